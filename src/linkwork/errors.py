@@ -1,0 +1,111 @@
+"""The errors and warnings that users see, and the checks that word the common ones."""
+
+import difflib
+import math
+import numbers
+import os
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class LinkworkError(Exception):
+    """A computation could not be done. The command line exits with status 1."""
+
+
+class InputError(LinkworkError, ValueError):
+    """Something that the user gave is wrong. The command line exits with status 2.
+
+    `key` is the argument or name at fault, by which a scenario finds the place in its file.
+    """
+
+    def __init__(self, message: str, *, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class LinkworkWarning(UserWarning):
+    """A result was returned, but should not be taken at face value."""
+
+
+def warn(message: str) -> None:
+    """Warn from the first line outside linkwork, which is the one that the user can change."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, LinkworkWarning, stacklevel=level)
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """Join names with commas, and cut a long list short."""
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def suggestion(name: object, known: Collection[str]) -> str:
+    """Offer the known name nearest to `name`, or else list them."""
+    lowered = {choice.lower(): choice for choice in known}
+    near = difflib.get_close_matches(str(name).lower()[:200], lowered, n=1)
+    if near:
+        return f'Did you mean "{lowered[near[0]]}"?'
+    return f"Choose from: {listing(known)}." if known else "There are none."
+
+
+def unknown(kind: str, name: object, known: Collection[str], *, key: str | None = None) -> InputError:
+    """The error for a name that is not one of `known`."""
+    return InputError(f'unknown {kind} "{name}". {suggestion(name, known)}', key=key or str(name))
+
+
+def finite(key: str, value: object) -> float:
+    """Return `value` as a float, or refuse it by name."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()  # type: ignore[attr-defined]
+    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+        raise InputError(f"{key} must be a number, but is {value!r}.", key=key)
+    if not -sys.float_info.max <= value <= sys.float_info.max:  # type: ignore[operator]
+        raise InputError(f"{key} must be finite, but is {value}.", key=key)
+    return float(value)
+
+
+def positive(key: str, value: object) -> float:
+    number = finite(key, value)
+    if number <= 0:
+        raise InputError(f"{key} must be above zero, but is {number:g}.", key=key)
+    return number
+
+
+def not_negative(key: str, value: object) -> float:
+    number = finite(key, value)
+    if number < 0:
+        raise InputError(f"{key} must be zero or more, but is {number:g}.", key=key)
+    return number
+
+
+def count(key: str, value: object) -> int:
+    """Return `value` as a whole number of at least one, or refuse it by name."""
+    number = finite(key, value)
+    if number < 1 or number != math.floor(number):
+        raise InputError(f"{key} must be a whole number of at least 1, but is {number:g}.", key=key)
+    return int(number)
+
+
+def free_memory() -> int:
+    """The bytes that a result may take: what is free now, within the container's limit if there is one."""
+    import psutil
+
+    free: int = psutil.virtual_memory().available
+    try:
+        with open("/sys/fs/cgroup/memory.max") as limit:
+            return min(free, int(limit.read()))
+    except (OSError, ValueError):
+        return free
+
+
+def require_memory(size: float, what: str, cure: str, *, key: str | None = None) -> None:
+    """Refuse a request for `size` bytes before any of them is allocated."""
+    # Asking the system costs more than a short run does, so small requests are let through.
+    if size > 64e6 and size > (free := free_memory()):
+        raise InputError(f"{what} would take {size / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB is free. {cure}", key=key)

@@ -1,0 +1,1 @@
+"""From a CasADi graph to vector machine code. Nothing here knows about differential equations."""

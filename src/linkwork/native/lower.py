@@ -1,0 +1,174 @@
+"""Lower a graph to instructions, through one table."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from linkwork.errors import InputError
+from linkwork.native import exponentials, trigonometry
+from linkwork.native.builder import Builder
+from linkwork.native.graph import Graph, fuse
+from linkwork.native.libm import libm
+from linkwork.native.storage import Array, Readable, Rows
+from linkwork.native.target import host
+from linkwork.native.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
+
+OPERATIONS: dict[str, Callable[..., Value]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "neg": operator.neg,
+    "fabs": abs,
+    "assign": lambda x: x,
+    "sq": lambda x: x * x,
+    "twice": lambda x: x + x,
+    "inv": lambda x: 1.0 / x,
+    "fma": fma,
+    "fms": lambda a, b, c: fma(a, b, -c),
+    "fnma": lambda a, b, c: fma(-a, b, c),
+    "sqrt": sqrt,
+    "fmin": minimum,
+    "fmax": maximum,
+    "sign": sign,
+    "copysign": copysign,
+    "floor": partial(intrinsic, "floor"),
+    "ceil": partial(intrinsic, "ceil"),
+    # Truth is the number 0 or 1, as in the graph. LLVM folds the round trip from mask to number and back.
+    "lt": lambda a, b: (a < b).to_real(),
+    "le": lambda a, b: (a <= b).to_real(),
+    "eq": lambda a, b: (a == b).to_real(),
+    "ne": lambda a, b: (a != b).to_real(),
+    "not": lambda a: (a == 0.0).to_real(),
+    "and": lambda a, b: ((a != 0.0) & (b != 0.0)).to_real(),
+    "or": lambda a, b: ((a != 0.0) | (b != 0.0)).to_real(),
+    "if_else_zero": lambda condition, a: select(condition != 0.0, a, 0.0),
+    "select": lambda condition, a, b: select(condition != 0.0, a, b),
+    "pow": exponentials.power,
+    "constpow": exponentials.power,
+    **{name: getattr(trigonometry, name) for name in ("tan", "asin", "acos", "atan", "atan2")},
+    **{name: getattr(exponentials, name) for name in ("exp", "expm1", "log", "log1p", "hypot")},
+    **{name: getattr(exponentials, name) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")},
+    **{name: partial(libm, name) for name in ("erf", "fmod", "remainder")},
+}
+
+_WAVES = ("sin", "cos")
+
+
+class Routine:
+    """A graph that generated code evaluates, in place or through a call to one shared copy."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = fuse(graph)
+        self.size = self.graph.size
+
+    def inline(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
+        """Write out the instructions here. No result may share memory with an argument."""
+        _Lowering(code, self.graph, arguments).write(results)
+
+    def values(self, code: Builder, arguments: Sequence[Readable]) -> list[list[Value]]:
+        """Write out the instructions here, and return the results as they stand."""
+        lowering = _Lowering(code, self.graph, arguments)
+        lowering.write([])
+        return [[lowering.value(index) for index in result] for result in self.graph.results]
+
+    def call(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
+        """Like `inline`, but the instructions are written only once however many places call them."""
+        given = [_in_memory(code, argument) for argument in arguments]
+        taken = [each if isinstance(each, Rows) and each.scratch else Rows(code, len(each), scratch=True) for each in results]
+        helper = code.module.function(self, lambda name: self._define(code, name, [*given, *taken]))
+        addresses = "".join(f", ptr {rows.address()}" for rows in (*given, *taken))
+        code.line(f"call fastcc void @{helper}(ptr %buffers{addresses})")
+        for staged, result in zip(taken, results, strict=True):
+            if staged is not result:
+                for index in code.each(len(result)):
+                    result[index] = staged[index]
+
+    def _define(self, caller: Builder, name: str, arrays: Sequence[Rows]) -> Builder:
+        pointers = "".join(f", ptr noalias %a{number}" for number in range(len(arrays)))
+        code = Builder(caller.module, f"internal fastcc void @{name}(ptr %buffers{pointers}) noinline")
+        views = [Rows(code, len(array), scratch=True, start=0) for array in arrays]
+        for number, view in enumerate(views):
+            view.base = f"%a{number}"
+        split = len(views) - len(self.graph.results)
+        self.inline(code, views[:split], views[split:])
+        return code
+
+
+def _in_memory(code: Builder, values: Readable) -> Rows:
+    if isinstance(values, Rows):
+        return values
+    rows = Rows(code, len(values), scratch=True)
+    for index in range(len(values)):
+        rows[index] = values[index]
+    return rows
+
+
+class _Lowering:
+    """One copy of a graph's instructions."""
+
+    def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable]) -> None:
+        self.code, self.graph, self.arguments = code, graph, arguments
+        self.done: dict[int, Value] = {}
+
+    def value(self, index: int) -> Value:
+        # An argument is read again at each use: a load is cheaper than a register held, or spilled, until then.
+        op, _, detail = self.graph.nodes[index]
+        if op == "const":
+            return self.code.constant(detail)
+        if op == "input":
+            return self.arguments[detail[0]][detail[1]].widened(self.code.width)
+        return self.done[index]
+
+    def write(self, results: Sequence[Array]) -> None:
+        places: dict[int, list[tuple[Array, int]]] = {}
+        for array, indices in zip(results, self.graph.results, strict=False):
+            for position, index in enumerate(indices):
+                places.setdefault(index, []).append((array, position))
+        for waves in self._waves():
+            self._compute_all([self.graph.nodes[index].args[0] for index in waves], places)
+            self._compute_waves(waves)
+        self._compute_all(self.graph.roots, places)
+        for index, targets in places.items():
+            for array, position in targets:
+                array[position] = self.value(index)
+
+    def _compute_all(self, roots: Sequence[int], places: dict[int, list[tuple[Array, int]]]) -> None:
+        for index in self.graph.needed(roots, self.done):
+            op, args, _ = self.graph.nodes[index]
+            if op in ("const", "input"):
+                continue
+            if op not in OPERATIONS:
+                raise InputError(f'the operation "{op}" cannot be compiled.')
+            self.done[index] = OPERATIONS[op](*map(self.value, args))
+            for array, position in places.pop(index, ()):
+                array[position] = self.done[index]
+
+    def _waves(self) -> Iterator[list[int]]:
+        """The sine and cosine nodes, in groups within which none depends on another."""
+        nodes = self.graph.nodes
+        level: dict[int, int] = {}
+        groups: dict[int, list[int]] = {}
+        for index in self.graph.needed(self.graph.roots):
+            level[index] = max((level[arg] for arg in nodes[index].args), default=0)
+            if nodes[index].op in _WAVES:
+                groups.setdefault(level[index], []).append(index)
+                level[index] += 1
+        return (groups[key] for key in sorted(groups))
+
+    def _compute_waves(self, waves: Sequence[int]) -> None:
+        """Reduce each angle once. A single run has lanes to spare, so there the angles share a vector."""
+        nodes, lanes = self.graph.nodes, host().lanes
+        angles = list(dict.fromkeys(nodes[index].args[0] for index in waves))
+        pairs: dict[int, tuple[Value, ...]] = {}
+        for first in range(0, len(angles), max(lanes, 4)):
+            group = angles[first : first + max(lanes, 4)]
+            values = [self.value(angle) for angle in group]
+            if self.code.width == 1 and lanes > 1:
+                # Even a lone angle is doubled up, since a scalar select would become an unpredictable branch.
+                [both] = trigonometry.sines_and_cosines([pack(values if len(values) > 1 else values * 2)])
+                pairs |= {angle: tuple(each.lane(lane) for each in both) for lane, angle in enumerate(group)}
+            else:
+                pairs |= dict(zip(group, trigonometry.sines_and_cosines(values), strict=True))
+        for index in waves:
+            self.done[index] = pairs[nodes[index].args[0]][_WAVES.index(nodes[index].op)]

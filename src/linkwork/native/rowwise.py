@@ -1,0 +1,56 @@
+"""Evaluate a graph for many rows of arguments, a vector of rows at a time."""
+
+from collections.abc import Sequence
+
+import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
+
+from linkwork.native import graph
+from linkwork.native.builder import Builder, Module
+from linkwork.native.jit import Kernel
+from linkwork.native.lower import Routine
+from linkwork.native.storage import Buffer, Rows, Slot
+from linkwork.native.target import forced_width, host
+
+# The operations done in one call, which bounds how long Ctrl-C waits.
+_WORK_PER_CALL = 200_000_000
+
+
+class RowWise:
+    """A compiled function with one result."""
+
+    def __init__(self, function: ca.Function) -> None:
+        routine = Routine(graph.read(function))
+        code = Builder(Module(forced_width() or host().lanes))
+        arguments = [Rows(code, function.numel_in(index), scratch=True) for index in range(function.n_in())]
+        result = Rows(code, function.numel_out(0), scratch=True)
+        self._first, self._stop = Slot(code), Slot(code)
+        self._repeats = [Slot(code) for _ in arguments]
+        row = code.local(self._first.value + code.lane_numbers().to_real())
+        with code.repeat(lambda: row.value < self._stop.value):
+            for number, (argument, repeats) in enumerate(zip(arguments, self._repeats, strict=True)):
+                start = (row.value / repeats.value).to_whole() * len(argument)
+                for index in code.loop(len(argument)):
+                    argument[index] = Buffer(code, f"argument{number}")[start + index]
+            routine.inline(code, arguments, [result])
+            start = row.value.to_whole() * len(result)
+            for index in code.loop(len(result)):
+                Buffer(code, "result")[start + index] = result[index]
+            row.set(row.value + code.width)
+        self._kernel, self._columns = Kernel(code), len(result)
+        self._rows_per_call = max(1, _WORK_PER_CALL // (routine.size + 10 * len(result) + 100))
+
+    def __call__(self, rows: int, arguments: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+        """Each argument is a matrix. One with fewer rows than `rows` has each of them repeated, to fill up."""
+        result = np.empty((rows, self._columns))
+        workspace = self._kernel.workspace()
+        buffers = {"result": result}
+        for number, (argument, repeats) in enumerate(zip(arguments, self._repeats, strict=True)):
+            buffers[f"argument{number}"] = np.ascontiguousarray(argument, dtype=float)
+            workspace[repeats.index] = rows // max(len(argument), 1)
+        call = self._kernel.bind(workspace, buffers)
+        for first in range(0, rows, self._rows_per_call):
+            workspace[self._first.index], workspace[self._stop.index] = first, min(rows, first + self._rows_per_call)
+            call()
+        return result

@@ -1,0 +1,47 @@
+"""The processor that code is made for."""
+
+import functools
+import os
+from dataclasses import dataclass
+
+from linkwork.errors import InputError
+
+WIDTHS = (1, 2, 4, 8, 16, 32)
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+
+    @property
+    def lanes(self) -> int:
+        """How many doubles one vector register holds."""
+        present = self.features.split(",")
+        if "+avx512f" in present:
+            return 8
+        if "+avx2" in present and "+fma" in present:
+            return 4
+        return 2 if self.triple.startswith(("aarch64", "arm64")) else 1
+
+
+@functools.cache
+def host() -> Target:
+    import llvmlite.binding as llvm
+
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot read the features on some systems; the CPU's name implies them.
+        features = ""
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+def forced_width() -> int | None:
+    """The number of lanes that LINKWORK_LANES asks for, if it is set."""
+    text = os.environ.get("LINKWORK_LANES")
+    if not text:
+        return None
+    if text not in map(str, WIDTHS):
+        raise InputError(f'LINKWORK_LANES must be one of {", ".join(map(str, WIDTHS))}, but is "{text}".')
+    return int(text)
