@@ -1,1 +1,63 @@
-"""x"""
+"""Planar link mechanisms and differential equations, compiled to vector machine code."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from linkwork.version import __version__
+
+if TYPE_CHECKING:
+    from linkwork.draw.animation import animate
+    from linkwork.draw.plots import plot
+    from linkwork.errors import InputError, LinkworkError, LinkworkWarning
+    from linkwork.mechanics.chain import chain
+    from linkwork.mechanics.link import Force, Link
+    from linkwork.model.system import System
+    from linkwork.scenario.loading import load
+    from linkwork.solve.api import ensemble, simulate
+    from linkwork.solve.outcome import Outcome
+    from linkwork.solve.results import Run, Runs
+
+__all__ = [
+    "Force",
+    "InputError",
+    "Link",
+    "LinkworkError",
+    "LinkworkWarning",
+    "Outcome",
+    "Run",
+    "Runs",
+    "System",
+    "__version__",
+    "animate",
+    "chain",
+    "ensemble",
+    "load",
+    "plot",
+    "simulate",
+]
+
+# Each name loads its module on first use, so that a script pays only for what it calls.
+_HOMES = {
+    "draw.animation": ["animate"],
+    "draw.plots": ["plot"],
+    "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
+    "mechanics.chain": ["chain"],
+    "mechanics.link": ["Force", "Link"],
+    "model.system": ["System"],
+    "scenario.loading": ["load"],
+    "solve.api": ["ensemble", "simulate"],
+    "solve.outcome": ["Outcome"],
+    "solve.results": ["Run", "Runs"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"linkwork.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'linkwork' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

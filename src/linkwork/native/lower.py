@@ -75,7 +75,9 @@ class Routine:
     def call(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Like `inline`, but the instructions are written only once however many places call them."""
         given = [_in_memory(code, argument) for argument in arguments]
-        taken = [each if isinstance(each, Rows) and each.scratch else Rows(code, len(each), scratch=True) for each in results]
+        taken = [
+            each if isinstance(each, Rows) and each.scratch else Rows(code, len(each), scratch=True) for each in results
+        ]
         helper = code.module.function(self, lambda name: self._define(code, name, [*given, *taken]))
         addresses = "".join(f", ptr {rows.address()}" for rows in (*given, *taken))
         code.line(f"call fastcc void @{helper}(ptr %buffers{addresses})")

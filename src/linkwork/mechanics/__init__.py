@@ -1,0 +1,1 @@
+"""Planar trees of rigid links, turned into Systems."""

@@ -1,0 +1,199 @@
+"""From a list of links to a System."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from linkwork.errors import InputError, not_negative, positive, suggestion, unknown
+from linkwork.mechanics import dynamics, outputs
+from linkwork.mechanics.body import Body, vector
+from linkwork.mechanics.link import Force, Link, Offset, pair
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.system import System
+
+MAX_LINKS = 1000
+_BASES = ("fixed", "moving", "free")
+# A joint that feels less than this share of the inertia that it carries feels only rounding error.
+_SINGULAR = 1e-14
+
+
+def chain(
+    links: Iterable[Link],
+    *,
+    gravity: float = 9.81,
+    base: Literal["fixed", "moving", "free"] = "fixed",
+    forces: Iterable[Force] = (),
+) -> System:
+    """Derive the equations of a planar mechanism: a chain, or a tree if links name their parents.
+
+    Args:
+        links: each hangs from the tip of the one before, unless it has a `parent` or an `at`.
+        gravity: acts along -y.
+        base: "fixed" at the origin; "moving" with the acceleration of the inputs "base.ax" and "base.ay"; or
+            "free", a massless pin that nothing holds, so that the mechanism flies.
+        forces: forces at points, whose components are inputs.
+
+    The states are the coordinates and then their rates: "theta1" and "omega1" if link 1 turns, measured from
+    hanging and counter-clockwise, or "x1" and "v1" if it slides. A base that is not fixed comes before the links.
+    """
+    links = _checked(links)
+    if base not in _BASES:
+        raise unknown("base", base, _BASES, key="base")
+    tree = _Tree(Draft(), links, base, gravity)
+    for force in forces:
+        tree.apply(force)
+    system = tree.finish()
+    # A mass matrix that is singular in a pose with nothing special about it is singular in all.
+    system.check_pose(0.0, np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.values)
+    return system
+
+
+def _checked(links: Iterable[Link]) -> list[Link]:
+    links = list(links) if isinstance(links, Iterable) else [links]
+    if not 1 <= len(links) <= MAX_LINKS:
+        raise InputError(f"a mechanism takes from 1 to {MAX_LINKS:,} links, but this has {len(links):,}.", key="link")
+    for number, link in enumerate(links, start=1):
+        if not isinstance(link, Link):
+            raise InputError(f"link {number} must be a Link, such as Link.rod(length=1, mass=1), but is {link!r}.")
+    return links
+
+
+class _Tree:
+    def __init__(self, draft: Draft, links: list[Link], base: str, gravity: float) -> None:
+        self.draft, self.links = draft, links
+        self.gravity = draft.param("gravity", gravity, "m/s^2")
+        self.coordinates = self._declare_states(base)
+        self.ground = Body("base")
+        self.ground_acceleration = vector()
+        self.bodies: list[Body] = []
+        self.named = {"base": self._add_base(base)}
+        for number, link in enumerate(links, start=1):
+            self._add_link(number, link)
+
+    def _declare_states(self, base: str) -> dict[int | str, tuple[str, str]]:
+        """Declare all the coordinates and then all their rates. Return their names, by link number or base axis."""
+        names: dict[int | str, tuple[str, str]] = {}
+        if base != "fixed":
+            names = {axis: (f"base.{axis}", f"base.v{axis}") for axis in "xy"}
+        for number, link in enumerate(self.links, start=1):
+            turns = link.joint == "revolute"
+            names[number] = (f"theta{number}", f"omega{number}") if turns else (f"x{number}", f"v{number}")
+        for order, per in enumerate(("", "/s")):
+            for both in names.values():
+                self.draft.state(both[order], ("rad" if both[0].startswith("theta") else "m") + per)
+        for coordinate, rate in names.values():
+            self.draft.rates[coordinate] = self.draft.states[rate]
+        return names
+
+    def _states(self, key: int | str) -> tuple[Expression, Expression]:
+        coordinate, rate = self.coordinates[key]
+        return self.draft.states[coordinate], self.draft.states[rate]
+
+    def _add_base(self, kind: str) -> Body:
+        draft, body = self.draft, self.ground
+        if kind == "moving":
+            (x, vx), (y, vy) = self._states("x"), self._states("y")
+            body.position, body.velocity = vector(x, y), vector(vx, vy)
+            for axis in "xy":
+                draft.rates[f"base.v{axis}"] = draft.input(f"base.a{axis}", "m/s^2")
+            self.ground_acceleration = vector(*draft.inputs.values())
+        elif kind == "free":
+            # Two massless slides in a row leave the pin free, and the recursion needs no other kind of joint.
+            for axis, direction in (("x", vector(1, 0)), ("y", vector(0, 1))):
+                body = Body.sliding("base", body, vector(), direction, *self._states(axis))
+                self.bodies.append(body)
+        return body
+
+    def _add_link(self, number: int, link: Link) -> None:
+        name = f"link{number}" if link.name is None else link.name
+        if name in self.named:
+            raise InputError(
+                f'link {number} is named "{name}", which is taken. Give it another.', key=f"link{number}.name"
+            )
+        parent = self._parent(number, name, link)
+        arm = self._point(parent, link.at)
+        if link.joint == "revolute":
+            body = Body.hinged(name, parent, arm, *self._states(number))
+        else:
+            body = Body.sliding(name, parent, arm, parent.offset(*link.sliding_direction), *self._states(number))
+        self._give_shape(body, link)
+        self._give_joint(body, link)
+        self.bodies.append(body)
+        self.named[name] = body
+
+    def _parent(self, number: int, name: str, link: Link) -> Body:
+        if link.parent is None:
+            return next(reversed(self.named.values()))
+        if link.parent not in self.named:
+            raise InputError(
+                f'link "{name}" has parent "{link.parent}", which is not an earlier link. '
+                + suggestion(link.parent, self.named),
+                key=f"link{number}.parent",
+            )
+        return self.named[link.parent]
+
+    def _point(self, body: Body, at: Offset | None) -> Expression:
+        """The offset from a body's origin to a point on it, by default its tip."""
+        if at is None:
+            return body.offset(body.length)
+        return vector(*pair("at", at)) if body.name == "base" else body.offset(*pair("at", at))
+
+    def _give_shape(self, body: Body, link: Link) -> None:
+        param, name = self.draft.param, body.name
+        if link.shape != "slider":
+            body.length = param(f"{name}.length", link.length, "m", positive)
+        body.mass = param(f"{name}.mass", link.mass, "kg", not_negative)
+        if link.shape == "general":
+            along, across = pair("com", link.length / 2 if link.com is None else link.com)
+            body.com = param(f"{name}.com", along, "m"), param(f"{name}.com_across", across, "m") if across else 0
+            body.inertia = param(f"{name}.inertia", link.inertia, "kg*m^2", not_negative)
+        elif link.shape in ("point", "slider"):
+            body.com = body.length, 0
+        else:
+            width = body.length if link.width is None else param(f"{name}.width", link.width, "m", positive)
+            body.com = body.length / 2, 0
+            body.inertia = body.mass * (body.length**2 + (width**2 if link.shape == "plate" else 0)) / 12
+
+    def _give_joint(self, body: Body, link: Link) -> None:
+        param, name = self.draft.param, body.name
+        drive, effort, travel = ("torque", "N*m", "rad") if body.axis is None else ("force", "N", "m")
+        body.effort = -param(f"{name}.damping", link.damping, f"{effort}*s/{travel}", not_negative) * body.speed
+        if link.stiffness is not None:
+            stiffness = param(f"{name}.stiffness", link.stiffness, f"{effort}/{travel}", not_negative)
+            stretch = body.travel - param(f"{name}.rest", link.rest, travel)
+            body.effort -= stiffness * stretch
+            body.spring_energy = stiffness * stretch**2 / 2
+        if link.motor:
+            body.effort += self.draft.input(f"{name}.{drive}", effort)
+
+    def apply(self, force: Force) -> None:
+        if not isinstance(force, Force):
+            raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
+        links = list(self.named)[1:]
+        if force.link not in links:
+            message = (
+                f'force "{force.name}" acts on "{force.link}", which is not a link. {suggestion(force.link, links)}'
+            )
+            raise InputError(message, key="force")
+        body = self.named[force.link]
+        x, y = (self.draft.input(f"{force.name}.{axis}", "N") for axis in "xy")
+        body.push(vector(x, y) if force.frame == "world" else body.offset(x, y), self._point(body, force.at))
+
+    def finish(self) -> System:
+        draft = self.draft
+        joints = dynamics.solve(self.ground, self.bodies, self.ground_acceleration + vector(0, self.gravity))
+        rates = [rate for _, rate in self.coordinates.values() if rate not in draft.rates]
+        for rate, body in zip(rates, self.bodies, strict=True):
+            draft.rates[rate] = joints[body].acceleration
+        # From the tips inward, since a singular joint spoils those that carry it.
+        for rate, body in reversed(list(zip(rates, self.bodies, strict=True))):
+            complaint = (
+                f'the mass matrix is singular: nothing resists a change of {rate} in "{body.name}". '
+                "Give it mass or inertia."
+            )
+            draft.pivots[complaint] = joints[body].pivot - _SINGULAR
+        links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
+        outputs.add_outputs(draft, list(links), joints, self.gravity)
+        outputs.add_scene(draft, links, pinned=self.named["base"] is self.ground)
+        return draft.finish()

@@ -1,0 +1,92 @@
+"""Forward dynamics by the articulated-body recursion, in the plane.
+
+The method is Featherstone's (Rigid Body Dynamics Algorithms, chapter 7), in world axes so that nothing is rotated
+between bodies. A motion is (ax, ay, alpha), the ordinary acceleration of a body's origin and its angular
+acceleration. A wrench is (fx, fy, moment about that origin). Gravity enters as an upward acceleration of the base.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import casadi as ca
+
+from linkwork.mechanics.body import Body, turned
+from linkwork.model.draft import Expression
+
+
+@dataclass
+class Joint:
+    """What the recursion finds for one joint."""
+
+    acceleration: Expression  # Of the body's coordinate.
+    wrench: Expression  # That the parent exerts on the body.
+    pivot: Expression  # The inertia that the joint feels, as a share of the most that it could.
+
+
+@dataclass
+class _Articulated:
+    """A body with all that it carries: the wrench at its joint is inertia @ motion + bias."""
+
+    inertia: Expression
+    bias: Expression
+    reach: Expression  # A bound on the inertia about the origin, with every joint locked.
+    mass: Expression
+
+
+def _alone(body: Body) -> _Articulated:
+    moment_arm = body.offset(body.mass * body.com[0], body.mass * body.com[1])
+    about_joint = body.inertia + body.mass * (body.com[0] ** 2 + body.com[1] ** 2)
+    coupling = turned(moment_arm)
+    inertia = ca.blockcat([[ca.densify(body.mass * ca.SX.eye(2)), coupling], [coupling.T, about_joint]])
+    bias = ca.vertcat(-(body.omega**2) * moment_arm - body.force, -body.moment)
+    return _Articulated(inertia, bias, about_joint, body.mass)
+
+
+class _Connection:
+    """A body's motion is transfer @ (its parent's motion) + drift + freedom * (its coordinate's acceleration)."""
+
+    def __init__(self, body: Body, carried: _Articulated) -> None:
+        assert body.parent
+        hinged, omega = body.axis is None, body.parent.omega
+        # A hinge's coordinate is an absolute angle, so none of the parent's angular acceleration is handed on.
+        self.transfer = ca.blockcat([[ca.SX.eye(2), turned(body.arm)], [ca.SX(1, 2), ca.SX(0 if hinged else 1)]])
+        coriolis = 0 if hinged else 2 * omega * body.rate * turned(body.axis)
+        self.drift = ca.vertcat(coriolis - omega**2 * body.arm, 0)
+        self.freedom = ca.SX([0, 0, 1]) if hinged else ca.vertcat(body.axis, 0)
+        self.column = carried.inertia @ self.freedom
+        self.pivot = ca.dot(self.freedom, self.column)
+        self.spare = body.effort - ca.dot(self.freedom, carried.bias)
+        self.gain = self.column * (1 / self.pivot)
+        self.free_acceleration = self.spare * (1 / self.pivot)
+
+    def hand_over(self, body: Body, carried: _Articulated, parent: _Articulated) -> None:
+        """Add the body, with its joint left free, to the load on its parent."""
+        inertia = ca.tril2symm(ca.tril(carried.inertia - self.gain @ self.column.T))
+        bias = carried.bias + self.column * self.free_acceleration + inertia @ self.drift
+        parent.inertia = parent.inertia + ca.tril2symm(ca.tril(self.transfer.T @ (inertia @ self.transfer)))
+        parent.bias = parent.bias + self.transfer.T @ bias
+        if body.axis is None:
+            parent.bias[2] += body.effort
+        parent.reach = parent.reach + carried.reach + carried.mass * ca.sumsqr(body.arm)
+        parent.mass = parent.mass + carried.mass
+
+
+def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> dict[Body, Joint]:
+    """Find every joint's acceleration and wrench. Each of `bodies` comes after its parent."""
+    loads = {body: _alone(body) for body in (base, *bodies)}
+    connections = {}
+    for body in reversed(bodies):
+        assert body.parent
+        connections[body] = _Connection(body, loads[body])
+        connections[body].hand_over(body, loads[body], loads[body.parent])
+
+    motions, joints = {base: ca.vertcat(base_acceleration, 0)}, {}
+    for body in bodies:
+        assert body.parent
+        connection, load = connections[body], loads[body]
+        carried_along = connection.transfer @ motions[body.parent] + connection.drift
+        acceleration = connection.free_acceleration - ca.dot(connection.gain, carried_along)
+        motions[body] = carried_along + connection.freedom * acceleration
+        most = load.reach if body.axis is None else load.mass
+        joints[body] = Joint(acceleration, load.inertia @ motions[body] + load.bias, connection.pivot / most)
+    return joints

@@ -1,0 +1,1 @@
+"""The System, and the ways to make one."""

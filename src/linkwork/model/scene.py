@@ -1,0 +1,21 @@
+"""How a System looks: plain shapes, placed by its outputs."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+# Each coordinate is a number, or the name of a state, parameter or output.
+Point: TypeAlias = tuple[str | float, str | float]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A shape at `start`, or from `start` to `end`.
+
+    A "plate" is `size` metres wide. A "bob" or "block" is drawn larger for a larger `size`, which is its mass.
+    A "track" is the whole line through its two points. A "trace" leaves a trail.
+    """
+
+    kind: Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace"]
+    start: Point
+    end: Point | None = None
+    size: str | float = 1.0

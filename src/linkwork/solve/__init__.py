@@ -1,0 +1,1 @@
+"""Solving a System in time, one run or millions."""

@@ -1,0 +1,120 @@
+"""`simulate` and `ensemble`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, count, warn
+from linkwork.model.system import System
+from linkwork.solve.diagnosis import advice, explain
+from linkwork.solve.job import Start, ensemble_job, named_values, single_job
+from linkwork.solve.launch import cores
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
+from linkwork.solve.settings import checked_settings
+
+
+def simulate(
+    system: System,
+    x0: Start = None,
+    until: float | None = None,
+    *,
+    t0: float = 0.0,
+    method: str | None = None,
+    dt: float | None = None,
+    rtol: float | None = None,
+    atol: ArrayLike | None = None,
+    max_step: float | None = None,
+    max_steps: int | None = None,
+    times: ArrayLike | None = None,
+    every: float | None = None,
+    params: Mapping[str, float] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    progress: bool | None = None,
+) -> Run:
+    """Solve a System from the state `x0` at time `t0` to the time `until`, which may be earlier.
+
+    Args:
+        x0: every state in order, or a mapping of those that differ from `system.start`.
+        until: by default the last of `times`.
+        method: "euler", "rk4", "rk45" or "dop853". By default "dop853", or "rk4" if `dt` is given.
+        dt: a fixed step, for any method. Without it, steps adapt to the tolerances.
+        rtol, atol: the error allowed in a step is atol + rtol |x|; by default 1e-12 + 1e-9 |x|.
+        max_step: the longest step that may be chosen.
+        max_steps: the attempts after which the run is given up; by default five million more than `dt` or
+            `max_step` make certain.
+        times, every: when to report the state. By default after each step. They never change the steps.
+        params: values that replace the System's own.
+        inputs: a value for each input that is not zero.
+        progress: whether long work shows a bar; by default only in a terminal or notebook.
+
+    A run that breaks down is returned with what it had, its `outcome` and its `message`, after a warning.
+    """
+    _check_system(system)
+    settings = checked_settings(
+        len(system.states), until, t0, method, dt, rtol, atol, max_step, max_steps, times, every
+    )
+    job = single_job(system, settings, x0, named_values(system, params, inputs))
+    system.check_pose(settings.t0, job.first_state(), job.values)
+    run = solve_one(job, progress)
+    if run.outcome > Outcome.STOPPED or run._strain:
+        warn(run.message)
+    return run
+
+
+def ensemble(
+    system: System,
+    starts: Start = None,
+    until: float | None = None,
+    *,
+    t0: float = 0.0,
+    method: str | None = None,
+    dt: float | None = None,
+    rtol: float | None = None,
+    atol: ArrayLike | None = None,
+    max_step: float | None = None,
+    max_steps: int | None = None,
+    times: ArrayLike | None = None,
+    every: float | None = None,
+    params: Mapping[str, ArrayLike] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Runs:
+    """Solve many members at once, each with its own steps and outcome, and with the bits that it would have alone.
+
+    Args:
+        starts: (members, states); or one state for all; or a mapping from states to a value or an array.
+        params, inputs: each value is one for all, or an array with an entry for each member.
+        times, every: when to keep the state. By default only the final states are kept.
+        threads: by default one for each core.
+
+    The other arguments are those of `simulate`. One warning tells of any members that broke down.
+    """
+    _check_system(system)
+    settings = checked_settings(
+        len(system.states), until, t0, method, dt, rtol, atol, max_step, max_steps, times, every
+    )
+    job = ensemble_job(system, settings, starts, named_values(system, params, inputs))
+    runs, strains = solve_all(job, cores() if threads is None else count("threads", threads), progress)
+    failed = runs.outcome >= Outcome.DIVERGED
+    if failed.any():
+        first = int(failed.argmax())
+        why = explain(
+            job.alone(first),
+            Outcome(runs.outcome[first]),
+            runs.t_end[first],
+            runs._record.final[first],
+            strains.get(first),
+        )
+        warn(f"of {len(runs):,} members, some broke down: {tally(runs.outcome[failed])}. Member {first}: {why}")
+    elif strains:
+        first = min(strains)
+        warn(f"member {first}: {advice(job, strains[first])}")
+    return runs
+
+
+def _check_system(system: object) -> None:
+    if not isinstance(system, System):
+        raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")

@@ -1,0 +1,85 @@
+"""Put into words how a run ended."""
+
+import numpy as np
+
+from linkwork.errors import InputError, listing
+from linkwork.model.system import Floats, interpret
+from linkwork.solve.job import Job
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.stability import Strain
+
+
+def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None) -> str:
+    """`job` has one member, which ended in `state` at time `t`."""
+    if outcome == Outcome.REACHED_END:
+        ending = f"reached t = {t:g}."
+    elif outcome == Outcome.UNSTABLE:
+        ending = f"by t = {t:g}, {_largest(job, state)}."
+    elif outcome == Outcome.STEP_LIMIT:
+        ending = (
+            f"stopped at t = {t:g} of {job.settings.until:g}, at the limit of {job.settings.max_steps:,} steps or of "
+            "the memory to keep them. " + "The equations may switch back and forth there; " * (not strain)
+        ) + "if the run is just long, raise max_steps and give times."
+    else:
+        ending = _breakdown(job, outcome, t, state)
+    return f"{ending} {advice(job, strain)}" if strain else ending
+
+
+def advice(job: Job, strain: Strain) -> str:
+    settings, longest = job.settings, strain.longest_step(job.settings.method)
+    if settings.dt is None:
+        return (
+            f"The problem is stiff from about t = {strain.t:g}: stability, not accuracy, holds {settings.method} to "
+            f'steps under {longest:.3g}. method="stiff" has no such limit.'
+        )
+    need = f"it needs a step under {longest:.3g}" if longest else "it amplifies undamped motion at any step"
+    return (
+        f"With dt = {settings.dt:g}, {settings.method} is unstable from about t = {strain.t:g}: {need}. "
+        "Shorten dt, or leave it out for a step that adapts."
+    )
+
+
+def _largest(job: Job, state: Floats) -> str:
+    index = np.abs(state[: len(job.system.states)]).argmax()
+    return f"{job.system.states[index]} is {state[index]:.3g}"
+
+
+def _breakdown(job: Job, outcome: Outcome, t: float, state: Floats) -> str:
+    system, names = job.system, np.array(job.system.states)
+    x = state[: len(names)]
+    if not np.isfinite(x).all():
+        return f"{listing(names[~np.isfinite(x)])} is not finite at the start, t = {t:g}."
+    rate = interpret(system.equations.derivative, system.arguments(t, state, job.values))
+    if outcome == Outcome.DIVERGED:
+        with np.errstate(all="ignore"):
+            index = np.nan_to_num(x * rate * job.settings.direction).argmax()
+        return f"diverged: {names[index]} grows without bound near t = {t:.6g}, where it is {x[index]:.3g}."
+    try:
+        system.check_pose(t, state, job.values)
+    except InputError as singular:
+        return f"at t = {t:g}, {singular}"
+    if outcome == Outcome.UNDEFINED:
+        where, undefined = _first_undefined(job, t, state, rate)
+        culprit = listing(names[undefined]) or "the state"
+        return f"the derivative of {culprit} is not a number {where} t = {t:g}, where {describe(job, state)}."
+    return (
+        f"stalled at t = {t:g}, where {describe(job, state)}: {names[np.abs(rate).argmax()]} changes too abruptly "
+        "for any step. Look for a singularity there, or loosen the tolerance."
+    )
+
+
+def describe(job: Job, state: Floats) -> str:
+    return listing((f"{name} = {value:.6g}" for name, value in zip(job.system.states, state, strict=False)), most=8)
+
+
+def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Floats]:
+    """Edge forward along the derivative until part of it is lost: by the end of a step, NaN has spread to all."""
+    system, ahead = job.system, state.copy()
+    if not np.isfinite(rate).all():
+        return "at", ~np.isfinite(rate)
+    for step in job.settings.direction * np.geomspace(1e-16, 1, 55) * abs(job.settings.until - job.settings.t0):
+        ahead[: len(rate)] = state[: len(rate)] + step * rate
+        undefined = ~np.isfinite(interpret(system.equations.derivative, system.arguments(t + step, ahead, job.values)))
+        if undefined.any():
+            break
+    return "just past", undefined

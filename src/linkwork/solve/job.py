@@ -1,0 +1,151 @@
+"""A System with the starts and values of its members: everything that decides a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, finite, listing, require_memory, unknown
+from linkwork.model.system import DIRECTION, MEMBER, Floats, System
+from linkwork.solve.settings import Settings, numbers
+
+Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
+
+
+@dataclass(frozen=True)
+class Job:
+    system: System
+    settings: Settings
+    starts: Floats  # (members, states)
+    # The System's values as all members share them, but for those at `places`, which `varied` has for each.
+    values: Floats
+    places: tuple[int, ...]
+    varied: Floats  # (members, places)
+    first_member: int = 0
+
+    @property
+    def members(self) -> int:
+        return len(self.starts)
+
+    @property
+    def context(self) -> int:
+        """Where the constants begin in the values."""
+        return len(self.system.positions)
+
+    def first_state(self) -> Floats:
+        """The first member's start, followed by its modes before they have settled."""
+        return (
+            np.concatenate([self.starts[0], np.zeros(len(self.system.modes))]) if self.system.modes else self.starts[0]
+        )
+
+    def values_of(self, members: Any) -> Floats:
+        """A row of values for each of the members whose numbers are given."""
+        values = np.tile(self.values, (len(members), 1))
+        values[:, self.places] = self.varied[members]
+        values[:, self.context + MEMBER] = self.first_member + np.asarray(members)
+        return values
+
+    def alone(self, member: int) -> Job:
+        [values] = self.values_of([member])
+        start = self.starts[member : member + 1].copy()
+        return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), self.first_member + member)
+
+    def solved_with(self, **changes: Any) -> Job:
+        return replace(self, settings=replace(self.settings, **changes))
+
+
+def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str, Any]) -> Job:
+    start = _starts(system, "x0", x0)
+    if start.ndim != 1:
+        raise InputError(f"x0 has the shape {start.shape}, but must be one state. For many, use ensemble.", key="x0")
+    if not np.isfinite(start).all():
+        index = np.isfinite(start).argmin()
+        raise InputError(f"{system.states[index]} starts at {start[index]}, but must be finite.", key="x0")
+    return Job(system, settings, np.array(start, ndmin=2), _shared(system, settings, named), (), np.empty((1, 0)))
+
+
+def ensemble_job(system: System, settings: Settings, starts: Start, named: Mapping[str, Any]) -> Job:
+    """One start or one value serves every member. NaN is let through, and ends only its own member."""
+    states = _starts(system, "starts", starts)
+    if states.ndim > 2:
+        raise InputError(f"starts has the shape {states.shape}, but must be (members, states).", key="starts")
+    arrays = {name: numbers(name, value) for name, value in named.items()}
+    columns = {name: array for name, array in arrays.items() if array.ndim}
+    members = _members({"starts": states[:, 0]} | columns if states.ndim == 2 else columns)
+    require_room(system, settings, members, len(columns))
+    for name, array in columns.items():
+        # Every rule is a range, so the extremes speak for the rest.
+        for extreme in (np.fmin.reduce(array), np.fmax.reduce(array)):
+            if not np.isnan(extreme):
+                system.rules.get(name, finite)(name, extreme)
+    return Job(
+        system,
+        settings,
+        np.broadcast_to(states.copy(), (members, len(system.states))),
+        _shared(system, settings, {name: value for name, value in named.items() if name not in columns}),
+        tuple(system.positions[name] for name in columns),
+        np.column_stack(list(columns.values())) if columns else np.empty((members, 0)),
+    )
+
+
+def require_room(system: System, settings: Settings, members: int, varied: int) -> None:
+    samples = 0 if settings.times is None else len(settings.times)
+    row = (len(system.states) + len(system.modes)) * (2 + samples) + varied + 6
+    what = f"{members:,} members" + f" at {samples:,} times each" * bool(samples)
+    require_memory(8.0 * members * row, what, "Ask for fewer members or times.", key="starts")
+
+
+def named_values(system: System, params: Mapping[str, Any] | None, inputs: Mapping[str, Any] | None) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for key, kind, given, known in (
+        ("params", "parameter", params, system.params),
+        ("inputs", "input", inputs, system.inputs),
+    ):
+        if given is not None and not isinstance(given, Mapping):
+            raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
+        for name in given or ():
+            if name not in known:
+                raise unknown(kind, name, known)
+        named |= given or {}
+    return named
+
+
+def _shared(system: System, settings: Settings, named: Mapping[str, Any]) -> Floats:
+    values = system.values.copy()
+    for name, value in named.items():
+        values[system.positions[name]] = system.rules.get(name, finite)(name, value)
+    values[len(system.positions) + DIRECTION] = settings.direction
+    return values
+
+
+def _starts(system: System, key: str, given: Start) -> Floats:
+    if given is None or isinstance(given, Mapping):
+        columns: dict[str, Any] = dict(zip(system.states, system.start, strict=True))
+        for name, value in (given or {}).items():
+            if name not in columns:
+                raise unknown("state", name, system.states)
+            columns[name] = numbers(name, value)
+        _members({name: column for name, column in columns.items() if np.ndim(column)})
+        return np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
+    states, size = np.atleast_1d(numbers(key, given)), len(system.states)
+    if states.shape[-1] != size:
+        each = "each row of starts" if states.ndim > 1 else key
+        message = f"{each} has {states.shape[-1]} values but the model has {size} states: {listing(system.states)}."
+        raise InputError(message, key=key)
+    return states
+
+
+def _members(columns: Mapping[str, Floats]) -> int:
+    """The length that all the per-member arrays share."""
+    first = next(iter(columns), None)
+    for name, column in columns.items():
+        if column.ndim != 1 or not column.size:
+            raise InputError(f"{name} must have one entry for each member, but has the shape {column.shape}.", key=name)
+        if first and len(column) != len(columns[first]):
+            message = f"{name} is given for {len(column):,} members, but {first} for {len(columns[first]):,}."
+            raise InputError(message, key=name)
+    return len(columns[first]) if first else 1

@@ -1,0 +1,101 @@
+"""One step of an explicit Runge-Kutta method."""
+
+import functools
+
+from linkwork.native.builder import Index
+from linkwork.native.storage import Array, scratch
+from linkwork.native.values import Value, dot, fma, select
+from linkwork.solve.kernel.lanes import Lanes
+from linkwork.solve.kernel.scheme import Interpolant, Scheme
+from linkwork.solve.tableaux import Row, Tableau
+
+# Up to this many instructions in all, each stage gets its own copy of the derivative. Past it a call costs
+# little beside the work, and the copies would cost compile time and instruction cache.
+_INLINE_LIMIT = 2000
+
+
+@functools.cache
+def _real_radius(tableau: Tableau) -> float:
+    return tableau.stable_radius()
+
+
+class Explicit(Scheme):
+    def __init__(self, lanes: Lanes, tableau: Tableau) -> None:
+        super().__init__(lanes)
+        self.tableau, self.error_order = tableau, tableau.error_order
+        self.work = 100 + tableau.last * (lanes.derivative.size + tableau.last * lanes.size)
+        self._inline = lanes.derivative.size * tableau.last <= _INLINE_LIMIT
+        self._k: list[Array] = [lanes.rate, *(scratch(self.code, lanes.size) for _ in tableau.a)]
+        self._k[tableau.last] = self.rate_new
+        self._stage = scratch(self.code, lanes.size)
+        self._weights = scratch(self.code, lanes.size)
+
+    def _combination(self, row: Row, index: Index) -> Value:
+        return dot((weight, self._k[stage][index]) for stage, weight in row.items())
+
+    def _take_stage(self, stage: int, h: Value, clock: Value, x: Array, *, inline: bool) -> None:
+        lanes, row, dt = self.lanes, self.tableau.a[stage - 1], self.lanes.signed(h)
+        # The newest stage is ready last, so it is added last and alone.
+        *older, (newest, weight) = row.items()
+        last_step = dt * weight
+        for index in self.code.each(lanes.size):
+            if len(older) > 1 and stage == self.tableau.last:
+                # The step itself is rounded into x once, since that error is the one that accumulates.
+                x[index] = fma(dt, self._combination(row, index), lanes.x[index])
+                continue
+            known = fma(dt, self._combination(dict(older), index), lanes.x[index]) if older else lanes.x[index]
+            x[index] = fma(last_step, self._k[newest][index], known)
+        lanes.derive(clock, x, self._k[stage], inline=inline)
+
+    def attempt(self, h: Value, arrival: Value) -> None:
+        tableau, clock = self.tableau, self.lanes.clock.value
+        for stage, c in enumerate(tableau.c[: tableau.last], start=1):
+            x = self.x_new if stage == tableau.last else self._stage
+            self._take_stage(stage, h, arrival if c == 1 else fma(h, c, clock), x, inline=self._inline)
+
+    def error_squared(self, h: Value) -> Value:
+        sums = [self.code.local(0.0) for _ in self.tableau.errors]
+        for index in self.code.each(self.lanes.size):
+            weight = self._weights[index] = self.weight(index)
+            for total, row in zip(sums, self.tableau.errors, strict=True):
+                error = self._combination(row, index) * (weight * h)
+                total.put(fma(error, error, total.value))
+        mean = sums[0].value * (1 / self.lanes.size)
+        if len(sums) == 1:
+            return mean
+        # DOP853 has estimates of orders 5 and 3. Their ratio scales the first up to the method's order.
+        fifth, third = (total.value for total in sums)
+        return select(fifth == 0.0, 0.0, mean * (fifth / fma(third, 0.01, fifth)))
+
+    def interpolate(self, h: Value) -> Interpolant:
+        lanes, tableau = self.lanes, self.tableau
+        for stage in range(tableau.last + 1, len(tableau.a) + 1):
+            self._take_stage(stage, h, fma(h, tableau.c[stage - 1], lanes.clock.value), self._stage, inline=False)
+        interpolant, dt = Interpolant(lanes, len(tableau.interpolant)), lanes.signed(h)
+        used = sorted({stage for row in tableau.interpolant[1:] for stage in row} - {0})
+        for index in self.code.each(lanes.size):
+            first = lanes.rate[index]
+            interpolant.terms[0][index] = dt * first
+            # The later rows sum to zero, and have large weights. Differences keep them from cancelling.
+            change = {stage: self._k[stage][index] - first for stage in used}
+            for term, row in zip(interpolant.terms[1:], tableau.interpolant[1:], strict=True):
+                term[index] = dt * dot((weight, change[stage]) for stage, weight in row.items() if stage)
+        return interpolant
+
+    def strained(self, h: Value, *, adaptive: bool) -> Value:
+        """The last two stages are at one time, so their difference shows the fastest mode (Hairer's test).
+
+        A fixed step has no tolerances to weigh the states by. There the difference is held against the whole
+        step instead, which it passes only when that mode has taken over.
+        """
+        lanes, last = self.lanes, self.tableau.last
+        rates, states = self.code.local(0.0), self.code.local(0.0)
+        for index in self.code.each(lanes.size):
+            rate = self.rate_new[index] - self._k[last - 1][index]
+            state = self.x_new[index] - (self._stage if adaptive else lanes.x)[index]
+            if adaptive:
+                rate, state = rate * self._weights[index], state * self._weights[index]
+            rates.put(fma(rate, rate, rates.value))
+            states.put(fma(state, state, states.value))
+        limit = (0.75 * _real_radius(self.tableau)) ** 2 if adaptive else 1.0
+        return h * h * rates.value > states.value * limit

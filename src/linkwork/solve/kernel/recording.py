@@ -1,0 +1,77 @@
+"""Saving what happens: samples at set times, and journals of steps and incidents."""
+
+import math
+from collections.abc import Callable
+
+from linkwork.native.builder import Builder, Index
+from linkwork.native.storage import Array, Buffer, Rows, Slot
+from linkwork.native.values import Operand, Value
+from linkwork.solve.kernel.lanes import Lanes
+from linkwork.solve.kernel.scheme import Interpolant
+
+
+def write_row(buffer: Buffer, start: Value, values: Array, read: Callable[[Index], Value] | None = None) -> None:
+    """Write each lane's `values`, or what `read` gives in their place, from its index `start` on."""
+    for index in buffer.code.each(len(values)):
+        buffer[start + index] = read(index) if read else values[index]
+
+
+class Grid:
+    """Writes the state at each reading in "clocks", which ends in infinity, to "samples"[member, reading]."""
+
+    def __init__(self, lanes: Lanes) -> None:
+        self.lanes, self.code = lanes, lanes.code
+        self._count = lanes.settings["samples"] = Slot(self.code)
+        self._cursor, self._next = Slot(self.code), Slot(self.code)
+        self._clocks, self._samples = Buffer(self.code, "clocks"), Buffer(self.code, "samples")
+
+    def begin(self) -> None:
+        self._cursor.set(0.0)
+        self._next.set(self._clocks[0])
+
+    def due_before(self, clock: Value) -> Value:
+        return self._next.value < clock
+
+    def save_inside(self, interpolant: Interpolant, h: Value, reached: Value) -> None:
+        """Save the samples that a step has passed. One at its very end waits for any jump there."""
+        with self.code.repeat(lambda: self.due_before(reached)):
+            s = (self._next.value - self.lanes.clock.value) / h
+            self._save(lambda index: interpolant.value(index, s))
+
+    def save_here(self) -> None:
+        with self.code.repeat(lambda: self._next.value <= self.lanes.clock.value):
+            self._save(None)
+
+    def _save(self, read: Callable[[Index], Value] | None) -> None:
+        lanes = self.lanes
+        start = (lanes.member.value * self._count.value + self._cursor.value).to_whole() * len(lanes.state)
+        write_row(self._samples, start, lanes.x, read)
+        write_row(self._samples, start + lanes.size, lanes.modes)
+        self._cursor.add(1.0)
+        self._next.set(self._clocks[self._cursor.value])
+
+
+class Journal:
+    """Rows that one thread appends to its own buffer. The kernel returns in time for Python to empty it."""
+
+    def __init__(self, code: Builder, name: str, columns: int, most_per_pass: int = 1) -> None:
+        self.name, self.columns = name, columns
+        self._code, self._buffer = code, Buffer(code, name)
+        self._reserve = most_per_pass * code.width
+        self.capacity = self._reserve + math.ceil(12_000 / columns)
+        self.filled = Rows(code, 1, scratch=True)
+
+    def has_room(self) -> Value:
+        return self.filled[0].lane(0) <= self.capacity - self._reserve
+
+    def append(self, head: list[Operand], *arrays: Array) -> None:
+        """Add a row for each active lane."""
+        lanes, before = self._code.queue()
+        start = (self.filled[0].to_whole() + before) * self.columns
+        for column, value in enumerate(head):
+            self._buffer[start + column] = value
+        offset = len(head)
+        for array in arrays:
+            write_row(self._buffer, start + offset, array)
+            offset += len(array)
+        self.filled[0] = self.filled[0] + lanes.to_real()

@@ -1,0 +1,53 @@
+"""What the driver asks of a method."""
+
+from abc import ABC, abstractmethod
+
+from linkwork.native.builder import Index
+from linkwork.native.storage import Array, scratch
+from linkwork.native.values import Value, fma, horner, maximum
+from linkwork.solve.kernel.lanes import Lanes
+
+
+class Interpolant:
+    """The state inside a step, as a polynomial in the share s of the step that has passed."""
+
+    def __init__(self, lanes: Lanes, degree: int) -> None:
+        self._x = lanes.x
+        # The coefficients of s, s^2, ...; the constant term is the lane's state.
+        self.terms = [scratch(lanes.code, lanes.size) for _ in range(degree)]
+
+    def value(self, index: Index, s: Value) -> Value:
+        return horner(s, [self._x[index], *(term[index] for term in self.terms)])
+
+
+class Scheme(ABC):
+    """A way to take one step from a lane's `x`, whose derivative is already in its `rate`."""
+
+    error_order: int
+    work: int  # Roughly the instructions in one step.
+
+    def __init__(self, lanes: Lanes) -> None:
+        self.lanes, self.code = lanes, lanes.code
+        self.x_new: Array = scratch(self.code, lanes.size)
+        self.rate_new: Array = scratch(self.code, lanes.size)
+
+    @abstractmethod
+    def attempt(self, h: Value, arrival: Value) -> None:
+        """Fill in `x_new` and `rate_new`, `h` later by the clock."""
+
+    @abstractmethod
+    def error_squared(self, h: Value) -> Value:
+        """The mean square of the attempt's error, in tolerances."""
+
+    @abstractmethod
+    def interpolate(self, h: Value) -> Interpolant: ...
+
+    def strained(self, h: Value, *, adaptive: bool) -> Value | None:
+        """Where the step looks too long for the method to be stable. Python looks closer at those."""
+        return None
+
+    def weight(self, index: Index) -> Value:
+        """One over the error that is tolerated in a state. The floor keeps 0 / 0 out when atol is zero."""
+        lanes = self.lanes
+        size = maximum(abs(lanes.x[index]), abs(self.x_new[index]))
+        return 1.0 / maximum(fma(size, lanes.setting("rtol"), lanes.atol[index]), 1e-300)

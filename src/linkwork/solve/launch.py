@@ -1,0 +1,172 @@
+"""Run a job's kernel on threads, in slices short enough for progress and Ctrl-C."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkwork.errors import free_memory
+from linkwork.model.system import Floats
+from linkwork.native.target import forced_width, host
+from linkwork.solve.job import Job
+from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
+from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
+from linkwork.solve.progress import Progress
+
+# Roughly the instructions in one call of a kernel: some hundredths of a second.
+_WORK_PER_CALL = 1e8
+
+
+@dataclass
+class Record:
+    """What the kernel leaves behind. States here are followed by their modes."""
+
+    final: Floats
+    report: dict[str, Floats]
+    samples: Floats
+    journals: dict[str, Floats]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _width(job: Job, threads: int) -> int:
+    """How many members a thread steps at once. This changes the speed only, never a result."""
+    if forced := forced_width():
+        return forced
+    lanes, share = host().lanes, job.members / threads
+    if share <= 1 or lanes == 1:
+        return 1
+    # A small derivative is one long chain of dependent instructions. Several registers' worth of members give
+    # the processor other work while it waits.
+    size = derivative_routines(job.system.equations)[1].size
+    wide = lanes * (4 if size < 250 else 2 if size < 1000 else 1)
+    return wide if share >= 2 * wide else lanes
+
+
+class _Worker:
+    """One thread's lanes and journals."""
+
+    def __init__(self, driver: Driver, job: Job, shared: dict[str, Floats]) -> None:
+        self.driver, self.workspace = driver, driver.kernel.workspace()
+        self._fill_in(job)
+        self._pages = {journal.name: np.empty((journal.capacity, journal.columns)) for journal in driver.journals}
+        self.entries: dict[str, list[Floats]] = {name: [] for name in self._pages}
+        self._call = driver.kernel.bind(self.workspace, shared | self._pages)
+        self._written, self._room = 0, math.inf
+
+    def _fill_in(self, job: Job) -> None:
+        lanes, settings = self.driver.lanes, job.settings
+        registers = max(1, self.driver.variant.width // host().lanes)
+        work = self.driver.scheme.work * registers
+        numbers = {
+            "start": settings.t0 * settings.direction,
+            "end": settings.until * settings.direction,
+            "dt": settings.dt or settings.first_step or 0.0,
+            "rtol": settings.rtol,
+            "max_step": settings.max_step,
+            "max_steps": settings.max_steps,
+            "members": job.members,
+            "first_member": job.first_member,
+            "passes": math.ceil(_WORK_PER_CALL / work),
+            "samples": 0 if settings.times is None else len(settings.times),
+        }
+        by_lane = self.workspace.T
+        by_lane[:, [slot.index for slot in lanes.settings.values()]] = [numbers[name] for name in lanes.settings]
+        by_lane[:, lanes.atol.span] = settings.atol
+        by_lane[:, lanes.values.span] = job.values
+
+    def advance(self) -> bool:
+        """Do one slice of work, and return whether there is more."""
+        self._call()
+        for journal in self.driver.journals:
+            if filled := int(self.workspace[journal.filled.start, 0]):
+                self.entries[journal.name].append(self._pages[journal.name][:filled].copy())
+                self.workspace[journal.filled.start] = 0
+                self._written += 8 * filled * journal.columns
+        if self._written > 64e6:
+            self._guard_memory()
+        return set(self.workspace[self.driver.lanes.phase.index].tolist()) != {CLOSED}
+
+    def _guard_memory(self) -> None:
+        """End the members at once, as if out of steps, when the journals could not be joined up any more."""
+        if self._room == math.inf:
+            self._room = free_memory() / 3
+        if self._written > self._room:
+            self.workspace[self.driver.lanes.settings["max_steps"].index] = 0
+
+    def unfinished(self) -> float:
+        """How much is left of the members in its lanes, counted in members."""
+        lanes, rows = self.driver.lanes, self.workspace
+        start, end = (rows[lanes.settings[name].index] for name in ("start", "end"))
+        return float(((end - rows[lanes.clock.index]) / (end - start))[rows[lanes.phase.index] == RUNNING].sum())
+
+
+def launch(job: Job, *, steps: bool = False, threads: int = 1, progress: bool | None = False) -> Record:
+    """Solve every member. With `steps`, keep the state after each step in the journal "steps"."""
+    settings = job.settings
+    variant = Variant(settings.method, settings.dt is None, _width(job, threads), settings.times is not None, steps)
+    driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
+    workers = [_Worker(driver, job, buffers) for _ in range(min(threads, math.ceil(job.members / variant.width)))]
+
+    def share_done() -> float:
+        taken = min(int(buffers["taken"].view(np.int64)[0]), job.members)
+        return (taken - sum(worker.unfinished() for worker in workers)) / job.members
+
+    with Progress("Simulating", progress) as bar:
+        if len(workers) == 1:
+            while workers[0].advance():
+                bar.update(share_done)
+        else:
+            _run_on_threads(workers, lambda: bar.update(share_done))
+    journals = {}
+    for journal in driver.journals:
+        pages = [page for worker in workers for page in worker.entries[journal.name]]
+        journals[journal.name] = (
+            pages[0] if len(pages) == 1 else np.concatenate([np.empty((0, journal.columns)), *pages])
+        )
+    return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
+
+
+def _buffers(job: Job) -> dict[str, Floats]:
+    settings, states = job.settings, len(job.system.states)
+    final = np.zeros((job.members, states + len(job.system.modes)))
+    final[:, :states] = job.starts
+    buffers = {
+        "taken": np.zeros(1),
+        "final": final,
+        "report": np.empty((len(REPORT), job.members)),
+        "places": np.array([len(job.places), *job.places], dtype=float),
+        "varied": np.ascontiguousarray(job.varied),
+        "samples": final[:, None, :][:, :0],
+    }
+    if settings.times is not None:
+        clocks = np.clip(settings.times, *sorted((settings.t0, settings.until))) * settings.direction
+        buffers["clocks"] = np.append(clocks, math.inf)
+        buffers["samples"] = np.full((job.members, len(clocks), final.shape[1]), math.nan)
+    return buffers
+
+
+def _run_on_threads(workers: list[_Worker], tick: Callable[[], None]) -> None:
+    interrupted = threading.Event()
+
+    def work(worker: _Worker) -> None:
+        while worker.advance() and not interrupted.is_set():
+            pass
+
+    with ThreadPoolExecutor(len(workers)) as pool:
+        try:
+            futures = [pool.submit(work, worker) for worker in workers]
+            while wait(futures, timeout=0.1).not_done:
+                tick()
+        finally:
+            interrupted.set()
+    for future in futures:
+        future.result()

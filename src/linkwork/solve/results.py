@@ -1,0 +1,177 @@
+"""What `simulate` and `ensemble` return."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from linkwork.errors import InputError, require_memory
+from linkwork.model.system import Floats, System
+from linkwork.solve import diagnosis, readout
+from linkwork.solve.job import Job, require_room
+from linkwork.solve.kernel.driver import STRAIN
+from linkwork.solve.launch import Record, cores, launch
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.settings import checked_times
+from linkwork.solve.stability import Strain, confirmed_strains
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """One solution. `run["energy"]` gives any state, input, parameter or output at the times `t`.
+
+    Attributes:
+        t: the times that were asked for, or else the solver's own. A run that ends early has its end added.
+        x: the states, as (times, states).
+        final: the state at `t_end`, where the run ended.
+        outcome: how it ended, which `message` puts into words.
+        steps: how many steps it took, apart from the `rejected` ones.
+    """
+
+    t: Floats
+    x: Floats
+    final: Floats
+    t_end: float
+    outcome: Outcome
+    message: str
+    steps: int
+    rejected: int
+    _job: Job
+    _state: Floats
+    _strain: Strain | None = None
+
+    @property
+    def system(self) -> System:
+        return self._job.system
+
+    def __getitem__(self, names: str | Sequence[str]) -> Floats:
+        """One name gives an array over time; a list of names gives (times, names)."""
+        table = readout.read(self._job, _as_list(names), self.t, self._state[None])[0]
+        return table[:, 0] if isinstance(names, str) else table
+
+    def at(self, times: ArrayLike) -> Run:
+        """The same solution at other times, to the method's full accuracy. It is solved again, with the same steps."""
+        settings = self._job.settings
+        return solve_one(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)))
+
+    def __repr__(self) -> str:
+        return f"Run({len(self.t):,} times, {len(self.final)} states: {self.message})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """The members of an ensemble. `runs["energy"]` is (members, times), or (members,) at the end if no times were set.
+
+    Attributes:
+        final: the state in which each member ended, as (members, states).
+        t_end: when each ended.
+        outcome: how each ended, as integers that compare with `Outcome`.
+        steps: how many steps each took.
+        t: the times that were asked for; empty if none were.
+        x: the states at those times, as (members, times, states); NaN after a member's end.
+    """
+
+    final: Floats
+    t_end: Floats
+    outcome: NDArray[np.int8]
+    steps: NDArray[np.int64]
+    t: Floats
+    x: Floats
+    _job: Job
+    _record: Record
+
+    @property
+    def system(self) -> System:
+        return self._job.system
+
+    def __len__(self) -> int:
+        return len(self.final)
+
+    def __getitem__(self, names: str | Sequence[str]) -> Floats:
+        if self.t.size:
+            table = readout.read(self._job, _as_list(names), self.t, self._record.samples)
+        else:
+            table = readout.read(self._job, _as_list(names), self.t_end[:, None], self._record.final[:, None])[:, 0]
+        return table[..., 0] if isinstance(names, str) else table
+
+    def at(self, times: ArrayLike) -> Runs:
+        """The same members at other times. They are solved again, with the same steps."""
+        settings = self._job.settings
+        return solve_all(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)), cores())[0]
+
+    def member(self, index: int) -> Run:
+        """One member's whole run, with its message. It is solved again alone, which gives the same bits."""
+        if not -len(self) <= index < len(self):
+            raise InputError(f"there is no member {index}: the ensemble has {len(self):,}.")
+        return solve_one(self._job.alone(index % len(self)))
+
+    def __repr__(self) -> str:
+        return f"Runs({len(self):,} members: {tally(self.outcome)})"
+
+
+def _as_list(names: str | Sequence[str]) -> Sequence[str]:
+    if not isinstance(names, str | list | tuple):
+        raise InputError(f'a result is read by name, as in run["energy"], not by {names!r}.')
+    return [names] if isinstance(names, str) else names
+
+
+def tally(outcomes: NDArray[np.int8]) -> str:
+    return ", ".join(f"{number:,} {Outcome(code)}" for code, number in enumerate(np.bincount(outcomes)) if number)
+
+
+def _strains(job: Job, record: Record) -> dict[int, Strain]:
+    """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
+    incidents = record.journals["incidents"]
+    if not len(incidents) or not len(rows := incidents[incidents[:, 1] == STRAIN]):
+        return {}
+    strains = confirmed_strains(job, rows)
+    if job.settings.dt:
+        outcomes, members = record.report["outcome"], list(strains)
+        outcomes[members] = np.where(outcomes[members] < Outcome.DIVERGED, Outcome.UNSTABLE, outcomes[members])
+    return strains
+
+
+def solve_one(job: Job, progress: bool | None = False) -> Run:
+    settings, size = job.settings, len(job.system.states)
+    certain = abs(settings.until - settings.t0) / (settings.dt or settings.max_step)
+    rows = certain if settings.times is None else len(settings.times)
+    cure = "Ask for fewer, with every or times."
+    require_memory(16.0 * rows * (1 + size), f"{rows:,.0f} rows of {size} states", cure, key="every")
+    record = launch(job, steps=settings.times is None, progress=progress)
+    strain = _strains(job, record).get(0)
+    t_end, code, steps, rejected = (float(row[0]) for row in record.report.values())
+    outcome, final = Outcome(int(code)), record.final[0]
+    t, state = _trajectory(job, record, t_end)
+    message = diagnosis.explain(job, outcome, t_end, final, strain)
+    return Run(t, state[:, :size], final[:size], t_end, outcome, message, int(steps), int(rejected), job, state, strain)
+
+
+def _trajectory(job: Job, record: Record, t_end: float) -> tuple[Floats, Floats]:
+    settings = job.settings
+    if settings.times is None:
+        return record.journals["steps"][:, 0], record.journals["steps"][:, 1:]
+    if t_end == settings.until:
+        return settings.times, record.samples[0]
+    before = np.searchsorted(settings.times * settings.direction, t_end * settings.direction)
+    return np.append(settings.times[:before], t_end), np.vstack([record.samples[0, :before], record.final])
+
+
+def solve_all(job: Job, threads: int, progress: bool | None = False) -> tuple[Runs, dict[int, Strain]]:
+    require_room(job.system, job.settings, job.members, 0)
+    record, size = launch(job, threads=threads, progress=progress), len(job.system.states)
+    strains = _strains(job, record)
+    report, times = record.report, job.settings.times
+    runs = Runs(
+        final=record.final[:, :size],
+        t_end=report["t_end"],
+        outcome=report["outcome"].astype(np.int8),
+        steps=report["accepted"].astype(np.int64),
+        t=np.empty(0) if times is None else times,
+        x=record.samples[..., :size],
+        _job=job,
+        _record=record,
+    )
+    return runs, strains

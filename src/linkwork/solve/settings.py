@@ -1,0 +1,169 @@
+"""The span, the method and the output times of a run, checked."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, count, finite, positive, require_memory, unknown
+from linkwork.model.system import Floats
+from linkwork.solve.tableaux import TABLEAUX
+
+RTOL, ATOL = 1e-9, 1e-12
+# The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
+SPARE_STEPS = 5_000_000
+_MOST_FIXED_STEPS = 1e12
+_EPSILON = sys.float_info.epsilon
+
+
+@dataclass(frozen=True)
+class Settings:
+    t0: float
+    until: float
+    method: str
+    # The fixed step, or None for steps that are adapted to the tolerances.
+    dt: float | None = None
+    rtol: float = RTOL
+    atol: float | Floats = ATOL
+    max_step: float = math.inf
+    first_step: float | None = None
+    max_steps: int = SPARE_STEPS
+    times: Floats | None = None
+
+    @property
+    def direction(self) -> float:
+        return 1.0 if self.until > self.t0 else -1.0
+
+
+def numbers(key: str, given: ArrayLike) -> Floats:
+    """An array of floats, or an error that names `key`."""
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind in "fiubO":
+            return array.astype(float, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{key} must be real numbers, in rows of one length, but is {given!r:.200}.", key=key)
+
+
+def checked_settings(
+    states: int,
+    until: float | None,
+    t0: float = 0.0,
+    method: str | None = None,
+    dt: float | None = None,
+    rtol: float | None = None,
+    atol: ArrayLike | None = None,
+    max_step: float | None = None,
+    max_steps: int | None = None,
+    times: ArrayLike | None = None,
+    every: float | None = None,
+) -> Settings:
+    t0, grid = finite("t0", t0), None if times is None else _as_times(times)
+    until = _end(t0, until, grid)
+    if every is not None:
+        if grid is not None:
+            raise InputError("give times or every, not both.", key="every")
+        grid = regular_times(t0, until, positive("every", every))
+    elif grid is not None:
+        checked_times(grid, t0, until)
+    if dt is not None:
+        dt = _step("dt", dt, t0, until)
+        for key, value in {"rtol": rtol, "atol": atol, "max_step": max_step}.items():
+            if value is not None:
+                raise InputError(f"dt fixes the step, so {key} would do nothing. Leave out one of the two.", key=key)
+    longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
+    certain = math.ceil(abs(until - t0) / (dt or longest))
+    return Settings(
+        t0=t0,
+        until=until,
+        method=_method(method, dt),
+        dt=dt,
+        rtol=RTOL if rtol is None else _rtol(rtol),
+        atol=ATOL if atol is None else _atol(atol, states),
+        max_step=longest,
+        max_steps=certain + SPARE_STEPS if max_steps is None else count("max_steps", max_steps),
+        times=grid,
+    )
+
+
+def _end(t0: float, until: float | None, times: Floats | None) -> float:
+    if until is None and times is None:
+        raise InputError("say how long to run, with until= or times=.", key="until")
+    end = finite("until", times[-1] if until is None and times is not None else until)
+    if end == t0 or not math.isfinite(end - t0):
+        raise InputError(f"until is {end:g} and the run starts at {t0:g}. Give another end time.", key="until")
+    return end
+
+
+def _method(name: str | None, dt: float | None) -> str:
+    if name is None:
+        return "dop853" if dt is None else "rk4"
+    method = str(name).lower()
+    if method not in TABLEAUX:
+        raise unknown("method", name, TABLEAUX, key="method")
+    if dt is None and not TABLEAUX[method].errors:
+        raise InputError(f'method "{method}" takes fixed steps: give their length as dt.', key="dt")
+    return method
+
+
+def _step(key: str, given: float, t0: float, until: float) -> float:
+    step, span = positive(key, given), abs(until - t0)
+    if span / step > _MOST_FIXED_STEPS or step < 32 * _EPSILON * max(abs(t0), abs(until)):
+        message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
+        raise InputError(message, key=key)
+    if key == "dt" and step > span * (1 + 1e-9):
+        raise InputError(f"dt = {step:g} is longer than the whole run, which lasts {span:g}.", key=key)
+    return step
+
+
+def _rtol(given: float) -> float:
+    rtol = finite("rtol", given)
+    if not 1e-16 <= rtol < 1:
+        raise InputError(f"rtol must be from 1e-16 up to 1, but is {rtol:g}.", key="rtol")
+    return rtol
+
+
+def _atol(given: ArrayLike, states: int) -> Floats:
+    atol = numbers("atol", given)
+    if atol.shape not in ((), (states,)) or not (np.isfinite(atol) & (atol >= 0)).all():
+        raise InputError(f"atol must be one number or {states}, none below zero, but is {given}.", key="atol")
+    return atol
+
+
+def _as_times(given: ArrayLike) -> Floats:
+    times = np.array(numbers("times", given), ndmin=1)
+    if times.ndim != 1 or not times.size or not np.isfinite(times).all():
+        raise InputError(f"times must be a list of finite numbers, but is {given!r:.200}.", key="times")
+    return times
+
+
+def checked_times(given: ArrayLike, t0: float, until: float) -> Floats:
+    """Refuse times out of order, or outside the run by more than rounding."""
+    times, direction = _as_times(given), math.copysign(1, until - t0)
+    slack = 1e-12 * max(abs(t0), abs(until))
+    outside = (times < min(t0, until) - slack) | (times > max(t0, until) + slack)
+    if outside.any():
+        message = f"times has {times[outside][0]:g}, which is outside the run from {t0:g} to {until:g}."
+        raise InputError(message, key="times")
+    backward = np.flatnonzero(np.diff(times) * direction < 0)
+    if backward.size:
+        earlier, later = times[backward[0] : backward[0] + 2]
+        raise InputError(f"times must follow the run, but {later:g} comes after {earlier:g}. Sort them.", key="times")
+    return times
+
+
+def regular_times(t0: float, until: float, every: float) -> Floats:
+    """Times `every` apart from the start, and the end. An interval that is whole but for rounding counts as whole."""
+    span = abs(until - t0)
+    require_memory(8 * span / every, f"{span / every:.3g} output times", "Make every longer.", key="every")
+    ticks = np.arange(max(1, math.ceil(span / every * (1 - 1e-12)))) * math.copysign(1, until - t0)
+    # Three tenths is 3 / 10 = 0.3, where 3 * 0.1 would be 0.30000000000000004.
+    ratio = Fraction(every).limit_denominator(10**9)
+    offsets = ticks * float(ratio.numerator) / ratio.denominator if float(ratio) == every else ticks * every
+    return np.append(t0 + offsets, until)
