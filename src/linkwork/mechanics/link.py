@@ -74,7 +74,7 @@ class Link:
             "width": positive,
         }.items():
             if getattr(self, key) is not None:
-                rule(key, getattr(self, key))  # type: ignore[operator]
+                rule(key, getattr(self, key))
         if self.joint not in ("revolute", "sliding"):
             raise unknown("joint", self.joint, ["revolute", "sliding"], key="joint")
         if self.axis is not None and self.joint != "sliding":

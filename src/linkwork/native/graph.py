@@ -105,7 +105,7 @@ def lift(graph: Graph, steady: Collection[int], argument: int) -> tuple[Graph, G
     The first graph computes those values. The second reads them as its argument number `argument`.
     (`casadi.extract_parametric` does this too, but returns broken expressions when the graph has call nodes.)
     """
-    nodes, fixed = graph.nodes, set()
+    nodes, fixed = graph.nodes, set[int]()
     for index, node in enumerate(nodes):
         is_steady = node.detail[0] in steady if node.op == "input" else node.op != "call"
         if is_steady and fixed.issuperset(node.args):
@@ -135,7 +135,7 @@ def fuse(graph: Graph) -> Graph:
         products = [side for side in (0, 1) if nodes[args[side]].op in ("mul", "sq") and uses[args[side]] == 1]
         if products:
             # Of two products, the one that is ready later gains more from being fused.
-            side = max(products, key=lambda side: depth[args[side]])  # noqa: B023
+            side = max(products, key=lambda side: depth[args[side]])
             factors = nodes[args[side]].args
             fused = "fma" if op == "add" else ("fms", "fnma")[side]
             nodes[index] = Node(fused, (factors[0], factors[-1], args[1 - side]))

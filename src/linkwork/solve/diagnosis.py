@@ -1,5 +1,7 @@
 """Put into words how a run ended."""
 
+from typing import Any
+
 import numpy as np
 
 from linkwork.errors import InputError, listing
@@ -72,7 +74,7 @@ def describe(job: Job, state: Floats) -> str:
     return listing((f"{name} = {value:.6g}" for name, value in zip(job.system.states, state, strict=False)), most=8)
 
 
-def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Floats]:
+def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Any]:
     """Edge forward along the derivative until part of it is lost: by the end of a step, NaN has spread to all."""
     system, ahead = job.system, state.copy()
     if not np.isfinite(rate).all():

@@ -67,8 +67,8 @@ class _Worker:
         registers = max(1, self.driver.variant.width // host().lanes)
         work = self.driver.scheme.work * registers
         numbers = {
-            "start": settings.t0 * settings.direction,
-            "end": settings.until * settings.direction,
+            "start": settings.clocks[0],
+            "end": settings.clocks[1],
             "dt": settings.dt or settings.first_step or 0.0,
             "rtol": settings.rtol,
             "max_step": settings.max_step,
@@ -148,7 +148,7 @@ def _buffers(job: Job) -> dict[str, Floats]:
         "samples": final[:, None, :][:, :0],
     }
     if settings.times is not None:
-        clocks = np.clip(settings.times, *sorted((settings.t0, settings.until))) * settings.direction
+        clocks = np.clip(settings.times * settings.direction, *settings.clocks)
         buffers["clocks"] = np.append(clocks, math.inf)
         buffers["samples"] = np.full((job.members, len(clocks), final.shape[1]), math.nan)
     return buffers

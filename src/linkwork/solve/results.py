@@ -57,6 +57,10 @@ class Run:
         settings = self._job.settings
         return solve_one(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)))
 
+    def _steps(self) -> Floats:
+        """The times at which the solver's own steps ended."""
+        return self.t if self._job.settings.times is None else solve_one(self._job.solved_with(times=None)).t
+
     def __repr__(self) -> str:
         return f"Run({len(self.t):,} times, {len(self.final)} states: {self.message})"
 

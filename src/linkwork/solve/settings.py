@@ -39,6 +39,11 @@ class Settings:
     def direction(self) -> float:
         return 1.0 if self.until > self.t0 else -1.0
 
+    @property
+    def clocks(self) -> tuple[float, float]:
+        """The start and end multiplied by the direction, so that the start is the smaller."""
+        return self.t0 * self.direction, self.until * self.direction
+
 
 def numbers(key: str, given: ArrayLike) -> Floats:
     """An array of floats, or an error that names `key`."""
@@ -132,7 +137,7 @@ def _rtol(given: float) -> float:
 def _atol(given: ArrayLike, states: int) -> Floats:
     atol = numbers("atol", given)
     if atol.shape not in ((), (states,)) or not (np.isfinite(atol) & (atol >= 0)).all():
-        raise InputError(f"atol must be one number or {states}, none below zero, but is {given}.", key="atol")
+        raise InputError(f"atol must be one number or {states}, none below zero, but is {atol}.", key="atol")
     return atol
 
 

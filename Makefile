@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/has-mp4
+	$(BIN)/linkwork run double-pendulum
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/has-test $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench ONLY="engine" runs the benchmarks whose names contain that word.
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# heyoka is taken as a wheel: building it needs a C++ toolchain and its libraries.
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --only-binary heyoka --editable ".[$*]"
+	touch $@

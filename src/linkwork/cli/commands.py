@@ -1,0 +1,85 @@
+"""The commands. Each imports what it needs when it runs, so that --help is instant."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linkwork.cli import options
+from linkwork.errors import InputError, LinkworkError, unknown
+from linkwork.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"linkwork {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def linkwork(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Simulate and draw planar mechanisms and differential equations. Try: linkwork run double-pendulum"""
+
+
+@app.command()
+def examples() -> None:
+    """List the examples."""
+    from linkwork.scenario import source
+
+    for name, path in source.examples().items():
+        print(f"{name:20}{source.read(path)['title']}")
+
+
+@app.command()
+def new(example: str, file: Path) -> None:
+    """Copy EXAMPLE, with its comments, to FILE for you to edit."""
+    from linkwork.scenario import source
+    from linkwork.store import write_bytes
+
+    if example not in source.examples():
+        raise unknown("example", example, source.examples())
+    if os.path.lexists(file):
+        raise InputError(f"{file} exists already. Choose another name.")
+    write_bytes(file, source.examples()[example].read_bytes())
+    print(f"Wrote {file}. Edit it, then: linkwork run {file}")
+
+
+@app.command()
+def run(
+    scenario: options.ScenarioName,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Simulate, and write trajectory.csv, summary.json, plot.png and animation.gif."""
+    from linkwork.cli.report import describe_run
+    from linkwork.scenario.running import run_scenario
+    from linkwork.solve.outcome import Outcome
+
+    out = out or Path("out", Path(scenario).stem)
+    summary = run_scenario(_opened(scenario, changes, seed), out, progress=False if quiet else None)
+    _present(summary, describe_run(summary), out, as_json, quiet)
+    if Outcome[summary["outcome"].upper()].failed:
+        raise LinkworkError(f"{scenario}: {summary['message']} What the run had is in {out}.")
+
+
+def _opened(scenario: str, changes: list[str] | None, seed: int | None) -> Any:
+    from linkwork.scenario import loading, overrides
+
+    return loading.open_scenario(scenario, overrides.parse(changes or ()) | ({} if seed is None else {"seed": seed}))
+
+
+def _present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:
+    from linkwork.files.folder import SUMMARY, to_json
+
+    if as_json:
+        print(to_json(summary), end="")
+    elif not quiet:
+        print(*lines, f"Wrote {', '.join([*summary['files'], SUMMARY])} to {out}", sep="\n")

@@ -1,0 +1,49 @@
+"""Turn whatever stops a command into one line and an exit status."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import warnings
+from typing import NoReturn
+
+from linkwork.errors import InputError, LinkworkError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def complain(message: object) -> None:
+    print(f"linkwork: {message}", file=sys.stderr)
+
+
+def main() -> NoReturn:
+    # Being told to terminate unwinds like Ctrl-C, so that partial files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+    status = _status()
+    if threading.active_count() > 1:
+        # A compilation may still be running, and LLVM can neither be stopped nor survive Python's shutdown.
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _status() -> int:
+    try:
+        from linkwork.cli.commands import app
+
+        app(prog_name="linkwork")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except InputError as error:
+        complain(error)
+        return BAD_INPUT
+    except (LinkworkError, MemoryError, OSError) as error:
+        complain(str(error) or "out of memory.")
+        return FAILED
+    return 0

@@ -1,0 +1,20 @@
+"""The arguments that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ScenarioName = Annotated[
+    str, Argument(metavar="SCENARIO", help="A scenario file, an example's name, or a summary.json.")
+]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder for the files; by default out/SCENARIO.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help='Change a parameter, a start or a key: link2.mass="800 g", until=5.'),
+]
+Seed = Annotated[
+    int | None, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of whatever is random.")
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors.")]

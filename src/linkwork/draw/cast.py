@@ -1,0 +1,73 @@
+"""The runs that a picture shows, read at the times that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from linkwork.draw.style import PALETTE, colours
+from linkwork.errors import InputError
+from linkwork.model.system import Floats, System
+from linkwork.solve.results import Run, Runs
+
+Drawable: TypeAlias = Run | Runs | Iterable[Run]
+
+MOST_RUNS = 5000
+
+
+class Group:
+    """A run, or all the members of an ensemble, with a colour for each."""
+
+    def __init__(self, result: Run | Runs, tints: Floats) -> None:
+        self.result, self.colours = result, tints
+        self.system: System = result.system
+        self.start, self._way = result._job.settings.t0, result._job.settings.direction
+        self._ends = np.atleast_1d(result.t_end)
+        self.end = float(self._ends[(self._ends * self._way).argmax()])
+
+    def read(self, names: Sequence[str], times: Floats) -> Floats:
+        """The values as (members, times, names). They are NaN outside a member's own run."""
+        values = np.full((len(self.colours), len(times), len(names)), np.nan)
+        order = np.argsort(times * self._way)
+        clocks = times[order] * self._way
+        inside = order[(clocks >= self.start * self._way) & (clocks <= self.end * self._way)]
+        if inside.size:
+            table = self.result.at(times[inside])[list(names)]
+            values[:, inside] = table[..., : len(inside), :]
+        return values
+
+    def detailed_times(self, most: int) -> Floats:
+        """Times that show the run smoothly: some in each of its steps, which crowd where it changes fast."""
+        steps = int(np.max(self.result.steps))
+        if isinstance(self.result, Runs) or steps > most:
+            return np.linspace(self.start, self.end, int(np.clip(steps * 6, 400, most)))
+        knots = self.result._steps()
+        share = int(np.clip(max(6, 400 // len(knots)), 1, max(1, most // len(knots))))
+        return np.interp(np.arange((len(knots) - 1) * share + 1) / share, np.arange(len(knots)), knots)
+
+
+class Cast:
+    def __init__(self, runs: Drawable, labels: Sequence[str] | None) -> None:
+        given = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        if not given or not all(isinstance(each, Run | Runs) for each in given):
+            raise InputError(f"give a result of simulate or ensemble, or a list of them, not {runs!r:.200}.")
+        sizes = [len(each) if isinstance(each, Runs) else 1 for each in given]
+        self.size = sum(sizes)
+        if self.size > MOST_RUNS:
+            raise InputError(f"a picture takes up to {MOST_RUNS:,} runs, but this has {self.size:,}.")
+        if labels is not None and (isinstance(labels, str) or len(labels) != self.size):
+            raise InputError(f"labels must be a list of {self.size}, one for each run, but is {labels!r:.200}.")
+        self.colours = colours(self.size)
+        self.labels = list(labels) if labels is not None and self.size <= 2 * len(PALETTE) else []
+        tints = np.split(self.colours, np.cumsum(sizes)[:-1])
+        self.groups = [Group(each, tint) for each, tint in zip(given, tints, strict=True)]
+        self.system = self.groups[0].system
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and last time, in the order in which the first run passes them."""
+        times = [time for group in self.groups for time in (group.start, group.end)]
+        first = self.groups[0]
+        return (min(times), max(times)) if first.end >= first.start else (max(times), min(times))

@@ -1,0 +1,195 @@
+"""A System's scene on Matplotlib axes, to scale, and posed at any of a list of times."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+
+from linkwork.draw import style
+from linkwork.draw.cast import Cast, Group
+from linkwork.errors import InputError
+from linkwork.model.scene import Shape
+from linkwork.model.system import Floats, System
+
+_TURN = np.linspace(0, 2 * np.pi, 28, endpoint=False)
+_DISC = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+_STROKES = {"string": 1.8, "rod": 6.0}
+_OUTLINES = {
+    "bob": _DISC,
+    "block": np.array([[-2.0, -1.1], [2.0, -1.1], [2.0, 1.1], [-2.0, 1.1]]),
+    "pivot": np.array([[0.0, 0.0], [0.8, 1.2], [-0.8, 1.2]]),
+}
+
+
+def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
+    """The System's own scene; or one that traces two of its values against each other."""
+    if phase is None and system.scene:
+        return system.scene
+    if phase is not None and (isinstance(phase, str) or len(phase) != 2):
+        raise InputError(f"phase must be two names, across and up, but is {phase!r}.", key="phase")
+    across, up = phase or (("t", *system.states) if len(system.states) == 1 else system.states)[:2]
+    return (Shape("trace", (across, up)),)
+
+
+def _held(values: Floats) -> Floats:
+    """Let a member that has ended keep its last pose."""
+    known = np.isfinite(values).all(axis=-1)
+    last = np.maximum.accumulate(np.where(known, np.arange(known.shape[1]), 0), axis=1)
+    return np.take_along_axis(values, last[..., None], axis=1)
+
+
+class Puppet:
+    """The shapes of one group of runs. Arrays here are (members, times, ...)."""
+
+    def __init__(self, group: Group, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
+        self.colours, self._shapes = group.colours, [shape for shape in scene if shape.kind != "trace"]
+        self._table = self._read(group, self._shapes, poses)
+        traces = [shape for shape in scene if shape.kind == "trace"]
+        table = self._read(group, traces, trail)
+        self.trails = (
+            np.concatenate([self._place(table, shape.start) for shape in traces])
+            if traces
+            else np.empty((0, len(trail), 2))
+        )
+
+    @staticmethod
+    def _read(group: Group, shapes: Sequence[Shape], times: Floats) -> dict[str | float, Floats]:
+        used = dict.fromkeys(part for shape in shapes for part in (*shape.start, *(shape.end or ()), shape.size))
+        names = [part for part in used if isinstance(part, str)]
+        values = _held(group.read(names, times)) if names else np.empty((len(group.colours), len(times), 0))
+        table: dict[str | float, Floats] = {name: values[..., column] for column, name in enumerate(names)}
+        return table | {part: np.broadcast_to(part, values.shape[:2]) for part in used if not isinstance(part, str)}
+
+    @staticmethod
+    def _place(table: dict[str | float, Floats], point: Sequence[str | float], at: int | slice = slice(None)) -> Floats:
+        return np.stack([table[part][:, at] for part in point], axis=-1)
+
+    def points(self) -> Floats:
+        """Everywhere that it reaches."""
+        found = [self.trails]
+        for shape in self._shapes:
+            if shape.kind == "plate":
+                found.append(self._plate(shape, slice(None)))
+            elif shape.kind != "track":
+                found += [self._place(self._table, point) for point in (shape.start, shape.end) if point]
+        return np.concatenate([each.reshape(-1, 2) for each in found])
+
+    def _plate(self, shape: Shape, at: int | slice) -> Floats:
+        start, end = (self._place(self._table, point, at) for point in (shape.start, shape.end or shape.start))
+        along = (end - start) / np.linalg.norm(end - start, axis=-1, keepdims=True)
+        side = along[..., ::-1] * (-0.5, 0.5) * self._table[shape.size][:, at, None]
+        return np.stack([start - side, end - side, end + side, start + side], axis=-2)
+
+    def dress(self, axes: Axes, extent: float, crowd: int) -> list[Artist]:
+        """Make the artists, with masses and strokes in proportion to the picture and thinner in a crowd."""
+        slim = min(1.0, 2.0 / crowd**0.35)
+        moving = sum(shape.kind in ("string", "rod", "plate") for shape in self._shapes)
+        self._radius = 0.026 * extent * slim * min(1.0, 2.0 / max(moving, 1) ** 0.45)
+        masses = [self._table[shape.size].max() for shape in self._shapes if shape.kind in ("bob", "block")]
+        self._heaviest, self._extent = max(masses, default=0.0) or 1.0, extent
+        for shape in self._shapes:
+            if shape.kind == "track" and shape.end:
+                ends = (tuple(self._place(self._table, point, 0)[0]) for point in (shape.start, shape.end))
+                axes.axline(*ends, color="#999999", linewidth=1.5, zorder=1)
+        self._lines = LineCollection([], capstyle="round", zorder=4)
+        self._slim = slim
+        self._blocks, self._solids = (
+            PolyCollection([], linewidths=0.8, zorder=3),
+            PolyCollection([], linewidths=0, zorder=5),
+        )
+        self._pins = Line2D([], [], linestyle="", marker="o", markersize=3.2 * slim, color="white", zorder=6, mew=0)
+        for collection in (self._blocks, self._lines, self._solids):
+            axes.add_collection(collection, autolim=False)
+        axes.add_line(self._pins)
+        return [self._blocks, self._lines, self._solids, self._pins]
+
+    def pose(self, at: int) -> None:
+        strokes = [shape for shape in self._shapes if shape.kind in _STROKES and shape.end]
+        ends = [
+            np.stack([self._place(self._table, end, at) for end in (s.start, s.end or s.start)], axis=1)
+            for s in strokes
+        ]
+        self._lines.set_segments([segment for members in ends for segment in members])
+        self._lines.set_color(np.tile(self.colours, (len(strokes), 1)))
+        self._lines.set_linewidth(
+            np.repeat([_STROKES[shape.kind] * self._slim for shape in strokes], len(self.colours)).tolist()
+        )
+        for collection, kinds in ((self._blocks, ("plate", "block", "pivot")), (self._solids, ("bob",))):
+            shapes = [shape for shape in self._shapes if shape.kind in kinds]
+            collection.set_verts([outline for shape in shapes for outline in self._outlines(shape, at)])
+            collection.set_color([tint for shape in shapes for tint in self._fills(shape)])
+        pins = [self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in ("rod", "plate")]
+        self._pins.set_data(*np.concatenate([np.empty((0, 2)), *pins]).T)
+
+    def _outlines(self, shape: Shape, at: int) -> Floats:
+        if shape.kind == "plate":
+            return self._plate(shape, at)
+        share = np.maximum(self._table[shape.size][:, at, None, None] / self._heaviest, 0.02)
+        size = 0.022 * self._extent if shape.kind == "pivot" else self._radius * share ** (1 / 3)
+        return self._place(self._table, shape.start, at)[:, None] + _OUTLINES[shape.kind] * size
+
+    def _fills(self, shape: Shape) -> Floats:
+        if shape.kind == "pivot":
+            return np.broadcast_to(to_rgba_array(style.INK), self.colours.shape)
+        return self.colours * (1, 1, 1, 1 if shape.kind == "bob" else 0.6)
+
+
+class Stage:
+    """Axes that frame a cast, and a puppet for each of its groups."""
+
+    def __init__(self, cast: Cast, phase: Sequence[str] | None, poses: Floats, trail: Floats) -> None:
+        self.cast, self._scene = cast, scene_of(cast.system, phase)
+        self.to_scale = self._scene is cast.system.scene
+        self.puppets = [Puppet(group, scene_of(group.system, phase), poses, trail) for group in cast.groups]
+        points = np.concatenate([puppet.points() for puppet in self.puppets])
+        points = np.clip(points[np.isfinite(points).all(axis=1)], -1e100, 1e100)
+        low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.zeros(2))
+        sizes = np.where(
+            high - low > 1e-9 * np.maximum(abs(low), abs(high)),
+            high - low,
+            np.maximum(abs(high), 1.0) * (0 if self.to_scale else 1),
+        )
+        if self.to_scale:
+            longest = sizes.max() or 1.0
+            sizes = np.maximum(sizes, 0.45 * longest) + 0.08 * longest
+        self._centre, self.sizes = (low + high) / 2, sizes * 1.08
+
+    @property
+    def shape(self) -> float:
+        """The height that the axes want, for a width of one."""
+        return float(self.sizes[1] / self.sizes[0]) if self.to_scale else 0.8
+
+    def mount(self, axes: Axes) -> list[Artist]:
+        """Frame the axes, and return the artists that `pose` moves."""
+        low, high = self._centre - self.sizes / 2, self._centre + self.sizes / 2
+        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        if self.to_scale:
+            axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+        else:
+            across, up = (style.caption(self.cast.system, str(name)) for name in self._scene[0].start)
+            axes.set(xlabel=across, ylabel=up)
+        style.tidy(axes)
+        if self.cast.labels:
+            style.legend(
+                axes, [Line2D([], [], color=tint, linewidth=3) for tint in self.cast.colours], self.cast.labels
+            )
+        return [artist for puppet in self.puppets for artist in puppet.dress(axes, self.sizes.max(), self.cast.size)]
+
+    def pose(self, at: int) -> None:
+        for puppet in self.puppets:
+            puppet.pose(at)
+
+    def trail_colours(self) -> Floats:
+        """A lone mechanism's trail stands out from it; several runs are told apart by theirs."""
+        if self.cast.size == 1 and self.to_scale:
+            return to_rgba_array(style.PALETTE[1])
+        return np.concatenate([np.resize(puppet.colours, (len(puppet.trails), 4)) for puppet in self.puppets])
+
+    def trails(self, part: slice = slice(None)) -> list[Floats]:
+        return [trail[part] for puppet in self.puppets for trail in puppet.trails]

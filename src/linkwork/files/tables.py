@@ -1,0 +1,22 @@
+"""Tables as CSV."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from linkwork.model.system import Floats
+
+_ROWS_AT_ONCE = 2000
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a user's name as a formula."""
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def write_csv(path: Path, names: Sequence[str], rows: Floats) -> None:
+    """Each number is written in the fewest digits that read back as the same double."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerow(map(as_text, names))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            file.writelines(",".join(map(repr, row)) + "\n" for row in rows[first : first + _ROWS_AT_ONCE].tolist())

@@ -1,0 +1,1 @@
+"""Scenario files: a System and what to do with it, as TOML."""

@@ -1,0 +1,105 @@
+"""`--set name=value`: changes to a scenario from the command line."""
+
+import fnmatch
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+from linkwork.errors import InputError, unknown
+from linkwork.model.system import System
+from linkwork.scenario.schema import SECTIONS, Document
+
+_BY_NAME = ("params", "start", "inputs")
+# Keys that can be set without their section's name.
+_BARE = {key: title for title in ("animation", "mechanism", "run") for key in SECTIONS[title].model_fields}
+_TOLERANCES = {"rtol", "atol", "max_step"}
+
+
+def parse(assignments: Iterable[str]) -> dict[str, Any]:
+    changes = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (name and equals and text):
+            raise InputError(f'--set takes name=value, such as until=5, but was given "{assignment}".')
+        try:
+            [changes[name]] = tomllib.loads(f"value = {text}").values()
+        except (ValueError, RecursionError):
+            changes[name] = text
+    return changes
+
+
+def _table(tables: dict[str, Any], title: str) -> dict[str, Any]:
+    table = tables.setdefault(title, {})
+    if not isinstance(table, dict):
+        raise InputError(f"{title} must be a table, but is {table!r:.80}.")
+    return table
+
+
+def _listed(tables: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """The entries of the lists of tables, by number as in link2 and by their own names."""
+    entries = {}
+    for title in SECTIONS:
+        for number, entry in enumerate(tables[title] if isinstance(tables.get(title), list) else (), start=1):
+            if isinstance(entry, dict) and "count" in entry:
+                # From here on, link2 means the second link and not the second table, so the name is left for the
+                # System's parameters. The table itself is still there as "link".
+                entries[str(entry.get("name", title))] = title, entry
+                break
+            if isinstance(entry, dict):
+                entries[f"{title}{number}"] = entries[str(entry.get("name", f"{title}{number}"))] = title, entry
+    return entries
+
+
+def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Make the changes that name keys of the file, and return the rest."""
+    rest, entries, run = {}, _listed(tables), dict[str, Any]()
+    for name, value in changes.items():
+        head, _, key = name.partition(".")
+        owner, _, last = name.rpartition(".")
+        if owner in entries and last in SECTIONS[entries[owner][0]].model_fields:
+            entries[owner][1][last] = value
+        elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME):
+            tables[name] = value
+        elif head in _BY_NAME or (not key and _is_declared(tables, name)):
+            rest[name] = value
+        elif (key and head in SECTIONS and not isinstance(tables.get(head), list)) or name in _BARE:
+            title, key = (head, key) if key else (_BARE[name], name)
+            _table(tables, title)[key] = value
+            run |= {key: value} if title == "run" else {}
+        else:
+            rest[name] = value
+    _drop_displaced(_table(tables, "run"), run)
+    return rest
+
+
+def _is_declared(tables: dict[str, Any], name: str) -> bool:
+    """Whether the file has a parameter, state or input of this name, which then comes before a key such as speed."""
+    return any(isinstance(tables.get(title), dict) and name in tables[title] for title in _BY_NAME)
+
+
+def _drop_displaced(run: dict[str, Any], changed: dict[str, Any]) -> None:
+    """A change of method or tolerance takes the place of the file's settings that would contradict it."""
+    displaced = set()
+    if "dt" in changed:
+        displaced |= _TOLERANCES
+    elif changed.keys() & _TOLERANCES or str(changed.get("method", "rk4")).lower() not in ("euler", "rk4"):
+        displaced |= {"dt", "method"} if run.get("method") in ("euler", "rk4") else {"dt"}
+    displaced |= {"times"} if "every" in changed else {"every"} if "times" in changed else set()
+    for key in displaced - changed.keys():
+        run.pop(key, None)
+
+
+def apply_to_names(document: Document, system: System, changes: dict[str, Any]) -> None:
+    """Make the changes that name a parameter, state or input."""
+    homes = dict(zip(_BY_NAME, (system.params, system.states, system.inputs), strict=True))
+    for name, value in changes.items():
+        head, _, key = name.partition(".")
+        title = next((title for title, names in homes.items() if name in names or fnmatch.filter(names, name)), None)
+        if title:
+            getattr(document, title)[name] = value
+        elif head in homes and key:
+            getattr(document, head)[key] = value
+        else:
+            known = [name for names in homes.values() for name in names]
+            keys = [f"{title}.{key}" for title, section in SECTIONS.items() for key in section.model_fields]
+            raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")

@@ -1,0 +1,180 @@
+"""The keys of a scenario file. Validation turns every quantity whose unit is known here into an SI number."""
+
+from __future__ import annotations
+
+import typing
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+
+from linkwork.errors import InputError, suggestion
+from linkwork.scenario.units import to_si
+
+
+def _in(unit: str, sliding: str | None = None) -> BeforeValidator:
+    """Convert a quantity, or each of a list of them. A sliding joint's values may have another unit."""
+
+    def convert(given: object, info: ValidationInfo) -> Any:
+        slides = sliding and (info.data.get("joint") == "sliding" or info.data.get("shape") == "slider")
+        key, wanted = info.field_name or "", sliding if sliding and slides else unit
+        return [to_si(key, each, wanted) for each in given] if isinstance(given, list) else to_si(key, given, wanted)
+
+    return BeforeValidator(convert)
+
+
+def _flattened(table: object) -> object:
+    """TOML reads link1.torque = 2 as nested tables. Make that one name again."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        inner = _flattened(value) if isinstance(value, dict) and value and "signal" not in value else None
+        flat |= {f"{name}.{key}": each for key, each in inner.items()} if isinstance(inner, dict) else {name: value}
+    return flat
+
+
+Number = Annotated[float, _in("")]
+Seconds = Annotated[float, _in("s")]
+Metres = Annotated[float, _in("m")]
+Offset = Annotated[float | list[float], _in("m")]
+# Values whose units are known only once the System is built.
+ByName = Annotated[dict[str, Any], BeforeValidator(_flattened)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    def given(self, *without: str) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True, exclude=set(without))
+
+
+class MechanismSection(Section):
+    gravity: Annotated[float, _in("m/s^2")] = 9.81
+    base: Literal["fixed", "moving", "free"] = "fixed"
+
+
+class LinkSection(Section):
+    name: str | None = None
+    count: int | None = None
+    shape: Literal["point", "rod", "plate", "slider", "general"] | None = None
+    joint: Literal["revolute", "sliding"] | None = None
+    parent: str | None = None
+    at: Offset | None = None
+    length: Metres | None = None
+    width: Metres | None = None
+    mass: Annotated[float, _in("kg")]
+    com: Offset | None = None
+    inertia: Annotated[float, _in("kg*m^2")] | None = None
+    axis: Annotated[float, _in("rad")] | None = None
+    damping: Annotated[float, _in("N*m*s/rad", "N*s/m")] | None = None
+    stiffness: Annotated[float, _in("N*m/rad", "N/m")] | None = None
+    rest: Annotated[float, _in("rad", "m")] | None = None
+    motor: bool | None = None
+
+
+class ForceSection(Section):
+    name: str
+    link: str
+    at: Offset | None = None
+    frame: Literal["world", "link"] | None = None
+
+
+class RunSection(Section):
+    t0: Seconds | None = None
+    until: Seconds | None = None
+    method: str | None = None
+    dt: Seconds | None = None
+    rtol: Number | None = None
+    atol: Annotated[float | list[float], _in("")] | None = None
+    max_step: Seconds | None = None
+    max_steps: Number | None = None
+    every: Seconds | None = None
+    times: Annotated[list[float], _in("s")] | None = None
+
+
+class PlotSection(Section):
+    show: list[str | list[str]] | None = None
+    phase: list[str] | None = None
+
+
+class AnimationSection(Section):
+    format: Literal["gif", "mp4", "none"] = "gif"
+    fps: Annotated[float, _in("1/s")] = 25
+    speed: Number | None = None
+    trace: bool = True
+
+
+class Document(Section):
+    format: int = 1
+    title: str | None = None
+    seed: int = 0
+    mechanism: MechanismSection | None = None
+    link: list[LinkSection] | None = None
+    force: list[ForceSection] | None = None
+    params: ByName = {}
+    start: ByName = {}
+    inputs: ByName = {}
+    run: RunSection = RunSection()
+    plot: PlotSection = PlotSection()
+    animation: AnimationSection = AnimationSection()
+
+
+def section_in(annotation: Any) -> type[Section] | None:
+    """The Section that a field holds, alone or in a list."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(section_in, typing.get_args(annotation))), None)
+
+
+SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
+
+_EXPECTED = {
+    "string_type": "text in quotes",
+    "bool_type": "true or false",
+    "int_type": "a whole number",
+    "float_type": "one number",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "list_type": "a list",
+}
+
+
+def validated(tables: dict[str, Any]) -> Document:
+    try:
+        return Document.model_validate(tables)
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the one to tell of.
+        raise _worded(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")) from None
+
+
+def _worded(problem: Any) -> InputError:
+    """Name the place as `--set` would: run.dt, link2.mass."""
+    path, kind, found = problem["loc"], problem["type"], problem["input"]
+    section = SECTIONS.get(path[0]) if len(path) > 1 else None
+    numbered = len(path) > 1 and isinstance(path[1], int)
+    head = f"{path[0]}{path[1] + 1}" if numbered else path[0]
+    key = ".".join([head, *map(str, path[1 + numbered :][:1])])
+    if kind == "extra_forbidden":
+        name, fields = path[-1], (section or Document).model_fields
+        home = next((title for title, other in SECTIONS.items() if name in other.model_fields), None)
+        return InputError(
+            f"{key}: unknown key. " + (f"It belongs under [{home}]." if home else suggestion(name, fields))
+        )
+    if kind == "missing":
+        return InputError(f"{key} is missing.")
+    if kind == "value_error":
+        return located(problem["ctx"]["error"], key)
+    if kind == "literal_error":
+        choices = [choice.strip("' ") for choice in problem["ctx"]["expected"].replace(" or ", ",").split(",")]
+        return InputError(f"{key} cannot be {found!r:.80}. {suggestion(found, choices)}")
+    if kind == "list_type" and key in SECTIONS:
+        return InputError(f"{key}: write [[{key}]], with double brackets, above each one.")
+    return InputError(f"{key} must be {_EXPECTED.get(kind, 'something else')}, but is {found!r:.80}.")
+
+
+def located(error: InputError, place: str) -> InputError:
+    """The same error, beginning with its place in the file."""
+    message = str(error)
+    if error.key and message.startswith(error.key + " "):
+        return InputError(place + message.removeprefix(error.key))
+    return InputError(f"{place}: {message}")

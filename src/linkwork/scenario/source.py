@@ -1,0 +1,84 @@
+"""Find a scenario, as a file or an example, and read it as plain data."""
+
+import codecs
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from linkwork.errors import InputError, suggestion
+
+FORMAT = 1
+MOST_BYTES, MOST_NESTING = 10_000_000, 20
+_EXAMPLES = Path(__file__).with_name("examples")
+
+
+def examples() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_EXAMPLES.glob("*.toml"))}
+
+
+def locate(scenario: str | os.PathLike[str]) -> Path:
+    """A file of that name comes before an example of that name."""
+    path = Path(scenario)
+    if os.path.isfile(path):
+        return path
+    if str(scenario) in examples():
+        return examples()[str(scenario)]
+    nearby = [str(each) for each in path.parent.glob("*.toml")] if os.path.isdir(path.parent) else []
+    problem = "is not a file" if os.path.exists(path) else "is neither a file nor an example"
+    raise InputError(f'"{scenario}" {problem}. {suggestion(scenario, [*nearby, *examples()])}')
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The tables of a TOML file, or of the scenario that a run's summary.json holds."""
+    text = _text(path)
+    try:
+        document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"values are nested more than {MOST_NESTING} deep.") from None
+    except ValueError as error:
+        raise InputError(f"cannot be read: {error}. {_hint(text, str(error))}".strip()) from None
+    if not isinstance(document, dict):
+        raise InputError("this is JSON, but not the summary of a run. A scenario is TOML.")
+    _check_nesting(document)
+    version = document.get("format", FORMAT)
+    if version != FORMAT or isinstance(version, bool):
+        raise InputError(f"format is {version!r}, but this linkwork reads format {FORMAT}. Is it from a newer one?")
+    return document
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}.") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(f"the file is {path.stat().st_size:,} bytes, and the limit is {MOST_BYTES:,}.")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _hint(text: str, complaint: str) -> str:
+    """Show the line that the TOML parser stopped at."""
+    number = complaint.rpartition("at line ")[2].partition(",")[0]
+    if not number.isdigit():
+        return ""
+    line = text.split("\n")[int(number) - 1].strip()
+    value = line.partition("=")[2].strip()
+    quotes = ' Text and values with units go in straight quotes, as in "90 deg"; decimals take a point.'
+    return f"The line is: {line:.120}" + ("\n" + quotes.strip()) * (bool(value) and value[0] not in "\"'[{")
+
+
+def _check_nesting(document: dict[str, Any]) -> None:
+    level: list[Any] = [document]
+    for _ in range(MOST_NESTING):
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+    if level:
+        raise InputError(f"values are nested more than {MOST_NESTING} deep.")

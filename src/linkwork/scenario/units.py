@@ -1,0 +1,73 @@
+"""Quantities with units, such as "90 deg", as SI numbers."""
+
+import functools
+import math
+import re
+import unicodedata
+from typing import Any
+
+from linkwork.errors import InputError, finite
+
+_LONGEST = 100
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# A number, or a multiple or fraction of pi, and then whatever is left as the unit.
+_QUANTITY = re.compile(
+    rf"(?P<sign>[-+]?)\s*(?=[\d.]|pi\b|π)(?P<factor>{_NUMBER})?(?P<pi>\s*\*?\s*(?:pi\b|π))?(?:\s*/\s*(?P<divisor>{_NUMBER}))?\s*(?P<unit>.*)"
+)
+# Names with small powers, multiplied and divided. Pint would also do arithmetic, such as 9**9**9.
+_UNIT = re.compile(
+    r"(?:1\s*(?=/))?(?:[\s*/()·]*(?:[^\W\d]++|[°%])\)*(?:\s*(?:\^|\*\*)\s*-?\d(?:\.\d)?(?![\d^])\)*|⁻?[¹²³⁴])?)++"
+)
+
+
+@functools.cache
+def _registry() -> Any:
+    import pint  # It takes half a second to load, so a file without units does not pay for it.
+
+    return pint.UnitRegistry()
+
+
+def to_si(key: str, given: object, unit: str) -> float:
+    """A plain number is taken to be in `unit` already. Text is a number with a unit that converts to it."""
+    if not isinstance(given, str):
+        return finite(key, given)
+    text = "".join(c if c in "⁻¹²³⁴" else unicodedata.normalize("NFKC", c) for c in given[: _LONGEST + 1])
+    match = _QUANTITY.fullmatch(text.replace("\N{MINUS SIGN}", "-").strip())
+    if len(given) > _LONGEST or not match or (match["unit"] and not _UNIT.fullmatch(match["unit"])):
+        hint = " Write decimals with a point." if re.search(r"\d,\d", text) else ""
+        example = f'a number, or one with a unit like "1.5 {unit}"' if unit else "a number"
+        raise InputError(f'{key} must be {example}, but is "{given:.{_LONGEST}}".{hint}', key=key)
+    number = float(match["sign"] + (match["factor"] or "1")) * (math.pi if match["pi"] else 1)
+    number = finite(key, number / (float(match["divisor"] or 1) or math.nan))
+    return finite(key, number * _factor(key, given, match["unit"], unit)) if match["unit"] else number
+
+
+def _root(unit: str) -> Any:
+    return _registry().Quantity(1.0, "1" + unit if unit.startswith("/") else unit).to_root_units()
+
+
+def _factor(key: str, given: str, found: str, wanted: str) -> float:
+    try:
+        have = _root(found)
+    except Exception:  # Pint's parser raises all sorts.
+        raise InputError(
+            f'{key} is "{given}", but "{found}" is not a unit. Use one like {wanted or "%"}.', key=key
+        ) from None
+    need = _root(wanted)
+    # Pint takes an angle for a pure number. That would let degrees pass for a ratio, and 1 Hz for 1 rad/s.
+    angles = [dict(quantity.unit_items()).get("radian", 0) for quantity in (have, need)]
+    cycles = re.search(r"Hz|hertz", found) and angles[1]
+    if (
+        have.dimensionality != need.dimensionality
+        or cycles
+        or (angles[0] != angles[1] and (angles[0] or wanted == "rad"))
+    ):
+        expected = f"{wanted}, or a unit that converts to it" if wanted else "a plain number"
+        raise InputError(f'{key} is "{given}", but needs {expected}.', key=key)
+    return have.magnitude / need.magnitude
+
+
+def check_unit(key: str, unit: str) -> str:
+    """Refuse a unit that values could not be converted to."""
+    to_si(key, f"1 {unit}", unit)
+    return unit
