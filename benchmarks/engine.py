@@ -81,13 +81,16 @@ def many_pendulums():
     def ours(threads=1):
         return lw.ensemble(system, starts, until=steps * DT, method="rk4", dt=DT, threads=threads).final
 
-    one, two, loop, physics = best(ours, lambda: ours(2), lambda: numba_rk4(starts, steps, DT, final), peer)
+    one, loop, physics = best(ours, lambda: numba_rk4(starts, steps, DT, final), peer)
     np.testing.assert_allclose(ours(), final, atol=1e-8)
     np.testing.assert_allclose(ours()[:few], peer(), atol=1e-8)
     each, work = one / (len(starts) * steps), "16,384 double pendulums, RK4, a step of one"
     yield faster(work, each, "Numba", loop / (len(starts) * steps), 6)
     yield faster(work, each, "MuJoCo", physics / (few * steps), 200)
-    yield faster("the same on two threads", two / (len(starts) * steps), "one thread", each, 1.7)
+    # A shared machine's cores speed up and slow down, so this takes the middle one of many back-to-back pairs.
+    pairs = sorted(((once(ours), once(lambda: ours(2))) for _ in range(31)), key=lambda pair: pair[0] / pair[1])
+    one, two = np.divide(pairs[15], len(starts) * steps)
+    yield faster("the same on two threads", two, "one thread", one, 1.7)
 
 
 def long_chains():

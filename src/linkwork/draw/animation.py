@@ -13,15 +13,12 @@ from matplotlib.figure import Figure
 
 from linkwork.draw import style, video
 from linkwork.draw.cast import Cast, Drawable
+from linkwork.draw.playback import check_animation
 from linkwork.draw.stage import Stage
-from linkwork.errors import InputError, positive, unknown
 from linkwork.model.system import Floats
 from linkwork.solve.progress import Progress
 from linkwork.store import atomic
 
-MOST_FRAMES = 20_000
-# A run that lasts between these many seconds plays in real time. Any other is fitted into _FITTED seconds.
-_REAL_TIME, _FITTED = (0.1, 60.0), 10.0
 # The points of a trail between two frames, and the seconds for which it stays bright.
 _DETAIL, _GLOW = 8, 0.6
 _DPI = 100
@@ -50,10 +47,9 @@ def animate(
     The other arguments are those of `plot`.
     """
     cast, path = Cast(runs, labels), Path(path)
-    if (kind := path.suffix.lower()) not in (".gif", ".mp4"):
-        raise unknown("animation format", path.suffix, [".gif", ".mp4"])
-    start, end = cast.span
-    speed, duration = playback(abs(end - start), fps, speed)
+    (start, end), kind = cast.span, path.suffix.lower()
+    speed = check_animation(kind, abs(end - start), fps, speed)
+    duration = abs(end - start) / speed
     ticks = video.gif_ticks(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
     film = _Film(cast, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace)
     film.caption(title, speed)
@@ -63,18 +59,6 @@ def animate(
         else:
             video.write_mp4(partial, film.frames(bar), film.canvas.get_width_height(), fps)
     return path
-
-
-def playback(span: float, fps: float, speed: float | None) -> tuple[float, float]:
-    """The speed, and the seconds that the animation lasts."""
-    if speed is None:
-        speed = 1.0 if _REAL_TIME[0] <= span <= _REAL_TIME[1] or not span else span / _FITTED
-    duration = span / positive("speed", speed)
-    frames = duration * positive("fps", fps)
-    if frames > MOST_FRAMES:
-        message = f"the animation would have {frames:,.0f} frames, and the limit is {MOST_FRAMES:,}. Raise its speed."
-        raise InputError(message, key="speed")
-    return speed, duration
 
 
 class _Film:

@@ -116,7 +116,7 @@ class Puppet:
             for s in strokes
         ]
         self._lines.set_segments([segment for members in ends for segment in members])
-        self._lines.set_color(np.tile(self.colours, (len(strokes), 1)))
+        self._lines.set_color(np.tile(self.colours, (len(strokes), 1)).tolist())
         self._lines.set_linewidth(
             np.repeat([_STROKES[shape.kind] * self._slim for shape in strokes], len(self.colours)).tolist()
         )

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from linkwork.errors import InputError
 from linkwork.model.system import Floats
 
 Frame: TypeAlias = NDArray[np.uint8]  # (height, width, RGBA)
@@ -59,18 +58,10 @@ def write_gif(path: Path, frames: Iterable[Frame], ticks: NDArray[np.int64], col
         file.write(b";")
 
 
-def ffmpeg() -> Any:
-    try:
-        import imageio_ffmpeg
-    except ImportError:
-        raise InputError(
-            'MP4 needs an extra. In the linkwork folder, run: pip install ".[mp4]"', key="format"
-        ) from None
-    return imageio_ffmpeg
-
-
 def write_mp4(path: Path, frames: Iterable[Frame], size: tuple[int, int], fps: float) -> None:
-    writer = ffmpeg().write_frames(
+    import imageio_ffmpeg
+
+    writer = imageio_ffmpeg.write_frames(
         str(path.absolute()), size, pix_fmt_in="rgba", fps=fps, quality=8, macro_block_size=2
     )
     try:

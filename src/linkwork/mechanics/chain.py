@@ -14,8 +14,6 @@ from linkwork.model.system import System
 
 MAX_LINKS = 1000
 _BASES = ("fixed", "moving", "free")
-# A joint that feels less than this share of the inertia that it carries feels only rounding error.
-_SINGULAR = 1e-14
 
 
 def chain(
@@ -192,7 +190,7 @@ class _Tree:
                 f'the mass matrix is singular: nothing resists a change of {rate} in "{body.name}". '
                 "Give it mass or inertia."
             )
-            draft.pivots[complaint] = joints[body].pivot - _SINGULAR
+            draft.pivots[complaint] = joints[body].pivot
         links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
         outputs.add_outputs(draft, list(links), joints, self.gravity)
         outputs.add_scene(draft, links, pinned=self.named["base"] is self.ground)

@@ -13,6 +13,8 @@ import casadi as ca
 from linkwork.mechanics.body import Body, turned
 from linkwork.model.draft import Expression
 
+_ROUNDING = 1e-14
+
 
 @dataclass
 class Joint:
@@ -20,7 +22,7 @@ class Joint:
 
     acceleration: Expression  # Of the body's coordinate.
     wrench: Expression  # That the parent exerts on the body.
-    pivot: Expression  # The inertia that the joint feels, as a share of the most that it could.
+    pivot: Expression  # The inertia that the joint feels, less what rounding alone could give it.
 
 
 @dataclass
@@ -88,5 +90,7 @@ def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> 
         acceleration = connection.free_acceleration - ca.dot(connection.gain, carried_along)
         motions[body] = carried_along + connection.freedom * acceleration
         most = load.reach if body.axis is None else load.mass
-        joints[body] = Joint(acceleration, load.inertia @ motions[body] + load.bias, connection.pivot / most)
+        joints[body] = Joint(
+            acceleration, load.inertia @ motions[body] + load.bias, connection.pivot - _ROUNDING * most
+        )
     return joints

@@ -7,7 +7,7 @@ from typing import Any
 
 from linkwork.errors import InputError, unknown
 from linkwork.model.system import System
-from linkwork.scenario.schema import SECTIONS, Document
+from linkwork.scenario.schema import SECTIONS, Document, flattened
 
 _BY_NAME = ("params", "start", "inputs")
 # Keys that can be set without their section's name.
@@ -57,7 +57,11 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
         head, _, key = name.partition(".")
         owner, _, last = name.rpartition(".")
         if owner in entries and last in SECTIONS[entries[owner][0]].model_fields:
-            entries[owner][1][last] = value
+            entry = entries[owner][1]
+            entry[last] = value
+            # The file's [params] would otherwise have the last word.
+            tables["params"] = flattened(_table(tables, "params"))
+            tables["params"].pop(f"{entry.get('name', owner)}.{last}", None)
         elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME):
             tables[name] = value
         elif head in _BY_NAME or (not key and _is_declared(tables, name)):

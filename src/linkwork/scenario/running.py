@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.draw.playback import check_animation
 from linkwork.errors import InputError, LinkworkWarning, unknown
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
@@ -56,6 +57,11 @@ def _check_pictures(scenario: Scenario) -> None:
             for name in [panel] if isinstance(panel, str) else panel:
                 if name not in known:
                     raise located(unknown("name", name, known), key)
+    run, animation = scenario.document.run, scenario.document.animation
+    if animation.format != "none":
+        with within("animation", keyed=True):
+            span = abs((run.times[-1] if run.until is None and run.times else run.until or 0) - (run.t0 or 0))
+            check_animation(f".{animation.format}", span, animation.fps, animation.speed)
 
 
 def _simulate(scenario: Scenario, progress: bool | None) -> Run:

@@ -22,13 +22,13 @@ def _in(unit: str, sliding: str | None = None) -> BeforeValidator:
     return BeforeValidator(convert)
 
 
-def _flattened(table: object) -> object:
+def flattened(table: object) -> object:
     """TOML reads link1.torque = 2 as nested tables. Make that one name again."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
     for name, value in table.items():
-        inner = _flattened(value) if isinstance(value, dict) and value and "signal" not in value else None
+        inner = flattened(value) if isinstance(value, dict) and value and "signal" not in value else None
         flat |= {f"{name}.{key}": each for key, each in inner.items()} if isinstance(inner, dict) else {name: value}
     return flat
 
@@ -38,7 +38,7 @@ Seconds = Annotated[float, _in("s")]
 Metres = Annotated[float, _in("m")]
 Offset = Annotated[float | list[float], _in("m")]
 # Values whose units are known only once the System is built.
-ByName = Annotated[dict[str, Any], BeforeValidator(_flattened)]
+ByName = Annotated[dict[str, Any], BeforeValidator(flattened)]
 
 
 class Section(BaseModel):

@@ -44,10 +44,10 @@ def _width(job: Job, threads: int) -> int:
     lanes, share = host().lanes, job.members / threads
     if share <= 1 or lanes == 1:
         return 1
-    # A small derivative is one long chain of dependent instructions. Several registers' worth of members give
+    # A small derivative is one long chain of dependent instructions. Two registers' worth of members give
     # the processor other work while it waits.
     size = derivative_routines(job.system.equations)[1].size
-    wide = lanes * (4 if size < 250 else 2 if size < 1000 else 1)
+    wide = lanes * (2 if size < 1000 else 1)
     return wide if share >= 2 * wide else lanes
 
 

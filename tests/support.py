@@ -1,0 +1,32 @@
+"""Systems and readings that several test files use."""
+
+import subprocess
+import sys
+
+import numpy as np
+
+import linkwork as lw
+from linkwork.solve import readout
+
+LEVEL = [np.pi / 2, np.pi / 2, 0, 0]
+
+
+def double_pendulum():
+    return lw.chain([lw.Link.point(0.6, 0.5), lw.Link.point(0.5, 0.7)], gravity=9.8)
+
+
+def oscillator(stiffness=1.0, **joint):
+    """x'' = -stiffness x."""
+    return lw.chain([lw.Link.slider(1.0, stiffness=stiffness, **joint)])
+
+
+def rates(system, states, **options):
+    """The compiled derivative at each of `states`."""
+    states = np.array(states, dtype=float, ndmin=2)
+    job = lw.simulate(system, states[0], until=1e-9, dt=1e-9, method="euler", **options)._job
+    return readout.evaluate(job, None, [0], np.zeros((1, 1)), states[None])[0]
+
+
+def command(*arguments, cwd=None, **options):
+    line = [sys.executable, "-m", "linkwork", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=200, **options)

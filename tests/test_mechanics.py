@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from oracles import GRAVITY, lagrange_accelerations, mujoco_accelerations, random_case
+from scipy.integrate import cumulative_simpson
+from support import LEVEL, double_pendulum, rates
+
+import linkwork as lw
+from linkwork.solve.kernel.lanes import derivative_routines
+
+
+def accelerations(case):
+    return rates(case.system, case.state, inputs=case.inputs)[0, len(case.state) // 2 :]
+
+
+@pytest.mark.parametrize("base", ["fixed", "free"])
+@pytest.mark.parametrize(("seed", "size"), [(0, 1), (1, 2), (2, 4), (3, 7), (4, 12), (5, 25)])
+def test_random_trees_agree_with_mujoco(seed, size, base):
+    case = random_case(seed, size, base)
+    np.testing.assert_allclose(accelerations(case), mujoco_accelerations(case), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("seed", "base"), [(10, "fixed"), (11, "fixed"), (12, "free"), (13, "moving"), (14, "moving")])
+def test_random_trees_agree_with_the_lagrangian(seed, base):
+    case = random_case(seed, 4, base)
+    np.testing.assert_allclose(accelerations(case), lagrange_accelerations(case), rtol=1e-10)
+
+
+@pytest.mark.parametrize("base", ["fixed", "free"])
+def test_energy_is_conserved(base):
+    case = random_case(20, 6, base, driven=False)
+    run = lw.simulate(case.system, case.state, until=3, rtol=1e-12)
+    assert np.ptp(run["kinetic_energy"]) > 10
+    assert np.ptp(run["energy"]) < 1e-8  # Some hundred steps, each good to about 1e-11 J.
+
+
+def test_the_power_of_motors_and_dampers_balances_the_energy():
+    links = [lw.Link.slider(2.0, damping=0.7, motor=True), lw.Link.rod(0.8, 1.0, damping=0.2, motor=True, stiffness=3)]
+    links.append(lw.Link.plate(0.4, 0.6, width=0.2, damping=0.1))
+    inputs = {"link1.force": 1.5, "link2.torque": -0.8, "wind.x": 0.9}
+    system = lw.chain(links, forces=[lw.Force("wind", "link3")])
+    run = lw.simulate(system, {"theta2": 2.0}, until=3, every=1e-3, rtol=1e-12, inputs=inputs)
+    lost = cumulative_simpson(
+        0.7 * run["v1"] ** 2 + 0.2 * run["omega2"] ** 2 + 0.1 * (run["omega3"] - run["omega2"]) ** 2, x=run.t, initial=0
+    )
+    work = 1.5 * run["x1"] - 0.8 * run["theta2"] + 0.9 * run["tip_x"]
+    assert lost[-1] > 5
+    assert np.ptp(run["energy"] + lost - work) < 1e-6  # Simpson's rule is the weak part.
+
+
+def test_each_reaction_accelerates_what_hangs_from_it():
+    masses = np.array([1.0, 0.7, 0.4])
+    system = lw.chain([lw.Link.point(0.5, mass) for mass in masses], gravity=GRAVITY)
+    run = lw.simulate(system, [1, 2, -1, 0.5, 0, 3], times=[0.499, 0.5, 0.501], rtol=1e-13)
+    for axis, weight in (("x", 0), ("y", GRAVITY)):
+        tips = run[[f"link{n}.tip_{axis}" for n in (1, 2, 3)]]
+        needed = masses * (np.diff(tips, 2, axis=0)[0] / 1e-6 + weight)
+        reactions = run[[f"link{n}.reaction_{axis}" for n in (1, 2, 3)]][1]
+        np.testing.assert_allclose(reactions, needed[::-1].cumsum()[::-1], atol=5e-3)
+
+
+def test_a_free_mechanism_flies_on_a_parabola():
+    system = lw.chain([lw.Link.rod(1, 1), lw.Link.rod(0.5, 2)], base="free")
+    run = lw.simulate(system, {"theta2": 1, "omega1": 4, "base.vy": 3}, until=2, every=0.1, rtol=1e-11)
+    np.testing.assert_allclose(np.diff(run[["com_x", "com_y"]], 2, axis=0) / 0.01, [[0, -9.81]] * 19, atol=1e-7)
+    assert abs(run[["link1.reaction_x", "link1.reaction_y"]]).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("shape", "com", "inertia"), [("point", 1, 0), ("rod", 1 / 2, 1 / 12), ("plate", 1 / 2, 1 / 6)]
+)
+def test_a_shape_keeps_its_proportions_when_its_length_is_changed(shape, com, inertia):
+    system = lw.chain([getattr(lw.Link, shape)(1.0, 2.0)])
+    [[_, alpha]] = rates(system, [0.4, 0], params={"link1.length": 3.0})
+    assert alpha == pytest.approx(-9.81 * com * np.sin(0.4) / (3 * (inertia + com**2)), rel=1e-14)
+
+
+def test_double_pendulum_reference_values():
+    system = double_pendulum()
+    assert system.states == ("theta1", "theta2", "omega1", "omega2")
+    np.testing.assert_allclose(rates(system, [1, -0.5, 2, -1])[0, 2:], [-14.759758722246, 15.437593327504], atol=1e-12)
+    expected = [0.78950270815, 1.92193134731, 4.35822718061, -1.06114974713]
+    np.testing.assert_allclose(lw.simulate(system, LEVEL, until=2, rtol=1e-13).final, expected, atol=2e-11)
+    np.testing.assert_allclose(lw.simulate(system, LEVEL, until=2, method="rk4", dt=1e-3).final, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("n", [2, 20])
+def test_a_hanging_chain_has_laguerre_frequencies(n):
+    nudged = 1e-9 * np.eye(n, 2 * n)
+    stiffness = -rates(lw.chain([lw.Link.point(1, 1)] * n), nudged)[:, n:] / 1e-9
+    roots = np.polynomial.laguerre.laggauss(n)[0]
+    np.testing.assert_allclose(np.sort(np.linalg.eigvals(stiffness).real), 9.81 * roots, rtol=1e-11)
+
+
+def test_cart_pole_reference_values():
+    x, theta, v, omega = lw.simulate(lw.load("cart-pole"), until=2, rtol=1e-13, atol=1e-15).final
+    expected = [7.33842432e-5, 0.003336778220, 1.627627444112, 1.292402033273]
+    np.testing.assert_allclose([x, v, np.pi - theta, -omega], expected, atol=2e-12)
+
+
+def test_the_cost_is_linear_in_the_links():
+    ten, twenty, forty = (
+        derivative_routines(lw.chain([lw.Link.rod(1, 1)] * n).equations)[1].size for n in (10, 20, 40)
+    )
+    assert forty - twenty == 2 * (twenty - ten) > 0
+
+
+ROD = lw.Link.rod(1, 1)
+
+
+@pytest.mark.parametrize(
+    ("build", "words"),
+    [
+        (lambda: lw.Link.rod(1, -2), "mass must be zero or more, but is -2"),
+        (lambda: lw.Link.point(0, 1), "length must be above zero"),
+        (lambda: lw.Link(1, float("nan")), "mass must be finite"),
+        (lambda: lw.Link(1, "1 kg"), "mass must be a number"),
+        (lambda: lw.Link(1, 1, joint="slide"), 'Did you mean "sliding"'),
+        (lambda: lw.chain([]), "from 1 to 1,000 links"),
+        (lambda: lw.chain([ROD] * 1001), "has 1,001"),
+        (lambda: lw.chain([ROD], base="fre"), 'Did you mean "free"'),
+        (lambda: lw.chain([ROD, lw.Link.point(1, 0)]), 'singular.*omega2 in "link2"'),
+        (lambda: lw.chain([lw.Link.point(1, 1)], base="free"), "singular"),
+        (lambda: lw.chain([lw.Link.slider(0), lw.Link.slider(1)]), "singular.*v1"),
+        (lambda: lw.chain([lw.Link.rod(1, 1, name="upper"), lw.Link.rod(1, 1, parent="uper")]), 'mean "upper"'),
+        (lambda: lw.chain([lw.Link.rod(1, 1, name="a")] * 2), '"a", which is taken'),
+        (lambda: lw.chain([ROD], forces=[lw.Force("push", "link")]), 'mean "link1"'),
+        (lambda: lw.simulate(lw.chain([lw.Link.point(1, 0), lw.Link.point(1, 1)]), until=1), "singular.*omega1"),
+    ],
+)
+def test_bad_mechanisms_are_refused_by_name(build, words):
+    with pytest.raises(lw.InputError, match=words):
+        build()
