@@ -11,7 +11,7 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="Agg
 
 from linkwork.native.target import host
 
-SUITES = ["engine"]
+SUITES = ["engine", "odes"]
 
 
 def main(wanted: list[str]) -> None:

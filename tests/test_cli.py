@@ -118,3 +118,18 @@ def test_an_interrupted_command_leaves_no_half_written_file(how, tmp_path):
         child.send_signal(how)
         assert b"Traceback" not in child.communicate(timeout=30)[1]
     assert (child.returncode, names(tmp_path)) == (130, set())
+
+
+def test_the_summary_has_events_and_trust_and_the_seed_decides_the_noise(tmp_path):
+    arguments = ("run", SAMPLES / "format1-equations.toml", "--set", "animation.format=none", "--json")
+    first, other = (json.loads(command(*arguments, "--out", tmp_path / seed, "--seed", seed).stdout) for seed in "12")
+    again = json.loads(command("run", tmp_path / "1" / "summary.json", "--json", "--out", tmp_path / "again").stdout)
+    assert first["final"] == again["final"] != other["final"]
+    assert (first["events"]["wall"]["count"], first["trust"]["horizon"], first["trust"]["accuracy"]) == (1, 1, 1e-5)
+
+
+def test_an_unstable_run_is_no_success(tmp_path):
+    done = command(
+        "run", "dc-motor", *BRIEF, "--set", "method=rk4", "--set", "dt=1 ms", "--set", "until=20 ms", "--out", tmp_path
+    )
+    assert (done.returncode, "unstable" in done.stderr) == (1, True)

@@ -184,3 +184,69 @@ def test_examples_are_listed_and_suggested():
     assert len(lw.load("rope").states) == 100
     with pytest.raises(lw.InputError, match='Did you mean "double-pendulum"'):
         lw.load("double-pendulm")
+
+
+EQUATIONS = SAMPLE.with_name("format1-equations.toml")
+
+
+def test_format_1_gives_the_same_equations_as_the_library():
+    def derivative(t, x, u, p):
+        return [x[1], (sum(u) - 20 * x[0]) / 0.5]
+
+    built = lw.ode(derivative, ["x", "v"], inputs=["push", "shake"], friction={"v": (0.3, 0.2)})
+    inputs = {"push": lw.signals.step(2, at=0.5), "shake": lw.signals.noise(0.1, period=0.05, seed=3)}
+    wall = lw.Event("x + 0.05", direction=-1, reset={"v": "-v"})
+    run = lw.simulate(lw.load(EQUATIONS), until=1)
+    assert len(run.events["wall"].t) == 1
+    assert run.final == pytest.approx(lw.simulate(built, [0.1, 0], 1, inputs=inputs, events=wall).final)
+
+
+def test_set_reaches_equations_signals_and_parameters_in_their_units():
+    scenario = changed(EQUATIONS, "k=1 kN/m", "shake.std=0", "push=1", "equations.x=2", "x=1 in", "wall.stop=true")
+    run = lw.simulate(scenario.system, until=1)
+    assert (run["k"][0], abs(run["shake"]).max(), run["push"][0], run.final[0]) == pytest.approx((1000, 0, 1, 2.0254))
+    with pytest.raises(lw.InputError, match=r'params\.k is "1 kg", but needs'):
+        changed(EQUATIONS, "k=1 kg")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("k*x) / m", "k*x) / mm", 'equations.v at column 24 .* Did you mean "m"'),
+        ("(m*v^2", "(m.real*v^2", "outputs.energy at column 2 .*attributes"),
+        ('"x + 0.05"', '"exec(1)"', 'event1.when at column 1 .*unknown function "exec"'),
+        ("direction = -1", "direction = 3", "event1.direction must be -1, 0 or 1"),
+        ('"noise"', '"nois"', 'inputs.shake.signal: .* Did you mean "noise"'),
+        (', period = "50 ms"', "", "inputs.shake.period is missing"),
+        ('"50 ms"', '"50 m"', "inputs.shake.period is .* needs s"),
+        ("hold =", "hld =", 'inputs.push.hld: .* Did you mean "hold"'),
+        ('"500 g"', '"20 degC"', "params.m is .* zero is not nothing"),
+        ("v = [0.3", "w = [0.3", "friction.w is not a state"),
+        ("[run]", "[[link]]\nmass = 1\n[run]", "has both"),
+    ],
+)
+def test_mistakes_in_equations_are_named_with_their_file_and_key(old, new, words, tmp_path):
+    (tmp_path / "a.toml").write_text(EQUATIONS.read_text().replace(old, new, 1))
+    with pytest.raises(lw.InputError, match=r"a\.toml: .*" + words):
+        lw.load(tmp_path / "a.toml")
+
+
+def test_the_step_responses_meet_their_closed_forms():
+    run = lw.simulate(lw.load("spring-mass-damper"), until=6, every=0.05)
+    for case in ("under", "critical", "over"):
+        np.testing.assert_allclose(run[case], run[f"{case}_exact"], atol=1e-8)
+    assert run["under"].max() > 0.75
+
+
+def test_the_motor_meets_its_data_sheet():
+    run = lw.simulate(lw.load("dc-motor"), until=0.3, method="stiff")
+    assert (run["speed"][-1], run["current"][-1]) == pytest.approx((13_995, 0.0918), rel=1e-4)
+    assert run["torque"].max() - 1.98e-3 * 0.0918 == pytest.approx(5.37e-3, rel=0.01)
+
+
+def test_blackburns_pendulum_keeps_its_energy_and_its_ratio():
+    run = lw.simulate(lw.load("blackburn"), [1, 0.5, 0, 0], until=10, params={"drag": 0})
+    kinetic = ((0.4 * run["psi_rate"]) ** 2 + (run["r"] * run["phi_rate"]) ** 2) / 2
+    assert np.ptp(kinetic - 9.81 * run["r"] * np.cos(run["phi"])) < 1e-7 < np.ptp(kinetic)
+    small = lw.simulate(run.system, [1e-3, 1e-3, 0, 0], until=3, params={"drag": 0}, events=["x", "y"])
+    assert small.events["event2"].t[0] / small.events["event1"].t[0] == pytest.approx(1.5, rel=1e-5)

@@ -6,18 +6,25 @@ from typing import TYPE_CHECKING, Any
 from linkwork.version import __version__
 
 if TYPE_CHECKING:
+    from linkwork import signals
+    from linkwork.analysis.trust import Trust, trust
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
     from linkwork.errors import InputError, LinkworkError, LinkworkWarning
     from linkwork.mechanics.chain import chain
     from linkwork.mechanics.link import Force, Link
+    from linkwork.model.events import Event
+    from linkwork.model.ode import ode, second_order
     from linkwork.model.system import System
     from linkwork.scenario.loading import load
     from linkwork.solve.api import ensemble, simulate
+    from linkwork.solve.ivp import solve_ivp
     from linkwork.solve.outcome import Outcome
     from linkwork.solve.results import Run, Runs
+    from linkwork.solve.textbook import rk4
 
 __all__ = [
+    "Event",
     "Force",
     "InputError",
     "Link",
@@ -27,31 +34,45 @@ __all__ = [
     "Run",
     "Runs",
     "System",
+    "Trust",
     "__version__",
     "animate",
     "chain",
     "ensemble",
     "load",
+    "ode",
     "plot",
+    "rk4",
+    "second_order",
+    "signals",
     "simulate",
+    "solve_ivp",
+    "trust",
 ]
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
+    "analysis.trust": ["Trust", "trust"],
     "draw.animation": ["animate"],
     "draw.plots": ["plot"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
     "mechanics.chain": ["chain"],
     "mechanics.link": ["Force", "Link"],
+    "model.events": ["Event"],
+    "model.ode": ["ode", "second_order"],
     "model.system": ["System"],
     "scenario.loading": ["load"],
     "solve.api": ["ensemble", "simulate"],
+    "solve.ivp": ["solve_ivp"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],
+    "solve.textbook": ["rk4"],
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "signals":
+        return importlib.import_module(f"linkwork.{name}")
     for home, names in _HOMES.items():
         if name in names:
             globals()[name] = getattr(importlib.import_module(f"linkwork.{home}"), name)

@@ -2,13 +2,14 @@
 
 import difflib
 import math
-import numbers
 import os
 import sys
 import warnings
 from collections.abc import Collection, Iterable
+from numbers import Real
+from typing import Any
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class LinkworkError(Exception):
@@ -33,7 +34,7 @@ class LinkworkWarning(UserWarning):
 def warn(message: str) -> None:
     """Warn from the first line outside linkwork, which is the one that the user can change."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, LinkworkWarning, stacklevel=level)
 
@@ -63,7 +64,7 @@ def finite(key: str, value: object) -> float:
     """Return `value` as a float, or refuse it by name."""
     if getattr(value, "shape", None) == ():
         value = value.item()  # type: ignore[attr-defined]
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, float | int | Real):
         raise InputError(f"{key} must be a number, but is {value!r}.", key=key)
     if not -sys.float_info.max <= value <= sys.float_info.max:  # type: ignore[operator]
         raise InputError(f"{key} must be finite, but is {value}.", key=key)
@@ -90,6 +91,19 @@ def count(key: str, value: object) -> int:
     if number < 1 or number != math.floor(number):
         raise InputError(f"{key} must be a whole number of at least 1, but is {number:g}.", key=key)
     return int(number)
+
+
+def numbers(key: str, given: Any) -> Any:
+    """Return `given` as an array of floats, or refuse it by name."""
+    import numpy as np
+
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind in "fiubO":
+            return array.astype(float, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{key} must be real numbers, in rows of one length, but is {given!r:.200}.", key=key)
 
 
 def free_memory() -> int:

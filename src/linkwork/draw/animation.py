@@ -19,8 +19,8 @@ from linkwork.model.system import Floats
 from linkwork.solve.progress import Progress
 from linkwork.store import atomic
 
-# The points of a trail between two frames, and the seconds for which it stays bright.
-_DETAIL, _GLOW = 8, 0.6
+# The fewest and most points of a trail between two frames, and the seconds for which it stays bright.
+_DETAIL, _GLOW = (8, 32), 0.6
 _DPI = 100
 
 
@@ -66,7 +66,8 @@ class _Film:
 
     def __init__(self, cast: Cast, times: Floats, duration: float, phase: Sequence[str] | None, trace: bool) -> None:
         self._times = times
-        self._detail = _DETAIL if cast.size <= 50 else 1
+        steps = max(np.max(group.result.steps) for group in cast.groups)
+        self._detail = int(np.clip(5 * steps // len(times), *_DETAIL)) if cast.size <= 50 else 1
         trail = np.interp(np.arange((len(times) - 1) * self._detail + 1) / self._detail, np.arange(len(times)), times)
         self._stage = stage = Stage(cast, phase, times, trail)
         inner = np.array([1.0, stage.shape]) * 5.0 / max(1.0, stage.shape) * (1.3 if stage.shape < 0.7 else 1.0)
@@ -85,7 +86,9 @@ class _Film:
         self._new = LineCollection([], colors=self.trail_colours, linewidths=1.5 / cast.size**0.2, capstyle="round")
         for collection in (self._old, self._new):
             self._axes.add_collection(collection, autolim=False)
-        self._clock = self._axes.text(0.02, 0.98, "", transform=self._axes.transAxes, va="top", family="monospace")
+        # Above the axes, or inside them if the legend is there.
+        top = (0.02, 0.95) if cast.labels else (0, 1.015)
+        self._clock = self._axes.text(*top, "t", transform=self._axes.transAxes, family="monospace")
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
         self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))
         self._remark = ""

@@ -41,11 +41,9 @@ class Group:
     def detailed_times(self, most: int) -> Floats:
         """Times that show the run smoothly: some in each of its steps, which crowd where it changes fast."""
         steps = int(np.max(self.result.steps))
-        if isinstance(self.result, Runs) or steps > most:
+        if isinstance(self.result, Runs):
             return np.linspace(self.start, self.end, int(np.clip(steps * 6, 400, most)))
-        knots = self.result._steps()
-        share = int(np.clip(max(6, 400 // len(knots)), 1, max(1, most // len(knots))))
-        return np.interp(np.arange((len(knots) - 1) * share + 1) / share, np.arange(len(knots)), knots)
+        return self.result._detailed_times(max(8, 600 // (steps + 1)), most)
 
 
 class Cast:

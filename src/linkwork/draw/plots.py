@@ -11,9 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from linkwork.analysis.trust import Trust
 from linkwork.draw import style
 from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.stage import Stage
@@ -46,6 +48,7 @@ def plot(
     phase: Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
     title: str | None = None,
+    trust: Trust | None = None,
 ) -> Figure:
     """Draw a run, or several overlaid: the mechanism with its tip's trace, and curves over time.
 
@@ -56,17 +59,28 @@ def plot(
         show: the panels, each a name or a list of names. By default the states, grouped by unit, and the energies.
         phase: two names to draw against each other, in place of the mechanism.
         labels: a legend entry for each run.
+        trust: from `trust(run)`. Adds a panel of the estimated error, and shades what lies beyond the horizon.
     """
     cast = Cast(runs, labels)
     panels = _default_panels(cast) if show is None else _checked_panels(show)
     pictured = bool(cast.system.scene or phase)
-    figure = new_figure(path, 12.5 if pictured else 8.5, max(4.2, 0.8 + 1.85 * len(panels)))
-    grid = figure.add_gridspec(len(panels), 1 + pictured, width_ratios=[1, 1.25][: 1 + pictured])
+    if not isinstance(trust, Trust | None):
+        raise InputError(f"trust must be the result of trust(run), but is {trust!r:.200}.")
+    heights = [1.0] * len(panels) + [0.7] * bool(trust)
+    figure = new_figure(path, 12.5 if pictured else 8.5, max(4.2, 0.8 + 1.85 * sum(heights)))
+    grid = figure.add_gridspec(
+        len(heights), 1 + pictured, width_ratios=[1, 1.25][: 1 + pictured], height_ratios=heights
+    )
     if pictured:
-        draw_picture(figure.add_subplot(grid[:, 0]), cast, phase)
+        draw_picture(figure.add_subplot(grid[:, 0]), cast, phase, trust)
     column = [figure.add_subplot(grid[0, -1])]
-    column += [figure.add_subplot(grid[row, -1], sharex=column[0]) for row in range(1, len(panels))]
-    _draw_curves(column, cast, panels, name_runs=not pictured)
+    column += [figure.add_subplot(grid[row, -1], sharex=column[0]) for row in range(1, len(heights))]
+    _draw_curves(column[: len(panels)], cast, panels, name_runs=not pictured)
+    if trust:
+        _draw_trust(column, trust)
+    for axes in column:
+        axes.tick_params(labelbottom=axes is column[-1])
+    column[-1].set_xlabel("t (s)")
     return finish(figure, path, title)
 
 
@@ -114,18 +128,17 @@ def _default_panels(cast: Cast) -> list[list[str]]:
     return panels
 
 
-def draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None) -> None:
+def draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None, trust: Trust | None = None) -> None:
     start, end = cast.span
     trail = np.unique(np.concatenate([group.detailed_times(_most_times(cast, 2)) for group in cast.groups[:8]]))
     ends = np.unique([group.end for group in cast.groups])
     poses = np.unique(np.concatenate([np.linspace(start, end, 200), ends]))
     stage = Stage(cast, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
     stage.mount(axes)
-    opacity = 0.85 / cast.size**0.3
-    axes.add_collection(
-        LineCollection(stage.trails(), colors=stage.trail_colours(), linewidths=0.8, alpha=opacity, zorder=2),
-        autolim=False,
-    )
+    trusted = int(((trail - trust.horizon) * (end - start) <= 0).sum()) if trust else len(trail)
+    for part, tints in ((slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), stage.trail_colours())):
+        lines = LineCollection(stage.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / cast.size**0.3, zorder=2)
+        axes.add_collection(lines, autolim=False)
     stage.pose(-1)
     if stage.to_scale and not cast.labels:
         axes.set_title(f"at t = {end:.4g} s", loc="left", fontsize=10)
@@ -144,8 +157,24 @@ def _draw_curves(column: Sequence[Axes], cast: Cast, panels: list[list[str]], *,
             _draw_panel(axes, times, table, group.colours if cast.size > 1 else None, cast.size)
     for axes, panel in zip(column, panels, strict=True):
         _label_panel(axes, cast, panel, name_runs=name_runs and axes is column[0])
-        axes.tick_params(labelbottom=axes is column[-1])
-    column[-1].set_xlabel("t (s)")
+
+
+def _draw_trust(column: Sequence[Axes], trust: Trust) -> None:
+    axes, accuracy = column[-1], trust.accuracy.min()
+    worst = np.maximum.accumulate((trust.error / trust.accuracy).max(axis=1)) * accuracy
+    axes.semilogy(trust.t, np.clip(worst, 1e-16, 1e16), color=style.INK, linewidth=1.2)
+    entries: list[tuple[Any, str]] = [
+        (axes.axhline(accuracy, color=style.INK, linestyle=":"), f"accuracy {accuracy:g}")
+    ]
+    axes.set_ylabel("largest error\nso far (est.)")
+    axes.margins(x=0, y=0.12)
+    style.tidy(axes)
+    if not trust.whole:
+        shades = [
+            each.axvspan(trust.horizon, trust.t[-1], color="#808080", alpha=0.22, lw=0, zorder=3) for each in column
+        ]
+        entries.append((shades[0], f"not to be trusted after t = {trust.horizon:.3g} s"))
+    style.legend(axes, *zip(*entries, strict=True))
 
 
 def _draw_panel(axes: Axes, times: Floats, table: Floats, member_colours: Floats | None, crowd: int) -> None:
@@ -154,9 +183,17 @@ def _draw_panel(axes: Axes, times: Floats, table: Floats, member_colours: Floats
     width = 1.3 if crowd * table.shape[-1] <= 12 else 0.6
     for index, tint in enumerate(style.colours(table.shape[-1])):
         dashes = "-" if member_colours is None else _DASHES[index % len(_DASHES)]
+        if member_colours is None and table.shape[-1] <= len(style.PALETTE) and _hides(table[0], index):
+            tint, dashes = to_rgba_array(style.INK)[0], (0, (2, 4))
         for curve, colour in zip(table[..., index], [tint] if member_colours is None else member_colours, strict=True):
             axes.plot(times, curve, color=colour, linestyle=dashes, linewidth=width)
     axes.margins(x=0)
+
+
+def _hides(curves: Floats, index: int) -> bool:
+    """Whether a curve lies on top of an earlier one, as a closed form does on its solution."""
+    known = np.nan_to_num(curves)
+    return bool((abs(known[:, :index] - known[:, [index]]).max(axis=0) < 0.003 * np.ptp(known)).any())
 
 
 def _label_panel(axes: Axes, cast: Cast, panel: list[str], *, name_runs: bool) -> None:
@@ -164,11 +201,10 @@ def _label_panel(axes: Axes, cast: Cast, panel: list[str], *, name_runs: bool) -
     axes.set_ylabel(_panel_title(cast.system, panel))
     entries = []
     if len(panel) > 1:
-        tints = style.colours(len(panel))
         shown = range(len(panel)) if len(panel) <= len(style.PALETTE) else (0, len(panel) // 2, len(panel) - 1)
         for index in shown:
-            look: Any = (tints[index], "-") if cast.size == 1 else (style.INK, _DASHES[index % len(_DASHES)])
-            entries.append((Line2D([], [], color=look[0], linestyle=look[1]), panel[index]))
+            sample = Line2D([], [], color=style.INK, linestyle=_DASHES[index % len(_DASHES)])
+            entries.append((axes.lines[index] if cast.size == 1 else sample, panel[index]))
     if name_runs:
         entries += [(Line2D([], [], color=tint), label) for tint, label in zip(cast.colours, cast.labels, strict=False)]
     if entries:

@@ -34,7 +34,7 @@ def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
     if phase is not None and (isinstance(phase, str) or len(phase) != 2):
         raise InputError(f"phase must be two names, across and up, but is {phase!r}.", key="phase")
     across, up = phase or (("t", *system.states) if len(system.states) == 1 else system.states)[:2]
-    return (Shape("trace", (across, up)),)
+    return Shape("trace", (across, up)), Shape("marker", (across, up))
 
 
 def _held(values: Floats) -> Floats:
@@ -107,7 +107,8 @@ class Puppet:
         for collection in (self._blocks, self._lines, self._solids):
             axes.add_collection(collection, autolim=False)
         axes.add_line(self._pins)
-        return [self._blocks, self._lines, self._solids, self._pins]
+        self._markers = axes.scatter([], [], s=70 * slim**2, zorder=6, linewidths=0)
+        return [self._blocks, self._lines, self._solids, self._pins, self._markers]
 
     def pose(self, at: int) -> None:
         strokes = [shape for shape in self._shapes if shape.kind in _STROKES and shape.end]
@@ -126,6 +127,9 @@ class Puppet:
             collection.set_color([tint for shape in shapes for tint in self._fills(shape)])
         pins = [self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in ("rod", "plate")]
         self._pins.set_data(*np.concatenate([np.empty((0, 2)), *pins]).T)
+        for shape in self._shapes:
+            if shape.kind == "marker":
+                self._markers.set(offsets=self._place(self._table, shape.start, at), facecolor=self.colours)
 
     def _outlines(self, shape: Shape, at: int) -> Floats:
         if shape.kind == "plate":
@@ -146,6 +150,8 @@ class Stage:
     def __init__(self, cast: Cast, phase: Sequence[str] | None, poses: Floats, trail: Floats) -> None:
         self.cast, self._scene = cast, scene_of(cast.system, phase)
         self.to_scale = self._scene is cast.system.scene
+        # Two lengths against each other are a path in a plane, which must not be stretched either.
+        self._even = self.to_scale or all(cast.system.units.get(str(name)) == "m" for name in self._scene[0].start)
         self.puppets = [Puppet(group, scene_of(group.system, phase), poses, trail) for group in cast.groups]
         points = np.concatenate([puppet.points() for puppet in self.puppets])
         points = np.clip(points[np.isfinite(points).all(axis=1)], -1e100, 1e100)
@@ -153,9 +159,9 @@ class Stage:
         sizes = np.where(
             high - low > 1e-9 * np.maximum(abs(low), abs(high)),
             high - low,
-            np.maximum(abs(high), 1.0) * (0 if self.to_scale else 1),
+            np.maximum(abs(high), 1.0) * (0 if self._even else 1),
         )
-        if self.to_scale:
+        if self._even:
             longest = sizes.max() or 1.0
             sizes = np.maximum(sizes, 0.45 * longest) + 0.08 * longest
         self._centre, self.sizes = (low + high) / 2, sizes * 1.08
@@ -163,18 +169,20 @@ class Stage:
     @property
     def shape(self) -> float:
         """The height that the axes want, for a width of one."""
-        return float(self.sizes[1] / self.sizes[0]) if self.to_scale else 0.8
+        return float(self.sizes[1] / self.sizes[0]) if self._even else 0.8
 
     def mount(self, axes: Axes) -> list[Artist]:
         """Frame the axes, and return the artists that `pose` moves."""
         low, high = self._centre - self.sizes / 2, self._centre + self.sizes / 2
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        axes.set_aspect("equal" if self._even else "auto")
         if self.to_scale:
-            axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+            axes.set(xlabel="x (m)", ylabel="y (m)")
         else:
             across, up = (style.caption(self.cast.system, str(name)) for name in self._scene[0].start)
             axes.set(xlabel=across, ylabel=up)
         style.tidy(axes)
+        axes.locator_params(axis="x", nbins=6)
         if self.cast.labels:
             style.legend(
                 axes, [Line2D([], [], color=tint, linewidth=3) for tint in self.cast.colours], self.cast.labels

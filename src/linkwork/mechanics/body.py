@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import casadi as ca
 
 from linkwork.model.draft import Expression
+from linkwork.model.friction import Contact
 
 
 def vector(x: Expression = 0, y: Expression = 0) -> Expression:
@@ -36,6 +37,7 @@ class Body:
 
     angle: Expression = 0
     omega: Expression = 0
+    omega_name: str | None = None  # The state that omega is, if it turns at all.
     along: Expression = field(default_factory=lambda: vector(0, -1))
     position: Expression = field(default_factory=vector)
     velocity: Expression = field(default_factory=vector)
@@ -51,16 +53,19 @@ class Body:
     force: Expression = field(default_factory=vector)
     moment: Expression = 0
     spring_energy: Expression = 0
+    contact: Contact | None = None
 
     @classmethod
     def hinged(cls, name: str, parent: Body, arm: Expression, theta: Expression, omega: Expression) -> Body:
-        body = cls(name, parent, theta, omega, None, arm, theta, omega, vector(ca.sin(theta), -ca.cos(theta)))
+        body = cls(name, parent, theta, omega, None, arm, theta, omega, along=vector(ca.sin(theta), -ca.cos(theta)))
         body.position, body.velocity = parent.position + arm, parent.velocity_at(arm)
         return body
 
     @classmethod
     def sliding(cls, name: str, parent: Body, arm: Expression, axis: Expression, x: Expression, v: Expression) -> Body:
-        body = cls(name, parent, x, v, axis, arm + x * axis, parent.angle, parent.omega, parent.along)
+        body = cls(
+            name, parent, x, v, axis, arm + x * axis, parent.angle, parent.omega, parent.omega_name, parent.along
+        )
         body.position, body.velocity = parent.position + body.arm, parent.velocity_at(body.arm) + v * axis
         return body
 

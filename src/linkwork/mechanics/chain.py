@@ -10,6 +10,7 @@ from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
 from linkwork.mechanics.link import Force, Link, Offset, pair
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.friction import Contact, add_sticking
 from linkwork.model.system import System
 
 MAX_LINKS = 1000
@@ -113,10 +114,11 @@ class _Tree:
         arm = self._point(parent, link.at)
         if link.joint == "revolute":
             body = Body.hinged(name, parent, arm, *self._states(number))
+            body.omega_name = self.coordinates[number][1]
         else:
             body = Body.sliding(name, parent, arm, parent.offset(*link.sliding_direction), *self._states(number))
         self._give_shape(body, link)
-        self._give_joint(body, link)
+        self._give_joint(body, link, self.coordinates[number][1])
         self.bodies.append(body)
         self.named[name] = body
 
@@ -153,7 +155,7 @@ class _Tree:
             body.com = body.length / 2, 0
             body.inertia = body.mass * (body.length**2 + (width**2 if link.shape == "plate" else 0)) / 12
 
-    def _give_joint(self, body: Body, link: Link) -> None:
+    def _give_joint(self, body: Body, link: Link, rate: str) -> None:
         param, name = self.draft.param, body.name
         drive, effort, travel = ("torque", "N*m", "rad") if body.axis is None else ("force", "N", "m")
         body.effort = -param(f"{name}.damping", link.damping, f"{effort}*s/{travel}", not_negative) * body.speed
@@ -164,6 +166,10 @@ class _Tree:
             body.spring_energy = stiffness * stretch**2 / 2
         if link.motor:
             body.effort += self.draft.input(f"{name}.{drive}", effort)
+        if link.friction is not None:
+            carrier = body.parent.omega_name if body.parent and body.axis is None else None
+            body.contact = Contact.declare(self.draft, name, rate, carrier, link.friction, effort)
+            body.effort += body.contact.force
 
     def apply(self, force: Force) -> None:
         if not isinstance(force, Force):
@@ -191,6 +197,7 @@ class _Tree:
                 "Give it mass or inertia."
             )
             draft.pivots[complaint] = joints[body].pivot
+        add_sticking(draft, [body.contact for body in self.bodies if body.contact])
         links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
         outputs.add_outputs(draft, list(links), joints, self.gravity)
         outputs.add_scene(draft, links, pinned=self.named["base"] is self.ground)

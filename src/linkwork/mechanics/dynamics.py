@@ -51,15 +51,17 @@ class _Connection:
         assert body.parent
         hinged, omega = body.axis is None, body.parent.omega
         # A hinge's coordinate is an absolute angle, so none of the parent's angular acceleration is handed on.
-        self.transfer = ca.blockcat([[ca.SX.eye(2), turned(body.arm)], [ca.SX(1, 2), ca.SX(0 if hinged else 1)]])
+        # One that can stick works with its relative angle instead, which locking it simply holds still.
+        self.absolute = hinged and not body.contact
+        self.transfer = ca.blockcat([[ca.SX.eye(2), turned(body.arm)], [ca.SX(1, 2), ca.SX(0 if self.absolute else 1)]])
         coriolis = 0 if hinged else 2 * omega * body.rate * turned(body.axis)
         self.drift = ca.vertcat(coriolis - omega**2 * body.arm, 0)
         self.freedom = ca.SX([0, 0, 1]) if hinged else ca.vertcat(body.axis, 0)
         self.column = carried.inertia @ self.freedom
         self.pivot = ca.dot(self.freedom, self.column)
         self.spare = body.effort - ca.dot(self.freedom, carried.bias)
-        self.gain = self.column * (1 / self.pivot)
-        self.free_acceleration = self.spare * (1 / self.pivot)
+        give = ca.if_else(body.contact.slip == 0, 0, 1 / self.pivot) if body.contact else 1 / self.pivot
+        self.gain, self.free_acceleration = self.column * give, self.spare * give
 
     def hand_over(self, body: Body, carried: _Articulated, parent: _Articulated) -> None:
         """Add the body, with its joint left free, to the load on its parent."""
@@ -67,7 +69,7 @@ class _Connection:
         bias = carried.bias + self.column * self.free_acceleration + inertia @ self.drift
         parent.inertia = parent.inertia + ca.tril2symm(ca.tril(self.transfer.T @ (inertia @ self.transfer)))
         parent.bias = parent.bias + self.transfer.T @ bias
-        if body.axis is None:
+        if self.absolute:
             parent.bias[2] += body.effort
         parent.reach = parent.reach + carried.reach + carried.mass * ca.sumsqr(body.arm)
         parent.mass = parent.mass + carried.mass
@@ -90,7 +92,10 @@ def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> 
         acceleration = connection.free_acceleration - ca.dot(connection.gain, carried_along)
         motions[body] = carried_along + connection.freedom * acceleration
         most = load.reach if body.axis is None else load.mass
-        joints[body] = Joint(
-            acceleration, load.inertia @ motions[body] + load.bias, connection.pivot - _ROUNDING * most
-        )
+        wrench = load.inertia @ motions[body] + load.bias
+        if body.contact:
+            body.contact.holding = ca.dot(connection.freedom, wrench) - body.effort
+            body.contact.acceleration = acceleration
+        of_coordinate = motions[body][2] if body.axis is None else acceleration
+        joints[body] = Joint(of_coordinate, wrench, connection.pivot - _ROUNDING * most)
     return joints

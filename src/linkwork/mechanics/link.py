@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from linkwork.errors import InputError, finite, not_negative, positive, unknown
+from linkwork.model.friction import levels
 
 Offset = float | tuple[float, float]
 
@@ -41,6 +42,7 @@ class Link:
             down, so the default, a quarter turn, slides along +x.
         stiffness: of a spring in the joint, which is slack when the joint's angle or travel is `rest`.
         motor: whether the joint is driven, by the input "<name>.torque" or "<name>.force".
+        friction: the torque (or force) of dry friction in the joint, or a pair (static, sliding). It truly sticks.
     """
 
     length: float
@@ -57,6 +59,7 @@ class Link:
     stiffness: float | None = None
     rest: float = 0.0
     motor: bool = False
+    friction: float | tuple[float, float] | None = None
     # Set by the constructors below. A shape's mass centre and inertia follow its size and mass in a sweep.
     shape: Literal["general", "point", "rod", "plate", "slider"] = field(default="general", repr=False)
     width: float | None = field(default=None, repr=False)
@@ -72,6 +75,7 @@ class Link:
             "axis": finite,
             "stiffness": not_negative,
             "width": positive,
+            "friction": levels,
         }.items():
             if getattr(self, key) is not None:
                 rule(key, getattr(self, key))

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import casadi as ca
 
 from linkwork.errors import InputError, finite
 from linkwork.model.scene import Shape
-from linkwork.model.system import Equations, Rule, System, Table
+from linkwork.model.system import Equations, Floats, Rule, System, Table, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any
+# New values for some states and modes, by name.
+Jump: TypeAlias = Mapping[str, Expression]
 
 
 def column(expressions: Iterable[Expression]) -> Expression:
     return ca.densify(ca.vertcat(ca.SX(0, 1), *expressions))
+
+
+def _elements(vector: Expression) -> list[Expression]:
+    return ca.vertsplit(ca.SX(vector)) if vector.numel() else []
 
 
 class Draft:
@@ -30,13 +37,62 @@ class Draft:
         self.params: dict[str, Expression] = {}
         self.constants: list[tuple[Expression, float]] = []
         self.direction, self.member = self.constant(1.0), self.constant(0.0)
+
         self.rates: dict[str, Expression] = {}
         self.outputs: dict[str, Expression] = {}
         self.pivots: dict[str, Expression] = {}
+        self.events: list[tuple[Trigger, Expression, Jump | None]] = []
+        # At the start, and after every event and breakpoint, these are applied in order until nothing changes.
+        self.updates: list[Jump] = []
+        # Times at which the solver must land and apply the updates. Those that it has passed are ignored.
+        self.breakpoints: list[Expression] = []
+        self.forward_only = False
+
         self.values: dict[str, float] = {}
         self.units: dict[str, str] = {}
         self.rules: dict[str, Rule] = {}
         self.scene: list[Shape] = []
+        self.arrays: list[Floats] = []
+        self.formulas: list[Any] = []
+        self.signals: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, system: System, drives: Mapping[str, Callable[[Draft], Expression]] | None = None) -> Draft:
+        """Reopen a System. Each input in `drives` becomes an output, with the expression that its function builds."""
+        draft, drives, units = cls(), drives or {}, system.units
+        states = [
+            draft.state(name, units.get(name, ""), x) for name, x in zip(system.states, system.start, strict=True)
+        ]
+        modes = [draft.mode(name) for name in system.modes]
+        params = [draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in system.params.items()]
+        constants = [draft.direction, draft.member, *map(draft.constant, system.constants[2:])]
+        draft.arrays, draft.formulas, draft.scene = list(system.arrays), list(system.formulas), list(system.scene)
+        draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
+        inputs = {
+            name: drives[name](draft) if name in drives else draft.input(name, units.get(name, ""), resting)
+            for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
+        }
+        draft._import(system, [draft.t, *map(column, (states, modes, inputs.values(), params, constants))])
+        for name in drives:
+            draft.output(name, inputs[name], units.get(name, ""))
+        return draft
+
+    def _import(self, system: System, arguments: list[Expression]) -> None:
+        def named(names: Iterable[str], function: ca.Function) -> dict[str, Expression]:
+            return dict(zip(names, _elements(function.call(arguments)[0]), strict=True))
+
+        equations, held = system.equations, (*system.states, *system.modes)
+        self.rates = named(system.states, equations.derivative)
+        self.pivots = named(equations.complaints, equations.pivots)
+        for name, expression in named(system.outputs, equations.outputs).items():
+            self.output(name, expression, system.units.get(name, ""))
+        conditions = _elements(equations.conditions.call(arguments)[0])
+        for trigger, condition in zip(equations.triggers, conditions, strict=True):
+            self.events.append((trigger, condition, trigger.reset and named(held, trigger.reset)))
+        if equations.settle:
+            self.updates.append(named(held, equations.settle))
+            self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
+        self.forward_only |= equations.forward_only
 
     def _claim(self, name: str, unit: str) -> None:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -54,6 +110,10 @@ class Draft:
     def state(self, name: str, unit: str = "", start: float = 0.0) -> Expression:
         return self._declare(self.states, name, unit, start)
 
+    def mode(self, name: str) -> Expression:
+        """A state that only jumps. It is zero until the updates are first applied."""
+        return self._declare(self.modes, name, "", 0.0)
+
     def input(self, name: str, unit: str = "", resting: float = 0.0) -> Expression:
         return self._declare(self.inputs, name, unit, resting)
 
@@ -66,20 +126,82 @@ class Draft:
         self.constants.append((ca.SX.sym("c"), value))
         return self.constants[-1][0]
 
+    def array(self, values: Floats) -> Expression:
+        """Keep `values` for `foreign.read`, and return the index of the first."""
+        self.arrays.append(values)
+        return self.constant(sum(map(len, self.arrays[:-1])))
+
     def output(self, name: str, expression: Expression, unit: str = "") -> None:
         self._claim(name, unit)
         self.outputs[name] = expression
+
+    def held(self, value: Expression) -> Expression:
+        """A nameless mode that takes `value` whenever the updates are applied."""
+        name = f"(mode {len(self.modes) + 1})"
+        self.updates.append({name: value})
+        return self.mode(name)
+
+    def is_past(self, moment: Expression) -> Expression:
+        """Whether the stretch of time that the solver is about to cross lies after `moment`."""
+        return ca.if_else(self.direction > 0, self.t >= moment, self.t > moment)
+
+    def after(self, moment: Expression) -> Expression:
+        """1 after `moment` and 0 before it. The solver lands there, and no step sees both values."""
+        self.breakpoints.append(moment)
+        return self.held(self.is_past(moment))
+
+    def compare(self, lower: Expression, upper: Expression, *, strict: bool) -> Expression:
+        """lower < upper, or <=. If that is a matter of time alone, as in t < 5, it is made a breakpoint."""
+        plain, gap = lower < upper if strict else lower <= upper, ca.SX(upper - lower)
+        steady = {symbol.element_hash() for symbol in (self.t, *self.params.values(), *(c for c, _ in self.constants))}
+        if not ca.depends_on(gap, self.t) or any(each.element_hash() not in steady for each in ca.symvar(gap)):
+            return plain
+        slope = ca.jacobian(gap, self.t)
+        if ca.depends_on(slope, self.t) or not ca.SX.is_smooth(gap):
+            return plain
+        passed = self.after(-ca.substitute(gap, self.t, 0) / slope)
+        return ca.if_else(slope == 0, plain, passed == (slope > 0))
+
+    def names(self) -> dict[str, Expression]:
+        return {"t": self.t, **self.states, **self.modes, **self.inputs, **self.params, **self.outputs}
 
     def symbols(self) -> list[Expression]:
         groups = (self.states, self.modes, self.inputs, self.params)
         return [self.t, *(column(group.values()) for group in groups), column(each for each, _ in self.constants)]
 
-    def finish(self) -> System:
+    def _jumped(self, jump: Jump) -> Expression:
+        return column(({**self.states, **self.modes} | dict(jump)).values())
+
+    def _settled(self) -> list[Expression]:
+        """The states and modes after one round of the updates, and the clock's reading at the next breakpoint."""
+        before = after = self._jumped({})
+        for update in self.updates:
+            after = ca.substitute(self._jumped(update), before, after)
+        clocks = self.direction * ca.substitute(column(self.breakpoints), before, after)
+        coming = [ca.if_else(clock > self.direction * self.t, clock, ca.inf) for clock in _elements(clocks)]
+        return [after, ca.mmin(column([ca.inf, *coming]))]
+
+    def _equations(self) -> Equations:
         symbols = self.symbols()
 
-        def function(expressions: Iterable[Expression]) -> ca.Function:
-            return ca.Function("f", symbols, [ca.cse(column(expressions))])
+        def function(*results: Expression) -> ca.Function:
+            return ca.Function("f", symbols, [ca.densify(each) for each in ca.cse(list(results))])
 
+        return Equations(
+            derivative=function(column(self.rates[name] for name in self.states)),
+            outputs=function(column(self.outputs.values())),
+            pivots=function(column(self.pivots.values())),
+            complaints=tuple(self.pivots),
+            conditions=function(column(condition for _, condition, _ in self.events)),
+            triggers=tuple(
+                replace(trigger, reset=None if jump is None else function(self._jumped(jump)))
+                for trigger, _, jump in self.events
+            ),
+            settle=function(*self._settled()) if self.updates else None,
+            forward_only=self.forward_only,
+        )
+
+    def finish(self) -> System:
         return System(
             states=tuple(self.states),
             start=tuple(self.values[name] for name in self.states),
@@ -87,15 +209,14 @@ class Draft:
             params=Table({name: self.values[name] for name in self.params}),
             outputs=tuple(self.outputs),
             units=Table({name: unit for name, unit in self.units.items() if unit}),
-            equations=Equations(
-                derivative=function(self.rates[name] for name in self.states),
-                outputs=function(self.outputs.values()),
-                pivots=function(self.pivots.values()),
-                complaints=tuple(self.pivots),
-            ),
+            events=tuple(trigger.name for trigger, _, _ in self.events),
+            equations=self._equations(),
             modes=tuple(self.modes),
             resting_inputs=tuple(self.values[name] for name in self.inputs),
             constants=tuple(value for _, value in self.constants),
             rules=Table(self.rules),
             scene=tuple(self.scene),
+            arrays=tuple(self.arrays),
+            formulas=tuple(self.formulas),
+            signals=Table(self.signals),
         )

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.errors import InputError, listing
+from linkwork.model.foreign import calls_python
 from linkwork.model.scene import Shape
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -44,6 +45,23 @@ class Table(Mapping[str, Any]):
 
 
 @dataclass(frozen=True, eq=False)
+class Trigger:
+    """What happens when an event's condition passes through zero."""
+
+    name: str
+    direction: int = 0
+    stop_after: int = 0  # Occurrences; zero for never.
+    # Whether the event is placed just after its root, not just before; and whether a start at zero counts.
+    late: bool = False
+    at_start: bool = False
+    reset: ca.Function | None = None  # Gives the states and modes.
+
+    @property
+    def behaviour(self) -> tuple[int, ...]:
+        return self.direction, self.stop_after, self.late, self.at_start, self.reset is not None
+
+
+@dataclass(frozen=True, eq=False)
 class Equations:
     """The structure of a System without its numbers: all that compiled code depends on.
 
@@ -55,7 +73,21 @@ class Equations:
     outputs: ca.Function
     # Values that must be above zero for the derivative to exist, and what is wrong if one is not.
     pivots: ca.Function
-    complaints: tuple[str, ...] = ()
+    complaints: tuple[str, ...]
+    conditions: ca.Function
+    triggers: tuple[Trigger, ...]
+    # Gives the states and modes after one round of updates, and the clock's reading at the next breakpoint.
+    settle: ca.Function | None
+    forward_only: bool
+
+    @property
+    def _functions(self) -> list[ca.Function]:
+        resets = (trigger.reset for trigger in self.triggers)
+        return [each for each in (self.derivative, self.outputs, self.conditions, self.settle, *resets) if each]
+
+    @functools.cached_property
+    def calls_python(self) -> bool:
+        return any(map(calls_python, self._functions))
 
     @functools.cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -64,8 +96,8 @@ class Equations:
 
     @functools.cached_property
     def _digest(self) -> bytes:
-        functions = (self.derivative, self.outputs)
-        return hashlib.sha256("".join(function.serialize() for function in functions).encode()).digest()
+        parts = [function.serialize() for function in self._functions], [each.behaviour for each in self.triggers]
+        return hashlib.sha256(repr(parts).encode()).digest()
 
     def __hash__(self) -> int:
         return hash(self._digest)
@@ -85,6 +117,7 @@ class System:
         params: each parameter's value, which a run can replace without compiling again.
         outputs: the names of the values that are computed from the state.
         units: the SI unit of each name that has one.
+        events: the names of the events that belong to it.
 
     The other attributes belong to the library, and may change.
     """
@@ -95,6 +128,7 @@ class System:
     params: Mapping[str, float]
     outputs: tuple[str, ...]
     units: Mapping[str, str]
+    events: tuple[str, ...]
 
     equations: Equations
     modes: tuple[str, ...] = ()
@@ -102,6 +136,10 @@ class System:
     constants: tuple[float, ...] = (1.0, 0.0)
     rules: Mapping[str, Rule] = field(default_factory=Table)
     scene: tuple[Shape, ...] = ()
+    # What its call nodes reach, and the signals that drive inputs unless a run says otherwise.
+    arrays: tuple[Floats, ...] = ()
+    formulas: tuple[Any, ...] = ()
+    signals: Mapping[str, Any] = field(default_factory=Table)
 
     def __repr__(self) -> str:
         groups = {"states": self.states, "inputs": self.inputs, "params": self.params, "outputs": self.outputs}

@@ -97,6 +97,10 @@ class Builder:
         text = literal(number, kind)
         return Value(self, text if width == 1 else f"splat ({kind} {text})", kind, width)
 
+    def whole(self, number: int) -> Value:
+        """An integer that is the same in all lanes."""
+        return self.constant(number, WHOLE, 1)
+
     def lane_numbers(self) -> Value:
         numbers = ", ".join(f"i64 {lane}" for lane in range(self.width))
         return Value(self, "0" if self.width == 1 else f"<{numbers}>", WHOLE, self.width)
@@ -168,13 +172,13 @@ class Builder:
         with self._branch(condition(), top, rare=False):
             yield
 
-    def loop(self, stop: Index, start: Index = 0) -> Iterator[Value]:
+    def loop(self, stop: Index, start: Index = 0, stride: int = 1) -> Iterator[Value]:
         """Count from `start` up to `stop` at run time, alike in all lanes."""
-        counter = Local(self, start if isinstance(start, Value) else self.constant(start, WHOLE, 1))
+        counter = Local(self, start if isinstance(start, Value) else self.whole(start))
         with self.repeat(lambda: counter.value < stop):
             index = counter.value
             yield index
-            counter.put(index + 1)
+            counter.put(index + stride)
 
     def each(self, size: int) -> Iterator[Index]:
         """Visit the elements of arrays of `size`: written out if they are few, else in a loop."""

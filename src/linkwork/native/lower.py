@@ -4,9 +4,9 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from linkwork.errors import InputError
 from linkwork.native import exponentials, trigonometry
 from linkwork.native.builder import Builder
+from linkwork.native.foreign import CALLS
 from linkwork.native.graph import Graph, fuse
 from linkwork.native.libm import libm
 from linkwork.native.storage import Array, Readable, Rows
@@ -61,20 +61,18 @@ class Routine:
     def __init__(self, graph: Graph) -> None:
         self.graph = fuse(graph)
         self.size = self.graph.size
+        inputs = (self.graph.nodes[index] for index in self.graph.needed(self.graph.roots))
+        # The (argument, element) pairs that it reads.
+        self.reads = sorted({node.detail for node in inputs if node.op == "input"})
+        self._used = {argument for argument, _ in self.reads}
 
     def inline(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Write out the instructions here. No result may share memory with an argument."""
         _Lowering(code, self.graph, arguments).write(results)
 
-    def values(self, code: Builder, arguments: Sequence[Readable]) -> list[list[Value]]:
-        """Write out the instructions here, and return the results as they stand."""
-        lowering = _Lowering(code, self.graph, arguments)
-        lowering.write([])
-        return [[lowering.value(index) for index in result] for result in self.graph.results]
-
     def call(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Like `inline`, but the instructions are written only once however many places call them."""
-        given = [_in_memory(code, argument) for argument in arguments]
+        given = [_in_memory(code, each if number in self._used else []) for number, each in enumerate(arguments)]
         taken = [
             each if isinstance(each, Rows) and each.scratch else Rows(code, len(each), scratch=True) for each in results
         ]
@@ -112,6 +110,7 @@ class _Lowering:
     def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable]) -> None:
         self.code, self.graph, self.arguments = code, graph, arguments
         self.done: dict[int, Value] = {}
+        self._called: dict[int, list[Value]] = {}
 
     def value(self, index: int) -> Value:
         # An argument is read again at each use: a load is cheaper than a register held, or spilled, until then.
@@ -124,7 +123,7 @@ class _Lowering:
 
     def write(self, results: Sequence[Array]) -> None:
         places: dict[int, list[tuple[Array, int]]] = {}
-        for array, indices in zip(results, self.graph.results, strict=False):
+        for array, indices in zip(results, self.graph.results, strict=True):
             for position, index in enumerate(indices):
                 places.setdefault(index, []).append((array, position))
         for waves in self._waves():
@@ -137,12 +136,16 @@ class _Lowering:
 
     def _compute_all(self, roots: Sequence[int], places: dict[int, list[tuple[Array, int]]]) -> None:
         for index in self.graph.needed(roots, self.done):
-            op, args, _ = self.graph.nodes[index]
+            op, args, detail = self.graph.nodes[index]
             if op in ("const", "input"):
                 continue
-            if op not in OPERATIONS:
-                raise InputError(f'the operation "{op}" cannot be compiled.')
-            self.done[index] = OPERATIONS[op](*map(self.value, args))
+            if op == "call":
+                self._called[index] = CALLS[detail[0]](self.code, [self.value(arg) for arg in args], detail[1])
+                self.done[index] = self._called[index][0]
+            elif op == "element":
+                self.done[index] = self._called[args[0]][detail].widened(self.code.width)
+            else:
+                self.done[index] = OPERATIONS[op](*map(self.value, args))
             for array, position in places.pop(index, ()):
                 array[position] = self.done[index]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from linkwork.native import graph
 from linkwork.native.builder import Builder, Module
+from linkwork.native.foreign import Outside
 from linkwork.native.jit import Kernel
 from linkwork.native.lower import Routine
 from linkwork.native.storage import Buffer, Rows, Slot
@@ -22,7 +23,8 @@ class RowWise:
 
     def __init__(self, function: ca.Function) -> None:
         routine = Routine(graph.read(function))
-        code = Builder(Module(forced_width() or host().lanes))
+        calls_python = any(node.op == "call" and node.detail[0] == "python" for node in routine.graph.nodes)
+        code = Builder(Module(1 if calls_python else forced_width() or host().lanes))
         arguments = [Rows(code, function.numel_in(index), scratch=True) for index in range(function.n_in())]
         result = Rows(code, function.numel_out(0), scratch=True)
         self._first, self._stop = Slot(code), Slot(code)
@@ -41,11 +43,14 @@ class RowWise:
         self._kernel, self._columns = Kernel(code), len(result)
         self._rows_per_call = max(1, _WORK_PER_CALL // (routine.size + 10 * len(result) + 100))
 
-    def __call__(self, rows: int, arguments: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    def __call__(
+        self, rows: int, arguments: Sequence[NDArray[np.float64]], outside: Outside | None = None
+    ) -> NDArray[np.float64]:
         """Each argument is a matrix. One with fewer rows than `rows` has each of them repeated, to fill up."""
         result = np.empty((rows, self._columns))
         workspace = self._kernel.workspace()
-        buffers = {"result": result}
+        outside = outside or Outside()
+        buffers = {"result": result, **outside.buffers}
         for number, (argument, repeats) in enumerate(zip(arguments, self._repeats, strict=True)):
             buffers[f"argument{number}"] = np.ascontiguousarray(argument, dtype=float)
             workspace[repeats.index] = rows // max(len(argument), 1)
@@ -53,4 +58,5 @@ class RowWise:
         for first in range(0, rows, self._rows_per_call):
             workspace[self._first.index], workspace[self._stop.index] = first, min(rows, first + self._rows_per_call)
             call()
+            outside.check()
         return result

@@ -116,7 +116,7 @@ class Buffer:
 
     def _pointers(self, index: Index) -> Value:
         if not isinstance(index, Value):
-            index = self.code.constant(index, WHOLE, 1)
+            index = self.code.whole(index)
         elif index.kind == REAL:
             index = index.to_whole()
         return self.code.emit("ptr", index.width, f"getelementptr double, {self.address()}, {index}")
@@ -126,8 +126,7 @@ class Buffer:
         width = pointers.width
         if width == 1:
             return code.emit(REAL, 1, f"load double, {pointers}")
-        alignment = code.constant(8, WHOLE, 1)
-        alignment.kind = "i32"
+        alignment = Value(code, "8", "i32", 1)
         gather = f"llvm.masked.gather.v{width}f64.v{width}p0"
         return code.call(gather, REAL, width, pointers, alignment, code.active(), code.constant(0.0))
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from linkwork.errors import InputError, unknown
 from linkwork.model.system import System
-from linkwork.scenario.schema import SECTIONS, Document, flattened
+from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened
 
+_TEXT = ("equations", "outputs", "friction", "units")
 _BY_NAME = ("params", "start", "inputs")
 # Keys that can be set without their section's name.
-_BARE = {key: title for title in ("animation", "mechanism", "run") for key in SECTIONS[title].model_fields}
+_BARE = {key: title for title in ("animation", "mechanism", "trust", "run") for key in SECTIONS[title].model_fields}
 _TOLERANCES = {"rtol", "atol", "max_step"}
 
 
@@ -38,7 +39,7 @@ def _table(tables: dict[str, Any], title: str) -> dict[str, Any]:
 def _listed(tables: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
     """The entries of the lists of tables, by number as in link2 and by their own names."""
     entries = {}
-    for title in SECTIONS:
+    for title in LISTS:
         for number, entry in enumerate(tables[title] if isinstance(tables.get(title), list) else (), start=1):
             if isinstance(entry, dict) and "count" in entry:
                 # From here on, link2 means the second link and not the second table, so the name is left for the
@@ -56,17 +57,21 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     for name, value in changes.items():
         head, _, key = name.partition(".")
         owner, _, last = name.rpartition(".")
-        if owner in entries and last in SECTIONS[entries[owner][0]].model_fields:
+        if signal := _signal(tables, owner.removeprefix("inputs.")):
+            signal[last] = value
+        elif owner in entries and last in SECTIONS[entries[owner][0]].model_fields:
             entry = entries[owner][1]
             entry[last] = value
             # The file's [params] would otherwise have the last word.
             tables["params"] = flattened(_table(tables, "params"))
             tables["params"].pop(f"{entry.get('name', owner)}.{last}", None)
-        elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME):
-            tables[name] = value
-        elif head in _BY_NAME or (not key and _is_declared(tables, name)):
+        elif not key and _is_declared(tables, name):
             rest[name] = value
-        elif (key and head in SECTIONS and not isinstance(tables.get(head), list)) or name in _BARE:
+        elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME, *_TEXT):
+            tables[name] = value
+        elif head in _BY_NAME:
+            rest[name] = value
+        elif (key and head in (*SECTIONS, *_TEXT) and head not in LISTS) or name in _BARE:
             title, key = (head, key) if key else (_BARE[name], name)
             _table(tables, title)[key] = value
             run |= {key: value} if title == "run" else {}
@@ -76,9 +81,14 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     return rest
 
 
+def _signal(tables: dict[str, Any], name: str) -> dict[str, Any] | None:
+    inputs = flattened(tables.get("inputs"))
+    return inputs[name] if isinstance(inputs, dict) and isinstance(inputs.get(name), dict) else None
+
+
 def _is_declared(tables: dict[str, Any], name: str) -> bool:
     """Whether the file has a parameter, state or input of this name, which then comes before a key such as speed."""
-    return any(isinstance(tables.get(title), dict) and name in tables[title] for title in _BY_NAME)
+    return any(isinstance(tables.get(title), dict) and name in tables[title] for title in (*_BY_NAME, "equations"))
 
 
 def _drop_displaced(run: dict[str, Any], changed: dict[str, Any]) -> None:
@@ -100,6 +110,7 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
         head, _, key = name.partition(".")
         title = next((title for title, names in homes.items() if name in names or fnmatch.filter(names, name)), None)
         if title:
+            getattr(document, title).pop(name, None)  # So that it comes last, after any pattern that matches it.
             getattr(document, title)[name] = value
         elif head in homes and key:
             getattr(document, head)[key] = value

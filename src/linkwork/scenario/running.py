@@ -10,16 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.draw.playback import check_animation
 from linkwork.errors import InputError, LinkworkWarning, unknown
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
-from linkwork.scenario.loading import Scenario, within
-from linkwork.scenario.schema import RunSection, located
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import located, within
+from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT
 from linkwork.solve.api import simulate
 from linkwork.solve.results import Run
 from linkwork.version import __version__
+
+_MOST_LISTED = 1000
 
 
 def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None) -> dict[str, Any]:
@@ -29,12 +33,15 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
     folder = ResultFolder(out, filter(None, ["trajectory.csv", "plot.png", film]))
     with within(scenario.name):
         _check_pictures(scenario)
+        with within("trust", keyed=True):
+            accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
         run = _simulate(scenario, progress)
-        summary = _results(run) | provenance(scenario)
+        verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
+        summary = _results(run) | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
     with folder.writing(summary) as aside, within(scenario.name):
         names = ["t", *run.system.states, *run.system.outputs, *run.system.inputs]
         write_csv(aside / "trajectory.csv", names, run[names])
-        _draw(scenario, run, aside, film, progress)
+        _draw(scenario, run, verdict, aside, film, progress)
     return summary
 
 
@@ -82,6 +89,7 @@ def _results(run: Run) -> dict[str, Any]:
         "method": run._job.settings.method,
         "steps": run.steps,
         "rejected": run.rejected,
+        "events": {name: {"count": len(log.t), "t": log.t[:_MOST_LISTED].tolist()} for name, log in run.events.items()},
     }
     if "energy" in run.system.outputs:
         energy = run["energy"]
@@ -90,13 +98,29 @@ def _results(run: Run) -> dict[str, Any]:
     return results
 
 
-def _draw(scenario: Scenario, run: Run, folder: Path, film: str | None, progress: bool | None) -> None:
+def _trust_summary(verdict: Trust) -> dict[str, Any]:
+    """With the largest error so far at twenty moments."""
+    worst, way = np.maximum.accumulate(verdict.error.max(axis=1)), np.sign(verdict.t[-1] - verdict.t[0])
+    moments = np.linspace(verdict.t[0], verdict.t[-1], 21)[1:]
+    return {
+        "accuracy": verdict.accuracy.tolist() if np.ptp(verdict.accuracy) else verdict.accuracy[0],
+        "horizon": verdict.horizon,
+        "whole": verdict.whole,
+        "message": verdict.message,
+        "t": moments.tolist(),
+        "error": worst[np.searchsorted(verdict.t * way, moments * way, side="right") - 1].tolist(),
+    }
+
+
+def _draw(
+    scenario: Scenario, run: Run, verdict: Trust | None, folder: Path, film: str | None, progress: bool | None
+) -> None:
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
 
     document = scenario.document
     with within("plot", keyed=True):
-        plot(run, folder / "plot.png", title=document.title, **document.plot.given())
+        plot(run, folder / "plot.png", title=document.title, trust=verdict, **document.plot.given())
     if film:
         with within("animation", keyed=True):
             options = document.animation.given("format")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from linkwork.errors import InputError, suggestion
+from linkwork.scenario.places import located
 from linkwork.scenario.units import to_si
 
 
@@ -70,6 +71,7 @@ class LinkSection(Section):
     stiffness: Annotated[float, _in("N*m/rad", "N/m")] | None = None
     rest: Annotated[float, _in("rad", "m")] | None = None
     motor: bool | None = None
+    friction: Annotated[float | list[float], _in("N*m", "N")] | None = None
 
 
 class ForceSection(Section):
@@ -77,6 +79,18 @@ class ForceSection(Section):
     link: str
     at: Offset | None = None
     frame: Literal["world", "link"] | None = None
+
+
+class EventSection(Section):
+    when: str
+    name: str | None = None
+    direction: int | None = None
+    stop: bool | int | None = None
+    reset: ByName | None = None
+
+
+class TrustSection(Section):
+    accuracy: Annotated[float | list[float], _in("")] = 1e-3
 
 
 class RunSection(Section):
@@ -111,10 +125,16 @@ class Document(Section):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
     force: list[ForceSection] | None = None
+    equations: ByName | None = None
+    outputs: ByName | None = None
+    friction: ByName | None = None
+    units: Annotated[dict[str, str], BeforeValidator(flattened)] | None = None
+    event: list[EventSection] | None = None
     params: ByName = {}
     start: ByName = {}
     inputs: ByName = {}
     run: RunSection = RunSection()
+    trust: TrustSection = TrustSection()
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
 
@@ -127,6 +147,7 @@ def section_in(annotation: Any) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
+LISTS = ("link", "force", "event")
 
 _EXPECTED = {
     "string_type": "text in quotes",
@@ -170,11 +191,3 @@ def _worded(problem: Any) -> InputError:
     if kind == "list_type" and key in SECTIONS:
         return InputError(f"{key}: write [[{key}]], with double brackets, above each one.")
     return InputError(f"{key} must be {_EXPECTED.get(kind, 'something else')}, but is {found!r:.80}.")
-
-
-def located(error: InputError, place: str) -> InputError:
-    """The same error, beginning with its place in the file."""
-    message = str(error)
-    if error.key and message.startswith(error.key + " "):
-        return InputError(place + message.removeprefix(error.key))
-    return InputError(f"{place}: {message}")

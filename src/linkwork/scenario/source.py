@@ -34,7 +34,7 @@ def read(path: Path) -> dict[str, Any]:
     """The tables of a TOML file, or of the scenario that a run's summary.json holds."""
     text = _text(path)
     try:
-        document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else tomllib.loads(text)
+        document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else _toml(text)
     except RecursionError:
         raise InputError(f"values are nested more than {MOST_NESTING} deep.") from None
     except ValueError as error:
@@ -43,9 +43,16 @@ def read(path: Path) -> dict[str, Any]:
         raise InputError("this is JSON, but not the summary of a run. A scenario is TOML.")
     _check_nesting(document)
     version = document.get("format", FORMAT)
-    if version != FORMAT or isinstance(version, bool):
+    if isinstance(version, int) and version != FORMAT:
         raise InputError(f"format is {version!r}, but this linkwork reads format {FORMAT}. Is it from a newer one?")
     return document
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # Text that was pasted from a page or typed with an IME has other spaces in it.
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{IDEOGRAPHIC SPACE}", " "))
 
 
 def _text(path: Path) -> str:

@@ -27,23 +27,30 @@ def _registry() -> Any:
     return pint.UnitRegistry()
 
 
-def to_si(key: str, given: object, unit: str) -> float:
-    """A plain number is taken to be in `unit` already. Text is a number with a unit that converts to it."""
-    if not isinstance(given, str):
-        return finite(key, given)
+def _parsed(key: str, given: str, unit: str) -> re.Match[str]:
     text = "".join(c if c in "⁻¹²³⁴" else unicodedata.normalize("NFKC", c) for c in given[: _LONGEST + 1])
     match = _QUANTITY.fullmatch(text.replace("\N{MINUS SIGN}", "-").strip())
     if len(given) > _LONGEST or not match or (match["unit"] and not _UNIT.fullmatch(match["unit"])):
         hint = " Write decimals with a point." if re.search(r"\d,\d", text) else ""
         example = f'a number, or one with a unit like "1.5 {unit}"' if unit else "a number"
         raise InputError(f'{key} must be {example}, but is "{given:.{_LONGEST}}".{hint}', key=key)
+    return match
+
+
+def to_si(key: str, given: object, unit: str) -> float:
+    """A plain number is taken to be in `unit` already. Text is a number with a unit that converts to it."""
+    if not isinstance(given, str):
+        return finite(key, given)
+    match = _parsed(key, given, unit)
     number = float(match["sign"] + (match["factor"] or "1")) * (math.pi if match["pi"] else 1)
     number = finite(key, number / (float(match["divisor"] or 1) or math.nan))
     return finite(key, number * _factor(key, given, match["unit"], unit)) if match["unit"] else number
 
 
-def _root(unit: str) -> Any:
-    return _registry().Quantity(1.0, "1" + unit if unit.startswith("/") else unit).to_root_units()
+def _root(unit: str, size: float = 1.0) -> Any:
+    if unit and not _UNIT.fullmatch(unit):
+        raise ValueError(unit)
+    return _registry().Quantity(size, "1" + unit if unit.startswith("/") else unit).to_root_units()
 
 
 def _factor(key: str, given: str, found: str, wanted: str) -> float:
@@ -53,7 +60,14 @@ def _factor(key: str, given: str, found: str, wanted: str) -> float:
         raise InputError(
             f'{key} is "{given}", but "{found}" is not a unit. Use one like {wanted or "%"}.', key=key
         ) from None
-    need = _root(wanted)
+    if _root(found, 0.0).magnitude:
+        raise InputError(
+            f'{key} is "{given}", a unit whose zero is not nothing. Give kelvin or a plain ratio.', key=key
+        )
+    try:
+        need = _root(wanted)
+    except Exception:
+        raise InputError(f'{key} is measured in "{wanted}", so give it as a plain number.', key=key) from None
     # Pint takes an angle for a pure number. That would let degrees pass for a ratio, and 1 Hz for 1 rad/s.
     angles = [dict(quantity.unit_items()).get("radian", 0) for quantity in (have, need)]
     cycles = re.search(r"Hz|hertz", found) and angles[1]
@@ -67,7 +81,10 @@ def _factor(key: str, given: str, found: str, wanted: str) -> float:
     return have.magnitude / need.magnitude
 
 
-def check_unit(key: str, unit: str) -> str:
-    """Refuse a unit that values could not be converted to."""
-    to_si(key, f"1 {unit}", unit)
-    return unit
+def si_unit_of(key: str, given: object) -> str:
+    """The SI unit that a quantity implies: its own if that is SI already, and none for a plain number."""
+    if not isinstance(given, str) or not (unit := _parsed(key, given, "")["unit"]):
+        return ""
+    _factor(key, given, unit, unit)
+    base = _root(unit).to_base_units()
+    return unit if math.isclose(base.magnitude, 1) else f"{base.units:~C}".replace("**", "^")

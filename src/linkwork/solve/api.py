@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, count, warn
+from linkwork.errors import count, warn
 from linkwork.model.system import System
 from linkwork.solve.diagnosis import advice, explain
-from linkwork.solve.job import Start, ensemble_job, named_values, single_job
+from linkwork.solve.job import Start, ensemble_job, prepared, single_job
 from linkwork.solve.launch import cores
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
@@ -31,6 +31,7 @@ def simulate(
     every: float | None = None,
     params: Mapping[str, float] | None = None,
     inputs: Mapping[str, Any] | None = None,
+    events: Any = None,
     progress: bool | None = None,
 ) -> Run:
     """Solve a System from the state `x0` at time `t0` to the time `until`, which may be earlier.
@@ -38,7 +39,7 @@ def simulate(
     Args:
         x0: every state in order, or a mapping of those that differ from `system.start`.
         until: by default the last of `times`.
-        method: "euler", "rk4", "rk45" or "dop853". By default "dop853", or "rk4" if `dt` is given.
+        method: "euler", "rk4", "rk45", "dop853" or "stiff". By default "dop853", or "rk4" if `dt` is given.
         dt: a fixed step, for any method. Without it, steps adapt to the tolerances.
         rtol, atol: the error allowed in a step is atol + rtol |x|; by default 1e-12 + 1e-9 |x|.
         max_step: the longest step that may be chosen.
@@ -46,16 +47,15 @@ def simulate(
             `max_step` make certain.
         times, every: when to report the state. By default after each step. They never change the steps.
         params: values that replace the System's own.
-        inputs: a value for each input that is not zero.
+        inputs: for each input that is not zero, a number, a signal, or a function of time.
+        events: an `Event`, or a list of them, to add to the System's own.
         progress: whether long work shows a bar; by default only in a terminal or notebook.
 
     A run that breaks down is returned with what it had, its `outcome` and its `message`, after a warning.
     """
-    _check_system(system)
-    settings = checked_settings(
-        len(system.states), until, t0, method, dt, rtol, atol, max_step, max_steps, times, every
-    )
-    job = single_job(system, settings, x0, named_values(system, params, inputs))
+    system, named = prepared(system, params, inputs, events)
+    settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
+    job = single_job(system, settings, x0, named)
     system.check_pose(settings.t0, job.first_state(), job.values)
     run = solve_one(job, progress)
     if run.outcome > Outcome.STOPPED or run._strain:
@@ -79,6 +79,7 @@ def ensemble(
     every: float | None = None,
     params: Mapping[str, ArrayLike] | None = None,
     inputs: Mapping[str, Any] | None = None,
+    events: Any = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Runs:
@@ -86,17 +87,15 @@ def ensemble(
 
     Args:
         starts: (members, states); or one state for all; or a mapping from states to a value or an array.
-        params, inputs: each value is one for all, or an array with an entry for each member.
+        params, inputs: each value is one for all, or an array with an entry for each member. A signal serves all.
         times, every: when to keep the state. By default only the final states are kept.
         threads: by default one for each core.
 
     The other arguments are those of `simulate`. One warning tells of any members that broke down.
     """
-    _check_system(system)
-    settings = checked_settings(
-        len(system.states), until, t0, method, dt, rtol, atol, max_step, max_steps, times, every
-    )
-    job = ensemble_job(system, settings, starts, named_values(system, params, inputs))
+    system, named = prepared(system, params, inputs, events)
+    settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
+    job = ensemble_job(system, settings, starts, named)
     runs, strains = solve_all(job, cores() if threads is None else count("threads", threads), progress)
     failed = runs.outcome >= Outcome.DIVERGED
     if failed.any():
@@ -113,8 +112,3 @@ def ensemble(
         first = min(strains)
         warn(f"member {first}: {advice(job, strains[first])}")
     return runs
-
-
-def _check_system(system: object) -> None:
-    if not isinstance(system, System):
-        raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")

@@ -5,22 +5,30 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError, listing
-from linkwork.model.system import Floats, interpret
+from linkwork.model.system import Floats
+from linkwork.solve import readout
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.stability import Strain
 
 
-def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None) -> str:
-    """`job` has one member, which ended in `state` at time `t`."""
+def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None, cause: float = -1) -> str:
+    """`job` has one member, which ended in `state` at time `t`, perhaps because of the event numbered `cause`."""
     if outcome == Outcome.REACHED_END:
         ending = f"reached t = {t:g}."
+    elif outcome == Outcome.STOPPED:
+        ending = f'stopped by "{job.system.events[int(cause)]}" at t = {t:.12g}.'
+    elif outcome == Outcome.ACCUMULATED:
+        name = job.system.events[int(cause)]
+        ending = f'"{name}" happens ever more often and accumulates at t = {t:.12g}, where the run ends.'
     elif outcome == Outcome.UNSTABLE:
         ending = f"by t = {t:g}, {_largest(job, state)}."
     elif outcome == Outcome.STEP_LIMIT:
         ending = (
             f"stopped at t = {t:g} of {job.settings.until:g}, at the limit of {job.settings.max_steps:,} steps or of "
-            "the memory to keep them. " + "The equations may switch back and forth there; " * (not strain)
+            "the memory to keep them. "
+            + "If the equations switch back and forth there, use an event or friction; "
+            * (not strain)
         ) + "if the run is just long, raise max_steps and give times."
     else:
         ending = _breakdown(job, outcome, t, state)
@@ -50,8 +58,8 @@ def _breakdown(job: Job, outcome: Outcome, t: float, state: Floats) -> str:
     system, names = job.system, np.array(job.system.states)
     x = state[: len(names)]
     if not np.isfinite(x).all():
-        return f"{listing(names[~np.isfinite(x)])} is not finite at the start, t = {t:g}."
-    rate = interpret(system.equations.derivative, system.arguments(t, state, job.values))
+        return f"{listing(names[~np.isfinite(x)])} is not finite at t = {t:g}."
+    [rate] = _rates(job, np.array([t]), state[None])
     if outcome == Outcome.DIVERGED:
         with np.errstate(all="ignore"):
             index = np.nan_to_num(x * rate * job.settings.direction).argmax()
@@ -61,9 +69,12 @@ def _breakdown(job: Job, outcome: Outcome, t: float, state: Floats) -> str:
     except InputError as singular:
         return f"at t = {t:g}, {singular}"
     if outcome == Outcome.UNDEFINED:
-        where, undefined = _first_undefined(job, t, state, rate)
+        where, undefined, line = _first_undefined(job, t, state, rate)
         culprit = listing(names[undefined]) or "the state"
-        return f"the derivative of {culprit} is not a number {where} t = {t:g}, where {describe(job, state)}."
+        return (
+            f"the derivative of {culprit} is not a number {where} t = {t:g}, where {describe(job, state)}."
+            + f" See {line}." * bool(line)
+        )
     return (
         f"stalled at t = {t:g}, where {describe(job, state)}: {names[np.abs(rate).argmax()]} changes too abruptly "
         "for any step. Look for a singularity there, or loosen the tolerance."
@@ -74,14 +85,23 @@ def describe(job: Job, state: Floats) -> str:
     return listing((f"{name} = {value:.6g}" for name, value in zip(job.system.states, state, strict=False)), most=8)
 
 
-def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Any]:
-    """Edge forward along the derivative until part of it is lost: by the end of a step, NaN has spread to all."""
-    system, ahead = job.system, state.copy()
-    if not np.isfinite(rate).all():
-        return "at", ~np.isfinite(rate)
-    for step in job.settings.direction * np.geomspace(1e-16, 1, 55) * abs(job.settings.until - job.settings.t0):
-        ahead[: len(rate)] = state[: len(rate)] + step * rate
-        undefined = ~np.isfinite(interpret(system.equations.derivative, system.arguments(t + step, ahead, job.values)))
-        if undefined.any():
-            break
-    return "just past", undefined
+def _rates(job: Job, t: Floats, states: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return readout.evaluate(job, None, [0], t[None], states[None])[0]
+
+
+def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Any, str | None]:
+    """Edge forward along the derivative until part of it is lost: by the end of a step, NaN has spread to all.
+
+    Return where that is, the states whose derivative it is, and the line of the user's function that lost it.
+    """
+    settings, ahead = job.settings, state.copy()
+    reach = min(abs(settings.until - settings.t0), 1e6 * max(abs(t), 1))
+    for step in settings.direction * reach * np.append(0, np.geomspace(1e-16, 1, 55)):
+        ahead[: len(rate)] = state[: len(rate)] + (step * rate if step else 0)
+        time = np.array([t + step])
+        if (undefined := ~np.isfinite(_rates(job, time, ahead[None])[0])).any():
+            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in job.system.formulas)
+            lines = (each.line_at_fault(given) for each, given in zip(job.system.formulas, arguments, strict=True))
+            return "just past" if step else "at", undefined, next(filter(None, lines), None)
+    return "just past", undefined, None

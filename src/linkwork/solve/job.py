@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, finite, listing, require_memory, unknown
+from linkwork.errors import InputError, finite, listing, numbers, require_memory, unknown
 from linkwork.model.system import DIRECTION, MEMBER, Floats, System
-from linkwork.solve.settings import Settings, numbers
+from linkwork.native.foreign import Outside
+from linkwork.solve.settings import Settings
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 
@@ -35,6 +36,9 @@ class Job:
     def context(self) -> int:
         """Where the constants begin in the values."""
         return len(self.system.positions)
+
+    def outside(self) -> Outside:
+        return Outside(self.system.arrays, [formula.callback for formula in self.system.formulas])
 
     def first_state(self) -> Floats:
         """The first member's start, followed by its modes before they have settled."""
@@ -99,19 +103,22 @@ def require_room(system: System, settings: Settings, members: int, varied: int) 
     require_memory(8.0 * members * row, what, "Ask for fewer members or times.", key="starts")
 
 
-def named_values(system: System, params: Mapping[str, Any] | None, inputs: Mapping[str, Any] | None) -> dict[str, Any]:
-    named: dict[str, Any] = {}
-    for key, kind, given, known in (
-        ("params", "parameter", params, system.params),
-        ("inputs", "input", inputs, system.inputs),
-    ):
+def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[System, dict[str, Any]]:
+    """The System with a run's signals and events built in, and the values that the run gives by name."""
+    if not isinstance(system, System):
+        raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")
+    for key, given in (("params", params), ("inputs", inputs)):
         if given is not None and not isinstance(given, Mapping):
             raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
+    if inputs or events is not None or system.signals:
+        from linkwork.model.driving import driven
+
+        system, inputs = driven(system, inputs or {}, events)
+    for kind, given, known in (("parameter", params, system.params), ("input", inputs, system.inputs)):
         for name in given or ():
             if name not in known:
                 raise unknown(kind, name, known)
-        named |= given or {}
-    return named
+    return system, {**(params or {}), **(inputs or {})}
 
 
 def _shared(system: System, settings: Settings, named: Mapping[str, Any]) -> Floats:

@@ -39,6 +39,8 @@ def cores() -> int:
 
 def _width(job: Job, threads: int) -> int:
     """How many members a thread steps at once. This changes the speed only, never a result."""
+    if job.system.equations.calls_python:
+        return 1
     if forced := forced_width():
         return forced
     lanes, share = host().lanes, job.members / threads
@@ -59,13 +61,14 @@ class _Worker:
         self._fill_in(job)
         self._pages = {journal.name: np.empty((journal.capacity, journal.columns)) for journal in driver.journals}
         self.entries: dict[str, list[Floats]] = {name: [] for name in self._pages}
-        self._call = driver.kernel.bind(self.workspace, shared | self._pages)
+        self._outside = job.outside()
+        self._call = driver.kernel.bind(self.workspace, shared | self._pages | self._outside.buffers)
         self._written, self._room = 0, math.inf
 
     def _fill_in(self, job: Job) -> None:
         lanes, settings = self.driver.lanes, job.settings
         registers = max(1, self.driver.variant.width // host().lanes)
-        work = self.driver.scheme.work * registers
+        work = self.driver.work * registers
         numbers = {
             "start": settings.clocks[0],
             "end": settings.clocks[1],
@@ -75,7 +78,7 @@ class _Worker:
             "max_steps": settings.max_steps,
             "members": job.members,
             "first_member": job.first_member,
-            "passes": math.ceil(_WORK_PER_CALL / work),
+            "passes": 200 if job.system.equations.calls_python else math.ceil(_WORK_PER_CALL / work),
             "samples": 0 if settings.times is None else len(settings.times),
         }
         by_lane = self.workspace.T
@@ -86,6 +89,7 @@ class _Worker:
     def advance(self) -> bool:
         """Do one slice of work, and return whether there is more."""
         self._call()
+        self._outside.check()
         for journal in self.driver.journals:
             if filled := int(self.workspace[journal.filled.start, 0]):
                 self.entries[journal.name].append(self._pages[journal.name][:filled].copy())
@@ -109,10 +113,15 @@ class _Worker:
         return float(((end - rows[lanes.clock.index]) / (end - start))[rows[lanes.phase.index] == RUNNING].sum())
 
 
-def launch(job: Job, *, steps: bool = False, threads: int = 1, progress: bool | None = False) -> Record:
-    """Solve every member. With `steps`, keep the state after each step in the journal "steps"."""
-    settings = job.settings
-    variant = Variant(settings.method, settings.dt is None, _width(job, threads), settings.times is not None, steps)
+def launch(
+    job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, progress: bool | None = False
+) -> Record:
+    """Solve every member. `steps` and `pieces` ask for the journals of those names."""
+    # Python runs one thread at a time, and the user's function may not expect to be entered twice.
+    settings, threads = job.settings, 1 if job.system.equations.calls_python else threads
+    variant = Variant(
+        settings.method, settings.dt is None, _width(job, threads), settings.times is not None, steps, pieces
+    )
     driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
     workers = [_Worker(driver, job, buffers) for _ in range(min(threads, math.ceil(job.members / variant.width)))]
 

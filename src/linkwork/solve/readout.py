@@ -34,7 +34,7 @@ def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats,
     for first in range(0, count, together):
         part = slice(first, first + together)
         arguments = system.arguments(t[part].ravel(), state[part].reshape(-1, size), job.values_of(members[part]))
-        result[part] = function(t[part].size, arguments).reshape(result[part].shape)
+        result[part] = function(t[part].size, arguments, job.outside()).reshape(result[part].shape)
     return result
 
 
@@ -57,7 +57,7 @@ def read(job: Job, names: Sequence[str], t: Floats, state: Floats) -> Floats:
         elif name == "t":
             result[..., column] = t
         else:
-            raise unknown("name", name, [*held, *outputs, *system.positions])
+            raise unknown("name", name, [*system.states, *outputs, *system.positions])
     if wanted:
         result[..., list(wanted)] = evaluate(job, tuple(wanted.values()), np.arange(job.members), t, state)
     return result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,15 @@ from linkwork.solve.settings import checked_times
 from linkwork.solve.stability import Strain, confirmed_strains
 
 
+@dataclass(frozen=True, eq=False)
+class Occurrences:
+    """When an event happened, in which state (before any reset), and to which member; by member, then in order."""
+
+    t: Floats
+    x: Floats
+    member: NDArray[np.int64]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """One solution. `run["energy"]` gives any state, input, parameter or output at the times `t`.
@@ -29,6 +38,7 @@ class Run:
         final: the state at `t_end`, where the run ended.
         outcome: how it ended, which `message` puts into words.
         steps: how many steps it took, apart from the `rejected` ones.
+        events: the occurrences of each event, by its name.
     """
 
     t: Floats
@@ -39,9 +49,11 @@ class Run:
     message: str
     steps: int
     rejected: int
+    events: Mapping[str, Occurrences]
     _job: Job
     _state: Floats
-    _strain: Strain | None = None
+    _strain: Strain | None
+    _pieces: Floats | None
 
     @property
     def system(self) -> System:
@@ -57,9 +69,13 @@ class Run:
         settings = self._job.settings
         return solve_one(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)))
 
-    def _steps(self) -> Floats:
-        """The times at which the solver's own steps ended."""
-        return self.t if self._job.settings.times is None else solve_one(self._job.solved_with(times=None)).t
+    def _detailed_times(self, per_step: int, most: int) -> Floats:
+        """Times that crowd where the solution changes fast: `per_step` in each step, as far as `most` allows."""
+        if self.steps > most:
+            return np.linspace(self._job.settings.t0, self.t_end, most)
+        ends = self.t if self._job.settings.times is None else solve_one(self._job.solved_with(times=None)).t
+        share = max(1, min(per_step, most // len(ends)))
+        return np.interp(np.arange((len(ends) - 1) * share + 1) / share, np.arange(len(ends)), ends)
 
     def __repr__(self) -> str:
         return f"Run({len(self.t):,} times, {len(self.final)} states: {self.message})"
@@ -76,6 +92,7 @@ class Runs:
         steps: how many steps each took.
         t: the times that were asked for; empty if none were.
         x: the states at those times, as (members, times, states); NaN after a member's end.
+        events: the occurrences of each event, by its name.
     """
 
     final: Floats
@@ -84,6 +101,7 @@ class Runs:
     steps: NDArray[np.int64]
     t: Floats
     x: Floats
+    events: Mapping[str, Occurrences]
     _job: Job
     _record: Record
 
@@ -138,19 +156,43 @@ def _strains(job: Job, record: Record) -> dict[int, Strain]:
     return strains
 
 
-def solve_one(job: Job, progress: bool | None = False) -> Run:
+def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
+    incidents, size, found = record.journals["incidents"], len(job.system.states), {}
+    for number, name in enumerate(job.system.events):
+        rows = incidents[incidents[:, 1] == number]
+        rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        found[name] = Occurrences(rows[:, 2], rows[:, 4 : 4 + size], rows[:, 0].astype(np.int64))
+    return found
+
+
+def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) -> Run:
     settings, size = job.settings, len(job.system.states)
-    certain = abs(settings.until - settings.t0) / (settings.dt or settings.max_step)
+    # A run that an event may stop can be given an end that it will never reach.
+    certain = 0 if job.system.events else abs(settings.until - settings.t0) / (settings.dt or settings.max_step)
     rows = certain if settings.times is None else len(settings.times)
     cure = "Ask for fewer, with every or times."
     require_memory(16.0 * rows * (1 + size), f"{rows:,.0f} rows of {size} states", cure, key="every")
-    record = launch(job, steps=settings.times is None, progress=progress)
+    record = launch(job, steps=settings.times is None, pieces=pieces, progress=progress)
     strain = _strains(job, record).get(0)
-    t_end, code, steps, rejected = (float(row[0]) for row in record.report.values())
+    t_end, code, steps, rejected, cause = (float(row[0]) for row in record.report.values())
     outcome, final = Outcome(int(code)), record.final[0]
     t, state = _trajectory(job, record, t_end)
-    message = diagnosis.explain(job, outcome, t_end, final, strain)
-    return Run(t, state[:, :size], final[:size], t_end, outcome, message, int(steps), int(rejected), job, state, strain)
+    message = diagnosis.explain(job, outcome, t_end, final, strain, cause)
+    return Run(
+        t=t,
+        x=state[:, :size],
+        final=final[:size],
+        t_end=t_end,
+        outcome=outcome,
+        message=message,
+        steps=int(steps),
+        rejected=int(rejected),
+        events=_occurrences(job, record),
+        _job=job,
+        _state=state,
+        _strain=strain,
+        _pieces=record.journals.get("pieces"),
+    )
 
 
 def _trajectory(job: Job, record: Record, t_end: float) -> tuple[Floats, Floats]:
@@ -175,6 +217,7 @@ def solve_all(job: Job, threads: int, progress: bool | None = False) -> tuple[Ru
         steps=report["accepted"].astype(np.int64),
         t=np.empty(0) if times is None else times,
         x=record.samples[..., :size],
+        events=_occurrences(job, record),
         _job=job,
         _record=record,
     )

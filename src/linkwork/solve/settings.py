@@ -10,10 +10,10 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, count, finite, positive, require_memory, unknown
-from linkwork.model.system import Floats
-from linkwork.solve.tableaux import TABLEAUX
+from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown
+from linkwork.model.system import Floats, System
 
+METHODS = ("euler", "rk4", "rk45", "dop853", "stiff")
 RTOL, ATOL = 1e-9, 1e-12
 # The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
 SPARE_STEPS = 5_000_000
@@ -45,19 +45,13 @@ class Settings:
         return self.t0 * self.direction, self.until * self.direction
 
 
-def numbers(key: str, given: ArrayLike) -> Floats:
-    """An array of floats, or an error that names `key`."""
-    try:
-        array = np.asarray(given)
-        if array.dtype.kind in "fiubO":
-            return array.astype(float, copy=False)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{key} must be real numbers, in rows of one length, but is {given!r:.200}.", key=key)
+def spare_steps(system: System) -> int:
+    """A System that calls Python gets fewer, so that it too gives up in seconds and not minutes."""
+    return SPARE_STEPS // (20 if system.equations.calls_python else 1)
 
 
 def checked_settings(
-    states: int,
+    system: System,
     until: float | None,
     t0: float = 0.0,
     method: str | None = None,
@@ -71,6 +65,8 @@ def checked_settings(
 ) -> Settings:
     t0, grid = finite("t0", t0), None if times is None else _as_times(times)
     until = _end(t0, until, grid)
+    if until < t0 and system.equations.forward_only:
+        raise InputError("until is before the start, but dry friction cannot be run backward.", key="until")
     if every is not None:
         if grid is not None:
             raise InputError("give times or every, not both.", key="every")
@@ -90,9 +86,9 @@ def checked_settings(
         method=_method(method, dt),
         dt=dt,
         rtol=RTOL if rtol is None else _rtol(rtol),
-        atol=ATOL if atol is None else _atol(atol, states),
+        atol=ATOL if atol is None else _atol(atol, len(system.states)),
         max_step=longest,
-        max_steps=certain + SPARE_STEPS if max_steps is None else count("max_steps", max_steps),
+        max_steps=certain + spare_steps(system) if max_steps is None else count("max_steps", max_steps),
         times=grid,
     )
 
@@ -110,9 +106,9 @@ def _method(name: str | None, dt: float | None) -> str:
     if name is None:
         return "dop853" if dt is None else "rk4"
     method = str(name).lower()
-    if method not in TABLEAUX:
-        raise unknown("method", name, TABLEAUX, key="method")
-    if dt is None and not TABLEAUX[method].errors:
+    if method not in METHODS:
+        raise unknown("method", name, METHODS, key="method")
+    if dt is None and method in ("euler", "rk4"):
         raise InputError(f'method "{method}" takes fixed steps: give their length as dt.', key="dt")
     return method
 

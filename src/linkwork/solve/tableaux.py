@@ -77,6 +77,16 @@ RK4 = Tableau(
     order=4, a=_rows([1 / 2], [0, 1 / 2], [0, 0, 1], [1 / 6, 1 / 3, 1 / 3, 1 / 6]), c=(1 / 2, 1 / 2, 1, 1), last=4
 )
 
+# Bogacki and Shampine's pair, which only solve_ivp offers.
+RK23 = Tableau(
+    order=3,
+    a=_rows([1 / 2], [0, 3 / 4], [2 / 9, 1 / 3, 4 / 9]),
+    c=(1 / 2, 3 / 4, 1),
+    last=3,
+    errors=_rows([5 / 72, -1 / 12, -1 / 9, 1 / 8]),
+    error_order=2,
+)
+
 # Dormand and Prince's pair, with Shampine's interpolant.
 RK45 = Tableau(
     order=5,
@@ -108,4 +118,4 @@ DOP853 = Tableau(
     order=8, a=dop853.A, c=dop853.C, last=12, errors=dop853.ERRORS, error_order=7, corrections=dop853.CORRECTIONS
 )
 
-TABLEAUX = {"euler": EULER, "rk4": RK4, "rk45": RK45, "dop853": DOP853}
+TABLEAUX = {"euler": EULER, "rk23": RK23, "rk4": RK4, "rk45": RK45, "dop853": DOP853}

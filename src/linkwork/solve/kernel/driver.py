@@ -8,21 +8,27 @@ from dataclasses import dataclass
 from linkwork.model.system import MEMBER, Equations
 from linkwork.native.builder import Builder, Module
 from linkwork.native.jit import Kernel
-from linkwork.native.storage import Buffer, Slot, copy
-from linkwork.native.values import Value, is_finite, select
+from linkwork.native.storage import Buffer, Slot, scratch
+from linkwork.native.values import Value, is_finite, minimum, select
 from linkwork.solve.kernel.control import Adaptive, Fixed
+from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
 from linkwork.solve.kernel.explicit import Explicit
-from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Lanes
+from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
+from linkwork.solve.kernel.rosenbrock import Rosenbrock
+from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.tableaux import TABLEAUX
 
-# The rows of the buffer "report", each with an entry for every member.
-REPORT = ("t_end", "outcome", "accepted", "rejected")
-# A row of the journal "incidents" is (member, kind, t, step, state...). This kind is a step that looked unstable.
+# The rows of the buffer "report", each with an entry for every member. The cause is an event's number, or -1.
+REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")
+# A row of the journal "incidents" is (member, kind, t, step, state...). The kind is an event's number, or this for
+# a step that looked unstable.
 STRAIN = -1
 # An adaptive run that is held back for fewer steps than this has lost nothing worth a warning.
-_STRAINS_TO_NOTICE = 64
+_STRAINS_TO_NOTICE = 100
+# Why a lane has to take stock before its next step.
+_UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, _AT_START = range(4)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,12 @@ class Variant:
     adaptive: bool
     width: int
     samples: bool = False
-    steps: bool = False
+    steps: bool = False  # Keep the journal "steps", of rows (t, state...).
+    pieces: bool = False  # Keep the journal "pieces", of rows (t, step, x..., the interpolant's terms...).
+
+
+def _scheme(lanes: Lanes, method: str) -> Scheme:
+    return Rosenbrock(lanes) if method == "stiff" else Explicit(lanes, TABLEAUX[method])
 
 
 class Driver:
@@ -47,13 +58,18 @@ class Driver:
         self.variant = variant
         code = self.code = Builder(Module(variant.width))
         lanes = self.lanes = Lanes(code, equations)
-        self.scheme = Explicit(lanes, TABLEAUX[variant.method])
-        self._control = (Adaptive if variant.adaptive else Fixed)(self.scheme)
+        self._scheme = _scheme(lanes, variant.method)
+        self._control = (Adaptive if variant.adaptive else Fixed)(self._scheme)
         self._grid = Grid(lanes) if variant.samples else None
-        self._incidents = Journal(code, "incidents", 4 + len(lanes.state))
+        events = len(equations.triggers)
+        self._incidents = Journal(code, "incidents", 4 + len(lanes.state), 1 + events + MOST_EVENTS * bool(events))
         self._steps = Journal(code, "steps", 1 + len(lanes.state), 2) if variant.steps else None
-        self.journals = [journal for journal in (self._incidents, self._steps) if journal]
-        self._strains, self._strains_to_note = Slot(code), Slot(code)
+        self._pieces = Journal(code, "pieces", 2 + lanes.size * (1 + self._scheme.degree)) if variant.pieces else None
+        self.journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
+        self._watcher = Watcher(lanes, self._incidents) if events else None
+        self._settle = equations.settle and Evaluator(lanes, split(equations.settle))
+        self._pause, self._due, self._strains, self._strains_to_note = (Slot(code) for _ in range(4))
+        self.work = self._scheme.work + (self._watcher.work if self._watcher else 0)
         self._write_loop()
         self.kernel = Kernel(code)
 
@@ -68,6 +84,8 @@ class Driver:
         with code.repeat(may_go_on):
             with code.when(phase.value == VACANT, rare=True):
                 self._admit()
+            with code.when(self._pause.value != _UNBROKEN, rare=True):
+                self._take_stock()
             with code.when(phase.value == RUNNING):
                 self._step()
             with code.when(phase.value > 0.0, rare=True):
@@ -85,15 +103,12 @@ class Driver:
                 counter.set(0.0)
             self._strains_to_note.set(_STRAINS_TO_NOTICE if self.variant.adaptive else 1.0)
             lanes.clock.set(lanes.setting("start"))
-            lanes.prepare()
-            lanes.derive(lanes.clock.value, lanes.x, lanes.rate)
-            self._control.begin()
-            if self._grid:
-                self._grid.begin()
-            self._record()
-            for index in code.loop(lanes.size):
-                sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
-                lanes.phase.set(select(sound, lanes.phase.value, Outcome.UNDEFINED))
+            self._pause.set(_AT_START)
+            for evaluator in lanes.evaluators:
+                evaluator.prepare()
+            for part in (self._grid, self._watcher):
+                if part:
+                    part.begin()
 
     def _load_member(self) -> None:
         code, lanes = self.code, self.lanes
@@ -105,43 +120,99 @@ class Driver:
             lanes.values[places[column + 1].to_whole()] = Buffer(code, "varied")[member * varied + column]
         lanes.constants[MEMBER] = lanes.member.value + lanes.setting("first_member")
 
-    def _step(self) -> None:
+    def _take_stock(self) -> None:
+        """At the start and after anything that may jump: settle the modes, and drop what was carried over."""
+        code, lanes, pause = self.code, self.lanes, self._pause.value
+        if self._watcher:
+            self._watcher.reset()
+        self._settle_modes()
+        lanes.derive(lanes.clock.value, lanes.x, lanes.rate)
+        with code.when(pause == _AT_START):
+            self._control.begin()
+        if self._watcher:
+            self._watcher.arm(pause == _AT_START, pause == _AT_EVENT)
+        self._pause.set(_UNBROKEN)
+        for index in code.loop(lanes.size):
+            sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
+            lanes.phase.set(select(sound, lanes.phase.value, Outcome.UNDEFINED))
+        self._arrive()
+
+    def _settle_modes(self) -> None:
+        if not self._settle:
+            return
         code, lanes = self.code, self.lanes
-        arrival = self._control.propose(lanes.setting("end"))
+        state, due = scratch(code, len(lanes.state)), scratch(code, 1)
+        rounds = code.local(20.0 + 20 * len(lanes.modes))
+        with code.repeat(lambda: rounds.value > 0.0):
+            self._settle(lanes.clock.value, lanes.x, state, due)
+            changed = code.local(0.0)
+            for index in code.each(len(state)):
+                changed.put(select(abs(state[index] - lanes.state[index]) > 0.0, 1.0, changed.value))
+                lanes.state[index] = state[index]
+            rounds.set((rounds.value - 1.0) * changed.value)
+            self._due.set(due[0])
+
+    def _step(self) -> None:
+        code, lanes, end = self.code, self.lanes, self.lanes.setting("end")
+        arrival = self._control.propose(minimum(end, self._due.value) if self._settle else end)
         h = arrival - lanes.clock.value
-        self.scheme.attempt(h, arrival)
+        self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
         self._note_strain(h, accepted)
         lanes.rejected.add((~accepted).to_real())
         with code.when(accepted):
             self._advance(h, arrival)
         spent = lanes.accepted.value + lanes.rejected.value >= lanes.setting("max_steps")
-        lanes.phase.set(select(spent & (lanes.phase.value == RUNNING), Outcome.STEP_LIMIT, lanes.phase.value))
+        going = (lanes.phase.value == RUNNING) & (lanes.clock.value < end)
+        lanes.phase.set(select(spent & going, Outcome.STEP_LIMIT, lanes.phase.value))
 
     def _advance(self, h: Value, arrival: Value) -> None:
-        code, lanes = self.code, self.lanes
+        code, lanes, scheme = self.code, self.lanes, self._scheme
+        interpolant = scheme.interpolate(h) if self._watcher or self._pieces else None
+        if self._pieces and interpolant:
+            self._pieces.append([lanes.signed(lanes.clock.value), lanes.signed(h)], lanes.x, *interpolant.terms)
+        if self._watcher and interpolant:
+            arrival = self._cut_at_event(self._watcher, interpolant, h, arrival)
         if self._grid:
             with code.when(self._grid.due_before(arrival)):
-                self._grid.save_inside(self.scheme.interpolate(h), h, arrival)
-        copy(code, self.scheme.x_new, lanes.x)
-        copy(code, self.scheme.rate_new, lanes.rate)
+                self._grid.save_inside(interpolant or scheme.interpolate(h), h, arrival)
+        scheme.commit()
         lanes.clock.set(arrival)
         lanes.accepted.add(1.0)
         self._control.arrive()
-        self._record()
-        lanes.phase.set(select(arrival >= lanes.setting("end"), Outcome.REACHED_END, lanes.phase.value))
+        if self._settle:
+            unbroken = self._pause.value == _UNBROKEN
+            self._pause.set(select(unbroken & (arrival >= self._due.value), _AT_BREAKPOINT, self._pause.value))
+        with code.when(self._pause.value == _UNBROKEN) if self._settle or self._watcher else code.masked(code.mask):
+            self._arrive()
 
-    def _record(self) -> None:
+    def _cut_at_event(self, watcher: Watcher, interpolant: Interpolant, h: Value, arrival: Value) -> Value:
+        """Return where the step really ends, and make that its new state."""
+        code, x_new = self.code, self._scheme.x_new
+        share, cut = watcher.search(interpolant, h, arrival)
+        with code.when(cut, rare=True):
+            for index in code.each(self.lanes.size):
+                x_new[index] = select(code.active(), interpolant.value(index, share), x_new[index])
+            self._pause.set(_AT_EVENT)
+        return watcher.clock_at(share)
+
+    def _arrive(self) -> None:
+        """Record the lane's state, and see whether its member has ended."""
         lanes = self.lanes
         if self._grid:
             self._grid.save_here()
         if self._steps:
             self._steps.append([lanes.signed(lanes.clock.value)], lanes.state)
+        at_end = (lanes.phase.value == RUNNING) & (lanes.clock.value >= lanes.setting("end"))
+        lanes.phase.set(select(at_end, Outcome.REACHED_END, lanes.phase.value))
+        if self._watcher:
+            verdict = self._watcher.verdict.value
+            lanes.phase.set(select(verdict != 0.0, verdict, lanes.phase.value))
 
     def _note_strain(self, h: Value, accepted: Value) -> None:
         """Journal the steps that look unstable, ever more sparsely, so that a member leaves only a few rows."""
         code, lanes, adaptive = self.code, self.lanes, self.variant.adaptive
-        strained = self.scheme.strained(h, adaptive=adaptive)
+        strained = self._scheme.strained(h, adaptive=adaptive)
         if strained is None:
             return
         with code.when(strained & accepted if adaptive else strained, rare=True):
@@ -154,10 +225,11 @@ class Driver:
         lanes = self.lanes
         member, members = lanes.member.value, lanes.setting("members")
         write_row(Buffer(self.code, "final"), member.to_whole() * len(lanes.state), lanes.state)
-        report = (lanes.signed(lanes.clock.value), lanes.phase.value, lanes.accepted.value, lanes.rejected.value)
-        for row, value in enumerate(report):
+        report = [lanes.signed(lanes.clock.value), lanes.phase.value, lanes.accepted.value, lanes.rejected.value]
+        for row, value in enumerate(report + ([self._watcher.cause.value] if self._watcher else [])):
             Buffer(self.code, "report")[member + members * row] = value
         lanes.phase.set(VACANT)
+        self._pause.set(_UNBROKEN)
 
 
 @functools.lru_cache(maxsize=64)

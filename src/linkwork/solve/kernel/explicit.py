@@ -22,9 +22,9 @@ def _real_radius(tableau: Tableau) -> float:
 class Explicit(Scheme):
     def __init__(self, lanes: Lanes, tableau: Tableau) -> None:
         super().__init__(lanes)
-        self.tableau, self.error_order = tableau, tableau.error_order
-        self.work = 100 + tableau.last * (lanes.derivative.size + tableau.last * lanes.size)
-        self._inline = lanes.derivative.size * tableau.last <= _INLINE_LIMIT
+        self.tableau, self.error_order, self.degree = tableau, tableau.error_order, len(tableau.interpolant)
+        self.work = 100 + tableau.last * (lanes.derive.size + tableau.last * lanes.size)
+        self._inline = lanes.derive.size * tableau.last <= _INLINE_LIMIT
         self._k: list[Array] = [lanes.rate, *(scratch(self.code, lanes.size) for _ in tableau.a)]
         self._k[tableau.last] = self.rate_new
         self._stage = scratch(self.code, lanes.size)
@@ -60,6 +60,8 @@ class Explicit(Scheme):
             for total, row in zip(sums, self.tableau.errors, strict=True):
                 error = self._combination(row, index) * (weight * h)
                 total.put(fma(error, error, total.value))
+            if self.tableau.last not in self.tableau.errors[0]:  # A step to where the derivative is NaN is rejected.
+                sums[0].put(fma(self.rate_new[index], 0.0, sums[0].value))
         mean = sums[0].value * (1 / self.lanes.size)
         if len(sums) == 1:
             return mean
@@ -71,7 +73,7 @@ class Explicit(Scheme):
         lanes, tableau = self.lanes, self.tableau
         for stage in range(tableau.last + 1, len(tableau.a) + 1):
             self._take_stage(stage, h, fma(h, tableau.c[stage - 1], lanes.clock.value), self._stage, inline=False)
-        interpolant, dt = Interpolant(lanes, len(tableau.interpolant)), lanes.signed(h)
+        interpolant, dt = Interpolant(lanes, self.degree), lanes.signed(h)
         used = sorted({stage for row in tableau.interpolant[1:] for stage in row} - {0})
         for index in self.code.each(lanes.size):
             first = lanes.rate[index]

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
+
+import casadi as ca
 
 from linkwork.model.system import DIRECTION, Equations
 from linkwork.native import graph
@@ -14,14 +17,41 @@ from linkwork.native.values import Value
 # A lane's phase is one of these or, once its member has ended and until that is reported, the Outcome.
 VACANT, RUNNING, CLOSED = 0, -1, -2
 
+_SETTINGS = ("start", "end", "dt", "rtol", "max_step", "max_steps", "members", "first_member", "passes")
 _STEADY_ARGUMENTS = (3, 4, 5)
+
+
+def split(function: ca.Function) -> tuple[Routine, Routine]:
+    """The part of a function that is fixed for a member, and the rest, which takes that as one more argument."""
+    steady, moving = graph.lift(graph.read(function), _STEADY_ARGUMENTS, function.n_in())
+    return Routine(steady), Routine(moving)
 
 
 @functools.lru_cache(maxsize=32)
 def derivative_routines(equations: Equations) -> tuple[Routine, Routine]:
-    """The part of the derivative that is fixed for a member, and the rest, which takes that as a last argument."""
-    steady, moving = graph.lift(graph.read(equations.derivative), _STEADY_ARGUMENTS, len(equations.sizes))
-    return Routine(steady), Routine(moving)
+    return split(equations.derivative)
+
+
+class Evaluator:
+    """A function of the System in the hot loop. What it can work out once for a member, it does on admission."""
+
+    def __init__(self, lanes: Lanes, routines: tuple[Routine, Routine]) -> None:
+        self._lanes, (self._steady, self.routine) = lanes, routines
+        self._kept = Rows(lanes.code, len(self._steady.graph.results[0]), scratch=True)
+        self.size = self.routine.size
+        lanes.evaluators.append(self)
+
+    def prepare(self) -> None:
+        """Masked lanes just work out their own values again."""
+        lanes = self._lanes
+        if len(self._kept):
+            self._steady.call(lanes.code, lanes.arguments(lanes.clock.value, lanes.x), [self._kept])
+
+    def __call__(
+        self, clock: Value, x: Readable, *results: Array, more: Sequence[Readable] = (), inline: bool = False
+    ) -> None:
+        evaluate = self.routine.inline if inline else self.routine.call
+        evaluate(self._lanes.code, [*self._lanes.arguments(clock, x), *more, self._kept], results)
 
 
 class Lanes:
@@ -30,24 +60,22 @@ class Lanes:
     def __init__(self, code: Builder, equations: Equations) -> None:
         self.code, self.equations = code, equations
         _, self.size, modes, inputs, params, constants = equations.sizes
-        self._prepare, self.derivative = derivative_routines(equations)
 
         # Python fills these in before the first call.
-        self.settings = {
-            name: Slot(code)
-            for name in ("start", "end", "dt", "rtol", "max_step", "max_steps", "members", "first_member", "passes")
-        }
+        self.settings = {name: Slot(code) for name in _SETTINGS}
         self.atol = Rows(code, self.size)
         self.values = Rows(code, inputs + params + constants)
         self.constants = self.values.part(inputs + params, constants)
+        self._fixed = [self.values.part(0, inputs), self.values.part(inputs, params), self.constants]
 
         self.phase, self.member, self.clock, self.step = Slot(code), Slot(code), Slot(code), Slot(code)
         self.accepted, self.rejected = Slot(code), Slot(code)
         self.state = Rows(code, self.size + modes)
         self.x, self.modes = self.state.part(0, self.size), self.state.part(self.size, modes)
         self.rate = Rows(code, self.size)
-        self._steady = Rows(code, len(self._prepare.graph.results[0]), scratch=True)
-        self._fixed = [self.values.part(0, inputs), self.values.part(inputs, params), self.constants]
+
+        self.evaluators: list[Evaluator] = []
+        self.derive = Evaluator(self, derivative_routines(equations))
 
     def setting(self, name: str) -> Value:
         return self.settings[name].value
@@ -58,11 +86,3 @@ class Lanes:
 
     def arguments(self, clock: Value, x: Readable) -> list[Readable]:
         return [[self.signed(clock)], x, self.modes, *self._fixed]
-
-    def prepare(self) -> None:
-        """Compute what depends on the member's values alone. Masked lanes just compute theirs again."""
-        self._prepare.call(self.code, self.arguments(self.clock.value, self.x), [self._steady])
-
-    def derive(self, clock: Value, x: Array, rate: Array, *, inline: bool = False) -> None:
-        evaluate = self.derivative.inline if inline else self.derivative.call
-        evaluate(self.code, [*self.arguments(clock, x), self._steady], [rate])

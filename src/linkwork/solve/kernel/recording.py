@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from linkwork.native.builder import Builder, Index
 from linkwork.native.storage import Array, Buffer, Rows, Slot
-from linkwork.native.values import Operand, Value
+from linkwork.native.values import Operand, Value, fma
+from linkwork.solve.kernel.control import EPSILON
 from linkwork.solve.kernel.lanes import Lanes
 from linkwork.solve.kernel.scheme import Interpolant
 
@@ -30,10 +31,10 @@ class Grid:
         self._next.set(self._clocks[0])
 
     def due_before(self, clock: Value) -> Value:
-        return self._next.value < clock
+        """A sample that is at `clock` but for rounding, like 0.3 at 3 * 0.1, waits for any jump there."""
+        return self._next.value < fma(abs(clock), -4 * EPSILON, clock)
 
     def save_inside(self, interpolant: Interpolant, h: Value, reached: Value) -> None:
-        """Save the samples that a step has passed. One at its very end waits for any jump there."""
         with self.code.repeat(lambda: self.due_before(reached)):
             s = (self._next.value - self.lanes.clock.value) / h
             self._save(lambda index: interpolant.value(index, s))

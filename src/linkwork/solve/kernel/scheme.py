@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from linkwork.native.builder import Index
-from linkwork.native.storage import Array, scratch
+from linkwork.native.storage import Array, copy, scratch
 from linkwork.native.values import Value, fma, horner, maximum
 from linkwork.solve.kernel.lanes import Lanes
 
@@ -24,6 +24,7 @@ class Scheme(ABC):
     """A way to take one step from a lane's `x`, whose derivative is already in its `rate`."""
 
     error_order: int
+    degree: int  # Of the interpolant.
     work: int  # Roughly the instructions in one step.
 
     def __init__(self, lanes: Lanes) -> None:
@@ -41,6 +42,11 @@ class Scheme(ABC):
 
     @abstractmethod
     def interpolate(self, h: Value) -> Interpolant: ...
+
+    def commit(self) -> None:
+        """Move the lane's state to the end of the attempt."""
+        copy(self.code, self.x_new, self.lanes.x)
+        copy(self.code, self.rate_new, self.lanes.rate)
 
     def strained(self, h: Value, *, adaptive: bool) -> Value | None:
         """Where the step looks too long for the method to be stable. Python looks closer at those."""

@@ -1,0 +1,77 @@
+"""Events: something to note, do or stop for when a condition passes through zero."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from linkwork.errors import InputError, count, suggestion
+from linkwork.model.draft import Draft, Jump
+from linkwork.model.functions import Term, call, term
+from linkwork.model.system import Trigger
+
+
+@dataclass(frozen=True)
+class Event:
+    """Happens where `when` passes through zero. The solver finds the moment, even two of them inside one step.
+
+    Args:
+        when: text in the System's names, outputs included, such as "z - 20"; or a function of (t, x, u, p).
+        direction: 1 for only when it rises through zero, -1 for only when it falls, 0 for both.
+        stop: True to end the run there, or a number to end it at that occurrence.
+        reset: what the state jumps to. A mapping such as {"v": "-0.8 * v"}, or a function that returns it all.
+        name: its key in `run.events`; by default "event1", "event2", ...
+    """
+
+    when: str | Callable[..., Any]
+    _: KW_ONLY
+    direction: int = 0
+    stop: bool | int = False
+    reset: Mapping[str, Term] | Callable[..., Any] | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.when, str) and not callable(self.when):
+            raise InputError(f'when must be text such as "z - 20", or a function, but is {self.when!r}.', key="when")
+        if self.direction not in (-1, 0, 1):
+            raise InputError(f"direction must be -1, 0 or 1, but is {self.direction!r}.", key="direction")
+        if self.stop and self.stop is not True:
+            count("stop", self.stop)
+
+
+def as_events(given: Event | Callable[..., Any] | Iterable[Any] | None) -> list[Event]:
+    """One event or several. Bare text or a bare function is one too, with SciPy's attributes if it has them."""
+    events = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
+    )
+    return [each if isinstance(each, Event) else _from_scipy(each) for each in events]
+
+
+def _from_scipy(function: Any) -> Event:
+    direction = getattr(function, "direction", 0)
+    return Event(
+        function, direction=int(direction > 0) - int(direction < 0), stop=getattr(function, "terminal", None) or False
+    )
+
+
+def add_events(draft: Draft, events: Iterable[Event]) -> None:
+    for number, event in enumerate(events, start=1):
+        taken = [trigger.name for trigger, _, _ in draft.events]
+        name = event.name or next(
+            f"event{n}" for n in range(number, number + len(taken) + 1) if f"event{n}" not in taken
+        )
+        if name in taken:
+            raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
+        condition = term(draft, f"event{number}.when", event.when)
+        jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset)
+        draft.events.append((Trigger(name, event.direction, int(event.stop)), condition, jump))
+
+
+def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., Any]) -> Jump:
+    if not isinstance(reset, Mapping):
+        return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
+    for name in reset:
+        if name not in draft.states:
+            raise InputError(f'{key} sets "{name}", which is not a state. {suggestion(name, draft.states)}', key=key)
+    return {name: term(draft, f"{key}.{name}", value) for name, value in reset.items()}

@@ -1,0 +1,40 @@
+"""What a graph cannot hold, as call nodes that `native/foreign.py` lowers by name.
+
+CasADi sees only stand-in bodies, so a graph with these nodes must be compiled: never interpreted or differentiated.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import casadi as ca
+
+
+@functools.cache
+def _stand_in(name: str, arguments: int, results: int) -> ca.Function:
+    given = ca.SX.sym("a", arguments)
+    return ca.Function(name, [given], [ca.sum1(given) * ca.DM(range(1, results + 1))], {"never_inline": True})
+
+
+def _call(name: str, arguments: Sequence[Any], results: int) -> list[Any]:
+    return ca.vertsplit(_stand_in(name, len(arguments), results)(ca.SX(ca.vertcat(*arguments))))
+
+
+def read(index: Any) -> Any:
+    """An element of the System's arrays, laid end to end. The index must be in range for every argument."""
+    return _call("read", [index], 1)[0]
+
+
+def normal(*key: Any) -> Any:
+    """A standard normal number that is a function of `key` alone (Box and Muller's transform)."""
+    first, second = _call("random", key, 2)
+    return ca.sqrt(-2 * ca.log(first)) * ca.cos(2 * ca.pi * second)
+
+
+def python(callback: int, arguments: Sequence[Any], results: int) -> list[Any]:
+    """The results of one of the System's callbacks."""
+    return _call("python", [callback, *arguments], results)
+
+
+def calls_python(function: ca.Function) -> bool:
+    return any(each.name() == "python" for each in function.find_functions())

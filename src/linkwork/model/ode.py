@@ -1,0 +1,229 @@
+"""Systems from the user's own equations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, count, finite, numbers, positive, suggestion, unknown
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.events import Event, add_events, as_events
+from linkwork.model.friction import Contact, add_sticking
+from linkwork.model.functions import Term, call, term
+from linkwork.model.system import Floats, System
+from linkwork.model.tracing.formula import warn_of_calls
+
+MAX_STATES = 10_000
+_MOST_NESTED_OUTPUTS = 30
+
+Names = int | Sequence[str] | Mapping[str, float]
+
+
+def ode(
+    derivative: Callable[..., Any] | Mapping[str, Term],
+    states: Names | None = None,
+    *,
+    inputs: Names = (),
+    params: Mapping[str, float] | None = None,
+    outputs: Mapping[str, Term] | None = None,
+    events: Event | Iterable[Event] | None = None,
+    friction: Mapping[str, Any] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> System:
+    """Make a System of x' = f(t, x, u, p).
+
+    Args:
+        derivative: a function of (t, x, u, p) or (t, x), where x and u are arrays and p maps names to values. Or a
+            mapping from each state to its derivative as text, such as {"x": "v", "v": "-k * x"}.
+        states, inputs: their names, or how many there are, or a mapping from each to its starting value.
+        params: each parameter's value.
+        outputs: more values to read from a run, each as text or as a function of (t, x, u, p).
+        events: those that belong to the System, in every run.
+        friction: dry friction on states that are velocities. Each gets the deceleration that it causes: a number,
+            a pair (static, sliding), or text.
+        units: the unit of any name, for plots and scenario files.
+
+    The function is traced now, with the numbers that it sees now. One that cannot be traced is called at every step
+    instead, after a warning that names the line and the cure.
+    """
+    equations = derivative if isinstance(derivative, Mapping) else None
+    if states is None and equations is None:
+        raise InputError('say what the states are, as in states=["x", "v"].', key="states")
+    maker = _Maker(
+        _named("states", list(equations or ()) if states is None else states, "x"), inputs, params, units, outputs
+    )
+    draft = maker.draft
+    if equations is None:
+        draft.rates = dict(zip(draft.states, call(draft, derivative, len(draft.states)), strict=True))  # type: ignore[arg-type]
+    elif set(equations) != set(draft.states):
+        raise InputError(f"the equations are for {sorted(equations)}, but the states are {sorted(draft.states)}.")
+    else:
+        draft.rates = {name: maker.term(f"equations.{name}", equations[name]) for name in draft.states}
+    return maker.finish(events, friction)
+
+
+def second_order(
+    acceleration: Callable[..., Any] | None = None,
+    coordinates: Names | None = None,
+    *,
+    mass: ArrayLike | None = None,
+    damping: ArrayLike | None = None,
+    stiffness: ArrayLike | None = None,
+    inputs: Names = (),
+    params: Mapping[str, float] | None = None,
+    outputs: Mapping[str, Term] | None = None,
+    events: Event | Iterable[Event] | None = None,
+    friction: Mapping[str, Any] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> System:
+    """Make a System of x'' = acceleration(t, x, v, u, p), or of mass x'' + damping x' + stiffness x = force.
+
+    The states are the coordinates and then their rates: "x" and "v", or "x1", "x2", "v1", "v2". A coordinate
+    with another name, such as "tilt", has the rate "tilt_rate".
+
+    `mass`, `damping` and `stiffness` are matrices, or their diagonals, or numbers. They give the inputs "force", or
+    "force1", "force2", ..., and the output "energy". With one coordinate they are parameters. The other arguments
+    are those of `ode`.
+    """
+    if (acceleration is None) == (mass is None) or (acceleration and not (damping is None and stiffness is None)):
+        raise InputError("give either an acceleration function, or a mass with any damping and stiffness.")
+    given = {"mass": mass, "damping": damping, "stiffness": stiffness}
+    arrays = {key: numbers(key, 0 if value is None else value) for key, value in given.items()}
+    size = max(len(np.atleast_1d(array)) for array in arrays.values())
+    places = _named("coordinates", size if coordinates is None else coordinates, "x")
+    rates = [f"v{name[1:]}" if name.rstrip("0123456789") == "x" else f"{name}_rate" for name in places]
+    maker = _Maker(places | dict.fromkeys(rates, 0.0), inputs, params, units, outputs)
+    draft = maker.draft
+    x, v = (column(draft.states[name] for name in names) for names in (places, rates))
+    if acceleration:
+        accelerations = call(draft, acceleration, len(places), "x, v")
+    else:
+        accelerations = _linear(
+            maker, x, v, {key: _square(key, array, len(places)) for key, array in arrays.items()}, bool(friction)
+        )
+    draft.rates = dict(zip(draft.states, [*ca.vertsplit(v), *accelerations], strict=True))
+    return maker.finish(events, friction)
+
+
+def _named(key: str, given: Names, stem: str) -> dict[str, float]:
+    if isinstance(given, Mapping):
+        names = {name: finite(name, value) for name, value in given.items()}
+    elif isinstance(given, Iterable):
+        listed = [given] if isinstance(given, str) else list(given)
+        names = dict.fromkeys(listed, 0.0)
+        if len(names) < len(listed):
+            raise InputError(f"{key} has a name twice: {listed}.", key=key)
+    else:
+        size = min(count(key, given), MAX_STATES + 1)
+        names = dict.fromkeys([stem] if size == 1 else [f"{stem}{n}" for n in range(1, size + 1)], 0.0)
+    if len(names) > MAX_STATES or (not names and key != "inputs"):
+        raise InputError(f"{key} must number from 1 to {MAX_STATES:,}.", key=key)
+    return names
+
+
+def _square(key: str, array: Floats, size: int) -> Floats:
+    if array.shape not in ((), (size,), (size, size)) or not np.isfinite(array).all():
+        raise InputError(f"{key} must be finite, and a number, {size} numbers or {size} by {size}.", key=key)
+    return array if array.ndim == 2 else array * np.eye(size)
+
+
+def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Floats], rubs: bool) -> list[Expression]:
+    draft, size = maker.draft, x.numel()
+
+    def symbolic(matrix: Any) -> Expression:
+        result = ca.SX(size, size)
+        for row, place in np.argwhere(matrix).tolist():
+            result[row, place] = draft.constant(matrix[row, place])
+        return result
+
+    mass = matrices["mass"]
+    if size == 1:
+        rules = (positive, finite, finite)
+        m, c, k = (
+            draft.param(key, matrices[key][0, 0], maker.unit(key), rule)
+            for key, rule in zip(matrices, rules, strict=True)
+        )
+        inverse = 1 / m
+    elif np.linalg.eigvalsh(mass + mass.T)[0] <= 1e-14 * abs(mass).max():
+        raise InputError(
+            "mass must be positive definite, but this matrix is singular or has a negative mode.", key="mass"
+        )
+    elif rubs and np.count_nonzero(mass) > size:
+        raise InputError("friction needs a diagonal mass. For coupled joints, use chain.", key="friction")
+    else:
+        m, c, k, inverse = map(symbolic, (*matrices.values(), np.linalg.inv(mass)))
+    force = column(draft.input(name, maker.unit(name)) for name in _named("inputs", size, "force"))
+    draft.output("energy", (ca.dot(v, m @ v) + ca.dot(x, k @ x)) / 2, "J")
+    return ca.vertsplit(ca.densify(inverse @ (force - c @ v - k @ x)))
+
+
+class _Maker:
+    """The parts that `ode` and `second_order` share. Outputs are defined when first used, so their order is free."""
+
+    def __init__(
+        self,
+        states: Mapping[str, float],
+        inputs: Names,
+        params: Mapping[str, float] | None,
+        units: Mapping[str, str] | None,
+        outputs: Mapping[str, Term] | None,
+    ) -> None:
+        for key, given in {"params": params, "units": units, "outputs": outputs}.items():
+            if given is not None and not isinstance(given, Mapping):
+                raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
+        self.draft, self._units, self._outputs = Draft(), units or {}, outputs or {}
+        self._underway: list[str] = []
+        for name, start in states.items():
+            self.draft.state(name, self.unit(name), start)
+        for name, resting in _named("inputs", inputs, "u").items():
+            self.draft.input(name, self.unit(name), resting)
+        for name, value in (params or {}).items():
+            self.draft.param(name, value, self.unit(name))
+
+    def unit(self, name: str) -> str:
+        return self._units.get(name, "")
+
+    def term(self, key: str, given: Term) -> Expression:
+        return term(self.draft, key, given, self._output, list(self._outputs))
+
+    def _output(self, name: str) -> Expression:
+        key = f"outputs.{name}"
+        if name in self._underway or len(self._underway) > _MOST_NESTED_OUTPUTS:
+            problem = (
+                "depends on itself" if name in self._underway else "is needed through too many others; put it earlier"
+            )
+            raise InputError(f"{key} {problem}: {' -> '.join([*self._underway, name])}.", key=key)
+        if name not in self.draft.outputs:
+            self._underway.append(name)
+            self.draft.output(name, self.term(key, self._outputs[name]), self.unit(name))
+            self._underway.pop()
+        return self.draft.outputs[name]
+
+    def finish(self, events: Event | Iterable[Event] | None, friction: Mapping[str, Any] | None) -> System:
+        draft = self.draft
+        add_sticking(draft, [self._contact(name, level) for name, level in (friction or {}).items()])
+        for name in self._outputs:
+            self._output(name)
+        draft.outputs = {name: draft.outputs[name] for name in (*self._outputs, *draft.outputs)}
+        add_events(draft, as_events(events))
+        for name in self._units.keys() - draft.units.keys():
+            raise unknown("name", name, draft.units, key=f"units.{name}")
+        warn_of_calls(draft.formulas)
+        return draft.finish()
+
+    def _contact(self, name: str, level: Any) -> Contact:
+        draft, key = self.draft, f"friction.{name}"
+        if name not in draft.states:
+            raise InputError(f"{key} is not a state. {suggestion(name, draft.states)}", key=key)
+        if isinstance(level, str):
+            size = self.term(key, level)
+            contact = Contact(name, name, None, size, size, draft.mode(f"{name}.slip"))
+        else:
+            contact = Contact.declare(draft, name, name, None, level, "")
+        contact.holding, contact.acceleration = -draft.rates[name], draft.rates[name] + contact.force
+        draft.rates[name] = ca.if_else(contact.slip == 0, 0, contact.acceleration)
+        return contact

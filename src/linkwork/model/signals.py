@@ -1,0 +1,200 @@
+"""Signals: inputs that vary in time. The solver lands on each of their corners and jumps."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, finite, not_negative, numbers, positive
+from linkwork.model import foreign
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.system import Rule
+from linkwork.model.tracing.formula import trace
+from linkwork.model.tracing.user_function import UserFunction
+
+_RULES: dict[str, Rule] = {"duration": positive, "period": positive, "std": not_negative}
+# The unit of each setting. {} stands for the unit of the input.
+UNITS = {
+    "at": "s",
+    "duration": "s",
+    "period": "s",
+    "phase": "rad",
+    "seed": "",
+    "scale": "",
+    "times": "s",
+    "slope": "{}/s",
+} | dict.fromkeys(["frequency", "first_frequency", "last_frequency"], "Hz")
+
+
+def unit_of(setting: str, unit: str) -> str:
+    """The unit of a signal's setting, for an input in `unit`."""
+    return UNITS.get(setting, "{}").format(unit) if unit or "{}" not in UNITS.get(setting, "{}") else ""
+
+
+@dataclass(frozen=True)
+class _Term:
+    """`shape(draft, stem, *data, **settings)` builds the expression, with each setting as a parameter."""
+
+    shape: Callable[..., Expression]
+    settings: Mapping[str, float]
+    data: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Signal:
+    """An input's value over time. Signals add to each other and to numbers.
+
+    Given as the input "u", a signal's settings become parameters such as "u.size", which an ensemble can vary.
+    Those of a second term are "u.2.size", and so on.
+    """
+
+    _terms: tuple[_Term, ...]
+
+    def __add__(self, other: Signal | float) -> Signal:
+        return Signal(self._terms + (other if isinstance(other, Signal) else _signal(_constant, size=other))._terms)
+
+    __radd__ = __add__
+
+    def _express(self, name: str, unit: str, draft: Draft) -> Expression:
+        total = 0
+        for number, term in enumerate(self._terms, start=1):
+            stem = name if number == 1 else f"{name}.{number}"
+            settings = {
+                key: draft.param(f"{stem}.{key}", value, unit_of(key, unit), _RULES.get(key, finite))
+                for key, value in term.settings.items()
+            }
+            total += term.shape(draft, stem, *term.data, **settings)
+        return total
+
+
+def _signal(shape: Callable[..., Expression], *data: Any, **settings: float) -> Signal:
+    return Signal((_Term(shape, {key: _RULES.get(key, finite)(key, value) for key, value in settings.items()}, data),))
+
+
+def step(size: float = 1.0, *, at: float = 0.0) -> Signal:
+    """Zero, and `size` from the time `at` on."""
+    return _signal(_step, size=size, at=at)
+
+
+def pulse(size: float = 1.0, *, at: float = 0.0, duration: float) -> Signal:
+    """`size` from the time `at` for `duration`, and otherwise zero."""
+    return _signal(_pulse, size=size, at=at, duration=duration)
+
+
+def ramp(slope: float = 1.0, *, at: float = 0.0, duration: float | None = None) -> Signal:
+    """Zero, rising from the time `at`; and level again after `duration`, if that is given."""
+    return _signal(_ramp, slope=slope, at=at, **({} if duration is None else {"duration": duration}))
+
+
+def sine(amplitude: float = 1.0, *, frequency: float, phase: float = 0.0) -> Signal:
+    """amplitude sin(2 pi frequency t + phase), with the frequency in hertz."""
+    return _signal(_sine, amplitude=amplitude, frequency=frequency, phase=phase)
+
+
+def chirp(
+    amplitude: float = 1.0, *, first_frequency: float, last_frequency: float, duration: float, at: float = 0.0
+) -> Signal:
+    """A sine whose frequency in hertz changes steadily for `duration` from the time `at`; otherwise zero."""
+    frequencies = {"first_frequency": first_frequency, "last_frequency": last_frequency}
+    return _signal(_chirp, amplitude=amplitude, **frequencies, duration=duration, at=at)
+
+
+def table(times: ArrayLike, values: ArrayLike, *, hold: bool = False, scale: float = 1.0) -> Signal:
+    """`scale` times straight lines between points, or with `hold` each value until the next.
+
+    The first and last values hold beyond the table's ends. A time that is given twice makes a jump.
+    """
+    t, y = numbers("times", times), numbers("values", values)
+    if t.ndim != 1 or t.shape != y.shape or not t.size:
+        raise InputError(
+            f"times and values must be lists of one length, but have {t.shape} and {y.shape}.", key="times"
+        )
+    for key, bad in (("times", ~np.isfinite(t)), ("values", ~np.isfinite(y))):
+        if bad.any():
+            raise InputError(f"{key} must be finite, but entry {bad.argmax() + 1} is not.", key=key)
+    if (back := np.diff(t) < 0).any():
+        raise InputError(f"times must not go back, but {t[1:][back][0]:g} follows {t[:-1][back][0]:g}.", key="times")
+    slopes = np.divide(np.diff(y), np.diff(t), out=np.zeros(len(t) - 1), where=(np.diff(t) > 0) & (not hold))
+    # One row for each piece, from the one before the table to the one after: its start, origin, value and slope.
+    pieces = [[-math.inf, *t, math.inf], [t[0], *t, 0], [y[0], *y, 0], [0, *slopes, 0, 0]]
+    return _signal(_table, np.column_stack(pieces), scale=scale)
+
+
+def noise(std: float = 1.0, *, period: float, seed: int = 0) -> Signal:
+    """Independent normal values, each held for `period`.
+
+    A value depends on the seed, the input's name, the member's number and the sample's number, and on nothing else.
+    """
+    return _signal(_noise, std=std, period=period, seed=seed)
+
+
+KINDS: dict[str, Callable[..., Signal]] = {
+    make.__name__: make for make in (step, pulse, ramp, sine, chirp, table, noise)
+}
+
+
+def as_signal(given: Signal | Callable[[float], float]) -> Signal:
+    """A plain function of time is traced."""
+    return given if isinstance(given, Signal) else _signal(_function, given)
+
+
+def _constant(draft: Draft, stem: str, size: Expression) -> Expression:
+    return size
+
+
+def _step(draft: Draft, stem: str, size: Expression, at: Expression) -> Expression:
+    return ca.if_else(draft.after(at), size, 0)
+
+
+def _during(draft: Draft, at: Expression, duration: Expression, value: Expression) -> Expression:
+    return ca.if_else(draft.after(at) > draft.after(at + duration), value, 0)
+
+
+def _pulse(draft: Draft, stem: str, size: Expression, at: Expression, duration: Expression) -> Expression:
+    return _during(draft, at, duration, size)
+
+
+def _ramp(draft: Draft, stem: str, slope: Expression, at: Expression, duration: Expression = None) -> Expression:
+    elapsed = ca.if_else(draft.after(at), draft.t - at, 0)
+    return slope * (elapsed if duration is None else ca.if_else(draft.after(at + duration), duration, elapsed))
+
+
+def _sine(draft: Draft, stem: str, amplitude: Expression, frequency: Expression, phase: Expression) -> Expression:
+    return amplitude * ca.sin(2 * math.pi * frequency * draft.t + phase)
+
+
+def _chirp(
+    draft: Draft, stem: str, amplitude: Expression, at: Expression, duration: Expression, **ends: Expression
+) -> Expression:
+    elapsed, first, last = draft.t - at, ends["first_frequency"], ends["last_frequency"]
+    turns = elapsed * (first + (last - first) / (2 * duration) * elapsed)
+    return _during(draft, at, duration, amplitude * ca.sin(2 * math.pi * turns))
+
+
+def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expression:
+    first, last, piece = draft.array(pieces.ravel()), draft.constant(len(pieces) - 2), ca.SX(0)
+    for bit in reversed(range(len(pieces).bit_length())):  # A binary search.
+        trial = ca.fmin(piece + 2**bit, last)
+        piece = ca.if_else(draft.is_past(foreign.read(first + 4 * trial)), trial, piece)
+    start, origin, value, slope, end = (foreign.read(first + 4 * piece + column) for column in range(5))
+    draft.breakpoints += [start, end]
+    return scale * (draft.held(value) + draft.held(slope) * (draft.t - draft.held(origin)))
+
+
+def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: Expression) -> Expression:
+    nearest = ca.floor(draft.t / period + 0.5)
+    sample = ca.if_else(draft.is_past(nearest * period), nearest, nearest - 1)
+    draft.breakpoints += [sample * period, (sample + 1) * period]
+    stream = draft.constant(zlib.crc32(stem.encode()))
+    return std * draft.held(foreign.normal(seed, stream, draft.member, sample))
+
+
+def _function(draft: Draft, stem: str, function: Callable[[float], float]) -> Expression:
+    return trace(UserFunction(function, tuple, ("t",), 0, 1), np.zeros(1)).express(draft)[0]

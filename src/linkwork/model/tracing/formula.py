@@ -1,0 +1,135 @@
+"""Trace a user's function and check the trace; or, failing that, arrange to call it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkwork.errors import InputError, warn
+from linkwork.model import foreign, operations
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.system import Floats
+from linkwork.model.tracing.arrays import wrap
+from linkwork.model.tracing.guarding import guarded
+from linkwork.model.tracing.tape import Tape, TooLarge, Traced, Untraceable
+from linkwork.model.tracing.user_function import UserFunction, line_of
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of the values that `names` lists: either a `tape` to compile, or a `callback` to call."""
+
+    names: tuple[str, ...]
+    home: str
+    tape: Tape | None = None
+    callback: UserFunction | None = None
+    obstacle: Untraceable | None = None
+
+    @property
+    def structure(self) -> Hashable:
+        """Equal for two formulas whose graphs differ only in their `constants`."""
+        return (tuple(self.tape.steps), self.tape.results) if self.tape else None
+
+    @property
+    def constants(self) -> Sequence[float]:
+        return self.tape.constants if self.tape else ()
+
+    def express(self, draft: Draft, *, breakpoints: bool = True) -> list[Expression]:
+        """The results as expressions of the draft's names. With `breakpoints`, a test like t < 5 becomes one."""
+        known = draft.names()
+        arguments = [known[name] for name in self.names]
+        draft.formulas.append(self)
+        if self.callback:
+            return foreign.python(len(draft.formulas) - 1, arguments, self.callback.size)
+        assert self.tape
+        apply = functools.partial(operations.apply, draft if breakpoints else None)
+        values = self.tape.play(arguments, [draft.constant(value) for value in self.tape.constants], apply)
+        return [values[step] for step in self.tape.results]
+
+    def line_at_fault(self, arguments: Floats) -> str | None:
+        """Where the function makes a result that is not finite from these arguments, if it does."""
+        if self.tape:
+            values = self.tape.replay(arguments)
+            sound = all(np.isfinite(values[step]) for step in self.tape.results)
+            return None if sound else self.tape.line_at_fault(arguments) or self.home
+        assert self.callback
+        try:
+            with np.errstate(invalid="raise", divide="raise"):
+                return None if np.isfinite(self.callback(arguments)).all() else self.home
+        except Exception as error:
+            return line_of(error.__cause__ or error) or self.home
+
+
+def trace(function: UserFunction, start: Floats) -> Formula:
+    """`start` is a value for each name, near which the trace is checked against the function itself."""
+    try:
+        tape = _record(function)
+        _check(tape, function, start)
+        return Formula(function.names, function.home, tape=tape)
+    except Untraceable as found:
+        obstacle = found
+    except Exception as error:
+        stateful = "read-only" in str(error)
+        reason = (
+            "writes to an array that outlives the call" if stateful else f"does what cannot be traced ({error!r:.150})"
+        )
+        cure = "make the array inside the function" if stateful else "keep to NumPy's and math's usual functions"
+        obstacle = Untraceable(reason, cure, line_of(error))
+    return Formula(function.names, function.home, callback=function, obstacle=obstacle.with_traceback(None))
+
+
+def warn_of_calls(formulas: Sequence[Formula]) -> None:
+    """One warning, for the first function that has to be called."""
+    for formula in formulas:
+        if formula.callback and (obstacle := formula.obstacle) and not isinstance(obstacle, TooLarge):
+            where = f"{obstacle.line or formula.home}: {formula.callback.title} {obstacle.reason}"
+            warn(f"{where}, so it is called at every step, which is much slower. To have it compiled, {obstacle.cure}.")
+            return
+
+
+def _record(function: UserFunction) -> Tape:
+    tape = Tape(len(function.names))
+    flat = np.empty(tape.arguments, dtype=object)
+    flat[:] = [Traced(tape, step) for step in range(tape.arguments)]
+    returned = guarded(function.function)(*function.arrange(wrap(flat)), *guarded(function.extras))
+    results = np.array(returned, dtype=object).ravel()
+    if len(results) != function.size or returned is None:
+        # A function that is simply wrong should be told so now, and not be called a slow one.
+        function(np.ones(tape.arguments))
+        raise Untraceable("returns something else when it is traced", "return a flat list or array")
+    tape.results = tuple(map(tape.index, results))
+    return tape
+
+
+@functools.lru_cache(maxsize=16)
+def _nudges(size: int) -> Floats:
+    return np.vstack([np.zeros(size), np.random.default_rng(0).uniform(0.3, 1, (2, size)) * [[1], [-1]]])
+
+
+def _check(tape: Tape, function: UserFunction, start: Floats) -> None:
+    """Hold the trace against plain calls, at the start and on either side of it."""
+    nudges = _nudges(len(start)) * (np.arange(len(start)) <= function.states)
+    points = start + 0.01 * nudges * np.maximum(abs(start), 0.1)
+    values = tape.replay(points.T)
+    traced = np.empty((function.size, len(points)))
+    for row, step in zip(traced, tape.results, strict=True):
+        row[:] = values[step]
+    plain = traced.copy()
+    with np.errstate(all="ignore"):
+        for column, point in enumerate(points):
+            try:
+                plain[:, column] = function(point)
+            except InputError:
+                raise
+            except (ArithmeticError, ValueError):
+                continue  # Outside the function's domain, where the run need never go.
+        # Sums may be taken in another order, so rounding is allowed for, against the largest result.
+        scale = np.fmax.reduce(abs(plain), axis=1, keepdims=True)
+        close = abs(traced - plain) <= 1e-8 * scale + 1e-13 * np.fmax.reduce(scale)
+    if not (close | ~np.isfinite(plain)).all():
+        raise Untraceable(
+            "gives other results when it is traced", "make it depend on its arguments alone", function.home
+        )

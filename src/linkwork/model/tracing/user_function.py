@@ -1,0 +1,92 @@
+"""A user's function with its way of being called, and the errors that point into it."""
+
+from __future__ import annotations
+
+import functools
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from linkwork.errors import InputError, LinkworkError, listing
+from linkwork.model.system import Floats
+from linkwork.model.tracing.tape import is_library
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """`arrange` turns one flat array, of the values that `names` lists, into the function's arguments.
+
+    The names begin with "t" and the `states` states. `extras` are passed on after the arranged arguments.
+    """
+
+    function: Callable[..., Any]
+    arrange: Callable[[Any], Sequence[Any]]
+    names: tuple[str, ...]
+    states: int
+    size: int
+    extras: tuple[Any, ...] = ()
+
+    @property
+    def _code(self) -> Any:
+        function: Any = self.function
+        while isinstance(function, functools.partial):
+            function = function.func
+        return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+
+    @property
+    def title(self) -> str:
+        return getattr(self.function, "__name__", None) or getattr(self._code, "co_qualname", "the function")
+
+    @property
+    def home(self) -> str:
+        return f"{self._code.co_filename}, line {self._code.co_firstlineno}" if self._code else "a built-in function"
+
+    def _moment(self, flat: Floats) -> str:
+        pairs = zip(self.names[1 : 1 + self.states], flat[1:], strict=False)
+        return f"at t = {flat[0]:g} with " + listing((f"{name} = {value:.6g}" for name, value in pairs), most=8)
+
+    def __call__(self, flat: Floats) -> Floats:
+        """Call it on plain numbers. Whatever goes wrong is told with the time, the state and the user's line."""
+        try:
+            returned = self.function(*self.arrange(flat.copy()), *self.extras)
+        except Exception as error:
+            self._reraise(error, flat)
+        try:
+            values = np.asarray(returned, dtype=float).ravel()
+            if values.size == self.size and not (np.isnan(values[0]) and None in np.ravel(returned).tolist()):
+                return values
+            found = (
+                "None" if returned is None else f"{values.size} values" if values.size != self.size else repr(returned)
+            )
+        except (TypeError, ValueError):
+            found = repr(returned)
+        needed = "one number is" if self.size == 1 else f"{self.size} numbers are"
+        hint = " Is a return missing?" * (returned is None)
+        raise InputError(
+            f"{self.title} ({self.home}) returned {found:.200} {self._moment(flat)}, but {needed} needed.{hint}"
+        )
+
+    def _reraise(self, error: Exception, flat: Floats) -> NoReturn:
+        """The error keeps its type, since the caller may be waiting to catch it."""
+        context = f"{self.title} raised this {self._moment(flat)}, in {line_of(error) or self.home}."
+        kind: Any = type(error)
+        if kind.__module__ == "builtins" and len(error.args) <= 1 and kind is not Exception:
+            raise _ours(kind)(f"{error}; {context}" if error.args else context) from error
+        if kind is Exception:
+            raise LinkworkError(f"{error}; {context}") from error
+        error.add_note(context)
+        raise error
+
+
+@functools.cache
+def _ours(kind: type[Exception]) -> type[Exception]:
+    return type(kind.__name__, (LinkworkError, kind), {"__module__": "builtins"})
+
+
+def line_of(error: BaseException) -> str | None:
+    """The innermost line of an error's traceback that is the user's."""
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    return next((f"{file}, line {line}" for file, line in reversed(frames) if not is_library(file)), None)

@@ -1,0 +1,96 @@
+"""The call nodes of a graph: reading arrays, random numbers, and calls back into Python."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkwork.native.builder import Builder
+from linkwork.native.storage import Buffer
+from linkwork.native.values import Value
+
+_GOLDEN = 0x9E3779B97F4A7C15 - 2**64
+
+
+def _read(code: Builder, arguments: Sequence[Value], results: int) -> list[Value]:
+    return [Buffer(code, "arrays")[arguments[0]]]
+
+
+def _mixed(bits: Value) -> Value:
+    """The output function of SplitMix64, by Steele, Lea and Flood with Stafford's constants."""
+    bits = (bits ^ (bits >> 30)) * (0xBF58476D1CE4E5B9 - 2**64)
+    bits = (bits ^ (bits >> 27)) * (0x94D049BB133111EB - 2**64)
+    return bits ^ (bits >> 31)
+
+
+def _random(code: Builder, arguments: Sequence[Value], results: int) -> list[Value]:
+    """Uniform numbers in (0, 1] that are a hash of the arguments."""
+    state = arguments[0].like(0.0).to_bits()
+    for argument in arguments:
+        state = _mixed((state ^ (argument + 0.0).to_bits()) + _GOLDEN)  # Adding zero makes -0 and 0 one key.
+    uniforms = []
+    for _ in range(results):
+        state = state + _GOLDEN
+        uniforms.append(2.0 - ((_mixed(state) >> 12) | (1023 << 52)).from_bits())
+    return uniforms
+
+
+def _python(code: Builder, arguments: Sequence[Value], results: int) -> list[Value]:
+    assert code.width == 1, "a masked lane must not call the user's function"
+    exchange = Buffer(code, "exchange")
+    for index, argument in enumerate(arguments):
+        exchange[index] = argument
+    code.line(f"call void {code.emit('ptr', 1, f'load ptr, {Buffer(code, _ENTRY).address()}').ref}()")
+    return [exchange[index] for index in range(results)]
+
+
+_ENTRY = "callback"
+CALLS = {"read": _read, "random": _random, "python": _python}
+
+
+class Outside:
+    """What one thread's call nodes reach: the arrays, and the callbacks with a buffer to exchange numbers through.
+
+    A callback is None, or a function from `len(names)` numbers to `size` numbers.
+    """
+
+    def __init__(self, arrays: Sequence[NDArray[np.float64]] = (), callbacks: Sequence[Any] = ()) -> None:
+        self.buffers: dict[str, NDArray[Any]] = {}
+        self._errors: list[BaseException] = []
+        if arrays:
+            self.buffers["arrays"] = np.concatenate(arrays)
+        if any(callbacks):
+            exchange = np.zeros(max(max(1 + len(each.names), each.size) for each in callbacks if each))
+            server = _serve(callbacks, exchange, self._errors.append)
+            next(server)
+            # A generator resumes inside its try block. A function would be entered outside one, and ctypes would
+            # swallow a Ctrl-C that arrived just then.
+            self._entry = ctypes.CFUNCTYPE(None)(server.__next__)
+            entry = np.array([ctypes.cast(self._entry, ctypes.c_void_p).value], dtype=np.uintp)
+            self.buffers |= {"exchange": exchange, _ENTRY: entry}
+
+    def check(self) -> None:
+        """Raise what a callback raised."""
+        if self._errors:
+            raise self._errors[0]
+
+
+def _serve(
+    callbacks: Sequence[Any], exchange: NDArray[np.float64], report: Callable[[BaseException], None]
+) -> Generator[None]:
+    try:
+        while True:
+            yield
+            callback = callbacks[int(exchange[0])]
+            exchange[: callback.size] = callback(exchange[1 : 1 + len(callback.names)])
+    except GeneratorExit:
+        return
+    except BaseException as error:
+        report(error)
+    while True:  # NaN brings the kernel to an end.
+        exchange[:] = np.nan
+        yield

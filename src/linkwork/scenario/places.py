@@ -1,0 +1,27 @@
+"""Giving errors their place in a scenario file."""
+
+import contextlib
+from collections.abc import Iterator
+
+from linkwork.errors import InputError
+
+
+def located(error: InputError, place: str) -> InputError:
+    """The same error, beginning with its place in the file."""
+    message = str(error)
+    if message.startswith(place + " "):
+        return InputError(message)
+    if error.key and message.startswith(error.key + " "):
+        return InputError(place + message.removeprefix(error.key))
+    return InputError(f"{place}: {message}")
+
+
+@contextlib.contextmanager
+def within(place: str, *, keyed: bool = False) -> Iterator[None]:
+    """Put `place` in front of the errors from a block; if `keyed`, with the error's key joined on."""
+    try:
+        yield
+    except InputError as error:
+        if not keyed:
+            raise InputError(f"{place}: {error}") from None
+        raise located(error, ".".join(filter(None, (place, error.key))) or "model") from None

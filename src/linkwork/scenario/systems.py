@@ -1,0 +1,112 @@
+"""The System that a scenario's links or equations describe."""
+
+from dataclasses import replace
+
+from linkwork.errors import InputError, count
+from linkwork.mechanics.chain import MAX_LINKS, chain
+from linkwork.mechanics.link import Force, Link
+from linkwork.model.draft import Draft
+from linkwork.model.events import Event, add_events
+from linkwork.model.functions import term
+from linkwork.model.ode import ode
+from linkwork.model.system import System
+from linkwork.scenario.places import within
+from linkwork.scenario.schema import Document, LinkSection, MechanismSection
+from linkwork.scenario.units import si_unit_of
+
+# The keys of a link that each shape takes. A shape works out the others itself.
+_SHAPE_KEYS = {
+    "point": {"length"},
+    "rod": {"length"},
+    "plate": {"length", "width"},
+    "slider": set(),
+    "general": {"length", "com", "inertia"},
+}
+
+
+def build(document: Document) -> System:
+    """The values of the scenario's parameters, inputs and start are put in afterwards."""
+    events = []
+    for number, event in enumerate(document.event or (), start=1):
+        with within(f"event{number}", keyed=True):
+            events.append(Event(**event.given()))
+    if document.equations is not None:
+        return _equations(document, events)
+    if document.friction is not None:
+        raise InputError("[friction] is for equations. A link has its own key friction.")
+    system = _mechanism(document)
+    if not (events or document.outputs):
+        return system
+    draft = Draft.of(system)
+    with within("", keyed=True):
+        for name, given in (document.outputs or {}).items():
+            draft.output(name, term(draft, f"outputs.{name}", given), (document.units or {}).get(name, ""))
+        add_events(draft, events)
+    return draft.finish()
+
+
+def _equations(document: Document, events: list[Event]) -> System:
+    if document.link or document.force or document.mechanism:
+        raise InputError("a scenario has either [equations] or a mechanism of [[link]] tables, but this has both.")
+    units = document.units = document.units or {}
+    for title in ("params", "start", "inputs"):
+        for name, given in getattr(document, title).items():
+            size = (
+                next((given[key] for key in ("size", "amplitude", "std") if key in given), 0)
+                if isinstance(given, dict)
+                else given
+            )
+            with within(title, keyed=True):
+                known = title != "start" or name in (document.equations or ())
+                if known and name not in units and (unit := si_unit_of(name, size)):
+                    units[name] = unit
+    with within("", keyed=True):
+        return ode(
+            document.equations or {},
+            inputs=list(document.inputs),
+            params=dict.fromkeys(document.params, 0.0),
+            outputs=document.outputs,
+            events=events,
+            friction=document.friction,
+            units=units,
+        )
+
+
+def _mechanism(document: Document) -> System:
+    if not document.link:
+        raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
+    links, forces = list[Link](), list[Force]()
+    for number, link in enumerate(document.link, start=1):
+        with within(f"link{number}", keyed=True):
+            links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
+    for number, force in enumerate(document.force or (), start=1):
+        with within(f"force{number}", keyed=True):
+            forces.append(Force(**force.given()))
+    with within("", keyed=True):
+        return chain(links, forces=forces, **(document.mechanism or MechanismSection()).given())
+
+
+def _link(section: LinkSection) -> Link:
+    given = section.given("shape", "count")
+    if section.shape is None and not given.keys() & {"com", "inertia"}:
+        raise InputError(
+            'shape is missing. Give "point", "rod", "plate" or "slider", or else com and inertia.', key="shape"
+        )
+    shape = section.shape or "general"
+    for key in given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]):
+        other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)
+        raise InputError(f'{key} is not for the shape "{shape}". Leave it out, or use shape = "{other}".', key=key)
+    if shape != "slider" and section.length is None:
+        raise InputError("length is missing.", key="length")
+    return Link(**given) if shape == "general" else getattr(Link, shape)(**given)
+
+
+def _repeated(link: Link, times: int | None, room: int) -> list[Link]:
+    """Copies in a row, each hanging from the one before. A name gets a number."""
+    if count("count", 1 if times is None else times) > room:
+        total = MAX_LINKS - room + (times or 1)
+        raise InputError(f"this makes {total:,} links, and the limit is {MAX_LINKS:,}.", key="count" if times else None)
+    if times is None:
+        return [link]
+    names = [link.name and f"{link.name}{number}" for number in range(1, times + 1)]
+    return [replace(link, name=names[0]), *(replace(link, name=name, parent=None, at=None) for name in names[1:])]

@@ -1,0 +1,215 @@
+"""`solve_ivp`: SciPy's call and result, on the compiled engine."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, count, warn
+from linkwork.model.draft import Draft
+from linkwork.model.events import Event, as_events
+from linkwork.model.system import Floats, System, Trigger
+from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
+from linkwork.model.tracing.tape import TooLarge
+from linkwork.model.tracing.user_function import UserFunction
+from linkwork.solve.job import single_job
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.results import Run, solve_one
+from linkwork.solve.settings import Settings, spare_steps
+from linkwork.solve.tableaux import TABLEAUX
+
+_METHODS = {"RK23": "rk23", "RK45": "rk45", "DOP853": "dop853", "rk45": "rk45", "dop853": "dop853", "stiff": "stiff"}
+_OPTIONS = {"rtol", "atol", "max_step", "first_step", "max_steps"}
+# Past this, a vectorised function under SciPy does as well, and nothing need be compiled.
+_MOST_STATES = 2000
+_MESSAGES = {
+    Outcome.REACHED_END: "The solver successfully reached the end of the integration interval.",
+    Outcome.STOPPED: "A termination event occurred.",
+}
+
+
+class OdeResult(dict[str, Any]):
+    """SciPy's result fields, as attributes and as keys."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    __setattr__ = dict.__setitem__
+
+    def __repr__(self) -> str:
+        with np.printoptions(edgeitems=2, threshold=10, precision=4):
+            return "\n".join(f"{name:>9}: " + str(value).replace("\n", "\n" + " " * 11) for name, value in self.items())
+
+
+class OdeSolution:
+    """The solution at any time: (states,) for one, and (states, times) for several. It extrapolates at the ends."""
+
+    def __init__(self, pieces: Floats, t_end: float, states: int) -> None:
+        self._starts, self._steps = pieces[:, 0], pieces[:, 1]
+        self._terms = pieces[:, 2:].reshape(len(pieces), -1, states)
+        self.ts, self.n_segments = np.append(self._starts, t_end), len(pieces)
+        self.t_min, self.t_max, self.ascending = self.ts.min(), self.ts.max(), bool(self._steps[0] > 0)
+
+    def __call__(self, t: ArrayLike) -> Floats:
+        t, way = np.asarray(t, dtype=float), 1 if self.ascending else -1
+        piece = np.maximum(np.searchsorted(self._starts * way, t * way) - 1, 0)
+        s, value = ((t - self._starts[piece]) / self._steps[piece])[..., None], self._terms[piece, -1]
+        for power in reversed(range(self._terms.shape[1] - 1)):
+            value = value * s + self._terms[piece, power]
+        return np.moveaxis(value, -1, 0)
+
+
+def solve_ivp(
+    fun: Callable[..., Any],
+    t_span: Sequence[float],
+    y0: ArrayLike,
+    method: Any = "RK45",
+    t_eval: ArrayLike | None = None,
+    dense_output: bool = False,
+    events: Any = None,
+    vectorized: bool = False,
+    args: Sequence[Any] | None = None,
+    **options: Any,
+) -> Any:
+    """`scipy.integrate.solve_ivp`, with the same arguments, defaults, steps and result, but compiled.
+
+    RK23, RK45 and DOP853 run natively, and so does `method="stiff"`. Events that SciPy would step over are found.
+    The option `max_steps` raises the limit after which a run is given up. Any other call is passed to SciPy.
+    """
+    try:
+        start, settings = _native_request(t_span, y0, method, t_eval, options)
+        watched, extras = as_events(events), tuple(() if args is None else args)
+        formulas = _traced(fun, watched, start, settings.t0, extras, vectorized, method)
+    except _NotNative as reason:
+        if method == "stiff":
+            raise InputError(f'method="stiff" cannot take this call: {reason}. SciPy\'s "Radau" may.') from None
+        from scipy.integrate import solve_ivp as scipys
+
+        options.pop("max_steps", None)
+        return scipys(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
+    system = _system(formulas, watched, len(start))
+    limit = options.get("max_steps")
+    certain = (
+        math.ceil(min(abs(settings.until - settings.t0) / settings.max_step, 1e12))
+        if settings.max_step < math.inf
+        else 0
+    )
+    settings = replace(
+        settings, max_steps=certain + spare_steps(system) if limit is None else count("max_steps", limit)
+    )
+    run = solve_one(single_job(system, settings, start, {}), pieces=bool(dense_output))
+    warn_of_calls(formulas)
+    if run.outcome.failed or run._strain:
+        warn(run.message)
+    return _result(run, events is not None)
+
+
+class _NotNative(Exception):
+    """The call is one for SciPy, to solve or to refuse in its own words."""
+
+
+def _require(condition: Any, what: str) -> None:
+    if not condition:
+        raise _NotNative(what)
+
+
+def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dict[str, Any]) -> tuple[Floats, Settings]:
+    _require(isinstance(method, str) and method in _METHODS, "the method")
+    _require(
+        options.keys() <= _OPTIONS | ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}"
+    )
+    try:
+        (t0, until), start = map(float, t_span), np.asarray(y0)
+        rtol, max_step = float(options.get("rtol", 1e-3)), float(options.get("max_step", math.inf))
+        atol, first_step = np.asarray(options.get("atol", 1e-6), dtype=float), options.get("first_step")
+        times = None if t_eval is None else np.array(t_eval, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise _NotNative(error) from None
+    _require(start.ndim == 1 and start.dtype.kind in "fiub" and np.isfinite(start).all(), "y0 must be finite and real")
+    _require(0 < len(start) <= _MOST_STATES, f"y0 must have from 1 to {_MOST_STATES} states")
+    _require(math.isfinite(t0) and abs(until - t0) > 0, "t_span must not be empty")
+    _require(atol.shape in ((), start.shape) and (atol >= 0).all() and max_step > 0, "atol or max_step is out of range")
+    _require(first_step is None or 0 < first_step <= abs(until - t0), "first_step is out of range")
+    if times is not None:
+        clocks = np.concatenate([[t0], times.ravel(), [until]]) * math.copysign(1, until - t0)
+        gaps = np.diff(clocks)
+        _require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
+    if rtol < (least := 100 * sys.float_info.epsilon):
+        warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
+    settings = Settings(t0, until, _METHODS[method], None, max(rtol, least), atol, max_step, first_step, times=times)
+    return start.astype(float), settings
+
+
+def _as_row(flat: Any) -> tuple[Any, Any]:
+    return flat[0], flat[1:]
+
+
+def _as_column(flat: Any) -> tuple[Any, Any]:
+    return flat[0], flat[1:, None]
+
+
+def _traced(
+    fun: Any, events: list[Event], start: Floats, t0: float, extras: tuple[Any, ...], vectorized: bool, method: str
+) -> list[Formula]:
+    size, point = len(start), np.concatenate([[t0], start])
+    names = ("t", *(f"y[{index}]" for index in range(size)))
+    formulas = [trace(UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras), point)]
+    _require(method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
+    for event in events:
+        if not callable(event.when) or event.reset:
+            raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
+        formulas.append(trace(UserFunction(event.when, _as_row, names, size, 1, extras), point))
+    return formulas
+
+
+_TEMPLATES: dict[Hashable, System] = {}
+
+
+def _system(formulas: list[Formula], events: list[Event], size: int) -> System:
+    """A trace with the same structure as an earlier one needs only its numbers put in, which is far quicker."""
+    triggers = [Trigger(f"event{n}", each.direction, int(each.stop), at_start=True) for n, each in enumerate(events)]
+    key = (size, *(formula.structure for formula in formulas), *(trigger.behaviour for trigger in triggers))
+    if (template := _TEMPLATES.get(key)) is None:
+        draft = Draft()
+        for name in formulas[0].names[1:]:
+            draft.state(name)
+        # Without breakpoints, since SciPy has none and its steps are promised.
+        rates, *conditions = (formula.express(draft, breakpoints=False) for formula in formulas)
+        draft.rates = dict(zip(draft.states, rates, strict=True))
+        draft.events = [(trigger, each[0], None) for trigger, each in zip(triggers, conditions, strict=True)]
+        if len(_TEMPLATES) >= 64:
+            _TEMPLATES.clear()
+        template = _TEMPLATES[key] = replace(draft.finish(), formulas=())
+    constants = (*template.constants[:2], *(value for formula in formulas for value in formula.constants))
+    return replace(template, constants=constants, formulas=tuple(formulas))
+
+
+def _result(run: Run, watched: bool) -> OdeResult:
+    settings, attempts, pieces = run._job.settings, run.steps + run.rejected, run._pieces
+    t, y = run.t, run.x
+    if settings.times is not None and run.t_end not in settings.times:
+        t, y = (t, y) if run.t_end == settings.until else (t[:-1], y[:-1])
+    tableau, logs = TABLEAUX.get(settings.method), list(run.events.values())
+    extra_stages = len(tableau.a) - tableau.last if tableau and (logs or pieces is not None) else 0
+    return OdeResult(
+        message=_MESSAGES.get(run.outcome, run.message),
+        success=not run.outcome.failed,
+        status=-1 if run.outcome.failed else int(run.outcome == Outcome.STOPPED),
+        t=np.array(t),
+        y=np.array(y).T,
+        sol=OdeSolution(pieces, run.t_end, len(run.final)) if pieces is not None and len(pieces) else None,
+        t_events=[log.t for log in logs] if watched else None,
+        y_events=[log.x if len(log.t) else np.empty(0) for log in logs] if watched else None,
+        nfev=1 + (settings.first_step is None) + attempts * (tableau.last if tableau else 9) + run.steps * extra_stages,
+        njev=0 if tableau else attempts,
+        nlu=0 if tableau else attempts,
+    )

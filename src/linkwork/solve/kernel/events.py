@@ -1,0 +1,218 @@
+"""Find events inside a step, from the conditions' values along its interpolant.
+
+The step is searched in stretches. Five values of each condition give its Chebyshev series there. If the series is
+too flat to reach zero, or too steady to turn, the signs at the ends tell the whole story. If not, the stretch is
+halved. So two crossings in one step are found, and so are those of a condition that swings faster than the state.
+"""
+
+from __future__ import annotations
+
+import math
+
+from linkwork.model.calculus import along
+from linkwork.native.builder import UNROLLED, Local
+from linkwork.native.storage import Array, Rows, Slot, copy, scratch
+from linkwork.native.values import Value, any_of, fma, maximum, minimum, select, sign
+from linkwork.solve.kernel.control import EPSILON
+from linkwork.solve.kernel.lanes import Evaluator, Lanes, split
+from linkwork.solve.kernel.recording import Journal
+from linkwork.solve.kernel.scheme import Interpolant
+from linkwork.solve.outcome import Outcome
+
+# Chebyshev points, after the start of a stretch. Being irrational, they do not fall in step with a periodic condition.
+_NODES = (0.5 - math.sqrt(0.125), 0.5, 0.5 + math.sqrt(0.125), 1.0)
+# A step with more events or stretches than this is cut short there, so that the kernel keeps returning.
+MOST_EVENTS, _MOST_STRETCHES = 64, 10_000
+# Two occurrences of an event within this many of the clock's last digits are taken to be a pile-up.
+_PILE_UP = 256
+_INLINE_LIMIT = 100
+
+
+def _readable(v: list[Value]) -> Value:
+    """Whether five values at Chebyshev points show either no zero, or no turn. NaN shows nothing to look for."""
+    outer, inner = (v[0] + v[4]) * 0.125, (v[1] + v[3]) * 0.25
+    rise, slant, middle = (v[4] - v[0]) * 0.25, (v[3] - v[1]) * math.sqrt(0.125), v[2] * 0.25
+    c0, c1, c2 = abs(outer + inner + middle), abs(rise + slant), abs((outer - middle) * 2.0)
+    c3, c4 = abs(rise - slant), abs(outer - inner + middle)
+    # The last two terms stand for the unknown rest of the series too, so they count several times over.
+    may_vanish = c0 < fma(c3 + c4, 4.0, c1 + c2)
+    may_turn = c1 < fma(c4, 48.0, fma(c3, 18.0, c2 * 4.0))
+    return ~(may_vanish & may_turn)
+
+
+class Watcher:
+    """For each event a lane remembers the `side` of zero that its condition is on, and whether it has `left` zero.
+
+    At a root the side is where the condition is heading, and it has not left. That keeps the event from happening
+    again there. A condition that gets across without ever having left is a bounce too small to see.
+    """
+
+    def __init__(self, lanes: Lanes, journal: Journal) -> None:
+        self.lanes, self.code, self._journal = lanes, lanes.code, journal
+        self._triggers = lanes.equations.triggers
+        self._conditions = Evaluator(lanes, split(lanes.equations.conditions))
+        resets = any(trigger.reset for trigger in self._triggers)
+        self._slopes = Evaluator(lanes, split(along(lanes.equations.conditions))) if resets else None
+        self._resets = [trigger.reset and Evaluator(lanes, split(trigger.reset)) for trigger in self._triggers]
+        code, self._events = self.code, range(len(self._triggers))
+        self._value, self._side, self._left, self._count, self._last = (Rows(code, len(self._events)) for _ in range(5))
+        self._fired, self._slack, self._beyond = (Rows(code, len(self._events)) for _ in range(3))
+        self._width = Slot(code)
+        # The outcome that an event has brought about, and the number of that event.
+        self.verdict, self.cause = Slot(code), Slot(code)
+        self._x = scratch(code, lanes.size)
+        self._needed = [element for argument, element in self._conditions.routine.reads if argument == 1]
+        self.work = 12 * (self._conditions.size + 10 * len(self._events))
+
+    def begin(self) -> None:
+        self._width.set(math.inf)
+        self.verdict.set(0.0)
+        self.cause.set(-1.0)
+        for event in self._events:
+            self._count[event], self._fired[event], self._last[event] = 0.0, 0.0, -math.inf
+
+    def arm(self, fresh: Value, was_reset: Value) -> None:
+        """Take up the conditions at the start or after a jump. A breakpoint leaves the sides, to find jumps across."""
+        lanes = self.lanes
+        values, slopes = scratch(self.code, len(self._events)), scratch(self.code, len(self._events))
+        self._conditions(lanes.clock.value, lanes.x, values)
+        if self._slopes:
+            self._slopes(lanes.clock.value, lanes.x, slopes, more=[[self.code.constant(1.0)], lanes.rate])
+        for event, trigger in enumerate(self._triggers):
+            value, side, left = values[event], self._side[event], self._left[event]
+            new_side, new_left = select(value == value, sign(value), 0.0), value != 0.0
+            if trigger.direction or trigger.at_start:
+                new_left = new_left | fresh
+            if self._slopes:
+                at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
+                new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)
+                new_left, value = new_left & ~at_root, select(at_root, 0.0, value)
+            anew = fresh | was_reset
+            self._side[event], self._left[event] = select(anew, new_side, side), select(anew, new_left.to_real(), left)
+            self._value[event], self._fired[event] = select(anew | (left != 0.0) | (side == 0.0), value, 0.0), 0.0
+
+    def _sample(self, s: Value, values: Array) -> None:
+        few = len(self._needed) <= UNROLLED
+        for index in self._needed if few else self.code.each(self.lanes.size):
+            self._x[index] = self._interpolant.value(index, s)
+        self._conditions(self.clock_at(s), self._x, values, inline=self._conditions.size <= _INLINE_LIMIT)
+
+    def clock_at(self, s: Value) -> Value:
+        return select(s < 1.0, minimum(fma(s, self._h, self.lanes.clock.value), self._arrival), self._arrival)
+
+    def _crossed(self, event: int, value: Value) -> Value:
+        side, left = self._side[event], self._left[event] != 0.0
+        return (value * side < 0.0) | (left & (((side != 0.0) & (value == 0.0)) | ((side == 0.0) & (abs(value) > 0.0))))
+
+    def _happens(self, event: int, value: Value) -> Value:
+        crossed, direction = self._crossed(event, value), self._triggers[event].direction
+        return crossed & ((value - self._side[event]) * direction > 0.0) if direction else crossed
+
+    def search(self, interpolant: Interpolant, h: Value, arrival: Value) -> tuple[Value, Value]:
+        """Journal the step's events. Return the share of it that stands, and where it was cut short."""
+        code, self._interpolant, self._h, self._arrival = self.code, interpolant, h, arrival
+        self._tolerance = 2 * EPSILON * fma(abs(arrival), 1.0 / h, 1e-3)
+        position, floor, self._share = code.local(0.0), code.local(self._tolerance * 4.0), code.local(math.inf)
+        self._noted, stretches = code.local(0.0), code.local(0.0)
+        with code.repeat(lambda: (position.value < 1.0) & (self._share.value > 1.0)):
+            self._search_stretch(position, floor)
+            stretches.set(stretches.value + 1.0)
+            spent = (self._noted.value >= MOST_EVENTS) | (stretches.value >= _MOST_STRETCHES)
+            self._share.set(select(spent & (self._share.value > 1.0), position.value, self._share.value))
+        return minimum(self._share.value, 1.0), self._share.value <= 1.0
+
+    def _search_stretch(self, position: Local, floor: Local) -> None:
+        code, start, h = self.code, position.value, self._h
+        jumped = any_of(self._value[event] * self._side[event] < 0.0 for event in self._events)
+        length = maximum(self._width.value / h, floor.value)
+        end = select(jumped, start, minimum(start + length, 1.0))
+        samples = [scratch(code, len(self._events)) for _ in _NODES]
+        for node, values in zip(_NODES, samples, strict=True):
+            self._sample(end if node == 1 else fma(end - start, node, start), values)
+        unclear = any_of(~_readable([self._value[event], *(each[event] for each in samples)]) for event in self._events)
+        halve, span = unclear & (end - start > floor.value * 1.5), (end - start) * h
+        self._width.set(select(halve, span * 0.5, maximum(minimum(self._width.value, h), span * 4.0)))
+        with code.when(~halve):
+            # What is unclear at the finest scale is a jump or rounding noise. A rising floor gets through noise.
+            floor.set(select(unclear, floor.value * 2.0, floor.value))
+            copy(code, samples[-1], self._beyond)
+            high = code.local(end)
+            with code.when(any_of(self._happens(event, self._beyond[event]) for event in self._events), rare=True):
+                low = code.local(start)
+                self._narrow(low, high)
+                self._fire(low.value, high.value)
+            position.set(high.value)
+            with code.when(self._share.value > 1.0):
+                self._move_on()
+
+    def _move_on(self) -> None:
+        for event in self._events:
+            value = self._beyond[event]
+            clear, touched = abs(value) > 0.0, self._crossed(event, value)
+            self._side[event] = select(clear | touched, sign(value), self._side[event])
+            self._left[event] = select(clear | touched, clear.to_real(), self._left[event])
+            self._value[event], self._fired[event] = value, 0.0
+
+    def _narrow(self, low: Local, high: Local) -> None:
+        """Close in on the first event by the Illinois method, with a bisection now and then as a safeguard."""
+        code, tries, values = self.code, self.code.local(0.0), scratch(self.code, len(self._events))
+        lean, last = code.local(1.0), code.local(0.0)
+        with code.repeat(lambda: high.value - low.value > fma(high.value, EPSILON, self._tolerance)):
+            share = code.constant(1.0)
+            for event in self._events:
+                before = abs(self._value[event]) * lean.value
+                secant = before / (before + abs(self._beyond[event]))
+                share = select(self._happens(event, self._beyond[event]), minimum(share, secant), share)
+            tries.set(tries.value + 1.0)
+            bisect = (tries.value > 8.0) & ((tries.value.to_whole() & 1) != 0)
+            margin = fma(high.value, EPSILON, self._tolerance) * 0.5
+            s = fma(high.value - low.value, select(bisect, 0.5, share), low.value)
+            s = minimum(maximum(s, low.value + margin), high.value - margin)
+            self._sample(s, values)
+            past = any_of(self._happens(event, values[event]) for event in self._events)
+            way = select(past, 0.5, 2.0)
+            lean.set(select(way == last.value, lean.value * way, 1.0))
+            last.set(way)
+            for end, kept, moves in ((high, self._beyond, past), (low, self._value, ~past)):
+                end.set(select(moves, s, end.value))
+                for event in self._events:
+                    kept[event] = select(moves, values[event], kept[event])
+
+    def _fire(self, low: Value, high: Value) -> None:
+        """The root is between two neighbouring moments. The earlier is used, so that a ball never enters the floor."""
+        code, lanes = self.code, self.lanes
+        happens = [self._happens(event, self._beyond[event]) for event in self._events]
+        late = any_of(
+            hit if trigger.late else hit & (self._beyond[event] == 0.0)
+            for event, (trigger, hit) in enumerate(zip(self._triggers, happens, strict=True))
+        )
+        s = select(late, high, low)
+        state, clock = scratch(code, lanes.size), self.clock_at(s)
+        for index in code.each(lanes.size):
+            state[index] = self._interpolant.value(index, s)
+        for event, trigger in enumerate(self._triggers):
+            with code.when(happens[event]):
+                self._count[event] = self._count[event] + 1.0
+                self._fired[event], self._slack[event] = 1.0, abs(self._beyond[event] - self._value[event]) * 2.0
+                self._noted.set(self._noted.value + 1.0)
+                self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)
+                if trigger.reset:
+                    self._share.set(s)
+                    soon = clock - self._last[event] <= abs(clock) * (_PILE_UP * EPSILON)
+                    self._conclude(soon | (self._left[event] == 0.0), Outcome.ACCUMULATED, event, s)
+                    self._last[event] = clock
+                if trigger.stop_after:
+                    self._conclude(self._count[event] >= trigger.stop_after, Outcome.STOPPED, event, s)
+
+    def _conclude(self, where: Value, outcome: Outcome, event: int, s: Value) -> None:
+        for variable, value in ((self.verdict, outcome), (self.cause, event), (self._share, s)):
+            variable.set(select(where, value, variable.value))
+
+    def reset(self) -> None:
+        """Apply the resets of the events that cut the step short, in order."""
+        lanes, state = self.lanes, scratch(self.code, len(self.lanes.state))
+        for event, reset in enumerate(self._resets):
+            if reset:
+                with self.code.when((self._fired[event] != 0.0) & (self.verdict.value != Outcome.ACCUMULATED)):
+                    reset(lanes.clock.value, lanes.x, state)
+                    copy(self.code, state, lanes.state)
