@@ -9,12 +9,14 @@ import tempfile
 # One core each: no peer's linear algebra may spread over the others.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="Agg")
 
+from benchmarks.harness import PICTURES
 from linkwork.native.target import host
 
 SUITES = ["engine", "odes"]
 
 
 def main(wanted: list[str]) -> None:
+    PICTURES.mkdir(parents=True, exist_ok=True)
     print(f"{host().cpu}, {host().lanes} lanes, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| work | linkwork | peer | result | target | |\n|---|---|---|---|---|---|")
     for suite in SUITES:

@@ -7,6 +7,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+PICTURES = Path("out", "benchmarks")
 
 
 def once(work: Callable[[], object]) -> float:

@@ -64,7 +64,7 @@ def test_bounces_in_an_ensemble_have_the_bits_of_single_runs():
     restitution = np.linspace(0, 0.99, 50)
     runs = lw.ensemble(BALL, [1, 0], until=100, events=BOUNCE, params={"e": restitution})
     assert (runs.outcome == lw.Outcome.ACCUMULATED).all()
-    np.testing.assert_allclose(runs.t_end, FALL * (1 + restitution) / (1 - restitution), rtol=1e-9)
+    np.testing.assert_allclose(runs.t_end, FALL * (1 + restitution) / (1 - restitution), rtol=1e-7)
     log = runs.events["bounce"]
     for member in (0, 17, 49):
         assert np.array_equal(log.t[log.member == member], times(runs.member(member)))

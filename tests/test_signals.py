@@ -24,7 +24,7 @@ def test_a_brief_pulse_is_not_stepped_over(options):
     [
         lambda: lw.simulate(LAG, until=6, inputs={"u": lambda t: np.where((t >= 5) & (t < 5.01), 100, 0)}),
         lambda: lw.simulate(lw.ode({"x": "-x + (100 if 0 <= 2*(t - at) < 0.02 else 0)"}, params={"at": 5}), until=6),
-        lambda: lw.simulate(lw.ode(lambda t, x: 100 * (np.heaviside(t - 5, 1) - (5.01 <= t)) - x, 1), until=6),
+        lambda: lw.simulate(lw.ode(lambda t, x: 100 * (np.heaviside(t - 5, 1) - (t >= 5.01)) - x, 1), until=6),
     ],
 )
 def test_nor_is_one_written_as_a_comparison_with_time(run):

@@ -81,7 +81,7 @@ def event(condition, **attributes):
         {"y0": (1, 0), "events": [lambda t, y: y[1], lambda t, y: y[0] - 99]},
         {"events": event(lambda t, y: y[0], terminal=2), "t_eval": [0.5, 1, 5], "dense_output": True},
         {"t_span": (0, np.inf), "events": event(lambda t, y: t - 5, terminal=True)},
-        {"events": event(lambda t, y: t - 6, terminal=True), "t_eval": [1, 6]},
+        {"events": event(lambda t, y: t - 6, terminal=True), "t_eval": [1.0, 6.0]},
     ],
 )
 def test_every_field_is_scipys(method, options):

@@ -87,8 +87,8 @@ class _Film:
         for collection in (self._old, self._new):
             self._axes.add_collection(collection, autolim=False)
         # Above the axes, or inside them if the legend is there.
-        top = (0.02, 0.95) if cast.labels else (0, 1.015)
-        self._clock = self._axes.text(*top, "t", transform=self._axes.transAxes, family="monospace")
+        x, y = (0.02, 0.95) if cast.labels else (0, 1.015)
+        self._clock = self._axes.text(x, y, "t", transform=self._axes.transAxes, family="monospace")
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
         self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))
         self._remark = ""

@@ -61,7 +61,7 @@ def add_sticking(draft: Draft, contacts: Sequence[Contact]) -> None:
     draft.forward_only = True
     for contact in contacts:
         slack = contact.static * (1 + _MARGIN) - ca.fabs(contact.holding)
-        condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip)
+        condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))
         trigger = Trigger(f"{contact.name}.friction", direction=-1, late=True)
         draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), _halt(draft, contact, contacts)))
     draft.updates.append(_choose_modes(draft, contacts))
@@ -73,6 +73,11 @@ def _carrier(draft: Draft, contact: Contact) -> Expression:
 
 def _speed(draft: Draft, contact: Contact) -> Expression:
     return draft.states[contact.velocity] - _carrier(draft, contact)
+
+
+def _blur(draft: Draft, contact: Contact) -> Expression:
+    """A speed is the difference of two states, so below this it is only their rounding."""
+    return 1e-13 * ca.fabs(_carrier(draft, contact))
 
 
 def _halt(draft: Draft, halted: Contact, contacts: Sequence[Contact]) -> Jump:
@@ -93,7 +98,7 @@ def _choose_modes(draft: Draft, contacts: Sequence[Contact]) -> Jump:
     moving, waiting = [], 0
     for contact in contacts:
         speed = _speed(draft, contact)
-        way = ca.if_else(ca.fabs(speed) > 1e-13 * ca.fabs(_carrier(draft, contact)), ca.sign(speed), 0)
+        way = ca.if_else(ca.fabs(speed) > _blur(draft, contact), ca.sign(speed), 0)
         moving.append(ca.if_else(contact.static > 0, way, 1))
         waiting = ca.logic_or(waiting, ca.logic_and(moving[-1] != 0, moving[-1] != contact.slip))
     jump = {}

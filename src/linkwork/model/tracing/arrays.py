@@ -72,9 +72,7 @@ def wrap(value: Any) -> Any:
 
 def _bare(value: Any) -> Any:
     """The same, but such that NumPy does not hand it back to us."""
-    if type(value) is Traced or isinstance(value, TracedArray):
-        return np.asarray(value, dtype=object)
-    return type(value)(map(_bare, value)) if type(value) in (list, tuple) else value
+    return np.asarray(value, dtype=object)
 
 
 def holds_traced(value: Any) -> bool:
@@ -114,6 +112,9 @@ def _function(_: Any, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
     return wrap(getattr(function, "_implementation", function)(*args, **kwargs))
 
 
+# NumPy applies a function to a plain array of objects by calling each one's method of that name.
+for _name in operations.NAMES:
+    setattr(Traced, _name, functools.partialmethod(lambda x, name, *rest: scalar(name, x, *rest), _name))
 Traced.__array_ufunc__, Traced.__array_function__ = _ufunc, _function  # type: ignore[attr-defined]
 
 

@@ -73,6 +73,8 @@ def trace(function: UserFunction, start: Floats) -> Formula:
         obstacle = found
     except Exception as error:
         stateful = "read-only" in str(error)
+        if not stateful:
+            _plainly(function, start)  # A function that is simply wrong is told so, and not that it is slow.
         reason = (
             "writes to an array that outlives the call" if stateful else f"does what cannot be traced ({error!r:.150})"
         )
@@ -97,9 +99,7 @@ def _record(function: UserFunction) -> Tape:
     returned = guarded(function.function)(*function.arrange(wrap(flat)), *guarded(function.extras))
     results = np.array(returned, dtype=object).ravel()
     if len(results) != function.size or returned is None:
-        # A function that is simply wrong should be told so now, and not be called a slow one.
-        function(np.ones(tape.arguments))
-        raise Untraceable("returns something else when it is traced", "return a flat list or array")
+        raise ValueError(f"{len(results)} results")
     tape.results = tuple(map(tape.index, results))
     return tape
 
@@ -107,6 +107,17 @@ def _record(function: UserFunction) -> Tape:
 @functools.lru_cache(maxsize=16)
 def _nudges(size: int) -> Floats:
     return np.vstack([np.zeros(size), np.random.default_rng(0).uniform(0.3, 1, (2, size)) * [[1], [-1]]])
+
+
+def _plainly(function: UserFunction, point: Floats) -> Floats | float:
+    """The function's results; or NaN outside its domain, where the run need never go."""
+    try:
+        with np.errstate(all="ignore"):
+            return function(point)
+    except InputError:
+        raise
+    except (ArithmeticError, ValueError):
+        return np.nan
 
 
 def _check(tape: Tape, function: UserFunction, start: Floats) -> None:
@@ -117,15 +128,10 @@ def _check(tape: Tape, function: UserFunction, start: Floats) -> None:
     traced = np.empty((function.size, len(points)))
     for row, step in zip(traced, tape.results, strict=True):
         row[:] = values[step]
-    plain = traced.copy()
+    plain = np.empty_like(traced)
+    for column, point in enumerate(points):
+        plain[:, column] = _plainly(function, point)
     with np.errstate(all="ignore"):
-        for column, point in enumerate(points):
-            try:
-                plain[:, column] = function(point)
-            except InputError:
-                raise
-            except (ArithmeticError, ValueError):
-                continue  # Outside the function's domain, where the run need never go.
         # Sums may be taken in another order, so rounding is allowed for, against the largest result.
         scale = np.fmax.reduce(abs(plain), axis=1, keepdims=True)
         close = abs(traced - plain) <= 1e-8 * scale + 1e-13 * np.fmax.reduce(scale)
