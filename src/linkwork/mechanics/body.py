@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import casadi as ca
 
@@ -21,9 +22,9 @@ def turned(v: Expression) -> Expression:
 
 @dataclass(eq=False)
 class Body:
-    """All vectors are in world axes. The body's origin is its joint, which for a slider travels with it.
+    """A body's own axes are (along, across), and its origin is its joint, which for a slider travels with it.
 
-    A body without a parent is the base: it does not turn, and its acceleration is given.
+    A body without a parent is the base: it hangs straight down, and its acceleration is given.
     """
 
     name: str
@@ -31,24 +32,24 @@ class Body:
     # The joint's coordinate and its rate: an absolute angle, or a distance along `axis`.
     coordinate: Expression = 0
     rate: Expression = 0
+    # In the parent's axes: the direction of sliding, and the way from the parent's origin to this one's.
     axis: Expression | None = None
-    # From the parent's origin to this one's.
     arm: Expression = field(default_factory=vector)
 
     angle: Expression = 0
     omega: Expression = 0
     omega_name: str | None = None  # The state that omega is, if it turns at all.
-    along: Expression = field(default_factory=lambda: vector(0, -1))
+    # In world axes.
     position: Expression = field(default_factory=vector)
     velocity: Expression = field(default_factory=vector)
 
     length: Expression = 0
     mass: Expression = 0
-    com: tuple[Expression, Expression] = (0, 0)
+    com: Expression = field(default_factory=vector)
     inertia: Expression = 0
 
-    # What the joint's spring, damper and motor exert on the body, and the force and moment (about the origin)
-    # from outside the mechanism, apart from gravity.
+    # What the joint's spring, damper and motor exert on the body, and the force (in its own axes) and moment
+    # (about its origin) from outside the mechanism, apart from gravity.
     effort: Expression = 0
     force: Expression = field(default_factory=vector)
     moment: Expression = 0
@@ -57,24 +58,36 @@ class Body:
 
     @classmethod
     def hinged(cls, name: str, parent: Body, arm: Expression, theta: Expression, omega: Expression) -> Body:
-        body = cls(name, parent, theta, omega, None, arm, theta, omega, along=vector(ca.sin(theta), -ca.cos(theta)))
-        body.position, body.velocity = parent.position + arm, parent.velocity_at(arm)
+        body = cls(name, parent, theta, omega, None, arm, theta, omega)
+        body.position, body.velocity = parent.position_of(arm), parent.velocity_of(arm)
         return body
 
     @classmethod
     def sliding(cls, name: str, parent: Body, arm: Expression, axis: Expression, x: Expression, v: Expression) -> Body:
-        body = cls(
-            name, parent, x, v, axis, arm + x * axis, parent.angle, parent.omega, parent.omega_name, parent.along
-        )
-        body.position, body.velocity = parent.position + body.arm, parent.velocity_at(body.arm) + v * axis
+        body = cls(name, parent, x, v, axis, arm + x * axis, parent.angle, parent.omega, parent.omega_name)
+        body.position = parent.position_of(body.arm)
+        body.velocity = parent.velocity_of(body.arm) + v * parent.to_world(axis)
         return body
 
-    def offset(self, along: Expression, across: Expression = 0) -> Expression:
-        """From the origin to a point fixed in the body."""
-        return along * self.along + across * turned(self.along)
+    @cached_property
+    def _along(self) -> Expression:
+        return vector(ca.sin(ca.SX(self.angle)), -ca.cos(ca.SX(self.angle)))
 
-    def velocity_at(self, offset: Expression) -> Expression:
-        return self.velocity + self.omega * turned(offset)
+    def to_world(self, v: Expression) -> Expression:
+        return v[0] * self._along + v[1] * turned(self._along)
+
+    def from_world(self, v: Expression) -> Expression:
+        return vector(ca.dot(v, self._along), ca.dot(v, turned(self._along)))
+
+    def position_of(self, point: Expression) -> Expression:
+        return self.position + self.to_world(point)
+
+    def velocity_of(self, point: Expression) -> Expression:
+        return self.velocity + self.omega * turned(self.to_world(point))
+
+    @property
+    def tip(self) -> Expression:
+        return vector(self.length)
 
     @property
     def travel(self) -> Expression:
@@ -87,6 +100,6 @@ class Body:
         assert self.parent
         return self.rate - (self.parent.omega if self.axis is None else 0)
 
-    def push(self, force: Expression, offset: Expression) -> None:
+    def push(self, force: Expression, point: Expression) -> None:
         self.force = self.force + force
-        self.moment = self.moment + ca.dot(turned(offset), force)
+        self.moment = self.moment + ca.dot(turned(point), force)

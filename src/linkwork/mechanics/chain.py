@@ -99,7 +99,7 @@ class _Tree:
             self.ground_acceleration = vector(*draft.inputs.values())
         elif kind == "free":
             # Two massless slides in a row leave the pin free, and the recursion needs no other kind of joint.
-            for axis, direction in (("x", vector(1, 0)), ("y", vector(0, 1))):
+            for axis, direction in (("x", vector(0, 1)), ("y", vector(-1, 0))):
                 body = Body.sliding("base", body, vector(), direction, *self._states(axis))
                 self.bodies.append(body)
         return body
@@ -116,7 +116,7 @@ class _Tree:
             body = Body.hinged(name, parent, arm, *self._states(number))
             body.omega_name = self.coordinates[number][1]
         else:
-            body = Body.sliding(name, parent, arm, parent.offset(*link.sliding_direction), *self._states(number))
+            body = Body.sliding(name, parent, arm, vector(*link.sliding_direction), *self._states(number))
         self._give_shape(body, link)
         self._give_joint(body, link, self.coordinates[number][1])
         self.bodies.append(body)
@@ -134,10 +134,10 @@ class _Tree:
         return self.named[link.parent]
 
     def _point(self, body: Body, at: Offset | None) -> Expression:
-        """The offset from a body's origin to a point on it, by default its tip."""
+        """A point of a body in its own axes, by default its tip."""
         if at is None:
-            return body.offset(body.length)
-        return vector(*pair("at", at)) if body.name == "base" else body.offset(*pair("at", at))
+            return body.tip
+        return body.from_world(vector(*pair("at", at))) if body.name == "base" else vector(*pair("at", at))
 
     def _give_shape(self, body: Body, link: Link) -> None:
         param, name = self.draft.param, body.name
@@ -146,13 +146,15 @@ class _Tree:
         body.mass = param(f"{name}.mass", link.mass, "kg", not_negative)
         if link.shape == "general":
             along, across = pair("com", link.length / 2 if link.com is None else link.com)
-            body.com = param(f"{name}.com", along, "m"), param(f"{name}.com_across", across, "m") if across else 0
+            body.com = vector(
+                param(f"{name}.com", along, "m"), param(f"{name}.com_across", across, "m") if across else 0
+            )
             body.inertia = param(f"{name}.inertia", link.inertia, "kg*m^2", not_negative)
         elif link.shape in ("point", "slider"):
-            body.com = body.length, 0
+            body.com = body.tip
         else:
             width = body.length if link.width is None else param(f"{name}.width", link.width, "m", positive)
-            body.com = body.length / 2, 0
+            body.com = body.tip / 2
             body.inertia = body.mass * (body.length**2 + (width**2 if link.shape == "plate" else 0)) / 12
 
     def _give_joint(self, body: Body, link: Link, rate: str) -> None:
@@ -182,7 +184,9 @@ class _Tree:
             raise InputError(message, key="force")
         body = self.named[force.link]
         x, y = (self.draft.input(f"{force.name}.{axis}", "N") for axis in "xy")
-        body.push(vector(x, y) if force.frame == "world" else body.offset(x, y), self._point(body, force.at))
+        body.push(
+            body.from_world(vector(x, y)) if force.frame == "world" else vector(x, y), self._point(body, force.at)
+        )
 
     def finish(self) -> System:
         draft = self.draft
@@ -200,5 +204,6 @@ class _Tree:
         add_sticking(draft, [body.contact for body in self.bodies if body.contact])
         links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
         outputs.add_outputs(draft, list(links), joints, self.gravity)
+        outputs.add_momenta(draft, self.coordinates)
         outputs.add_scene(draft, links, pinned=self.named["base"] is self.ground)
         return draft.finish()

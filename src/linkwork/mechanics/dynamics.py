@@ -1,8 +1,11 @@
 """Forward dynamics by the articulated-body recursion, in the plane.
 
-The method is Featherstone's (Rigid Body Dynamics Algorithms, chapter 7), in world axes so that nothing is rotated
-between bodies. A motion is (ax, ay, alpha), the ordinary acceleration of a body's origin and its angular
-acceleration. A wrench is (fx, fy, moment about that origin). Gravity enters as an upward acceleration of the base.
+The method is Featherstone's (Rigid Body Dynamics Algorithms, chapter 7). A motion is the ordinary acceleration of a
+body's origin and its angular acceleration; a wrench is a force and its moment about that origin. Gravity enters as
+an upward acceleration of the base.
+
+Each body works in its own axes. World axes would need no rotations and about as many operations, but there most
+products are of two things that vary, where here most have a constant factor. That halves the Taylor method's work.
 """
 
 from collections.abc import Sequence
@@ -21,7 +24,7 @@ class Joint:
     """What the recursion finds for one joint."""
 
     acceleration: Expression  # Of the body's coordinate.
-    wrench: Expression  # That the parent exerts on the body.
+    wrench: Expression  # That the parent exerts on the body, in the body's axes.
     pivot: Expression  # The inertia that the joint feels, less what rounding alone could give it.
 
 
@@ -36,16 +39,16 @@ class _Articulated:
 
 
 def _alone(body: Body) -> _Articulated:
-    moment_arm = body.offset(body.mass * body.com[0], body.mass * body.com[1])
-    about_joint = body.inertia + body.mass * (body.com[0] ** 2 + body.com[1] ** 2)
+    moment_arm = body.mass * body.com
+    about_joint = body.inertia + body.mass * ca.sumsqr(body.com)
     coupling = turned(moment_arm)
     inertia = ca.blockcat([[ca.densify(body.mass * ca.SX.eye(2)), coupling], [coupling.T, about_joint]])
-    bias = ca.vertcat(-(body.omega**2) * moment_arm - body.force, -body.moment)
+    bias = ca.vertcat(body.omega**2 * -moment_arm - body.force, -body.moment)
     return _Articulated(inertia, bias, about_joint, body.mass)
 
 
 class _Connection:
-    """A body's motion is transfer @ (its parent's motion) + drift + freedom * (its coordinate's acceleration)."""
+    """A body's motion is transfer @ (its parent's motion) + drift, turned to its own axes, plus its joint's part."""
 
     def __init__(self, body: Body, carried: _Articulated) -> None:
         assert body.parent
@@ -55,7 +58,9 @@ class _Connection:
         self.absolute = hinged and not body.contact
         self.transfer = ca.blockcat([[ca.SX.eye(2), turned(body.arm)], [ca.SX(1, 2), ca.SX(0 if self.absolute else 1)]])
         coriolis = 0 if hinged else 2 * omega * body.rate * turned(body.axis)
-        self.drift = ca.vertcat(coriolis - omega**2 * body.arm, 0)
+        self.drift = ca.vertcat(coriolis + omega**2 * -body.arm, 0)
+        bend = body.travel if hinged else ca.SX(0)
+        self.sine, self.cosine = ca.sin(bend), ca.cos(bend)
         self.freedom = ca.SX([0, 0, 1]) if hinged else ca.vertcat(body.axis, 0)
         self.column = carried.inertia @ self.freedom
         self.pivot = ca.dot(self.freedom, self.column)
@@ -63,10 +68,28 @@ class _Connection:
         give = ca.if_else(body.contact.slip == 0, 0, 1 / self.pivot) if body.contact else 1 / self.pivot
         self.gain, self.free_acceleration = self.column * give, self.spare * give
 
+    def turn(self, v: Expression, way: int) -> Expression:
+        """A motion or wrench in the parent's axes (`way` 1), or from them (-1)."""
+        s, c = way * self.sine, self.cosine
+        return ca.vertcat(c * v[0] - s * v[1], s * v[0] + c * v[1], v[2])
+
+    def _turn_inertia(self, inertia: Expression) -> Expression:
+        s, c, gap = self.sine, self.cosine, inertia[0, 0] - inertia[1, 1]
+        shift = gap * s**2 + inertia[1, 0] * (2 * (s * c))
+        skew = gap * (s * c) + inertia[1, 0] * (1 - 2 * s**2)
+        x, y, spin = ca.vertsplit(self.turn(inertia[2, :].T, 1))
+        return ca.blockcat([[inertia[0, 0] - shift, skew, x], [skew, inertia[1, 1] + shift, y], [x, y, spin]])
+
+    def acceleration(self, body: Body, carried_along: Expression) -> Expression:
+        if body.parent and not body.parent.parent and not body.contact:
+            # Nothing is handed to the base, so one division serves in place of the gains.
+            return (self.spare - ca.dot(self.column, carried_along)) / self.pivot
+        return self.free_acceleration - ca.dot(self.gain, carried_along)
+
     def hand_over(self, body: Body, carried: _Articulated, parent: _Articulated) -> None:
         """Add the body, with its joint left free, to the load on its parent."""
-        inertia = ca.tril2symm(ca.tril(carried.inertia - self.gain @ self.column.T))
-        bias = carried.bias + self.column * self.free_acceleration + inertia @ self.drift
+        inertia = self._turn_inertia(carried.inertia - self.gain @ self.column.T)
+        bias = self.turn(carried.bias + self.column * self.free_acceleration, 1) + inertia @ self.drift
         parent.inertia = parent.inertia + ca.tril2symm(ca.tril(self.transfer.T @ (inertia @ self.transfer)))
         parent.bias = parent.bias + self.transfer.T @ bias
         if self.absolute:
@@ -84,12 +107,12 @@ def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> 
         connections[body] = _Connection(body, loads[body])
         connections[body].hand_over(body, loads[body], loads[body.parent])
 
-    motions, joints = {base: ca.vertcat(base_acceleration, 0)}, {}
+    motions, joints = {base: ca.vertcat(base.from_world(base_acceleration), 0)}, {}
     for body in bodies:
         assert body.parent
         connection, load = connections[body], loads[body]
-        carried_along = connection.transfer @ motions[body.parent] + connection.drift
-        acceleration = connection.free_acceleration - ca.dot(connection.gain, carried_along)
+        carried_along = connection.turn(connection.transfer @ motions[body.parent] + connection.drift, -1)
+        acceleration = connection.acceleration(body, carried_along)
         motions[body] = carried_along + connection.freedom * acceleration
         most = load.reach if body.axis is None else load.mass
         wrench = load.inertia @ motions[body] + load.bias

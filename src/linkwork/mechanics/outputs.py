@@ -7,7 +7,7 @@ import casadi as ca
 from linkwork.mechanics.body import Body, vector
 from linkwork.mechanics.dynamics import Joint
 from linkwork.mechanics.link import Link, pair
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.scene import Point, Shape
 
 
@@ -16,32 +16,36 @@ def _add_vector(draft: Draft, stem: str, value: Expression, unit: str) -> None:
     draft.output(f"{stem}_y", value[1], unit)
 
 
-def _tip(body: Body) -> Expression:
-    return body.position + body.offset(body.length)
-
-
 def add_outputs(draft: Draft, bodies: Sequence[Body], joints: Mapping[Body, Joint], gravity: Expression) -> None:
     kinetic, springs, mass, first_moment = 0, 0, 0, vector()
     for body in bodies:
-        com = body.offset(*body.com)
-        kinetic += (body.mass * ca.sumsqr(body.velocity_at(com)) + body.inertia * body.omega**2) / 2
+        kinetic += (body.mass * ca.sumsqr(body.velocity_of(body.com)) + body.inertia * body.omega**2) / 2
         springs += body.spring_energy
         mass += body.mass
-        first_moment += body.mass * (body.position + com)
+        first_moment += body.mass * body.position_of(body.com)
     potential = gravity * first_moment[1] + springs
     draft.output("energy", kinetic + potential, "J")
     draft.output("kinetic_energy", kinetic, "J")
     draft.output("potential_energy", potential, "J")
-    _add_vector(draft, "tip", _tip(bodies[-1]), "m")
+    _add_vector(draft, "tip", bodies[-1].position_of(bodies[-1].tip), "m")
     _add_vector(draft, "com", first_moment / mass, "m")
     for body in bodies:
         _add_vector(draft, f"{body.name}.joint", body.position, "m")
-        _add_vector(draft, f"{body.name}.tip", _tip(body), "m")
-        _add_vector(draft, f"{body.name}.reaction", joints[body].wrench, "N")
+        _add_vector(draft, f"{body.name}.tip", body.position_of(body.tip), "m")
+        _add_vector(draft, f"{body.name}.reaction", body.to_world(joints[body].wrench), "N")
         if body.axis is None:
             draft.output(f"{body.name}.angle", body.travel, "rad")
         else:
             draft.output(f"{body.name}.reaction_torque", joints[body].wrench[2], "N*m")
+
+
+def add_momenta(draft: Draft, coordinates: Mapping[int | str, tuple[str, str]]) -> None:
+    """The canonical momenta, by link number or base axis: the kinetic energy's gradient in the rates."""
+    rates = column(draft.states[rate] for _, rate in coordinates.values())
+    momenta = ca.vertsplit(ca.gradient(ca.SX(draft.outputs["kinetic_energy"]), rates))
+    for (key, (coordinate, _)), momentum in zip(coordinates.items(), momenta, strict=True):
+        name = f"momentum{key}" if isinstance(key, int) else f"base.momentum_{key}"
+        draft.output(name, momentum, "kg*m^2/s" if draft.units[coordinate] == "rad" else "kg*m/s")
 
 
 def _point(body: Body, which: str) -> Point:

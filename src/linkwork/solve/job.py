@@ -26,7 +26,9 @@ class Job:
     values: Floats
     places: tuple[int, ...]
     varied: Floats  # (members, places)
+    # Member i draws the noise of the number first_member + i * member_stride.
     first_member: int = 0
+    member_stride: int = 1
 
     @property
     def members(self) -> int:
@@ -50,13 +52,21 @@ class Job:
         """A row of values for each of the members whose numbers are given."""
         values = np.tile(self.values, (len(members), 1))
         values[:, self.places] = self.varied[members]
-        values[:, self.context + MEMBER] = self.first_member + np.asarray(members)
+        values[:, self.context + MEMBER] = self.first_member + np.asarray(members) * self.member_stride
         return values
 
     def alone(self, member: int) -> Job:
         [values] = self.values_of([member])
         start = self.starts[member : member + 1].copy()
-        return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), self.first_member + member)
+        return Job(
+            self.system,
+            self.settings,
+            start,
+            values,
+            (),
+            np.empty((1, 0)),
+            self.first_member + member * self.member_stride,
+        )
 
     def solved_with(self, **changes: Any) -> Job:
         return replace(self, settings=replace(self.settings, **changes))

@@ -49,7 +49,7 @@ def _width(job: Job, threads: int) -> int:
     # A small derivative is one long chain of dependent instructions. Two registers' worth of members give
     # the processor other work while it waits.
     size = derivative_routines(job.system.equations)[1].size
-    wide = lanes * (2 if size < 1000 else 1)
+    wide = lanes * (2 if size < 1000 and job.settings.method != "taylor" else 1)
     return wide if share >= 2 * wide else lanes
 
 
@@ -78,6 +78,7 @@ class _Worker:
             "max_steps": settings.max_steps,
             "members": job.members,
             "first_member": job.first_member,
+            "member_stride": job.member_stride,
             "passes": 200 if job.system.equations.calls_python else math.ceil(_WORK_PER_CALL / work),
             "samples": 0 if settings.times is None else len(settings.times),
         }
@@ -120,7 +121,13 @@ def launch(
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     settings, threads = job.settings, 1 if job.system.equations.calls_python else threads
     variant = Variant(
-        settings.method, settings.dt is None, _width(job, threads), settings.times is not None, steps, pieces
+        settings.method,
+        settings.dt is None,
+        _width(job, threads),
+        settings.times is not None,
+        steps,
+        pieces,
+        settings.order,
     )
     driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
     workers = [_Worker(driver, job, buffers) for _ in range(min(threads, math.ceil(job.members / variant.width)))]

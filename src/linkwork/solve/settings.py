@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown
 from linkwork.model.system import Floats, System
+from linkwork.solve import taylor
+from linkwork.solve.tableaux import TABLEAUX, Tableau, taylor_growth
 
-METHODS = ("euler", "rk4", "rk45", "dop853", "stiff")
+METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
 RTOL, ATOL = 1e-9, 1e-12
 # The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
 SPARE_STEPS = 5_000_000
@@ -34,6 +36,12 @@ class Settings:
     first_step: float | None = None
     max_steps: int = SPARE_STEPS
     times: Floats | None = None
+    order: int = 0  # Of the Taylor method.
+
+    @property
+    def growth(self) -> Tableau:
+        """What decides an explicit method's stability."""
+        return taylor_growth(self.order) if self.method == "taylor" else TABLEAUX[self.method]
 
     @property
     def direction(self) -> float:
@@ -80,16 +88,19 @@ def checked_settings(
                 raise InputError(f"dt fixes the step, so {key} would do nothing. Leave out one of the two.", key=key)
     longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
     certain = math.ceil(abs(until - t0) / (dt or longest))
+    rtol = RTOL if rtol is None else _rtol(rtol)
+    method = _method(method, dt, system, rtol)
     return Settings(
         t0=t0,
         until=until,
-        method=_method(method, dt),
+        method=method,
         dt=dt,
-        rtol=RTOL if rtol is None else _rtol(rtol),
+        rtol=rtol,
         atol=ATOL if atol is None else _atol(atol, len(system.states)),
         max_step=longest,
         max_steps=certain + spare_steps(system) if max_steps is None else count("max_steps", max_steps),
         times=grid,
+        order=taylor.order_for(system.equations, rtol) if method == "taylor" else 0,
     )
 
 
@@ -102,9 +113,9 @@ def _end(t0: float, until: float | None, times: Floats | None) -> float:
     return end
 
 
-def _method(name: str | None, dt: float | None) -> str:
+def _method(name: str | None, dt: float | None, system: System, rtol: float) -> str:
     if name is None:
-        return "dop853" if dt is None else "rk4"
+        return "rk4" if dt else "taylor" if taylor.is_quicker(system.equations, rtol) else "dop853"
     method = str(name).lower()
     if method not in METHODS:
         raise unknown("method", name, METHODS, key="method")

@@ -8,7 +8,7 @@ import numpy as np
 from linkwork.model.system import Floats
 from linkwork.solve.job import Job
 from linkwork.solve.readout import evaluate
-from linkwork.solve.tableaux import TABLEAUX
+from linkwork.solve.tableaux import Tableau
 
 # The Jacobians' entries that are held at once, and the most states whose eigenvalues are found directly.
 _CHUNK, _LARGEST = 1_000_000, 600
@@ -21,9 +21,9 @@ class Strain:
     t: float
     rate: complex
 
-    def longest_step(self, method: str) -> float:
+    def longest_step(self, tableau: Tableau) -> float:
         """The longest stable step, or zero if the method amplifies this mode at any step worth taking."""
-        radius = TABLEAUX[method].stable_radius(self.rate / abs(self.rate))
+        radius = tableau.stable_radius(self.rate / abs(self.rate))
         return radius / abs(self.rate) if radius > 0.01 else 0.0
 
 
@@ -50,7 +50,7 @@ def _outer_eigenvalues(matrix: Floats, size: int = 60) -> Any:
 
 def confirmed_strains(job: Job, rows: Floats) -> dict[int, Strain]:
     """The first real strain of each member that has one. A row is (member, kind, t, step, state...)."""
-    tableau, strains = TABLEAUX[job.settings.method], {}
+    tableau, strains = job.settings.growth, {}
     together = max(1, _CHUNK // rows.shape[1] ** 2)
     while len(rows):
         # Each round takes the earliest row left of every member, so a confirmed member costs no more.

@@ -59,7 +59,7 @@ class Tableau:
 
     def stable_radius(self, direction: complex = -1.0) -> float:
         """How far z can go in a direction before a step amplifies more than the true solution does."""
-        radii = np.arange(1, 80_000) * 1e-4
+        radii = np.arange(1, 120_000) * 1e-4
         return float(radii[self.amplifies(radii * direction).argmax()])
 
     def amplifies(self, z: Any) -> Any:
@@ -119,3 +119,15 @@ DOP853 = Tableau(
 )
 
 TABLEAUX = {"euler": EULER, "rk23": RK23, "rk4": RK4, "rk45": RK45, "dop853": DOP853}
+
+
+@functools.cache
+def taylor_growth(order: int) -> Tableau:
+    """Horner's rule for the exponential: not the Taylor method, but a tableau with the same stability."""
+    weights = [1 / k for k in range(order, 0, -1)]
+    return Tableau(order, tuple({stage: weight} for stage, weight in enumerate(weights)), tuple(weights), last=order)
+
+
+@functools.cache
+def real_radius(tableau: Tableau) -> float:
+    return tableau.stable_radius()

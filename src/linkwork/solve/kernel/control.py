@@ -1,5 +1,6 @@
 """The choice of step: fixed, or adapted to a tolerance."""
 
+import math
 import sys
 from abc import ABC, abstractmethod
 
@@ -14,7 +15,7 @@ EPSILON = sys.float_info.epsilon
 _VAST = 1e10
 
 
-def _power(base: Value, exponent: float) -> Value:
+def power(base: Value, exponent: float) -> Value:
     return exp(log_of_regular(minimum(maximum(base, 1e-300), 1e300)) * exponent)
 
 
@@ -27,7 +28,7 @@ class Control(ABC):
         """Get ready for a new member, whose derivative at the start is known."""
 
     @abstractmethod
-    def propose(self, stop: Value) -> Value:
+    def propose(self, stop: Value, planned: Value | None) -> Value:
         """The clock's reading at the end of the next attempt, which must not pass `stop`."""
 
     @abstractmethod
@@ -65,7 +66,7 @@ class Fixed(Control):
         tick = self._tick.value * dt + self.lanes.setting("start")
         return tick, fma(abs(tick), 4 * EPSILON, dt * 1e-9)
 
-    def propose(self, stop: Value) -> Value:
+    def propose(self, stop: Value, planned: Value | None) -> Value:
         tick, slack = self._next_tick()
         return select(tick + slack >= stop, stop, tick)
 
@@ -121,7 +122,7 @@ class Adaptive(Control):
         for index in code.each(lanes.size):
             add(2, (rate[index] - lanes.rate[index]) * weights[index])
         change = maximum(speed, sqrt(sums[2].value * (1 / lanes.size)) / trial)
-        fitting = _power(0.01 / change, 1 / (self.scheme.error_order + 1))
+        fitting = power(0.01 / change, 1 / (self.scheme.error_order + 1))
         return minimum(minimum(trial * 100.0, select(change <= 1e-15, maximum(trial * 1e-3, 1e-6), fitting)), span)
 
     def _shortest(self) -> Value:
@@ -129,7 +130,7 @@ class Adaptive(Control):
         binade = (self.lanes.clock.value.to_bits() & (0x7FF << 52)).from_bits()
         return maximum(binade * (10 * EPSILON), 1e-300)
 
-    def propose(self, stop: Value) -> Value:
+    def propose(self, stop: Value, planned: Value | None) -> Value:
         lanes = self.lanes
         step = maximum(self._shortest(), minimum(lanes.step.value, lanes.setting("max_step")))
         return minimum(lanes.clock.value + step, stop)
@@ -137,7 +138,7 @@ class Adaptive(Control):
     def judge(self, h: Value) -> Value:
         lanes, error = self.lanes, self.scheme.error_squared(h)
         accepted, undefined = error < 1.0, error != error
-        factor = self.SAFETY * _power(error, -0.5 / (self.scheme.error_order + 1))
+        factor = self.SAFETY * power(error, -0.5 / (self.scheme.error_order + 1))
         most = select(self._retrying.value != 0.0, 1.0, self.MOST_GROWTH)
         factor = select(undefined, self.MOST_SHRINKING, minimum(maximum(factor, self.MOST_SHRINKING), most))
         # A step that was cut short to land on a stop says nothing against the longer one that was planned.
@@ -145,6 +146,28 @@ class Adaptive(Control):
         step = select(cut_short, maximum(h * factor, lanes.step.value), h * factor)
         lanes.step.set(step)
         self._retrying.set((~accepted).to_real())
-        with self.code.when(~accepted & (step < self._shortest()), rare=True):
+        self._give_up_if_stuck(accepted, undefined)
+        return accepted
+
+    def _give_up_if_stuck(self, accepted: Value, undefined: Value) -> None:
+        with self.code.when(~accepted & (self.lanes.step.value < self._shortest()), rare=True):
             self._give_up(select(undefined, Outcome.UNDEFINED, Outcome.STALLED))
+
+
+class Planned(Adaptive):
+    """The method names its own step. A rejection only puts a limit on the next attempt."""
+
+    def begin(self) -> None:
+        self.lanes.step.set(math.inf)
+
+    def propose(self, stop: Value, planned: Value | None) -> Value:
+        assert planned is not None
+        self.lanes.step.set(minimum(self.lanes.step.value, planned))
+        return super().propose(stop, None)
+
+    def judge(self, h: Value) -> Value:
+        lanes, error = self.lanes, self.scheme.error_squared(h)
+        accepted = (error < 1.0) & (lanes.step.value >= self._shortest())
+        lanes.step.set(select(accepted, math.inf, h * 0.5))
+        self._give_up_if_stuck(accepted, error != error)
         return accepted

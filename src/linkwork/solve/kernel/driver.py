@@ -10,13 +10,14 @@ from linkwork.native.builder import Builder, Module
 from linkwork.native.jit import Kernel
 from linkwork.native.storage import Buffer, Slot, scratch
 from linkwork.native.values import Value, is_finite, minimum, select
-from linkwork.solve.kernel.control import Adaptive, Fixed
+from linkwork.solve.kernel.control import Adaptive, Control, Fixed, Planned
 from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.rosenbrock import Rosenbrock
-from linkwork.solve.kernel.scheme import Interpolant, Scheme
+from linkwork.solve.kernel.scheme import Interpolant
+from linkwork.solve.kernel.taylor import Taylor
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.tableaux import TABLEAUX
 
@@ -25,7 +26,7 @@ REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")
 # A row of the journal "incidents" is (member, kind, t, step, state...). The kind is an event's number, or this for
 # a step that looked unstable.
 STRAIN = -1
-# An adaptive run that is held back for fewer steps than this has lost nothing worth a warning.
+# An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
 _STRAINS_TO_NOTICE = 100
 # Why a lane has to take stock before its next step.
 _UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, _AT_START = range(4)
@@ -41,10 +42,14 @@ class Variant:
     samples: bool = False
     steps: bool = False  # Keep the journal "steps", of rows (t, state...).
     pieces: bool = False  # Keep the journal "pieces", of rows (t, step, x..., the interpolant's terms...).
+    order: int = 0  # Of the Taylor method.
 
 
-def _scheme(lanes: Lanes, method: str) -> Scheme:
-    return Rosenbrock(lanes) if method == "stiff" else Explicit(lanes, TABLEAUX[method])
+def _control(lanes: Lanes, variant: Variant) -> Control:
+    if variant.method == "taylor":
+        return (Planned if variant.adaptive else Fixed)(Taylor(lanes, variant.order))
+    scheme = Rosenbrock(lanes) if variant.method == "stiff" else Explicit(lanes, TABLEAUX[variant.method])
+    return (Adaptive if variant.adaptive else Fixed)(scheme)
 
 
 class Driver:
@@ -58,8 +63,8 @@ class Driver:
         self.variant = variant
         code = self.code = Builder(Module(variant.width))
         lanes = self.lanes = Lanes(code, equations)
-        self._scheme = _scheme(lanes, variant.method)
-        self._control = (Adaptive if variant.adaptive else Fixed)(self._scheme)
+        self._control = _control(lanes, variant)
+        self._scheme = self._control.scheme
         self._grid = Grid(lanes) if variant.samples else None
         events = len(equations.triggers)
         self._incidents = Journal(code, "incidents", 4 + len(lanes.state), 1 + events + MOST_EVENTS * bool(events))
@@ -118,7 +123,7 @@ class Driver:
         varied = places[0].to_whole()
         for column in code.loop(varied):
             lanes.values[places[column + 1].to_whole()] = Buffer(code, "varied")[member * varied + column]
-        lanes.constants[MEMBER] = lanes.member.value + lanes.setting("first_member")
+        lanes.constants[MEMBER] = lanes.member.value * lanes.setting("member_stride") + lanes.setting("first_member")
 
     def _take_stock(self) -> None:
         """At the start and after anything that may jump: settle the modes, and drop what was carried over."""
@@ -154,7 +159,7 @@ class Driver:
 
     def _step(self) -> None:
         code, lanes, end = self.code, self.lanes, self.lanes.setting("end")
-        arrival = self._control.propose(minimum(end, self._due.value) if self._settle else end)
+        arrival = self._control.propose(minimum(end, self._due.value) if self._settle else end, self._scheme.plan())
         h = arrival - lanes.clock.value
         self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
@@ -217,7 +222,8 @@ class Driver:
             return
         with code.when(strained & accepted if adaptive else strained, rare=True):
             self._strains.add(1.0)
-            with code.when(self._strains.value >= self._strains_to_note.value):
+            often = self._strains.value * 4.0 > (lanes.accepted.value if adaptive else 0.0)
+            with code.when(often & (self._strains.value >= self._strains_to_note.value)):
                 self._strains_to_note.set(self._strains.value * 2.0)
                 self._incidents.append([lanes.member.value, STRAIN, lanes.signed(lanes.clock.value), h], lanes.state)
 

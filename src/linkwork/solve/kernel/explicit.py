@@ -1,22 +1,15 @@
 """One step of an explicit Runge-Kutta method."""
 
-import functools
-
 from linkwork.native.builder import Index
 from linkwork.native.storage import Array, scratch
 from linkwork.native.values import Value, dot, fma, select
 from linkwork.solve.kernel.lanes import Lanes
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
-from linkwork.solve.tableaux import Row, Tableau
+from linkwork.solve.tableaux import Row, Tableau, real_radius
 
 # Up to this many instructions in all, each stage gets its own copy of the derivative. Past it a call costs
 # little beside the work, and the copies would cost compile time and instruction cache.
 _INLINE_LIMIT = 2000
-
-
-@functools.cache
-def _real_radius(tableau: Tableau) -> float:
-    return tableau.stable_radius()
 
 
 class Explicit(Scheme):
@@ -99,5 +92,5 @@ class Explicit(Scheme):
                 rate, state = rate * self._weights[index], state * self._weights[index]
             rates.put(fma(rate, rate, rates.value))
             states.put(fma(state, state, states.value))
-        limit = (0.75 * _real_radius(self.tableau)) ** 2 if adaptive else 1.0
+        limit = (0.75 * real_radius(self.tableau)) ** 2 if adaptive else 1.0
         return h * h * rates.value > states.value * limit

@@ -17,13 +17,28 @@ from linkwork.native.values import Value
 # A lane's phase is one of these or, once its member has ended and until that is reported, the Outcome.
 VACANT, RUNNING, CLOSED = 0, -1, -2
 
-_SETTINGS = ("start", "end", "dt", "rtol", "max_step", "max_steps", "members", "first_member", "passes")
+_SETTINGS = (
+    "start",
+    "end",
+    "dt",
+    "rtol",
+    "max_step",
+    "max_steps",
+    "members",
+    "first_member",
+    "member_stride",
+    "passes",
+)
 _STEADY_ARGUMENTS = (3, 4, 5)
 
 
 def split(function: ca.Function) -> tuple[Routine, Routine]:
     """The part of a function that is fixed for a member, and the rest, which takes that as one more argument."""
-    steady, moving = graph.lift(graph.read(function), _STEADY_ARGUMENTS, function.n_in())
+    return split_graph(graph.read(function), function.n_in())
+
+
+def split_graph(whole: graph.Graph, arguments: int) -> tuple[Routine, Routine]:
+    steady, moving = graph.lift(whole, _STEADY_ARGUMENTS, arguments)
     return Routine(steady), Routine(moving)
 
 

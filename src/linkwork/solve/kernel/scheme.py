@@ -32,6 +32,10 @@ class Scheme(ABC):
         self.x_new: Array = scratch(self.code, lanes.size)
         self.rate_new: Array = scratch(self.code, lanes.size)
 
+    def plan(self) -> Value | None:
+        """Get ready for an attempt. Return the step to take, if the method can tell beforehand."""
+        return None
+
     @abstractmethod
     def attempt(self, h: Value, arrival: Value) -> None:
         """Fill in `x_new` and `rate_new`, `h` later by the clock."""
