@@ -40,7 +40,7 @@ def test_each_example_can_be_copied_and_run(example, tmp_path):
     assert command("new", example, "mine.toml", cwd=tmp_path).returncode == 0
     done = command("run", "mine.toml", "--set", "fps=1", "--quiet", cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    assert names(tmp_path / "out" / "mine") == FILES
+    assert names(tmp_path / "out" / "mine") - {"twins.csv"} == FILES
 
 
 def test_examples_are_listed():

@@ -16,7 +16,8 @@ MASSES = np.linspace(0.2, 2, 75)
 
 
 @pytest.mark.parametrize(
-    "options", [{"method": "euler", "dt": 1e-4}, {"dt": 2e-3}, {"method": "rk45"}, {"method": "dop853"}]
+    "options",
+    [{"method": "euler", "dt": 1e-4}, {"dt": 2e-3}, {"method": "rk45"}, {"method": "dop853"}, {"method": "taylor"}],
 )
 def test_a_member_has_the_same_bits_alone_at_any_width_and_on_any_threads(options, monkeypatch):
     system, options = double_pendulum(), options | {"until": 6, "every": 0.7}

@@ -8,7 +8,13 @@ import linkwork as lw
 BALL = lw.ode(lambda t, x: [x[1], -9.81], ["z", "v"], params={"e": 0.8, "floor": 0})
 BOUNCE = lw.Event("z - floor", direction=-1, reset={"v": "-e * v"}, name="bounce")
 FALL = math.sqrt(2 / 9.81)
-METHODS = [{"method": "rk4", "dt": 1}, {"method": "rk45"}, {"method": "dop853"}, {"method": "stiff"}]
+METHODS = [
+    {"method": "rk4", "dt": 1},
+    {"method": "rk45"},
+    {"method": "dop853"},
+    {"method": "stiff"},
+    {"method": "taylor"},
+]
 
 
 def times(run):

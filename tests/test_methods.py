@@ -69,7 +69,9 @@ def test_the_defaults_keep_a_pendulum_near_the_top_from_spinning():
     assert run.at([6.940932656830]).x[0] == pytest.approx([math.radians(178), 0], abs=1e-6)
 
 
-@pytest.mark.parametrize("options", [{"method": "rk4", "dt": 1e-3}, {"method": "rk45"}, {"method": "dop853"}])
+@pytest.mark.parametrize(
+    "options", [{"method": "rk4", "dt": 1e-3}, {"method": "rk45"}, {"method": "dop853"}, {"method": "taylor"}]
+)
 def test_backward_in_time(options):
     times = np.linspace(3, -1, 23)
     run = lw.simulate(PENDULUM, exact_swing(2, 3), t0=3, times=times, **options)

@@ -12,7 +12,7 @@ INTEGRATOR = lw.ode({"x": "u"}, inputs=["u"])
 LAG = lw.ode(lambda t, x, u, p: u - x, ["x"], inputs=["u"])
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "rk45"}, {"method": "stiff"}, {"dt": 0.007}])
+@pytest.mark.parametrize("options", [{}, {"method": "rk45"}, {"method": "stiff"}, {"method": "taylor"}, {"dt": 0.007}])
 def test_a_brief_pulse_is_not_stepped_over(options):
     run = lw.simulate(LAG, until=6, inputs={"u": signals.pulse(100, at=5, duration=0.01)}, **options)
     assert run.final[0] == pytest.approx(0.369724985060, abs=1e-9)

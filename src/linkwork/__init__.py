@@ -7,6 +7,10 @@ from linkwork.version import __version__
 
 if TYPE_CHECKING:
     from linkwork import signals
+    from linkwork.analysis.lyapunov import lyapunov
+    from linkwork.analysis.maps import flip_map, sweep
+    from linkwork.analysis.modes import modes
+    from linkwork.analysis.section import section
     from linkwork.analysis.trust import Trust, trust
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
@@ -39,19 +43,28 @@ __all__ = [
     "animate",
     "chain",
     "ensemble",
+    "flip_map",
     "load",
+    "lyapunov",
+    "modes",
     "ode",
     "plot",
     "rk4",
     "second_order",
+    "section",
     "signals",
     "simulate",
     "solve_ivp",
+    "sweep",
     "trust",
 ]
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
+    "analysis.lyapunov": ["lyapunov"],
+    "analysis.maps": ["flip_map", "sweep"],
+    "analysis.modes": ["modes"],
+    "analysis.section": ["section"],
     "analysis.trust": ["Trust", "trust"],
     "draw.animation": ["animate"],
     "draw.plots": ["plot"],

@@ -2,4 +2,5 @@
 
 from linkwork.cli import main
 
-main()
+if __name__ == "__main__":  # A local cluster's workers import this module again.
+    main()

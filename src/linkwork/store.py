@@ -1,12 +1,17 @@
-"""Atomic writes: a file is either absent, as it was, or whole."""
+"""Atomic writes, so that a file is either absent, as it was, or whole; and versioned files of arrays."""
 
 import contextlib
+import io
 import os
 import secrets
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from linkwork.errors import InputError
+
+ARRAY_FORMAT = 1
 
 
 @contextlib.contextmanager
@@ -29,3 +34,27 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content)
+
+
+def write_arrays(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+    """An .npz file with `format` among its arrays. (`np.savez` would take a name such as "file" for its own.)"""
+    import numpy as np
+
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in {"format": ARRAY_FORMAT, **arrays}.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asarray(array), allow_pickle=False)
+
+
+def read_arrays(path: str | os.PathLike[str]) -> dict[str, Any] | None:
+    """What `write_arrays` wrote; or None if the file is missing, damaged, or of another format."""
+    import numpy as np
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Reading an entry whole checks its CRC before NumPy sees it.
+            entries = {name.removesuffix(".npy"): io.BytesIO(archive.read(name)) for name in archive.namelist()}
+        arrays = {name: np.lib.format.read_array(entry, allow_pickle=False) for name, entry in entries.items()}
+        return arrays if arrays.pop("format") == ARRAY_FORMAT else None
+    except Exception:  # Damage can show as almost any error.
+        return None

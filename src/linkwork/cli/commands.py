@@ -70,10 +70,63 @@ def run(
         raise LinkworkError(f"{scenario}: {summary['message']} What the run had is in {out}.")
 
 
-def _opened(scenario: str, changes: list[str] | None, seed: int | None) -> Any:
+@app.command(name="map")
+def map_(
+    scenario: options.ScenarioName,
+    size: Annotated[int | None, typer.Option(metavar="N", help="Pixels along each axis; by default 256.")] = None,
+    horizon: Annotated[
+        str | None,
+        typer.Option(
+            metavar="H", help="How long each run is: for flips in sqrt(l/g), by default 100; else in seconds."
+        ),
+    ] = None,
+    window: Annotated[
+        tuple[str, str, str, str] | None,
+        typer.Option(metavar="A B C D", help="Least and most of each axis; for angles by default -pi to pi."),
+    ] = None,
+    axes: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="NAME NAME", help="Two states or parameters; by default the first two angles."),
+    ] = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="flip (the default), lyapunov, an event for its time, or an output for its end."
+        ),
+    ] = None,
+    palette: Annotated[str | None, typer.Option(metavar="NAME", help="continuous (the default) or bands.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Mark the pixels that change at a tighter tolerance.")] = False,
+    no_skip: Annotated[
+        bool, typer.Option("--no-skip", help="Also run the starts that lack the energy to flip.")
+    ] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")
+    ] = None,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Map flip times, or any measure over any two values, to map.npz and map.png. It resumes if interrupted."""
+    from linkwork.cli.report import describe_map
+    from linkwork.scenario.mapping import map_scenario
+
+    keys = {"size": size, "horizon": horizon, "window": window and list(window), "axes": axes and list(axes)}
+    keys |= {"measure": measure, "palette": palette, "check": check or None, "skip": False if no_skip else None}
+    opened = _opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items() if value is not None})
+    out = out or Path("out", f"{Path(scenario).stem}-map")
+    summary = map_scenario(opened, out, cluster=cluster, progress=False if quiet else None)
+    _present(summary, describe_map(summary), out, as_json, quiet)
+    if summary["broken"] == summary["pixels"]:
+        raise LinkworkError(f"{scenario}: every run broke down. To see why, try one: linkwork run {scenario}")
+
+
+def _opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:
     from linkwork.scenario import loading, overrides
 
-    return loading.open_scenario(scenario, overrides.parse(changes or ()) | ({} if seed is None else {"seed": seed}))
+    keys = (keys or {}) | ({} if seed is None else {"seed": seed})
+    return loading.open_scenario(scenario, overrides.parse(changes or ()) | keys)
 
 
 def _present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A scenario file, an example's name, or a summary.json.")
 ]
-Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder for the files; by default out/SCENARIO.")]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder for the files; by default one in out/.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help='Change a parameter, a start or a key: link2.mass="800 g", until=5.'),

@@ -21,3 +21,21 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
     if summary["trust"]:
         lines.append(f"  trust: {summary['trust']['message']}")
     return list(filter(None, lines))
+
+
+def describe_map(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        summary["scenario"].get("title"),
+        f"  {summary['measure']} over {' and '.join(summary['axes'])}, in {summary['pixels']:,} pixels",
+    ]
+    if summary["least"] is not None:
+        lines.append(f"  from {summary['least']:.4g} to {summary['most']:.4g} {summary['unit']}")
+    notes = {
+        "never": "had no event within the horizon",
+        "broken": "broke down",
+        "doubtful": "change at a tighter tolerance",
+    }
+    lines += [f"  {summary[key] / summary['pixels']:.1%} {note}" for key, note in notes.items() if summary[key]]
+    if summary["tiles_reused"]:
+        lines.append(f"  {summary['tiles_reused']:,} saved tiles were used")
+    return list(filter(None, lines))

@@ -7,14 +7,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from linkwork.draw.playback import MOST_RUNS
 from linkwork.draw.style import PALETTE, colours
 from linkwork.errors import InputError
 from linkwork.model.system import Floats, System
 from linkwork.solve.results import Run, Runs
 
 Drawable: TypeAlias = Run | Runs | Iterable[Run]
-
-MOST_RUNS = 5000
 
 
 class Group:

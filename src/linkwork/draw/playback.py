@@ -1,10 +1,10 @@
-"""The format and speed of an animation. Matplotlib is not needed to check them, so a command can do that first."""
+"""The limits of pictures, and an animation's speed. They need no Matplotlib, so a command can check them first."""
 
 import importlib.util
 
 from linkwork.errors import InputError, positive, unknown
 
-MOST_FRAMES, LONGEST_FRAME = 20_000, 300
+MOST_RUNS, MOST_FRAMES, LONGEST_FRAME = 5000, 20_000, 300
 # A run that lasts between these many seconds plays in real time. Any other is fitted into _FITTED seconds.
 _REAL_TIME, _FITTED = (0.1, 60.0), 10.0
 

@@ -1,47 +1,24 @@
-"""`plot`: a run's picture and its curves over time."""
+"""`plot`: the picture that suits a result."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
-from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
+from linkwork.analysis.lyapunov import Spectrum
+from linkwork.analysis.maps import Map
+from linkwork.analysis.section import Section
 from linkwork.analysis.trust import Trust
-from linkwork.draw import style
+from linkwork.draw import chaos
 from linkwork.draw.cast import Cast, Drawable
-from linkwork.draw.stage import Stage
-from linkwork.errors import InputError, unknown
-from linkwork.model.system import Floats, System
-from linkwork.store import atomic
-
-Panels = Sequence[str | Sequence[str]]
-
-MOST_PANELS = 24
-# The points that all the curves of a picture may have together.
-_POINTS = 3_000_000
-_DASHES: tuple[Any, ...] = ("-", "--", ":", "-.")
-_QUANTITIES = {
-    "rad": "angle",
-    "rad/s": "angular velocity",
-    "m": "position",
-    "m/s": "velocity",
-    "J": "energy",
-    "N": "force",
-    "N*m": "torque",
-}
+from linkwork.draw.curves import Panels, draw_runs
+from linkwork.draw.figures import finish, new_figure
 
 
 def plot(
-    runs: Drawable,
+    result: Drawable | Map | Section | Spectrum,
     path: str | os.PathLike[str] | None = None,
     *,
     show: Panels | None = None,
@@ -49,171 +26,35 @@ def plot(
     labels: Sequence[str] | None = None,
     title: str | None = None,
     trust: Trust | None = None,
+    separation: bool = False,
+    exposure: bool = False,
+    palette: str = "continuous",
 ) -> Figure:
     """Draw a run, or several overlaid: the mechanism with its tip's trace, and curves over time.
 
     Args:
-        runs: a result of `simulate` or `ensemble`, or a list of them.
+        result: from `simulate` or `ensemble`, or a list of those. Or a map, a section or a spectrum.
         path: the file to save, such as "arm.png", ".svg" or ".pdf". Without one, the figure is left with pyplot
             for `plt.show()` or a notebook.
         show: the panels, each a name or a list of names. By default the states, grouped by unit, and the energies.
-        phase: two names to draw against each other, in place of the mechanism.
+        phase: two names to draw against each other, in place of the mechanism or of a section's own.
         labels: a legend entry for each run.
         trust: from `trust(run)`. Adds a panel of the estimated error, and shades what lies beyond the horizon.
+        separation: adds a panel of each run's distance from the first, on a log scale.
+        exposure: draws nothing but the trace, as a long exposure.
+        palette: for a map, "continuous" or the classic "bands".
     """
-    cast = Cast(runs, labels)
-    panels = _default_panels(cast) if show is None else _checked_panels(show)
-    pictured = bool(cast.system.scene or phase)
-    if not isinstance(trust, Trust | None):
-        raise InputError(f"trust must be the result of trust(run), but is {trust!r:.200}.")
-    heights = [1.0] * len(panels) + [0.7] * bool(trust)
-    figure = new_figure(path, 12.5 if pictured else 8.5, max(4.2, 0.8 + 1.85 * sum(heights)))
-    grid = figure.add_gridspec(
-        len(heights), 1 + pictured, width_ratios=[1, 1.25][: 1 + pictured], height_ratios=heights
-    )
-    if pictured:
-        draw_picture(figure.add_subplot(grid[:, 0]), cast, phase, trust)
-    column = [figure.add_subplot(grid[0, -1])]
-    column += [figure.add_subplot(grid[row, -1], sharex=column[0]) for row in range(1, len(heights))]
-    _draw_curves(column[: len(panels)], cast, panels, name_runs=not pictured)
-    if trust:
-        _draw_trust(column, trust)
-    for axes in column:
-        axes.tick_params(labelbottom=axes is column[-1])
-    column[-1].set_xlabel("t (s)")
+    if isinstance(result, Map):
+        chaos.draw_map(figure := new_figure(path, 8.4, 7.8), result, palette)
+        # At least one pixel of the picture for each of the map's, within reason.
+        return finish(figure, path, title, dpi=min(330, max(130, max(result.values.shape) / 6.4)))
+    if isinstance(result, Section):
+        chaos.draw_section(figure := new_figure(path, 8, 7), result, phase)
+    elif isinstance(result, Spectrum):
+        chaos.draw_spectrum(figure := new_figure(path, 8, 4.5), result)
+    elif exposure:
+        cast = Cast(result, labels)
+        chaos.draw_exposure(figure := new_figure(path, 8, 8), cast, phase)
+    else:
+        figure = draw_runs(path, Cast(result, labels), show, phase, trust, separation)
     return finish(figure, path, title)
-
-
-def new_figure(path: str | os.PathLike[str] | None, width: float, height: float) -> Figure:
-    if path is None:
-        from matplotlib import pyplot
-
-        return pyplot.figure(figsize=(width, height), layout="constrained")
-    kinds = [f".{kind}" for kind in FigureCanvasBase.get_supported_filetypes()]
-    if Path(path).suffix.lower() not in kinds:
-        raise unknown("picture format", Path(path).suffix, kinds)
-    return Figure(figsize=(width, height), layout="constrained")
-
-
-def finish(figure: Figure, path: str | os.PathLike[str] | None, title: str | None) -> Figure:
-    if title:
-        figure.suptitle(style.plain(title), fontsize=14)
-    if path is not None:
-        with atomic(path) as partial:
-            figure.savefig(partial, dpi=130)
-    return figure
-
-
-def _checked_panels(show: Panels) -> list[list[str]]:
-    panels = [
-        [panel] if isinstance(panel, str) else list(panel) for panel in ([show] if isinstance(show, str) else show)
-    ]
-    if not 1 <= len(panels) <= MOST_PANELS or not all(panels):
-        raise InputError(f"show must list from 1 to {MOST_PANELS} panels, each with a name in it.", key="show")
-    return panels
-
-
-def _default_panels(cast: Cast) -> list[list[str]]:
-    """What all the runs have. States without units get a panel each, if they are few."""
-    system, groups = cast.system, dict[str, list[str]]()
-    states = [name for name in system.states if all(name in group.system.states for group in cast.groups)]
-    for name in states:
-        apart = len(states) <= 4 and (cast.size > 1 or name not in system.units)
-        groups.setdefault(name if apart else system.units.get(name, ""), []).append(name)
-    panels = list(groups.values())[:8]
-    if all("kinetic_energy" in group.system.outputs for group in cast.groups):
-        panels.append(["energy", "kinetic_energy", "potential_energy"] if cast.size == 1 else ["energy"])
-    if not panels:
-        raise InputError("the runs have no state in common: say what to draw, with show.", key="show")
-    return panels
-
-
-def draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None, trust: Trust | None = None) -> None:
-    start, end = cast.span
-    trail = np.unique(np.concatenate([group.detailed_times(_most_times(cast, 2)) for group in cast.groups[:8]]))
-    ends = np.unique([group.end for group in cast.groups])
-    poses = np.unique(np.concatenate([np.linspace(start, end, 200), ends]))
-    stage = Stage(cast, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
-    stage.mount(axes)
-    trusted = int(((trail - trust.horizon) * (end - start) <= 0).sum()) if trust else len(trail)
-    for part, tints in ((slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), stage.trail_colours())):
-        lines = LineCollection(stage.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / cast.size**0.3, zorder=2)
-        axes.add_collection(lines, autolim=False)
-    stage.pose(-1)
-    if stage.to_scale and not cast.labels:
-        axes.set_title(f"at t = {end:.4g} s", loc="left", fontsize=10)
-
-
-def _most_times(cast: Cast, curves: int) -> int:
-    return int(np.clip(_POINTS / (cast.size * curves), 400, 30_000))
-
-
-def _draw_curves(column: Sequence[Axes], cast: Cast, panels: list[list[str]], *, name_runs: bool) -> None:
-    names = [name for panel in panels for name in panel]
-    for group in cast.groups:
-        times = group.detailed_times(_most_times(cast, len(names)))
-        values = np.split(group.read(names, times), np.cumsum([len(panel) for panel in panels])[:-1], axis=-1)
-        for axes, table in zip(column, values, strict=True):
-            _draw_panel(axes, times, table, group.colours if cast.size > 1 else None, cast.size)
-    for axes, panel in zip(column, panels, strict=True):
-        _label_panel(axes, cast, panel, name_runs=name_runs and axes is column[0])
-
-
-def _draw_trust(column: Sequence[Axes], trust: Trust) -> None:
-    axes, accuracy = column[-1], trust.accuracy.min()
-    worst = np.maximum.accumulate((trust.error / trust.accuracy).max(axis=1)) * accuracy
-    axes.semilogy(trust.t, np.clip(worst, 1e-16, 1e16), color=style.INK, linewidth=1.2)
-    entries: list[tuple[Any, str]] = [
-        (axes.axhline(accuracy, color=style.INK, linestyle=":"), f"accuracy {accuracy:g}")
-    ]
-    axes.set_ylabel("largest error\nso far (est.)")
-    axes.margins(x=0, y=0.12)
-    style.tidy(axes)
-    if not trust.whole:
-        shades = [
-            each.axvspan(trust.horizon, trust.t[-1], color="#808080", alpha=0.22, lw=0, zorder=3) for each in column
-        ]
-        entries.append((shades[0], f"not to be trusted after t = {trust.horizon:.3g} s"))
-    style.legend(axes, *zip(*entries, strict=True))
-
-
-def _draw_panel(axes: Axes, times: Floats, table: Floats, member_colours: Floats | None, crowd: int) -> None:
-    """One run's curves differ in colour. Several runs differ in colour, and their curves in dashes."""
-    table = np.where(abs(table) < 1e150, table, np.nan)
-    width = 1.3 if crowd * table.shape[-1] <= 12 else 0.6
-    for index, tint in enumerate(style.colours(table.shape[-1])):
-        dashes = "-" if member_colours is None else _DASHES[index % len(_DASHES)]
-        if member_colours is None and table.shape[-1] <= len(style.PALETTE) and _hides(table[0], index):
-            tint, dashes = to_rgba_array(style.INK)[0], (0, (2, 4))
-        for curve, colour in zip(table[..., index], [tint] if member_colours is None else member_colours, strict=True):
-            axes.plot(times, curve, color=colour, linestyle=dashes, linewidth=width)
-    axes.margins(x=0)
-
-
-def _hides(curves: Floats, index: int) -> bool:
-    """Whether a curve lies on top of an earlier one, as a closed form does on its solution."""
-    known = np.nan_to_num(curves)
-    return bool((abs(known[:, :index] - known[:, [index]]).max(axis=0) < 0.003 * np.ptp(known)).any())
-
-
-def _label_panel(axes: Axes, cast: Cast, panel: list[str], *, name_runs: bool) -> None:
-    style.tidy(axes)
-    axes.set_ylabel(_panel_title(cast.system, panel))
-    entries = []
-    if len(panel) > 1:
-        shown = range(len(panel)) if len(panel) <= len(style.PALETTE) else (0, len(panel) // 2, len(panel) - 1)
-        for index in shown:
-            sample = Line2D([], [], color=style.INK, linestyle=_DASHES[index % len(_DASHES)])
-            entries.append((axes.lines[index] if cast.size == 1 else sample, panel[index]))
-    if name_runs:
-        entries += [(Line2D([], [], color=tint), label) for tint, label in zip(cast.colours, cast.labels, strict=False)]
-    if entries:
-        style.legend(axes, *zip(*entries, strict=True))
-
-
-def _panel_title(system: System, panel: list[str]) -> str:
-    if len(panel) == 1:
-        return style.caption(system, panel[0])
-    units = {system.units.get(name, "") for name in panel}
-    unit = units.pop() if len(units) == 1 else ""
-    return style.with_unit(_QUANTITIES.get(unit, ""), unit).strip()

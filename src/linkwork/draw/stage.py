@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -97,8 +98,10 @@ class Puppet:
             if shape.kind == "track" and shape.end:
                 ends = (tuple(self._place(self._table, point, 0)[0]) for point in (shape.start, shape.end))
                 axes.axline(*ends, color="#999999", linewidth=1.5, zorder=1)
-        self._lines = LineCollection([], capstyle="round", zorder=4)
-        self._slim = slim
+        self._strokes = [shape for shape in self._shapes if shape.kind in _STROKES]
+        widths = np.repeat([_STROKES[shape.kind] * slim for shape in self._strokes], len(self.colours))
+        tints = np.tile(self.colours, (len(self._strokes), 1))
+        self._lines = LineCollection([], colors=tints, linewidths=widths, capstyle="round", zorder=4)
         self._blocks, self._solids = (
             PolyCollection([], linewidths=0.8, zorder=3),
             PolyCollection([], linewidths=0, zorder=5),
@@ -111,20 +114,25 @@ class Puppet:
         return [self._blocks, self._lines, self._solids, self._pins, self._markers]
 
     def pose(self, at: int) -> None:
-        strokes = [shape for shape in self._shapes if shape.kind in _STROKES and shape.end]
         ends = [
             np.stack([self._place(self._table, end, at) for end in (s.start, s.end or s.start)], axis=1)
-            for s in strokes
+            for s in self._strokes
         ]
         self._lines.set_segments([segment for members in ends for segment in members])
-        self._lines.set_color(np.tile(self.colours, (len(strokes), 1)).tolist())
-        self._lines.set_linewidth(
-            np.repeat([_STROKES[shape.kind] * self._slim for shape in strokes], len(self.colours)).tolist()
-        )
+
         for collection, kinds in ((self._blocks, ("plate", "block", "pivot")), (self._solids, ("bob",))):
             shapes = [shape for shape in self._shapes if shape.kind in kinds]
-            collection.set_verts([outline for shape in shapes for outline in self._outlines(shape, at)])
-            collection.set_color([tint for shape in shapes for tint in self._fills(shape)])
+            outlines = [self._outlines(shape, at) for shape in shapes]
+            # One array is far quicker than a list, when the shapes are alike.
+            alike = len({each.shape[1] for each in outlines}) == 1
+            verts: Any = np.concatenate(outlines) if alike else [one for each in outlines for one in each]
+            fills: Any = np.concatenate(
+                [
+                    self.colours[:0],
+                    *(self._fills(shape)[: len(each)] for shape, each in zip(shapes, outlines, strict=True)),
+                ]
+            )
+            collection.set(verts=verts, facecolor=fills, edgecolor=fills)
         pins = [self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in ("rod", "plate")]
         self._pins.set_data(*np.concatenate([np.empty((0, 2)), *pins]).T)
         for shape in self._shapes:
@@ -136,7 +144,8 @@ class Puppet:
             return self._plate(shape, at)
         share = np.maximum(self._table[shape.size][:, at, None, None] / self._heaviest, 0.02)
         size = 0.022 * self._extent if shape.kind == "pivot" else self._radius * share ** (1 / 3)
-        return self._place(self._table, shape.start, at)[:, None] + _OUTLINES[shape.kind] * size
+        places = self._place(self._table, shape.start, at)
+        return (np.unique(places, axis=0) if shape.kind == "pivot" else places)[:, None] + _OUTLINES[shape.kind] * size
 
     def _fills(self, shape: Shape) -> Floats:
         if shape.kind == "pivot":

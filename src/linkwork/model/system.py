@@ -95,15 +95,15 @@ class Equations:
         return tuple(self.derivative.numel_in(index) for index in range(self.derivative.n_in()))
 
     @functools.cached_property
-    def _digest(self) -> bytes:
+    def digest(self) -> bytes:
         parts = [function.serialize() for function in self._functions], [each.behaviour for each in self.triggers]
         return hashlib.sha256(repr(parts).encode()).digest()
 
     def __hash__(self) -> int:
-        return hash(self._digest)
+        return hash(self.digest)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Equations) and self._digest == other._digest
+        return isinstance(other, Equations) and self.digest == other.digest
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

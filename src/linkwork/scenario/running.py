@@ -10,38 +10,52 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
-from linkwork.draw.playback import check_animation
+from linkwork.draw.playback import MOST_RUNS, check_animation
 from linkwork.errors import InputError, LinkworkWarning, unknown
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
+from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT
-from linkwork.solve.api import simulate
-from linkwork.solve.results import Run
+from linkwork.scenario.units import to_si
+from linkwork.solve.api import ensemble, simulate
+from linkwork.solve.results import Run, Runs
 from linkwork.version import __version__
 
-_MOST_LISTED = 1000
+_MOST_LISTED, _MOST_TWIN_ROWS = 1000, 5000
 
 
 def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None) -> dict[str, Any]:
     """Return the summary. A run that breaks down still writes what it had."""
     document = scenario.document
     film = None if document.animation.format == "none" else f"animation.{document.animation.format}"
-    folder = ResultFolder(out, filter(None, ["trajectory.csv", "plot.png", film]))
+    folder = ResultFolder(
+        out, filter(None, ["trajectory.csv", "plot.png", film, "twins.csv" if document.twins else None])
+    )
     with within(scenario.name):
         _check_pictures(scenario)
         with within("trust", keyed=True):
             accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
-        run = _simulate(scenario, progress)
+        with within("twins", keyed=True):
+            starts = _twin_starts(scenario)
+        run, twins = _simulate(scenario, starts, progress)
         verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
         summary = _results(run) | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
     with folder.writing(summary) as aside, within(scenario.name):
         names = ["t", *run.system.states, *run.system.outputs, *run.system.inputs]
         write_csv(aside / "trajectory.csv", names, run[names])
-        _draw(scenario, run, verdict, aside, film, progress)
+        if twins:
+            apart = separations(twins.x[: 1 + _MOST_LISTED // 10])
+            write_csv(
+                aside / "twins.csv",
+                ["t", *(f"separation{n + 2}" for n in range(len(apart)))],
+                np.vstack([twins.t, apart]).T,
+            )
+        _draw(scenario, twins or run, verdict, aside, film, progress)
     return summary
 
 
@@ -71,10 +85,30 @@ def _check_pictures(scenario: Scenario) -> None:
             check_animation(f".{animation.format}", span, animation.fps, animation.speed)
 
 
-def _simulate(scenario: Scenario, progress: bool | None) -> Run:
+def _twin_starts(scenario: Scenario) -> dict[str, Floats] | None:
+    system, twins = scenario.system, scenario.document.twins
+    if twins is None:
+        return None
+    if twins.state not in system.states:
+        raise unknown("state", twins.state, system.states, key="state")
+    if not 2 <= twins.count <= MOST_RUNS:
+        raise InputError(f"count must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.", key="count")
+    twins.apart = to_si("apart", twins.apart, system.units.get(twins.state, ""))
+    return {twins.state: system.start[system.states.index(twins.state)] + twins.apart * np.arange(twins.count)}
+
+
+def _simulate(scenario: Scenario, starts: dict[str, Floats] | None, progress: bool | None) -> tuple[Run, Runs | None]:
+    """The scenario's own run; and its twins, the first of which is that run again."""
+    system, options = scenario.system, scenario.document.run.given()
     try:
         with warnings.catch_warnings(action="ignore", category=LinkworkWarning):  # The summary has the message.
-            return simulate(scenario.system, **scenario.document.run.given(), progress=progress)
+            run = simulate(system, **options, progress=progress)
+            options |= {
+                "every": None,
+                "times": run.t[:: 1 + len(run.t) // _MOST_TWIN_ROWS],
+                "until": run._job.settings.until,
+            }
+            return run, ensemble(system, starts, **options, progress=progress) if starts else None
     except InputError as error:
         raise located(error, f"run.{error.key}" if error.key in RunSection.model_fields else "start") from None
 
@@ -113,14 +147,21 @@ def _trust_summary(verdict: Trust) -> dict[str, Any]:
 
 
 def _draw(
-    scenario: Scenario, run: Run, verdict: Trust | None, folder: Path, film: str | None, progress: bool | None
+    scenario: Scenario, run: Run | Runs, verdict: Trust | None, folder: Path, film: str | None, progress: bool | None
 ) -> None:
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
 
     document = scenario.document
     with within("plot", keyed=True):
-        plot(run, folder / "plot.png", title=document.title, trust=verdict, **document.plot.given())
+        plot(
+            run,
+            folder / "plot.png",
+            title=document.title,
+            trust=verdict,
+            separation=bool(document.twins),
+            **document.plot.given(),
+        )
     if film:
         with within("animation", keyed=True):
             options = document.animation.given("format")

@@ -106,9 +106,27 @@ class RunSection(Section):
     times: Annotated[list[float], _in("s")] | None = None
 
 
+class TwinsSection(Section):
+    count: int = 3
+    state: str
+    apart: float | str = 1e-6
+
+
+class MapSection(Section):
+    size: int = 256
+    horizon: float | str | None = None
+    axes: list[str] | None = None
+    window: list[Any] | None = None
+    measure: str = "flip"
+    palette: Literal["continuous", "bands"] = "continuous"
+    check: bool = False
+    skip: bool = True
+
+
 class PlotSection(Section):
     show: list[str | list[str]] | None = None
     phase: list[str] | None = None
+    exposure: bool | None = None
 
 
 class AnimationSection(Section):
@@ -135,6 +153,8 @@ class Document(Section):
     inputs: ByName = {}
     run: RunSection = RunSection()
     trust: TrustSection = TrustSection()
+    twins: TwinsSection | None = None
+    map: MapSection | None = None
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
 

@@ -39,7 +39,8 @@ def simulate(
     Args:
         x0: every state in order, or a mapping of those that differ from `system.start`.
         until: by default the last of `times`.
-        method: "euler", "rk4", "rk45", "dop853" or "stiff". By default "dop853", or "rk4" if `dt` is given.
+        method: "euler", "rk4", "rk45", "dop853", "taylor" or "stiff". By default "rk4" if `dt` is given, and
+            otherwise the quicker of "dop853" and "taylor" for the tolerance.
         dt: a fixed step, for any method. Without it, steps adapt to the tolerances.
         rtol, atol: the error allowed in a step is atol + rtol |x|; by default 1e-12 + 1e-9 |x|.
         max_step: the longest step that may be chosen.
@@ -81,6 +82,7 @@ def ensemble(
     inputs: Mapping[str, Any] | None = None,
     events: Any = None,
     threads: int | None = None,
+    client: Any = None,
     progress: bool | None = None,
 ) -> Runs:
     """Solve many members at once, each with its own steps and outcome, and with the bits that it would have alone.
@@ -90,13 +92,14 @@ def ensemble(
         params, inputs: each value is one for all, or an array with an entry for each member. A signal serves all.
         times, every: when to keep the state. By default only the final states are kept.
         threads: by default one for each core.
+        client: a Dask client, whose workers then share the members.
 
     The other arguments are those of `simulate`. One warning tells of any members that broke down.
     """
     system, named = prepared(system, params, inputs, events)
     settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
     job = ensemble_job(system, settings, starts, named)
-    runs, strains = solve_all(job, cores() if threads is None else count("threads", threads), progress)
+    runs, strains = solve_all(job, cores() if threads is None else count("threads", threads), progress, client)
     failed = runs.outcome >= Outcome.DIVERGED
     if failed.any():
         first = int(failed.argmax())

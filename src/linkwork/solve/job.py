@@ -73,7 +73,7 @@ class Job:
 
 
 def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str, Any]) -> Job:
-    start = _starts(system, "x0", x0)
+    start = starts_of(system, "x0", x0)
     if start.ndim != 1:
         raise InputError(f"x0 has the shape {start.shape}, but must be one state. For many, use ensemble.", key="x0")
     if not np.isfinite(start).all():
@@ -84,7 +84,7 @@ def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str
 
 def ensemble_job(system: System, settings: Settings, starts: Start, named: Mapping[str, Any]) -> Job:
     """One start or one value serves every member. NaN is let through, and ends only its own member."""
-    states = _starts(system, "starts", starts)
+    states = starts_of(system, "starts", starts)
     if states.ndim > 2:
         raise InputError(f"starts has the shape {states.shape}, but must be (members, states).", key="starts")
     arrays = {name: numbers(name, value) for name, value in named.items()}
@@ -139,7 +139,7 @@ def _shared(system: System, settings: Settings, named: Mapping[str, Any]) -> Flo
     return values
 
 
-def _starts(system: System, key: str, given: Start) -> Floats:
+def starts_of(system: System, key: str, given: Start) -> Floats:
     if given is None or isinstance(given, Mapping):
         columns: dict[str, Any] = dict(zip(system.states, system.start, strict=True))
         for name, value in (given or {}).items():

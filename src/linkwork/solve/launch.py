@@ -17,7 +17,7 @@ from linkwork.native.target import forced_width, host
 from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
-from linkwork.solve.progress import Progress
+from linkwork.solve.progress import Tell
 
 # Roughly the instructions in one call of a kernel: some hundredths of a second.
 _WORK_PER_CALL = 1e8
@@ -115,7 +115,7 @@ class _Worker:
 
 
 def launch(
-    job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, progress: bool | None = False
+    job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, tell: Tell | None = None
 ) -> Record:
     """Solve every member. `steps` and `pieces` ask for the journals of those names."""
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
@@ -136,12 +136,15 @@ def launch(
         taken = min(int(buffers["taken"].view(np.int64)[0]), job.members)
         return (taken - sum(worker.unfinished() for worker in workers)) / job.members
 
-    with Progress("Simulating", progress) as bar:
-        if len(workers) == 1:
-            while workers[0].advance():
-                bar.update(share_done)
-        else:
-            _run_on_threads(workers, lambda: bar.update(share_done))
+    def tick() -> None:
+        if tell:
+            tell(share_done)
+
+    if len(workers) == 1:
+        while workers[0].advance():
+            tick()
+    else:
+        _run_on_threads(workers, tick)
     journals = {}
     for journal in driver.journals:
         pages = [page for worker in workers for page in worker.entries[journal.name]]

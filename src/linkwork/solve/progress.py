@@ -9,6 +9,14 @@ from typing import Any
 
 _PATIENCE, _INTERVAL = 1.0, 0.1
 
+# Is given, now and then, a function that says what share of the work is done.
+Tell = Callable[[Callable[[], float]], None]
+
+
+def part_of(tell: Tell, done: int, parts: int) -> Tell:
+    """For the part that follows `done` others, of `parts` equal ones."""
+    return lambda share: tell(lambda: (done + share()) / parts)
+
 
 class Progress:
     """`show` may be True, False, or None for a bar only where someone is watching: a terminal or a notebook."""

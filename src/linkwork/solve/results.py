@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from linkwork.errors import InputError, require_memory
 from linkwork.model.system import Floats, System
 from linkwork.solve import diagnosis, readout
+from linkwork.solve.cluster import launch_on
 from linkwork.solve.job import Job, require_room
 from linkwork.solve.kernel.driver import STRAIN
 from linkwork.solve.launch import Record, cores, launch
 from linkwork.solve.outcome import Outcome
+from linkwork.solve.progress import Progress
 from linkwork.solve.settings import checked_times
 from linkwork.solve.stability import Strain, confirmed_strains
 
@@ -144,7 +147,7 @@ def tally(outcomes: NDArray[np.int8]) -> str:
     return ", ".join(f"{number:,} {Outcome(code)}" for code, number in enumerate(np.bincount(outcomes)) if number)
 
 
-def _strains(job: Job, record: Record) -> dict[int, Strain]:
+def find_strains(job: Job, record: Record) -> dict[int, Strain]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]
     if not len(incidents) or not len(rows := incidents[incidents[:, 1] == STRAIN]):
@@ -172,8 +175,9 @@ def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) 
     rows = certain if settings.times is None else len(settings.times)
     cure = "Ask for fewer, with every or times."
     require_memory(16.0 * rows * (1 + size), f"{rows:,.0f} rows of {size} states", cure, key="every")
-    record = launch(job, steps=settings.times is None, pieces=pieces, progress=progress)
-    strain = _strains(job, record).get(0)
+    with Progress("Simulating", progress) as bar:
+        record = launch(job, steps=settings.times is None, pieces=pieces, tell=bar.update)
+    strain = find_strains(job, record).get(0)
     t_end, code, steps, rejected, cause = (float(row[0]) for row in record.report.values())
     outcome, final = Outcome(int(code)), record.final[0]
     t, state = _trajectory(job, record, t_end)
@@ -205,10 +209,13 @@ def _trajectory(job: Job, record: Record, t_end: float) -> tuple[Floats, Floats]
     return np.append(settings.times[:before], t_end), np.vstack([record.samples[0, :before], record.final])
 
 
-def solve_all(job: Job, threads: int, progress: bool | None = False) -> tuple[Runs, dict[int, Strain]]:
+def solve_all(
+    job: Job, threads: int, progress: bool | None = False, client: Any = None
+) -> tuple[Runs, dict[int, Strain]]:
     require_room(job.system, job.settings, job.members, 0)
-    record, size = launch(job, threads=threads, progress=progress), len(job.system.states)
-    strains = _strains(job, record)
+    with Progress("Simulating", progress) as bar:
+        record = launch(job, threads=threads, tell=bar.update) if client is None else launch_on(client, job, bar)
+    strains, size = find_strains(job, record), len(job.system.states)
     report, times = record.report, job.settings.times
     runs = Runs(
         final=record.final[:, :size],

@@ -1,0 +1,132 @@
+"""Lyapunov exponents, from the variational equations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, LinkworkError, count, finite, not_negative
+from linkwork.model.calculus import along
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.system import Floats, System
+from linkwork.solve.api import simulate
+from linkwork.solve.job import Start, prepared, starts_of
+
+# The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
+_MOST_WORK = 30_000
+_HISTORY = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Lyapunov exponents in 1/s, from the largest down, and their `history` at `t`, as (times, exponents)."""
+
+    exponents: Floats
+    t: Floats
+    history: Floats
+
+
+def lyapunov(
+    system: System,
+    x0: Start = None,
+    until: float | None = None,
+    *,
+    exponents: int | None = None,
+    transient: float | None = None,
+    t0: float = 0.0,
+    params: Mapping[str, float] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Spectrum:
+    """The mean rates at which nearby solutions part from the one that starts at `x0`.
+
+    Args:
+        exponents: how many of the largest to find; by default all.
+        transient: the time that is left out of the mean, for the start to be forgotten; by default a tenth of the run.
+        options: the method and tolerances, as for `simulate`.
+    """
+    system, named = prepared(system, params, inputs, None)
+    span, size = finite("until", until) - finite("t0", t0), len(system.states)
+    transient = span / 10 if transient is None else not_negative("transient", transient)
+    if not 0 <= transient < span:
+        raise InputError(
+            f"until must be after t0 and the transient, {t0 + max(transient, 0):g}, but is {until}.", key="until"
+        )
+    extended = with_growth(system, size if exponents is None else count("exponents", exponents), t0 + transient)
+    times = t0 + transient + (span - transient) * np.arange(1, _HISTORY + 1) / _HISTORY
+    start = [*starts_of(system, "x0", x0), *extended.start[size:]]
+    values: Any = {
+        kind: {name: named[name] for name in names if name in named}
+        for kind, names in (("params", system.params), ("inputs", system.inputs))
+    }
+    run = simulate(extended, start, until, t0=t0, times=times, **values, **options)
+    if run.t_end != until:
+        raise LinkworkError(f"the exponents need the whole run, but it ended early: {run.message}")
+    history = run[[name for name in extended.outputs if name.startswith("(exponent")]]
+    history = history[:, np.argsort(-history[-1])]
+    return Spectrum(history[-1], times, history)
+
+
+def separations(states: Floats) -> Floats:
+    """Each later run's Euclidean distance from the first, for states as (runs, times, states)."""
+    return np.linalg.norm(states[1:] - states[0], axis=-1)
+
+
+def with_growth(system: System, vectors: int, since: float) -> System:
+    """Add tangent vectors to the states, and the outputs "(exponent 1)", ...: their mean growth from `since` on.
+
+    Left alone, the vectors V would all turn to the fastest direction and overflow. With V = Q R, the part of J V
+    that would change R is taken out instead, and its diagonal is the growth. This needs no interval to be chosen
+    between renormalisations, and any drift of V from orthonormal does no harm.
+    """
+    size = len(system.states)
+    _check(system, vectors)
+    draft = Draft.of(system)
+    arguments, slope = draft.symbols(), along(system.equations.derivative)
+    first = np.linalg.qr(np.random.default_rng(0).normal(size=(size, vectors)))[0]
+    names = [[f"(tangent {k + 1} of {state})" for state in system.states] for k in range(vectors)]
+    v = [
+        column(draft.state(name, start=x) for name, x in zip(names[k], first[:, k], strict=True))
+        for k in range(vectors)
+    ]
+    q, r = _orthonormal(v)
+    pushed = ca.horzcat(*(slope(*arguments, 0, q[:, k]) for k in range(vectors)))
+    inner = q.T @ pushed
+    stretch = ca.triu(inner + inner.T, False) + ca.diag(ca.diag(inner))
+    rates, begin = (pushed - q @ stretch) @ r, draft.constant(since)
+    counting = draft.after(begin)
+    for k in range(vectors):
+        draft.rates |= dict(zip(names[k], ca.vertsplit(ca.densify(rates[:, k])), strict=True))
+        growth = draft.state(f"(growth {k + 1})")
+        draft.rates[f"(growth {k + 1})"] = ca.if_else(counting, inner[k, k], 0)
+        draft.output(f"(exponent {k + 1})", growth / (draft.t - begin), "1/s")
+    return draft.finish()
+
+
+def _check(system: System, vectors: int) -> None:
+    size = len(system.states)
+    for trigger in system.equations.triggers:
+        if trigger.reset:
+            raise InputError(
+                f'Lyapunov exponents are not offered through jumps, and "{trigger.name}" resets the state.'
+            )
+    if vectors > size or size * vectors**2 > _MOST_WORK:
+        most = min(size, int((_MOST_WORK / size) ** 0.5))
+        raise InputError(f"exponents can be at most {most} for {size} states, but is {vectors}.", key="exponents")
+
+
+def _orthonormal(vectors: list[Expression]) -> tuple[Expression, Expression]:
+    """Q and R, by Gram and Schmidt's process."""
+    q: list[Expression] = []
+    r = ca.SX(len(vectors), len(vectors))
+    for k, vector in enumerate(vectors):
+        for j, earlier in enumerate(q):
+            r[j, k] = ca.dot(earlier, vector)
+            vector = vector - r[j, k] * earlier
+        r[k, k] = ca.norm_2(vector)
+        q.append(vector * (1 / r[k, k]))
+    return ca.horzcat(*q), r

@@ -1,0 +1,273 @@
+"""Maps: one number for each point of a grid over two states or parameters."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from linkwork.analysis import tiles as tiling
+from linkwork.analysis.measures import MARGIN, Measure, angles_of, flip_measure, named_measure
+from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown, warn
+from linkwork.model.system import Floats, System
+from linkwork.solve import readout
+from linkwork.solve.job import Job, Start, prepared, single_job, starts_of
+from linkwork.solve.launch import cores, launch
+from linkwork.solve.progress import Tell, part_of
+from linkwork.solve.results import find_strains
+from linkwork.solve.settings import Settings, checked_settings
+from linkwork.version import __version__
+
+_SOLVER_OPTIONS = ("method", "dt", "rtol", "atol", "max_step", "max_steps")
+# A pixel is doubtful if a tighter tolerance changes it by more than this share.
+_DOUBT = 0.01
+_OUTLINE_POINTS = 241
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map:
+    """The result of `sweep` or `flip_map`, which `plot` draws.
+
+    Attributes:
+        axes: the name and values of the axis across, and then of the axis up.
+        values: as [row of the second axis, column of the first]. inf where an event never came; NaN where a run
+            broke down.
+        measure, unit: what the values are: "flip_time", "lyapunov", "<event>_time" or "final_<name>".
+        doubtful: with `check`, the pixels whose value does not survive a tighter tolerance; otherwise None.
+    """
+
+    axes: Mapping[str, Floats]
+    values: Floats
+    measure: str
+    unit: str
+    doubtful: NDArray[np.bool_] | None
+    _recipe: _Recipe
+    _resumed: int
+
+    def _margins(self) -> tuple[Floats, Floats, Floats] | None:
+        """The energy to spare for a flip on a coarse grid, whose zero is the curve within which there is none."""
+        if MARGIN not in self._recipe.measure.system.outputs:
+            return None
+        ends = [np.linspace(edges(values)[0], edges(values)[-1], _OUTLINE_POINTS) for values in self.axes.values()]
+        coarse = replace(self._recipe, axes=dict(zip(self.axes, ends, strict=True)))
+        return ends[0], ends[1], coarse.margins(coarse.job(np.arange(_OUTLINE_POINTS**2))).reshape(_OUTLINE_POINTS, -1)
+
+    def __repr__(self) -> str:
+        return (
+            f"Map({self.measure} over "
+            + " by ".join(f"{len(values):,} {name}" for name, values in self.axes.items())
+            + ")"
+        )
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that it takes to compute any pixel, small enough to be sent with each tile."""
+
+    base: Job
+    axes: dict[str, Floats]
+    measure: Measure
+    skip: bool
+    tighter: Settings | None
+
+    def job(self, pixels: Any) -> Job:
+        system, starts, varied = self.base.system, np.tile(self.base.starts, (len(pixels), 1)), {}
+        rows, columns = np.divmod(pixels, len(next(iter(self.axes.values()))))
+        for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True):
+            if name in system.states:
+                starts[:, system.states.index(name)] = values[index]
+            else:
+                varied[system.positions[name]] = values[index]
+        table = np.reshape(list(varied.values()), (len(varied), len(pixels))).T
+        # Every pixel meets the same noise, so that the map shows its axes and not its luck.
+        return replace(self.base, starts=starts, places=tuple(varied), varied=table, member_stride=0)
+
+    def margins(self, job: Job) -> Floats:
+        states = np.hstack([job.starts, np.zeros((job.members, len(job.system.modes)))])
+        return readout.read(job, [MARGIN], np.zeros((1, 1)), states[:, None])[:, 0, 0]
+
+    def __call__(self, tile: range, threads: int, tell: Tell | None) -> dict[str, Any]:
+        pixels, values = np.asarray(tile), np.full((2, len(tile)), np.inf)
+        live = ~(self.margins(self.job(pixels)) < 0) if self.skip else np.ones(len(tile), dtype=bool)
+        passes = [self.base.settings, *filter(None, [self.tighter])]
+        for number, settings in enumerate(passes if live.any() else ()):
+            job = replace(self.job(pixels[live]), settings=settings)
+            record = launch(job, threads=threads, tell=tell and part_of(tell, number, len(passes)))
+            if settings.dt:
+                find_strains(job, record)
+            values[number, live] = self.measure.values(job, record)
+        if not self.tighter:
+            return {"values": values[0]}
+        return {"values": values[0], "doubtful": ~np.isclose(values[0], values[1], rtol=_DOUBT, atol=1e-9)}
+
+    def key(self) -> str:
+        base, digest = self.base, hashlib.sha256()
+        if base.system.equations.calls_python:
+            raise InputError(
+                "tiles cannot be kept for a function that is called, since it may change unseen.", key="tiles"
+            )
+        for settings in filter(None, (base.settings, self.tighter)):
+            digest.update(repr(replace(settings, atol=np.ravel(settings.atol).tolist())).encode())
+        measure = (self.measure.events, self.measure.time_unit, self.measure.output, self.skip)
+        names = (
+            base.system.states,
+            base.system.outputs,
+            base.system.positions,
+            [(name, len(x)) for name, x in self.axes.items()],
+        )
+        digest.update(repr((__version__, base.system.equations.digest, measure, names)).encode())
+        for array in (base.starts, base.values, *self.axes.values(), *base.system.arrays):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+
+def centres(low: float, high: float, size: int) -> Floats:
+    """The centres of `size` equal pixels. A window that is symmetric about zero gets exactly symmetric values."""
+    return (low + high) / 2 + (np.arange(size) - (size - 1) / 2) * ((high - low) / size)
+
+
+def edges(centres_: Floats) -> Floats:
+    """The boundaries of the pixels."""
+    half = np.diff(centres_) / 2 if len(centres_) > 1 else np.array([0.5])
+    return np.concatenate(
+        [centres_[:1] - half[:1], centres_[:-1] + half[: len(centres_) - 1], centres_[-1:] + half[-1:]]
+    )
+
+
+def grid(names: Sequence[str], window: Sequence[float], size: int) -> dict[str, Floats]:
+    """Axes of `size` pixels each, over a window of (least, most) across and then (least, most) up."""
+    size = count("size", size)
+    require_memory(9.0 * size * size, f"a map of {size:,} by {size:,}", "Ask for a smaller size.", key="size")
+    if len(names) != 2 or names[0] == names[1]:
+        raise InputError(f"axes must be two different names, but is {list(names)}.", key="axes")
+    if len(window) != 4:
+        raise InputError(f"window must be four numbers, least and most for each axis, but is {window}.", key="window")
+    axes = {}
+    for name, low, high in zip(names, window[::2], window[1::2], strict=True):
+        if not finite("window", low) < finite("window", high):
+            raise InputError(f"window runs from {low:g} to {high:g} for {name}. Give the smaller first.", key="window")
+        axes[name] = centres(low, high, size)
+    return axes
+
+
+def sweep(
+    system: System,
+    axes: Mapping[str, ArrayLike],
+    measure: str,
+    until: float,
+    *,
+    x0: Start = None,
+    t0: float = 0.0,
+    params: Mapping[str, float] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    events: Any = None,
+    check: bool = False,
+    skip: bool = True,
+    tiles: str | os.PathLike[str] | None = None,
+    client: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    **solver: Any,
+) -> Map:
+    """Solve a System over a grid of two states, parameters or inputs, and keep one number from each run.
+
+    Args:
+        axes: the two names, across and then up, each with its rising values.
+        measure: the name of an event, for the time at which it first happens; of a state or output, for its final
+            value; "lyapunov", for the largest exponent; or "flip", as in `flip_map`, with `until` in its units.
+        x0: the start, apart from any axis that is a state.
+        check: solve each pixel again, with a hundredth of the tolerance or half the step, and mark those that change.
+        skip: for "flip", leave out the starts that lack the energy.
+        tiles: a folder to keep finished tiles in. The same call then goes on where it was interrupted.
+        client: a Dask client to run the tiles on.
+        solver: method, dt, rtol, atol, max_step and max_steps, as for `simulate`.
+    """
+    for name in solver.keys() - set(_SOLVER_OPTIONS):
+        raise unknown("option", name, _SOLVER_OPTIONS)
+    system, named = prepared(system, params, inputs, events)
+    checked, start = _checked_axes(system, axes), starts_of(system, "x0", x0)
+    if measure == "flip" and measure not in system.events:
+        # An input on an axis may push, which NaN stands for.
+        chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs})
+        until = positive("horizon", until) * chosen.time_unit
+    else:
+        chosen = named_measure(system, measure, finite("t0", t0), finite("until", until))
+    settings = checked_settings(chosen.system, until, t0, **solver)
+    base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
+    tighter = _tightened(chosen.system, settings) if check else None
+    recipe = _Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
+
+    shape = tuple(len(values) for values in reversed(checked.values()))
+    require_memory(
+        9.0 * shape[0] * shape[1], f"a map of {shape[1]:,} by {shape[0]:,}", "Give fewer values.", key="axes"
+    )
+    results: dict[str, Any] = {"values": np.empty(shape)} | ({"doubtful": np.empty(shape, dtype=bool)} if check else {})
+    shelf = None if tiles is None else tiling.Shelf(Path(tiles), recipe.key())
+    resumed = tiling.fill(
+        results, recipe, shelf, cores() if threads is None else count("threads", threads), client, progress
+    )
+    if broken := sum(int(np.isnan(row).sum()) for row in results["values"]):
+        warn(f"{broken:,} pixels are NaN, because their runs broke down. Simulate one of them to see why.")
+    return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), recipe, resumed)
+
+
+def flip_map(
+    system: System,
+    size: int,
+    horizon: float,
+    *,
+    window: Sequence[float] = (-np.pi, np.pi, -np.pi, np.pi),
+    **options: Any,
+) -> Map:
+    """Release a mechanism from rest at each pixel, and find when any link first passes over the top.
+
+    The axes are its first two angles, at the centres of `size` by `size` pixels over `window`. Times, `horizon`
+    too, are in units of sqrt(l / g) for the first link's length l. `options` are those of `sweep`.
+    """
+    angles = angles_of(prepared(system, None, None, None)[0])
+    if len(angles) < 2:
+        raise InputError("a flip map needs a mechanism with two turning links. For other axes, use sweep.")
+    options.setdefault("x0", at_rest(system))
+    return sweep(system, grid(angles[:2], window, size), "flip", horizon, **options)
+
+
+def at_rest(system: System) -> dict[str, float]:
+    """A mechanism's own start, with every rate zero."""
+    return dict.fromkeys(system.states[len(system.states) // 2 :], 0.0)
+
+
+def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+    if not isinstance(axes, Mapping) or len(axes) != 2:
+        raise InputError(f"axes must map two names to their values, but is {axes!r:.200}.", key="axes")
+    checked = {}
+    for name, given in axes.items():
+        if name not in system.states and name not in system.positions:
+            raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+        values = checked[name] = np.array(numbers(name, given))
+        if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
+            raise InputError(f"{name} must be a list of rising values, to be an axis.", key=name)
+        for extreme in values[[0, -1]]:
+            system.rules.get(name, finite)(name, extreme)
+    return checked
+
+
+def _tightened(system: System, settings: Settings) -> Settings:
+    if settings.dt:
+        return replace(settings, dt=settings.dt / 2, max_steps=2 * settings.max_steps)
+    tolerances: Any = {"rtol": max(settings.rtol / 100, 1e-16), "atol": np.divide(settings.atol, 100)}
+    method = settings.method if settings.method in ("stiff", "taylor") else None
+    return checked_settings(
+        system,
+        settings.until,
+        settings.t0,
+        method,
+        max_step=settings.max_step,
+        max_steps=4 * settings.max_steps,
+        **tolerances,
+    )

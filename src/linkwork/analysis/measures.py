@@ -1,0 +1,111 @@
+"""What a map shows at each pixel."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+
+from linkwork.analysis.lyapunov import with_growth
+from linkwork.errors import InputError, unknown
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.system import Floats, System, Trigger
+from linkwork.solve import readout
+from linkwork.solve.job import Job
+from linkwork.solve.launch import Record
+from linkwork.solve.outcome import Outcome
+
+MARGIN = "(energy to spare)"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Either the time, in `time_unit`, at which one of the `events` stops a member; or its final `output`."""
+
+    system: System
+    key: str
+    unit: str
+    events: tuple[int, ...] = ()
+    time_unit: float = 1.0
+    output: str = ""
+
+    def values(self, job: Job, record: Record) -> Floats:
+        """inf where the event never came, and NaN where the run broke down."""
+        outcome, t_end = record.report["outcome"], record.report["t_end"]
+        if self.events:
+            happened = (outcome == Outcome.STOPPED) & np.isin(record.report["cause"], self.events)
+            values = np.where(happened, t_end / self.time_unit, np.inf)
+        else:
+            values = readout.read(job, [self.output], t_end[:, None], record.final[:, None])[:, 0, 0]
+        return np.where(outcome >= Outcome.DIVERGED, np.nan, values)
+
+
+def named_measure(system: System, name: str, t0: float, until: float) -> Measure:
+    """The time of an event, the final value of a state or output, or "lyapunov"."""
+    if name in system.events:
+        number, triggers = system.events.index(name), list(system.equations.triggers)
+        triggers[number] = replace(triggers[number], stop_after=1)
+        stopping = replace(system, equations=replace(system.equations, triggers=tuple(triggers)))
+        return Measure(stopping, f"{name}_time", "s", events=(number,))
+    if name in system.states or name in system.outputs:
+        return Measure(system, f"final_{name}", system.units.get(name, ""), output=name)
+    if name != "lyapunov":
+        raise unknown("measure", name, ["lyapunov", *system.events, *system.states, *system.outputs], key="measure")
+    if until < t0:
+        raise InputError("a Lyapunov exponent needs until to be after the start.", key="until")
+    return Measure(with_growth(system, 1, t0 + (until - t0) / 10), name, "1/s", output="(exponent 1)")
+
+
+def angles_of(system: System) -> list[str]:
+    """The angles of a mechanism's turning links."""
+    return [name for name in system.states if name.startswith("theta")] if "kinetic_energy" in system.outputs else []
+
+
+def flip_measure(system: System, values: dict[str, float]) -> Measure:
+    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l."""
+    angles, draft = angles_of(system), Draft.of(system)
+    given = {**system.params, **values}
+    length = next((value for name, value in given.items() if name.endswith(".length")), None)
+    if not angles or length is None or not given["gravity"] > 0:
+        raise InputError("a flip map needs a mechanism with a turning link, under gravity. Name another measure.")
+    known = len(draft.events)
+    for name in angles:
+        draft.events.append((Trigger(f"({name} flips)", stop_after=1), ca.cos(draft.states[name] / 2), None))
+    barrier = _barrier(draft, angles) if _cannot_gain_energy(system, values) else None
+    if barrier is not None:
+        draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")
+    flips = tuple(range(known, len(draft.events)))
+    return Measure(draft.finish(), "flip_time", "sqrt(l/g)", flips, math.sqrt(length / given["gravity"]))
+
+
+def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:
+    """Dampers and friction only take energy. Inputs, signals and users' resets may give it."""
+    pushed = any(
+        values.get(name, resting) != 0 for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
+    )
+    kicked = any(trigger.reset and not trigger.late for trigger in system.equations.triggers)
+    return not (pushed or kicked or any(name.startswith("(mode") for name in system.modes))
+
+
+def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
+    """The least energy with which some link can be at the top; or None if a slide lets the weight sink for ever.
+
+    In absolute angles, gravity's potential is a sum of one term a sin + b (1 - cos) for each link. Springs only add
+    to it, so leaving them out keeps the bound safe.
+    """
+    springs = column(symbol for name, symbol in draft.params.items() if name.endswith(".stiffness"))
+    weight = ca.substitute(ca.SX(draft.outputs["potential_energy"]), springs, ca.DM.zeros(springs.shape))
+    theta = column(draft.states[name] for name in angles)
+    others = column(symbol for name, symbol in draft.states.items() if name not in angles)
+    if ca.depends_on(weight, others):
+        return None
+    slopes = ca.gradient(weight, theta)
+    level, a, b = (
+        ca.substitute(each, theta, ca.DM.zeros(theta.shape))
+        for each in (weight, slopes, ca.gradient(ca.sum1(slopes), theta))
+    )
+    swing = ca.sqrt(a**2 + b**2)
+    return level + ca.sum1(b - swing) + functools.reduce(ca.fmin, ca.vertsplit(b + swing))

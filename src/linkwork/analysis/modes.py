@@ -1,0 +1,82 @@
+"""Normal modes: the small motions about an equilibrium."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linkwork.errors import InputError
+from linkwork.model.calculus import along
+from linkwork.model.system import Floats, System
+from linkwork.native.rowwise import RowWise
+from linkwork.solve import readout
+from linkwork.solve.job import Job, Start, prepared, single_job
+from linkwork.solve.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """One entry for each mode, from the slowest up. A mode that does not oscillate has a damping ratio of 1 or -1.
+
+    Attributes:
+        frequencies: the natural frequencies, in rad/s.
+        damping_ratios: below zero for a mode that grows.
+        shapes: as (modes, coordinates), each scaled so that its largest entry is 1; complex if damping makes it so.
+            For equations that are not of second order, the columns are all the states.
+    """
+
+    frequencies: Floats
+    damping_ratios: Floats
+    shapes: Any
+
+
+def modes(
+    system: System,
+    about: Start = None,
+    *,
+    params: Mapping[str, float] | None = None,
+    inputs: Mapping[str, float] | None = None,
+) -> Modes:
+    """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging."""
+    system, named = prepared(system, params, inputs, None)
+    if system.equations.forward_only:
+        raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")
+    size = len(system.states)
+    about = dict.fromkeys(system.states, 0.0) | dict(about or {}) if isinstance(about, Mapping | None) else about
+    jacobian = _jacobian(single_job(system, Settings(0.0, 1.0, "euler"), about, named))
+    rates, vectors = np.linalg.eig(jacobian)
+    # A free motion is a double root at zero, which rounding splits by its square root.
+    still = abs(rates) <= 1e-7 * np.sqrt(abs(jacobian).max())
+    second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])
+    kept = np.flatnonzero((rates.imag >= 0) & ~still)
+    kept = kept[np.argsort(abs(rates[kept]), kind="stable")]
+    width = size // 2 if second_order else size
+    free = (int(still.sum()) + second_order) // (1 + second_order)
+    drifts = np.linalg.svd(jacobian[:, :width])[2][width - free :] if free else np.empty((0, width))
+    shapes = np.vstack([drifts, vectors[:width, kept].T])
+    shapes = shapes / np.take_along_axis(shapes, abs(shapes).argmax(axis=1)[:, None], axis=1)
+    return Modes(
+        frequencies=np.append(np.zeros(free), abs(rates[kept])),
+        damping_ratios=np.append(np.zeros(free), np.round(-rates[kept].real / abs(rates[kept]), 13) + 0.0),
+        shapes=np.real_if_close(shapes, tol=1e-9),
+    )
+
+
+def _jacobian(job: Job) -> Floats:
+    """The exact Jacobian at the job's start, which must be an equilibrium."""
+    system, state, size = job.system, job.first_state()[None], len(job.system.states)
+    system.check_pose(0.0, state[0], job.values)
+    arguments = [*system.arguments([0.0], state, job.values[None]), np.zeros((1, 1)), np.eye(size)]
+    jacobian = RowWise(along(system.equations.derivative))(size, arguments, job.outside()).T
+    rate = readout.evaluate(job, None, [0], np.zeros((1, 1)), state[None])[0, 0]
+    # A state that is within a millionth of an equilibrium passes, so that pi may be typed as 3.141593.
+    moving = ~(abs(rate) <= 1e-6 * abs(jacobian) @ np.maximum(abs(state[0, :size]), 1e-3) + 1e-12)
+    if moving.any():
+        name, speed = system.states[moving.argmax()], rate[moving.argmax()]
+        raise InputError(
+            f"the state is no equilibrium: {name} changes at {speed:.4g}. Give one as about=.", key="about"
+        )
+    return jacobian

@@ -1,0 +1,113 @@
+"""Poincaré sections of a mechanism at a given energy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkwork.errors import InputError, count, finite, unknown
+from linkwork.model.events import Event
+from linkwork.model.system import Floats, System
+from linkwork.solve import readout
+from linkwork.solve.api import ensemble
+from linkwork.solve.job import Job, prepared, single_job
+from linkwork.solve.settings import Settings
+
+_EVENT = "(section)"
+_CANDIDATES = 4000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Section:
+    """The crossings of all the orbits. `section["momentum2"]` gives any state or output at each.
+
+    Attributes:
+        t: the time of each crossing.
+        x: the state there, as (crossings, states), with its angles brought within [-pi, pi].
+        orbit: the number of the orbit that it belongs to.
+        energy, at: as they were given.
+    """
+
+    t: Floats
+    x: Floats
+    orbit: NDArray[np.int64]
+    energy: float
+    at: str
+    _job: Job
+    _unwrapped: Floats
+
+    @property
+    def system(self) -> System:
+        return self._job.system
+
+    def __getitem__(self, name: str) -> Floats:
+        if name in self.system.states:
+            return self.x[:, self.system.states.index(name)]
+        return _read(self._job, [name], self._unwrapped)[:, 0]
+
+    def __repr__(self) -> str:
+        return f"Section({len(self.t):,} crossings of {self.at} = 0 at {self.energy:g} J)"
+
+
+def section(
+    system: System,
+    energy: float,
+    until: float,
+    *,
+    at: str | None = None,
+    orbits: int = 60,
+    seed: int = 0,
+    params: Mapping[str, float] | None = None,
+    **options: Any,
+) -> Section:
+    """Follow orbits of one energy from random starts, and note where the coordinate `at` rises through zero.
+
+    `at` is by default the first coordinate; an angle counts at every whole turn. `options` are those of `ensemble`.
+    """
+    system, named = prepared(system, params, None, None)
+    if "kinetic_energy" not in system.outputs or system.modes:
+        raise InputError("a section at a given energy needs a mechanism, without friction or signals.")
+    coordinates = system.states[: len(system.states) // 2]
+    if (at := at or coordinates[0]) not in coordinates:
+        raise unknown("coordinate", at, coordinates, key="at")
+    job, place = single_job(system, Settings(0.0, 1.0, "euler"), None, named), coordinates.index(at)
+    starts = _starts(job, finite("energy", energy), place, count("orbits", orbits), np.random.default_rng(seed))
+    angles = np.array([system.units[name] == "rad" for name in system.states])
+    crossing = Event(f"sin({at})" if angles[place] else at, direction=1, name=_EVENT)
+    log = ensemble(system, starts, until, params=params, events=crossing, **options).events[_EVENT]
+    kept = np.cos(log.x[:, place]) > 0  # The sine also rises as the link goes backward over the top.
+    x = log.x[kept]
+    wrapped = np.where(angles, (x + np.pi) % (2 * np.pi) - np.pi, x)
+    return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x)
+
+
+def _read(job: Job, names: Sequence[str], states: Floats) -> Floats:
+    return readout.read(job, names, np.zeros(len(states)), states[None])[0]
+
+
+def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.Generator) -> Floats:
+    """Poses on the section that the energy can reach, with the rest of it as motion in a random direction."""
+    size = len(job.system.states) // 2
+    poses, lowest, centre = np.empty((0, 2 * size)), np.inf, np.zeros(size)
+    for reach in np.pi * 0.6 ** np.arange(50):  # Close in on the lowest pose, for an energy just above it.
+        trials = np.zeros((_CANDIDATES + 4 * orbits, 2 * size))
+        trials[:, :size] = (centre + random.uniform(-reach, reach, (len(trials), size))) * (np.arange(size) != place)
+        potential = _read(job, ["potential_energy"], trials)[:, 0]
+        if potential.min() < lowest:
+            lowest, centre = potential.min(), trials[potential.argmin(), :size]
+        poses = np.vstack([poses, trials[potential < energy]])[:orbits]
+        if len(poses) == orbits:
+            break
+    else:
+        raise InputError(
+            f"energy is {energy:g} J, but the section cannot be reached below {lowest:.6g} J.", key="energy"
+        )
+    poses[:, size:] = random.normal(size=(orbits, size))
+    poses[:, size:] *= np.sign(poses[:, [size + place]])
+    kinetic, potential = _read(job, ["kinetic_energy", "potential_energy"], poses).T
+    poses[:, size:] *= np.sqrt((energy - potential) / kinetic)[:, None]
+    return poses

@@ -1,0 +1,149 @@
+"""Pictures of maps, sections and spectra, and long exposures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, ListedColormap, LogNorm, Normalize, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from linkwork.analysis.lyapunov import Spectrum
+from linkwork.analysis.maps import Map, edges
+from linkwork.analysis.section import Section
+from linkwork.draw import style
+from linkwork.draw.cast import Cast
+from linkwork.draw.stage import scene_of
+from linkwork.errors import InputError, unknown
+from linkwork.model.system import Floats
+
+PALETTES = ("continuous", "bands")
+_BANDS = {1: "black", 10: "red", 100: "green", 1000: "blue", 10_000: "purple"}
+_EMBERS = ListedColormap(colormaps["inferno"](np.linspace(0, 0.9, 256)))  # Short of white, which is "never".
+_BROKEN, _DOUBTFUL, _CURVE = "#888888", "#00E5FF", "#00A0A0"
+# A larger map is drawn from every second or third pixel. The exposure has this many points, and bins across.
+_MOST_PIXELS, _EXPOSURE_POINTS, _EXPOSURE_BINS = 2048, 3_000_000, 900
+
+
+def draw_map(figure: Figure, result: Map, palette: str) -> None:
+    if palette not in PALETTES:
+        raise unknown("palette", palette, PALETTES, key="palette")
+    axes, system = figure.add_subplot(), result._recipe.base.system
+    rows, columns = (slice(None, None, math.ceil(size / _MOST_PIXELS)) for size in result.values.shape)
+    (across, x), (up, y) = result.axes.items()
+    values, frame = result.values[rows, columns], (edges(x[columns]), edges(y[rows]))
+    colours, norm = _bands() if palette == "bands" else _continuous(values, timed=bool(result._recipe.measure.events))
+    pixels = colours(norm(np.where(np.isfinite(values), values, norm.vmin).clip(norm.vmin, None)), bytes=True)
+    entries: list[tuple[Any, str]] = []
+    marks = [
+        (np.isinf(values), "white", "no flip" if result.measure == "flip_time" else "never"),
+        (np.isnan(values), _BROKEN, "broke down"),
+    ]
+    if result.doubtful is not None:
+        marks.append((result.doubtful[rows, columns], _DOUBTFUL, "changes with the tolerance"))
+    for where, colour, label in marks:
+        pixels[where] = np.multiply(to_rgba(colour), 255)
+        entries += [(Patch(facecolor=colour, edgecolor=style.INK, linewidth=0.5), label)] * bool(where.any())
+    axes.pcolorfast(*frame, pixels)
+    axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up), box_aspect=1)
+    entries += _draw_barrier(axes, result)
+    bar = figure.colorbar(
+        ScalarMappable(norm, colours),
+        ax=axes,
+        fraction=0.045,
+        pad=0.02,
+        format="{x:,g}",
+    )
+    bar.set_label(style.with_unit(result.measure.replace("_", " "), result.unit.replace("sqrt", "√")))
+    if entries:
+        style.legend(axes, *zip(*entries, strict=True))
+
+
+def _bands() -> tuple[Any, Any]:
+    """The classic picture. Anything later than the last band is as white as no flip."""
+    return ListedColormap(list(_BANDS.values())).with_extremes(over="white"), BoundaryNorm([0, *_BANDS], len(_BANDS))
+
+
+def _continuous(values: Floats, *, timed: bool) -> tuple[Any, Any]:
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, [0.5, 100 if timed else 99.5]) if known.size else (1.0, 10.0)
+    if timed and low > 0 and high > 5 * low:
+        return _EMBERS, LogNorm(low, high)
+    return _EMBERS if timed else colormaps["viridis"], Normalize(low, high if high > low else low + max(abs(low), 1))
+
+
+def _draw_barrier(axes: Axes, result: Map) -> list[tuple[Any, str]]:
+    margins = result._margins()
+    if margins is None or not np.nanmin(margins[2]) < 0 < np.nanmax(margins[2]):
+        return []
+    x, y, spare = margins
+    axes.contour(x, y, spare, [0], colors=_CURVE, linewidths=1.4)
+    # For a plain chain the curve has a short equation. It is fitted, and shown only if it is exact.
+    terms = np.column_stack([np.cos(each).ravel() for each in np.meshgrid(x, y)] + [np.ones(spare.size)])
+    (a, b, c), *_ = np.linalg.lstsq(terms, np.nan_to_num(spare.ravel()))
+    exact = abs(b) > 1e-9 * abs(a) and np.allclose(terms @ (a, b, c), spare.ravel(), atol=1e-9 * np.ptp(spare))
+    across, up = result.axes
+    equation = f"{a / b:.3g} cos {across} + cos {up} = {-c / b:.3g}" if exact else "just the energy to flip"
+    return [(Line2D([], [], color=_CURVE), equation)]
+
+
+def draw_section(figure: Figure, section: Section, phase: Sequence[str] | None) -> None:
+    """By default, the first other coordinate against its rate."""
+    system, axes = section.system, figure.add_subplot()
+    half = len(system.states) // 2
+    other = next((index for index in range(half) if system.states[index] != section.at), 0)
+    across, up = map(str, scene_of(system, phase or system.states[other::half])[0].start)
+    tints = colormaps["turbo"](np.random.default_rng(0).uniform(0.02, 0.98, section.orbit.max(initial=0) + 1))
+    size = float(np.clip(40_000 / (len(section.t) + 1), 0.4, 6))
+    axes.scatter(section[across], section[up], s=size, c=tints[section.orbit] * (0.85, 0.85, 0.85, 1), linewidths=0)
+    axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up))
+    axes.set_title(style.plain(f"{section.at} rising through 0, at {section.energy:g} J"), loc="left", fontsize=10)
+    style.tidy(axes)
+
+
+def draw_spectrum(figure: Figure, spectrum: Spectrum) -> None:
+    axes = figure.add_subplot()
+    lines = [
+        axes.plot(spectrum.t, curve, color=tint)[0]
+        for curve, tint in zip(spectrum.history.T, style.colours(len(spectrum.exponents)), strict=True)
+    ]
+    axes.set(xlabel="t (s)", ylabel="Lyapunov exponents so far (1/s)")
+    axes.margins(x=0)
+    style.tidy(axes)
+    style.legend(axes, lines[:8], [f"{value:.4g}" for value in spectrum.exponents[:8]])
+
+
+def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> None:
+    """As a camera would see a light on the tip: brighter where it lingers."""
+    axes, points = figure.add_subplot(), []
+    for group in cast.groups:
+        names = [
+            str(name) for name in next(each for each in scene_of(group.system, phase) if each.kind == "trace").start
+        ]
+        points.append(
+            group.read(names, np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size)).reshape(-1, 2)
+        )
+    path = np.concatenate(points)
+    path = path[np.isfinite(path).all(axis=1)]
+    if not len(path):
+        raise InputError("there is nothing to expose: no point of the trace is finite.")
+    to_scale = bool(cast.system.scene) and not phase
+    middle, sizes = (path.max(axis=0) + path.min(axis=0)) / 2, np.ptp(path, axis=0)
+    sizes = np.where(sizes > 0, sizes, 1.0) if not to_scale else np.full(2, sizes.max() or 1.0)
+    light, x, y = np.histogram2d(
+        path[:, 0],
+        path[:, 1],
+        bins=_EXPOSURE_BINS,
+        range=np.column_stack([middle - 0.53 * sizes, middle + 0.53 * sizes]),
+    )
+    film = 1 - np.exp(-light.T / np.percentile(light[light > 0], 85))  # Film saturates.
+    axes.imshow(film, cmap="inferno", origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", vmin=0, vmax=1)
+    labels = ("x (m)", "y (m)") if to_scale else [style.caption(cast.system, name) for name in names]
+    axes.set(xlabel=labels[0], ylabel=labels[1], box_aspect=1)

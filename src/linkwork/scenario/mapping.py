@@ -1,0 +1,105 @@
+"""Map a scenario, and write the arrays, the picture and the summary."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linkwork.analysis.maps import Map, at_rest, grid, sweep
+from linkwork.analysis.measures import angles_of
+from linkwork.errors import InputError, LinkworkWarning, unknown
+from linkwork.files.folder import ResultFolder
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import within
+from linkwork.scenario.running import provenance
+from linkwork.scenario.schema import MapSection
+from linkwork.scenario.source import FORMAT
+from linkwork.scenario.units import to_si
+from linkwork.solve.cluster import connect
+from linkwork.solve.job import prepared
+from linkwork.store import write_arrays
+
+_FLIP_HORIZON = 100.0
+
+
+def map_scenario(
+    scenario: Scenario, out: Path, *, cluster: str | None = None, progress: bool | None = None
+) -> dict[str, Any]:
+    """Return the summary. Finished tiles stay in `out`/tiles, for the same command to find."""
+    folder = ResultFolder(out, ["map.npz", "map.png"])
+    with within(scenario.name), within("map", keyed=True):
+        wanted = _resolved(scenario)
+        axes = grid(wanted.axes or (), wanted.window or (), wanted.size)
+    options = scenario.document.run.given("until", "every", "times")
+    options |= {"x0": at_rest(scenario.system)} if wanted.measure == "flip" else {}
+    with (
+        connect(cluster) if cluster else contextlib.nullcontext() as client,
+        warnings.catch_warnings(action="ignore", category=LinkworkWarning),  # The summary counts what broke down.
+        within(scenario.name),
+    ):
+        options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
+        result = sweep(scenario.system, axes, wanted.measure, float(wanted.horizon or 0), progress=progress, **options)
+    summary = _results(result) | provenance(scenario)
+    with folder.writing(summary) as aside:
+        from linkwork.draw.plots import plot
+
+        marks = {} if result.doubtful is None else {"doubtful": result.doubtful}
+        write_arrays(aside / "map.npz", {**result.axes, result.measure: result.values, **marks})
+        plot(result, aside / "map.png", palette=wanted.palette, title=scenario.document.title)
+    return summary
+
+
+def _resolved(scenario: Scenario) -> MapSection:
+    """Fill in the scenario's [map] with the defaults that depend on its System, and convert the window."""
+    system, run = prepared(scenario.system, None, None, None)[0], scenario.document.run
+    wanted = scenario.document.map = scenario.document.map or MapSection()
+    if wanted.axes is None:
+        wanted.axes = angles_of(system)[:2]
+        if len(wanted.axes) < 2:
+            raise InputError("axes is missing. Name two states or parameters: --axes NAME NAME.", key="axes")
+    for name in wanted.axes:
+        if name not in system.states and name not in system.positions:
+            raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+    units = [system.units.get(name, "") for name in wanted.axes for _ in range(2)]
+    if wanted.window is None and set(units) != {"rad"}:
+        raise InputError("window is missing. Give the least and most of each axis: --window A B C D.", key="window")
+    window = wanted.window or [-math.pi, math.pi] * 2
+    wanted.window = [
+        to_si("window", given, unit) for given, unit in zip(window, units + [""] * len(window), strict=False)
+    ]
+    if wanted.horizon is None:
+        wanted.horizon = _FLIP_HORIZON if wanted.measure == "flip" else run.until
+    if wanted.horizon is None:
+        raise InputError("horizon is missing. Say how long each run is: --horizon SECONDS.", key="horizon")
+    wanted.horizon = to_si("horizon", wanted.horizon, "" if wanted.measure == "flip" else "s")
+    return wanted
+
+
+def _results(result: Map) -> dict[str, Any]:
+    # Row by row, so that counting takes no memory beside the map's.
+    never, broken = (sum(int(test(row).sum()) for row in result.values) for test in (np.isinf, np.isnan))
+    known = [
+        extreme(row[np.isfinite(row)])
+        for row in result.values
+        if np.isfinite(row).any()
+        for extreme in (np.min, np.max)
+    ]
+    return {
+        "format": FORMAT,
+        "measure": result.measure,
+        "unit": result.unit,
+        "axes": list(result.axes),
+        "pixels": result.values.size,
+        "never": never,
+        "broken": broken,
+        "doubtful": None if result.doubtful is None else int(result.doubtful.sum()),
+        "least": min(known, default=None),
+        "most": max(known, default=None),
+        "method": result._recipe.base.settings.method,
+        "tiles_reused": result._resumed,
+    }

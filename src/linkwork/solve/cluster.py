@@ -1,0 +1,145 @@
+"""Work on a Dask cluster. Only Systems and numbers are sent: each worker compiles for its own processor."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import logging
+import math
+import queue
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linkwork.errors import InputError, LinkworkError
+from linkwork.solve.job import Job
+from linkwork.solve.launch import Record, launch
+from linkwork.solve.progress import Progress
+from linkwork.version import __version__
+
+_SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS = 4, 15
+_LARGEST_SHARE = 16_384
+
+
+def _distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('a cluster needs an extra. In the linkwork folder, run: pip install ".[dask]"') from None
+    return distributed
+
+
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`; or for "local", of a new cluster that only this machine can reach."""
+    distributed = _distributed()
+    with contextlib.ExitStack() as stack:
+        if address == "local":
+            quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": logging.CRITICAL}
+            scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+            local = distributed.LocalCluster(
+                host="127.0.0.1", threads_per_worker=1, scheduler_kwargs=scheduler, **quiet
+            )
+            address = stack.enter_context(local)
+        try:
+            client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except Exception as error:  # A bad address or a stranger on the port can raise anything.
+            raise InputError(
+                f'no Dask scheduler answered at "{address}" ({error}). Check the address, or use --cluster local.'
+            ) from None
+        yield stack.enter_context(client)
+
+
+def _on_worker(version: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    if version != __version__:
+        raise LinkworkError(f"a worker has linkwork {__version__}, but this is {version}. Install the same on all.")
+    return work(*arguments)
+
+
+def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+    """Yield each task's position and `work(*task)`, as they finish. Only a few for each thread are under way.
+
+    A task carries all that it needs, so that Dask can run it again if its worker dies.
+    """
+    if not isinstance(client, _distributed().Client):
+        raise InputError(f"client must be a dask.distributed.Client, but is {client!r:.200}.", key="client")
+    waiting, running, finished = enumerate(tasks), dict[Any, int](), queue.SimpleQueue[Any]()
+    try:
+        while True:
+            room = max(0, 2 * _threads(client) + 2 - len(running))
+            for position, task in itertools.islice(waiting, room):
+                future = client.submit(_on_worker, __version__, work, *task, pure=False)
+                running[future] = position
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            with contextlib.suppress(queue.Empty):
+                future = finished.get(timeout=0.2)
+                yield running.pop(future), _result(client, future)
+    finally:
+        with contextlib.suppress(Exception):
+            client.cancel(list(running))
+
+
+def _threads(client: Any) -> int:
+    """How many threads the workers have, once there are any."""
+    for _ in range(10 * _SECONDS_WITHOUT_WORKERS):
+        if client.status != "running":
+            raise LinkworkError("the connection to the cluster was lost.")
+        if threads := sum(client.nthreads().values()):
+            return threads
+        time.sleep(0.1)
+    raise LinkworkError(
+        f"the cluster has had no workers for {_SECONDS_WITHOUT_WORKERS} s. Start some with: dask worker"
+    )
+
+
+def _result(client: Any, future: Any) -> Any:
+    while True:
+        try:
+            return future.result(timeout=0.5)
+        except TimeoutError:  # Its worker died just after finishing, and it is being done again.
+            _threads(client)
+        except LinkworkError:
+            raise
+        except Exception as error:
+            raise LinkworkError(
+                f"the cluster failed: {error!r:.300}. Is linkwork installed on every worker?"
+            ) from error
+
+
+def launch_on(client: Any, job: Job, bar: Progress) -> Record:
+    """`launch`, with the members shared out among the workers."""
+    size = min(_LARGEST_SHARE, max(32, math.ceil(job.members / 64)))
+    parts = [slice(first, first + size) for first in range(0, job.members, size)]
+    shares = (
+        (
+            replace(
+                job,
+                starts=job.starts[part],
+                varied=job.varied[part],
+                first_member=job.first_member + part.start * job.member_stride,
+            ),
+        )
+        for part in parts
+    )
+    whole, incidents = None, []
+    for position, record in spread(client, launch, shares):
+        whole, part = whole or _like(record, job.members), parts[position]
+        whole.final[part], whole.samples[part] = record.final, record.samples
+        for name, row in record.report.items():
+            whole.report[name][part] = row
+        incidents.append(record.journals["incidents"].copy())
+        incidents[-1][:, 0] += part.start
+        bar.update(lambda: len(incidents) / len(parts))
+    assert whole
+    whole.journals["incidents"] = np.concatenate(incidents)
+    return whole
+
+
+def _like(record: Record, members: int) -> Record:
+    final, samples = (np.empty((members, *each.shape[1:])) for each in (record.final, record.samples))
+    return Record(final, {name: np.empty(members) for name in record.report}, samples, {})
