@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 PICTURES = Path("out", "benchmarks")
 
 
@@ -31,6 +33,11 @@ def in_fresh_process(source: str) -> list[float]:
         environment = os.environ | {"LINKWORK_CACHE": cache}
         printed = subprocess.run([sys.executable, "-c", source], env=environment, check=True, capture_output=True)
     return [float(word) for word in printed.stdout.split()]
+
+
+def time_at(points, error):
+    """Read off (error, time) points, from the least accurate on, on logarithmic axes. Infinite if never reached."""
+    return float(np.exp(np.interp(-np.log(error), -np.log(points[:, 0]), np.log(points[:, 1]), right=np.inf)))
 
 
 def seconds(value: float) -> str:

@@ -10,7 +10,7 @@ from scipy import integrate
 
 import linkwork as lw
 from benchmarks import pendulum
-from benchmarks.harness import PICTURES, Row, best, faster, in_fresh_process, once, seconds
+from benchmarks.harness import PICTURES, Row, best, faster, in_fresh_process, once, seconds, time_at
 from tests import problems
 
 ERRORS = (1e-6, 1e-9)
@@ -81,11 +81,6 @@ def frontier(solve, problem):
                 break
     kept = [point for point in points if not any(e < point[0] and t < point[1] for e, t in points)]
     return np.array(sorted(kept, reverse=True))
-
-
-def time_at(points, error):
-    """Read off the frontier, on logarithmic axes; infinite if the error was never reached."""
-    return float(np.exp(np.interp(-np.log(error), -np.log(points[:, 0]), np.log(points[:, 1]), right=np.inf)))
 
 
 def stiff_problems():

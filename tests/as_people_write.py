@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from numpy import array, zeros
-from scipy import special
+from scipy import sparse, special
 from scipy.interpolate import interp1d
 
 DAMPING = 0.3
@@ -141,7 +141,33 @@ def with_defaults(t, y, k=2.0, *, wave=math.cos):
     return [y[1], wave(t) - k * y[0]]
 
 
-COMPILED = [a_list, a_tuple, filled_in, filled_like, with_math, imported_names, imported_inside, a_matrix, dots]
+SPARSE, BODIES = sparse.csr_matrix(MATRIX), [Pendulum(1.0), Pendulum(3.0), Pendulum(3.0)]
+FIRST, SECOND, _ = BODIES
+
+
+def a_sparse_matrix(t, y):
+    return SPARSE @ y + np.select([t < 1, t < 4], [0.1, np.sinc(y[0])], 0.2) * (y > 0).astype(int)
+
+
+def by_identity(t, y):
+    others = sum(each.length for each in BODIES if each is not FIRST) + sum(1 for each in BODIES if each == SECOND)
+    return [y[1], -y[0] - others * max(t - 2, 0) * isinstance(FIRST, Pendulum)]
+
+
+class Laws:
+    peak = 0.0
+
+    @staticmethod
+    def spring(x):
+        return -math.sin(x)
+
+    @classmethod
+    def derivative(cls, t, y):
+        return [y[1], cls.spring(y[0]) + Laws.spring(y[1])]
+
+
+COMPILED = [a_sparse_matrix, by_identity, Laws.derivative]
+COMPILED += [a_list, a_tuple, filled_in, filled_like, with_math, imported_names, imported_inside, a_matrix, dots]
 COMPILED += [a_mass_matrix, an_inverse, columns, stacked, limits, usual_functions, interpolated, from_settings]
 COMPILED += [
     make_closure(1.5),
@@ -208,7 +234,23 @@ class Remembers:
         return [y[1], -y[0]]
 
 
+def tracks_a_peak(t, y):
+    Laws.peak = max(Laws.peak, y[0])
+    return [y[1], -y[0]]
+
+
+def adds_comparisons(t, y):
+    return [y[1], (y[0] > 0.2) + (y[0] > 0.5) - 2 * y[0]]
+
+
+def unsorted_points(t, y):
+    return [y[1], np.interp(t, [0, 1, 3, 2, 5], [0, 1, 4, 0, 2]) - y[0]]
+
+
 CALLED = {
+    tracks_a_peak: "keeps state",
+    adds_comparisons: "adds two comparisons",
+    unsorted_points: "not in order",
     if_on_time: "branches",
     if_on_state: "branches",
     with_interp1d: "",
@@ -217,7 +259,7 @@ CALLED = {
     counts_its_calls: "keeps state",
     keeps_a_log: "keeps state",
     reuses_a_buffer: "outlives the call",
-    catches_everything: "branches",
+    catches_everything: "catches exceptions",
     looks_at_types: "other results",
     Remembers(): "keeps state",
 }

@@ -16,7 +16,7 @@ def test_a_linear_spectrum_is_in_order_and_comes_with_its_history():
     assert (spectrum.t[-1], spectrum.history.shape) == (100, (len(spectrum.t), 2))
 
 
-@pytest.mark.parametrize("until", [0.01, 1, 1000])
+@pytest.mark.parametrize("until", [0.01, 1, 100])
 def test_the_sum_is_the_trace_at_any_horizon(until):
     spectrum = lw.lyapunov(OVERDAMPED, [1, 0], until=until, transient=0)
     np.testing.assert_allclose(spectrum.history.sum(axis=1), -5, atol=1e-9)

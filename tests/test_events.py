@@ -151,3 +151,23 @@ def test_a_foot_leaves_the_floor_when_it_would_pull():
 def test_bad_events_are_refused_by_name(build, words):
     with pytest.raises(lw.InputError, match=words):
         lw.simulate(BALL, until=1, events=build())
+
+
+@pytest.mark.parametrize("options", METHODS)
+def test_a_ball_at_rest_on_the_floor_stays_there(options):
+    with pytest.warns(lw.LinkworkWarning, match="accumulates"):
+        run = lw.simulate(BALL, [0, 0], until=5, events=BOUNCE, **options)
+    assert (run.t_end, run.final[0]) == (0, 0)
+
+
+def test_one_reset_sets_off_the_next_event_at_once():
+    cradle = lw.ode({"a": "u", "b": "v", "c": "w", "u": 0, "v": 0, "w": 0})
+    impacts = [
+        lw.Event("b - a", direction=-1, reset={"u": "v", "v": "u"}),
+        lw.Event("c - b", direction=-1, reset={"v": "w", "w": "v"}),
+    ]
+    assert lw.simulate(cradle, [-1, 0, 0, 1, 0, 0], until=2, events=impacts).final == pytest.approx([0, 0, 1, 0, 0, 1])
+
+
+def test_a_condition_that_jumps_back_to_zero():
+    assert times(lw.simulate(BALL, until=3.5, events="t % 1")).tolist() == [1, 2, 3]

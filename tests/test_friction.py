@@ -69,3 +69,5 @@ def test_bad_friction_is_refused():
         lw.Link.rod(1, 1, friction=(1, 2))
     with pytest.raises(lw.InputError, match="cannot be run backward"):
         lw.simulate(SPRINGS[0], until=-1)
+    with pytest.raises(lw.InputError, match=r"friction\.v must be zero or more"):
+        lw.simulate(lw.ode({"v": 0}, params={"mu": -1}, friction={"v": "mu"}), until=1)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from oracles import GRAVITY, lagrange_accelerations, mujoco_accelerations, random_case
@@ -130,3 +133,16 @@ ROD = lw.Link.rod(1, 1)
 def test_bad_mechanisms_are_refused_by_name(build, words):
     with pytest.raises(lw.InputError, match=words):
         build()
+
+
+@pytest.mark.parametrize("delay", np.linspace(0.02, 0.1, 8))
+def test_ctrl_c_is_not_lost_while_a_mechanism_is_derived(delay):
+    script = (
+        "import linkwork as lw, signal, threading; lw.chain\n"
+        f"threading.Timer({delay}, signal.raise_signal, [signal.SIGINT]).start(); lw.chain([lw.Link.rod(1, 1)] * 1000)"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True)
+        .stderr.strip()
+        .endswith(b"KeyboardInterrupt")
+    )

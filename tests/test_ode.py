@@ -167,7 +167,7 @@ def test_text_takes_long_sums_and_any_name():
         ("import os", 'column 1 .*unknown name "import"'),
         ("speed[0]", "column 6 "),
         ("2 speed", r"column 3 .*such as \*"),
-        ("sin(speed, 1)", "sin takes 1 values, but has 2"),
+        ("sin(speed, 1)", "sin takes 1 value, but has 2"),
         ("(speed", 'column 7 .*expected "\\)", but found the end'),
         ("", "column 1 "),
         ("(" * 5000 + "1" + ")" * 5000, "column 102 .*more than 100 deep"),
@@ -187,7 +187,7 @@ def test_bad_text_is_refused_with_its_column(text, words):
         (lambda: lw.ode(lambda x: x, ["x"]), r"must take \(t, x, u, p\)"),
         (
             lambda: lw.ode(lambda t, x: [1], {"x": 3, "v": 4}),
-            r"test_ode.py, line \d+\) returned 1 values at t = 0 with x = 3, v = 4, but 2",
+            r"test_ode.py, line \d+\) returned 1 value at t = 0 with x = 3, v = 4, but 2",
         ),
         (lambda: lw.ode(lambda t, x: None, ["x"]), "returned None .* Is a return missing"),
         (lambda: lw.ode({"x": "k"}, params={"x": 1}), '"x" is used twice'),
@@ -207,3 +207,13 @@ def test_bad_equations_are_refused_by_name(build, words):
 def test_a_mistake_in_a_function_keeps_its_type_and_gains_the_line_time_and_state():
     with pytest.raises(KeyError, match=r"spring raised this at t = 0 with x = 0, v = 0, in .*test_ode.py, line \d+"):
         lw.ode(spring, ["x", "v"], inputs=["force"], params={"stiffness": 1})
+
+
+def test_a_run_is_not_redrawn_from_a_function_that_has_changed():
+    rate = {"k": 1}
+    with pytest.warns(lw.LinkworkWarning, match="branches"):
+        run = lw.simulate(lw.ode(lambda t, x: -rate["k"] * x if x[0] > 0 else x, 1), [1], until=1, every=0.01)
+    assert run.at([0.505]).x[0] == pytest.approx(math.exp(-0.505), rel=1e-8)
+    rate["k"] = 2
+    with pytest.warns(lw.LinkworkWarning, match="no longer gives"):
+        assert run.at([0.505]).x[0] == pytest.approx(math.exp(-0.505), rel=1e-4)

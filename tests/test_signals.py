@@ -111,3 +111,25 @@ def test_a_shaken_base_holds_a_pendulum_upside_down():
 def test_bad_signals_are_refused_by_name(build, words):
     with pytest.raises(lw.InputError, match=words):
         lw.simulate(INTEGRATOR, until=1, inputs=build())
+
+
+@pytest.mark.parametrize(
+    ("derivative", "until", "integral"),
+    [
+        ("10 if t % 1 < 0.1 else 0", 100, 100),
+        ("100 if mod(7 - 3*t, 0.3) < 0.003 else 0", 10, 10),
+        ("50 * (sign(t - 5) - sign(t - 5.01))", 6, 1),
+        ("100 if abs(t - 500.1) < 0.005 else 0", 1000, 1),
+        ("max(0, 100 - 1e4 * abs(t - 500.1))", 1000, 1),
+        ("floor(t / 0.1) - ceil(10*t - 1)  + (floor(0.1*t) == 3)", 50, 10),
+    ],
+)
+@pytest.mark.parametrize("backward", [False, True])
+def test_pulses_written_in_other_ways(derivative, until, integral, backward):
+    run = lw.simulate(lw.ode({"x": derivative}), t0=until * backward, until=until * (not backward))
+    assert run.final[0] == pytest.approx(-integral if backward else integral, rel=1e-9)
+
+
+def test_arithmetic_on_signals():
+    signal = 1 - 2 * (signals.step(at=1) - signals.step(at=3))
+    assert lw.simulate(INTEGRATOR, until=5, inputs={"u": signal}).final[0] == pytest.approx(1)

@@ -211,3 +211,33 @@ def test_ctrl_c_gets_out_of_a_function_that_is_called():
             assert child.communicate(timeout=20)[1].strip().endswith(b"KeyboardInterrupt")
         finally:
             child.kill()
+
+
+def clamps(t, y):
+    y[0] = max(y[0], 0)
+    return [-1 + 2 * (t > 3), y[0]]
+
+
+def clamps_by_mask(t, y):
+    y[y < 0] = 0
+    return [-1 + 2 * (t > 3), y[0]]
+
+
+@pytest.mark.parametrize("function", [clamps, clamps_by_mask])
+def test_a_function_that_writes_to_its_state_gets_scipys_answer(function):
+    with pytest.warns(lw.LinkworkWarning, match="writes to its y"):
+        ours = lw.solve_ivp(function, SPAN, [1.0, 0.0])
+    assert np.array_equal(ours.y, integrate.solve_ivp(function, SPAN, [1.0, 0.0]).y)
+
+
+def test_an_event_that_sets_what_the_derivative_reads():
+    mode = {"on": 1.0}
+
+    def switches(t, y):
+        if y[0] > 2:
+            mode["on"] = 0.0
+        return y[0] - 2
+
+    with pytest.warns(lw.LinkworkWarning, match="branches"):
+        result = lw.solve_ivp(lambda t, y: [mode["on"]], (0, 5), [1], events=switches, max_step=0.01)
+    assert result.y[0, -1] == pytest.approx(2, abs=0.02)

@@ -28,7 +28,26 @@ def test_the_error_follows_the_tolerance_between_steps_too(tolerance):
     assert run.steps < 100
 
 
-SMOOTH = "sin cos tan asin acos atan sinh cosh tanh asinh atanh exp expm1 log log1p sqrt erf cbrt".split()
+SMOOTH = [
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "atanh",
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "sqrt",
+    "erf",
+    "cbrt",
+]
 FORMS = [f"{name}(u)" for name in SMOOTH] + [
     "acosh(1 + u)",
     "1/u",

@@ -46,6 +46,10 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + more
 
 
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def suggestion(name: object, known: Collection[str]) -> str:
     """Offer the known name nearest to `name`, or else list them."""
     lowered = {choice.lower(): choice for choice in known}

@@ -13,7 +13,7 @@ from linkwork.solve.job import Job
 from linkwork.solve.results import Run, solve_one
 from linkwork.solve.settings import spare_steps
 
-# The most numbers in the table of errors, and the fewest steps of a reference, so that it sees brief inputs too.
+# The most numbers in the table of errors, and the fewest steps of a small System's reference, to see brief inputs.
 _MOST_VALUES, _FEWEST_STEPS = 2_000_000, 2000
 
 
@@ -81,6 +81,7 @@ def _times(run: Run) -> Floats:
 def _reference(run: Run, times: Floats, looseness: float) -> Job:
     settings = run._job.settings
     stiff = settings.method == "stiff" or run._strain is not None
+    fewest = _FEWEST_STEPS * min(1, 20 / len(run.final)) ** 2
     rtol = 1e-13 if settings.dt else float(np.clip(settings.rtol * 1e-5, 1e-14, 1e-11))
     rtol = max(rtol, 1e-13) if stiff else rtol
     atol = np.clip(np.multiply(settings.atol, 1e-5), np.minimum(settings.atol, 1e-15) + 1e-300, rtol)
@@ -90,7 +91,7 @@ def _reference(run: Run, times: Floats, looseness: float) -> Job:
         first_step=None,
         rtol=rtol * looseness,
         atol=atol * looseness,
-        max_step=min(settings.max_step, abs(run.t_end - settings.t0) / _FEWEST_STEPS * looseness**0.1 or np.inf),
+        max_step=min(settings.max_step, abs(run.t_end - settings.t0) / fewest * looseness**0.1 or np.inf),
         max_steps=spare_steps(run.system) + 30 * (run.steps + run.rejected),
         until=settings.until if run.t_end == settings.t0 else run.t_end,
         times=times,

@@ -9,6 +9,7 @@ import warnings
 from typing import NoReturn
 
 from linkwork.errors import InputError, LinkworkError
+from linkwork.interrupts import interrupt
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -19,7 +20,8 @@ def complain(message: object) -> None:
 
 def main() -> NoReturn:
     # Being told to terminate unwinds like Ctrl-C, so that partial files are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
     status = _status()
     if threading.active_count() > 1:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from linkwork.errors import listing
+from linkwork.errors import listing, plural
 
 
 def describe_run(summary: dict[str, Any]) -> list[str]:
     lines = [
         summary["scenario"].get("title"),
-        f"  {summary['steps']:,} steps of {summary['method']}: {summary['message']}",
+        f"  {plural(summary['steps'], 'step')} of {summary['method']}: {summary['message']}",
         "  final state: " + listing((f"{name} = {value:.6g}" for name, value in summary["final"].items()), most=6),
     ]
     if energy := summary.get("energy"):
@@ -37,5 +37,5 @@ def describe_map(summary: dict[str, Any]) -> list[str]:
     }
     lines += [f"  {summary[key] / summary['pixels']:.1%} {note}" for key, note in notes.items() if summary[key]]
     if summary["tiles_reused"]:
-        lines.append(f"  {summary['tiles_reused']:,} saved tiles were used")
+        lines.append(f"  used {plural(summary['tiles_reused'], 'saved tile')}")
     return list(filter(None, lines))

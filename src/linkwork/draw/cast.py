@@ -34,7 +34,8 @@ class Group:
         inside = order[(clocks >= self.start * self._way) & (clocks <= self.end * self._way)]
         if inside.size:
             table = self.result.at(times[inside])[list(names)]
-            values[:, inside] = table[..., : len(inside), :]
+            found = min(len(inside), table.shape[-2])
+            values[:, inside[:found]] = table[..., :found, :]
         return values
 
     def detailed_times(self, most: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from linkwork.errors import InputError, not_negative, positive, suggestion, unknown
+from linkwork.interrupts import interruptible
 from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
 from linkwork.mechanics.link import Force, Link, Offset, pair
@@ -17,6 +18,7 @@ MAX_LINKS = 1000
 _BASES = ("fixed", "moving", "free")
 
 
+@interruptible()
 def chain(
     links: Iterable[Link],
     *,

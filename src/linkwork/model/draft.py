@@ -46,6 +46,7 @@ class Draft:
         self.updates: list[Jump] = []
         # Times at which the solver must land and apply the updates. Those that it has passed are ignored.
         self.breakpoints: list[Expression] = []
+        self.timed: dict[str, Expression] = {}  # The modes that change at breakpoints only.
         self.forward_only = False
 
         self.values: dict[str, float] = {}
@@ -136,10 +137,11 @@ class Draft:
         self.outputs[name] = expression
 
     def held(self, value: Expression) -> Expression:
-        """A nameless mode that takes `value` whenever the updates are applied."""
+        """A nameless mode that takes `value` whenever the updates are applied. It must not depend on the state."""
         name = f"(mode {len(self.modes) + 1})"
         self.updates.append({name: value})
-        return self.mode(name)
+        self.timed[name] = self.mode(name)
+        return self.timed[name]
 
     def is_past(self, moment: Expression) -> Expression:
         """Whether the stretch of time that the solver is about to cross lies after `moment`."""
@@ -149,18 +151,6 @@ class Draft:
         """1 after `moment` and 0 before it. The solver lands there, and no step sees both values."""
         self.breakpoints.append(moment)
         return self.held(self.is_past(moment))
-
-    def compare(self, lower: Expression, upper: Expression, *, strict: bool) -> Expression:
-        """lower < upper, or <=. If that is a matter of time alone, as in t < 5, it is made a breakpoint."""
-        plain, gap = lower < upper if strict else lower <= upper, ca.SX(upper - lower)
-        steady = {symbol.element_hash() for symbol in (self.t, *self.params.values(), *(c for c, _ in self.constants))}
-        if not ca.depends_on(gap, self.t) or any(each.element_hash() not in steady for each in ca.symvar(gap)):
-            return plain
-        slope = ca.jacobian(gap, self.t)
-        if ca.depends_on(slope, self.t) or not ca.SX.is_smooth(gap):
-            return plain
-        passed = self.after(-ca.substitute(gap, self.t, 0) / slope)
-        return ca.if_else(slope == 0, plain, passed == (slope > 0))
 
     def names(self) -> dict[str, Expression]:
         return {"t": self.t, **self.states, **self.modes, **self.inputs, **self.params, **self.outputs}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from linkwork.errors import unknown
+from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.events import add_events, as_events
 from linkwork.model.signals import Signal, as_signal
@@ -12,6 +13,7 @@ from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
 
 
+@interruptible()
 def driven(system: System, inputs: Mapping[str, Any], events: Any) -> tuple[System, dict[str, Any]]:
     """Return the System with the events and with those inputs that vary in time built in, and the other inputs."""
     given, known = {**system.signals, **inputs}, len(system.formulas)

@@ -36,7 +36,7 @@ class Event:
             raise InputError(f'when must be text such as "z - 20", or a function, but is {self.when!r}.', key="when")
         if self.direction not in (-1, 0, 1):
             raise InputError(f"direction must be -1, 0 or 1, but is {self.direction!r}.", key="direction")
-        if self.stop and self.stop is not True:
+        if self.stop not in (False, True):
             count("stop", self.stop)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, count, finite, numbers, positive, suggestion, unknown
+from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
 from linkwork.model.friction import Contact, add_sticking
@@ -23,6 +24,7 @@ _MOST_NESTED_OUTPUTS = 30
 Names = int | Sequence[str] | Mapping[str, float]
 
 
+@interruptible()
 def ode(
     derivative: Callable[..., Any] | Mapping[str, Term],
     states: Names | None = None,
@@ -66,6 +68,7 @@ def ode(
     return maker.finish(events, friction)
 
 
+@interruptible()
 def second_order(
     acceleration: Callable[..., Any] | None = None,
     coordinates: Names | None = None,
@@ -221,6 +224,7 @@ class _Maker:
             raise InputError(f"{key} is not a state. {suggestion(name, draft.states)}", key=key)
         if isinstance(level, str):
             size = self.term(key, level)
+            draft.pivots[f"{key} must be zero or more."] = size + 1e-300
             contact = Contact(name, name, None, size, size, draft.mode(f"{name}.slip"))
         else:
             contact = Contact.declare(draft, name, name, None, level, "")

@@ -7,6 +7,7 @@ from typing import Any
 
 import casadi as ca
 
+from linkwork.model import timing
 from linkwork.model.draft import Draft, Expression
 
 
@@ -74,10 +75,7 @@ SYNONYMS = {
 
 
 def apply(draft: Draft | None, name: str, *arguments: Any) -> Expression:
-    """With a draft, a comparison with a moment in time becomes a breakpoint of its System."""
+    """With a draft, a jump or corner at a moment in time becomes a breakpoint of its System."""
     operands = [ca.SX(argument) for argument in arguments]
-    if name in _OPERATIONS:
-        return _OPERATIONS[name](*operands)
-    if draft:
-        return draft.compare(*operands, strict=name == "less")
-    return operands[0] < operands[1] if name == "less" else operands[0] <= operands[1]
+    special = timing.timed(draft, name, operands)
+    return _OPERATIONS[name](*operands) if special is None else special

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, finite, not_negative, numbers, positive
-from linkwork.model import foreign
+from linkwork.model import foreign, timing
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import Rule
 from linkwork.model.tracing.formula import trace
@@ -45,11 +45,12 @@ class _Term:
     shape: Callable[..., Expression]
     settings: Mapping[str, float]
     data: tuple[Any, ...] = ()
+    factor: float = 1.0
 
 
 @dataclass(frozen=True)
 class Signal:
-    """An input's value over time. Signals add to each other and to numbers.
+    """An input's value over time. Signals and numbers add and subtract, and a number scales a signal.
 
     Given as the input "u", a signal's settings become parameters such as "u.size", which an ensemble can vary.
     Those of a second term are "u.2.size", and so on.
@@ -60,7 +61,20 @@ class Signal:
     def __add__(self, other: Signal | float) -> Signal:
         return Signal(self._terms + (other if isinstance(other, Signal) else _signal(_constant, size=other))._terms)
 
-    __radd__ = __add__
+    def __mul__(self, factor: float) -> Signal:
+        factor = finite("a signal's factor", factor)
+        return Signal(tuple(replace(term, factor=term.factor * factor) for term in self._terms))
+
+    def __neg__(self) -> Signal:
+        return self * -1
+
+    def __sub__(self, other: Signal | float) -> Signal:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Signal:
+        return -self + other
+
+    __radd__, __rmul__ = __add__, __mul__
 
     def _express(self, name: str, unit: str, draft: Draft) -> Expression:
         total = 0
@@ -70,7 +84,7 @@ class Signal:
                 key: draft.param(f"{stem}.{key}", value, unit_of(key, unit), _RULES.get(key, finite))
                 for key, value in term.settings.items()
             }
-            total += term.shape(draft, stem, *term.data, **settings)
+            total += draft.constant(term.factor) * term.shape(draft, stem, *term.data, **settings)
         return total
 
 
@@ -189,9 +203,7 @@ def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expressio
 
 
 def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: Expression) -> Expression:
-    nearest = ca.floor(draft.t / period + 0.5)
-    sample = ca.if_else(draft.is_past(nearest * period), nearest, nearest - 1)
-    draft.breakpoints += [sample * period, (sample + 1) * period]
+    sample = timing.floor(draft, draft.t / period)
     stream = draft.constant(zlib.crc32(stem.encode()))
     return std * draft.held(foreign.normal(seed, stream, draft.member, sample))
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple, NoReturn
 
-from linkwork.errors import InputError, suggestion
+from linkwork.errors import InputError, plural, suggestion
 from linkwork.model import operations
 from linkwork.model.draft import Draft, Expression
 
@@ -161,7 +161,7 @@ class _Parser:
             arguments.append(self.expression(0, depth + 1))
         self._expect(")")
         if len(arguments) != _ARITIES[name]:
-            self.refuse(token, f"{name} takes {_ARITIES[name]} values, but has {len(arguments)}.")
+            self.refuse(token, f"{name} takes {plural(_ARITIES[name], 'value')}, but has {len(arguments)}.")
         if name == "clip":
             return self._apply("min", self._apply("max", *arguments[:2]), arguments[2])
         return self._apply(name, *arguments)

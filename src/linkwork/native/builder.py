@@ -20,6 +20,7 @@ UNROLLED = 8
 # Without the last two, LLVM splits 512-bit vectors in half on Intel processors. A frame of any size is probed,
 # so that a large one cannot step over the guard page.
 _ATTRIBUTES = 'nounwind "probe-stack"="inline-asm" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+_RARELY = ', !prof !{!"branch_weights", i32 1, i32 1000}'
 
 
 class Module:
@@ -152,7 +153,7 @@ class Builder:
         mask = self.mask if condition.width == 1 else self.active(condition)
         taken = condition if mask is None or condition.width == 1 else self.anywhere(mask)
         body, after = self.name(), self.name()
-        weights = ', !prof !{!"branch_weights", i32 1, i32 1000}' if rare else ""
+        weights = _RARELY if rare else ""
         self.line(f"br {taken}, label %{body}, label %{after}{weights}")
         self.line(f"{body}:")
         with self.masked(mask):
@@ -183,6 +184,14 @@ class Builder:
     def each(self, size: int) -> Iterator[Index]:
         """Visit the elements of arrays of `size`: written out if they are few, else in a loop."""
         return iter(range(size)) if size <= UNROLLED else self.loop(size)
+
+    def end_block(self) -> None:
+        """LLVM's back end is quadratic in the length of a block. A way out that is never taken keeps them short."""
+        never = self.emit(MASK, 1, f"icmp eq {self.emit('ptr', 1, 'load volatile ptr, ptr %buffers')}, null")
+        out, on = self.name(), self.name()
+        self.line(f"br {never}, label %{out}, label %{on}{_RARELY}")
+        for line in (f"{out}:", "ret void", f"{on}:"):
+            self.line(line)
 
     def local(self, start: Value | float) -> Local:
         return Local(self, start if isinstance(start, Value) else self.constant(start))

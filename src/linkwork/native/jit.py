@@ -3,14 +3,13 @@
 import ctypes
 import functools
 import hashlib
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.interrupts import on_another_thread
 from linkwork.native import cache
 from linkwork.native.builder import Builder
 from linkwork.native.target import Target, host
@@ -49,29 +48,13 @@ def object_code(text: str, target: Target) -> bytes:
     return machine.emit_object(module)
 
 
-def _interruptibly(work: Callable[[], bytes]) -> bytes:
-    """Do `work` on another thread. LLVM cannot be interrupted, but the thread that waits for it can."""
-    result: Future[bytes] = Future()
-
-    def attempt() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    while not result.done():
-        wait([result], timeout=0.1)
-    return result.result()
-
-
 def _cached_object_code(text: str, target: Target) -> bytes:
     # The text stands for the graph and every option, so no change to either can meet stale code.
     versions = (__version__, _llvm().llvm_version_info)
     key = hashlib.sha256(f"{versions}{target}{text}".encode()).hexdigest()
     code = cache.read(key)
     if code is None:
-        code = _interruptibly(lambda: object_code(text, target))
+        code = on_another_thread(lambda: object_code(text, target))  # LLVM cannot be interrupted.
         cache.write(key, code)
     return code
 

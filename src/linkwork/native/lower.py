@@ -53,6 +53,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 }
 
 _WAVES = ("sin", "cos")
+_LONGEST_BLOCK = 1000
 
 
 class Routine:
@@ -148,6 +149,8 @@ class _Lowering:
                 self.done[index] = OPERATIONS[op](*map(self.value, args))
             for array, position in places.pop(index, ()):
                 array[position] = self.done[index]
+            if len(self.done) % _LONGEST_BLOCK == 0:
+                self.code.end_block()
 
     def _waves(self) -> Iterator[list[int]]:
         """The sine and cosine nodes, in groups within which none depends on another."""

@@ -116,5 +116,5 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
             getattr(document, head)[key] = value
         else:
             known = [name for names in homes.values() for name in names]
-            keys = [f"{title}.{key}" for title, section in SECTIONS.items() for key in section.model_fields]
+            keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]
             raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")

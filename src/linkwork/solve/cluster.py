@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import logging
 import math
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError, LinkworkError
+from linkwork.interrupts import on_another_thread
 from linkwork.solve.job import Job
 from linkwork.solve.launch import Record, launch
 from linkwork.solve.progress import Progress
@@ -45,7 +47,9 @@ def connect(address: str) -> Iterator[Any]:
             )
             address = stack.enter_context(local)
         try:
-            client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+            # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
+            attempt = functools.partial(distributed.Client, address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+            client = on_another_thread(attempt, _SECONDS_TO_CONNECT + 2)
         except Exception as error:  # A bad address or a stranger on the port can raise anything.
             raise InputError(
                 f'no Dask scheduler answered at "{address}" ({error}). Check the address, or use --cluster local.'

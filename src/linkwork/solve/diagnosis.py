@@ -26,10 +26,8 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain 
     elif outcome == Outcome.STEP_LIMIT:
         ending = (
             f"stopped at t = {t:g} of {job.settings.until:g}, at the limit of {job.settings.max_steps:,} steps or of "
-            "the memory to keep them. "
-            + "If the equations switch back and forth there, use an event or friction; "
-            * (not strain)
-        ) + "if the run is just long, raise max_steps and give times."
+            "the memory to keep them. If the run is just long, raise max_steps and keep fewer output times."
+        ) + " If the equations switch back and forth there, use an event or friction." * (not strain)
     else:
         ending = _breakdown(job, outcome, t, state)
     return f"{ending} {advice(job, strain)}" if strain else ending

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, count, warn
+from linkwork.errors import InputError, count, finite, warn
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, as_events
 from linkwork.model.system import Floats, System, Trigger
 from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
 from linkwork.model.tracing.tape import TooLarge
-from linkwork.model.tracing.user_function import UserFunction
+from linkwork.model.tracing.user_function import StateChanged, UserFunction
 from linkwork.solve.job import single_job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, solve_one
@@ -87,30 +87,31 @@ def solve_ivp(
     """
     try:
         start, settings = _native_request(t_span, y0, method, t_eval, options)
+        _require(isinstance(args, Iterable | None), "args must be a tuple")
         watched, extras = as_events(events), tuple(() if args is None else args)
-        formulas = _traced(fun, watched, start, settings.t0, extras, vectorized, method)
-    except _NotNative as reason:
+        formulas = _traced(fun, watched, start, settings, extras, vectorized)
+        run = _solve(_system(formulas, watched, len(start)), start, settings, options.get("max_steps"), dense_output)
+    except (_NotNative, StateChanged) as reason:
         if method == "stiff":
             raise InputError(f'method="stiff" cannot take this call: {reason}. SciPy\'s "Radau" may.') from None
-        from scipy.integrate import solve_ivp as scipys
+        if isinstance(reason, StateChanged):
+            warn(f"{reason}, which under SciPy changes the solution, so SciPy solves it. To have it compiled, copy y.")
+    else:
+        warn_of_calls(formulas)
+        if run.outcome.failed or run._strain:
+            warn(run.message)
+        return _result(run, events is not None)
+    from scipy.integrate import solve_ivp as scipys
 
-        options.pop("max_steps", None)
-        return scipys(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
-    system = _system(formulas, watched, len(start))
-    limit = options.get("max_steps")
-    certain = (
-        math.ceil(min(abs(settings.until - settings.t0) / settings.max_step, 1e12))
-        if settings.max_step < math.inf
-        else 0
-    )
-    settings = replace(
-        settings, max_steps=certain + spare_steps(system) if limit is None else count("max_steps", limit)
-    )
-    run = solve_one(single_job(system, settings, start, {}), pieces=bool(dense_output))
-    warn_of_calls(formulas)
-    if run.outcome.failed or run._strain:
-        warn(run.message)
-    return _result(run, events is not None)
+    options.pop("max_steps", None)
+    return scipys(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
+
+
+def _solve(system: System, start: Floats, settings: Settings, limit: int | None, dense_output: bool) -> Run:
+    span = abs(settings.until - settings.t0)
+    certain = math.ceil(min(span / settings.max_step, 1e12)) if settings.max_step < math.inf else 0
+    limit = certain + spare_steps(system) if limit is None else count("max_steps", limit)
+    return solve_one(single_job(system, replace(settings, max_steps=limit), start, {}), pieces=bool(dense_output))
 
 
 class _NotNative(Exception):
@@ -124,9 +125,8 @@ def _require(condition: Any, what: str) -> None:
 
 def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dict[str, Any]) -> tuple[Floats, Settings]:
     _require(isinstance(method, str) and method in _METHODS, "the method")
-    _require(
-        options.keys() <= _OPTIONS | ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}"
-    )
+    others = {name for name, value in options.items() if value is not None} - _OPTIONS
+    _require(others <= ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}")
     try:
         (t0, until), start = map(float, t_span), np.asarray(y0)
         rtol, max_step = float(options.get("rtol", 1e-3)), float(options.get("max_step", math.inf))
@@ -143,7 +143,7 @@ def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dic
         clocks = np.concatenate([[t0], times.ravel(), [until]]) * math.copysign(1, until - t0)
         gaps = np.diff(clocks)
         _require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
-    if rtol < (least := 100 * sys.float_info.epsilon):
+    if finite("rtol", rtol) < (least := 100 * sys.float_info.epsilon):
         warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
     settings = Settings(t0, until, _METHODS[method], None, max(rtol, least), atol, max_step, first_step, times=times)
     return start.astype(float), settings
@@ -158,16 +158,20 @@ def _as_column(flat: Any) -> tuple[Any, Any]:
 
 
 def _traced(
-    fun: Any, events: list[Event], start: Floats, t0: float, extras: tuple[Any, ...], vectorized: bool, method: str
+    fun: Any, events: list[Event], start: Floats, settings: Settings, extras: tuple[Any, ...], vectorized: bool
 ) -> list[Formula]:
-    size, point = len(start), np.concatenate([[t0], start])
-    names = ("t", *(f"y[{index}]" for index in range(size)))
-    formulas = [trace(UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras), point)]
-    _require(method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
+    size, point = len(start), np.concatenate([[settings.t0], start])
+    names, span = ("t", *(f"y[{index}]" for index in range(size))), np.clip(settings.until - settings.t0, -1e12, 1e12)
+    functions = [UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras, watched=True)]
     for event in events:
         if not callable(event.when) or event.reset:
             raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
-        formulas.append(trace(UserFunction(event.when, _as_row, names, size, 1, extras), point))
+        functions.append(UserFunction(event.when, _as_row, names, size, 1, extras, watched=True))
+    formulas = [trace(function, point, span) for function in functions]
+    _require(settings.method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
+    if any(formula.callback for formula in formulas):
+        # One that is called may change what another reads, so none may keep the numbers that it saw.
+        return [formula.called(function) for formula, function in zip(formulas, functions, strict=True)]
     return formulas
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linkwork.errors import InputError, require_memory
+from linkwork.errors import InputError, require_memory, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import diagnosis, readout
 from linkwork.solve.cluster import launch_on
@@ -69,8 +69,17 @@ class Run:
 
     def at(self, times: ArrayLike) -> Run:
         """The same solution at other times, to the method's full accuracy. It is solved again, with the same steps."""
-        settings = self._job.settings
-        return solve_one(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)))
+        wanted = checked_times(times, self._job.settings.t0, self._job.settings.until)
+        again = solve_one(self._job.solved_with(times=wanted))
+        if not self.system.equations.calls_python or np.array_equal(again.final, self.final, equal_nan=True):
+            return again
+        warn(
+            "the System's function no longer gives what it gave for this run, so straight lines join its saved states."
+        )
+        way = self._job.settings.direction
+        wanted = wanted[wanted * way <= self.t_end * way]
+        state = np.column_stack([np.interp(wanted * way, self.t * way, each) for each in self._state.T])
+        return replace(self, t=wanted, x=state[:, : len(self.final)], _state=state)
 
     def _detailed_times(self, per_step: int, most: int) -> Floats:
         """Times that crowd where the solution changes fast: `per_step` in each step, as far as `most` allows."""

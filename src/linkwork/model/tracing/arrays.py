@@ -38,6 +38,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "positive": lambda a: a,
     "conjugate": lambda a: a,
     "isnan": lambda a: a != a,
+    "isinf": lambda a: abs(a) == np.inf,
     "isfinite": lambda a: abs(a) < np.inf,
     "fmax": lambda a, b: choose(a != a, b, choose(a < b, b, a)),
     "fmin": lambda a, b: choose(a != a, b, choose(b < a, b, a)),
@@ -57,6 +58,9 @@ class TracedArray(np.ndarray[Any, Any]):
         return _function(self, function, types, args, kwargs)
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+        truths = all(type(each) is Traced and each.tape.is_truth(each.step) for each in self.flat)
+        if truths and np.dtype(dtype).kind in "if":
+            return self * 1.0
         return self.copy() if np.dtype(dtype) in (np.float64, object) else np.asarray(self).astype(dtype)
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
@@ -98,6 +102,8 @@ def _ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, 
         identity = {} if ufunc.identity is None and ufunc.nin != 2 else {"identity": ufunc.identity}
         elementwise = np.frompyfunc(_scalar_version(ufunc.__name__), ufunc.nin, 1, **identity)
         options.pop("dtype", None)
+        if options.get("where", True) is not True:
+            raise Untraceable("gives a ufunc where=", "use np.where")
         result = wrap(getattr(elementwise, method)(*map(_bare, inputs), **options))
     if out is None:
         return result
@@ -181,6 +187,8 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     if len(xp) > _LONGEST_TABLE:
         raise Untraceable(f"interpolates in more than {_LONGEST_TABLE} points", "give them as a table signal")
+    if not (np.diff(np.array(xp, dtype=float)) >= 0).all():
+        raise Untraceable("interpolates in points that are not in order", "sort them, as np.interp needs")
     start, value, slope = xp[0], fp[0] if left is None else left, 0.0
     for a, b, low, high in zip(xp, xp[1:], fp, fp[1:], strict=False):
         passed = x >= a
@@ -199,6 +207,10 @@ def _cross(a: Any, b: Any) -> Any:
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
+    np.select: lambda conditions, choices, default=0: functools.reduce(
+        lambda rest, pair: _where(pair[0], pair[1], rest), zip(conditions[::-1], choices[::-1], strict=True), default
+    ),
+    np.sinc: lambda x: _where(x == 0, 1.0, np.sin(np.pi * x) / (np.pi * x)),
     np.clip: _clip,
     np.dot: _dot,
     np.cross: _cross,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -13,9 +14,9 @@ from linkwork.model import foreign, operations
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import Floats
 from linkwork.model.tracing.arrays import wrap
-from linkwork.model.tracing.guarding import guarded
+from linkwork.model.tracing.guarding import fresh_guards, guarded
 from linkwork.model.tracing.tape import Tape, TooLarge, Traced, Untraceable
-from linkwork.model.tracing.user_function import UserFunction, line_of
+from linkwork.model.tracing.user_function import StateChanged, UserFunction, line_of
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Formula:
         values = self.tape.play(arguments, [draft.constant(value) for value in self.tape.constants], apply)
         return [values[step] for step in self.tape.results]
 
+    def called(self, function: UserFunction) -> Formula:
+        """The same function, to be called after all."""
+        return self if self.callback else Formula(self.names, self.home, callback=function)
+
     def line_at_fault(self, arguments: Floats) -> str | None:
         """Where the function makes a result that is not finite from these arguments, if it does."""
         if self.tape:
@@ -63,12 +68,14 @@ class Formula:
             return line_of(error.__cause__ or error) or self.home
 
 
-def trace(function: UserFunction, start: Floats) -> Formula:
-    """`start` is a value for each name, near which the trace is checked against the function itself."""
+def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula:
+    """`start` is a value for each name, from which, and over `span` in time, the trace is checked."""
     try:
         tape = _record(function)
-        _check(tape, function, start)
+        _check(tape, function, start, span)
         return Formula(function.names, function.home, tape=tape)
+    except StateChanged:
+        raise
     except Untraceable as found:
         obstacle = found
     except Exception as error:
@@ -95,8 +102,11 @@ def warn_of_calls(formulas: Sequence[Formula]) -> None:
 def _record(function: UserFunction) -> Tape:
     tape = Tape(len(function.names))
     flat = np.empty(tape.arguments, dtype=object)
-    flat[:] = [Traced(tape, step) for step in range(tape.arguments)]
-    returned = guarded(function.function)(*function.arrange(wrap(flat)), *guarded(function.extras))
+    flat[:] = given = [Traced(tape, step) for step in range(tape.arguments)]
+    with fresh_guards():
+        returned = guarded(function.function)(*function.arrange(wrap(flat)), *guarded(function.extras))
+    if function.watched and any(map(operator.is_not, flat, given)):
+        raise StateChanged(f"{function.home}: {function.title} writes to its y")
     results = np.array(returned, dtype=object).ravel()
     if len(results) != function.size or returned is None:
         raise ValueError(f"{len(results)} results")
@@ -106,7 +116,9 @@ def _record(function: UserFunction) -> Tape:
 
 @functools.lru_cache(maxsize=16)
 def _nudges(size: int) -> Floats:
-    return np.vstack([np.zeros(size), np.random.default_rng(0).uniform(0.3, 1, (2, size)) * [[1], [-1]]])
+    return np.vstack(
+        [np.zeros(size), np.random.default_rng(0).uniform(0.3, 1, (4, size)) * [[0.01], [-0.01], [9], [-9]]]
+    )
 
 
 def _plainly(function: UserFunction, point: Floats) -> Floats | float:
@@ -120,10 +132,11 @@ def _plainly(function: UserFunction, point: Floats) -> Floats | float:
         return np.nan
 
 
-def _check(tape: Tape, function: UserFunction, start: Floats) -> None:
-    """Hold the trace against plain calls, at the start and on either side of it."""
+def _check(tape: Tape, function: UserFunction, start: Floats, span: float) -> None:
+    """Hold the trace against plain calls: at the start, on either side of it, and at two far and late points."""
     nudges = _nudges(len(start)) * (np.arange(len(start)) <= function.states)
-    points = start + 0.01 * nudges * np.maximum(abs(start), 0.1)
+    points = start + nudges * np.maximum(abs(start), 0.5)
+    points[:, 0] = start[0] + span * np.array([0, 0.003, 0.01, 0.97, 0.61])
     values = tape.replay(points.T)
     traced = np.empty((function.size, len(points)))
     for row, step in zip(traced, tape.results, strict=True):
@@ -133,7 +146,7 @@ def _check(tape: Tape, function: UserFunction, start: Floats) -> None:
         plain[:, column] = _plainly(function, point)
     with np.errstate(all="ignore"):
         # Sums may be taken in another order, so rounding is allowed for, against the largest result.
-        scale = np.fmax.reduce(abs(plain), axis=1, keepdims=True)
+        scale = np.fmax(abs(plain), np.fmax.reduce(abs(plain[:, :3]), axis=1, keepdims=True))
         close = abs(traced - plain) <= 1e-8 * scale + 1e-13 * np.fmax.reduce(scale)
     if not (close | ~np.isfinite(plain)).all():
         raise Untraceable(

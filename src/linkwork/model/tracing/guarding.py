@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import builtins
 import collections
+import contextlib
+import contextvars
 import dis
 import enum
 import functools
 import inspect
 import io
+import itertools
 import random
 import sys
 from collections.abc import Iterator
@@ -29,11 +32,30 @@ _RANDOM = ("draws random numbers", "give them as a noise signal")
 _PLAIN = frozenset([float, int, bool, str, type(None), np.float64, Traced])
 _OPEN_MODULES = ("math", "numpy", "numpy.linalg")
 _NUMPY_FUNCTION = type(np.where)
+_MADE = contextvars.ContextVar[dict[int, tuple[Any, Any]]]("guards")
+_LARGEST_SPARSE = 4_000_000
 
 
 def guarded(value: Any) -> Any:
+    """Within one `fresh_guards` block an object has one stand-in, so that `is` still tells objects apart."""
     if type(value) in _PLAIN or isinstance(value, np.ufunc):
         return value
+    made = _MADE.get()
+    if id(value) not in made:
+        made[id(value)] = value, _stand_in(value)  # The value is kept, so that its id is not used again.
+    return made[id(value)][1]
+
+
+@contextlib.contextmanager
+def fresh_guards() -> Iterator[None]:
+    token = _MADE.set({})
+    try:
+        yield
+    finally:
+        _MADE.reset(token)
+
+
+def _stand_in(value: Any) -> Any:
     if id(value) in REPLACEMENTS:
         return REPLACEMENTS[id(value)]
     if isinstance(value, _NUMPY_FUNCTION):
@@ -42,6 +64,13 @@ def guarded(value: Any) -> Any:
         view = value.view()
         view.flags.writeable = False
         return view
+    if (
+        type(value).__module__.startswith("scipy.sparse")
+        and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE
+    ):
+        return guarded(value.toarray())
+    if isinstance(value, set):
+        return _FrozenSet(value)
     if isinstance(value, functools.partial):
         return functools.partial(guarded(value.func), *guarded(value.args), **guarded(value.keywords))
     if isinstance(value, dict):
@@ -62,15 +91,16 @@ def _trouble(value: Any) -> tuple[str, str] | None:
         return _RANDOM if value.__name__ in ("random", "numpy.random") else None
     if isinstance(value, random.Random) or type(value).__module__.startswith("numpy.random"):
         return _RANDOM
-    return _STATEFUL if isinstance(value, collections.deque | io.IOBase | Iterator | list | set) else None
+    return _STATEFUL if isinstance(value, collections.deque | io.IOBase | Iterator | list) else None
 
 
 def _is_users(value: Any) -> bool:
     if isinstance(value, FunctionType):
         return not is_library(value.__code__.co_filename)
-    if isinstance(value, type | tuple | enum.Enum):
+    kind = value if isinstance(value, type) else type(value)
+    if issubclass(kind, tuple | enum.Enum | BaseException):
         return False
-    module = value if isinstance(value, ModuleType) else sys.modules.get(type(value).__module__)
+    module = value if isinstance(value, ModuleType) else sys.modules.get(kind.__module__)
     name = getattr(module, "__name__", "")
     if name in _OPEN_MODULES:
         return module is value
@@ -89,6 +119,10 @@ class _FrozenList(list[Any]):
 
 class _FrozenDict(dict[Any, Any]):
     update = setdefault = pop = popitem = clear = __setitem__ = __delitem__ = _keeps_state
+
+
+class _FrozenSet(frozenset[Any]):
+    add = update = discard = remove = pop = clear = _keeps_state
 
 
 class _Refusal:
@@ -119,14 +153,26 @@ class _Guard:
         return type(self._real)
 
     def __getattr__(self, name: str) -> Any:
-        if not isinstance(self._real, ModuleType):
+        if not isinstance(self._real, ModuleType | type):
             member = inspect.getattr_static(type(self._real), name, None)
             if isinstance(member, property):
                 return guarded(member.fget)(self)
         return guarded(getattr(self._real, name))
 
+    def __eq__(self, other: object) -> Any:
+        return self._real == (other._real if type(other) is _Guard else other)
+
+    def __hash__(self) -> int:
+        return hash(self._real)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._real)
+
     def __getitem__(self, key: Any) -> Any:
         return guarded(self._real[key])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(guarded, self._real)
 
     def __len__(self) -> int:
         return len(self._real)
@@ -135,12 +181,32 @@ class _Guard:
         return bool(self._real)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
+        if isinstance(self._real, type):
+            return self._real(*args, **options)  # A new object is the function's own, to do with as it likes.
         if self._copy is None:
             real = self._real
             object.__setattr__(
                 self, "_copy", _copied(real) if isinstance(real, FunctionType) else guarded(real.__call__)
             )
         return self._copy(*args, **options)
+
+
+def _forward(name: str) -> None:
+    setattr(_Guard, name, lambda guard, *operands: guarded(getattr(guard._real, name))(*operands))
+
+
+for _operation in ("add", "sub", "mul", "truediv", "matmul", "pow"):
+    _forward(f"__{_operation}__")
+    _forward(f"__r{_operation}__")
+
+
+@functools.lru_cache(maxsize=256)
+def _handler_line(code: CodeType) -> int | None:
+    """The line of an `except`. Compiled code raises nothing, so it would never take that way."""
+    for step, following in itertools.pairwise(dis.get_instructions(code)):
+        if step.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
+            return (following.positions and following.positions.lineno) or code.co_firstlineno
+    return next(filter(None, (_handler_line(each) for each in code.co_consts if isinstance(each, CodeType))), None)
 
 
 @functools.lru_cache(maxsize=256)
@@ -174,9 +240,12 @@ def _copied(function: FunctionType) -> FunctionType:
     reads, writes = _survey(code)
     if writes:
         raise Untraceable(*_STATEFUL, line=f"{code.co_filename}, line {min(writes.values())}")
+    if line := _handler_line(code):
+        raise Untraceable("catches exceptions", "test for the case with np.where", f"{code.co_filename}, line {line}")
     names = {name: guarded(scope[name]) for name in reads if name in scope}
     names |= {"__builtins__": _BUILTINS, "__name__": scope.get("__name__")}
-    cells = tuple(CellType(guarded(cell.cell_contents)) for cell in function.__closure__ or ())
+    closure = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    cells = tuple(cell if name == "__class__" else CellType(guarded(cell.cell_contents)) for name, cell in closure)
     copy = FunctionType(code, names, function.__name__, guarded(function.__defaults__), cells)
     copy.__kwdefaults__ = function.__kwdefaults__ and {key: guarded(x) for key, x in function.__kwdefaults__.items()}
     return copy

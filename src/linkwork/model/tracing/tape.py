@@ -97,7 +97,13 @@ class Tape:
             self.steps.append(("literal", float(operands[1])))
             exponent = len(self.steps) - 1
             return self.push(name, self.index(operands[0]), exponent)
-        return self.push(name, *map(self.index, operands))
+        steps = [self.index(operand) for operand in operands]
+        if name == "add" and self.is_truth(steps[0]) and self.is_truth(steps[1]):
+            raise Untraceable("adds two comparisons, which NumPy takes for an or", "write | or multiply one by 1.0")
+        return self.push(name, *steps)
+
+    def is_truth(self, step: int) -> bool:
+        return self.steps[step][0].startswith(("less", "equal", "not_equal", "logical"))
 
     def play(self, arguments: Sequence[Any], constants: Sequence[Any], apply: Callable[..., Any]) -> list[Any]:
         """The value of every step, with `apply(name, *operands)` doing the operations."""
@@ -169,13 +175,27 @@ class Traced:
     __and__ = __rand__ = _operator("logical_and")
     __or__ = __ror__ = _operator("logical_or")
 
-    __bool__ = _refusal("branches on the time or the state", "use np.where(condition, a, b), min or max, or an event")
+    __bool__ = _refusal(
+        "branches on the time or the state",
+        "use np.where(condition, a, b), min or max, or an event; as it is, a brief pulse can be stepped over",
+    )
     __float__ = __complex__ = _refusal(
         "passes the time or the state to something that needs a plain number",
         "use NumPy's or math's functions, and np.interp or a table signal for data",
     )
     __int__ = __index__ = __hash__ = _refusal("turns the time or the state into an integer", "use np.floor or np.where")
     __str__ = __format__ = _refusal("prints the time or the state", "take the printing out")
+
+    __xor__ = __rxor__ = _operator("not_equal")
+
+    def __divmod__(self, other: Any) -> tuple[Traced, Traced]:
+        return self // other, self % other
+
+    def __round__(self, digits: int = 0) -> Traced:
+        return self.tape.apply("rint", self * 10.0**digits) / 10.0**digits
+
+    def clip(self, *limits: Any) -> Any:
+        return np.clip(self, *limits)  # type: ignore[call-overload]
 
     def __neg__(self) -> Traced:
         return self.tape.push("negative", self.step)

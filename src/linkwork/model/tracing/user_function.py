@@ -10,9 +10,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkError, listing
+from linkwork.errors import InputError, LinkworkError, listing, plural
 from linkwork.model.system import Floats
 from linkwork.model.tracing.tape import is_library
+
+
+class StateChanged(Exception):
+    """A function wrote to its state argument, which under SciPy changes the solution."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class UserFunction:
     states: int
     size: int
     extras: tuple[Any, ...] = ()
+    # Whether to raise StateChanged if it writes to the state that it is given. Otherwise it writes to a copy.
+    watched: bool = False
 
     @property
     def _code(self) -> Any:
@@ -50,16 +56,23 @@ class UserFunction:
 
     def __call__(self, flat: Floats) -> Floats:
         """Call it on plain numbers. Whatever goes wrong is told with the time, the state and the user's line."""
+        given = flat.copy()
         try:
-            returned = self.function(*self.arrange(flat.copy()), *self.extras)
+            returned = self.function(*self.arrange(given), *self.extras)
         except Exception as error:
             self._reraise(error, flat)
+        if self.watched and given.tobytes() != flat.tobytes():
+            raise StateChanged(f"{self.home}: {self.title} writes to its y")
         try:
             values = np.asarray(returned, dtype=float).ravel()
             if values.size == self.size and not (np.isnan(values[0]) and None in np.ravel(returned).tolist()):
                 return values
             found = (
-                "None" if returned is None else f"{values.size} values" if values.size != self.size else repr(returned)
+                "None"
+                if returned is None
+                else plural(values.size, "value")
+                if values.size != self.size
+                else repr(returned)
             )
         except (TypeError, ValueError):
             found = repr(returned)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
+from linkwork.interrupts import interruptible
 from linkwork.model.system import MEMBER, Equations
 from linkwork.native.builder import Builder, Module
 from linkwork.native.jit import Kernel
@@ -239,5 +240,6 @@ class Driver:
 
 
 @functools.lru_cache(maxsize=64)
+@interruptible()
 def driver_for(equations: Equations, variant: Variant) -> Driver:
     return Driver(equations, variant)

@@ -82,12 +82,13 @@ class Watcher:
             value, side, left = values[event], self._side[event], self._left[event]
             new_side, new_left = select(value == value, sign(value), 0.0), value != 0.0
             if trigger.direction or trigger.at_start:
-                new_left = new_left | fresh
+                new_left = new_left | (fresh if trigger.late else fresh | was_reset)
             if self._slopes:
                 at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
                 new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)
                 new_left, value = new_left & ~at_root, select(at_root, 0.0, value)
-            anew = fresh | was_reset
+            # A late event's jumps are the business of the updates, which have just been applied.
+            anew = fresh | was_reset | trigger.late
             self._side[event], self._left[event] = select(anew, new_side, side), select(anew, new_left.to_real(), left)
             self._value[event], self._fired[event] = select(anew | (left != 0.0) | (side == 0.0), value, 0.0), 0.0
 
@@ -123,7 +124,7 @@ class Watcher:
 
     def _search_stretch(self, position: Local, floor: Local) -> None:
         code, start, h = self.code, position.value, self._h
-        jumped = any_of(self._value[event] * self._side[event] < 0.0 for event in self._events)
+        jumped = any_of(self._crossed(event, self._value[event]) for event in self._events)
         length = maximum(self._width.value / h, floor.value)
         end = select(jumped, start, minimum(start + length, 1.0))
         samples = [scratch(code, len(self._events)) for _ in _NODES]
@@ -194,6 +195,7 @@ class Watcher:
             with code.when(happens[event]):
                 self._count[event] = self._count[event] + 1.0
                 self._fired[event], self._slack[event] = 1.0, abs(self._beyond[event] - self._value[event]) * 2.0
+                self._side[event] = select(self._side[event] == 0.0, -sign(self._beyond[event]), self._side[event])
                 self._noted.set(self._noted.value + 1.0)
                 self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)
                 if trigger.reset:
