@@ -55,14 +55,14 @@ def draw(curves):
 
 
 def flip_map():
-    """heyoka gets the loosest tolerance at which its flip times are as good as ours."""
-    size, horizon, tolerance = 256, 100.0, 1e-9
+    """heyoka's time is read off its own curve, at the error of our flip times."""
+    size, horizon = 256, 100.0
     theta1, theta2 = (each.ravel() for each in np.meshgrid(*[centres(-np.pi, np.pi, size)] * 2))
     able = 3 * np.cos(theta1) + np.cos(theta2) <= 2
     starts = np.column_stack([theta1, theta2, np.zeros((size * size, 2))])[able]
 
     def mapped():
-        return lw.flip_map(RODS, size, horizon, rtol=tolerance, threads=1).values.ravel()[able]
+        return lw.flip_map(RODS, size, horizon, threads=1).values.ravel()[able]
 
     exact = chaos_peer.Flips(1e-16, chaos_peer.LANES)(starts, horizon)
     flips = np.isfinite(exact)
@@ -70,10 +70,14 @@ def flip_map():
     def error(times):
         return np.median(abs(times[flips] - exact[flips]))
 
-    peers = (chaos_peer.Flips(each, chaos_peer.LANES) for each in 10.0 ** -np.arange(6, 14))
-    wanted = error(mapped())
-    peer = next(peer for peer in peers if error(peer(starts, horizon)) <= 3 * wanted)
-    mine, theirs = best(mapped, lambda: peer(starts, horizon), rounds=3)
+    wanted, peers = error(mapped()), []
+    for tolerance in 10.0 ** -np.arange(8, 16):
+        peer = functools.partial(chaos_peer.Flips(tolerance, chaos_peer.LANES), starts, horizon)
+        peers = [*peers[-1:], (error(peer()), peer)]
+        if peers[-1][0] < wanted:
+            break
+    mine, *times = best(mapped, *(peer for _, peer in peers), rounds=5)
+    theirs = time_at(np.column_stack([[each for each, _ in peers], times]), wanted)
     yield faster(f"256 by 256 flip map to 100, median error {wanted:.0e}", mine, "heyoka", theirs, 2)
 
 

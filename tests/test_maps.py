@@ -208,3 +208,9 @@ def test_an_interrupted_map_resumes_to_the_same_bits(tmp_path):
 def test_bad_maps_are_refused_at_once(arguments, words, tmp_path):
     done = command("map", *arguments, cwd=tmp_path)
     assert (done.returncode, words in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_window_beyond_a_turn_repeats_the_map():
+    near, far = (lw.flip_map(RODS, 10, 5, window=(1 + shift, 4 + shift, -9, -6)) for shift in (0, 4 * math.pi))
+    assert np.isfinite(near.values).sum() > 30
+    np.testing.assert_allclose(near.values, far.values, atol=1e-6)

@@ -84,6 +84,9 @@ class _Recipe:
                 starts[:, system.states.index(name)] = values[index]
             else:
                 varied[system.positions[name]] = values[index]
+        for index, name in enumerate(system.states):
+            if f"({name} turn)" in system.params:
+                varied[system.positions[f"({name} turn)"]] = 2 * np.pi * np.round(starts[:, index] / (2 * np.pi))
         table = np.reshape(list(varied.values()), (len(varied), len(pixels))).T
         # Every pixel meets the same noise, so that the map shows its axes and not its luck.
         return replace(self.base, starts=starts, places=tuple(varied), varied=table, member_stride=0)

@@ -73,7 +73,11 @@ def flip_measure(system: System, values: dict[str, float]) -> Measure:
         raise InputError("a flip map needs a mechanism with a turning link, under gravity. Name another measure.")
     known = len(draft.events)
     for name in angles:
-        draft.events.append((Trigger(f"({name} flips)", stop_after=1), ca.cos(draft.states[name] / 2), None))
+        # cos(angle / 2) would serve for any start, but a parabola about the turn that it starts in costs less.
+        turn = draft.param(f"({name} turn)", 0.0)
+        draft.events.append(
+            (Trigger(f"({name} flips)", stop_after=1), math.pi**2 - (draft.states[name] - turn) ** 2, None)
+        )
     barrier = _barrier(draft, angles) if _cannot_gain_energy(system, values) else None
     if barrier is not None:
         draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")

@@ -17,9 +17,11 @@ Index: TypeAlias = "Value | int"
 # Loops over at most this many elements are written out, and arrays of that size can live in registers.
 UNROLLED = 8
 
-# Without the last two, LLVM splits 512-bit vectors in half on Intel processors. A frame of any size is probed,
-# so that a large one cannot step over the guard page.
-_ATTRIBUTES = 'nounwind "probe-stack"="inline-asm" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+# Without alignstack, LLVM spills vectors across cache lines. A frame of any size is probed, so that a large one
+# cannot step over the guard page. Without the last two, LLVM splits 512-bit vectors in half on Intel processors.
+_ATTRIBUTES = (
+    'nounwind alignstack(64) "probe-stack"="inline-asm" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+)
 _RARELY = ', !prof !{!"branch_weights", i32 1, i32 1000}'
 
 

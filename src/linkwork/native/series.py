@@ -5,6 +5,7 @@ A coefficient is worked out when it is first asked for, from the recurrence of i
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
@@ -60,11 +61,18 @@ class Series:
     def __init__(self, algebra: Algebra, first: Term, rule: Callable[[int], Term] | None = None) -> None:
         """Without a `rule` for the coefficients after the first, the series is a constant."""
         self.algebra, self._terms, self.rule = algebra, [first], rule
+        # Set where the derivative's series is at hand already, as a state's is.
+        self.derivative: Callable[[int], Term] | None = None
+        self._parts: tuple[Term, Series] | None = None
 
     def __getitem__(self, k: int) -> Term:
         while len(self._terms) <= k:
             self._terms.append(self.rule(len(self._terms)) if self.rule else None)
         return self._terms[k]
+
+    def rate(self, k: int) -> Term:
+        """The derivative's coefficient k."""
+        return self.derivative(k) if self.derivative else self.algebra.scaled(k + 1, self[k + 1])
 
     def _like(self, other: Series | float) -> Series:
         return other if isinstance(other, Series) else Series(self.algebra, self.algebra.number(other))
@@ -78,7 +86,10 @@ class Series:
 
     def __sub__(self, other: Series | float) -> Series:
         right = self._like(other)
-        return self._from(lambda k: self.algebra.minus(self[k], right[k]))
+        difference = self._from(lambda k: self.algebra.minus(self[k], right[k]))
+        if self.derivative and right.derivative:
+            difference.derivative = lambda k: self.algebra.minus(self.rate(k), right.rate(k))
+        return difference
 
     def __rsub__(self, other: float) -> Series:
         return self._like(other) - self
@@ -87,12 +98,33 @@ class Series:
         return self._from(lambda k: self.algebra.minus(None, self[k]))
 
     def __mul__(self, other: Series | float) -> Series:
-        right = self._like(other)
-        return self._from(lambda k: self.algebra.products((self[j], right[k - j]) for j in range(k + 1)))
+        algebra, (a, left), (b, right) = self.algebra, self._factored(), self._like(other)._factored()
+        if left and right and left is not right:
+            left = self._from(functools.partial(left._convolution, right))
+        elif left and right:
+            left = self._from(functools.partial(left._cross_terms, first=0))
+        return self._multiple(algebra.times(a, b), left or right)
+
+    def _convolution(self, other: Series, k: int) -> Term:
+        return self.algebra.products((self[j], other[k - j]) for j in range(k + 1))
+
+    def _factored(self) -> tuple[Term, Series | None]:
+        """A constant, and the series that it multiplies."""
+        return self._parts or ((self.algebra.one, self) if self.rule else (self[0], None))
+
+    def _multiple(self, factor: Term, base: Series | None) -> Series:
+        """Constant factors are gathered and put off, so that each costs at most a fused multiply in a sum."""
+        if base is None:
+            return Series(self.algebra, factor)
+        result = self._from(lambda k: self.algebra.times(factor, base[k]))
+        result._parts = factor, base
+        return result
 
     def __truediv__(self, other: Series) -> Series:
         algebra = self.algebra
         inverse = algebra.node("inv", other[0])
+        if not other.rule:
+            return self * Series(algebra, inverse)
 
         def rule(k: int) -> Term:
             known = algebra.products((other[j], quotient[k - j]) for j in range(1, k + 1))
@@ -112,7 +144,7 @@ class Series:
         return algebra.total([algebra.scaled(2, half), middle])
 
     def squared(self) -> Series:
-        return self._from(lambda k: self._cross_terms(k, 0))
+        return self * self
 
     def root(self) -> Series:
         algebra = self.algebra
@@ -129,7 +161,7 @@ class Series:
 
         def rule(k: int) -> Term:
             slopes[:] = slopes or [slope(result)]
-            pairs = ((algebra.scaled(j, self[j]), slopes[0][k - j]) for j in range(1, k + 1))
+            pairs = ((self.rate(j - 1), slopes[0][k - j]) for j in range(1, k + 1))
             return algebra.scaled(sign / k, algebra.products(pairs))
 
         result, slopes = Series(algebra, first, rule), list[Series]()
@@ -195,7 +227,7 @@ _RULES: dict[str, Callable[..., Series]] = {
     "assign": lambda _, a: a,
     "add": lambda _, a, b: a + b,
     "sub": lambda _, a, b: a - b,
-    "mul": lambda _, a, b: a.squared() if a is b else a * b,
+    "mul": lambda _, a, b: a * b,
     "div": lambda _, a, b: a / b,
     "neg": lambda _, a: -a,
     "twice": lambda _, a: a * 2,

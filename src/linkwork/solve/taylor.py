@@ -15,7 +15,7 @@ _TIME, _STATE = 0, 1
 _LARGEST, _MODEST = 100_000, 8_000
 _LOWEST_ORDER = 6
 # From this tolerance down, the Taylor method is quicker than DOP853.
-_TIGHT = 1e-11
+_TIGHT = 1e-9
 
 
 @functools.lru_cache(maxsize=32)
@@ -82,13 +82,17 @@ def coefficients(equations: Equations, order: int) -> Graph:
     algebra, series = Algebra(derivative), dict[int, Series]()
     [rates] = derivative.results
 
+    def rate(state: int, k: int) -> int | None:
+        return series[rates[state]][k]
+
     def solution(state: int, k: int) -> int | None:
-        return algebra.scaled(1 / k, series[rates[state]][k - 1])
+        return algebra.scaled(1 / k, rate(state, k - 1))
 
     for index in derivative.needed(rates):
         op, args, detail = derivative.nodes[index]
         if op == "input" and detail[0] == _STATE:
             series[index] = Series(algebra, index, functools.partial(solution, detail[1]))
+            series[index].derivative = functools.partial(rate, detail[1])
         elif op == "input" and detail[0] == _TIME:
             series[index] = Series(algebra, index, lambda k: algebra.one if k == 1 else None)
         else:

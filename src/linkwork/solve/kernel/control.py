@@ -15,7 +15,7 @@ EPSILON = sys.float_info.epsilon
 _VAST = 1e10
 
 
-def power(base: Value, exponent: float) -> Value:
+def _power(base: Value, exponent: float) -> Value:
     return exp(log_of_regular(minimum(maximum(base, 1e-300), 1e300)) * exponent)
 
 
@@ -122,7 +122,7 @@ class Adaptive(Control):
         for index in code.each(lanes.size):
             add(2, (rate[index] - lanes.rate[index]) * weights[index])
         change = maximum(speed, sqrt(sums[2].value * (1 / lanes.size)) / trial)
-        fitting = power(0.01 / change, 1 / (self.scheme.error_order + 1))
+        fitting = _power(0.01 / change, 1 / (self.scheme.error_order + 1))
         return minimum(minimum(trial * 100.0, select(change <= 1e-15, maximum(trial * 1e-3, 1e-6), fitting)), span)
 
     def _shortest(self) -> Value:
@@ -138,7 +138,7 @@ class Adaptive(Control):
     def judge(self, h: Value) -> Value:
         lanes, error = self.lanes, self.scheme.error_squared(h)
         accepted, undefined = error < 1.0, error != error
-        factor = self.SAFETY * power(error, -0.5 / (self.scheme.error_order + 1))
+        factor = self.SAFETY * _power(error, -0.5 / (self.scheme.error_order + 1))
         most = select(self._retrying.value != 0.0, 1.0, self.MOST_GROWTH)
         factor = select(undefined, self.MOST_SHRINKING, minimum(maximum(factor, self.MOST_SHRINKING), most))
         # A step that was cut short to land on a stop says nothing against the longer one that was planned.

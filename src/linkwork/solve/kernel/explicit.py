@@ -9,7 +9,7 @@ from linkwork.solve.tableaux import Row, Tableau, real_radius
 
 # Up to this many instructions in all, each stage gets its own copy of the derivative. Past it a call costs
 # little beside the work, and the copies would cost compile time and instruction cache.
-_INLINE_LIMIT = 2000
+_INLINE_LIMIT = 1000
 
 
 class Explicit(Scheme):

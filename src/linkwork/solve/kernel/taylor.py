@@ -1,20 +1,28 @@
 """One step of the Taylor method."""
 
 from linkwork.native.builder import Index
-from linkwork.native.storage import Rows
-from linkwork.native.values import Value, fma, horner, maximum, minimum
+from linkwork.native.storage import Rows, Slot, scratch
+from linkwork.native.values import Value, fma, horner, maximum, minimum, select
 from linkwork.solve import taylor
-from linkwork.solve.kernel.control import power
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split_graph
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.tableaux import real_radius, taylor_growth
 
 
+def _rough_log2(x: Value) -> Value:
+    """Within 0.09, by reading the bits as a number. A step need not be exact, and is waited on by all that follows."""
+    return fma((x.to_bits() >> 12 | x.like(2.0**52).to_bits()).from_bits() - 2.0**52, 2.0**-40, -1023.0)
+
+
+def _rough_exp2(y: Value) -> Value:
+    return (fma(y, 2.0**40, 2.0**52 + 1022.94 * 2.0**40).to_bits() << 12).from_bits()
+
+
 class Taylor(Scheme):
     """The series is known before the step is chosen, so the step is planned from its last two terms.
 
-    Those cannot show a corner ahead, or terms that vanish by chance. So the end of each step is also held against
-    the derivative there, and a step that does not fit is rejected.
+    Those cannot show a corner ahead, or terms that vanish by chance. So the end of a step is also held against the
+    derivative there, and rejected if it does not fit. Without corners, only a sudden long step needs that check.
     """
 
     def __init__(self, lanes: Lanes, order: int) -> None:
@@ -23,8 +31,7 @@ class Taylor(Scheme):
         series = taylor.coefficients(lanes.equations, order)
         self._expand = Evaluator(lanes, split_graph(series, len(lanes.equations.sizes)))
         self._terms = [Rows(self.code, lanes.size, scratch=True) for _ in range(order)]
-        # A smooth misfit grows as h^order, so the error that it leaves is about this share of misfit * h.
-        self._share = 0.25 / (order + 1) if taylor.is_smooth(lanes.equations) else 1.0
+        self._smooth, self._previous = taylor.is_smooth(lanes.equations), Slot(self.code)
         self.work = 200 + self._expand.size + 4 * order * lanes.size
 
     def plan(self) -> Value:
@@ -36,7 +43,9 @@ class Taylor(Scheme):
             for size, term in zip(self._tail, self._terms[-2:], strict=True):
                 size.put(maximum(size.value, abs(term[index]) * weight))
         before, last = (size.value for size in self._tail)
-        return minimum(power(before, -1 / (self.degree - 1)), power(last, -1 / self.degree))
+        return _rough_exp2(
+            minimum(_rough_log2(before) * (-1 / (self.degree - 1)), _rough_log2(last) * (-1 / self.degree))
+        )
 
     def _series(self, index: Index) -> list[Value]:
         return [term[index] for term in self._terms]
@@ -45,15 +54,29 @@ class Taylor(Scheme):
         lanes, dt = self.lanes, self.lanes.signed(h)
         for index in self.code.each(lanes.size):
             self.x_new[index] = horner(dt, [lanes.x[index], *self._series(index)])
-        lanes.derive(arrival, self.x_new, self.rate_new)
+            self.rate_new[index] = self._terms[0][index]  # Only a diagnosis reads it, so the old one will do.
+        self._arrival = arrival
 
     def error_squared(self, h: Value) -> Value:
-        total, dt = self.code.local(0.0), self.lanes.signed(h)
-        for index in self.code.each(self.lanes.size):
-            slope = horner(dt, [term * k for k, term in enumerate(self._series(index), start=1)])
-            error = (slope - self.rate_new[index]) * self.weight(index) * (h * self._share)
+        lanes, code, total = self.lanes, self.code, self.code.local(0.0)
+        for index in code.each(lanes.size):
+            total.put(fma(self.x_new[index], 0.0, total.value))  # Passes on a NaN.
+        sudden = (h > self._previous.value * 3.0) | (lanes.accepted.value == 0.0)
+        with code.when(sudden, rare=True) if self._smooth else code.masked(code.mask):
+            total.set(self._misfit_squared(h))
+        self._previous.set(select(total.value < 1.0, h, 0.0))
+        return total.value
+
+    def _misfit_squared(self, h: Value) -> Value:
+        lanes, total, rate = self.lanes, self.code.local(0.0), scratch(self.code, self.lanes.size)
+        lanes.derive(self._arrival, self.x_new, rate)
+        # A smooth misfit grows as h^order, so the error that it leaves is only a share of misfit * h.
+        reach = h * (0.25 / (self.degree + 1) if self._smooth else 1.0)
+        for index in self.code.each(lanes.size):
+            slope = horner(lanes.signed(h), [term * k for k, term in enumerate(self._series(index), start=1)])
+            error = (slope - rate[index]) * self.weight(index) * reach
             total.put(fma(error, error, total.value))
-        return total.value * (1 / self.lanes.size)
+        return total.value * (1 / lanes.size)
 
     def interpolate(self, h: Value) -> Interpolant:
         interpolant, dt = Interpolant(self.lanes, self.degree), self.lanes.signed(h)
