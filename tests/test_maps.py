@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,3 +215,12 @@ def test_a_window_beyond_a_turn_repeats_the_map():
     near, far = (lw.flip_map(RODS, 10, 5, window=(1 + shift, 4 + shift, -9, -6)) for shift in (0, 4 * math.pi))
     assert np.isfinite(near.values).sum() > 30
     np.testing.assert_allclose(near.values, far.values, atol=1e-6)
+
+
+def test_a_format_1_map_is_repeated_from_its_summary(tmp_path):
+    sample = Path(__file__).with_name("samples") / "format1-map"
+    assert command("map", sample / "summary.json", "--out", tmp_path).returncode == 0
+    old, new = np.load(sample / "map.npz"), np.load(tmp_path / "map.npz")
+    assert set(old) <= set(new)
+    for name in old:
+        np.testing.assert_allclose(new[name], old[name], rtol=1e-6)

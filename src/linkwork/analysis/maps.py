@@ -21,7 +21,7 @@ from linkwork.solve.job import Job, Start, prepared, single_job, starts_of
 from linkwork.solve.launch import cores, launch
 from linkwork.solve.progress import Tell, part_of
 from linkwork.solve.results import find_strains
-from linkwork.solve.settings import Settings, checked_settings
+from linkwork.solve.settings import RTOL, Settings, checked_settings
 from linkwork.version import __version__
 
 _SOLVER_OPTIONS = ("method", "dt", "rtol", "atol", "max_step", "max_steps")
@@ -199,6 +199,8 @@ def sweep(
         # An input on an axis may push, which NaN stands for.
         chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs})
         until = positive("horizon", until) * chosen.time_unit
+        if solver.get("dt") is None:  # An angle that passes zero needs no more digits than one that does not.
+            solver.setdefault("atol", solver.get("rtol") or RTOL)
     else:
         chosen = named_measure(system, measure, finite("t0", t0), finite("until", until))
     settings = checked_settings(chosen.system, until, t0, **solver)

@@ -29,13 +29,13 @@ def _llvm() -> Any:
     return llvm
 
 
-def _machine(target: Target) -> Any:
+def _machine(target: Target, effort: int = 2) -> Any:
     family = _llvm().Target.from_triple(target.triple)
-    return family.create_target_machine(cpu=target.cpu, features=target.features, opt=2, jit=True)
+    return family.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, jit=True)
 
 
-def object_code(text: str, target: Target) -> bytes:
-    llvm, machine = _llvm(), _machine(target)
+def object_code(text: str, target: Target, effort: int = 2) -> bytes:
+    llvm, machine = _llvm(), _machine(target, effort)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
@@ -48,13 +48,13 @@ def object_code(text: str, target: Target) -> bytes:
     return machine.emit_object(module)
 
 
-def _cached_object_code(text: str, target: Target) -> bytes:
+def _cached_object_code(text: str, target: Target, effort: int) -> bytes:
     # The text stands for the graph and every option, so no change to either can meet stale code.
     versions = (__version__, _llvm().llvm_version_info)
-    key = hashlib.sha256(f"{versions}{target}{text}".encode()).hexdigest()
+    key = hashlib.sha256(f"{versions}{target}{effort}{text}".encode()).hexdigest()
     code = cache.read(key)
     if code is None:
-        code = on_another_thread(lambda: object_code(text, target))  # LLVM cannot be interrupted.
+        code = on_another_thread(lambda: object_code(text, target, effort))  # LLVM cannot be interrupted.
         cache.write(key, code)
     return code
 
@@ -66,11 +66,12 @@ def address(array: NDArray[Any]) -> int:
 class Kernel:
     """A loaded entry point. It holds no state, so any number of threads can run it, each in its own workspace."""
 
-    def __init__(self, entry: Builder) -> None:
+    def __init__(self, entry: Builder, *, hasty: bool = False) -> None:
+        """`hasty` gives slower code with the same results, much sooner if it is long."""
         module, llvm = entry.module, _llvm()
         self.width, self.slots, self.buffers = module.width, module.slots, tuple(module.buffers)
         self.text = module.text(entry)
-        code = _cached_object_code(self.text, host())
+        code = _cached_object_code(self.text, host(), 0 if hasty else 2)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()

@@ -16,6 +16,8 @@ from linkwork.native.target import forced_width, host
 
 # The operations done in one call, which bounds how long Ctrl-C waits.
 _WORK_PER_CALL = 200_000_000
+# Past this many instructions, allocating registers well takes longer than it could save.
+_HASTY = 3000
 
 
 class RowWise:
@@ -40,7 +42,7 @@ class RowWise:
             for index in code.loop(len(result)):
                 Buffer(code, "result")[start + index] = result[index]
             row.set(row.value + code.width)
-        self._kernel, self._columns = Kernel(code), len(result)
+        self._kernel, self._columns = Kernel(code, hasty=routine.size > _HASTY), len(result)
         self._rows_per_call = max(1, _WORK_PER_CALL // (routine.size + 10 * len(result) + 100))
 
     def __call__(

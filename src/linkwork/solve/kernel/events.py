@@ -8,6 +8,7 @@ halved. So two crossings in one step are found, and so are those of a condition 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 from linkwork.model.calculus import along
 from linkwork.native.builder import UNROLLED, Local
@@ -28,8 +29,8 @@ _PILE_UP = 256
 _INLINE_LIMIT = 100
 
 
-def _readable(v: list[Value]) -> Value:
-    """Whether five values at Chebyshev points show either no zero, or no turn. NaN shows nothing to look for."""
+def _doubts(v: list[Value]) -> tuple[Value, Value]:
+    """Whether five values at Chebyshev points leave room for a zero, and for a turn. NaN leaves room for neither."""
     outer, inner = (v[0] + v[4]) * 0.125, (v[1] + v[3]) * 0.25
     rise, slant, middle = (v[4] - v[0]) * 0.25, (v[3] - v[1]) * math.sqrt(0.125), v[2] * 0.25
     c0, c1, c2 = abs(outer + inner + middle), abs(rise + slant), abs((outer - middle) * 2.0)
@@ -37,7 +38,7 @@ def _readable(v: list[Value]) -> Value:
     # The last two terms stand for the unknown rest of the series too, so they count several times over.
     may_vanish = c0 < fma(c3 + c4, 4.0, c1 + c2)
     may_turn = c1 < fma(c4, 48.0, fma(c3, 18.0, c2 * 4.0))
-    return ~(may_vanish & may_turn)
+    return may_vanish, may_turn
 
 
 class Watcher:
@@ -112,31 +113,54 @@ class Watcher:
     def search(self, interpolant: Interpolant, h: Value, arrival: Value) -> tuple[Value, Value]:
         """Journal the step's events. Return the share of it that stands, and where it was cut short."""
         code, self._interpolant, self._h, self._arrival = self.code, interpolant, h, arrival
-        self._tolerance = 2 * EPSILON * fma(abs(arrival), 1.0 / h, 1e-3)
-        position, floor, self._share = code.local(0.0), code.local(self._tolerance * 4.0), code.local(math.inf)
+        self._share = code.local(math.inf)
+        with code.when(~self._pass_if_calm(), rare=True):
+            self._search_closely()
+        return minimum(self._share.value, 1.0), self._share.value <= 1.0
+
+    def _sample_stretch(self, points: Iterable[Value]) -> list[list[Value]]:
+        """Each condition's five values: the one at the start, which is known, and those at `points`."""
+        samples = [scratch(self.code, len(self._events)) for _ in _NODES]
+        for s, values in zip(points, samples, strict=True):
+            self._sample(s, values)
+        return [[self._value[event], *(each[event] for each in samples)] for event in self._events]
+
+    def _pass_if_calm(self) -> Value:
+        """Nearly every step is one stretch in which no condition comes near zero, and needs no more than this."""
+        conditions, calm = self._sample_stretch(map(self.code.constant, _NODES)), self._width.value >= self._h
+        for event, values in enumerate(conditions):
+            calm = calm & ~_doubts(values)[0] & (values[0] * self._side[event] > 0.0)
+        with self.code.masked(self.code.active(calm)):
+            self._width.set(self._h * 4.0)
+            for event, values in enumerate(conditions):
+                self._value[event] = values[-1]
+        return calm
+
+    def _search_closely(self) -> None:
+        code = self.code
+        self._tolerance = 2 * EPSILON * fma(abs(self._arrival), 1.0 / self._h, 1e-3)
+        position, floor = code.local(0.0), code.local(self._tolerance * 4.0)
         self._noted, stretches = code.local(0.0), code.local(0.0)
         with code.repeat(lambda: (position.value < 1.0) & (self._share.value > 1.0)):
             self._search_stretch(position, floor)
             stretches.set(stretches.value + 1.0)
             spent = (self._noted.value >= MOST_EVENTS) | (stretches.value >= _MOST_STRETCHES)
             self._share.set(select(spent & (self._share.value > 1.0), position.value, self._share.value))
-        return minimum(self._share.value, 1.0), self._share.value <= 1.0
 
     def _search_stretch(self, position: Local, floor: Local) -> None:
         code, start, h = self.code, position.value, self._h
         jumped = any_of(self._crossed(event, self._value[event]) for event in self._events)
         length = maximum(self._width.value / h, floor.value)
         end = select(jumped, start, minimum(start + length, 1.0))
-        samples = [scratch(code, len(self._events)) for _ in _NODES]
-        for node, values in zip(_NODES, samples, strict=True):
-            self._sample(end if node == 1 else fma(end - start, node, start), values)
-        unclear = any_of(~_readable([self._value[event], *(each[event] for each in samples)]) for event in self._events)
+        conditions = self._sample_stretch(end if node == 1 else fma(end - start, node, start) for node in _NODES)
+        unclear = any_of(may_vanish & may_turn for may_vanish, may_turn in map(_doubts, conditions))
         halve, span = unclear & (end - start > floor.value * 1.5), (end - start) * h
         self._width.set(select(halve, span * 0.5, maximum(minimum(self._width.value, h), span * 4.0)))
         with code.when(~halve):
             # What is unclear at the finest scale is a jump or rounding noise. A rising floor gets through noise.
             floor.set(select(unclear, floor.value * 2.0, floor.value))
-            copy(code, samples[-1], self._beyond)
+            for event, values in enumerate(conditions):
+                self._beyond[event] = values[-1]
             high = code.local(end)
             with code.when(any_of(self._happens(event, self._beyond[event]) for event in self._events), rare=True):
                 low = code.local(start)
