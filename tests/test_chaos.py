@@ -46,6 +46,11 @@ def test_exponents_through_a_reset_are_refused():
         lw.lyapunov(lw.load("bouncing-ball"), until=1)
 
 
+def test_exponents_through_a_jump_of_the_derivative_come_with_a_warning():
+    with pytest.warns(lw.LinkworkWarning, match="switches with the state"):
+        lw.lyapunov(lw.ode({"x": "2*sin(t) - 0.1*sign(x) - x"}), [1], 20)
+
+
 def test_normal_modes_of_hanging_chains():
     pair = lw.modes(lw.chain([lw.Link.point(1, 1)] * 2))
     assert pair.frequencies == pytest.approx([2.397199397864, 5.787351298036], abs=1e-12)

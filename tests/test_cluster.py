@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 
@@ -86,3 +88,25 @@ def test_a_cluster_that_does_not_answer(silent, tmp_path):
     assert done.returncode == 2
     assert done.stderr.startswith("linkwork: no Dask scheduler answered at")
     assert "Traceback" not in done.stderr
+
+
+def test_ctrl_c_at_a_terminal_ends_our_cluster_quietly(tmp_path):
+    line = [
+        sys.executable,
+        "-m",
+        "linkwork",
+        "map",
+        "double-rod",
+        "--size",
+        "2000",
+        "--cluster",
+        "local",
+        "--out",
+        tmp_path,
+    ]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True) as child:
+        while child.poll() is None and not list(tmp_path.glob("tiles/[!.]*")):
+            time.sleep(0.05)
+        os.killpg(child.pid, signal.SIGINT)
+        assert child.communicate(timeout=30)[1] == b""
+    assert child.returncode == 130

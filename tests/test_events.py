@@ -37,8 +37,9 @@ def test_a_graze(margin, crossings):
     assert len(times(lw.simulate(BALL, [0, 20], until=4, events=f"z - {200 / 9.81 + margin!r}"))) == crossings
 
 
-def test_a_condition_much_faster_than_the_state():
-    run = lw.simulate(BALL, until=50, events=lambda t, x: np.cos(40 * t) + 0.99)
+@pytest.mark.parametrize("options", METHODS)
+def test_a_condition_much_faster_than_the_state(options):
+    run = lw.simulate(BALL, until=50, events=lambda t, x: np.cos(40 * t) + 0.99, **options)
     centres = (2 * np.arange(318) + 1) * math.pi / 40
     np.testing.assert_allclose(
         times(run), np.add.outer(centres, np.array([-1, 1]) * math.acos(0.99) / 40).ravel(), atol=1e-11

@@ -65,7 +65,7 @@ def test_early_flips_agree_with_scipy_on_sympys_equations(unskipped):
 
 def test_times_are_in_natural_units():
     small = lw.chain([lw.Link.rod(0.2, 7)] * 2, gravity=1.6)
-    np.testing.assert_allclose(*(lw.flip_map(each, 12, 5).values for each in (small, RODS)), atol=1e-6)
+    np.testing.assert_allclose(lw.flip_map(small, 12, 5, t0=100).values, lw.flip_map(RODS, 12, 5).values, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,11 @@ def test_times_are_in_natural_units():
         ([lw.Link.slider(1), lw.Link.rod(1, 1), lw.Link.rod(1, 1, friction=0.05)], {}, True),
         ([lw.Link.slider(1, axis=0.3), lw.Link.rod(1, 1), lw.Link.rod(1, 1)], {}, False),
         ([lw.Link.rod(1, 1), lw.Link.rod(1, 1, motor=True)], {"inputs": {"link2.torque": 6}}, False),
+        (
+            [lw.Link.rod(1, 1, motor=True), lw.Link.rod(1, 1)],
+            {"inputs": {"link1.torque": lw.signals.sine(8, frequency=0.4)}},
+            False,
+        ),
     ],
 )
 def test_skipping_is_safe_for_any_chain(links, options, skips):
@@ -224,3 +229,10 @@ def test_a_format_1_map_is_repeated_from_its_summary(tmp_path):
     assert set(old) <= set(new)
     for name in old:
         np.testing.assert_allclose(new[name], old[name], rtol=1e-6)
+
+
+def test_a_run_that_an_event_stops_has_no_exponent():
+    system = lw.ode({"x": "a*x"}, params={"a": 1}, events=lw.Event("x - 2", stop=True))
+    with pytest.warns(lw.LinkworkWarning, match="ended early"):
+        result = lw.sweep(system, {"x": [0.1], "a": [0.01, 1]}, "lyapunov", 100)
+    np.testing.assert_allclose(result.values, [[0.01], [np.nan]])

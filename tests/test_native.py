@@ -123,7 +123,7 @@ def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
 
 
 def test_other_numbers_compile_nothing_again(monkeypatch):
-    lw.simulate(lw.chain([lw.Link.rod(1, 1)]), [1, 0], until=1)
+    lw.simulate(lw.chain([lw.Link.rod(1, 1)]), [1, 0], until=1, method="dop853")
     monkeypatch.setattr(jit.Kernel, "__init__", None)
     run = lw.simulate(lw.chain([lw.Link.rod(2, 3, name="other")], gravity=0), [0, 2], until=4, rtol=1e-5)
     assert run.final == pytest.approx([8, 2])

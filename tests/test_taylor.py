@@ -110,3 +110,30 @@ def test_the_default_method_depends_on_the_problem_alone(system, rtol, method):
 def test_what_it_cannot_take_is_refused():
     with pytest.raises(lw.InputError, match="instructions, and the limit is 100,000"):
         lw.simulate(lw.chain([lw.Link.rod(1, 1)] * 200), until=1, method="taylor")
+
+
+@pytest.mark.parametrize(
+    ("equations", "start", "until"),
+    [
+        ({"x": "v", "v": "-x - 0.3*tanh(v/0.01)"}, [3, 0], 10),
+        ({"x": "tanh(100*(t - 1))"}, [0], 3),
+        ({"x": "v", "v": "-x + 1/(1 + exp(-100*(t - 3)))"}, [1, 0], 10),
+        ({"x": "v", "v": "2*x*exp(-x^2)"}, [-10, 1], 20),
+        ({"x": "v", "v": "-x + exp(-(t - 10)^2)"}, [0, 0], 20),
+        ({"x": "sin(t)^14"}, [0], 2 * math.pi),
+        ({"x": "1e4 * t^20 * (1 - t)^2"}, [0], 1),
+        ({"x": "v", "v": "-x + 1/(1 + (t/3)^60)"}, [0, 0], 10),
+        ({"x": "v", "v": "-x + 1/(1 + (100*(t - 5))^2)"}, [1, 0], 10),
+        ({"x": "v", "v": "12/x^13"}, [50, -1], 100),
+    ],
+)
+@pytest.mark.parametrize("method", ["taylor", None])
+def test_what_the_series_cannot_see_coming_is_not_stepped_over(equations, start, until, method):
+    system = lw.ode(equations)
+    expected = lw.simulate(system, start, until, method="dop853", rtol=1e-12, max_step=until / 5000).final
+    assert lw.simulate(system, start, until, method=method).final == pytest.approx(expected, rel=1e-6, abs=1e-7)
+
+
+def test_a_purely_relative_tolerance():
+    run = lw.simulate(lw.ode({"x": "v", "v": "-x"}), [1e-120, 0], until=10, atol=0, method="taylor")
+    assert run.final * 1e120 == pytest.approx([math.cos(10), -math.sin(10)], rel=1e-7)

@@ -9,8 +9,8 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkError, count, finite, not_negative
-from linkwork.model.calculus import along
+from linkwork.errors import InputError, LinkworkError, count, finite, not_negative, warn
+from linkwork.model.calculus import along, switches_with_state
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
 from linkwork.solve.api import simulate
@@ -114,6 +114,8 @@ def _check(system: System, vectors: int) -> None:
             raise InputError(
                 f'Lyapunov exponents are not offered through jumps, and "{trigger.name}" resets the state.'
             )
+    if switches_with_state(system.equations.derivative):
+        warn("the derivative switches with the state. If it jumps there, the exponents leave that out and are wrong.")
     if vectors > size or size * vectors**2 > _MOST_WORK:
         most = min(size, int((_MOST_WORK / size) ** 0.5))
         raise InputError(f"exponents can be at most {most} for {size} states, but is {vectors}.", key="exponents")

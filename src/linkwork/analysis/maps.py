@@ -193,12 +193,17 @@ def sweep(
     """
     for name in solver.keys() - set(_SOLVER_OPTIONS):
         raise unknown("option", name, _SOLVER_OPTIONS)
-    system, named = prepared(system, params, inputs, events)
+    bare, (system, named) = system, prepared(system, params, inputs, events)
     checked, start = _checked_axes(system, axes), starts_of(system, "x0", x0)
     if measure == "flip" and measure not in system.events:
         # An input on an axis may push, which NaN stands for.
-        chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs})
-        until = positive("horizon", until) * chosen.time_unit
+        chosen = flip_measure(
+            system,
+            named | {name: np.nan for name in checked if name in system.inputs},
+            t0,
+            driven=system.inputs != bare.inputs,
+        )
+        until = finite("t0", t0) + positive("horizon", until) * chosen.time_unit
         if solver.get("dt") is None:  # An angle that passes zero needs no more digits than one that does not.
             solver.setdefault("atol", solver.get("rtol") or RTOL)
     else:
@@ -218,7 +223,9 @@ def sweep(
         results, recipe, shelf, cores() if threads is None else count("threads", threads), client, progress
     )
     if broken := sum(int(np.isnan(row).sum()) for row in results["values"]):
-        warn(f"{broken:,} pixels are NaN, because their runs broke down. Simulate one of them to see why.")
+        warn(
+            f"{broken:,} pixels are NaN, because their runs broke down or ended early. Simulate one of them to see why."
+        )
     return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), recipe, resumed)
 
 
@@ -266,7 +273,7 @@ def _tightened(system: System, settings: Settings) -> Settings:
     if settings.dt:
         return replace(settings, dt=settings.dt / 2, max_steps=2 * settings.max_steps)
     tolerances: Any = {"rtol": max(settings.rtol / 100, 1e-16), "atol": np.divide(settings.atol, 100)}
-    method = settings.method if settings.method in ("stiff", "taylor") else None
+    method = "stiff" if settings.method == "stiff" else None
     return checked_settings(
         system,
         settings.until,

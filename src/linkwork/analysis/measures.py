@@ -30,6 +30,7 @@ class Measure:
     unit: str
     events: tuple[int, ...] = ()
     time_unit: float = 1.0
+    since: float = 0.0
     output: str = ""
 
     def values(self, job: Job, record: Record) -> Floats:
@@ -37,10 +38,11 @@ class Measure:
         outcome, t_end = record.report["outcome"], record.report["t_end"]
         if self.events:
             happened = (outcome == Outcome.STOPPED) & np.isin(record.report["cause"], self.events)
-            values = np.where(happened, t_end / self.time_unit, np.inf)
+            values = np.where(happened, (t_end - self.since) / self.time_unit, np.inf)
         else:
             values = readout.read(job, [self.output], t_end[:, None], record.final[:, None])[:, 0, 0]
-        return np.where(outcome >= Outcome.DIVERGED, np.nan, values)
+        # An exponent is a mean over the whole run.
+        return np.where(outcome >= (Outcome.STOPPED if self.key == "lyapunov" else Outcome.DIVERGED), np.nan, values)
 
 
 def named_measure(system: System, name: str, t0: float, until: float) -> Measure:
@@ -64,8 +66,11 @@ def angles_of(system: System) -> list[str]:
     return [name for name in system.states if name.startswith("theta")] if "kinetic_energy" in system.outputs else []
 
 
-def flip_measure(system: System, values: dict[str, float]) -> Measure:
-    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l."""
+def flip_measure(system: System, values: dict[str, float], t0: float, *, driven: bool) -> Measure:
+    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l.
+
+    A `driven` System has a signal on an input.
+    """
     angles, draft = angles_of(system), Draft.of(system)
     given = {**system.params, **values}
     length = next((value for name, value in given.items() if name.endswith(".length")), None)
@@ -78,20 +83,20 @@ def flip_measure(system: System, values: dict[str, float]) -> Measure:
         draft.events.append(
             (Trigger(f"({name} flips)", stop_after=1), math.pi**2 - (draft.states[name] - turn) ** 2, None)
         )
-    barrier = _barrier(draft, angles) if _cannot_gain_energy(system, values) else None
+    barrier = _barrier(draft, angles) if not driven and _cannot_gain_energy(system, values) else None
     if barrier is not None:
         draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")
     flips = tuple(range(known, len(draft.events)))
-    return Measure(draft.finish(), "flip_time", "sqrt(l/g)", flips, math.sqrt(length / given["gravity"]))
+    return Measure(draft.finish(), "flip_time", "sqrt(l/g)", flips, math.sqrt(length / given["gravity"]), t0)
 
 
 def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:
-    """Dampers and friction only take energy. Inputs, signals and users' resets may give it."""
+    """Dampers and friction only take energy. Inputs and users' resets may give it."""
     pushed = any(
         values.get(name, resting) != 0 for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
     )
     kicked = any(trigger.reset and not trigger.late for trigger in system.equations.triggers)
-    return not (pushed or kicked or any(name.startswith("(mode") for name in system.modes))
+    return not (pushed or kicked)
 
 
 def _barrier(draft: Draft, angles: list[str]) -> Expression | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.errors import InputError, count, finite, unknown
+from linkwork.errors import InputError, count, finite, not_negative, unknown
 from linkwork.model.events import Event
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
@@ -75,7 +75,13 @@ def section(
     if (at := at or coordinates[0]) not in coordinates:
         raise unknown("coordinate", at, coordinates, key="at")
     job, place = single_job(system, Settings(0.0, 1.0, "euler"), None, named), coordinates.index(at)
-    starts = _starts(job, finite("energy", energy), place, count("orbits", orbits), np.random.default_rng(seed))
+    starts = _starts(
+        job,
+        finite("energy", energy),
+        place,
+        count("orbits", orbits),
+        np.random.default_rng(int(not_negative("seed", seed))),
+    )
     angles = np.array([system.units[name] == "rad" for name in system.states])
     crossing = Event(f"sin({at})" if angles[place] else at, direction=1, name=_EVENT)
     log = ensemble(system, starts, until, params=params, events=crossing, **options).events[_EVENT]

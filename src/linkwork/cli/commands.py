@@ -119,7 +119,7 @@ def map_(
     summary = map_scenario(opened, out, cluster=cluster, progress=False if quiet else None)
     _present(summary, describe_map(summary), out, as_json, quiet)
     if summary["broken"] == summary["pixels"]:
-        raise LinkworkError(f"{scenario}: every run broke down. To see why, try one: linkwork run {scenario}")
+        raise LinkworkError(f"{scenario}: every run broke down. To see why, try linkwork run with the same --set.")
 
 
 def _opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:

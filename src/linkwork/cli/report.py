@@ -26,7 +26,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
 def describe_map(summary: dict[str, Any]) -> list[str]:
     lines = [
         summary["scenario"].get("title"),
-        f"  {summary['measure']} over {' and '.join(summary['axes'])}, in {summary['pixels']:,} pixels",
+        f"  {summary['measure']} over {' and '.join(summary['axes'])}, in {plural(summary['pixels'], 'pixel')}",
     ]
     if summary["least"] is not None:
         lines.append(f"  from {summary['least']:.4g} to {summary['most']:.4g} {summary['unit']}")

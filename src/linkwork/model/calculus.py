@@ -28,3 +28,17 @@ def bandwidths(function: ca.Function) -> tuple[int, int]:
     """How far below and above the diagonal the Jacobian with respect to the states reaches."""
     pattern: Any = function.jac_sparsity(0, 1)
     return max(pattern.bw_lower(), 0), max(pattern.bw_upper(), 0)
+
+
+def switches_with_state(function: ca.Function) -> bool:
+    """Whether a sign, a rounding or a comparison depends on the state: a jump there would escape `along`."""
+    switches = (ca.OP_SIGN, ca.OP_FLOOR, ca.OP_CEIL, ca.OP_FMOD, ca.OP_COPYSIGN, ca.OP_LT, ca.OP_LE)
+    moving: dict[int, bool] = {}
+    for step in range(function.n_instructions()):
+        op, sources = function.instruction_id(step), function.instruction_input(step)
+        if op != ca.OP_OUTPUT:
+            moves = sources[0] == 1 if op == ca.OP_INPUT else any(moving[source] for source in sources)
+            if moves and op in switches:
+                return True
+            moving |= dict.fromkeys(function.instruction_output(step), moves)
+    return False

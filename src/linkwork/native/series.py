@@ -242,16 +242,10 @@ _RULES: dict[str, Callable[..., Series]] = {
     "remainder": _remainder,
     "select": lambda _, c, a, b: _chosen(c[0], a, b),
     "if_else_zero": lambda _, c, a: _chosen(c[0], a, Series(a.algebra, None)),
-    "fabs": lambda first, a: _chosen(a.algebra.node("eq", first, a[0]), a, -a),
-    "copysign": lambda first, a, _: _chosen(a.algebra.node("eq", first, a[0]), a, -a),
-    "fmin": lambda first, a, b: _chosen(a.algebra.node("eq", first, a[0]), a, b),
-    "fmax": lambda first, a, b: _chosen(a.algebra.node("eq", first, a[0]), a, b),
-}
-# The operations whose series hold wherever their values exist. The others have corners, jumps or branch points.
-SMOOTH = frozenset(["assign", "add", "sub", "mul", "div", "neg", "twice", "inv", "sq", *_SLOPES]) - {
-    "asin",
-    "acos",
-    "acosh",
+    "fabs": lambda _, a: _chosen(a.algebra.node("lt", a[0], None), -a, a),
+    "copysign": lambda first, a, _: _chosen(a.algebra.node("lt", a.algebra.times(first, a[0]), None), -a, a),
+    "fmin": lambda _, a, b: _chosen(a.algebra.node("lt", b[0], a[0]), b, a),
+    "fmax": lambda _, a, b: _chosen(a.algebra.node("lt", a[0], b[0]), b, a),
 }
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from linkwork.analysis.maps import Map, at_rest, grid, sweep
 from linkwork.analysis.measures import angles_of
-from linkwork.errors import InputError, LinkworkWarning, unknown
+from linkwork.errors import InputError, unknown
 from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
@@ -39,7 +38,6 @@ def map_scenario(
     options |= {"x0": at_rest(scenario.system)} if wanted.measure == "flip" else {}
     with (
         connect(cluster) if cluster else contextlib.nullcontext() as client,
-        warnings.catch_warnings(action="ignore", category=LinkworkWarning),  # The summary counts what broke down.
         within(scenario.name),
     ):
         options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
@@ -77,6 +75,10 @@ def _resolved(scenario: Scenario) -> MapSection:
     if wanted.horizon is None:
         raise InputError("horizon is missing. Say how long each run is: --horizon SECONDS.", key="horizon")
     wanted.horizon = to_si("horizon", wanted.horizon, "" if wanted.measure == "flip" else "s")
+    if wanted.horizon == (run.t0 or 0) and wanted.measure != "flip":
+        raise InputError(
+            f"horizon is {wanted.horizon:g}, which is when the runs start. Give a later one.", key="horizon"
+        )
     return wanted
 
 

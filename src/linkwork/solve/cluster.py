@@ -8,9 +8,11 @@ import itertools
 import logging
 import math
 import queue
+import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from typing import Any
 
 import numpy as np
@@ -34,18 +36,40 @@ def _distributed() -> Any:
     return distributed
 
 
+def _local_cluster(distributed: Any) -> Any:
+    return distributed.LocalCluster(
+        host="127.0.0.1",
+        threads_per_worker=1,
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        # The scheduler serves a few pages even with no dashboard, and by default to everyone.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextlib.contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too. Those started in this block never get it, and are shut down by us."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it later would let the signal through again.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[Any]:
     """A client of the scheduler at `address`; or for "local", of a new cluster that only this machine can reach."""
     distributed = _distributed()
     with contextlib.ExitStack() as stack:
         if address == "local":
-            quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": logging.CRITICAL}
-            scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-            local = distributed.LocalCluster(
-                host="127.0.0.1", threads_per_worker=1, scheduler_kwargs=scheduler, **quiet
-            )
-            address = stack.enter_context(local)
+            with _ctrl_c_held():
+                address = stack.enter_context(_local_cluster(distributed))
         try:
             # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
             attempt = functools.partial(distributed.Client, address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

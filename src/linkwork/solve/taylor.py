@@ -7,7 +7,7 @@ from linkwork.errors import InputError
 from linkwork.model.system import Equations
 from linkwork.native import graph
 from linkwork.native.graph import Graph
-from linkwork.native.series import SMOOTH, Algebra, Series, expand
+from linkwork.native.series import Algebra, Series, expand
 
 _TIME, _STATE = 0, 1
 # The series are written out in full, so the code grows with the square of the order. These are its limits in
@@ -16,6 +16,9 @@ _LARGEST, _MODEST = 100_000, 8_000
 _LOWEST_ORDER = 6
 # From this tolerance down, the Taylor method is quicker than DOP853.
 _TIGHT = 1e-9
+# A series of these shows what lies ahead. Others have corners, or like tanh and exp can be flat to the last digit
+# just before they switch.
+_PLAIN = frozenset(["input", "assign", "add", "sub", "mul", "div", "neg", "twice", "inv", "sq", "sin", "cos"])
 
 
 @functools.lru_cache(maxsize=32)
@@ -30,14 +33,11 @@ def _moving(equations: Equations) -> tuple[Graph, frozenset[int]]:
 
 
 @functools.lru_cache(maxsize=32)
-def is_smooth(equations: Equations) -> bool:
-    """Whether the derivative has no corner or jump inside a step. A choice by a mode or a parameter is none."""
+def is_plain(equations: Equations) -> bool:
+    """Whether the derivative is made of plain operations, and of choices by a mode or a parameter."""
     derivative, moving = _moving(equations)
     nodes = (derivative.nodes[index] for index in moving)
-    return all(
-        op in SMOOTH or op == "input" or (op in ("select", "if_else_zero") and args[0] not in moving)
-        for op, args, _ in nodes
-    )
+    return all(op in _PLAIN or (op in ("select", "if_else_zero") and args[0] not in moving) for op, args, _ in nodes)
 
 
 @functools.lru_cache(maxsize=32)
@@ -72,7 +72,7 @@ def is_quicker(equations: Equations, rtol: float) -> bool:
         rtol <= _TIGHT
         and not equations.calls_python
         and _size(equations, _best_order(rtol)) <= _MODEST
-        and is_smooth(equations)
+        and is_plain(equations)
     )
 
 

@@ -1,6 +1,5 @@
 """The choice of step: fixed, or adapted to a tolerance."""
 
-import math
 import sys
 from abc import ABC, abstractmethod
 
@@ -155,10 +154,7 @@ class Adaptive(Control):
 
 
 class Planned(Adaptive):
-    """The method names its own step. A rejection only puts a limit on the next attempt."""
-
-    def begin(self) -> None:
-        self.lanes.step.set(math.inf)
+    """The method names its own step. This only limits it: at first, in how fast it grows, and after a rejection."""
 
     def propose(self, stop: Value, planned: Value | None) -> Value:
         assert planned is not None
@@ -168,6 +164,6 @@ class Planned(Adaptive):
     def judge(self, h: Value) -> Value:
         lanes, error = self.lanes, self.scheme.error_squared(h)
         accepted = (error < 1.0) & (lanes.step.value >= self._shortest())
-        lanes.step.set(select(accepted, math.inf, h * 0.5))
+        lanes.step.set(select(accepted, maximum(h * self.MOST_GROWTH, lanes.step.value), h * 0.5))
         self._give_up_if_stuck(accepted, error != error)
         return accepted

@@ -132,6 +132,7 @@ class Driver:
         if self._watcher:
             self._watcher.reset()
         self._settle_modes()
+        self._scheme.restart()
         lanes.derive(lanes.clock.value, lanes.x, lanes.rate)
         with code.when(pause == _AT_START):
             self._control.begin()

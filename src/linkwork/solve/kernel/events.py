@@ -66,7 +66,8 @@ class Watcher:
         self.work = 12 * (self._conditions.size + 10 * len(self._events))
 
     def begin(self) -> None:
-        self._width.set(math.inf)
+        # A first step can be the whole run, so the stretches start short and have to earn their length.
+        self._width.set((self.lanes.setting("end") - self.lanes.setting("start")) * 2.0**-14)
         self.verdict.set(0.0)
         self.cause.set(-1.0)
         for event in self._events:
@@ -138,7 +139,7 @@ class Watcher:
 
     def _search_closely(self) -> None:
         code = self.code
-        self._tolerance = 2 * EPSILON * fma(abs(self._arrival), 1.0 / self._h, 1e-3)
+        self._tolerance = 2 * EPSILON * fma(abs(self.lanes.clock.value), 1.0 / self._h, 1e-3)
         position, floor = code.local(0.0), code.local(self._tolerance * 4.0)
         self._noted, stretches = code.local(0.0), code.local(0.0)
         with code.repeat(lambda: (position.value < 1.0) & (self._share.value > 1.0)):
@@ -150,15 +151,16 @@ class Watcher:
     def _search_stretch(self, position: Local, floor: Local) -> None:
         code, start, h = self.code, position.value, self._h
         jumped = any_of(self._crossed(event, self._value[event]) for event in self._events)
-        length = maximum(self._width.value / h, floor.value)
+        finest = fma(start, 8 * EPSILON, floor.value)
+        length = maximum(self._width.value / h, finest)
         end = select(jumped, start, minimum(start + length, 1.0))
         conditions = self._sample_stretch(end if node == 1 else fma(end - start, node, start) for node in _NODES)
         unclear = any_of(may_vanish & may_turn for may_vanish, may_turn in map(_doubts, conditions))
-        halve, span = unclear & (end - start > floor.value * 1.5), (end - start) * h
-        self._width.set(select(halve, span * 0.5, maximum(minimum(self._width.value, h), span * 4.0)))
+        halve, span = unclear & (end - start > finest * 1.5), (end - start) * h
+        self._width.set(select(halve, span * 0.5, maximum(minimum(self._width.value, h), span * 2.5)))
         with code.when(~halve):
             # What is unclear at the finest scale is a jump or rounding noise. A rising floor gets through noise.
-            floor.set(select(unclear, floor.value * 2.0, floor.value))
+            floor.set(select(unclear, finest * 2.0, floor.value))
             for event, values in enumerate(conditions):
                 self._beyond[event] = values[-1]
             high = code.local(end)
@@ -182,7 +184,7 @@ class Watcher:
         """Close in on the first event by the Illinois method, with a bisection now and then as a safeguard."""
         code, tries, values = self.code, self.code.local(0.0), scratch(self.code, len(self._events))
         lean, last = code.local(1.0), code.local(0.0)
-        with code.repeat(lambda: high.value - low.value > fma(high.value, EPSILON, self._tolerance)):
+        with code.repeat(lambda: high.value - low.value > fma(high.value, 2 * EPSILON, self._tolerance)):
             share = code.constant(1.0)
             for event in self._events:
                 before = abs(self._value[event]) * lean.value
@@ -190,7 +192,7 @@ class Watcher:
                 share = select(self._happens(event, self._beyond[event]), minimum(share, secant), share)
             tries.set(tries.value + 1.0)
             bisect = (tries.value > 8.0) & ((tries.value.to_whole() & 1) != 0)
-            margin = fma(high.value, EPSILON, self._tolerance) * 0.5
+            margin = fma(high.value, 2 * EPSILON, self._tolerance) * 0.5
             s = fma(high.value - low.value, select(bisect, 0.5, share), low.value)
             s = minimum(maximum(s, low.value + margin), high.value - margin)
             self._sample(s, values)

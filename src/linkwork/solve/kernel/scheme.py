@@ -32,6 +32,9 @@ class Scheme(ABC):
         self.x_new: Array = scratch(self.code, lanes.size)
         self.rate_new: Array = scratch(self.code, lanes.size)
 
+    def restart(self) -> None:  # noqa: B027
+        """Forget the steps so far, at the start or after a jump."""
+
     def plan(self) -> Value | None:
         """Get ready for an attempt. Return the step to take, if the method can tell beforehand."""
         return None

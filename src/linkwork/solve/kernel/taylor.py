@@ -8,6 +8,9 @@ from linkwork.solve.kernel.lanes import Evaluator, Lanes, split_graph
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.tableaux import real_radius, taylor_growth
 
+# A step is checked at its end and at these shares of it before, which are in step with no round period.
+_CHECKS, _CHECK_SPACING = 4, 0.2618
+
 
 def _rough_log2(x: Value) -> Value:
     """Within 0.09, by reading the bits as a number. A step need not be exact, and is waited on by all that follows."""
@@ -21,8 +24,9 @@ def _rough_exp2(y: Value) -> Value:
 class Taylor(Scheme):
     """The series is known before the step is chosen, so the step is planned from its last two terms.
 
-    Those cannot show a corner ahead, or terms that vanish by chance. So the end of a step is also held against the
-    derivative there, and rejected if it does not fit. Without corners, only a sudden long step needs that check.
+    Those cannot show a corner ahead, or terms that vanish by chance. So a step is also held against the derivative
+    at several points, and rejected if it does not fit. With plain equations, only the first step after a jump, and
+    one that is planned much longer than the last, need that check.
     """
 
     def __init__(self, lanes: Lanes, order: int) -> None:
@@ -31,21 +35,24 @@ class Taylor(Scheme):
         series = taylor.coefficients(lanes.equations, order)
         self._expand = Evaluator(lanes, split_graph(series, len(lanes.equations.sizes)))
         self._terms = [Rows(self.code, lanes.size, scratch=True) for _ in range(order)]
-        self._smooth, self._previous = taylor.is_smooth(lanes.equations), Slot(self.code)
+        self._plain, self._previous = taylor.is_plain(lanes.equations), Slot(self.code)
         self.work = 200 + self._expand.size + 4 * order * lanes.size
+
+    def restart(self) -> None:
+        self._previous.set(0.0)
 
     def plan(self) -> Value:
         lanes, code = self.lanes, self.code
         self._expand(lanes.clock.value, lanes.x, *self._terms, inline=True)
         self._tail = [code.local(0.0), code.local(0.0)]
         for index in code.each(lanes.size):
-            weight = 1.0 / maximum(fma(abs(lanes.x[index]), lanes.setting("rtol"), lanes.atol[index]), 1e-100)
+            weight = 1.0 / maximum(fma(abs(lanes.x[index]), lanes.setting("rtol"), lanes.atol[index]), 1e-300)
             for size, term in zip(self._tail, self._terms[-2:], strict=True):
                 size.put(maximum(size.value, abs(term[index]) * weight))
         before, last = (size.value for size in self._tail)
-        return _rough_exp2(
-            minimum(_rough_log2(before) * (-1 / (self.degree - 1)), _rough_log2(last) * (-1 / self.degree))
-        )
+        logarithms = _rough_log2(before) * (-1 / (self.degree - 1)), _rough_log2(last) * (-1 / self.degree)
+        self._planned = _rough_exp2(minimum(*logarithms))
+        return self._planned
 
     def _series(self, index: Index) -> list[Value]:
         return [term[index] for term in self._terms]
@@ -61,21 +68,27 @@ class Taylor(Scheme):
         lanes, code, total = self.lanes, self.code, self.code.local(0.0)
         for index in code.each(lanes.size):
             total.put(fma(self.x_new[index], 0.0, total.value))  # Passes on a NaN.
-        sudden = (h > self._previous.value * 3.0) | (lanes.accepted.value == 0.0)
-        with code.when(sudden, rare=True) if self._smooth else code.masked(code.mask):
+        sudden = self._planned > self._previous.value * 2.0
+        with code.when(sudden, rare=True) if self._plain else code.masked(code.mask):
             total.set(self._misfit_squared(h))
         self._previous.set(select(total.value < 1.0, h, 0.0))
         return total.value
 
     def _misfit_squared(self, h: Value) -> Value:
-        lanes, total, rate = self.lanes, self.code.local(0.0), scratch(self.code, self.lanes.size)
-        lanes.derive(self._arrival, self.x_new, rate)
-        # A smooth misfit grows as h^order, so the error that it leaves is only a share of misfit * h.
-        reach = h * (0.25 / (self.degree + 1) if self._smooth else 1.0)
-        for index in self.code.each(lanes.size):
-            slope = horner(lanes.signed(h), [term * k for k, term in enumerate(self._series(index), start=1)])
-            error = (slope - rate[index]) * self.weight(index) * reach
-            total.put(fma(error, error, total.value))
+        lanes, code, total = self.lanes, self.code, self.code.local(0.0)
+        x, rate = scratch(code, lanes.size), scratch(code, lanes.size)
+        # The misfit of a plain series grows as h^order, so the error that it leaves is only a share of misfit * h.
+        reach = h * (0.25 / (self.degree + 1) if self._plain else 0.5)
+        for point in code.loop(_CHECKS):
+            back = h * (point.to_real() * _CHECK_SPACING)
+            dt = lanes.signed(h - back)
+            for index in code.each(lanes.size):
+                x[index] = horner(dt, [lanes.x[index], *self._series(index)])
+            lanes.derive(self._arrival - back, x, rate)
+            for index in code.each(lanes.size):
+                slope = horner(dt, [term * k for k, term in enumerate(self._series(index), start=1)])
+                error = (slope - rate[index]) * self.weight(index) * reach
+                total.put(fma(error, error, total.value))
         return total.value * (1 / lanes.size)
 
     def interpolate(self, h: Value) -> Interpolant:
