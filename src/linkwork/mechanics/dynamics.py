@@ -66,7 +66,8 @@ class _Connection:
         self.pivot = ca.dot(self.freedom, self.column)
         self.spare = body.effort - ca.dot(self.freedom, carried.bias)
         give = ca.if_else(body.contact.slip == 0, 0, 1 / self.pivot) if body.contact else 1 / self.pivot
-        self.gain, self.free_acceleration = self.column * give, self.spare * give
+        # The gain is in the parent's axes, so that the rotations are done while the division is, not after it.
+        self.gain, self.free_acceleration = self.turn(self.column, 1) * give, self.spare * give
 
     def turn(self, v: Expression, way: int) -> Expression:
         """A motion or wrench in the parent's axes (`way` 1), or from them (-1)."""
@@ -75,21 +76,22 @@ class _Connection:
 
     def _turn_inertia(self, inertia: Expression) -> Expression:
         s, c, gap = self.sine, self.cosine, inertia[0, 0] - inertia[1, 1]
-        shift = gap * s**2 + inertia[1, 0] * (2 * (s * c))
-        skew = gap * (s * c) + inertia[1, 0] * (1 - 2 * s**2)
+        shift = gap * s**2 + (2 * inertia[1, 0]) * (s * c)
+        skew = gap * (s * c) + (inertia[1, 0] - (2 * inertia[1, 0]) * s**2)
         x, y, spin = ca.vertsplit(self.turn(inertia[2, :].T, 1))
         return ca.blockcat([[inertia[0, 0] - shift, skew, x], [skew, inertia[1, 1] + shift, y], [x, y, spin]])
 
     def acceleration(self, body: Body, carried_along: Expression) -> Expression:
         if body.parent and not body.parent.parent and not body.contact:
             # Nothing is handed to the base, so one division serves in place of the gains.
-            return (self.spare - ca.dot(self.column, carried_along)) / self.pivot
+            return (self.spare - ca.dot(self.column, self.turn(carried_along, -1))) / self.pivot
         return self.free_acceleration - ca.dot(self.gain, carried_along)
 
     def hand_over(self, body: Body, carried: _Articulated, parent: _Articulated) -> None:
         """Add the body, with its joint left free, to the load on its parent."""
-        inertia = self._turn_inertia(carried.inertia - self.gain @ self.column.T)
-        bias = self.turn(carried.bias + self.column * self.free_acceleration, 1) + inertia @ self.drift
+        column = self.turn(self.column, 1)
+        inertia = ca.tril2symm(ca.tril(self._turn_inertia(carried.inertia) - self.gain @ column.T))
+        bias = self.turn(carried.bias, 1) + column * self.free_acceleration + inertia @ self.drift
         parent.inertia = parent.inertia + ca.tril2symm(ca.tril(self.transfer.T @ (inertia @ self.transfer)))
         parent.bias = parent.bias + self.transfer.T @ bias
         if self.absolute:
@@ -111,9 +113,9 @@ def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> 
     for body in bodies:
         assert body.parent
         connection, load = connections[body], loads[body]
-        carried_along = connection.turn(connection.transfer @ motions[body.parent] + connection.drift, -1)
+        carried_along = connection.transfer @ motions[body.parent] + connection.drift
         acceleration = connection.acceleration(body, carried_along)
-        motions[body] = carried_along + connection.freedom * acceleration
+        motions[body] = connection.turn(carried_along, -1) + connection.freedom * acceleration
         most = load.reach if body.axis is None else load.mass
         wrench = load.inertia @ motions[body] + load.bias
         if body.contact:

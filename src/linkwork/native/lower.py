@@ -53,7 +53,8 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 }
 
 _WAVES = ("sin", "cos")
-_LONGEST_BLOCK = 1000
+# A graph of more than _VAST nodes is cut into blocks: its code is then slower, but compiles in reasonable time.
+_VAST, _LONGEST_BLOCK = 12_000, 500
 
 
 class Routine:
@@ -110,6 +111,7 @@ class _Lowering:
 
     def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable]) -> None:
         self.code, self.graph, self.arguments = code, graph, arguments
+        self._vast = len(graph.nodes) > _VAST
         self.done: dict[int, Value] = {}
         self._called: dict[int, list[Value]] = {}
 
@@ -149,7 +151,7 @@ class _Lowering:
                 self.done[index] = OPERATIONS[op](*map(self.value, args))
             for array, position in places.pop(index, ()):
                 array[position] = self.done[index]
-            if len(self.done) % _LONGEST_BLOCK == 0:
+            if self._vast and len(self.done) % _LONGEST_BLOCK == 0:
                 self.code.end_block()
 
     def _waves(self) -> Iterator[list[int]]:
