@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -140,11 +141,9 @@ def launch(
         if tell:
             tell(share_done)
 
-    if len(workers) == 1:
+    with _in_background(workers[1:], tick):
         while workers[0].advance():
             tick()
-    else:
-        _run_on_threads(workers, tick)
     journals = {}
     for journal in driver.journals:
         pages = [page for worker in workers for page in worker.entries[journal.name]]
@@ -173,7 +172,12 @@ def _buffers(job: Job) -> dict[str, Floats]:
     return buffers
 
 
-def _run_on_threads(workers: list[_Worker], tick: Callable[[], None]) -> None:
+@contextlib.contextmanager
+def _in_background(workers: list[_Worker], tick: Callable[[], None]) -> Iterator[None]:
+    """Give each worker a thread, and wait for them after the block. The caller's own thread is already on a core."""
+    if not workers:
+        yield
+        return
     interrupted = threading.Event()
 
     def work(worker: _Worker) -> None:
@@ -183,6 +187,7 @@ def _run_on_threads(workers: list[_Worker], tick: Callable[[], None]) -> None:
     with ThreadPoolExecutor(len(workers)) as pool:
         try:
             futures = [pool.submit(work, worker) for worker in workers]
+            yield
             while wait(futures, timeout=0.1).not_done:
                 tick()
         finally:
