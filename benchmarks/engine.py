@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import mujoco
@@ -16,6 +17,7 @@ from scipy.integrate import solve_ivp
 import linkwork as lw
 from benchmarks import pendulum
 from benchmarks.harness import Row, best, faster, in_fresh_process, once, seconds
+from benchmarks.peak import peak_kernel
 
 DT = 1e-3
 POINTS = [lw.Link.point(pendulum.L1, pendulum.M1), lw.Link.point(pendulum.L2, pendulum.M2)]
@@ -78,8 +80,8 @@ def many_pendulums():
     final, few = np.empty_like(starts), 256
     peer = MuJoCo(POINTS, starts[:few], steps)
 
-    def ours(threads=1):
-        return lw.ensemble(system, starts, until=steps * DT, method="rk4", dt=DT, threads=threads).final
+    def ours():
+        return lw.ensemble(system, starts, until=steps * DT, method="rk4", dt=DT, threads=1).final
 
     one, loop, physics = best(ours, lambda: numba_rk4(starts, steps, DT, final), peer)
     np.testing.assert_allclose(ours(), final, atol=1e-8)
@@ -87,10 +89,23 @@ def many_pendulums():
     each, work = one / (len(starts) * steps), "16,384 double pendulums, RK4, a step of one"
     yield faster(work, each, "Numba", loop / (len(starts) * steps), 6)
     yield faster(work, each, "MuJoCo", physics / (few * steps), 200)
-    # A shared machine's cores speed up and slow down, so this takes the middle one of many back-to-back pairs.
-    pairs = sorted(((once(ours), once(lambda: ours(2))) for _ in range(31)), key=lambda pair: pair[0] / pair[1])
-    one, two = np.divide(pairs[15], len(starts) * steps)
-    yield faster("the same on two threads", two, "one thread", one, 1.7)
+
+
+def two_threads():
+    """Cores that are shared speed up and slow down. So this takes medians, beside a loop that shares nothing."""
+    system, starts = lw.chain(POINTS, gravity=pendulum.G), random_starts(16_384, 2, np.pi)
+    loops = [peak_kernel(), peak_kernel()]
+
+    def ours(threads):
+        return once(lambda: lw.ensemble(system, starts, until=1, method="rk4", dt=DT, threads=threads))
+
+    def bare(threads):
+        with ThreadPoolExecutor(threads) as pool:
+            return once(lambda: list(pool.map(lambda loop: [loop() for _ in range(10)], loops)))
+
+    times = np.median([(ours(1), ours(2), bare(1), bare(2)) for _ in range(41)], axis=0)
+    yield faster("16,384 double pendulums for 1 s on two threads", times[1], "one thread", times[0], 1.7)
+    yield faster("a loop in registers on two threads", times[3], "one thread", times[2], None)
 
 
 def long_chains():
@@ -161,4 +176,4 @@ def memory():
     yield Row("a million members, peak memory", f"{used / 1e6:.0f} MB", peer, used / arrays, at_most=3)
 
 
-BENCHMARKS = [many_pendulums, long_chains, one_pendulum, whole_command, memory]
+BENCHMARKS = [many_pendulums, two_threads, long_chains, one_pendulum, whole_command, memory]
