@@ -114,7 +114,10 @@ def test_the_check_marks_late_flips_and_not_early_ones():
     loose, exact = lw.flip_map(RODS, 64, 300, rtol=1e-5, atol=1e-5, check=True), lw.flip_map(RODS, 64, 300, rtol=1e-13)
     wrong = ~np.isclose(loose.values, exact.values, rtol=0.02)
     assert wrong.sum() > 30
-    assert loose.doubtful[wrong].mean() > 0.95
+    # A late flip that both passes happen to miss cannot be marked, so the share is taken of the flips that are shown.
+    assert loose.doubtful[wrong & np.isfinite(loose.values)].mean() > 0.95
+    tighter = lw.flip_map(RODS, 64, 300, rtol=1e-5 / 100, atol=1e-5 / 100)
+    assert np.array_equal(loose.doubtful, ~np.isclose(loose.values, tighter.values, rtol=0.01))
     assert not loose.doubtful[exact.values < 5].any()
 
 
