@@ -18,7 +18,7 @@ from linkwork.errors import InputError, count, finite, numbers, positive, requir
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
 from linkwork.solve.job import Job, Start, prepared, single_job, starts_of
-from linkwork.solve.launch import cores, launch
+from linkwork.solve.launch import launch, thread_count
 from linkwork.solve.progress import Tell, part_of
 from linkwork.solve.results import find_strains
 from linkwork.solve.settings import RTOL, Settings, checked_settings
@@ -219,9 +219,7 @@ def sweep(
     )
     results: dict[str, Any] = {"values": np.empty(shape)} | ({"doubtful": np.empty(shape, dtype=bool)} if check else {})
     shelf = None if tiles is None else tiling.Shelf(Path(tiles), recipe.key())
-    resumed = tiling.fill(
-        results, recipe, shelf, cores() if threads is None else count("threads", threads), client, progress
-    )
+    resumed = tiling.fill(results, recipe, shelf, thread_count(threads), client, progress)
     if broken := sum(int(np.isnan(row).sum()) for row in results["values"]):
         warn(
             f"{broken:,} pixels are NaN, because their runs broke down or ended early. Simulate one of them to see why."
@@ -254,13 +252,17 @@ def at_rest(system: System) -> dict[str, float]:
     return dict.fromkeys(system.states[len(system.states) // 2 :], 0.0)
 
 
+def check_axis_name(system: System, name: str) -> None:
+    if name not in system.states and name not in system.positions:
+        raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+
+
 def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:
     if not isinstance(axes, Mapping) or len(axes) != 2:
         raise InputError(f"axes must map two names to their values, but is {axes!r:.200}.", key="axes")
     checked = {}
     for name, given in axes.items():
-        if name not in system.states and name not in system.positions:
-            raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+        check_axis_name(system, name)
         values = checked[name] = np.array(numbers(name, given))
         if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
             raise InputError(f"{name} must be a list of rising values, to be an axis.", key=name)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.analysis.maps import Map, at_rest, grid, sweep
+from linkwork.analysis.maps import Map, at_rest, check_axis_name, grid, sweep
 from linkwork.analysis.measures import angles_of
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError
 from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
@@ -61,8 +61,7 @@ def _resolved(scenario: Scenario) -> MapSection:
         if len(wanted.axes) < 2:
             raise InputError("axes is missing. Name two states or parameters: --axes NAME NAME.", key="axes")
     for name in wanted.axes:
-        if name not in system.states and name not in system.positions:
-            raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+        check_axis_name(system, name)
     units = [system.units.get(name, "") for name in wanted.axes for _ in range(2)]
     if wanted.window is None and set(units) != {"rad"}:
         raise InputError("window is missing. Give the least and most of each axis: --window A B C D.", key="window")

@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from linkwork.errors import count, warn
+from linkwork.errors import warn
 from linkwork.model.system import System
 from linkwork.solve.diagnosis import advice, explain
 from linkwork.solve.job import Start, ensemble_job, prepared, single_job
-from linkwork.solve.launch import cores
+from linkwork.solve.launch import thread_count
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
@@ -99,7 +99,7 @@ def ensemble(
     system, named = prepared(system, params, inputs, events)
     settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
     job = ensemble_job(system, settings, starts, named)
-    runs, strains = solve_all(job, cores() if threads is None else count("threads", threads), progress, client)
+    runs, strains = solve_all(job, thread_count(threads), progress, client)
     failed = runs.outcome >= Outcome.DIVERGED
     if failed.any():
         first = int(failed.argmax())

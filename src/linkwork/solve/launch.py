@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkwork.errors import free_memory
+from linkwork.errors import count, free_memory
 from linkwork.model.system import Floats
 from linkwork.native.target import forced_width, host
 from linkwork.solve.job import Job
@@ -34,7 +34,10 @@ class Record:
     journals: dict[str, Floats]
 
 
-def cores() -> int:
+def thread_count(wanted: int | None) -> int:
+    """The threads that were asked for, or one for each core."""
+    if wanted is not None:
+        return count("threads", wanted)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -15,7 +15,7 @@ from linkwork.solve import diagnosis, readout
 from linkwork.solve.cluster import launch_on
 from linkwork.solve.job import Job, require_room
 from linkwork.solve.kernel.driver import STRAIN
-from linkwork.solve.launch import Record, cores, launch
+from linkwork.solve.launch import Record, launch, thread_count
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.progress import Progress
 from linkwork.solve.settings import checked_times
@@ -134,7 +134,9 @@ class Runs:
     def at(self, times: ArrayLike) -> Runs:
         """The same members at other times. They are solved again, with the same steps."""
         settings = self._job.settings
-        return solve_all(self._job.solved_with(times=checked_times(times, settings.t0, settings.until)), cores())[0]
+        return solve_all(
+            self._job.solved_with(times=checked_times(times, settings.t0, settings.until)), thread_count(None)
+        )[0]
 
     def member(self, index: int) -> Run:
         """One member's whole run, with its message. It is solved again alone, which gives the same bits."""
