@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from linkwork.version import __version__
 
 if TYPE_CHECKING:
-    from linkwork import signals
+    from linkwork import control, signals, studies
     from linkwork.analysis.lyapunov import lyapunov
     from linkwork.analysis.maps import flip_map, sweep
     from linkwork.analysis.modes import modes
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from linkwork.draw.plots import plot
     from linkwork.errors import InputError, LinkworkError, LinkworkWarning
     from linkwork.mechanics.chain import chain
-    from linkwork.mechanics.link import Force, Link
+    from linkwork.mechanics.link import Drag, Force, Link
     from linkwork.model.events import Event
     from linkwork.model.ode import ode, second_order
     from linkwork.model.system import System
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from linkwork.solve.textbook import rk4
 
 __all__ = [
+    "Drag",
     "Event",
     "Force",
     "InputError",
@@ -42,6 +43,7 @@ __all__ = [
     "__version__",
     "animate",
     "chain",
+    "control",
     "ensemble",
     "flip_map",
     "load",
@@ -55,6 +57,7 @@ __all__ = [
     "signals",
     "simulate",
     "solve_ivp",
+    "studies",
     "sweep",
     "trust",
 ]
@@ -70,7 +73,7 @@ _HOMES = {
     "draw.plots": ["plot"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
     "mechanics.chain": ["chain"],
-    "mechanics.link": ["Force", "Link"],
+    "mechanics.link": ["Drag", "Force", "Link"],
     "model.events": ["Event"],
     "model.ode": ["ode", "second_order"],
     "model.system": ["System"],
@@ -84,7 +87,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "signals":
+    if name in ("control", "signals", "studies"):
         return importlib.import_module(f"linkwork.{name}")
     for home, names in _HOMES.items():
         if name in names:

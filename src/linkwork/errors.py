@@ -1,6 +1,7 @@
 """The errors and warnings that users see, and the checks that word the common ones."""
 
 import difflib
+import importlib
 import math
 import os
 import sys
@@ -108,6 +109,14 @@ def numbers(key: str, given: Any) -> Any:
     except (TypeError, ValueError):
         pass
     raise InputError(f"{key} must be real numbers, in rows of one length, but is {given!r:.200}.", key=key)
+
+
+def extra(module: str, what: str, name: str) -> Any:
+    """Import a module that comes with the extra of that name, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(f'{what} needs an extra. In the linkwork folder, run: pip install ".[{name}]"') from None
 
 
 def free_memory() -> int:

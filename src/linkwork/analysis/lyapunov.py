@@ -109,6 +109,8 @@ def with_growth(system: System, vectors: int, since: float) -> System:
 
 def _check(system: System, vectors: int) -> None:
     size = len(system.states)
+    if system.equations.samplers:
+        raise InputError("Lyapunov exponents are not offered for a sampled loop. Close it without a period.")
     for trigger in system.equations.triggers:
         if trigger.reset:
             raise InputError(

@@ -193,16 +193,11 @@ def sweep(
     """
     for name in solver.keys() - set(_SOLVER_OPTIONS):
         raise unknown("option", name, _SOLVER_OPTIONS)
-    bare, (system, named) = system, prepared(system, params, inputs, events)
+    system, named = prepared(system, params, inputs, events)
     checked, start = _checked_axes(system, axes), starts_of(system, "x0", x0)
     if measure == "flip" and measure not in system.events:
         # An input on an axis may push, which NaN stands for.
-        chosen = flip_measure(
-            system,
-            named | {name: np.nan for name in checked if name in system.inputs},
-            t0,
-            driven=system.inputs != bare.inputs,
-        )
+        chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs}, t0)
         until = finite("t0", t0) + positive("horizon", until) * chosen.time_unit
         if solver.get("dt") is None:  # An angle that passes zero needs no more digits than one that does not.
             solver.setdefault("atol", solver.get("rtol") or RTOL)

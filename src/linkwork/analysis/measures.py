@@ -66,11 +66,8 @@ def angles_of(system: System) -> list[str]:
     return [name for name in system.states if name.startswith("theta")] if "kinetic_energy" in system.outputs else []
 
 
-def flip_measure(system: System, values: dict[str, float], t0: float, *, driven: bool) -> Measure:
-    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l.
-
-    A `driven` System has a signal on an input.
-    """
+def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure:
+    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l."""
     angles, draft = angles_of(system), Draft.of(system)
     given = {**system.params, **values}
     length = next((value for name, value in given.items() if name.endswith(".length")), None)
@@ -83,7 +80,7 @@ def flip_measure(system: System, values: dict[str, float], t0: float, *, driven:
         draft.events.append(
             (Trigger(f"({name} flips)", stop_after=1), math.pi**2 - (draft.states[name] - turn) ** 2, None)
         )
-    barrier = _barrier(draft, angles) if not driven and _cannot_gain_energy(system, values) else None
+    barrier = _barrier(draft, angles) if _cannot_gain_energy(system, values) else None
     if barrier is not None:
         draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")
     flips = tuple(range(known, len(draft.events)))
@@ -91,12 +88,12 @@ def flip_measure(system: System, values: dict[str, float], t0: float, *, driven:
 
 
 def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:
-    """Dampers and friction only take energy. Inputs and users' resets may give it."""
+    """Dampers and friction only take energy. Inputs, a moving base and users' resets may give it."""
     pushed = any(
         values.get(name, resting) != 0 for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
     )
     kicked = any(trigger.reset and not trigger.late for trigger in system.equations.triggers)
-    return not (pushed or kicked)
+    return not (system.driven or pushed or kicked or "base.x" in system.states)
 
 
 def _barrier(draft: Draft, angles: list[str]) -> Expression | None:

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError
-from linkwork.model.calculus import along
 from linkwork.model.system import Floats, System
-from linkwork.native.rowwise import RowWise
-from linkwork.solve import readout
-from linkwork.solve.job import Job, Start, prepared, single_job
+from linkwork.solve.job import Start, prepared, single_job
 from linkwork.solve.settings import Settings
+from linkwork.solve.slopes import Slopes, unrest
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +40,11 @@ def modes(
 ) -> Modes:
     """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging."""
     system, named = prepared(system, params, inputs, None)
-    if system.equations.forward_only:
+    if system.equations.sticks:
         raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")
     size = len(system.states)
     about = dict.fromkeys(system.states, 0.0) | dict(about or {}) if isinstance(about, Mapping | None) else about
-    jacobian = _jacobian(single_job(system, Settings(0.0, 1.0, "euler"), about, named))
+    jacobian = _jacobian(system, about, named)
     rates, vectors = np.linalg.eig(jacobian)
     # A free motion is a double root at zero, which rounding splits by its square root.
     still = abs(rates) <= 1e-7 * np.sqrt(abs(jacobian).max())
@@ -65,18 +63,14 @@ def modes(
     )
 
 
-def _jacobian(job: Job) -> Floats:
-    """The exact Jacobian at the job's start, which must be an equilibrium."""
-    system, state, size = job.system, job.first_state()[None], len(job.system.states)
-    system.check_pose(0.0, state[0], job.values)
-    arguments = [*system.arguments([0.0], state, job.values[None]), np.zeros((1, 1)), np.eye(size)]
-    jacobian = RowWise(along(system.equations.derivative))(size, arguments, job.outside()).T
-    rate = readout.evaluate(job, None, [0], np.zeros((1, 1)), state[None])[0, 0]
-    # A state that is within a millionth of an equilibrium passes, so that pi may be typed as 3.141593.
-    moving = ~(abs(rate) <= 1e-6 * abs(jacobian) @ np.maximum(abs(state[0, :size]), 1e-3) + 1e-12)
-    if moving.any():
-        name, speed = system.states[moving.argmax()], rate[moving.argmax()]
+def _jacobian(system: System, about: Start, named: Mapping[str, float]) -> Floats:
+    """The exact Jacobian at a state, which must be an equilibrium."""
+    job = single_job(system, Settings(0.0, 1.0, "euler"), about, named)
+    point = np.append(job.starts[0], job.values[: len(system.inputs)])
+    rates, jacobian = Slopes(system, params={name: named[name] for name in named if name in system.params})(point)
+    if (moving := unrest(point, rates, jacobian)) is not None:
+        name, speed = system.states[moving], rates[moving]
         raise InputError(
             f"the state is no equilibrium: {name} changes at {speed:.4g}. Give one as about=.", key="about"
         )
-    return jacobian
+    return jacobian[:, : len(rates)]

@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from typing import Literal
 
+import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, not_negative, positive, suggestion, unknown
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
-from linkwork.mechanics.link import Force, Link, Offset, pair
+from linkwork.mechanics.link import Drag, Force, Link, Offset, pair
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.friction import Contact, add_sticking
 from linkwork.model.system import System
 
 MAX_LINKS = 1000
-_BASES = ("fixed", "moving", "free")
+AIR_DENSITY = 1.2
+_BASES = ("fixed", "sliding", "moving", "free")
 
 
 @interruptible()
@@ -23,17 +25,17 @@ def chain(
     links: Iterable[Link],
     *,
     gravity: float = 9.81,
-    base: Literal["fixed", "moving", "free"] = "fixed",
-    forces: Iterable[Force] = (),
+    base: Literal["fixed", "sliding", "moving", "free"] = "fixed",
+    forces: Iterable[Force | Drag] = (),
 ) -> System:
     """Derive the equations of a planar mechanism: a chain, or a tree if links name their parents.
 
     Args:
         links: each hangs from the tip of the one before, unless it has a `parent` or an `at`.
         gravity: acts along -y.
-        base: "fixed" at the origin; "moving" with the acceleration of the inputs "base.ax" and "base.ay"; or
-            "free", a massless pin that nothing holds, so that the mechanism flies.
-        forces: forces at points, whose components are inputs.
+        base: "fixed" at the origin; "moving" with the acceleration of the inputs "base.ax" and "base.ay"; "sliding",
+            which moves so along x only; or "free", a massless pin that nothing holds, so that the mechanism flies.
+        forces: forces at points, whose components are inputs, and air drag.
 
     The states are the coordinates and then their rates: "theta1" and "omega1" if link 1 turns, measured from
     hanging and counter-clockwise, or "x1" and "v1" if it slides. A base that is not fixed comes before the links.
@@ -76,7 +78,7 @@ class _Tree:
         """Declare all the coordinates and then all their rates. Return their names, by link number or base axis."""
         names: dict[int | str, tuple[str, str]] = {}
         if base != "fixed":
-            names = {axis: (f"base.{axis}", f"base.v{axis}") for axis in "xy"}
+            names = {axis: (f"base.{axis}", f"base.v{axis}") for axis in ("x" if base == "sliding" else "xy")}
         for number, link in enumerate(self.links, start=1):
             turns = link.joint == "revolute"
             names[number] = (f"theta{number}", f"omega{number}") if turns else (f"x{number}", f"v{number}")
@@ -93,10 +95,10 @@ class _Tree:
 
     def _add_base(self, kind: str) -> Body:
         draft, body = self.draft, self.ground
-        if kind == "moving":
-            (x, vx), (y, vy) = self._states("x"), self._states("y")
-            body.position, body.velocity = vector(x, y), vector(vx, vy)
-            for axis in "xy":
+        if kind in ("sliding", "moving"):
+            axes = [axis for axis in "xy" if axis in self.coordinates]
+            body.position, body.velocity = (vector(*each) for each in zip(*map(self._states, axes), strict=True))
+            for axis in axes:
                 draft.rates[f"base.v{axis}"] = draft.input(f"base.a{axis}", "m/s^2")
             self.ground_acceleration = vector(*draft.inputs.values())
         elif kind == "free":
@@ -175,16 +177,35 @@ class _Tree:
             body.contact = Contact.declare(self.draft, name, rate, carrier, link.friction, effort)
             body.effort += body.contact.force
 
-    def apply(self, force: Force) -> None:
-        if not isinstance(force, Force):
+    def apply(self, force: Force | Drag) -> None:
+        if not isinstance(force, Force | Drag):
             raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
-        links = list(self.named)[1:]
+        links, (key, title) = (
+            list(self.named)[1:],
+            ("force", f' "{force.name}"') if isinstance(force, Force) else ("drag", ""),
+        )
         if force.link not in links:
-            message = (
-                f'force "{force.name}" acts on "{force.link}", which is not a link. {suggestion(force.link, links)}'
-            )
-            raise InputError(message, key="force")
-        body = self.named[force.link]
+            message = f'{key}{title} acts on "{force.link}", which is not a link. {suggestion(force.link, links)}'
+            raise InputError(message, key=key)
+        if isinstance(force, Force):
+            self._push(self.named[force.link], force)
+        else:
+            self._drag(self.named[force.link], force)
+
+    def _drag(self, body: Body, drag: Drag) -> None:
+        draft = self.draft
+        if "wind" not in draft.inputs:
+            draft.input("wind", "m/s")
+            draft.param("air_density", AIR_DENSITY, "kg/m^3", not_negative)
+        earlier = sum(name.startswith(f"{body.name}.drag_area") for name in draft.params)
+        area = draft.param(f"{body.name}.drag_area{earlier + 1 if earlier else ''}", drag.area, "m^2", not_negative)
+        point = body.com if drag.at is None else self._point(body, drag.at)
+        air = vector(draft.inputs["wind"]) - body.velocity_of(point)
+        # Without the tiny term, the slope in still air would be 0 / 0.
+        speed = ca.sqrt(ca.sumsqr(air) + 1e-200)
+        body.push(body.from_world(air) * (draft.params["air_density"] * area / 2 * speed), point)
+
+    def _push(self, body: Body, force: Force) -> None:
         x, y = (self.draft.input(f"{force.name}.{axis}", "N") for axis in "xy")
         body.push(
             body.from_world(vector(x, y)) if force.frame == "world" else vector(x, y), self._point(body, force.at)

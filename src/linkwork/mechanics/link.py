@@ -139,3 +139,26 @@ class Force:
             pair("at", self.at)
         if self.frame not in ("world", "link"):
             raise unknown("frame", self.frame, ["world", "link"], key="frame")
+
+
+@dataclass(frozen=True)
+class Drag:
+    """Air drag on a point of a link: half the density, times `area`, times the square of its speed through the air.
+
+    It adds the input "wind", the air's speed along +x, and the parameters "air_density" and "<link>.drag_area".
+
+    Args:
+        link: the name of the link.
+        area: the frontal area times the drag coefficient.
+        at: the point on that link; by default its mass centre.
+    """
+
+    link: str
+    area: float
+    _: KW_ONLY
+    at: Offset | None = None
+
+    def __post_init__(self) -> None:
+        not_negative("area", self.area)
+        if self.at is not None:
+            pair("at", self.at)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import casadi as ca
+import numpy as np
 
 from linkwork.errors import InputError, finite
+from linkwork.model.sampling import Sampling, pairs
 from linkwork.model.scene import Shape
-from linkwork.model.system import Equations, Floats, Rule, System, Table, Trigger
+from linkwork.model.system import Coordinate, Equations, Floats, Rule, Sampler, System, Table, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any
 # New values for some states and modes, by name.
 Jump: TypeAlias = Mapping[str, Expression]
+
+# Moments that differ by no more than this share, like 0.3 and 3 * 0.1, are one.
+ROUNDING = 4 * sys.float_info.epsilon
 
 
 def column(expressions: Iterable[Expression]) -> Expression:
@@ -47,35 +53,43 @@ class Draft:
         # Times at which the solver must land and apply the updates. Those that it has passed are ignored.
         self.breakpoints: list[Expression] = []
         self.timed: dict[str, Expression] = {}  # The modes that change at breakpoints only.
-        self.forward_only = False
+        self.sticks = False
+        # After the updates, those of these that are due are applied in order, once.
+        self.samplings: list[Sampling] = []
+        self.memory: Expression | None = None
 
         self.values: dict[str, float] = {}
         self.units: dict[str, str] = {}
         self.rules: dict[str, Rule] = {}
         self.scene: list[Shape] = []
+        self.coordinates: dict[str, Coordinate] = {}
+        self.driven = False
         self.arrays: list[Floats] = []
         self.formulas: list[Any] = []
         self.signals: dict[str, Any] = {}
 
     @classmethod
     def of(cls, system: System, drives: Mapping[str, Callable[[Draft], Expression]] | None = None) -> Draft:
-        """Reopen a System. Each input in `drives` becomes an output, with the expression that its function builds."""
+        """Reopen a System. Each input or parameter in `drives` becomes an output, which its function builds."""
         draft, drives, units = cls(), drives or {}, system.units
         states = [
             draft.state(name, units.get(name, ""), x) for name, x in zip(system.states, system.start, strict=True)
         ]
         modes = [draft.mode(name) for name in system.modes]
-        params = [draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in system.params.items()]
+        fixed = {name: value for name, value in system.params.items() if name not in drives}
+        given = {name: draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
         constants = [draft.direction, draft.member, *map(draft.constant, system.constants[2:])]
         draft.arrays, draft.formulas, draft.scene = list(system.arrays), list(system.formulas), list(system.scene)
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
-        inputs = {
-            name: drives[name](draft) if name in drives else draft.input(name, units.get(name, ""), resting)
-            for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
-        }
-        draft._import(system, [draft.t, *map(column, (states, modes, inputs.values(), params, constants))])
+        draft.coordinates, draft.driven = dict(system.coordinates), system.driven or bool(drives)
+        for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
+            if name not in drives:
+                given[name] = draft.input(name, units.get(name, ""), resting)
+        given |= {name: drives[name](draft) for name in system.positions if name in drives}
+        inputs, params = ([given[name] for name in names] for names in (system.inputs, system.params))
+        draft._import(system, [draft.t, *map(column, (states, modes, inputs, params, constants))])
         for name in drives:
-            draft.output(name, inputs[name], units.get(name, ""))
+            draft.output(name, given[name], units.get(name, ""))
         return draft
 
     def _import(self, system: System, arguments: list[Expression]) -> None:
@@ -93,7 +107,12 @@ class Draft:
         if equations.settle:
             self.updates.append(named(held, equations.settle))
             self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
-        self.forward_only |= equations.forward_only
+        self.sticks |= equations.sticks
+        for sampler in equations.samplers:
+            values, stores, (following, period) = map(_elements, sampler.update.call(arguments))
+            jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
+            self.samplings.append(Sampling(period, following, jump, pairs(stores)))
+        self.memory = equations.memory and equations.memory.call(arguments)[0]
 
     def _claim(self, name: str, unit: str) -> None:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -115,6 +134,10 @@ class Draft:
         """A state that only jumps. It is zero until the updates are first applied."""
         return self._declare(self.modes, name, "", 0.0)
 
+    def hidden_mode(self) -> tuple[str, Expression]:
+        name = f"(mode {len(self.modes) + 1})"
+        return name, self.mode(name)
+
     def input(self, name: str, unit: str = "", resting: float = 0.0) -> Expression:
         return self._declare(self.inputs, name, unit, resting)
 
@@ -132,20 +155,71 @@ class Draft:
         self.arrays.append(values)
         return self.constant(sum(map(len, self.arrays[:-1])))
 
+    def reserve(self, size: Expression) -> Expression:
+        """Set aside room in each member's memory, for `foreign.recall`, and return the index of its start."""
+        first = 0 if self.memory is None else self.memory
+        self.memory = first + size
+        return first
+
     def output(self, name: str, expression: Expression, unit: str = "") -> None:
         self._claim(name, unit)
         self.outputs[name] = expression
 
+    def matrix(self, values: Floats) -> Expression:
+        """A matrix of constants, in which the zeros cost nothing."""
+        result = ca.SX(*values.shape)
+        for row, place in np.argwhere(values).tolist():
+            result[row, place] = self.constant(values[row, place])
+        return result
+
+    def coordinate(self, name: str, coordinate: Coordinate, unit: str) -> None:
+        """An output in which a start may be given."""
+        self.coordinates[name] = coordinate
+        parts = (weight * self.states[state] for state, weight in coordinate.weights.items())
+        self.output(name, sum(parts) + coordinate.offset, unit)
+
+    def stop_when(self, name: str, excess: Expression) -> None:
+        """An event that ends the run when `excess` is above zero, even if it starts so."""
+        self.events.append((Trigger(name, direction=1, stop_after=1, at_once=True), excess, None))
+
+    def rename_input(self, old: str, new: str) -> None:
+        self._claim(new, self.units.pop(old))
+        self.inputs = {new if name == old else name: symbol for name, symbol in self.inputs.items()}
+        self.values[new] = self.values.pop(old)
+
+    def connect(self, name: str, value: Expression) -> None:
+        """Make an input an output, with this value wherever it was used."""
+        symbol = self.inputs.pop(name)
+        self.outputs[name], self.driven = value, True
+
+        def each(expressions: Iterable[Expression]) -> list[Expression]:
+            return _elements(ca.substitute(column(expressions), symbol, ca.SX(value)))
+
+        def named(table: Jump) -> dict[str, Expression]:
+            return dict(zip(table, each(table.values()), strict=True))
+
+        self.rates, self.outputs, self.pivots = named(self.rates), named(self.outputs), named(self.pivots)
+        self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
+        self.updates, self.breakpoints = list(map(named, self.updates)), each(self.breakpoints)
+        for sampling in self.samplings:
+            sampling.jump = named(sampling.jump)
+            sampling.stores = pairs(each(part for pair in sampling.stores for part in pair))
+
     def held(self, value: Expression) -> Expression:
         """A nameless mode that takes `value` whenever the updates are applied. It must not depend on the state."""
-        name = f"(mode {len(self.modes) + 1})"
+        name, symbol = self.hidden_mode()
         self.updates.append({name: value})
-        self.timed[name] = self.mode(name)
-        return self.timed[name]
+        self.timed[name] = symbol
+        return symbol
 
     def is_past(self, moment: Expression) -> Expression:
         """Whether the stretch of time that the solver is about to cross lies after `moment`."""
-        return ca.if_else(self.direction > 0, self.t >= moment, self.t > moment)
+        now = self.direction * self._reading()
+        return ca.if_else(self.direction > 0, now >= moment, now > moment)
+
+    def _reading(self) -> Expression:
+        """The last reading of the clock that is now, but for rounding."""
+        return self.direction * self.t + ROUNDING * ca.fabs(self.t)
 
     def after(self, moment: Expression) -> Expression:
         """1 after `moment` and 0 before it. The solver lands there, and no step sees both values."""
@@ -168,7 +242,7 @@ class Draft:
         for update in self.updates:
             after = ca.substitute(self._jumped(update), before, after)
         clocks = self.direction * ca.substitute(column(self.breakpoints), before, after)
-        coming = [ca.if_else(clock > self.direction * self.t, clock, ca.inf) for clock in _elements(clocks)]
+        coming = [ca.if_else(clock > self._reading(), clock, ca.inf) for clock in _elements(clocks)]
         return [after, ca.mmin(column([ca.inf, *coming]))]
 
     def _equations(self) -> Equations:
@@ -176,6 +250,10 @@ class Draft:
 
         def function(*results: Expression) -> ca.Function:
             return ca.Function("f", symbols, [ca.densify(each) for each in ca.cse(list(results))])
+
+        def sampler(each: Sampling) -> Sampler:
+            results = each.jump.values(), (part for pair in each.stores for part in pair), (each.following, each.period)
+            return Sampler(function(*map(column, results)), tuple(map(list(self.modes).index, each.jump)))
 
         return Equations(
             derivative=function(column(self.rates[name] for name in self.states)),
@@ -188,7 +266,9 @@ class Draft:
                 for trigger, _, jump in self.events
             ),
             settle=function(*self._settled()) if self.updates else None,
-            forward_only=self.forward_only,
+            sticks=self.sticks,
+            samplers=tuple(map(sampler, self.samplings)),
+            memory=None if self.memory is None else function(column([self.memory])),
         )
 
     def finish(self) -> System:
@@ -206,6 +286,8 @@ class Draft:
             constants=tuple(value for _, value in self.constants),
             rules=Table(self.rules),
             scene=tuple(self.scene),
+            coordinates=Table(self.coordinates),
+            driven=self.driven,
             arrays=tuple(self.arrays),
             formulas=tuple(self.formulas),
             signals=Table(self.signals),

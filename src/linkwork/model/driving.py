@@ -14,21 +14,39 @@ from linkwork.model.tracing.formula import warn_of_calls
 
 
 @interruptible()
-def driven(system: System, inputs: Mapping[str, Any], events: Any) -> tuple[System, dict[str, Any]]:
-    """Return the System with the events and with those inputs that vary in time built in, and the other inputs."""
-    given, known = {**system.signals, **inputs}, len(system.formulas)
+def driven(
+    system: System, params: Mapping[str, Any], inputs: Mapping[str, Any], events: Any
+) -> tuple[System, dict[str, Any], dict[str, Any]]:
+    """Return the System with the events and the values that vary in time built in; and the other params and inputs."""
+    given, known = {**system.signals, **params, **inputs}, len(system.formulas)
     signals = {name: as_signal(each) for name, each in given.items() if isinstance(each, Signal) or callable(each)}
-    for name in signals.keys() - set(system.inputs):
-        raise unknown("input", name, system.inputs)
+    for kind, names, own in (("parameter", params, system.params), ("input", inputs, system.inputs)):
+        for name in (signals.keys() & names) - set(own):
+            raise unknown(kind, name, own)
     if events := as_events(events):
         # Events first, so that their functions see the System's own inputs and parameters.
         draft = Draft.of(system)
         add_events(draft, events)
         system = draft.finish()
     if signals:
-        drives = {
-            name: functools.partial(each._express, name, system.units.get(name, "")) for name, each in signals.items()
-        }
-        system = Draft.of(system, drives).finish()
+        system = _with_own_signals(system) if _are_own(system, signals) else _built_in(system, signals)
     warn_of_calls(system.formulas[known:])
-    return system, {name: value for name, value in given.items() if name not in signals}
+    params, inputs = ({name: x for name, x in each.items() if name not in signals} for each in (params, inputs))
+    return system, params, inputs
+
+
+def _are_own(system: System, signals: Mapping[str, Signal]) -> bool:
+    return len(signals) == len(system.signals) and all(system.signals.get(key) is each for key, each in signals.items())
+
+
+@functools.lru_cache(maxsize=16)
+def _with_own_signals(system: System) -> System:
+    """These are built in once, since that takes far longer than a short run does."""
+    return _built_in(system, system.signals)
+
+
+def _built_in(system: System, signals: Mapping[str, Signal]) -> System:
+    drives = {
+        name: functools.partial(each._express, name, system.units.get(name, "")) for name, each in signals.items()
+    }
+    return Draft.of(system, drives).finish()

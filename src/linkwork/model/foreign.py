@@ -25,6 +25,11 @@ def read(index: Any) -> Any:
     return _call("read", [index], 1)[0]
 
 
+def recall(index: Any) -> Any:
+    """An element of the member's memory, which only sampled updates may read."""
+    return _call("recall", [index], 1)[0]
+
+
 def normal(*key: Any) -> Any:
     """A standard normal number that is a function of `key` alone (Box and Muller's transform)."""
     first, second = _call("random", key, 2)

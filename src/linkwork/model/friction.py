@@ -58,7 +58,7 @@ def add_sticking(draft: Draft, contacts: Sequence[Contact]) -> None:
     """Add the events and the update that switch the contacts' modes. A contact comes after the one it rides on."""
     if not contacts:
         return
-    draft.forward_only = True
+    draft.sticks = True
     for contact in contacts:
         slack = contact.static * (1 + _MARGIN) - ca.fabs(contact.holding)
         condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))

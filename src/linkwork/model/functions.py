@@ -78,6 +78,8 @@ def term(
     if not isinstance(given, str):
         return draft.constant(finite(key, given))
     names = draft.names()
+    if given in names:  # Whatever signs it has in it.
+        return names[given]
 
     def look_up(name: str) -> Expression:
         return later(name) if later and name not in names else names[name]

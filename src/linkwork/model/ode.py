@@ -137,12 +137,6 @@ def _square(key: str, array: Floats, size: int) -> Floats:
 def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Floats], rubs: bool) -> list[Expression]:
     draft, size = maker.draft, x.numel()
 
-    def symbolic(matrix: Any) -> Expression:
-        result = ca.SX(size, size)
-        for row, place in np.argwhere(matrix).tolist():
-            result[row, place] = draft.constant(matrix[row, place])
-        return result
-
     mass = matrices["mass"]
     if size == 1:
         rules = (positive, finite, finite)
@@ -158,7 +152,7 @@ def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Flo
     elif rubs and np.count_nonzero(mass) > size:
         raise InputError("friction needs a diagonal mass. For coupled joints, use chain.", key="friction")
     else:
-        m, c, k, inverse = map(symbolic, (*matrices.values(), np.linalg.inv(mass)))
+        m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass)))
     force = column(draft.input(name, maker.unit(name)) for name in _named("inputs", size, "force"))
     draft.output("energy", (ca.dot(v, m @ v) + ca.dot(x, k @ x)) / 2, "J")
     return ca.vertsplit(ca.densify(inverse @ (force - c @ v - k @ x)))

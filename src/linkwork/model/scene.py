@@ -11,11 +11,11 @@ Point: TypeAlias = tuple[str | float, str | float]
 class Shape:
     """A shape at `start`, or from `start` to `end`.
 
-    A "plate" is `size` metres wide. A "bob" or "block" is drawn larger for a larger `size`, which is its mass.
+    A "plate" or "oval" is `size` metres wide. A "bob" or "block" grows with its `size`, which is its mass.
     A "track" is the whole line through its two points. A "trace" leaves a trail, and a "marker" is a dot on it.
     """
 
-    kind: Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker"]
+    kind: Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker", "oval", "arrow"]
     start: Point
     end: Point | None = None
     size: str | float = 1.0

@@ -19,7 +19,7 @@ from linkwork.model.system import Rule
 from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
 
-_RULES: dict[str, Rule] = {"duration": positive, "period": positive, "std": not_negative}
+_RULES: dict[str, Rule] = {"duration": positive, "period": positive, "std": not_negative, "intensity": not_negative}
 # The unit of each setting. {} stands for the unit of the input.
 UNITS = {
     "at": "s",
@@ -28,6 +28,7 @@ UNITS = {
     "phase": "rad",
     "seed": "",
     "scale": "",
+    "intensity": "",
     "times": "s",
     "slope": "{}/s",
 } | dict.fromkeys(["frequency", "first_frequency", "last_frequency"], "Hz")
@@ -149,8 +150,37 @@ def noise(std: float = 1.0, *, period: float, seed: int = 0) -> Signal:
     return _signal(_noise, std=std, period=period, seed=seed)
 
 
+def gusts(mean: float = 1.0, *, intensity: float = 0.2, period: float = 8.0, seed: int = 0) -> Signal:
+    """A wind speed that wanders about `mean`, with a standard deviation of `intensity` times that.
+
+    It is the sum of three random lines, with corners every `period`, a quarter and a sixteenth of it, whose sizes
+    follow Kolmogorov's law for turbulence. Each member of an ensemble gets its own, as with `noise`.
+    """
+    return _signal(_gusts, mean=mean, intensity=intensity, period=period, seed=seed)
+
+
+def quake(
+    peak: float = 1.0, *, duration: float = 20.0, frequency: float = 2.0, at: float = 0.0, seed: int = 0
+) -> Signal:
+    """A synthetic ground acceleration that reaches `peak`, and leaves the ground at rest where it was.
+
+    It is noise with Kanai and Tajimi's spectrum for ground of this `frequency` in hertz, which swells and dies away.
+    All members of an ensemble get the same, and its only parameter is "scale".
+    """
+    step = 1 / (25 * positive("frequency", frequency))
+    if not 50 <= (size := round(positive("duration", duration) / step)) <= 1_000_000:
+        raise InputError(f"duration must be from 2 to 40,000 cycles, but is {size / 25:g}.", key="duration")
+    share, s = np.linspace(0, 1, size), 1j * np.fft.rfftfreq(size, step) / frequency
+    # The displacement is made first, and differenced. The last factor keeps it bounded (Clough and Penzien).
+    ground = (1 + 1.2 * s) / (1 + 1.2 * s + s**2) / (0.04 + 0.24 * s + s**2)
+    white = np.random.default_rng(int(not_negative("seed", seed))).normal(size=size)
+    path = np.fft.irfft(np.fft.rfft(white) * ground, size) * (share * (1 - share) ** 4) ** 1.5
+    values = np.diff(np.pad(path, 1), 2, prepend=0, append=0)
+    return table(finite("at", at) + step * np.arange(size + 2), values * (finite("peak", peak) / abs(values).max()))
+
+
 KINDS: dict[str, Callable[..., Signal]] = {
-    make.__name__: make for make in (step, pulse, ramp, sine, chirp, table, noise)
+    make.__name__: make for make in (step, pulse, ramp, sine, chirp, table, noise, gusts, quake)
 }
 
 
@@ -206,6 +236,22 @@ def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: E
     sample = timing.floor(draft, draft.t / period)
     stream = draft.constant(zlib.crc32(stem.encode()))
     return std * draft.held(foreign.normal(seed, stream, draft.member, sample))
+
+
+def _gusts(
+    draft: Draft, stem: str, mean: Expression, intensity: Expression, period: Expression, seed: Expression
+) -> Expression:
+    spans, shortest = np.array([1, 4, 16]), period / 16
+    # A line between independent values has two thirds of their variance.
+    sizes = np.sqrt(1.5 * spans ** (2 / 3) / (spans ** (2 / 3)).sum())
+    piece, stream = timing.floor(draft, draft.t / shortest), draft.constant(zlib.crc32(stem.encode()))
+    level = slope = 0
+    for span, size in zip(spans.tolist(), sizes.tolist(), strict=True):
+        corner = ca.floor(piece / span)
+        first, second = (size * foreign.normal(seed, stream + span, draft.member, corner + n) for n in (0, 1))
+        level, slope = level + first + (second - first) * (piece / span - corner), slope + (second - first) / span
+    spread = mean * intensity
+    return draft.held(mean + spread * level) + draft.held(spread * slope / shortest) * (draft.t - piece * shortest)
 
 
 def _function(draft: Draft, stem: str, function: Callable[[float], float]) -> Expression:

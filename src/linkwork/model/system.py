@@ -54,11 +54,37 @@ class Trigger:
     # Whether the event is placed just after its root, not just before; and whether a start at zero counts.
     late: bool = False
     at_start: bool = False
+    # Whether it happens at the start if its condition is past zero already.
+    at_once: bool = False
     reset: ca.Function | None = None  # Gives the states and modes.
 
     @property
     def behaviour(self) -> tuple[int, ...]:
-        return self.direction, self.stop_after, self.late, self.at_start, self.reset is not None
+        return self.direction, self.stop_after, self.late, self.at_start, self.at_once, self.reset is not None
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """An update that is applied once at the start of a run, and then once at each time that it asks for.
+
+    The results of `update` are the new values of the modes numbered `changes`; pairs (index, value) to put in the
+    member's memory; and the time from the start to its next turn, followed by its period.
+    """
+
+    update: ca.Function
+    changes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """An output in which a start may be given. It is `offset` plus the states by their `weights`.
+
+    Raising it by one adds `direction` to the states, which leaves the System's other Coordinates as they are.
+    """
+
+    weights: Mapping[str, float]
+    offset: float
+    direction: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +104,16 @@ class Equations:
     triggers: tuple[Trigger, ...]
     # Gives the states and modes after one round of updates, and the clock's reading at the next breakpoint.
     settle: ca.Function | None
-    forward_only: bool
+    # Whether it has dry friction. Only then do the updates depend on the state, or need more than one round.
+    sticks: bool
+    samplers: tuple[Sampler, ...]
+    # Gives how many numbers the samplers keep for a member outside its modes, from its parameters alone.
+    memory: ca.Function | None
 
     @property
     def _functions(self) -> list[ca.Function]:
-        resets = (trigger.reset for trigger in self.triggers)
-        return [each for each in (self.derivative, self.outputs, self.conditions, self.settle, *resets) if each]
+        jumps = (self.settle, *(each.reset for each in self.triggers), *(each.update for each in self.samplers))
+        return [each for each in (self.derivative, self.outputs, self.conditions, self.memory, *jumps) if each]
 
     @functools.cached_property
     def calls_python(self) -> bool:
@@ -96,7 +126,11 @@ class Equations:
 
     @functools.cached_property
     def digest(self) -> bytes:
-        parts = [function.serialize() for function in self._functions], [each.behaviour for each in self.triggers]
+        parts = (
+            [function.serialize() for function in self._functions],
+            [each.behaviour for each in self.triggers],
+            [each.changes for each in self.samplers],
+        )
         return hashlib.sha256(repr(parts).encode()).digest()
 
     def __hash__(self) -> int:
@@ -136,7 +170,10 @@ class System:
     constants: tuple[float, ...] = (1.0, 0.0)
     rules: Mapping[str, Rule] = field(default_factory=Table)
     scene: tuple[Shape, ...] = ()
-    # What its call nodes reach, and the signals that drive inputs unless a run says otherwise.
+    coordinates: Mapping[str, Coordinate] = field(default_factory=Table)
+    # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
+    driven: bool = False
+    # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
     arrays: tuple[Floats, ...] = ()
     formulas: tuple[Any, ...] = ()
     signals: Mapping[str, Any] = field(default_factory=Table)
@@ -156,6 +193,11 @@ class System:
     def positions(self) -> dict[str, int]:
         """Where each input and parameter is in `values`."""
         return {name: index for index, name in enumerate((*self.inputs, *self.params))}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that can be read from a run."""
+        return "t", *self.states, *self.modes, *self.outputs, *self.positions
 
     def arguments(self, t: Any, state: Floats, values: Floats) -> list[Floats]:
         """Split states with modes, and `values`, into the six arguments. Leading axes are kept."""

@@ -54,8 +54,8 @@ class _Token(NamedTuple):
     column: int
 
 
-def parse(text: str, draft: Draft, known: Collection[str], look_up: Callable[[str], Expression]) -> Expression:
-    """`look_up` gives the expression of each of the `known` names."""
+def parse(text: str, draft: Draft | None, known: Collection[str], look_up: Callable[[str], Expression]) -> Expression:
+    """`look_up` gives the expression of each of the `known` names. With a draft, t < 5 becomes its breakpoint."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"the text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}.")
     parser = _Parser(text, draft, known, look_up)
@@ -68,7 +68,9 @@ def parse(text: str, draft: Draft, known: Collection[str], look_up: Callable[[st
 class _Parser:
     """Pratt's method: an expression takes in operators for as long as they bind more tightly than its floor."""
 
-    def __init__(self, text: str, draft: Draft, known: Collection[str], look_up: Callable[[str], Expression]) -> None:
+    def __init__(
+        self, text: str, draft: Draft | None, known: Collection[str], look_up: Callable[[str], Expression]
+    ) -> None:
         self._text, self._draft, self._known, self._look_up = text, draft, known, look_up
         self._matches = _TOKEN.finditer(text.replace("\N{MINUS SIGN}", "-"))
         self.next = _Token("start", "", 0)

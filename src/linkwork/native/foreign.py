@@ -1,4 +1,4 @@
-"""The call nodes of a graph: reading arrays, random numbers, and calls back into Python."""
+"""The call nodes of a graph: reading arrays and memory, random numbers, and calls back into Python."""
 
 from __future__ import annotations
 
@@ -11,13 +11,28 @@ from numpy.typing import NDArray
 
 from linkwork.native.builder import Builder
 from linkwork.native.storage import Buffer
-from linkwork.native.values import Value
+from linkwork.native.values import Value, select
 
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 
 
 def _read(code: Builder, arguments: Sequence[Value], results: int) -> list[Value]:
     return [Buffer(code, "arrays")[arguments[0]]]
+
+
+def memory_place(code: Builder, index: Value) -> tuple[Buffer, Value]:
+    """Where a lane keeps this element of its memory. The buffer has a column for each lane.
+
+    Its first row holds the memory's size. The second takes any index out of range, as from a member that is NaN.
+    """
+    memory = Buffer(code, "memory")
+    row = select((index >= 0.0) & (index < memory[0]), index + 2.0, 1.0)
+    return memory, row.to_whole() * code.width + code.lane_numbers()
+
+
+def _recall(code: Builder, arguments: Sequence[Value], results: int) -> list[Value]:
+    memory, place = memory_place(code, arguments[0])
+    return [memory[place]]
 
 
 def _mixed(bits: Value) -> Value:
@@ -49,7 +64,7 @@ def _python(code: Builder, arguments: Sequence[Value], results: int) -> list[Val
 
 
 _ENTRY = "callback"
-CALLS = {"read": _read, "random": _random, "python": _python}
+CALLS = {"read": _read, "recall": _recall, "random": _random, "python": _python}
 
 
 class Outside:

@@ -72,7 +72,7 @@ def provenance(scenario: Scenario) -> dict[str, Any]:
 def _check_pictures(scenario: Scenario) -> None:
     """Refuse a bad name now, not after a long run."""
     system, plot = scenario.system, scenario.document.plot
-    known = ["t", *system.states, *system.modes, *system.outputs, *system.positions]
+    known = system.names
     for key, panels in {"plot.show": plot.show, "plot.phase": plot.phase}.items():
         for panel in panels or ():
             for name in [panel] if isinstance(panel, str) else panel:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkError
+from linkwork.errors import InputError, LinkworkError, extra
 from linkwork.interrupts import on_another_thread
 from linkwork.solve.job import Job
 from linkwork.solve.launch import Record, launch
@@ -29,11 +29,7 @@ _LARGEST_SHARE = 16_384
 
 
 def _distributed() -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError('a cluster needs an extra. In the linkwork folder, run: pip install ".[dask]"') from None
-    return distributed
+    return extra("distributed", "a cluster", "dask")
 
 
 def _local_cluster(distributed: Any) -> Any:

@@ -99,7 +99,9 @@ def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[s
         ahead[: len(rate)] = state[: len(rate)] + (step * rate if step else 0)
         time = np.array([t + step])
         if (undefined := ~np.isfinite(_rates(job, time, ahead[None])[0])).any():
-            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in job.system.formulas)
-            lines = (each.line_at_fault(given) for each, given in zip(job.system.formulas, arguments, strict=True))
+            # A controller's function has arguments of its own, which are gone by now.
+            formulas = [each for each in job.system.formulas if set(each.names) <= set(job.system.names)]
+            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in formulas)
+            lines = (each.line_at_fault(given) for each, given in zip(formulas, arguments, strict=True))
             return "just past" if step else "at", undefined, next(filter(None, lines), None)
     return "just past", undefined, None

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, finite, listing, numbers, require_memory, unknown
-from linkwork.model.system import DIRECTION, MEMBER, Floats, System
+from linkwork.model.system import DIRECTION, MEMBER, Floats, System, interpret
 from linkwork.native.foreign import Outside
 from linkwork.solve.settings import Settings
 
@@ -26,7 +27,7 @@ class Job:
     values: Floats
     places: tuple[int, ...]
     varied: Floats  # (members, places)
-    # Member i draws the noise of the number first_member + i * member_stride.
+    # Member i draws the noise of the number first_member + i * member_stride, unless that number is varied too.
     first_member: int = 0
     member_stride: int = 1
 
@@ -51,22 +52,39 @@ class Job:
     def values_of(self, members: Any) -> Floats:
         """A row of values for each of the members whose numbers are given."""
         values = np.tile(self.values, (len(members), 1))
-        values[:, self.places] = self.varied[members]
         values[:, self.context + MEMBER] = self.first_member + np.asarray(members) * self.member_stride
+        values[:, self.places] = self.varied[members]
         return values
 
+    def memory(self) -> int:
+        """The most numbers that any member's samplers keep outside its modes."""
+        if (function := self.system.equations.memory) is None:
+            return 0
+        reads = ca.vertcat(*(ca.DM(function.jac_sparsity(0, argument), 1).T for argument in (3, 4, 5))).full()
+        columns = [column for column, place in enumerate(self.places) if reads[place]]
+        members = np.unique(self.varied[:, columns], axis=0, return_index=True)[1] if columns else [0]
+        arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
+        return int(min(np.fmax.reduce([1.0, *(interpret(function, each)[0] for each in arguments)]), 1e18))
+
     def alone(self, member: int) -> Job:
-        [values] = self.values_of([member])
-        start = self.starts[member : member + 1].copy()
-        return Job(
-            self.system,
+        [values], start = self.values_of([member]), self.starts[member : member + 1].copy()
+        return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), int(values[self.context + MEMBER]))
+
+    def extended(self, system: System) -> Job:
+        """The same members of a System that was made from this one by adding to it."""
+        constants = len(system.positions) + np.arange(len(self.system.constants))
+        moved = np.append([system.positions[name] for name in self.system.positions], constants).astype(int)
+        values, added = system.values.copy(), system.start[len(self.system.states) :]
+        values[moved] = self.values
+        starts = np.hstack([self.starts, np.tile(added, (self.members, 1))])
+        atol = self.settings.atol
+        settings = replace(
             self.settings,
-            start,
-            values,
-            (),
-            np.empty((1, 0)),
-            self.first_member + member * self.member_stride,
+            atol=np.append(atol, np.full(len(added), np.max(atol))) if np.ndim(atol) else atol,
+            method="dop853" if self.settings.method == "taylor" and added else self.settings.method,
         )
+        places = tuple(moved[list(self.places)].tolist())
+        return replace(self, system=system, settings=settings, starts=starts, values=values, places=places)
 
     def solved_with(self, **changes: Any) -> Job:
         return replace(self, settings=replace(self.settings, **changes))
@@ -79,7 +97,14 @@ def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str
     if not np.isfinite(start).all():
         index = np.isfinite(start).argmin()
         raise InputError(f"{system.states[index]} starts at {start[index]}, but must be finite.", key="x0")
-    return Job(system, settings, np.array(start, ndmin=2), _shared(system, settings, named), (), np.empty((1, 0)))
+    return Job(
+        system,
+        settings,
+        np.array(start, ndmin=2),
+        shared_values(system, named, settings.direction),
+        (),
+        np.empty((1, 0)),
+    )
 
 
 def ensemble_job(system: System, settings: Settings, starts: Start, named: Mapping[str, Any]) -> Job:
@@ -100,7 +125,7 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
         system,
         settings,
         np.broadcast_to(states.copy(), (members, len(system.states))),
-        _shared(system, settings, {name: value for name, value in named.items() if name not in columns}),
+        shared_values(system, {name: x for name, x in named.items() if name not in columns}, settings.direction),
         tuple(system.positions[name] for name in columns),
         np.column_stack(list(columns.values())) if columns else np.empty((members, 0)),
     )
@@ -113,17 +138,22 @@ def require_room(system: System, settings: Settings, members: int, varied: int) 
     require_memory(8.0 * members * row, what, "Ask for fewer members or times.", key="starts")
 
 
-def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[System, dict[str, Any]]:
-    """The System with a run's signals and events built in, and the values that the run gives by name."""
+def checked_system(system: System) -> System:
     if not isinstance(system, System):
         raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")
+    return system
+
+
+def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[System, dict[str, Any]]:
+    """The System with a run's signals and events built in, and the values that the run gives by name."""
+    checked_system(system)
     for key, given in (("params", params), ("inputs", inputs)):
         if given is not None and not isinstance(given, Mapping):
             raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
-    if inputs or events is not None or system.signals:
+    if inputs or events is not None or system.signals or any(map(_varies, (params or {}).values())):
         from linkwork.model.driving import driven
 
-        system, inputs = driven(system, inputs or {}, events)
+        system, params, inputs = driven(system, params or {}, inputs or {}, events)
     for kind, given, known in (("parameter", params, system.params), ("input", inputs, system.inputs)):
         for name in given or ():
             if name not in known:
@@ -131,22 +161,30 @@ def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[Sys
     return system, {**(params or {}), **(inputs or {})}
 
 
-def _shared(system: System, settings: Settings, named: Mapping[str, Any]) -> Floats:
+def _varies(value: object) -> bool:
+    return callable(value) or hasattr(value, "_terms")  # A Signal, told without loading its module.
+
+
+def shared_values(system: System, named: Mapping[str, Any], direction: float = 1.0) -> Floats:
     values = system.values.copy()
     for name, value in named.items():
         values[system.positions[name]] = system.rules.get(name, finite)(name, value)
-    values[len(system.positions) + DIRECTION] = settings.direction
+    values[len(system.positions) + DIRECTION] = direction
     return values
 
 
 def starts_of(system: System, key: str, given: Start) -> Floats:
     if given is None or isinstance(given, Mapping):
         columns: dict[str, Any] = dict(zip(system.states, system.start, strict=True))
-        for name, value in (given or {}).items():
-            if name not in columns:
-                raise unknown("state", name, system.states)
-            columns[name] = numbers(name, value)
-        _members({name: column for name, column in columns.items() if np.ndim(column)})
+        chosen = {name: numbers(name, value) for name, value in (given or {}).items()}
+        _members({name: column for name, column in chosen.items() if column.ndim})
+        for name, value in chosen.items():
+            if coordinate := system.coordinates.get(name):
+                now = coordinate.offset + sum(weight * columns[key] for key, weight in coordinate.weights.items())
+                columns |= {key: columns[key] + (value - now) * share for key, share in coordinate.direction.items()}
+            elif name not in columns:
+                raise unknown("state", name, [*system.states, *system.coordinates])
+        columns |= {name: value for name, value in chosen.items() if name in columns}
         return np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
     states, size = np.atleast_1d(numbers(key, given)), len(system.states)
     if states.shape[-1] != size:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkwork.errors import count, free_memory
+from linkwork.errors import count, free_memory, require_memory
 from linkwork.model.system import Floats
 from linkwork.native.target import forced_width, host
 from linkwork.solve.job import Job
@@ -60,13 +60,17 @@ def _width(job: Job, threads: int) -> int:
 class _Worker:
     """One thread's lanes and journals."""
 
-    def __init__(self, driver: Driver, job: Job, shared: dict[str, Floats]) -> None:
+    def __init__(self, driver: Driver, job: Job, shared: dict[str, Floats], memory: int) -> None:
         self.driver, self.workspace = driver, driver.kernel.workspace()
         self._fill_in(job)
         self._pages = {journal.name: np.empty((journal.capacity, journal.columns)) for journal in driver.journals}
         self.entries: dict[str, list[Floats]] = {name: [] for name in self._pages}
         self._outside = job.outside()
-        self._call = driver.kernel.bind(self.workspace, shared | self._pages | self._outside.buffers)
+        own = self._pages | self._outside.buffers
+        if memory:
+            own["memory"] = np.zeros((2 + memory, driver.variant.width))
+            own["memory"][0] = memory
+        self._call = driver.kernel.bind(self.workspace, shared | own)
         self._written, self._room = 0, math.inf
 
     def _fill_in(self, job: Job) -> None:
@@ -134,7 +138,9 @@ def launch(
         settings.order,
     )
     driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
-    workers = [_Worker(driver, job, buffers) for _ in range(min(threads, math.ceil(job.members / variant.width)))]
+    threads, memory = min(threads, math.ceil(job.members / variant.width)), job.memory()
+    require_memory(8.0 * memory * threads * variant.width, "the delay", "Shorten it, or lengthen the period.")
+    workers = [_Worker(driver, job, buffers, memory) for _ in range(threads)]
 
     def share_done() -> float:
         taken = min(int(buffers["taken"].view(np.int64)[0]), job.members)

@@ -73,8 +73,9 @@ def checked_settings(
 ) -> Settings:
     t0, grid = finite("t0", t0), None if times is None else _as_times(times)
     until = _end(t0, until, grid)
-    if until < t0 and system.equations.forward_only:
-        raise InputError("until is before the start, but dry friction cannot be run backward.", key="until")
+    if until < t0 and (system.equations.sticks or system.equations.samplers):
+        obstacle = "dry friction" if system.equations.sticks else "a sampled loop"
+        raise InputError(f"until is before the start, but {obstacle} cannot be run backward.", key="until")
     if every is not None:
         if grid is not None:
             raise InputError("give times or every, not both.", key="every")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,9 +38,11 @@ class Formula:
     def constants(self) -> Sequence[float]:
         return self.tape.constants if self.tape else ()
 
-    def express(self, draft: Draft, *, breakpoints: bool = True) -> list[Expression]:
-        """The results as expressions of the draft's names. With `breakpoints`, a test like t < 5 becomes one."""
-        known = draft.names()
+    def express(
+        self, draft: Draft, known: Mapping[str, Expression] | None = None, *, breakpoints: bool = True
+    ) -> list[Expression]:
+        """The results in the names `known`, by default the draft's. With `breakpoints`, t < 5 becomes one."""
+        known = known or draft.names()
         arguments = [known[name] for name in self.names]
         draft.formulas.append(self)
         if self.callback:
@@ -105,6 +107,7 @@ def _record(function: UserFunction) -> Tape:
     flat[:] = given = [Traced(tape, step) for step in range(tape.arguments)]
     with fresh_guards():
         returned = guarded(function.function)(*function.arrange(wrap(flat)), *guarded(function.extras))
+    returned = function.gather(returned) if function.gather else returned
     if function.watched and any(map(operator.is_not, flat, given)):
         raise StateChanged(f"{function.home}: {function.title} writes to its y")
     results = np.array(returned, dtype=object).ravel()

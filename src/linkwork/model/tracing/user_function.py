@@ -34,6 +34,8 @@ class UserFunction:
     extras: tuple[Any, ...] = ()
     # Whether to raise StateChanged if it writes to the state that it is given. Otherwise it writes to a copy.
     watched: bool = False
+    # Makes one list of what the function returns, if that has parts.
+    gather: Callable[[Any], Any] | None = None
 
     @property
     def _code(self) -> Any:
@@ -61,6 +63,7 @@ class UserFunction:
             returned = self.function(*self.arrange(given), *self.extras)
         except Exception as error:
             self._reraise(error, flat)
+        returned = self.gather(returned) if self.gather else returned
         if self.watched and given.tobytes() != flat.tobytes():
             raise StateChanged(f"{self.home}: {self.title} writes to its y")
         try:

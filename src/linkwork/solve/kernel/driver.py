@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass
 
 from linkwork.interrupts import interruptible
+from linkwork.model.draft import ROUNDING
 from linkwork.model.system import MEMBER, Equations
 from linkwork.native.builder import Builder, Module
 from linkwork.native.jit import Kernel
 from linkwork.native.storage import Buffer, Slot, scratch
-from linkwork.native.values import Value, is_finite, minimum, select
+from linkwork.native.values import Value, fma, is_finite, minimum, select
 from linkwork.solve.kernel.control import Adaptive, Control, Fixed, Planned
 from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.rosenbrock import Rosenbrock
+from linkwork.solve.kernel.samplers import Samplers
 from linkwork.solve.kernel.scheme import Interpolant
 from linkwork.solve.kernel.taylor import Taylor
 from linkwork.solve.outcome import Outcome
@@ -74,8 +77,12 @@ class Driver:
         self.journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
         self._watcher = Watcher(lanes, self._incidents) if events else None
         self._settle = equations.settle and Evaluator(lanes, split(equations.settle))
-        self._pause, self._due, self._strains, self._strains_to_note = (Slot(code) for _ in range(4))
-        self.work = self._scheme.work + (self._watcher.work if self._watcher else 0)
+        self._samplers = Samplers(lanes) if equations.samplers else None
+        self._pauses = bool(self._settle or self._samplers)
+        # The clock's reading at the next breakpoint; and at the next breakpoint, sample or end.
+        self._breakpoint, self._stop = Slot(code), Slot(code)
+        self._pause, self._strains, self._strains_to_note = (Slot(code) for _ in range(3))
+        self.work = sum(part.work for part in (self._scheme, self._watcher, self._samplers) if part)
         self._write_loop()
         self.kernel = Kernel(code)
 
@@ -90,7 +97,7 @@ class Driver:
         with code.repeat(may_go_on):
             with code.when(phase.value == VACANT, rare=True):
                 self._admit()
-            with code.when(self._pause.value != _UNBROKEN, rare=True):
+            with code.when(self._pause.value != _UNBROKEN, rare=not self._samplers):
                 self._take_stock()
             with code.when(phase.value == RUNNING):
                 self._step()
@@ -112,7 +119,7 @@ class Driver:
             self._pause.set(_AT_START)
             for evaluator in lanes.evaluators:
                 evaluator.prepare()
-            for part in (self._grid, self._watcher):
+            for part in (self._grid, self._watcher, self._samplers):
                 if part:
                     part.begin()
 
@@ -121,47 +128,64 @@ class Driver:
         member, places = lanes.member.value.to_whole(), Buffer(code, "places")
         for index in code.each(len(lanes.state)):
             lanes.state[index] = Buffer(code, "final")[member * len(lanes.state) + index]
+        lanes.constants[MEMBER] = lanes.member.value * lanes.setting("member_stride") + lanes.setting("first_member")
         varied = places[0].to_whole()
         for column in code.loop(varied):
             lanes.values[places[column + 1].to_whole()] = Buffer(code, "varied")[member * varied + column]
-        lanes.constants[MEMBER] = lanes.member.value * lanes.setting("member_stride") + lanes.setting("first_member")
 
     def _take_stock(self) -> None:
         """At the start and after anything that may jump: settle the modes, and drop what was carried over."""
         code, lanes, pause = self.code, self.lanes, self._pause.value
         if self._watcher:
             self._watcher.reset()
-        self._settle_modes()
+        if self._pauses:
+            self._update_modes(pause)
         self._scheme.restart()
-        lanes.derive(lanes.clock.value, lanes.x, lanes.rate)
-        with code.when(pause == _AT_START):
+        lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=bool(self._samplers) and lanes.derive.size < 250)
+        with code.when(pause == _AT_START, rare=True):
             self._control.begin()
         if self._watcher:
             self._watcher.arm(pause == _AT_START, pause == _AT_EVENT)
         self._pause.set(_UNBROKEN)
-        for index in code.loop(lanes.size):
+        for index in code.each(lanes.size):
             sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
             lanes.phase.set(select(sound, lanes.phase.value, Outcome.UNDEFINED))
         self._arrive()
 
-    def _settle_modes(self) -> None:
-        if not self._settle:
-            return
+    def _update_modes(self, pause: Value) -> None:
+        """Apply what is due, and find where the lane has to pause next."""
+        code, lanes, sticks = self.code, self.lanes, self.lanes.equations.sticks
+        stop = code.constant(math.inf)
+        if self._settle:
+            reached = fma(abs(lanes.clock.value), ROUNDING, lanes.clock.value) >= self._breakpoint.value
+            with code.when(reached | (pause != _AT_BREAKPOINT), rare=bool(self._samplers)):
+                self._settle_modes(self._settle)
+        if self._samplers:
+            self._samplers.take_turns()
+            stop = self._samplers.due
+            if self._settle and sticks:  # A new command may break a joint loose.
+                self._settle_modes(self._settle)
+        if self._settle:
+            stop = minimum(stop, self._breakpoint.value)
+        end = lanes.setting("end")
+        self._stop.set(select(abs(stop - end) <= abs(end) * ROUNDING, end, stop))
+
+    def _settle_modes(self, settle: Evaluator) -> None:
         code, lanes = self.code, self.lanes
         state, due = scratch(code, len(lanes.state)), scratch(code, 1)
-        rounds = code.local(20.0 + 20 * len(lanes.modes))
+        rounds = code.local(20.0 + 20 * len(lanes.modes) if lanes.equations.sticks else 1.0)
         with code.repeat(lambda: rounds.value > 0.0):
-            self._settle(lanes.clock.value, lanes.x, state, due)
+            settle(lanes.clock.value, lanes.x, state, due)
             changed = code.local(0.0)
             for index in code.each(len(state)):
                 changed.put(select(abs(state[index] - lanes.state[index]) > 0.0, 1.0, changed.value))
                 lanes.state[index] = state[index]
             rounds.set((rounds.value - 1.0) * changed.value)
-            self._due.set(due[0])
+            self._breakpoint.set(due[0])
 
     def _step(self) -> None:
         code, lanes, end = self.code, self.lanes, self.lanes.setting("end")
-        arrival = self._control.propose(minimum(end, self._due.value) if self._settle else end, self._scheme.plan())
+        arrival = self._control.propose(minimum(end, self._stop.value) if self._pauses else end, self._scheme.plan())
         h = arrival - lanes.clock.value
         self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
@@ -187,10 +211,10 @@ class Driver:
         lanes.clock.set(arrival)
         lanes.accepted.add(1.0)
         self._control.arrive()
-        if self._settle:
+        if self._pauses:
             unbroken = self._pause.value == _UNBROKEN
-            self._pause.set(select(unbroken & (arrival >= self._due.value), _AT_BREAKPOINT, self._pause.value))
-        with code.when(self._pause.value == _UNBROKEN) if self._settle or self._watcher else code.masked(code.mask):
+            self._pause.set(select(unbroken & (arrival >= self._stop.value), _AT_BREAKPOINT, self._pause.value))
+        with code.when(self._pause.value == _UNBROKEN) if self._pauses or self._watcher else code.masked(code.mask):
             self._arrive()
 
     def _cut_at_event(self, watcher: Watcher, interpolant: Interpolant, h: Value, arrival: Value) -> Value:

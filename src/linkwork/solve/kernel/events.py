@@ -85,6 +85,8 @@ class Watcher:
             new_side, new_left = select(value == value, sign(value), 0.0), value != 0.0
             if trigger.direction or trigger.at_start:
                 new_left = new_left | (fresh if trigger.late else fresh | was_reset)
+            if trigger.at_once:  # As if it had just jumped across.
+                new_side = select(fresh, -float(trigger.direction), new_side)
             if self._slopes:
                 at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
                 new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)

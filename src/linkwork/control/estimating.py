@@ -1,0 +1,141 @@
+"""What a controller knows of the state: read or filtered, and carried forward over the delay."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+import scipy.linalg
+
+from linkwork.control.law import Law
+from linkwork.control.linear import Linear, split_delay
+from linkwork.control.operating import About, as_names, linearise, point_of
+from linkwork.control.riccati import Weights, kalman, weight_matrix
+from linkwork.model.draft import Expression, column
+from linkwork.model.system import Floats
+from linkwork.solve.slopes import Slopes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kalman:
+    """A steady-state Kalman filter, which gives a controller the whole state from the signals in `measure`.
+
+    Args:
+        process_noise: the spectral density of white noise on the states' rates or on the plant's inputs, by name;
+            or for the states, a matrix, its diagonal or a number.
+        measurement_noise: the variance of each reading, likewise.
+
+    The estimate starts at the operating point, and is the outputs "estimate.STATE".
+    """
+
+    measure: str | Sequence[str]
+    process_noise: Weights
+    measurement_noise: Weights
+
+
+class Knowledge:
+    """The plant's linear model as one controller has it. States and commands here are departures from `about`."""
+
+    def __init__(self, law: Law, about: About, predict: bool) -> None:
+        self.law, self._about, self._matrix = law, about, law.draft.matrix
+        plant, channel, point = law.plant, law.channel, point_of(law.plant, about)
+        for name in set(law.drives) - set(plant.inputs):
+            raise law.refuse("drives", f'is "{name}", but feedback from the state needs an input of the plant.')
+        self.state = point[: len(plant.states)]
+        self.command = np.array([point[len(plant.states) + plant.inputs.index(name)] for name in law.drives])
+        self.predicts = bool(predict and channel.delay)
+        self.period = channel.period.nominal if channel.period else 0.0
+        self._whole, self._part = (
+            split_delay(self.period, channel.delay.nominal) if predict and channel.delay else (0, 0.0)
+        )
+
+    def model(self, outputs: Sequence[str] | None = None) -> Linear:
+        return linearise(self.law.plant, self._about, inputs=self.law.drives, outputs=outputs)
+
+    @functools.cached_property
+    def plain(self) -> Linear:
+        return self.model()
+
+    def levels(self, names: Sequence[str]) -> Floats:
+        """The values of states or outputs at the operating point."""
+        return Slopes(self.law.plant, names)(point_of(self.law.plant, self._about))[0][len(self.state) :]
+
+    def vector(self, values: Floats) -> Expression:
+        return column(map(self.law.draft.constant, values))
+
+    @functools.cached_property
+    def _past(self) -> list[Expression]:
+        """The commands that were really given, limits and all, from the last one back."""
+        _ = self.law.period
+        past = [column(self.law.channel.last) - self.vector(self.command)]
+        for _ in range(self._whole + bool(self._part)):
+            cells = [self.law.keep() for _ in self.law.drives]
+            for cell, newer in zip(cells, ca.vertsplit(past[-1]), strict=True):
+                cell.set(newer)
+            past.append(column(cell.value for cell in cells))
+        return past
+
+    @property
+    def felt(self) -> Expression:
+        """The mean command between the moments that the last reading and this one are of."""
+        share = self._part / (self.period or 1)
+        return (1 - share) * self._past[self._whole] + share * self._past[-1]
+
+    def stepped(self, x: Expression) -> Expression:
+        """Where the model puts the state at this reading, if it was `x` at the last."""
+        (carry, push), late = self.plain.held(self.period), self.plain.held(self.period - self._part)[1]
+        newer, older = self._past[self._whole], self._past[-1]
+        return self._matrix(carry) @ x + self._matrix(late) @ newer + self._matrix(push - late) @ older
+
+    def present(self, x: Expression, effect: Expression = 1, push: Expression | None = None) -> Expression:
+        """The state now, if it was `x` when it was read, and each command u has acted as effect u + push."""
+        if not self.predicts:
+            return x
+        carry, total = np.eye(len(self.state)), 0
+        for age, duration in enumerate([self.period] * self._whole + [self._part] * bool(self._part)):
+            step, gain = self.plain.held(duration)
+            total += self._matrix(carry @ gain) @ (effect * self._past[age] + (0 if push is None else push))
+            carry = carry @ step
+        return self._matrix(carry) @ x + total
+
+    def read(self, observer: Kalman | None) -> Expression:
+        """The state at the moment that the readings are of."""
+        law = self.law
+        if observer is None:
+            return column(map(law.read, law.plant.states)) - self.vector(self.state)
+        if not isinstance(observer, Kalman):
+            raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
+        names, units = as_names(observer.measure), law.plant.units
+        y = column(map(law.read, names)) - self.vector(self.levels(names))
+        cells = [
+            law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
+            for name, x in zip(law.plant.states, self.state, strict=True)
+        ]
+        model, origin = self.model(names), self.vector(self.state)
+        expected = self.stepped(column(cell.value for cell in cells) - origin)
+        surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self._past[self._whole]
+        estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
+        for cell, value in zip(cells, ca.vertsplit(estimate + origin), strict=True):
+            cell.set(value)
+        return estimate
+
+    def _correction(self, model: Linear, observer: Kalman) -> Floats:
+        """The gain that corrects the estimate with the reading of the same moment."""
+        plant, size, noise = self.law.plant, len(self.state), observer.process_noise
+        named = [name for name in plant.inputs if isinstance(noise, Mapping) and name in noise]
+        pushes = dict(zip(named, linearise(plant, self._about, inputs=named).B.T, strict=True))
+        density = weight_matrix("process_noise", noise, model.states, pushes)
+        # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
+        halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))
+        whole = scipy.linalg.expm(np.block([[-model.A, density], [0 * density, model.A.T]]) * self.period / 2**halvings)
+        carry = whole[size:, size:].T
+        built_up = carry @ whole[:size, size:]
+        for _ in range(halvings):
+            built_up, carry = built_up + carry @ built_up @ carry.T, carry @ carry
+        r = weight_matrix("measurement_noise", observer.measurement_noise, model.outputs, definite=True)
+        sampled = replace(model, A=carry, period=self.period)
+        p = kalman(sampled, process_noise=(built_up + built_up.T) / 2, measurement_noise=r).solution
+        return scipy.linalg.solve(model.C @ p @ model.C.T + r, model.C @ p, assume_a="pos").T

@@ -1,0 +1,203 @@
+"""Feedback from the whole state: with given gains, or with the optimal ones."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+
+from linkwork.control.estimating import Kalman, Knowledge
+from linkwork.control.law import Controller, Law, Target
+from linkwork.control.linear import Linear
+from linkwork.control.operating import About, as_names
+from linkwork.control.pid import integrated
+from linkwork.control.riccati import Weights, lqr, weight_matrix
+from linkwork.errors import InputError, listing, numbers, unknown
+from linkwork.model.draft import Expression, column
+from linkwork.model.system import Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnState(Controller):
+    """The options of the controllers that feed the whole state back, as u = u0 - gain @ (x - x0).
+
+    Args:
+        about: the operating point x0 and u0, as for `linearise`; by default the plant's start.
+        track: a state or output, or one for each input, to bring to the `target`. The operating point then moves
+            as the linear model says it must.
+        observer: a `Kalman` filter, for when the states cannot all be measured.
+        predict: whether to carry the state forward over the delay, by the model and the commands given since.
+
+    The gains are the parameters "gain.STATE", or with several inputs "gain.INPUT.STATE".
+    """
+
+    about: About = None
+    track: str | Sequence[str] | None = None
+    target: Target | Sequence[Target] | None = None
+    observer: Kalman | None = None
+    predict: bool = False
+
+    @abstractmethod
+    def _gain(self, knowledge: Knowledge) -> Floats:
+        """With a column for each state, and after those for any integrals of the tracked errors."""
+
+    @property
+    def _tracked(self) -> list[str]:
+        return [] if self.track is None else as_names(self.track)
+
+    def _command(self, law: Law) -> list[Expression]:
+        knowledge = Knowledge(law, self.about, self.predict)
+        gain, x = self._declared(knowledge), knowledge.read(self.observer)
+        return self._regulated(knowledge, gain, x, knowledge.present(x))
+
+    def _declared(self, knowledge: Knowledge) -> Expression:
+        law = knowledge.law
+        try:
+            gain = self._gain(knowledge)
+        except InputError as error:
+            raise law.own(error) from None
+        names, rows = [*law.plant.states, *(f"integral.{name}" for name in self._tracked)], []
+        for number, (drive, row) in enumerate(zip(law.drives, gain, strict=True)):
+            stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
+            units = [law.unit("gain", law.plant.units.get(name, ""), number) for name in names]
+            rows.append(
+                column(
+                    law.param(f"{stem}.{name}", k, unit=unit) for name, k, unit in zip(names, row, units, strict=False)
+                ).T
+            )
+        return ca.vertcat(*rows)
+
+    def _regulated(
+        self,
+        knowledge: Knowledge,
+        gain: Expression,
+        read: Expression,
+        x: Expression,
+        extra: Expression = 0,
+        effect: Expression = 1,
+    ) -> list[Expression]:
+        """The commands for the state `x`, if each is to act as effect u - extra. `read` is x before any prediction."""
+        law, size, origin = knowledge.law, x.numel(), knowledge.vector(knowledge.command)
+        command = extra - gain[:, :size] @ x
+        if not self._tracked:
+            if self.target is not None:
+                raise law.refuse("target", "needs track, to say which state or output it is for.")
+            return ca.vertsplit(origin + command / effect)
+        model, levels = knowledge.model(self._tracked), knowledge.levels(self._tracked)
+        targets, shift = self._targets(law, levels), law.draft.matrix(_steady_shift(law, model))
+        wanted = targets - knowledge.vector(levels)
+        command += (gain[:, :size] @ shift[:size, :] + shift[size:, :]) @ wanted
+        commands = ca.vertsplit(origin + command / effect)
+        if gain.size2() > size:
+            sensed = self.observer is None or set(self._tracked) <= set(as_names(self.observer.measure))
+            errors = (
+                column(map(law.read, self._tracked)) - targets if sensed else law.draft.matrix(model.C) @ read - wanted
+            )
+            for number, change in enumerate(ca.vertsplit(-gain[:, size:] @ errors * law.period / effect)):
+                # The present error acts from the next sample on, as the design assumes.
+                integral = law.keep()
+                commands[number] += integral.value
+                integral.set(integrated(law, integral.value, change, commands[number], number))
+        return commands
+
+    def _targets(self, law: Law, levels: Floats) -> Expression:
+        names = self._tracked
+        given: Any = (
+            levels if self.target is None else self.target if isinstance(self.target, list | tuple) else [self.target]
+        )
+        if len(given) != len(names):
+            raise law.refuse("target", f"must have a value for each of {listing(names)}.")
+        keys = ["target"] if len(names) == 1 else [f"target.{name}" for name in names]
+        return column(
+            law.target(x, key, law.plant.units.get(name, "")) for x, key, name in zip(given, keys, names, strict=True)
+        )
+
+
+def _steady_shift(law: Law, model: Linear) -> Floats:
+    """The states and inputs that keep each output one higher, at rest."""
+    size, balance = len(model.A), np.block([[model.A, model.B], [model.C, model.D]])
+    wanted, scales = np.eye(len(balance))[:, size:], np.maximum(abs(balance).max(axis=1, keepdims=True), 1e-300)
+    shift = np.linalg.lstsq(balance / scales, wanted / scales, rcond=1e-12)[0]
+    if abs((balance @ shift - wanted) / scales).max() > 1e-6 * abs(wanted / scales).max():
+        raise law.refuse("track", f"has {listing(model.outputs)}, which {listing(model.inputs)} cannot hold elsewhere.")
+    return shift
+
+
+@dataclass(frozen=True)
+class StateFeedback(OnState):
+    """Feedback with a `gain` of your own: a row for each input, or for one input a list or the gains by name."""
+
+    gain: ArrayLike | Mapping[str, float]
+
+    def _gain(self, knowledge: Knowledge) -> Floats:
+        states, given = knowledge.law.plant.states, self.gain
+        if isinstance(given, Mapping):
+            for name in given.keys() - set(states):
+                raise unknown("state", name, states, key="gain")
+            given = [given.get(name, 0.0) for name in states]
+        gain, shape = np.atleast_2d(numbers("gain", given)), (len(knowledge.command), len(states))
+        if gain.shape != shape:
+            raise InputError(
+                f"gain must be {shape[0]} by {shape[1]}, for {listing(states)}, but is {gain.shape}.", key="gain"
+            )
+        return gain
+
+
+@dataclass(frozen=True, kw_only=True)
+class LQR(OnState):
+    """The linear quadratic regulator, designed on the plant's linear model when the loop is closed.
+
+    Args:
+        state_cost, input_cost: as for `lqr`. A weight by name may be on any state or output.
+        integral_cost: adds integral action: the weight on the integral of each tracked error.
+        discrete: whether to design for the loop's period, or else in continuous time.
+    """
+
+    state_cost: Weights = 1.0
+    input_cost: Weights = 1.0
+    integral_cost: Weights | None = None
+    discrete: bool = True
+
+    def _gain(self, knowledge: Knowledge) -> Floats:
+        plant, cost = knowledge.law.plant, self.state_cost
+        weighed = [name for name in plant.outputs if isinstance(cost, Mapping) and name in cost]
+        model = knowledge.model(weighed) if weighed else knowledge.plain
+        for name in np.array(model.outputs)[model.D.any(axis=1)]:
+            raise InputError(f"state_cost weighs {name}, which moves with the input. Use input_cost.", key="state_cost")
+        others = dict.fromkeys(plant.outputs, np.empty(0)) | dict(zip(model.outputs, model.C, strict=True))
+        q = weight_matrix("state_cost", cost, model.states, others)
+        model = model.sampled(knowledge.period) if self.discrete and knowledge.period else model
+        if self.integral_cost is not None:
+            if not self._tracked:
+                raise InputError("integral_cost needs track, to say what is integrated.", key="integral_cost")
+            q = scipy.linalg.block_diag(
+                q, weight_matrix("integral_cost", self.integral_cost, self._tracked, definite=True)
+            )
+            model = _with_integrals(model, knowledge.model(self._tracked))
+        return lqr(model, state_cost=q, input_cost=self.input_cost).gain
+
+
+def _with_integrals(model: Linear, tracked: Linear) -> Linear:
+    step, size = model.period or 1.0, len(tracked.outputs)
+    a = np.block([[model.A, np.zeros((len(model.A), size))], [step * tracked.C, np.eye(size) * bool(model.period)]])
+    states = [*model.states, *(f"the integral of {name}" for name in tracked.outputs)]
+    return Linear(a, np.vstack([model.B, step * tracked.D]), period=model.period, states=states, inputs=model.inputs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LQG(LQR):
+    """An `LQR` whose observer is a `Kalman` filter with these arguments."""
+
+    measure: str | Sequence[str]
+    process_noise: Weights
+    measurement_noise: Weights
+
+    def __post_init__(self) -> None:
+        noises = {"process_noise": self.process_noise, "measurement_noise": self.measurement_noise}
+        object.__setattr__(self, "observer", Kalman(measure=self.measure, **noises))

@@ -1,0 +1,99 @@
+"""What stands between a controller and its plant."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import casadi as ca
+
+from linkwork.errors import InputError, finite, not_negative, positive
+from linkwork.model import foreign
+from linkwork.model.draft import Draft, Expression
+
+# The largest size either way, or (lower, upper) with an infinity for a side that has no limit.
+Limits: TypeAlias = float | tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Range:
+    lower: Expression = -math.inf
+    upper: Expression = math.inf
+
+    @classmethod
+    def declare(cls, draft: Draft, stem: str, limits: Limits, unit: str) -> Range:
+        """Make the limits parameters: "limit", or else "lower" and "upper"."""
+        if limits is None:
+            return cls()
+        if not isinstance(limits, tuple | list):
+            size = draft.param(f"{stem}.limit", positive(f"{stem}.limits", limits), unit, positive)
+            return cls(-size, size)
+        ends = [x if x in (-math.inf, math.inf) else finite(f"{stem}.limits", x) for x in limits]
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            message = f"{stem}.limits must be a size, or (lower, upper) in that order, but is {limits}."
+            raise InputError(message, key=f"{stem}.limits")
+        sides = zip(("lower", "upper"), ends, strict=True)
+        return cls(*(x if math.isinf(x) else draft.param(f"{stem}.{side}", x, unit) for side, x in sides))
+
+    def clip(self, value: Expression) -> Expression:
+        """NaN stays NaN, so that a limit hides no broken controller."""
+        return ca.if_else(value < self.lower, self.lower, ca.if_else(value > self.upper, self.upper, value))
+
+    def within(self, other: Range) -> Range:
+        return Range(other.clip(self.lower), other.clip(self.upper))
+
+    def less(self, amount: Expression) -> Range:
+        return Range(self.lower - amount, self.upper - amount)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sensor:
+    """A reading is the true value, plus `bias` and white `noise` of that deviation, rounded to the `resolution`."""
+
+    noise: float | None = None
+    bias: float | None = None
+    resolution: float | None = None
+
+    def __post_init__(self) -> None:
+        for key, rule in _SENSOR_RULES.items():
+            if getattr(self, key) is not None:
+                rule(key, getattr(self, key))
+
+    def _declare(self, draft: Draft, name: str) -> dict[str, Expression]:
+        given = {key: rule for key, rule in _SENSOR_RULES.items() if getattr(self, key) is not None}
+        return {key: draft.param(f"{name}.{key}", getattr(self, key), draft.units[name], given[key]) for key in given}
+
+
+_SENSOR_RULES = {"noise": not_negative, "bias": finite, "resolution": not_negative}
+
+
+def reading(
+    draft: Draft, name: str, value: Expression, flaws: dict[str, Expression], seed: Expression, sample: Expression
+) -> Expression:
+    """The noise depends on the signal and not on who reads it, so all controllers meet the same."""
+    value = value + flaws.get("bias", 0)
+    if "noise" in flaws:
+        stream = draft.constant(zlib.crc32(f"{name}.noise".encode()))
+        value = value + flaws["noise"] * foreign.normal(seed, stream, draft.member, sample)
+    if (step := flaws.get("resolution")) is not None:
+        value = ca.if_else(step > 0, ca.floor(value * (1 / step) + 0.5) * step, value)
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actuator:
+    """The command is kept within `limits`, and changes by at most `rate` times the period at each sample.
+
+    The plant's input then follows it with the time constant `lag`.
+    """
+
+    limits: Limits = None
+    rate: float | None = None
+    lag: float | None = None
+
+    def __post_init__(self) -> None:
+        for key, rule in {"rate": positive, "lag": not_negative}.items():
+            if getattr(self, key) is not None:
+                rule(key, getattr(self, key))

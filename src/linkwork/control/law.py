@@ -1,0 +1,137 @@
+"""What all controllers share, and what each writes its update on."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import casadi as ca
+
+from linkwork.control.hardware import Limits, Range
+from linkwork.errors import InputError, finite
+from linkwork.model.draft import Expression
+from linkwork.model.signals import Signal, as_signal
+from linkwork.model.system import Rule
+
+if TYPE_CHECKING:
+    from linkwork.control.channel import Channel
+
+# The unit of each setting, in those of the measurement and the command.
+_UNITS = (
+    dict.fromkeys(["period", "delay", "filter", "lag"], "s")
+    | dict.fromkeys(["zero", "pole"], "rad/s")
+    | dict.fromkeys(["limits", "offset", "disturbance"], "{u}")
+    | dict.fromkeys(["kp", "gain"], "{u}/({y})")
+    | {"ki": "{u}/({y}*s)", "kd": "{u}*s/({y})", "target": "{y}", "rate": "1/s^2", "pull": "1/s"}
+)
+
+
+def unit_of(setting: str, y: str, u: str) -> str:
+    """The unit of a setting, or none if it depends on one that is not known."""
+    pattern = _UNITS.get(setting, "")
+    return "" if ("{y}" in pattern and not y) or ("{u}" in pattern and not u) else pattern.format(y=y, u=u)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Controller(ABC):
+    """The options that every controller has.
+
+    Args:
+        name: begins the names of its parameters and outputs; by default its kind, such as "pid".
+        drives: the plant's input, or inputs, that it sets; needed if there is more than one without a signal.
+        limits: of its command: the largest size, or (lower, upper).
+        period, delay: its own, in place of the loop's.
+    """
+
+    name: str | None = None
+    drives: str | Sequence[str] | None = None
+    limits: Limits = None
+    period: float | None = None
+    delay: float | None = None
+
+    @abstractmethod
+    def _command(self, law: Law) -> list[Expression]:
+        """Write one sample's update on `law`, and return the command for each input, before any limit."""
+
+
+# A number, a signal or function of time, or an outer controller whose command it is.
+Target: TypeAlias = float | Signal | Callable[[float], float] | Controller
+
+
+@dataclass
+class Cell:
+    """A number that a controller keeps: its `value` from the last sample, or `start` at the first."""
+
+    value: Expression
+    set: Callable[[Expression], None]
+
+
+class Law:
+    """One controller's view of its loop. Its settings become parameters, and what it keeps becomes modes."""
+
+    def __init__(self, channel: Channel, name: str) -> None:
+        self.channel, self.name = channel, name
+        self.draft, self.plant, self.drives = channel.draft, channel.plant, channel.drives
+        self.read = channel.read
+        # What each command may be without meeting a limit.
+        self.ranges: list[Range] = []
+        self.outer: dict[str, Controller] = {}
+        self._y = ""
+
+    def refuse(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.name}.{key} {problem}", key=f"{self.name}.{key}")
+
+    def own(self, error: InputError) -> InputError:
+        """An error of a design, as this controller's."""
+        if error.key and str(error).startswith(f"{error.key} "):
+            return self.refuse(error.key, str(error).removeprefix(f"{error.key} "))
+        return InputError(f"{self.name}: {error}", key=self.name)
+
+    @property
+    def period(self) -> Expression:
+        """Whatever asks for this, or keeps anything, needs a sampled loop."""
+        if self.channel.period is None:
+            raise InputError(f'period is missing: "{self.name}" keeps values from sample to sample.', key="period")
+        return self.channel.period.symbol
+
+    def single(self, measure: str) -> Expression:
+        """The reading of a controller that has one measurement and one command. Its unit goes into the settings'."""
+        if len(self.drives) != 1:
+            raise self.refuse("drives", f"must be one input, but is {list(self.drives)}.")
+        reading, self._y = self.read(measure), self.plant.units.get(measure, "")
+        return reading
+
+    def unit(self, setting: str, y: str | None = None, drive: int = 0) -> str:
+        return unit_of(setting, self._y if y is None else y, self.channel.units[drive])
+
+    def param(self, key: str, value: object, rule: Rule = finite, unit: str | None = None) -> Expression:
+        return self.draft.param(f"{self.name}.{key}", value, self.unit(key) if unit is None else unit, rule)
+
+    def plant_param(self, name: str) -> Expression:
+        """The value that the plant was described with. A run that changes the plant does not tell the controller."""
+        return self.draft.constant(self.plant.params[name])
+
+    def target(self, given: Target, key: str = "target", unit: str | None = None) -> Expression:
+        """A target is an input of the loop, so that a run can give it another value or a signal."""
+        name, varies = f"{self.name}.{key}", isinstance(given, Signal | Controller) or callable(given)
+        if isinstance(given, Controller):
+            self.outer[name] = given
+        elif varies:
+            self.draft.signals[name] = as_signal(given)  # type: ignore[arg-type]
+        self.channel.needs[name] = name
+        return self.draft.input(name, self._y if unit is None else unit, 0.0 if varies else finite(name, given))
+
+    def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "") -> Cell:
+        """With `shown`, it is also an output."""
+        _ = self.period
+        name, mode = self.draft.hidden_mode()
+        if shown:
+            self.draft.output(f"{self.name}.{shown}", mode, unit)
+        zero = isinstance(start, int | float) and start == 0
+        value = mode if zero else ca.if_else(self.channel.sample == 0, start, mode)
+        return Cell(value, lambda new: self.channel.jump.update({name: new}))
+
+    def show(self, key: str, value: Expression, unit: str = "") -> None:
+        self.draft.output(f"{self.name}.{key}", self.channel.hold(value), unit)

@@ -1,0 +1,231 @@
+"""Linear models in state space."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import casadi as ca
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+
+from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive
+from linkwork.model.draft import Draft, column
+from linkwork.model.system import Floats, System
+
+# The most periods of delay that become states of a model.
+MOST_DELAY = 1000
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A pole, and the states that take most part in its motion."""
+
+    pole: complex
+    states: tuple[str, ...]
+
+    def __str__(self) -> str:
+        pole = f"{self.pole.real + 0.0:.4g}" + f" ± {abs(self.pole.imag):.4g}j" * bool(self.pole.imag)
+        return f"the mode at {pole} (in {listing(self.states, most=6)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Linear:
+    """x' = A x + B u and y = C x + D u; or with a `period`, the same for x at the next sample.
+
+    By default y is x. `states`, `inputs` and `outputs` are the names.
+    """
+
+    A: Floats
+    B: Floats
+    C: Floats
+    D: Floats
+    period: float | None
+    states: tuple[str, ...]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    def __init__(
+        self,
+        A: ArrayLike,
+        B: ArrayLike,
+        C: ArrayLike | None = None,
+        D: ArrayLike | None = None,
+        *,
+        period: float | None = None,
+        states: Sequence[str] | None = None,
+        inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+    ) -> None:
+        a, b = np.atleast_2d(numbers("A", A)), numbers("B", B)
+        b = b.reshape(-1, 1) if b.ndim < 2 else b
+        c = np.eye(len(a)) if C is None else np.atleast_2d(numbers("C", C))
+        d = np.zeros((len(c), b.shape[1])) if D is None or not np.any(D) else np.atleast_2d(numbers("D", D))
+        n, m, p = len(a), b.shape[1], len(c)
+        for key, matrix, shape in (("A", a, (n, n)), ("B", b, (n, m)), ("C", c, (p, n)), ("D", d, (p, m))):
+            if matrix.shape != shape or not np.isfinite(matrix).all():
+                found = "is not finite" if matrix.shape == shape else f"has the shape {matrix.shape}"
+                raise InputError(f"{key} must be {shape[0]} by {shape[1]} and finite, but {found}.", key=key)
+            self.__dict__[key] = matrix.copy()
+        self.__dict__["period"] = None if period is None else positive("period", period)
+        self.__dict__["states"], self.__dict__["inputs"] = (
+            _names("states", states, "x", n),
+            _names("inputs", inputs, "u", m),
+        )
+        self.__dict__["outputs"] = self.states if C is None and outputs is None else _names("outputs", outputs, "y", p)
+
+    def __repr__(self) -> str:
+        groups = {"states": self.states, "inputs": self.inputs, "outputs": self.outputs}
+        parts = [f"{title}: {listing(names)}" for title, names in groups.items()]
+        return f"Linear({'; '.join([*parts, f'period {self.period:g} s'] if self.period else parts)})"
+
+    @classmethod
+    def from_transfer(cls, numerator: ArrayLike, denominator: ArrayLike, *, period: float | None = None) -> Linear:
+        """From the coefficients of a transfer function, highest power first."""
+        import scipy.signal
+
+        try:
+            return cls(*scipy.signal.tf2ss(numbers("numerator", numerator), denominator), period=period)
+        except ValueError as error:
+            raise InputError(f"numerator and denominator give no model: {error}", key="numerator") from None
+
+    @classmethod
+    def from_control(cls, model: Any) -> Linear:
+        """From python-control's StateSpace or TransferFunction."""
+        control = extra("control", "python-control", "control")
+        if not isinstance(model, control.StateSpace | control.TransferFunction) or model.dt is True:
+            raise InputError(f"give a StateSpace or TransferFunction with a known period, not {model!r:.200}.")
+        ss = control.ss(model)
+        labels = {"states": ss.state_labels, "inputs": ss.input_labels, "outputs": ss.output_labels}
+        names = {key: [name.replace("[", "").replace("]", "") for name in each] for key, each in labels.items()}
+        return cls(ss.A, ss.B, ss.C, ss.D, period=ss.dt or None, **names)
+
+    def to_control(self) -> Any:
+        """As python-control's StateSpace. It allows no dot in a name, so those become underscores."""
+        groups = {"states": self.states, "inputs": self.inputs, "outputs": self.outputs}
+        names = {key: [name.replace(".", "_") for name in each] for key, each in groups.items()}
+        return extra("control", "python-control", "control").ss(
+            self.A, self.B, self.C, self.D, self.period or 0, **names
+        )
+
+    def system(self) -> System:
+        """As a System, to simulate or to close a loop round."""
+        if self.period or not self.states:
+            raise InputError("only a model with states, in continuous time, makes a System.")
+        draft = Draft()
+        x, u = column(map(draft.state, self.states)), column(map(draft.input, self.inputs))
+        a, b, c, d = map(draft.matrix, (self.A, self.B, self.C, self.D))
+        draft.rates = dict(zip(self.states, ca.vertsplit(ca.densify(a @ x + b @ u)), strict=True))
+        for name, value in zip(self.outputs, ca.vertsplit(ca.densify(c @ x + d @ u)), strict=True):
+            if name not in (*self.states, *self.inputs):
+                draft.output(name, value)
+        return draft.finish()
+
+    @property
+    def poles(self) -> Any:
+        return np.sort_complex(np.linalg.eigvals(self.A))
+
+    def growth(self, pole: Any) -> Any:
+        """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
+        excess = abs(pole) - 1 if self.period else np.real(pole)
+        return np.where(abs(excess) > 1e-7 * (self.period or 1), excess, 0.0)
+
+    @property
+    def stable(self) -> bool:
+        return bool((self.growth(self.poles) < 0).all())
+
+    def uncontrollable(self) -> list[Mode]:
+        """The modes that no input moves, by the test of Popov, Belevitch and Hautus; none if it is controllable."""
+        return _unreached(self.A, self.B, self.states)
+
+    def unobservable(self) -> list[Mode]:
+        """The modes that no output shows."""
+        return _unreached(self.A.T, self.C.T, self.states)
+
+    def response(self, frequencies: ArrayLike) -> Any:
+        """The complex gain at frequencies in rad/s, as (frequencies, outputs, inputs)."""
+        s = 1j * np.atleast_1d(numbers("frequencies", frequencies))
+        points, size = np.exp(s * self.period) if self.period else s, len(self.A)
+        triangle, basis = scipy.linalg.schur(self.A, "complex") if size else (self.A, self.A)
+        x, b = np.zeros((size, len(s), len(self.inputs)), complex), basis.conj().T @ self.B
+        with np.errstate(all="ignore"):  # At a pole the gain is infinite.
+            for row in reversed(range(size)):
+                known = np.tensordot(triangle[row, row + 1 :], x[row + 1 :], 1)
+                x[row] = (b[row] + known) / (points - triangle[row, row])[:, None]
+            return np.tensordot(self.C @ basis, x, 1).transpose(1, 0, 2) + self.D
+
+    def held(self, duration: float) -> tuple[Floats, Floats]:
+        """The matrices that carry x and a constant u over a time."""
+        size, both = len(self.A), np.hstack([self.A, self.B])
+        whole = scipy.linalg.expm(np.vstack([both, np.zeros((len(self.inputs), both.shape[1]))]) * duration)
+        return whole[:size, :size], whole[:size, size:]
+
+    def sampled(self, period: float, *, delay: float = 0.0) -> Linear:
+        """The exact model for inputs that are held over each period. A delay adds the past inputs as states."""
+        if self.period:
+            raise InputError("this model is sampled already.", key="period")
+        whole, part = split_delay(positive("period", period), not_negative("delay", delay))
+        n, m, past = len(self.A), len(self.inputs), whole + bool(part)
+        (carry, push), late = self.held(period), self.held(period - part)[1]
+        # The columns are x, the past inputs from the oldest on, and the present one.
+        rows = np.eye(n + past * m, n + (past + 1) * m, m)
+        rows[:n] = 0
+        rows[:n, : n + m * (1 + bool(part))] = np.hstack([carry, push - late, late] if part else [carry, push])
+        seen = np.hstack([self.C, self.D, np.zeros((len(self.C), past * m))])
+        names = [*self.states, *(f"{name}(-{age})" for age in range(past, 0, -1) for name in self.inputs)]
+        (a, b), (c, d) = (np.hsplit(each, [len(names)]) for each in (rows, seen))
+        return replace(self, A=a, B=b, C=c, D=d, period=period, states=tuple(names))
+
+    def closed(self) -> Linear:
+        """The model with its outputs taken off its inputs: L / (1 + L) for a loop gain L."""
+        if len(self.inputs) != len(self.outputs):
+            raise InputError(f"closing needs as many outputs as inputs, but this is {self}.")
+        share = np.linalg.inv(np.eye(len(self.D)) + self.D)
+        return replace(self, A=self.A - self.B @ share @ self.C, B=self.B @ share, C=share @ self.C, D=share @ self.D)
+
+    def then(self, second: Linear) -> Linear:
+        """The model with its outputs fed to another."""
+        if len(self.outputs) != len(second.inputs) or self.period != second.period:
+            raise InputError(f"{self} does not fit the inputs or the period of {second}.")
+        a = np.block([[self.A, np.zeros((len(self.A), len(second.A)))], [second.B @ self.C, second.A]])
+        b, c = np.vstack([self.B, second.B @ self.D]), np.hstack([second.D @ self.C, second.C])
+        states = (*self.states, *second.states)
+        whole = Linear(a, b, c, second.D @ self.D, period=self.period, inputs=self.inputs, outputs=second.outputs)
+        return replace(whole, states=states) if len(set(states)) == len(states) else whole
+
+
+def split_delay(period: float, delay: float) -> tuple[int, float]:
+    """A delay as whole periods and the time that is left over."""
+    whole = math.floor(delay / period + 1e-9)
+    if whole > MOST_DELAY:
+        raise InputError(f"delay is {whole:,} periods, and a model takes up to {MOST_DELAY:,}.", key="delay")
+    return whole, delay - whole * period if delay - whole * period > 1e-9 * period else 0.0
+
+
+def _names(key: str, given: Sequence[str] | None, stem: str, size: int) -> tuple[str, ...]:
+    if given is None:
+        return (stem,) if size == 1 else tuple(f"{stem}{number + 1}" for number in range(size))
+    if len(names := (given,) if isinstance(given, str) else tuple(given)) != size:
+        raise InputError(f"{key} must be {size} names, but is {given!r:.200}.", key=key)
+    return names
+
+
+def _unreached(a: Floats, b: Floats, names: Sequence[str]) -> list[Mode]:
+    if not len(a):
+        return []
+    a, (scales, _) = scipy.linalg.matrix_balance(a, permute=False, separate=True)
+    size, b = np.linalg.norm(a, 2) or 1.0, b / scales[:, None]
+    b = b * (size / np.maximum(np.linalg.norm(b, axis=0), 1e-300))
+    modes: list[Mode] = []
+    for pole in np.linalg.eigvals(a):
+        if pole.imag < 0 or any(abs(pole - mode.pole) <= 1e-6 * size for mode in modes):
+            continue
+        left, sizes, _ = np.linalg.svd(np.hstack([a - pole * np.eye(len(a)), b]), full_matrices=False)
+        if sizes[-1] <= 1e-11 * size:
+            shares = abs(left[:, sizes <= 1e-11 * size]).max(axis=1)
+            states = tuple(name for name, share in zip(names, shares, strict=True) if share > 0.1 * shares.max())
+            modes.append(Mode(complex(*(0.0 if abs(x) < 1e-9 * size else x for x in (pole.real, pole.imag))), states))
+    return modes

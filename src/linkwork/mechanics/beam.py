@@ -1,0 +1,31 @@
+"""A flexible beam as a row of sprung links."""
+
+from linkwork.errors import count, not_negative, positive
+from linkwork.mechanics.link import Link
+
+
+def beam(
+    length: float,
+    mass: float,
+    rigidity: float,
+    *,
+    links: int,
+    name: str,
+    damping: float = 0.0,
+    clamp: float | None = None,
+) -> list[Link]:
+    """Equal rods, with the flexibility of each piece of the beam gathered into the joint at its middle.
+
+    The error falls with the square of the number of links, at any deflection.
+
+    Args:
+        rigidity: the bending modulus times the section's second moment of area.
+        damping: a time, which multiplies each joint's stiffness to give its damping.
+        clamp: the angle at which the first end is held, from hanging. By default that end is pinned.
+    """
+    piece = positive("length", length) / count("links", links)
+    stiffness = positive("rigidity", rigidity) / piece
+    joints = [{"stiffness": stiffness, "damping": not_negative("damping", damping) * stiffness} for _ in range(links)]
+    # A clamp's joint stands for only half a piece.
+    joints[0] = {} if clamp is None else {key: 2 * value for key, value in joints[0].items()} | {"rest": clamp}
+    return [Link.rod(piece, mass / links, name=f"{name}{number + 1}", **joint) for number, joint in enumerate(joints)]

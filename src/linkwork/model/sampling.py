@@ -1,0 +1,60 @@
+"""Sampled updates in the making, and the delay lines that they keep."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import casadi as ca
+
+from linkwork.model import foreign
+
+if TYPE_CHECKING:
+    from linkwork.model.draft import Draft
+
+
+@dataclass(eq=False)
+class Sampling:
+    """What happens at each sample: some modes `jump`, and pairs (index, value) are stored in the member's memory."""
+
+    period: Any
+    following: Any  # The time from the start of the run to the next sample.
+    jump: dict[str, Any] = field(default_factory=dict)
+    stores: list[tuple[Any, Any]] = field(default_factory=list)
+
+
+def every(draft: Draft, period: Any, early: Any = 0) -> tuple[Sampling, Any]:
+    """Samples at the start and then `early` before each multiple of `period`; and the number of the present one.
+
+    The caller adds the Sampling to the draft's list, whose order is that of samples that fall together.
+    """
+    name, count = draft.hidden_mode()
+    # Count the samples instead of summing periods: a running sum drifts off the clock.
+    return Sampling(period, (count + 1) * period - early, {name: count + 1}), count
+
+
+class DelayLine:
+    """Gives a sampled update values as they were `delay` earlier, or before that as they were at the start.
+
+    They are caught at those very moments, by samples of their own, and wait in a ring in the member's memory. So
+    the delay need not be a whole number of periods, and its length costs no time.
+    """
+
+    def __init__(self, draft: Draft, period: Any, delay: Any) -> None:
+        self._draft, self._whole = draft, ca.floor(delay / period + 1e-9)
+        self.sampling, self._caught = every(draft, period, delay - self._whole * period)
+
+    def _slot(self, number: Any) -> Any:
+        length = self._whole + 2
+        return number - length * ca.floor((number + 0.5) * (1 / length))
+
+    def delayed(self, value: Any, sample: Any) -> Any:
+        """`value` as the sample with this number sees it."""
+        first = self._draft.reserve(self._whole + 2)
+        self.sampling.stores.append((first + self._slot(self._caught), value))
+        return foreign.recall(first + self._slot(ca.fmax(sample - self._whole, 0)))
+
+
+def pairs(flat: Sequence[Any]) -> list[tuple[Any, Any]]:
+    return list(zip(flat[::2], flat[1::2], strict=True))

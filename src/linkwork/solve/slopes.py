@@ -1,0 +1,75 @@
+"""A System's derivative and outputs at one point, with their exact Jacobian."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, unknown
+from linkwork.model.calculus import along
+from linkwork.model.system import Equations, Floats, System
+from linkwork.native.foreign import Outside
+from linkwork.native.rowwise import RowWise
+from linkwork.solve.job import shared_values
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
+    """The rates and the `chosen` of the states, inputs and outputs; then their slope along (states, inputs)."""
+    t, x, modes, u, *rest = symbols = equations.derivative.sx_in()
+    readable = ca.vertcat(x, u, equations.outputs(*symbols) if max(chosen, default=0) >= x.numel() else ca.SX(0, 1))
+    both = ca.vertcat(equations.derivative(*symbols), *(readable[index] for index in chosen))
+    slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [both]))
+    symbols = slope.sx_in()
+    return RowWise(ca.Function("f", symbols, [ca.cse(ca.vertcat(function(*symbols[:-2]), slope(*symbols)))]))
+
+
+@functools.lru_cache(maxsize=16)
+def _settle(equations: Equations) -> RowWise:
+    assert equations.settle
+    symbols = equations.settle.sx_in()
+    return RowWise(ca.Function("f", symbols, equations.settle.call(symbols)[:1]))
+
+
+class Slopes:
+    """A point is the states followed by the inputs, and a result is their rates followed by the values of `names`.
+
+    Time stands at zero, signals are left out, and so is dry friction.
+    """
+
+    def __init__(self, system: System, names: Sequence[str] = (), params: Mapping[str, float] | None = None) -> None:
+        if system.equations.samplers:
+            raise InputError("a sampled loop has no linear model in continuous time. See control.loop_gain.")
+        readable = [*system.states, *system.inputs, *system.outputs]
+        for name in names:
+            if name not in readable:
+                raise unknown("signal", name, readable)
+        for name in (params or {}).keys() - system.params.keys():
+            raise unknown("parameter", name, system.params)
+        self.system, self.size = system, len(system.states)
+        self._values = shared_values(system, params or {})
+        self._function = _compiled(system.equations, tuple(map(readable.index, names)))
+
+    def __call__(self, point: Floats) -> tuple[Floats, Floats]:
+        system, values = self.system, np.concatenate([point[self.size :], self._values[len(self.system.inputs) :]])
+        outside = Outside(system.arrays, [formula.callback for formula in system.formulas])
+        state = np.append(point[: self.size], np.zeros(len(system.modes)))
+        system.check_pose(0.0, state, values)
+        if system.equations.settle:
+            state = _settle(system.equations)(1, system.arguments([0.0], state[None], values[None]), outside)[0]
+        # The forces of sliding one way and the other cancel.
+        slips, found = np.array([name.endswith(".slip") for name in system.modes], dtype=bool), []
+        for way in (1, -1) if system.equations.sticks else (1,):
+            t, _, _, _, *rest = system.arguments([0.0], state[None], values[None])
+            modes = np.where(slips & system.equations.sticks, way, state[self.size :])
+            arguments = [t, point[None], modes[None], *rest, np.zeros((1, 1)), np.eye(len(point))]
+            found.append(self._function(len(point), arguments, outside))
+        results, slopes = np.hsplit(np.mean(found, axis=0), 2)
+        return results[0], slopes.T
+
+
+def unrest(point: Floats, rates: Floats, jacobian: Floats) -> int | None:
+    """The first state that is not at rest. Within a millionth will do, so that pi may be typed as 3.141593."""
+    moving = ~(abs(rates) <= 1e-6 * abs(jacobian) @ np.maximum(abs(point), 1e-3) + 1e-12)
+    return int(moving.argmax()) if moving.any() else None

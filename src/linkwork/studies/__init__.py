@@ -1,0 +1,5 @@
+"""Ready-made Systems."""
+
+from linkwork.studies.pole import kanto
+
+__all__ = ["kanto"]
