@@ -122,6 +122,30 @@ def map_(
         raise LinkworkError(f"{scenario}: every run broke down. To see why, try linkwork run with the same --set.")
 
 
+@app.command()
+def compare(
+    scenario: options.ScenarioName,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="How many winds each meets; by default 100.")] = None,
+    no_sweep: Annotated[bool, typer.Option("--no-sweep", help="Leave out the scenario's sweep.")] = False,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Put a scenario's controllers through the same trials, and write tables, pictures and report.html."""
+    from linkwork.cli.report import describe_comparison
+    from linkwork.scenario.comparing import compare_scenario
+
+    keys = {"compare.trials": trials, "compare.sweep": "" if no_sweep else None}
+    opened = _opened(scenario, changes, seed, {key: value for key, value in keys.items() if value is not None})
+    out = out or Path("out", f"{Path(scenario).stem}-compare")
+    summary = compare_scenario(opened, out, progress=False if quiet else None)
+    _present(summary, describe_comparison(summary), out, as_json, quiet)
+    if all(each["broken"] == summary["trials"] for each in summary["controllers"]):
+        raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
+
+
 def _opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:
     from linkwork.scenario import loading, overrides
 

@@ -39,3 +39,23 @@ def describe_map(summary: dict[str, Any]) -> list[str]:
     if summary["tiles_reused"]:
         lines.append(f"  used {plural(summary['tiles_reused'], 'saved tile')}")
     return list(filter(None, lines))
+
+
+def aligned(titles: list[str], rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in (titles, *rows)]
+
+
+def describe_comparison(summary: dict[str, Any]) -> list[str]:
+    from linkwork.scenario.comparing import table_of
+
+    lines = [
+        summary["scenario"].get("title"),
+        f"  {plural(summary['trials'], 'trial')} each; the error is {summary['error']}",
+    ]
+    lines += aligned(*table_of(summary))
+    if sweep := summary["sweep"]:
+        titles = [f"held at {sweep['name']} =", *(f"{value:g}" for value in sweep["values"])]
+        lines += [" ", *aligned(titles, [[name, *(f"{x:.0%}" for x in held)] for name, held in sweep["held"].items()])]
+        lines.append(sweep["cut_short"] and f"  The sweep could not go on to {sweep['cut_short']}")
+    return list(filter(None, lines))

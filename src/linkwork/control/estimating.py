@@ -12,11 +12,10 @@ import scipy.linalg
 
 from linkwork.control.law import Law
 from linkwork.control.linear import Linear, split_delay
-from linkwork.control.operating import About, as_names, linearise, point_of
+from linkwork.control.operating import About, as_names, levels, linearise, point_of
 from linkwork.control.riccati import Weights, kalman, weight_matrix
 from linkwork.model.draft import Expression, column
 from linkwork.model.system import Floats
-from linkwork.solve.slopes import Slopes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +59,7 @@ class Knowledge:
         return self.model()
 
     def levels(self, names: Sequence[str]) -> Floats:
-        """The values of states or outputs at the operating point."""
-        return Slopes(self.law.plant, names)(point_of(self.law.plant, self._about))[0][len(self.state) :]
+        return levels(self.law.plant, self._about, names)
 
     def vector(self, values: Floats) -> Expression:
         return column(map(self.law.draft.constant, values))

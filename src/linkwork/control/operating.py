@@ -50,6 +50,11 @@ def point_of(plant: System, about: About) -> Floats:
     return np.append(state, list(inputs.values()))
 
 
+def levels(plant: System, about: About, names: Sequence[str]) -> Floats:
+    """The values of states, inputs or outputs at an operating point."""
+    return Slopes(plant, names)(point_of(plant, about))[0][len(plant.states) :]
+
+
 def trim(
     plant: System,
     fixed: Mapping[str, float] | None = None,

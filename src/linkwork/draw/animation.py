@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -15,13 +16,16 @@ from linkwork.draw import style, video
 from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.playback import check_animation
 from linkwork.draw.stage import Stage
+from linkwork.errors import InputError
 from linkwork.model.system import Floats
+from linkwork.solve.outcome import Outcome
 from linkwork.solve.progress import Progress
+from linkwork.solve.results import Run, endings
 from linkwork.store import atomic
 
 # The fewest and most points of a trail between two frames, and the seconds for which it stays bright.
 _DETAIL, _GLOW = (8, 32), 0.6
-_DPI = 100
+_DPI, _ABREAST, _MOST_APART = 100, 4, 16
 
 
 def animate(
@@ -34,6 +38,7 @@ def animate(
     phase: Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
     title: str | None = None,
+    side_by_side: bool = False,
     progress: bool | None = None,
 ) -> Path:
     """Save a run, or several overlaid, as a ".gif" or ".mp4" (an extra), and return its path.
@@ -43,15 +48,18 @@ def animate(
         speed: simulated seconds in a second of playback. By default 1 for a run of 0.1 to 60 s; a shorter or
             longer one plays in 10 s. Any speed but 1 is written on the frames.
         trace: whether the tip leaves a trail.
+        side_by_side: gives each of up to 16 runs its own axes, to the same scale, and says there how it ended.
 
     The other arguments are those of `plot`.
     """
     cast, path = Cast(runs, labels), Path(path)
     (start, end), kind = cast.span, path.suffix.lower()
     speed = check_animation(kind, abs(end - start), fps, speed)
+    if side_by_side and not len(cast.groups) == cast.size <= _MOST_APART:
+        raise InputError(f"side_by_side takes a list of up to {_MOST_APART} runs.", key="side_by_side")
     duration = abs(end - start) / speed
     ticks = video.gif_ticks(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
-    film = _Film(cast, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace)
+    film = _Film(cast, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace, side_by_side)
     film.caption(title, speed)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
@@ -64,31 +72,34 @@ def animate(
 class _Film:
     """The axes are drawn once. A frame redraws only what moves, and the old trail sinks into the background."""
 
-    def __init__(self, cast: Cast, times: Floats, duration: float, phase: Sequence[str] | None, trace: bool) -> None:
+    def __init__(
+        self, cast: Cast, times: Floats, duration: float, phase: Sequence[str] | None, trace: bool, apart: bool
+    ) -> None:
         self._times = times
         steps = max(np.max(group.result.steps) for group in cast.groups)
         self._detail = int(np.clip(5 * steps // len(times), *_DETAIL)) if cast.size <= 50 else 1
         trail = np.interp(np.arange((len(times) - 1) * self._detail + 1) / self._detail, np.arange(len(times)), times)
-        self._stage = stage = Stage(cast, phase, times, trail)
+        stage = Stage(cast, phase, times, trail)
+        stages = [stage.only(number) for number in range(len(cast.groups))] if apart else [stage]
+        rows = -(-len(stages) // _ABREAST)
+        grid = np.array([-(-len(stages) // rows), rows])
         inner = np.array([1.0, stage.shape]) * 5.0 / max(1.0, stage.shape) * (1.3 if stage.shape < 0.7 else 1.0)
+        size = (inner * min(1, 10 / (inner[0] * grid[0])) + (0.2, 0.3 * apart)) * grid + (0.7, 1.2)
         # Sizes in whole even pixels, as video encoders need them.
-        self._figure = Figure(
-            figsize=tuple(np.round((inner + np.array([0.9, 1.2])) * 10) / 10 + 1e-6), dpi=_DPI, layout="constrained"
-        )
-        self.canvas, self._axes = FigureCanvasAgg(self._figure), self._figure.add_subplot()
-        self._moving = stage.mount(self._axes)
-        self.trail_colours = stage.trail_colours()
+        self._figure = Figure(figsize=tuple(np.round(size * 10) / 10 + 1e-6), dpi=_DPI, layout="constrained")
+        self.canvas = FigureCanvasAgg(self._figure)
+        self._views = [
+            _View(self._figure.add_subplot(rows, grid[0], number + 1), each) for number, each in enumerate(stages)
+        ]
+        if apart:
+            for view, label in zip(self._views, cast.labels or [""] * len(stages), strict=False):
+                view.set_apart(label)
+        self.trail_colours = np.vstack([each.trail_colours() for each in stages])
         self._trace = trace or not stage.to_scale
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
-        # Opaque but pale, so that the pieces do not darken where they join.
-        pale = 1 - (1 - self.trail_colours) * (0.3 if stage.to_scale else 0.55)
-        self._old = LineCollection([], colors=pale, linewidths=0.9, capstyle="round")
-        self._new = LineCollection([], colors=self.trail_colours, linewidths=1.5 / cast.size**0.2, capstyle="round")
-        for collection in (self._old, self._new):
-            self._axes.add_collection(collection, autolim=False)
         # Above the axes, or inside them if the legend is there.
-        x, y = (0.02, 0.95) if cast.labels else (0, 1.015)
-        self._clock = self._axes.text(x, y, "t", transform=self._axes.transAxes, family="monospace")
+        axes, (x, y) = self._views[0].axes, (0.02, 0.95) if cast.labels else (0, 1.015)
+        self._clock = axes.text(x, y, "t", transform=axes.transAxes, family="monospace")
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
         self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))
         self._remark = ""
@@ -99,23 +110,60 @@ class _Film:
         self._remark = "" if speed == 1 else f"  (speed {speed:.3g}x)"
 
     def frames(self, bar: Progress) -> Iterator[video.Frame]:
-        canvas, draw = self.canvas, self._axes.draw_artist
-        for artist in (*self._moving, self._old, self._new, self._clock):
-            artist.set_animated(True)
+        canvas = self.canvas
+        self._clock.set_animated(True)
         canvas.draw()
         background = canvas.copy_from_bbox(self._figure.bbox)
         for index, time in enumerate(self._times):
             canvas.restore_region(background)
-            if self._trace:
-                now = index * self._detail
-                self._old.set_segments(self._stage.trails(slice(max(0, now - self._detail), now + 1)))
-                draw(self._old)
-                background = canvas.copy_from_bbox(self._figure.bbox)
-                self._new.set_segments(self._stage.trails(slice(max(0, now - self._glow), now + 1)))
-                draw(self._new)
-            self._stage.pose(index)
+            now = index * self._detail
+            for view in self._views:
+                view.tell_of_end(time)
+                if self._trace:
+                    view.draw_trail(view.old, slice(max(0, now - self._detail), now + 1))
+            background = canvas.copy_from_bbox(self._figure.bbox)
+            for view in self._views:
+                if self._trace:
+                    view.draw_trail(view.new, slice(max(0, now - self._glow), now + 1))
+                view.draw_pose(index)
             self._clock.set_text(f"t = {time:.{self._digits}f} s{self._remark}")
-            for artist in (*self._moving, self._clock):
-                draw(artist)
+            self._figure.draw_artist(self._clock)
             bar.update(lambda: index / len(self._times))  # noqa: B023
             yield np.array(canvas.buffer_rgba())
+
+
+class _View:
+    """A stage on its axes."""
+
+    def __init__(self, axes: Axes, stage: Stage) -> None:
+        self.axes, self._stage, self._moving = axes, stage, stage.mount(axes)
+        tints, self._ending = stage.trail_colours(), ""
+        # Opaque but pale, so that the pieces do not darken where they join.
+        pale = 1 - (1 - tints) * (0.3 if stage.to_scale else 0.55)
+        self.old = LineCollection([], colors=pale, linewidths=0.9, capstyle="round")
+        self.new = LineCollection([], colors=tints, linewidths=1.5 / stage.cast.size**0.2, capstyle="round")
+        for collection in (self.old, self.new):
+            axes.add_collection(collection, autolim=False)
+        for artist in (*self._moving, self.old, self.new):
+            artist.set_animated(True)
+
+    def set_apart(self, label: str) -> None:
+        self.axes.set_title(style.plain(label))
+        self.axes.label_outer()
+        if isinstance(run := self._stage.cast.groups[0].result, Run) and run.outcome != Outcome.REACHED_END:
+            self._ending = f"{endings(run)[0]} at {run.t_end:.3g} s"
+
+    def tell_of_end(self, time: float) -> None:
+        if self._ending and time >= self._stage.cast.groups[0].end:
+            words = self.axes.text(0.98, 0.1, style.plain(self._ending), transform=self.axes.transAxes, ha="right")
+            self.axes.draw_artist(words)
+            self._ending = ""
+
+    def draw_trail(self, lines: LineCollection, part: slice) -> None:
+        lines.set_segments(self._stage.trails(part))
+        self.axes.draw_artist(lines)
+
+    def draw_pose(self, index: int) -> None:
+        self._stage.pose(index)
+        for artist in self._moving:
+            self.axes.draw_artist(artist)

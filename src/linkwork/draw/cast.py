@@ -63,6 +63,12 @@ class Cast:
         self.groups = [Group(each, tint) for each, tint in zip(given, tints, strict=True)]
         self.system = self.groups[0].system
 
+    def only(self, number: int) -> Cast:
+        """One group, in the colours that it has here."""
+        alone, group = Cast(self.groups[number].result, None), self.groups[number]
+        alone.groups, alone.colours = [group], group.colours
+        return alone
+
     @property
     def span(self) -> tuple[float, float]:
         """The first and last time, in the order in which the first run passes them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,12 @@ from linkwork.model.system import Floats, System
 
 _TURN = np.linspace(0, 2 * np.pi, 28, endpoint=False)
 _DISC = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+# Shapes that are drawn along their two ends: as (share of the way, share of the width to the left).
+_SPANNING = {
+    "plate": np.array([[0, -0.5], [1, -0.5], [1, 0.5], [0, 0.5]]),
+    "oval": _DISC[::2] / 2 + (0.5, 0),
+    "arrow": np.array([[0, -0.12], [0.6, -0.12], [0.6, -0.5], [1, 0], [0.6, 0.5], [0.6, 0.12], [0, 0.12]]),
+}
 _STROKES = {"string": 1.8, "rod": 6.0}
 _OUTLINES = {
     "bob": _DISC,
@@ -75,17 +82,17 @@ class Puppet:
         """Everywhere that it reaches."""
         found = [self.trails]
         for shape in self._shapes:
-            if shape.kind == "plate":
-                found.append(self._plate(shape, slice(None)))
+            if shape.kind in _SPANNING:
+                found.append(self._spanned(shape, slice(None)))
             elif shape.kind != "track":
                 found += [self._place(self._table, point) for point in (shape.start, shape.end) if point]
         return np.concatenate([each.reshape(-1, 2) for each in found])
 
-    def _plate(self, shape: Shape, at: int | slice) -> Floats:
+    def _spanned(self, shape: Shape, at: int | slice) -> Floats:
         start, end = (self._place(self._table, point, at) for point in (shape.start, shape.end or shape.start))
-        along = (end - start) / np.linalg.norm(end - start, axis=-1, keepdims=True)
-        side = along[..., ::-1] * (-0.5, 0.5) * self._table[shape.size][:, at, None]
-        return np.stack([start - side, end - side, end + side, start + side], axis=-2)
+        along = (end - start) / np.maximum(np.linalg.norm(end - start, axis=-1, keepdims=True), 1e-300)
+        side = along[..., ::-1] * (-1, 1) * self._table[shape.size][:, at, None]
+        return start[..., None, :] + _SPANNING[shape.kind] @ np.stack([end - start, side], axis=-2)
 
     def dress(self, axes: Axes, extent: float, crowd: int) -> list[Artist]:
         """Make the artists, with masses and strokes in proportion to the picture and thinner in a crowd."""
@@ -120,7 +127,7 @@ class Puppet:
         ]
         self._lines.set_segments([segment for members in ends for segment in members])
 
-        for collection, kinds in ((self._blocks, ("plate", "block", "pivot")), (self._solids, ("bob",))):
+        for collection, kinds in ((self._blocks, (*_SPANNING, "block", "pivot")), (self._solids, ("bob",))):
             shapes = [shape for shape in self._shapes if shape.kind in kinds]
             outlines = [self._outlines(shape, at) for shape in shapes]
             # One array is far quicker than a list, when the shapes are alike.
@@ -140,8 +147,8 @@ class Puppet:
                 self._markers.set(offsets=self._place(self._table, shape.start, at), facecolor=self.colours)
 
     def _outlines(self, shape: Shape, at: int) -> Floats:
-        if shape.kind == "plate":
-            return self._plate(shape, at)
+        if shape.kind in _SPANNING:
+            return self._spanned(shape, at)
         share = np.maximum(self._table[shape.size][:, at, None, None] / self._heaviest, 0.02)
         size = 0.022 * self._extent if shape.kind == "pivot" else self._radius * share ** (1 / 3)
         places = self._place(self._table, shape.start, at)
@@ -150,6 +157,8 @@ class Puppet:
     def _fills(self, shape: Shape) -> Floats:
         if shape.kind == "pivot":
             return np.broadcast_to(to_rgba_array(style.INK), self.colours.shape)
+        if shape.kind == "arrow":
+            return np.broadcast_to(to_rgba_array("#999999"), self.colours.shape)
         return self.colours * (1, 1, 1, 1 if shape.kind == "bob" else 0.6)
 
 
@@ -174,6 +183,12 @@ class Stage:
             longest = sizes.max() or 1.0
             sizes = np.maximum(sizes, 0.45 * longest) + 0.08 * longest
         self._centre, self.sizes = (low + high) / 2, sizes * 1.08
+
+    def only(self, number: int) -> Stage:
+        """One group of the cast alone, in the frame of them all."""
+        alone = copy.copy(self)
+        alone.cast, alone.puppets = self.cast.only(number), [self.puppets[number]]
+        return alone
 
     @property
     def shape(self) -> float:

@@ -1,1 +1,1 @@
-"""Writing results."""
+"""Reading tables, and writing results."""

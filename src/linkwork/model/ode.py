@@ -152,7 +152,7 @@ def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Flo
     elif rubs and np.count_nonzero(mass) > size:
         raise InputError("friction needs a diagonal mass. For coupled joints, use chain.", key="friction")
     else:
-        m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass)))
+        m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass).astype(float)))
     force = column(draft.input(name, maker.unit(name)) for name in _named("inputs", size, "force"))
     draft.output("energy", (ca.dot(v, m @ v) + ca.dot(x, k @ x)) / 2, "J")
     return ca.vertsplit(ca.densify(inverse @ (force - c @ v - k @ x)))

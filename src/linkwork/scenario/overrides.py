@@ -7,12 +7,21 @@ from typing import Any
 
 from linkwork.errors import InputError, unknown
 from linkwork.model.system import System
-from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened
+from linkwork.scenario.inputs import is_signal
+from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened, of_controller
 
 _TEXT = ("equations", "outputs", "friction", "units")
 _BY_NAME = ("params", "start", "inputs")
 # Keys that can be set without their section's name.
 _BARE = {key: title for title in ("animation", "mechanism", "trust", "run") for key in SECTIONS[title].model_fields}
+_BARE |= {
+    "controller": "loop",
+    "period": "loop",
+    "delay": "loop",
+    "trials": "compare",
+    "size": "kanto",
+    "extensions": "kanto",
+}
 _TOLERANCES = {"rtol", "atol", "max_step"}
 
 
@@ -36,10 +45,10 @@ def _table(tables: dict[str, Any], title: str) -> dict[str, Any]:
     return table
 
 
-def _listed(tables: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
-    """The entries of the lists of tables, by number as in link2 and by their own names."""
+def _listed(tables: dict[str, Any], key: str) -> dict[str, tuple[str, dict[str, Any]]]:
+    """The entries of the lists of tables that can have this key, by number as in link2 and by their own names."""
     entries = {}
-    for title in LISTS:
+    for title in (title for title in LISTS if key in SECTIONS[title].model_fields):
         for number, entry in enumerate(tables[title] if isinstance(tables.get(title), list) else (), start=1):
             if isinstance(entry, dict) and "count" in entry:
                 # From here on, link2 means the second link and not the second table, so the name is left for the
@@ -53,13 +62,14 @@ def _listed(tables: dict[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
 
 def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Make the changes that name keys of the file, and return the rest."""
-    rest, entries, run = {}, _listed(tables), dict[str, Any]()
+    rest, run = {}, dict[str, Any]()
     for name, value in changes.items():
         head, _, key = name.partition(".")
         owner, _, last = name.rpartition(".")
-        if signal := _signal(tables, owner.removeprefix("inputs.")):
-            signal[last] = value
-        elif owner in entries and last in SECTIONS[entries[owner][0]].model_fields:
+        entries = _listed(tables, last)
+        if inner := _inner_table(tables, name):
+            inner[0][inner[1]] = value
+        elif owner in entries and not (entries[owner][0] == "link" and is_signal(value)):
             entry = entries[owner][1]
             entry[last] = value
             # The file's [params] would otherwise have the last word.
@@ -81,9 +91,18 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
     return rest
 
 
-def _signal(tables: dict[str, Any], name: str) -> dict[str, Any] | None:
-    inputs = flattened(tables.get("inputs"))
-    return inputs[name] if isinstance(inputs, dict) and isinstance(inputs.get(name), dict) else None
+def _inner_table(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None:
+    """The table and key that a name such as wind.mean, pid.target.size or lqr.state_cost.x reaches."""
+    inner = {}
+    for title in ("inputs", "params"):
+        for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
+            inner[owner] = inner[f"{title}.{owner}"] = table
+    for owner, (_, entry) in (_listed(tables, "state_cost") | {"trim": ("trim", tables.get("trim"))}).items():
+        if isinstance(entry, dict):
+            entry |= {key: flattened(table) for key, table in entry.items()}
+            inner |= {f"{owner}.{key}": table for key, table in entry.items()}
+    found = (owner for owner, table in inner.items() if isinstance(table, dict) and name.startswith(f"{owner}."))
+    return next(((inner[owner], name.removeprefix(f"{owner}.")) for owner in found), None)
 
 
 def _is_declared(tables: dict[str, Any], name: str) -> bool:
@@ -105,13 +124,15 @@ def _drop_displaced(run: dict[str, Any], changed: dict[str, Any]) -> None:
 
 def apply_to_names(document: Document, system: System, changes: dict[str, Any]) -> None:
     """Make the changes that name a parameter, state or input."""
-    homes = dict(zip(_BY_NAME, (system.params, system.states, system.inputs), strict=True))
+    homes = dict(zip(_BY_NAME, (system.params, [*system.states, *system.coordinates], system.inputs), strict=True))
     for name, value in changes.items():
         head, _, key = name.partition(".")
         title = next((title for title, names in homes.items() if name in names or fnmatch.filter(names, name)), None)
         if title:
             getattr(document, title).pop(name, None)  # So that it comes last, after any pattern that matches it.
             getattr(document, title)[name] = value
+        elif of_controller(document, name):
+            document.params[name] = value
         elif head in homes and key:
             getattr(document, head)[key] = value
         else:

@@ -37,7 +37,7 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         out, filter(None, ["trajectory.csv", "plot.png", film, "twins.csv" if document.twins else None])
     )
     with within(scenario.name):
-        _check_pictures(scenario)
+        check_pictures(scenario)
         with within("trust", keyed=True):
             accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
         with within("twins", keyed=True):
@@ -47,6 +47,7 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         summary = _results(run) | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
     with folder.writing(summary) as aside, within(scenario.name):
         names = ["t", *run.system.states, *run.system.outputs, *run.system.inputs]
+        names = [name for name in names if not (name.startswith("(") and name.endswith(")"))]  # Those are the scene's.
         write_csv(aside / "trajectory.csv", names, run[names])
         if twins:
             apart = separations(twins.x[: 1 + _MOST_LISTED // 10])
@@ -69,7 +70,7 @@ def provenance(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _check_pictures(scenario: Scenario) -> None:
+def check_pictures(scenario: Scenario) -> None:
     """Refuse a bad name now, not after a long run."""
     system, plot = scenario.system, scenario.document.plot
     known = system.names

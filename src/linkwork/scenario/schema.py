@@ -40,6 +40,9 @@ Metres = Annotated[float, _in("m")]
 Offset = Annotated[float | list[float], _in("m")]
 # Values whose units are known only once the System is built.
 ByName = Annotated[dict[str, Any], BeforeValidator(flattened)]
+Quantity = Any
+Weights = Annotated[Any, BeforeValidator(flattened)]
+Names = str | list[str]
 
 
 class Section(BaseModel):
@@ -51,7 +54,7 @@ class Section(BaseModel):
 
 class MechanismSection(Section):
     gravity: Annotated[float, _in("m/s^2")] = 9.81
-    base: Literal["fixed", "moving", "free"] = "fixed"
+    base: Literal["fixed", "sliding", "moving", "free"] = "fixed"
 
 
 class LinkSection(Section):
@@ -79,6 +82,98 @@ class ForceSection(Section):
     link: str
     at: Offset | None = None
     frame: Literal["world", "link"] | None = None
+
+
+class DragSection(Section):
+    link: str
+    area: Annotated[float, _in("m^2")]
+    at: Offset | None = None
+
+
+class KantoSection(Section):
+    size: str = "owaka"
+    model: Literal["flexible", "rigid"] = "flexible"
+    extensions: int = 0
+    links: int | None = None
+    bow: Number | None = None
+    diameter: Metres | None = None
+    wall: Metres | None = None
+
+
+class TrimSection(Section):
+    fixed: ByName = {}
+    free: Names | None = None
+
+
+class LoopSection(Section):
+    period: Seconds | None = None
+    delay: Seconds = 0.0
+    controller: str | None = None
+
+
+class SensorSection(Section):
+    name: str
+    noise: Quantity = None
+    bias: Quantity = None
+    resolution: Quantity = None
+
+
+class ActuatorSection(Section):
+    name: str
+    limits: Quantity = None
+    rate: Quantity = None
+    lag: Seconds | None = None
+
+
+class ControllerSection(Section):
+    """The keys of all kinds. Each kind takes those that its class has."""
+
+    name: str
+    kind: str | None = None
+    part_of: str | None = None
+    drives: Names | None = None
+    limits: Quantity = None
+    period: Seconds | None = None
+    delay: Seconds | None = None
+    measure: Names | None = None
+    target: Quantity = None
+    kp: Quantity = None
+    ki: Quantity = None
+    kd: Quantity = None
+    offset: Quantity = None
+    filter: Quantity = None
+    anti_windup: bool | None = None
+    circular: bool | None = None
+    textbook: bool | None = None
+    gain: Weights = None
+    zero: Quantity = None
+    pole: Quantity = None
+    numerator: Annotated[list[float], _in("")] | None = None
+    denominator: Annotated[list[float], _in("")] | None = None
+    track: Names | None = None
+    predict: bool | None = None
+    state_cost: Weights = None
+    input_cost: Weights = None
+    integral_cost: Weights = None
+    discrete: bool | None = None
+    process_noise: Weights = None
+    measurement_noise: Weights = None
+    disturbance: Quantity = None
+    bound: Number | None = None
+    rate: Quantity = None
+    pull: Quantity = None
+    adapt: Names | None = None
+    update: Names | None = None
+    memory: dict[str, str] | None = None
+    params: dict[str, Number] | None = None
+
+
+class CompareSection(Section):
+    trials: int = 100
+    error: str | None = None
+    sweep: str | None = None
+    step: Quantity = None
+    values: list[Quantity] | None = None
 
 
 class EventSection(Section):
@@ -143,6 +238,8 @@ class Document(Section):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
     force: list[ForceSection] | None = None
+    drag: list[DragSection] | None = None
+    kanto: KantoSection | None = None
     equations: ByName | None = None
     outputs: ByName | None = None
     friction: ByName | None = None
@@ -151,12 +248,23 @@ class Document(Section):
     params: ByName = {}
     start: ByName = {}
     inputs: ByName = {}
+    trim: TrimSection | None = None
+    loop: LoopSection | None = None
+    sensor: list[SensorSection] | None = None
+    actuator: list[ActuatorSection] | None = None
+    controller: list[ControllerSection] | None = None
+    compare: CompareSection | None = None
     run: RunSection = RunSection()
     trust: TrustSection = TrustSection()
     twins: TwinsSection | None = None
     map: MapSection | None = None
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
+
+
+def of_controller(document: Document, name: str) -> bool:
+    """Whether a parameter is a controller's, and so is not there until the loop is closed."""
+    return any(name.startswith(f"{each.name}.") for each in document.controller or ())
 
 
 def section_in(annotation: Any) -> type[Section] | None:
@@ -167,7 +275,7 @@ def section_in(annotation: Any) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
-LISTS = ("link", "force", "event")
+LISTS = ("link", "force", "drag", "event", "sensor", "actuator", "controller")
 
 _EXPECTED = {
     "string_type": "text in quotes",
@@ -197,7 +305,8 @@ def _worded(problem: Any) -> InputError:
     key = ".".join([head, *map(str, path[1 + numbered :][:1])])
     if kind == "extra_forbidden":
         name, fields = path[-1], (section or Document).model_fields
-        home = next((title for title, other in SECTIONS.items() if name in other.model_fields), None)
+        homes = [title for title, other in SECTIONS.items() if name in other.model_fields]
+        home = homes[0] if len(homes) == 1 or (homes and not section) else None
         return InputError(
             f"{key}: unknown key. " + (f"It belongs under [{home}]." if home else suggestion(name, fields))
         )

@@ -1,6 +1,5 @@
 """Find a scenario, as a file or an example, and read it as plain data."""
 
-import codecs
 import json
 import os
 import tomllib
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, suggestion
+from linkwork.files.columns import read_text
 
 FORMAT = 1
 MOST_BYTES, MOST_NESTING = 10_000_000, 20
@@ -32,7 +32,7 @@ def locate(scenario: str | os.PathLike[str]) -> Path:
 
 def read(path: Path) -> dict[str, Any]:
     """The tables of a TOML file, or of the scenario that a run's summary.json holds."""
-    text = _text(path)
+    text = read_text(path, MOST_BYTES)
     try:
         document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else _toml(text)
     except RecursionError:
@@ -53,22 +53,6 @@ def _toml(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:  # Text that was pasted from a page or typed with an IME has other spaces in it.
         return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{IDEOGRAPHIC SPACE}", " "))
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}.") from None
-    if len(content) > MOST_BYTES:
-        raise InputError(f"the file is {path.stat().st_size:,} bytes, and the limit is {MOST_BYTES:,}.")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _hint(text: str, complaint: str) -> str:

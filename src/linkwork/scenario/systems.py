@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
-from linkwork.mechanics.link import Force, Link
+from linkwork.mechanics.link import Drag, Force, Link
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
 from linkwork.model.functions import term
 from linkwork.model.ode import ode
 from linkwork.model.system import System
 from linkwork.scenario.places import within
-from linkwork.scenario.schema import Document, LinkSection, MechanismSection
+from linkwork.scenario.schema import Document, LinkSection, MechanismSection, of_controller
 from linkwork.scenario.units import si_unit_of
+from linkwork.studies import kanto
 
 # The keys of a link that each shape takes. A shape works out the others itself.
 _SHAPE_KEYS = {
@@ -34,7 +35,7 @@ def build(document: Document) -> System:
         return _equations(document, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _mechanism(document)
+    system = _kanto(document) if document.kanto else _mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -45,26 +46,37 @@ def build(document: Document) -> System:
     return draft.finish()
 
 
+def _has_links(document: Document) -> bool:
+    return bool(document.link or document.force or document.drag or document.mechanism)
+
+
+def _kanto(document: Document) -> System:
+    if _has_links(document) or not document.kanto:
+        raise InputError("a scenario has either [kanto] or a mechanism of [[link]] tables, but this has both.")
+    with within("kanto", keyed=True):
+        return kanto(**document.kanto.given())
+
+
 def _equations(document: Document, events: list[Event]) -> System:
-    if document.link or document.force or document.mechanism:
-        raise InputError("a scenario has either [equations] or a mechanism of [[link]] tables, but this has both.")
+    if _has_links(document) or document.kanto:
+        raise InputError("a scenario has either [equations] or a mechanism, but this has both.")
     units = document.units = document.units or {}
     for title in ("params", "start", "inputs"):
         for name, given in getattr(document, title).items():
             size = (
-                next((given[key] for key in ("size", "amplitude", "std") if key in given), 0)
+                next((given[key] for key in ("size", "amplitude", "std", "mean", "peak") if key in given), 0)
                 if isinstance(given, dict)
                 else given
             )
             with within(title, keyed=True):
-                known = title != "start" or name in (document.equations or ())
+                known = name in (document.equations or ()) if title == "start" else not of_controller(document, name)
                 if known and name not in units and (unit := si_unit_of(name, size)):
                     units[name] = unit
     with within("", keyed=True):
         return ode(
             document.equations or {},
             inputs=list(document.inputs),
-            params=dict.fromkeys(document.params, 0.0),
+            params={name: 0.0 for name in document.params if not of_controller(document, name)},
             outputs=document.outputs,
             events=events,
             friction=document.friction,
@@ -75,13 +87,16 @@ def _equations(document: Document, events: list[Event]) -> System:
 def _mechanism(document: Document) -> System:
     if not document.link:
         raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
-    links, forces = list[Link](), list[Force]()
+    links, forces = list[Link](), list[Force | Drag]()
     for number, link in enumerate(document.link, start=1):
         with within(f"link{number}", keyed=True):
             links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
     for number, force in enumerate(document.force or (), start=1):
         with within(f"force{number}", keyed=True):
             forces.append(Force(**force.given()))
+    for number, drag in enumerate(document.drag or (), start=1):
+        with within(f"drag{number}", keyed=True):
+            forces.append(Drag(**drag.given()))
     with within("", keyed=True):
         return chain(links, forces=forces, **(document.mechanism or MechanismSection()).given())
 

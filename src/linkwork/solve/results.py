@@ -158,6 +158,17 @@ def tally(outcomes: NDArray[np.int8]) -> str:
     return ", ".join(f"{number:,} {Outcome(code)}" for code, number in enumerate(np.bincount(outcomes)) if number)
 
 
+def endings(runs: Run | Runs) -> list[str]:
+    """For each member, the name of the event that stopped it, or else its outcome in words."""
+    outcomes, ends = np.atleast_1d(runs.outcome), np.atleast_1d(runs.t_end)
+    words = [Outcome(code).name.lower().replace("_", " ") for code in outcomes]
+    for trigger, (name, log) in zip(runs.system.equations.triggers, runs.events.items(), strict=True):
+        last = (outcomes[log.member] == Outcome.STOPPED) & (log.t == ends[log.member])
+        for member in log.member[last] if trigger.stop_after else ():
+            words[member] = name
+    return words
+
+
 def find_strains(job: Job, record: Record) -> dict[int, Strain]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]

@@ -187,5 +187,5 @@ def _finished(draft: Draft, pole: _Pole) -> System:
     """With an arrow for the wind, whose length in metres is its speed on a pole of 12 m."""
     tail = (-0.3 * pole.length, 0.25 * pole.length)
     draft.output("(wind arrow)", tail[0] + draft.inputs["wind"] * draft.constant(pole.length / 12), "m")
-    draft.scene.append(Shape("arrow", tail, ("(wind arrow)", tail[1])))
+    draft.scene.append(Shape("arrow", tail, ("(wind arrow)", tail[1]), pole.length / 20))
     return draft.finish()

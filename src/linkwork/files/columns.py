@@ -1,0 +1,86 @@
+"""Reading a table of numbers from a text file."""
+
+import codecs
+import csv
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from linkwork.errors import InputError
+from linkwork.model.system import Floats
+
+MOST_BYTES = 200_000_000
+
+
+def read_text(path: Path, most: int) -> str:
+    """UTF-8, or UTF-16 with its mark, with any line ending."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("it is not a file.")
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be read: {str(getattr(error, 'strerror', error)).rstrip('.')}.") from None
+    if len(content) > most:
+        raise InputError(f"the file is {path.stat().st_size:,} bytes, and the limit is {most:,}.")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_columns(path: Path) -> tuple[list[str], Floats]:
+    """The columns' titles, and the rows. Columns are parted by semicolons, tabs, commas or spaces.
+
+    The titles are the last line above the numbers. Empty lines, and those that begin with #, are passed over.
+    """
+    try:
+        return _parsed(read_text(path, MOST_BYTES))
+    except InputError as error:
+        raise InputError(f"{path}: {error}", key="file") from None
+
+
+def _parsed(text: str) -> tuple[list[str], Floats]:
+    lines = {number: line for number, line in enumerate(text.split("\n"), start=1) if line.strip(' \t,;"')}
+    last = next((line for line in reversed(lines.values()) if not line.lstrip().startswith("#")), "")
+    mark = next((mark for mark in ";\t," if mark in last.strip()), " ")
+    titles, rows = list[str](), list[list[float]]()
+    for number, line in lines.items():
+        cells, remark = _cells(line.lstrip("# "), mark), line.lstrip().startswith("#")
+        values = [_number(cell, mark) for cell in cells]
+        if not rows and (remark or not math.isfinite(values[0] if values else math.nan)):
+            titles = titles if remark and len(cells) != len(_cells(last, mark)) else cells
+        elif not remark:
+            for cell in (cell for cell, value in zip(cells, values, strict=True) if not math.isfinite(value)):
+                raise InputError(f'line {number} has "{cell:.40}" where a number should be.')
+            if rows and len(values) != len(rows[0]):
+                raise InputError(f"line {number} has {len(values)} values, but those above have {len(rows[0])}.")
+            rows.append(values)
+    if not rows:
+        raise InputError("there is no row of numbers.")
+    if titles and len(titles) != len(rows[0]):
+        raise InputError(f"there are {len(rows[0])} columns, but {len(titles)} titles: {titles!r:.200}.")
+    return titles or [f"column {number + 1}" for number in range(len(rows[0]))], np.array(rows)
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    if mark == " ":  # A unit stays with its title.
+        return re.split(r"\s+(?![(\[\s])", line.strip())
+    try:
+        return [
+            cell.strip() for cell in next(csv.reader([line.rstrip(mark + " ")], delimiter=mark, skipinitialspace=True))
+        ]
+    except csv.Error:
+        return [line]
+
+
+def _number(cell: str, mark: str) -> float:
+    """NaN if it is none. Where commas do not part the columns, they are decimal commas."""
+    try:
+        return float(cell.replace("\N{MINUS SIGN}", "-").replace(",", "," if mark == "," else "."))
+    except ValueError:
+        return math.nan

@@ -1,0 +1,50 @@
+"""A report as one HTML file that needs no other. All text is escaped here."""
+
+import base64
+import mimetypes
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: 0.3rem 0.8rem; text-align: right; border-bottom: 1px solid #ddd }
+th:first-child, td:first-child { text-align: left }
+img, video { max-width: 100% }
+pre { background: #f5f5f5; padding: 1rem; overflow: auto }
+"""
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        self._parts = [
+            '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n<h1>{escape(title)}</h1>",
+        ]
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def paragraph(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        self._parts += ["<table>", row("th", titles), *(row("td", cells) for cells in rows), "</table>"]
+
+    def picture(self, path: Path, description: str) -> None:
+        source = f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+        if path.suffix == ".mp4":
+            self._parts.append(f'<video controls loop title="{escape(description)}" src="{source}"></video>')
+        else:
+            self._parts.append(f'<img alt="{escape(description)}" src="{source}">')
+
+    def listing(self, title: str, text: str) -> None:
+        self._parts.append(f"<details><summary>{escape(title)}</summary><pre>{escape(text)}</pre></details>")
+
+    def write(self, path: Path) -> None:
+        path.write_text("\n".join([*self._parts, "</html>\n"]), encoding="utf-8")

@@ -1,0 +1,129 @@
+"""Each controller of a scenario in the same winds and noise; and again for each value of a sweep."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linkwork.control.operating import as_names
+from linkwork.control.scores import Performance, scored
+from linkwork.errors import InputError, count, positive
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import located, within
+from linkwork.scenario.schema import CompareSection, RunSection
+from linkwork.scenario.units import to_si
+from linkwork.solve.job import Job, ensemble_job, prepared
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.progress import Progress
+from linkwork.solve.results import Runs, endings
+from linkwork.solve.settings import checked_settings
+
+MOST_TRIALS, MOST_VALUES = 1_000_000, 40
+
+
+def resolved(scenario: Scenario) -> CompareSection:
+    """The scenario's [compare], checked."""
+    document = scenario.document
+    if not scenario.loops.rivals:
+        raise InputError("there is no [[controller]] to compare. For an example, see: linkwork new kanto-rigid FILE")
+    wanted = document.compare = document.compare or CompareSection()
+    with within("compare", keyed=True):
+        if count("trials", wanted.trials) > MOST_TRIALS:
+            raise InputError(f"trials is {wanted.trials:,}, and the limit is {MOST_TRIALS:,}.", key="trials")
+        wanted.error = wanted.error or _default_error(scenario)
+        given = [key for key in ("values", "step") if getattr(wanted, key) is not None]
+        if wanted.sweep and not given:
+            raise InputError("sweep needs its values, or a step by which to raise it until all fail.", key="sweep")
+        if wanted.values is not None and not 1 <= len(wanted.values) <= MOST_VALUES:
+            raise InputError(f"values must list from 1 to {MOST_VALUES}.", key="values")
+    return wanted
+
+
+def _default_error(scenario: Scenario) -> str:
+    """What the first controller follows, less its target if that is a number; or else the first state."""
+    first = next(each for each in scenario.document.controller or () if each.name in scenario.loops.rivals)
+    name, *_ = as_names(first.track or first.measure or scenario.system.states)
+    loop, target = scenario.loops.closed(first.name), f"{first.name}.target"
+    level = dict(zip(loop.inputs, loop.resting_inputs, strict=True)).get(target, 0.0)
+    if target in loop.signals:
+        raise InputError('error is missing. Say what should be zero, as in error = "x - sin(t)".', key="error")
+    return f"{name} - {level!r}" if level else name
+
+
+def job_of(scenario: Scenario, controller: str) -> Job:
+    """Trial n is member n, whose winds and noise do not depend on the controller."""
+    system, named = prepared(scenario.loops.closed(controller), None, None, None)
+    run, trials = scenario.document.run, resolved(scenario).trials
+    try:
+        keys: Any = (run.method, run.dt, run.rtol, run.atol, run.max_step, run.max_steps, run.times, run.every)
+        settings = checked_settings(system, run.until, run.t0 or 0.0, *keys)
+        if settings.direction < 0:
+            raise InputError("until must be after the start.", key="until")
+    except InputError as error:
+        raise located(error, f"run.{error.key}" if error.key in RunSection.model_fields else "run") from None
+    return ensemble_job(
+        system, settings, np.broadcast_to(system.start, (trials, len(system.start))), named
+    ).solved_with(times=None)
+
+
+@dataclass(frozen=True)
+class Trials:
+    job: Job
+    scores: Performance
+    runs: Runs
+
+    @classmethod
+    def of(cls, scenario: Scenario, controller: str, progress: bool | None = False) -> Trials:
+        job = job_of(scenario, controller)
+        with within("compare", keyed=True):
+            return cls(job, *scored(job, str(resolved(scenario).error), None, progress))
+
+    def summary(self, name: str) -> dict[str, Any]:
+        """Each score is the mean over the trials that did not break down, but for the peak, which is the largest."""
+        scores, sound = self.scores, self.runs.outcome < Outcome.DIVERGED
+        found: dict[str, Any] = {"name": name, "held": scores.held.mean(), "survival": scores.survival.mean()}
+        for key in ("rms", "peak", "effort", "saturated"):
+            values = getattr(scores, key)[sound & np.isfinite(getattr(scores, key))]
+            found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
+        ends = collections.Counter(itertools.compress(endings(self.runs), ~scores.held))
+        return found | {"ends": dict(ends.most_common()), "broken": int((~sound).sum())}
+
+
+def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
+    """The scenario is opened afresh for each value, so its trim and its designs follow."""
+    wanted, rivals = resolved(scenario), scenario.loops.rivals
+    if not wanted.sweep:
+        return None
+    unit = prepared(scenario.system, None, None, None)[0].units.get(wanted.sweep, "")
+    with within("compare", keyed=True):
+        if wanted.values is None:
+            wanted.step = positive("step", to_si("step", wanted.step, unit))
+        else:
+            wanted.values = [to_si("values", each, unit) for each in wanted.values]
+    asked = wanted.values or [float(f"{wanted.step * (n + 1):.12g}") for n in range(MOST_VALUES)]
+    values, held, note = list[float](), {name: list[float]() for name in rivals}, None
+    with Progress("Sweeping", progress) as bar:
+        for value in asked:
+            try:
+                changed = scenario.changed({wanted.sweep: int(value) if value == int(value) else value})
+                shares = [_share_held(changed, name) for name in rivals]
+            except InputError as error:
+                note = f"{wanted.sweep} = {value:g}: {str(error).removeprefix(f'{scenario.name}: ')}"
+                if wanted.values or not values:
+                    raise InputError(f"compare.sweep: with {note}") from None
+                break
+            values.append(value)
+            for name, share in zip(rivals, shares, strict=True):
+                held[name].append(share)
+            bar.update(lambda: len(values) / len(asked) if wanted.values else 1 - np.mean(shares))  # noqa: B023
+            if not (wanted.values or any(shares)):
+                break
+    return {"name": wanted.sweep, "unit": unit, "values": values, "held": held, "cut_short": note}
+
+
+def _share_held(scenario: Scenario, controller: str) -> float:
+    return float(Trials.of(scenario, controller).scores.held.mean())

@@ -1,0 +1,80 @@
+"""A scenario's parameters, inputs and start, as its System's own."""
+
+import fnmatch
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from linkwork.control.closing import measurable
+from linkwork.control.operating import Trim, trim
+from linkwork.errors import finite, unknown
+from linkwork.model.system import System, Table
+from linkwork.scenario.inputs import is_signal, signal
+from linkwork.scenario.places import within
+from linkwork.scenario.schema import Document, of_controller
+from linkwork.scenario.units import to_si
+from linkwork.solve.job import starts_of
+
+
+def with_values(system: System, document: Document) -> tuple[System, Trim | None]:
+    """Also return the scenario's trim. It is sought from the start, which is then laid over it."""
+    later = {
+        name: document.params.pop(name)
+        for name in list(document.params)
+        if name not in system.params and of_controller(document, name)
+    }
+    system = with_params(system, document.params, document.seed)
+    document.params |= later
+    with within("inputs", keyed=True):
+        _spell_out(document.inputs, "input", system.inputs)
+    steady, varying = _converted("inputs", document.inputs, system, document.seed)
+    # Trims and designs are for the mean wind.
+    steady |= {
+        name: given.get("mean", 1.0)
+        for name, given in document.inputs.items()
+        if name in varying and given["signal"] == "gusts"
+    }
+    resting = tuple(map(steady.get, system.inputs, system.resting_inputs))
+    system = replace(system, resting_inputs=resting, signals=Table({**system.signals, **varying}))
+    with within("start", keyed=True):
+        _spell_out(document.start, "state", [*system.states, *system.coordinates])
+        document.start |= {name: to_si(name, x, system.units.get(name, "")) for name, x in document.start.items()}
+    found = None
+    if document.trim:
+        with within("trim", keyed=True):
+            _spell_out(fixed := document.trim.fixed, "signal", measurable(system))
+            fixed |= {name: to_si(name, x, system.units.get(name, "")) for name, x in fixed.items()}
+            found = trim(system, fixed, free=document.trim.free, guess=document.start)
+        system = replace(system, start=tuple(found.state.values()), resting_inputs=tuple(found.inputs.values()))
+    return replace(system, start=tuple(starts_of(system, "start", document.start).tolist())), found
+
+
+def with_params(system: System, params: dict[str, Any], seed: int) -> System:
+    with within("params", keyed=True):
+        _spell_out(params, "parameter", system.params)
+    steady, varying = _converted("params", params, system, seed)
+    return replace(system, params=Table({**system.params, **steady}), signals=Table({**system.signals, **varying}))
+
+
+def _spell_out(table: dict[str, Any], kind: str, known: Collection[str]) -> None:
+    """Replace a table's patterns by the names that they match. A later entry overrides an earlier one."""
+    entries = list(table.items())
+    table.clear()
+    for pattern, given in entries:
+        names = [pattern] if pattern in known else fnmatch.filter(known, pattern) if "*" in pattern else []
+        if not names:
+            raise unknown(kind, pattern, known)
+        table |= dict.fromkeys(names, given)
+
+
+def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> tuple[dict[str, float], dict[str, Any]]:
+    """The numbers and the signals of a table, which is converted to SI in place."""
+    varying = {}
+    for name, given in table.items():
+        unit = system.units.get(name, "")
+        with within(f"{title}.{name}" if is_signal(given) else title, keyed=True):
+            if is_signal(given):
+                varying[name] = signal(given, unit, seed)
+            else:
+                table[name] = system.rules.get(name, finite)(name, to_si(name, given, unit))
+    return {name: value for name, value in table.items() if name not in varying}, varying
