@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 import linkwork as lw
 from linkwork.solve import readout
@@ -30,3 +32,11 @@ def rates(system, states, **options):
 def command(*arguments, cwd=None, **options):
     line = [sys.executable, "-m", "linkwork", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=200, **options)
+
+
+def shared_file(name):
+    """A real file that other people made, from a folder beside the project. The test is skipped without it."""
+    path = Path(__file__).parents[2] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs {name}, which is not part of the project")
+    return path

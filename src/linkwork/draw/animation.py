@@ -97,9 +97,10 @@ class _Film:
         self.trail_colours = np.vstack([each.trail_colours() for each in stages])
         self._trace = trace or not stage.to_scale
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
-        # Above the axes, or inside them if the legend is there.
+        # Above the axes, or inside them if the legend is there, or below if there are several.
         axes, (x, y) = self._views[0].axes, (0.02, 0.95) if cast.labels else (0, 1.015)
-        self._clock = axes.text(x, y, "t", transform=axes.transAxes, family="monospace")
+        place = (0.01, 0.015, self._figure.transFigure) if apart else (x, y, axes.transAxes)
+        self._clock = axes.text(*place[:2], "t", transform=place[2], family="monospace", in_layout=not apart)
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
         self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))
         self._remark = ""
@@ -150,12 +151,13 @@ class _View:
     def set_apart(self, label: str) -> None:
         self.axes.set_title(style.plain(label))
         self.axes.label_outer()
+        self.axes.xaxis.label.set(x=1, ha="right")
         if isinstance(run := self._stage.cast.groups[0].result, Run) and run.outcome != Outcome.REACHED_END:
             self._ending = f"{endings(run)[0]} at {run.t_end:.3g} s"
 
     def tell_of_end(self, time: float) -> None:
         if self._ending and time >= self._stage.cast.groups[0].end:
-            words = self.axes.text(0.98, 0.1, style.plain(self._ending), transform=self.axes.transAxes, ha="right")
+            words = self.axes.text(0.98, 0.01, style.plain(self._ending), transform=self.axes.transAxes, ha="right")
             self.axes.draw_artist(words)
             self._ending = ""
 

@@ -100,6 +100,7 @@ class Puppet:
         moving = sum(shape.kind in ("string", "rod", "plate") for shape in self._shapes)
         self._radius = 0.026 * extent * slim * min(1.0, 2.0 / max(moving, 1) ** 0.45)
         masses = [self._table[shape.size].max() for shape in self._shapes if shape.kind in ("bob", "block")]
+        self._lowest = self.points()[:, 1].min(initial=np.inf)
         self._heaviest, self._extent = max(masses, default=0.0) or 1.0, extent
         for shape in self._shapes:
             if shape.kind == "track" and shape.end:
@@ -152,7 +153,9 @@ class Puppet:
         share = np.maximum(self._table[shape.size][:, at, None, None] / self._heaviest, 0.02)
         size = 0.022 * self._extent if shape.kind == "pivot" else self._radius * share ** (1 / 3)
         places = self._place(self._table, shape.start, at)
-        return (np.unique(places, axis=0) if shape.kind == "pivot" else places)[:, None] + _OUTLINES[shape.kind] * size
+        if shape.kind == "pivot":  # A stand below what stays above it, and otherwise a hanger.
+            places, size = np.unique(places, axis=0), size * (-1 if self._lowest >= places[:, 1].min() else 1)
+        return places[:, None] + _OUTLINES[shape.kind] * size
 
     def _fills(self, shape: Shape) -> Floats:
         if shape.kind == "pivot":

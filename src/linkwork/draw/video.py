@@ -29,6 +29,7 @@ def _palette(colours: Floats) -> Image.Image:
         colours = colours[np.linspace(0, len(colours) - 1, 20).astype(int)]
     strengths = np.linspace(0, 1, min(24, 220 // len(colours)) + 1)[1:, None, None]
     shades = (1 - strengths * (1 - colours[:, :3])).reshape(-1, 3)
+    shades = shades[shades.min(axis=1) < 0.95]  # Pillow matches coarsely, and would take a paler one for white.
     greys = np.repeat(np.linspace(1, 0, 32)[:, None], 3, axis=1)
     image = Image.new("P", (1, 1))
     image.putpalette(np.round(255 * np.vstack([greys, shades])).astype(np.uint8).tobytes())

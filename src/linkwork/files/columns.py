@@ -4,6 +4,7 @@ import codecs
 import csv
 import math
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_columns(path: Path) -> tuple[list[str], Floats]:
     The titles are the last line above the numbers. Empty lines, and those that begin with #, are passed over.
     """
     try:
-        return _parsed(read_text(path, MOST_BYTES))
+        return _parsed(unicodedata.normalize("NFKC", read_text(path, MOST_BYTES)))
     except InputError as error:
         raise InputError(f"{path}: {error}", key="file") from None
 
@@ -52,8 +53,11 @@ def _parsed(text: str) -> tuple[list[str], Floats]:
     for number, line in lines.items():
         cells, remark = _cells(line.lstrip("# "), mark), line.lstrip().startswith("#")
         values = [_number(cell, mark) for cell in cells]
-        if not rows and (remark or not math.isfinite(values[0] if values else math.nan)):
-            titles = titles if remark and len(cells) != len(_cells(last, mark)) else cells
+        fits = len(cells) == len(_cells(last, mark))
+        if not rows and (remark or not fits or not any(map(math.isfinite, values))):
+            if fits and not remark and len(titles) == len(cells):  # A row of units.
+                cells = [f"{title} ({unit.strip('()[]')})" for title, unit in zip(titles, cells, strict=True)]
+            titles = cells if fits else titles
         elif not remark:
             for cell in (cell for cell, value in zip(cells, values, strict=True) if not math.isfinite(value)):
                 raise InputError(f'line {number} has "{cell:.40}" where a number should be.')
@@ -62,8 +66,6 @@ def _parsed(text: str) -> tuple[list[str], Floats]:
             rows.append(values)
     if not rows:
         raise InputError("there is no row of numbers.")
-    if titles and len(titles) != len(rows[0]):
-        raise InputError(f"there are {len(rows[0])} columns, but {len(titles)} titles: {titles!r:.200}.")
     return titles or [f"column {number + 1}" for number in range(len(rows[0]))], np.array(rows)
 
 

@@ -1,7 +1,7 @@
 """Tables as CSV."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from linkwork.model.system import Floats
@@ -17,7 +17,7 @@ def as_text(cell: str) -> str:
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
     """Rows that may have text in them, under the keys of the first."""
     with path.open("w", newline="", encoding="utf-8") as file:
-        rows = [list(records[0]), *(list(record.values()) for record in records)]
+        rows: list[Iterable[object]] = [records[0], *(record.values() for record in records)]
         cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
         csv.writer(file, lineterminator="\n").writerows(cells)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -60,8 +61,7 @@ class Job:
         """The most numbers that any member's samplers keep outside its modes."""
         if (function := self.system.equations.memory) is None:
             return 0
-        reads = ca.vertcat(*(ca.DM(function.jac_sparsity(0, argument), 1).T for argument in (3, 4, 5))).full()
-        columns = [column for column, place in enumerate(self.places) if reads[place]]
+        columns = [column for column, place in enumerate(self.places) if _reads(function)[place]]
         members = np.unique(self.varied[:, columns], axis=0, return_index=True)[1] if columns else [0]
         arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
         return int(min(np.fmax.reduce([1.0, *(interpret(function, each)[0] for each in arguments)]), 1e18))
@@ -88,6 +88,12 @@ class Job:
 
     def solved_with(self, **changes: Any) -> Job:
         return replace(self, settings=replace(self.settings, **changes))
+
+
+@functools.lru_cache(maxsize=16)
+def _reads(function: ca.Function) -> Floats:
+    """Which of a System's values the function depends on."""
+    return ca.vertcat(*(ca.DM(function.jac_sparsity(0, argument), 1).T for argument in (3, 4, 5))).full()
 
 
 def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str, Any]) -> Job:

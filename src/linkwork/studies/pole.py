@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -64,7 +65,7 @@ def kanto(
 
     The "rigid" model is one uniform stick on a fixed pivot, with the input "torque". The "flexible" one is pinned to a
     hand with the input "hand.acceleration", and also has the outputs "hand", "hand.speed", "hand.force" and "bend".
-    A run stops when the tilt passes the parameter "fall", or the hand the parameter "reach".
+    A run stops when the RMS tilt along the pole passes the parameter "fall", or the hand the parameter "reach".
 
     Args:
         size: "owaka", "chuwaka", "kowaka" or "yowaka".
@@ -84,8 +85,13 @@ def kanto(
     tube = {
         key: positive(key, value) for key, value in {"diameter": diameter, "wall": wall}.items() if value is not None
     }
-    pole = _Pole(replace(SIZES[size], **tube), extensions)  # type: ignore[arg-type]
-    return _rigid(pole) if model == "rigid" else _flexible(pole, int(links), finite("bow", bow))
+    return _built(replace(SIZES[size], **tube), model, extensions, int(links), finite("bow", bow))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=8)
+def _built(size: Size, model: str, extensions: int, links: int, bow: float) -> System:
+    pole = _Pole(size, extensions)
+    return _rigid(pole) if model == "rigid" else _flexible(pole, links, bow)
 
 
 class _Pole:
@@ -145,7 +151,7 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
     _add_hand(draft, links)
     for number in range(links):  # Bent beyond its bow, so that trim finds the side that it really bends to.
         draft.values[f"theta{number + 1}"] -= 24 * bow * ((number + 0.5) / links - 0.5)
-    draft.scene = [Shape("track", (0, 0), (1, 0)), Shape("block", ("hand", 0))]
+    draft.scene = [Shape("track", (0, 0), (1, 0)), Shape("bob", ("hand", 0))]
     for link in pieces:
         joint, tip = ((f"{link.name}.{end}_x", f"{link.name}.{end}_y") for end in ("joint", "tip"))
         draft.scene.append(Shape("string" if link.parent is None else "oval", joint, tip, pole.lantern[1]))
@@ -166,7 +172,8 @@ def _add_tilt(draft: Draft, links: int) -> None:
         draft.coordinate(name, Coordinate(dict.fromkeys(states, 1 / links), offset, dict.fromkeys(states, 1.0)), unit)
         draft.values |= dict.fromkeys(states, 0.0 - offset)
     fall = draft.param("fall", math.radians(30), "rad", positive)
-    draft.stop_when("fallen", draft.outputs["tilt"] ** 2 - fall**2)
+    tilts = (draft.states[f"theta{number + 1}"] - math.pi for number in range(links))
+    draft.stop_when("fallen", sum(tilt**2 for tilt in tilts) / links - fall**2)
 
 
 def _add_hand(draft: Draft, links: int) -> None:

@@ -1,0 +1,136 @@
+import csv
+import json
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import command
+
+import linkwork as lw
+from linkwork.control import PID, Actuator, Sensor, close, performance, trim
+from linkwork.scenario.loading import open_scenario
+
+SAMPLE, ODD = Path(__file__).with_name("samples") / "format1-loop.toml", "=<i>a&$b$"
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    out = tmp_path_factory.mktemp("compared")
+    done = command("compare", SAMPLE, "--out", out, "--json")
+    assert (done.returncode, done.stderr) == (0, "")
+    return out, json.loads(done.stdout)
+
+
+def test_the_scores_are_those_of_the_same_loop_made_in_python(compared):
+    plant = lw.chain([lw.Link.rod(1, 1, motor=True)], base="sliding", forces=[lw.Drag("link1", 0.1)])
+    resting = trim(plant, {"theta1": math.pi, "base.ax": 0, "wind": 2}).inputs
+    plant, torque = replace(plant, resting_inputs=tuple(resting.values())), resting["link1.torque"]
+    pid = PID(drives="link1.torque", measure="theta1", target=math.pi, offset=torque, kp=math.degrees(0.3), kd=3)
+    hardware = {"sensors": {"theta1": Sensor(noise=math.radians(0.1))}}
+    hardware["actuators"] = {"link1.torque": Actuator(limits=(-4, 5), lag=0.005)}
+    loop = close(plant, pid, period=0.02, delay=0.01, seed=3, **hardware)
+    changing = {
+        "inputs": {"wind": lw.signals.gusts(2, seed=3)},
+        "params": {"link1.mass": 1 + lw.signals.step(0.1, at=1)},
+    }
+    scores = performance(lw.ensemble(loop, {"theta1": np.radians([170] * 5)}, until=3, **changing), "theta1 - pi")
+    first, weak, _ = compared[1]["controllers"]
+    assert (first["name"], first["held"], first["survival"]) == (ODD, 1, 3)
+    assert (first["rms"], first["effort"]) == pytest.approx((scores.rms.mean(), scores.effort.mean()), rel=1e-6)
+    assert (weak["held"], weak["ends"]) == (0, {"=down<": 5})
+    assert compared[1]["uncontrolled"]["survival"] < weak["survival"] < 2
+
+
+def test_the_sweep_goes_on_until_all_fail(compared):
+    held = np.array(list(compared[1]["sweep"]["held"].values())).max(axis=0)
+    assert held[0] == 1
+    assert held[-1] == 0 < held[:-1].min()
+
+
+def test_names_stay_text_and_the_report_needs_no_other_file(compared):
+    out, _ = compared
+    page = (out / "report.html").read_text()
+    assert not re.search("<[ib]>", page)
+    assert "=&lt;i&gt;a&amp;$b$" in page
+    assert [source[:10] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image"] * 3
+    for name in ("comparison.csv", "trials.csv", "held.csv"):
+        cells = {cell for row in csv.reader((out / name).read_text().splitlines()) for cell in row}
+        assert f"'{ODD}" in cells
+        assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_a_summary_repeats_its_comparison(compared, tmp_path):
+    out, summary = compared
+    done = command("compare", out / "summary.json", "--out", tmp_path, "--json", "--no-sweep")
+    assert json.loads(done.stdout)["controllers"] == summary["controllers"]
+
+
+def test_gains_that_are_too_weak_give_a_fallen_pole_and_no_error(tmp_path):
+    weak = [f"--set=pid.{each}" for each in ("kp=20", "ki=1.5", "kd=5")]
+    done = command("run", "kanto-rigid", *weak, "--set=animation.format=none", "--out", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert 'stopped by "fallen" at t = ' in done.stdout
+    assert "(" not in (tmp_path / "trajectory.csv").read_text()
+
+
+def test_set_reaches_into_controllers_signals_and_weights():
+    changes = {"controller": "lqr", "wind.mean": "3 m/s", "delay": "20 ms", "torque.limits": 900, "tilt": "1 deg"}
+    loop = open_scenario("kanto-rigid", changes).system
+    assert (loop.params["loop.delay"], loop.params["torque.limit"]) == (0.02, 900)
+    assert lw.simulate(loop, until=0.01)[["wind.mean", "tilt"]][0] == pytest.approx([3, math.radians(1)])
+    stiffer = open_scenario("kanto-rigid", changes | {"lqr.state_cost.tilt": 1e5}).system
+    assert stiffer.params["lqr.gain.theta1"] > 5 * loop.params["lqr.gain.theta1"]
+    assert lw.load(SAMPLE, controller="lqr").params["lqr.gain.omega1"] == 4
+
+
+@pytest.mark.parametrize("controller", ["lqr", "lqg"])
+def test_the_double_inverted_pendulum_arrives_upright(controller):
+    run = lw.simulate(lw.load("double-inverted", controller=controller), until=12, dt=0.005)
+    assert run.final[:3] == pytest.approx([0.5, math.pi, math.pi], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"pid.measure": "tlt"}, 'pid.measure: unknown signal "tlt". Did you mean "tilt"'),
+        ({"period": 0}, "loop.period must be above zero"),
+        ({"pid.period": 0}, "pid.period must be above zero"),
+        ({"controller": "lqr", "lqr.state_cost": [1, 2, 3]}, r"lqr.state_cost has the shape \(3,\)"),
+        ({"controller": "lqr", "lqr.input_cost": 0}, "lqr.input_cost must be above zero"),
+        ({"controller": "lrq"}, 'loop.controller: unknown controller "lrq"'),
+        ({"pid.kp": "3 m"}, 'pid.kp is "3 m", but needs N'),
+        ({"lqr.kp": 3}, "lqr.kp is not for a controller of the kind LQR"),
+        ({"pid.kq": 3}, 'unknown parameter "pid.kq"'),
+        ({"pid.anti_windup": "no"}, "anti_windup must be true or false"),
+        ({"pid.target": "pid"}, "pid is in no loop"),
+        ({"pid.part_of": "nobody"}, "pid is in no loop"),
+        (
+            {"pid.measure": "pole.reaction_x", "pid.target": 0, "pid.kp": 1, "pid.ki": 0, "pid.kd": 0, "delay": 0},
+            "algebraic loop",
+        ),
+        ({"sensor1.name": "nothing"}, 'sensor1.name: unknown signal "nothing"'),
+        ({"size": "huge"}, 'kanto.size: unknown size "huge"'),
+        ({"trim.fixed.torque": 0}, "trim.fixed: no equilibrium was found"),
+    ],
+)
+def test_a_bad_loop_is_refused_by_name(changes, message):
+    with pytest.raises(lw.InputError, match=message):
+        open_scenario("kanto-rigid", changes)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["cart-pole"], "there is no [[controller]]"),
+        (["kanto-rigid", "--trials", 0], "compare.trials must be"),
+        (["kanto-rigid", "--set", "compare.error=tlit"], "compare.error"),
+        (["kanto-rigid", "--set", "compare.sweep=wnd.mean", "--set", "compare.step=1"], "compare.sweep"),
+    ],
+)
+def test_a_bad_comparison_is_refused_and_writes_nothing(arguments, words, tmp_path):
+    done = command("compare", *arguments, cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert words in done.stderr
