@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
     from linkwork.errors import InputError, LinkworkError, LinkworkWarning
+    from linkwork.learn.tuning import tune
     from linkwork.mechanics.chain import chain
-    from linkwork.mechanics.link import Drag, Force, Link
+    from linkwork.mechanics.link import Contact, Drag, Force, Link
     from linkwork.model.events import Event
     from linkwork.model.ode import ode, second_order
     from linkwork.model.system import System
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from linkwork.solve.textbook import rk4
 
 __all__ = [
+    "Contact",
     "Drag",
     "Event",
     "Force",
@@ -60,6 +62,7 @@ __all__ = [
     "studies",
     "sweep",
     "trust",
+    "tune",
 ]
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
@@ -72,8 +75,9 @@ _HOMES = {
     "draw.animation": ["animate"],
     "draw.plots": ["plot"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
+    "learn.tuning": ["tune"],
     "mechanics.chain": ["chain"],
-    "mechanics.link": ["Drag", "Force", "Link"],
+    "mechanics.link": ["Contact", "Drag", "Force", "Link"],
     "model.events": ["Event"],
     "model.ode": ["ode", "second_order"],
     "model.system": ["System"],

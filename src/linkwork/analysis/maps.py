@@ -244,7 +244,7 @@ def flip_map(
 
 def at_rest(system: System) -> dict[str, float]:
     """A mechanism's own start, with every rate zero."""
-    return dict.fromkeys(system.states[len(system.states) // 2 :], 0.0)
+    return {name: 0.0 for name in system.states if system.units.get(name) in ("rad/s", "m/s")}
 
 
 def check_axis_name(system: System, name: str) -> None:

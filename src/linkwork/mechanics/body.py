@@ -8,7 +8,7 @@ from functools import cached_property
 import casadi as ca
 
 from linkwork.model.draft import Expression
-from linkwork.model.friction import Contact
+from linkwork.model.friction import Rub
 
 
 def vector(x: Expression = 0, y: Expression = 0) -> Expression:
@@ -54,7 +54,7 @@ class Body:
     force: Expression = field(default_factory=vector)
     moment: Expression = 0
     spring_energy: Expression = 0
-    contact: Contact | None = None
+    rub: Rub | None = None
 
     @classmethod
     def hinged(cls, name: str, parent: Body, arm: Expression, theta: Expression, omega: Expression) -> Body:

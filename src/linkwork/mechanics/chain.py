@@ -10,9 +10,10 @@ from linkwork.errors import InputError, not_negative, positive, suggestion, unkn
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
-from linkwork.mechanics.link import Drag, Force, Link, Offset, pair
+from linkwork.mechanics.contact import add_contact, add_stops
+from linkwork.mechanics.link import Contact, Drag, Force, Link, Offset, pair
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.friction import Contact, add_sticking
+from linkwork.model.friction import Rub, add_sticking
 from linkwork.model.system import System
 
 MAX_LINKS = 1000
@@ -26,7 +27,7 @@ def chain(
     *,
     gravity: float = 9.81,
     base: Literal["fixed", "sliding", "moving", "free"] = "fixed",
-    forces: Iterable[Force | Drag] = (),
+    forces: Iterable[Force | Drag | Contact] = (),
 ) -> System:
     """Derive the equations of a planar mechanism: a chain, or a tree if links name their parents.
 
@@ -35,10 +36,11 @@ def chain(
         gravity: acts along -y.
         base: "fixed" at the origin; "moving" with the acceleration of the inputs "base.ax" and "base.ay"; "sliding",
             which moves so along x only; or "free", a massless pin that nothing holds, so that the mechanism flies.
-        forces: forces at points, whose components are inputs, and air drag.
+        forces: forces at points, whose components are inputs; air drag; and contacts with the ground.
 
     The states are the coordinates and then their rates: "theta1" and "omega1" if link 1 turns, measured from
     hanging and counter-clockwise, or "x1" and "v1" if it slides. A base that is not fixed comes before the links.
+    Each contact adds one state after those.
     """
     links = _checked(links)
     if base not in _BASES:
@@ -73,6 +75,11 @@ class _Tree:
         self.named = {"base": self._add_base(base)}
         for number, link in enumerate(links, start=1):
             self._add_link(number, link)
+        # What stops and contacts are scaled to.
+        self.weight, reach = 9.81 * sum(body.mass for body in self.bodies), sum(body.length for body in self.bodies)
+        for body, link in zip(self.bodies[-len(links) :], links, strict=True):
+            if link.limits:
+                add_stops(draft, body, link.limits, self.weight * (reach if body.axis is None else 1))
 
     def _declare_states(self, base: str) -> dict[int | str, tuple[str, str]]:
         """Declare all the coordinates and then all their rates. Return their names, by link number or base axis."""
@@ -174,23 +181,24 @@ class _Tree:
             body.effort += self.draft.input(f"{name}.{drive}", effort)
         if link.friction is not None:
             carrier = body.parent.omega_name if body.parent and body.axis is None else None
-            body.contact = Contact.declare(self.draft, name, rate, carrier, link.friction, effort)
-            body.effort += body.contact.force
+            body.rub = Rub.declare(self.draft, name, rate, carrier, link.friction, effort)
+            body.effort += body.rub.force
 
-    def apply(self, force: Force | Drag) -> None:
-        if not isinstance(force, Force | Drag):
+    def apply(self, force: Force | Drag | Contact) -> None:
+        if not isinstance(force, Force | Drag | Contact):
             raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
-        links, (key, title) = (
-            list(self.named)[1:],
-            ("force", f' "{force.name}"') if isinstance(force, Force) else ("drag", ""),
-        )
+        links, key = list(self.named)[1:], type(force).__name__.lower()
+        title = "" if isinstance(force, Drag) else f' "{force.name}"'
         if force.link not in links:
             message = f'{key}{title} acts on "{force.link}", which is not a link. {suggestion(force.link, links)}'
             raise InputError(message, key=key)
+        body = self.named[force.link]
         if isinstance(force, Force):
-            self._push(self.named[force.link], force)
+            self._push(body, force)
+        elif isinstance(force, Drag):
+            self._drag(body, force)
         else:
-            self._drag(self.named[force.link], force)
+            add_contact(self.draft, body, self._point(body, force.at), force, self.weight)
 
     def _drag(self, body: Body, drag: Drag) -> None:
         draft = self.draft
@@ -224,7 +232,7 @@ class _Tree:
                 "Give it mass or inertia."
             )
             draft.pivots[complaint] = joints[body].pivot
-        add_sticking(draft, [body.contact for body in self.bodies if body.contact])
+        add_sticking(draft, [body.rub for body in self.bodies if body.rub])
         links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
         outputs.add_outputs(draft, list(links), joints, self.gravity)
         outputs.add_momenta(draft, self.coordinates)

@@ -55,7 +55,7 @@ class _Connection:
         hinged, omega = body.axis is None, body.parent.omega
         # A hinge's coordinate is an absolute angle, so none of the parent's angular acceleration is handed on.
         # One that can stick works with its relative angle instead, which locking it simply holds still.
-        self.absolute = hinged and not body.contact
+        self.absolute = hinged and not body.rub
         self.transfer = ca.blockcat([[ca.SX.eye(2), turned(body.arm)], [ca.SX(1, 2), ca.SX(0 if self.absolute else 1)]])
         coriolis = 0 if hinged else 2 * omega * body.rate * turned(body.axis)
         self.drift = ca.vertcat(coriolis + omega**2 * -body.arm, 0)
@@ -65,7 +65,7 @@ class _Connection:
         self.column = carried.inertia @ self.freedom
         self.pivot = ca.dot(self.freedom, self.column)
         self.spare = body.effort - ca.dot(self.freedom, carried.bias)
-        give = ca.if_else(body.contact.slip == 0, 0, 1 / self.pivot) if body.contact else 1 / self.pivot
+        give = ca.if_else(body.rub.slip == 0, 0, 1 / self.pivot) if body.rub else 1 / self.pivot
         # The gain is in the parent's axes, so that the rotations are done while the division is, not after it.
         self.gain, self.free_acceleration = self.turn(self.column, 1) * give, self.spare * give
 
@@ -82,7 +82,7 @@ class _Connection:
         return ca.blockcat([[inertia[0, 0] - shift, skew, x], [skew, inertia[1, 1] + shift, y], [x, y, spin]])
 
     def acceleration(self, body: Body, carried_along: Expression) -> Expression:
-        if body.parent and not body.parent.parent and not body.contact:
+        if body.parent and not body.parent.parent and not body.rub:
             # Nothing is handed to the base, so one division serves in place of the gains.
             return (self.spare - ca.dot(self.column, self.turn(carried_along, -1))) / self.pivot
         return self.free_acceleration - ca.dot(self.gain, carried_along)
@@ -118,9 +118,9 @@ def solve(base: Body, bodies: Sequence[Body], base_acceleration: Expression) -> 
         motions[body] = connection.turn(carried_along, -1) + connection.freedom * acceleration
         most = load.reach if body.axis is None else load.mass
         wrench = load.inertia @ motions[body] + load.bias
-        if body.contact:
-            body.contact.holding = ca.dot(connection.freedom, wrench) - body.effort
-            body.contact.acceleration = acceleration
+        if body.rub:
+            body.rub.holding = ca.dot(connection.freedom, wrench) - body.effort
+            body.rub.acceleration = acceleration
         of_coordinate = motions[body][2] if body.axis is None else acceleration
         joints[body] = Joint(of_coordinate, wrench, connection.pivot - _ROUNDING * most)
     return joints

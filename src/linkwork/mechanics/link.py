@@ -43,6 +43,7 @@ class Link:
         stiffness: of a spring in the joint, which is slack when the joint's angle or travel is `rest`.
         motor: whether the joint is driven, by the input "<name>.torque" or "<name>.force".
         friction: the torque (or force) of dry friction in the joint, or a pair (static, sliding). It truly sticks.
+        limits: (lower, upper) of the joint's angle or travel. Past them it meets a stiff, damped stop.
     """
 
     length: float
@@ -60,6 +61,7 @@ class Link:
     rest: float = 0.0
     motor: bool = False
     friction: float | tuple[float, float] | None = None
+    limits: tuple[float, float] | None = None
     # Set by the constructors below. A shape's mass centre and inertia follow its size and mass in a sweep.
     shape: Literal["general", "point", "rod", "plate", "slider"] = field(default="general", repr=False)
     width: float | None = field(default=None, repr=False)
@@ -79,6 +81,10 @@ class Link:
         }.items():
             if getattr(self, key) is not None:
                 rule(key, getattr(self, key))
+        if self.limits is not None:
+            ends = [finite("limits", end) for end in self.limits] if isinstance(self.limits, tuple | list) else []
+            if len(ends) != 2 or ends[0] > ends[1]:
+                raise InputError(f"limits must be (lower, upper), in that order, but is {self.limits}.", key="limits")
         if self.joint not in ("revolute", "sliding"):
             raise unknown("joint", self.joint, ["revolute", "sliding"], key="joint")
         if self.axis is not None and self.joint != "sliding":
@@ -160,5 +166,36 @@ class Drag:
 
     def __post_init__(self) -> None:
         not_negative("area", self.area)
+        if self.at is not None:
+            pair("at", self.at)
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A point of a link that the ground holds up and grips. The ground never pulls.
+
+    The ground is the line through (0, "ground.height") that rises at the angle "ground.slope". Both are parameters,
+    and zero at first.
+
+    Args:
+        name: begins the names of its parameters, its outputs, and its events "landing" and "lift_off".
+        link: the name of the link.
+        at: the point on that link; by default its tip.
+        friction: the coefficient.
+        sink: how far the point sinks in under the mechanism's whole weight on Earth.
+        damping: the share by which the force grows for each m/s of sinking. Less makes it bouncier.
+    """
+
+    name: str
+    link: str
+    _: KW_ONLY
+    at: Offset | None = None
+    friction: float = 0.8
+    sink: float = 1e-3
+    damping: float = 5.0
+
+    def __post_init__(self) -> None:
+        for key, rule in {"friction": not_negative, "sink": positive, "damping": positive}.items():
+            rule(key, getattr(self, key))
         if self.at is not None:
             pair("at", self.at)

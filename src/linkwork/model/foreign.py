@@ -1,6 +1,6 @@
 """What a graph cannot hold, as call nodes that `native/foreign.py` lowers by name.
 
-CasADi sees only stand-in bodies, so a graph with these nodes must be compiled: never interpreted or differentiated.
+CasADi sees only stand-in bodies, so a graph with these nodes must be compiled, and never interpreted.
 """
 
 import functools
@@ -13,7 +13,8 @@ import casadi as ca
 @functools.cache
 def _stand_in(name: str, arguments: int, results: int) -> ca.Function:
     given = ca.SX.sym("a", arguments)
-    return ca.Function(name, [given], [ca.sum1(given) * ca.DM(range(1, results + 1))], {"never_inline": True})
+    options = {"never_inline": True, "is_diff_out": [name not in ("read", "random")]}  # Those two have no slope.
+    return ca.Function(name, [given], [ca.sum1(given) * ca.DM(range(1, results + 1))], options)
 
 
 def _call(name: str, arguments: Sequence[Any], results: int) -> list[Any]:

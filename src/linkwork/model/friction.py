@@ -26,7 +26,7 @@ def levels(key: str, given: object) -> tuple[float, float]:
 
 
 @dataclass
-class Contact:
+class Rub:
     """Friction against the state `velocity`, relative to the state `reference` or to rest."""
 
     name: str
@@ -40,9 +40,7 @@ class Contact:
     acceleration: Expression = 0
 
     @classmethod
-    def declare(
-        cls, draft: Draft, name: str, velocity: str, reference: str | None, given: object, unit: str
-    ) -> Contact:
+    def declare(cls, draft: Draft, name: str, velocity: str, reference: str | None, given: object, unit: str) -> Rub:
         static, sliding = levels(f"{name}.friction", given)
         level = limit = draft.param(f"{name}.friction", sliding, unit, not_negative)
         if isinstance(given, tuple | list):
@@ -54,59 +52,57 @@ class Contact:
         return -self.sliding * self.slip
 
 
-def add_sticking(draft: Draft, contacts: Sequence[Contact]) -> None:
+def add_sticking(draft: Draft, rubs: Sequence[Rub]) -> None:
     """Add the events and the update that switch the contacts' modes. A contact comes after the one it rides on."""
-    if not contacts:
+    if not rubs:
         return
     draft.sticks = True
-    for contact in contacts:
-        slack = contact.static * (1 + _MARGIN) - ca.fabs(contact.holding)
-        condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))
-        trigger = Trigger(f"{contact.name}.friction", direction=-1, late=True)
-        draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), _halt(draft, contact, contacts)))
-    draft.updates.append(_choose_modes(draft, contacts))
+    for rub in rubs:
+        slack = rub.static * (1 + _MARGIN) - ca.fabs(rub.holding)
+        condition = ca.if_else(rub.slip == 0, slack, _speed(draft, rub) * rub.slip + _blur(draft, rub))
+        trigger = Trigger(f"{rub.name}.friction", direction=-1, late=True)
+        draft.events.append((trigger, ca.if_else(rub.static > 0, condition, 1), _halt(draft, rub, rubs)))
+    draft.updates.append(_choose_modes(draft, rubs))
 
 
-def _carrier(draft: Draft, contact: Contact) -> Expression:
-    return draft.states[contact.reference] if contact.reference else 0
+def _carrier(draft: Draft, rub: Rub) -> Expression:
+    return draft.states[rub.reference] if rub.reference else 0
 
 
-def _speed(draft: Draft, contact: Contact) -> Expression:
-    return draft.states[contact.velocity] - _carrier(draft, contact)
+def _speed(draft: Draft, rub: Rub) -> Expression:
+    return draft.states[rub.velocity] - _carrier(draft, rub)
 
 
-def _blur(draft: Draft, contact: Contact) -> Expression:
+def _blur(draft: Draft, rub: Rub) -> Expression:
     """A speed is the difference of two states, so below this it is only their rounding."""
-    return 1e-13 * ca.fabs(_carrier(draft, contact))
+    return 1e-13 * ca.fabs(_carrier(draft, rub))
 
 
-def _halt(draft: Draft, halted: Contact, contacts: Sequence[Contact]) -> Jump:
+def _halt(draft: Draft, halted: Rub, rubs: Sequence[Rub]) -> Jump:
     """Stick one contact, and keep those that are stuck to it moving with it."""
     jump = {f"{halted.name}.slip": 0, halted.velocity: _carrier(draft, halted)}
-    for contact in contacts:
-        if contact.reference in jump:
-            own = draft.states[contact.velocity]
-            jump[contact.velocity] = ca.if_else(contact.slip == 0, jump[contact.reference], own)
+    for rub in rubs:
+        if rub.reference in jump:
+            own = draft.states[rub.velocity]
+            jump[rub.velocity] = ca.if_else(rub.slip == 0, jump[rub.reference], own)
     return jump
 
 
-def _choose_modes(draft: Draft, contacts: Sequence[Contact]) -> Jump:
+def _choose_modes(draft: Draft, rubs: Sequence[Rub]) -> Jump:
     """A contact that moves slips that way. Of those at rest, only the first that is wrong changes in a round.
 
     That is Murty's least-index rule, which ends at the one consistent choice even when the contacts are coupled.
     """
     moving, waiting = [], 0
-    for contact in contacts:
-        speed = _speed(draft, contact)
-        way = ca.if_else(ca.fabs(speed) > _blur(draft, contact), ca.sign(speed), 0)
-        moving.append(ca.if_else(contact.static > 0, way, 1))
-        waiting = ca.logic_or(waiting, ca.logic_and(moving[-1] != 0, moving[-1] != contact.slip))
+    for rub in rubs:
+        speed = _speed(draft, rub)
+        way = ca.if_else(ca.fabs(speed) > _blur(draft, rub), ca.sign(speed), 0)
+        moving.append(ca.if_else(rub.static > 0, way, 1))
+        waiting = ca.logic_or(waiting, ca.logic_and(moving[-1] != 0, moving[-1] != rub.slip))
     jump = {}
-    for contact, way in zip(contacts, moving, strict=True):
-        release = ca.if_else(ca.fabs(contact.holding) > contact.static, -ca.sign(contact.holding), 0)
-        right = ca.if_else(
-            contact.slip == 0, release, ca.if_else(contact.acceleration * contact.slip < 0, 0, contact.slip)
-        )
-        jump[f"{contact.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, contact.slip, right))
-        waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != contact.slip))
+    for rub, way in zip(rubs, moving, strict=True):
+        release = ca.if_else(ca.fabs(rub.holding) > rub.static, -ca.sign(rub.holding), 0)
+        right = ca.if_else(rub.slip == 0, release, ca.if_else(rub.acceleration * rub.slip < 0, 0, rub.slip))
+        jump[f"{rub.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, rub.slip, right))
+        waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != rub.slip))
     return jump

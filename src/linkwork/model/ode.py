@@ -13,7 +13,7 @@ from linkwork.errors import InputError, count, finite, numbers, positive, sugges
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
-from linkwork.model.friction import Contact, add_sticking
+from linkwork.model.friction import Rub, add_sticking
 from linkwork.model.functions import Term, call, term
 from linkwork.model.system import Floats, System
 from linkwork.model.tracing.formula import warn_of_calls
@@ -212,16 +212,16 @@ class _Maker:
         warn_of_calls(draft.formulas)
         return draft.finish()
 
-    def _contact(self, name: str, level: Any) -> Contact:
+    def _contact(self, name: str, level: Any) -> Rub:
         draft, key = self.draft, f"friction.{name}"
         if name not in draft.states:
             raise InputError(f"{key} is not a state. {suggestion(name, draft.states)}", key=key)
         if isinstance(level, str):
             size = self.term(key, level)
             draft.pivots[f"{key} must be zero or more."] = size + 1e-300
-            contact = Contact(name, name, None, size, size, draft.mode(f"{name}.slip"))
+            rub = Rub(name, name, None, size, size, draft.mode(f"{name}.slip"))
         else:
-            contact = Contact.declare(draft, name, name, None, level, "")
-        contact.holding, contact.acceleration = -draft.rates[name], draft.rates[name] + contact.force
-        draft.rates[name] = ca.if_else(contact.slip == 0, 0, contact.acceleration)
-        return contact
+            rub = Rub.declare(draft, name, name, None, level, "")
+        rub.holding, rub.acceleration = -draft.rates[name], draft.rates[name] + rub.force
+        draft.rates[name] = ca.if_else(rub.slip == 0, 0, rub.acceleration)
+        return rub

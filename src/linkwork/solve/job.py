@@ -86,6 +86,19 @@ class Job:
         places = tuple(moved[list(self.places)].tolist())
         return replace(self, system=system, settings=settings, starts=starts, values=values, places=places)
 
+    def crossed(self, columns: Mapping[str, Floats]) -> Job:
+        """All the members, with their own noise, once for each row of these starts and values."""
+        system, rows = self.system, len(next(iter(columns.values())))
+        own = dict(zip(self.places, self.varied.T, strict=True))
+        own.setdefault(self.context + MEMBER, self.first_member + np.arange(self.members) * float(self.member_stride))
+        starts, varied = np.tile(self.starts, (rows, 1)), {place: np.tile(each, rows) for place, each in own.items()}
+        for name, values in columns.items():
+            if name in system.positions:
+                varied[system.positions[name]] = np.repeat(values, self.members)
+            else:
+                starts[:, system.states.index(name)] = np.repeat(values, self.members)
+        return replace(self, starts=starts, places=tuple(varied), varied=np.column_stack(list(varied.values())))
+
     def solved_with(self, **changes: Any) -> Job:
         return replace(self, settings=replace(self.settings, **changes))
 

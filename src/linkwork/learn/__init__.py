@@ -1,0 +1,1 @@
+"""Finding values: tuning for a cost, and fitting to data."""

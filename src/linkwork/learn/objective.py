@@ -1,0 +1,118 @@
+"""The cost of candidates, each over the same trials, all as one ensemble."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from linkwork.analysis.tangents import shifted, tangent, with_tangent
+from linkwork.errors import InputError, numbers
+from linkwork.interrupts import interruptible
+from linkwork.model.draft import Draft
+from linkwork.model.functions import Term, term
+from linkwork.model.system import Floats, System
+from linkwork.solve.job import Job
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.results import Runs, solve_all, solve_one
+
+Cost: TypeAlias = Term | Callable[[Runs], Any]
+_COST = "(cost)"
+
+
+def takes_runs(cost: object) -> bool:
+    return callable(cost) and sum(p.default is p.empty for p in inspect.signature(cost).parameters.values()) == 1
+
+
+@interruptible()
+def with_cost(system: System, final: Term | None, running: Term | None) -> System:
+    draft = Draft.of(system)
+    total = 0 if final is None else term(draft, "cost", final)
+    if running is not None:
+        draft.rates["(running cost)"] = term(draft, "running", running)
+        total += draft.state("(running cost)")
+    draft.output(_COST, total)
+    return draft.finish()
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`trials` has a member for each. `judge` adds a cost that is worked out from the Runs."""
+
+    trials: Job
+    names: Sequence[str]
+    judge: Callable[[Runs], Any] | None
+    threads: int
+    client: Any
+
+    def start(self) -> Floats:
+        """The values as they stand, in the first trial."""
+        job = self.trials.alone(0)
+        known = dict(zip((*job.system.states, *job.system.positions), (*job.starts[0], *job.values), strict=False))
+        return np.array([known[name] for name in self.names])
+
+    def _solved(self, trials: Job, columns: Mapping[str, Floats]) -> Runs:
+        return solve_all(trials.crossed(columns), self.threads, client=self.client)[0]
+
+    def __call__(self, candidates: Floats) -> Floats:
+        """As (candidates, trials), with NaN where a run broke down."""
+        runs = self._solved(self.trials, dict(zip(self.names, candidates.T, strict=True)))
+        costs = (runs if runs.t.size == 0 else replace(runs, t=runs.t[:0]))[_COST]
+        if self.judge:
+            judged = numbers("cost", self.judge(runs))
+            if judged.shape != costs.shape:
+                raise InputError(
+                    f"cost must return a number for each of {len(runs):,} members, but gave the shape {judged.shape}.",
+                    key="cost",
+                )
+            costs = costs + judged
+        return np.where((runs.outcome < Outcome.DIVERGED) & np.isfinite(costs), costs, np.nan).reshape(
+            len(candidates), -1
+        )
+
+    def why_undefined(self, values: Floats) -> str:
+        trial = int(np.isnan(self(values[None])[0]).argmax())
+        run = solve_one(self.trials.crossed(dict(zip(self.names, values[:, None], strict=True))).alone(trial))
+        return (
+            f"the run broke down: {run.message}"
+            if run.outcome.failed
+            else f"the run is sound ({run.message[:-1]}), but its cost is not a number."
+        )
+
+    def gradient(self) -> Callable[[Floats], tuple[float, Floats]]:
+        """A function that gives the mean cost and its gradient. It raises NotSmooth if the graph has none."""
+        trials = self.trials.extended(with_tangent(self.trials.system, self.names, [_COST])).solved_with(times=None)
+        directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
+
+        def both(values: Floats) -> tuple[float, Floats]:
+            runs = self._solved(
+                trials, {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)} | directions
+            )
+            slopes, causes = runs[tangent(_COST)], runs._record.report["cause"]
+            for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
+                slopes = np.where(
+                    (causes == event) & (runs.t_end != trials.settings.t0), runs[shifted(_COST, event)], slopes
+                )
+            cost = np.where(runs.outcome < Outcome.DIVERGED, runs[_COST], np.nan)
+            return float(cost.mean()), slopes.reshape(len(values), -1).mean(axis=1)
+
+        return both
+
+    def key(self) -> str:
+        """Stands for all that decides the costs, apart from what Python functions do."""
+        job, settings = self.trials, self.trials.settings
+        arrays = (
+            job.starts,
+            job.values,
+            job.varied,
+            np.ravel(settings.atol),
+            np.ravel(settings.times if settings.times is not None else 0.0),
+        )
+        text = repr((job.system.equations.digest, self.names, job.places, replace(settings, atol=0, times=None)))
+        return hashlib.sha256(
+            text.encode() + b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))
+        ).hexdigest()

@@ -1,0 +1,63 @@
+"""The values that a search may change, and where their bounds put them in the unit cube."""
+
+import fnmatch
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from linkwork.errors import InputError, finite, unknown
+from linkwork.model.system import Floats, System
+
+MOST_VALUES = 2000
+
+
+def matching(pattern: str, known: Collection[str], key: str) -> list[str]:
+    """A name with * in it stands for all that it matches."""
+    shown = (name for name in known if not name.startswith("("))
+    names = [pattern] if pattern in known else fnmatch.filter(shown, pattern) if "*" in str(pattern) else []
+    if not names:
+        raise unknown("parameter", pattern, known, key=key)
+    return names
+
+
+def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+    """Pairs (lower, upper) for parameters, inputs and starts, checked."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"{key} must map names to (lower, upper), but is {given!r:.200}.", key=key)
+    found = {}
+    for pattern, pair in given.items():
+        names, place = matching(pattern, [*system.positions, *system.states], key), f"{key}.{pattern}"
+        ends = [finite(place, end) for end in pair] if isinstance(pair, tuple | list | np.ndarray) else []
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise InputError(f"{place} must be (lower, upper), with the lower first, but is {pair}.", key=place)
+        for name in names:
+            found[name] = system.rules.get(name, finite)(place, ends[0]), system.rules.get(name, finite)(place, ends[1])
+    return found
+
+
+class Space:
+    """Bounds that are above zero and a hundredfold apart are searched on a logarithmic scale."""
+
+    def __init__(self, bounds: Mapping[str, tuple[float, float]]) -> None:
+        if not 1 <= len(bounds) <= MOST_VALUES:
+            raise InputError(
+                f"bounds must name from 1 to {MOST_VALUES:,} values, but names {len(bounds):,}.", key="bounds"
+            )
+        self.names, (self.lower, self.upper) = list(bounds), np.array(list(bounds.values())).T
+        self._logarithmic = (self.lower > 0) & (self.upper >= 100 * self.lower)
+        self._origin, self._span = self._warped(self.lower), self._warped(self.upper) - self._warped(self.lower)
+
+    def _warped(self, values: Floats) -> Floats:
+        return np.log(values, out=values.astype(float), where=self._logarithmic)
+
+    def place(self, values: Floats) -> Floats:
+        return (self._warped(np.clip(values, self.lower, self.upper)) - self._origin) / self._span
+
+    def values(self, places: Floats) -> Floats:
+        warped = self._origin + self._span * places
+        return np.clip(np.exp(warped, out=warped, where=self._logarithmic), self.lower, self.upper)
+
+    def slopes(self, place: Floats) -> Floats:
+        """Of the values, with respect to their places."""
+        return self._span * np.where(self._logarithmic, self.values(place), 1)
