@@ -1,11 +1,15 @@
-"""The expected values were worked out from the paper's program by an independent implementation."""
+"""The expected values were worked out apart from linkwork, from the paper's program as printed."""
 
+import json
 import math
 
 import numpy as np
 import pytest
+from support import command, shared_file
 
-from linkwork.studies.jump import exact, kimura, learner, paper
+import linkwork as lw
+from linkwork.studies.jump import exact, kimura, learner, trial
+from linkwork.studies.jump.plate import Plate
 
 GAINS = {
     "A": "300/150 300/0 250/0",
@@ -48,4 +52,122 @@ CONVERGED = """
 0.125664 -0.656671 2.465450 1.416447 1.964253 0.890656 314.2 261.8 302.5 0.128014 2.454796
 """
 # The final gains, the counter and the trials run.
-LEARNED = [('400/0 400/0 600/0', 23, 37), ('400/0 350/0 600/0', 23, 36), ('300/0 300/0 500/350', 23, 47), ('400/0 300/0 600/0', 16, 29), ('400/0 400/0 600/0', 23, 37), ('600/0 350/0 650/0', 23, 37), ('350/0 400/0 600/0', 23, 36), ('400/0 450/0 700/0', 24, 34), ('300/0 300/0 500/0', 16, 29), ('300/0 300/0 500/0', 15, 26), ('300/0 300/0 500/350', 23, 44), ('300/0 300/0 500/0', 10, 20), ('300/0 300/0 550/200', 22, 30), ('300/0 250/0 500/200', 18, 29), ('350/0 400/0 550/200', 23, 36), ('300/0 300/0 600/200', 15, 21)]
+LEARNED = [
+    ("400/0 400/0 600/0", 23, 37),
+    ("400/0 350/0 600/0", 23, 36),
+    ("300/0 300/0 500/350", 23, 47),
+    ("400/0 300/0 600/0", 16, 29),
+    ("400/0 400/0 600/0", 23, 37),
+    ("600/0 350/0 650/0", 23, 37),
+    ("350/0 400/0 600/0", 23, 36),
+    ("400/0 450/0 700/0", 24, 34),
+    ("300/0 300/0 500/0", 16, 29),
+    ("300/0 300/0 500/0", 15, 26),
+    ("300/0 300/0 500/350", 23, 44),
+    ("300/0 300/0 500/0", 10, 20),
+    ("300/0 300/0 550/200", 22, 30),
+    ("300/0 250/0 500/200", 18, 29),
+    ("350/0 400/0 550/200", 23, 36),
+    ("300/0 300/0 600/200", 15, 21),
+]
+
+
+def figures(jump, *keys):
+    return np.hstack([jump.figures[key] for key in ("t", "vx", "vy", "phi", "peak_torques", *keys)])
+
+
+@pytest.mark.parametrize("row", range(11))
+def test_both_trials_give_the_reference_to_its_printed_digits(row):
+    gains = kimura.parse_gains(list(GAINS.values())[row])
+    faithful, converged = trial.faithful(gains), trial.converged(gains)
+    found = (
+        figures(faithful, "ground_force"),
+        np.append(figures(converged), list(converged.figures["lift_off"].values())),
+    )
+    for values, table in zip(found, (FAITHFUL, CONVERGED), strict=True):
+        printed = table.strip().splitlines()[row].split()
+        assert [f"{x:.{len(text.partition('.')[2])}f}" for x, text in zip(values, printed, strict=True)] == printed
+    assert faithful.figures["flags"] == converged.figures["flags"] == ["drift"]
+
+
+@pytest.mark.parametrize("model", ["paper", "exact"])
+@pytest.mark.parametrize(
+    ("gains", "reason", "t"), [("100/0 100/0 100/0", "time limit", 0.3), ("3000/0 300/0 300/0", "torque limit", 0)]
+)
+def test_a_trial_that_does_not_jump_is_a_result(model, gains, reason, t, tmp_path):
+    done = command("jump", "--model", model, "--gains", gains, "--json", "--no-pictures", "--out", tmp_path)
+    summary = json.loads(done.stdout)
+    assert (done.returncode, summary["jumped"], summary["reason"], summary["t"]) == (0, False, reason, t)
+
+
+def test_the_study_gives_every_reference_cell(tmp_path):
+    summary = json.loads(command("jump", "--study", "--json", "--out", tmp_path).stdout)
+    assert [(cell["gains"], cell["counter"], cell["trials"]) for cell in summary["cells"]] == LEARNED
+    again = summary["statistics"]["published_gains"]
+    assert np.hstack(list(again.values())) == pytest.approx(
+        [0.134, 0.015, -0.66, 0.183, 1.763, 0.211, 0, 0, 2, 1], abs=5e-4
+    )
+    assert set(summary["files"]) == {"study.csv", "overlay.png"}
+
+
+def test_one_learner_takes_its_weights_and_draws(tmp_path):
+    summary = json.loads(
+        command("jump", "--weights", "1,2,1", "--step-weights", "1 1 2", "--json", "--out", tmp_path).stdout
+    )
+    assert (summary["gains"], summary["learning"]["counter"], summary["learning"]["trials"]) == LEARNED[11]
+    assert set(summary["files"]) == {"trajectory.csv", "jump.png", "learning.png", "animation.gif"}
+
+
+def test_tuning_meets_the_papers_three_goals_within_its_torques(tmp_path):
+    values = json.loads(command("tune", "jump", "--json", "--out", tmp_path).stdout)["values"]
+    assert {name: lw.load(tmp_path / "tuned.toml").params[name] for name in values} == values
+    gains = tuple(values[name] for name in kimura.GAINS)
+    assert all(learner.Judged.of(gains, exact.trials(np.array([gains])), 0, (1, 1, 1), math.pi).goals_met)
+    assert max(trial.converged(gains).figures["peak_torques"]) < 500
+
+
+def test_tuned_kanto_gains_beat_the_examples_on_unseen_winds(tmp_path):
+    unseen = json.loads(command("tune", "kanto", "--generations", 8, "--json", "--out", tmp_path).stdout)["unseen"]
+    assert unseen["cost"] < 0.9 * unseen["initial_cost"]
+
+
+@pytest.mark.parametrize("start", ["squat", "countermovement"])
+def test_the_human_jumps_from_its_toes_lands_and_keeps_its_momentum_books(start):
+    run = lw.simulate(lw.studies.jumper("human", start=start), until=4, dt=1e-4)
+    force, plate = run["ground_force"], Plate.of(run.t, run["ground_force"])
+    off = np.searchsorted(run.t, plate.lift_off)
+    assert (run.outcome, force.min()) == (lw.Outcome.REACHED_END, 0)
+    assert plate.weight == pytest.approx(67.5 * 9.81, rel=0.01)
+    assert np.trapezoid(force[: off + 1] / 67.5 - 9.81, dx=1e-4) == pytest.approx(run["vy"][off], rel=1e-4)
+    assert run["com_y"].max() == pytest.approx(run["com_y"][off] + run["vy"][off] ** 2 / 19.62, abs=2e-3)
+    assert run["heel.y"][off] > 0.1
+    assert abs(run[["vx", "vy"]][-1]).max() < 0.05
+
+
+@pytest.mark.parametrize("record", ["Single-SJ-Fz.txt", "Dual-SJ-Fz.txt"])
+def test_the_human_is_within_a_fifth_of_a_real_jump(record, tmp_path):
+    """Gidiel-Machado, Silveira, Saccol and Lanferdini's squat jump."""
+    plate = shared_file(f"jump/force_plate/{record}")
+    done = command("jump", "--model", "human", "--budget", 0, "--force-plate", plate, "--json", "--out", tmp_path)
+    summary = json.loads(done.stdout)
+    for key, real in {"speed": 2.24, "peak_force": 1779, "push_time": 0.30}.items():
+        assert summary["measured"][key] == pytest.approx(real, rel=0.04)
+        assert summary["plate"][key] == pytest.approx(summary["measured"][key], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--gains", "300/150 300 250/0"], "gains must be P/D"),
+        (["--gains", "1/nan 1/1 1/1"], "gains must be P/D"),
+        (["--weights", "1,1"], "--weights must be three numbers"),
+        (["--step-weights", "0 0 0"], "--step-weights must be"),
+        (["--model", "exakt"], 'Did you mean "exact"'),
+        (["--mass", "70"], "--mass does not go with --model paper"),
+        (["--model", "human", "--height", "175"], "height must be from 0.8 to 2.5"),
+    ],
+)
+def test_a_bad_jump_is_refused_by_name(arguments, words, tmp_path):
+    done = command("jump", *arguments, cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert words in done.stderr

@@ -61,7 +61,7 @@ def test_candidates_that_are_not_a_number_do_not_poison_the_search():
     found = lw.tune(system, {"a": (0, 5)}, "(x - 0.5)^2", until=1)
     assert math.isnan(found.initial_cost)
     assert found.values["a"] == pytest.approx(4.25)
-    with pytest.raises(lw.LinkworkError, match=r"no values tried gave a cost.*broke down"):
+    with pytest.raises(lw.LinkworkError, match=r"no values tried gave a finite cost.*broke down"):
         lw.tune(system, {"a": (0, 3.5)}, "x", until=1)
     with pytest.raises(lw.LinkworkError, match="the run is sound"):
         lw.tune(system, {"a": (4.5, 5)}, "log(-x)", until=1)

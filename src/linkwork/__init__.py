@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from linkwork.solve.ivp import solve_ivp
     from linkwork.solve.outcome import Outcome
     from linkwork.solve.results import Run, Runs
+    from linkwork.solve.stepper import Stepper
     from linkwork.solve.textbook import rk4
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "Outcome",
     "Run",
     "Runs",
+    "Stepper",
     "System",
     "Trust",
     "__version__",
@@ -86,6 +88,7 @@ _HOMES = {
     "solve.ivp": ["solve_ivp"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],
+    "solve.stepper": ["Stepper"],
     "solve.textbook": ["rk4"],
 }
 

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from linkwork.cli import options
+from linkwork.cli import learning, options, studies
+from linkwork.cli.shared import opened, present
 from linkwork.errors import InputError, LinkworkError, unknown
 from linkwork.version import __version__
 
@@ -64,8 +65,8 @@ def run(
     from linkwork.solve.outcome import Outcome
 
     out = out or Path("out", Path(scenario).stem)
-    summary = run_scenario(_opened(scenario, changes, seed), out, progress=False if quiet else None)
-    _present(summary, describe_run(summary), out, as_json, quiet)
+    summary = run_scenario(opened(scenario, changes, seed), out, progress=False if quiet else None)
+    present(summary, describe_run(summary), out, as_json, quiet)
     if Outcome[summary["outcome"].upper()].failed:
         raise LinkworkError(f"{scenario}: {summary['message']} What the run had is in {out}.")
 
@@ -99,9 +100,7 @@ def map_(
     no_skip: Annotated[
         bool, typer.Option("--no-skip", help="Also run the starts that lack the energy to flip.")
     ] = False,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")
-    ] = None,
+    cluster: options.Cluster = None,
     out: options.Out = None,
     changes: options.Set = None,
     seed: options.Seed = None,
@@ -114,10 +113,10 @@ def map_(
 
     keys = {"size": size, "horizon": horizon, "window": window and list(window), "axes": axes and list(axes)}
     keys |= {"measure": measure, "palette": palette, "check": check or None, "skip": False if no_skip else None}
-    opened = _opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items() if value is not None})
+    chosen = opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items() if value is not None})
     out = out or Path("out", f"{Path(scenario).stem}-map")
-    summary = map_scenario(opened, out, cluster=cluster, progress=False if quiet else None)
-    _present(summary, describe_map(summary), out, as_json, quiet)
+    summary = map_scenario(chosen, out, cluster=cluster, progress=False if quiet else None)
+    present(summary, describe_map(summary), out, as_json, quiet)
     if summary["broken"] == summary["pixels"]:
         raise LinkworkError(f"{scenario}: every run broke down. To see why, try linkwork run with the same --set.")
 
@@ -138,25 +137,13 @@ def compare(
     from linkwork.scenario.comparing import compare_scenario
 
     keys = {"compare.trials": trials, "compare.sweep": "" if no_sweep else None}
-    opened = _opened(scenario, changes, seed, {key: value for key, value in keys.items() if value is not None})
+    chosen = opened(scenario, changes, seed, {key: value for key, value in keys.items() if value is not None})
     out = out or Path("out", f"{Path(scenario).stem}-compare")
-    summary = compare_scenario(opened, out, progress=False if quiet else None)
-    _present(summary, describe_comparison(summary), out, as_json, quiet)
+    summary = compare_scenario(chosen, out, progress=False if quiet else None)
+    present(summary, describe_comparison(summary), out, as_json, quiet)
     if all(each["broken"] == summary["trials"] for each in summary["controllers"]):
         raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
 
 
-def _opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:
-    from linkwork.scenario import loading, overrides
-
-    keys = (keys or {}) | ({} if seed is None else {"seed": seed})
-    return loading.open_scenario(scenario, overrides.parse(changes or ()) | keys)
-
-
-def _present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:
-    from linkwork.files.folder import SUMMARY, to_json
-
-    if as_json:
-        print(to_json(summary), end="")
-    elif not quiet:
-        print(*lines, f"Wrote {', '.join([*summary['files'], SUMMARY])} to {out}", sep="\n")
+for command in (learning.tune, studies.jump):
+    app.command()(command)

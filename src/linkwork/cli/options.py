@@ -18,3 +18,5 @@ Seed = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")]
+NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]

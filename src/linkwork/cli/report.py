@@ -59,3 +59,57 @@ def describe_comparison(summary: dict[str, Any]) -> list[str]:
         lines += [" ", *aligned(titles, [[name, *(f"{x:.0%}" for x in held)] for name, held in sweep["held"].items()])]
         lines.append(sweep["cut_short"] and f"  The sweep could not go on to {sweep['cut_short']}")
     return list(filter(None, lines))
+
+
+def describe_tuning(summary: dict[str, Any]) -> list[str]:
+    rounds = f"{plural(summary['rounds'], 'round')} of {' and '.join(summary['searches'])}"
+    lines = [
+        summary["scenario"].get("title"),
+        f"  cost: from {summary['initial_cost']:.6g} to {summary['cost']:.6g}, in {rounds}",
+    ]
+    if unseen := summary["unseen"]:
+        lines.append(f"  on trials that it never met: from {unseen['initial_cost']:.6g} to {unseen['cost']:.6g}")
+    lines.append("  " + listing(f"{name} = {value:.6g}" for name, value in summary["values"].items()))
+    return list(filter(None, lines))
+
+
+def describe_jump(summary: dict[str, Any]) -> list[str]:
+    if "cells" in summary:
+        return _describe_study(summary)
+    state = f"t = {summary['t']:.4g} s, vx = {summary['vx']:.4g} m/s, vy = {summary['vy']:.4g} m/s"
+    lines = [
+        f"The {summary['model']} model, with the gains {summary['gains']}",
+        f"  take-off at {state}" if summary["jumped"] else f"  no jump: {summary['reason']}, at {state}",
+        "  peak torques: " + listing(f"{x:.4g}" for x in summary["peak_torques"]) + " N*m",
+    ]
+    if "goals_met" in (learning := summary.get("learning", {})):
+        met = listing(name for name, met in learning["goals_met"].items() if met) or "none"
+        lines.append(f"  learned in {plural(learning['trials'], 'trial')}; goals met: {met}")
+    if summary["jumped"] and "height" in summary:
+        lines.append(f"  the mass centre rose {summary['height']:.3f} m above standing; {summary['reason']}")
+    keys = {"speed": "lift-off speed (m/s)", "peak_force": "peak force (N)", "push_time": "push (s)"}
+    plates = {"model": summary.get("plate"), "measured": summary.get("measured")}
+    rows = [[name, *(f"{plate[key]:.4g}" for key in keys)] for name, plate in plates.items() if plate]
+    return lines + (aligned(["", *keys.values()], rows) if rows else [])
+
+
+def _describe_study(summary: dict[str, Any]) -> list[str]:
+    cells = [
+        [*(",".join(f"{x:g}" for x in cell[key]) for key in ("weights", "step_weights"))]
+        + [str(cell[key]) for key in ("gains", "counter", "trials", "published")]
+        for cell in summary["cells"]
+    ]
+    names = {"published": "as published", "published_gains": "its gains, run here", "learned": "learned here"}
+    statistics = [
+        [names[key], *(f"{x[0]:.3f} +- {x[1]:.3f}" if isinstance(x, list) else str(x) for x in row.values())]
+        for key, row in summary["statistics"].items()
+    ]
+    lines = [
+        f"The study, with the {summary['model']} model. The paper's printed program does not give its table.",
+        *aligned(["weights", "steps", "learned", "counter", "trials", "published"], cells),
+        "",
+        *aligned(["", "t (s)", "vx (m/s)", "vy (m/s)", "posture", "direction", "vy > 2", "torque out"], statistics),
+    ]
+    if alike := summary["likeness"]:
+        lines.append(f"  The distinct jumps differ by {alike['angles']:.3f} rad and {alike['torques']:.0f} N*m, RMS.")
+    return lines

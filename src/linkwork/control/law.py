@@ -133,5 +133,11 @@ class Law:
         value = mode if zero else ca.if_else(self.channel.sample == 0, start, mode)
         return Cell(value, lambda new: self.channel.jump.update({name: new}))
 
+    def keep_first(self, value: Expression) -> Expression:
+        """The value as it was at the first sample."""
+        cell = self.keep(value)
+        cell.set(cell.value)
+        return cell.value
+
     def show(self, key: str, value: Expression, unit: str = "") -> None:
         self.draft.output(f"{self.name}.{key}", self.channel.hold(value), unit)

@@ -76,7 +76,7 @@ class _Film:
         self, cast: Cast, times: Floats, duration: float, phase: Sequence[str] | None, trace: bool, apart: bool
     ) -> None:
         self._times = times
-        steps = max(np.max(group.result.steps) for group in cast.groups)
+        steps = max(group.steps for group in cast.groups)
         self._detail = int(np.clip(5 * steps // len(times), *_DETAIL)) if cast.size <= 50 else 1
         trail = np.interp(np.arange((len(times) - 1) * self._detail + 1) / self._detail, np.arange(len(times)), times)
         stage = Stage(cast, phase, times, trail)

@@ -8,12 +8,13 @@ from typing import TypeAlias
 import numpy as np
 
 from linkwork.draw.playback import MOST_RUNS
+from linkwork.draw.recording import Recording
 from linkwork.draw.style import PALETTE, colours
 from linkwork.errors import InputError
 from linkwork.model.system import Floats, System
 from linkwork.solve.results import Run, Runs
 
-Drawable: TypeAlias = Run | Runs | Iterable[Run]
+Drawable: TypeAlias = Run | Runs | Recording | Iterable[Run | Recording]
 
 
 class Group:
@@ -24,7 +25,7 @@ class Group:
         self.system: System = result.system
         self.start, self._way = result._job.settings.t0, result._job.settings.direction
         self._ends = np.atleast_1d(result.t_end)
-        self.end = float(self._ends[(self._ends * self._way).argmax()])
+        self.end, self.steps = float(self._ends[(self._ends * self._way).argmax()]), int(np.max(result.steps))
 
     def read(self, names: Sequence[str], times: Floats) -> Floats:
         """The values as (members, times, names). They are NaN outside a member's own run."""
@@ -40,16 +41,31 @@ class Group:
 
     def detailed_times(self, most: int) -> Floats:
         """Times that show the run smoothly: some in each of its steps, which crowd where it changes fast."""
-        steps = int(np.max(self.result.steps))
+        steps = self.steps
         if isinstance(self.result, Runs):
             return np.linspace(self.start, self.end, int(np.clip(steps * 6, 400, most)))
         return self.result._detailed_times(max(8, 600 // (steps + 1)), most)
 
 
+class Replay:
+    """A recording, in the place of a Group."""
+
+    def __init__(self, result: Recording, tints: Floats) -> None:
+        self.result, self.colours, self.system = result, tints, result.system
+        self.start, self.end, self.steps = float(result["t"][0]), float(result["t"][-1]), len(result["t"])
+
+    def read(self, names: Sequence[str], times: Floats) -> Floats:
+        columns = [np.interp(times, self.result["t"], self.result[name], right=np.nan) for name in names]
+        return np.stack(columns, axis=-1)[None]
+
+    def detailed_times(self, most: int) -> Floats:
+        return self.result["t"][:: 1 + self.steps // most]
+
+
 class Cast:
     def __init__(self, runs: Drawable, labels: Sequence[str] | None) -> None:
         given = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-        if not given or not all(isinstance(each, Run | Runs) for each in given):
+        if not given or not all(isinstance(each, Run | Runs | Recording) for each in given):
             raise InputError(f"give a result of simulate or ensemble, or a list of them, not {runs!r:.200}.")
         sizes = [len(each) if isinstance(each, Runs) else 1 for each in given]
         self.size = sum(sizes)
@@ -60,7 +76,10 @@ class Cast:
         self.colours = colours(self.size)
         self.labels = list(labels) if labels is not None and self.size <= 2 * len(PALETTE) else []
         tints = np.split(self.colours, np.cumsum(sizes)[:-1])
-        self.groups = [Group(each, tint) for each, tint in zip(given, tints, strict=True)]
+        self.groups = [
+            Replay(each, tint) if isinstance(each, Recording) else Group(each, tint)
+            for each, tint in zip(given, tints, strict=True)
+        ]
         self.system = self.groups[0].system
 
     def only(self, number: int) -> Cast:

@@ -14,7 +14,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from linkwork.draw import style
-from linkwork.draw.cast import Cast, Group
+from linkwork.draw.cast import Cast, Group, Replay
 from linkwork.errors import InputError
 from linkwork.model.scene import Shape
 from linkwork.model.system import Floats, System
@@ -55,7 +55,7 @@ def _held(values: Floats) -> Floats:
 class Puppet:
     """The shapes of one group of runs. Arrays here are (members, times, ...)."""
 
-    def __init__(self, group: Group, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
+    def __init__(self, group: Group | Replay, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
         self.colours, self._shapes = group.colours, [shape for shape in scene if shape.kind != "trace"]
         self._table = self._read(group, self._shapes, poses)
         traces = [shape for shape in scene if shape.kind == "trace"]
@@ -67,7 +67,7 @@ class Puppet:
         )
 
     @staticmethod
-    def _read(group: Group, shapes: Sequence[Shape], times: Floats) -> dict[str | float, Floats]:
+    def _read(group: Group | Replay, shapes: Sequence[Shape], times: Floats) -> dict[str | float, Floats]:
         used = dict.fromkeys(part for shape in shapes for part in (*shape.start, *(shape.end or ()), shape.size))
         names = [part for part in used if isinstance(part, str)]
         values = _held(group.read(names, times)) if names else np.empty((len(group.colours), len(times), 0))

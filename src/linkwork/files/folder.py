@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import importlib.metadata
 import json
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError
+from linkwork.version import __version__
 
 SUMMARY = "summary.json"
 
@@ -54,11 +57,17 @@ class ResultFolder:
                 )
         return ours
 
+    def make(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror}. Choose another --out.") from None
+
     @contextlib.contextmanager
     def writing(self, summary: dict[str, Any]) -> Iterator[Path]:
         """Yield a folder to write into. `summary` may be filled in meanwhile; it gains "files" and is saved too."""
+        self.make()
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
             aside = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.path))
             try:
                 yield aside
@@ -73,6 +82,11 @@ class ResultFolder:
                 shutil.rmtree(aside, ignore_errors=True)
         except OSError as error:
             raise InputError(f"cannot write to {self.path}: {error.strerror or error}. Choose another --out.") from None
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in ("casadi", "llvmlite", "numpy")}
+    return {"linkwork": __version__, "python": platform.python_version(), **libraries}
 
 
 def to_json(summary: dict[str, Any]) -> str:

@@ -13,9 +13,9 @@ MOST_VALUES = 2000
 
 
 def matching(pattern: str, known: Collection[str], key: str) -> list[str]:
-    """A name with * in it stands for all that it matches."""
+    """A name with * or ? in it stands for all that it matches."""
     shown = (name for name in known if not name.startswith("("))
-    names = [pattern] if pattern in known else fnmatch.filter(shown, pattern) if "*" in str(pattern) else []
+    names = [pattern] if pattern in known else fnmatch.filter(shown, pattern) if {"*", "?"} & set(str(pattern)) else []
     if not names:
         raise unknown("parameter", pattern, known, key=key)
     return names

@@ -188,7 +188,7 @@ class _Search:
     def _require_a_number(self) -> None:
         if math.isnan(self.cost):
             raise LinkworkError(
-                f"no values tried gave a cost that is a number. With the first, {self.objective.why_undefined(self.values)}"
+                f"no values tried gave a finite cost. With the first, {self.objective.why_undefined(self.values)}"
             )
 
     def evolve(self, most: int, population: int, spread: float, seed: int, path: Any, bar: Progress) -> None:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import hashlib
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -29,13 +30,15 @@ def _llvm() -> Any:
     return llvm
 
 
-def _machine(target: Target, effort: int = 2) -> Any:
+def _machine(target: Target, effort: int = 2, linked: bool = False) -> Any:
     family = _llvm().Target.from_triple(target.triple)
-    return family.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, jit=True)
+    placing = {"reloc": "pic", "codemodel": "small"} if linked else {"jit": True}
+    return family.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, **placing)
 
 
-def object_code(text: str, target: Target, effort: int = 2) -> bytes:
-    llvm, machine = _llvm(), _machine(target, effort)
+def object_code(text: str, target: Target, effort: int = 2, *, linked: bool = False) -> bytes:
+    """For loading into this process; or if `linked`, for the system's linker."""
+    llvm, machine = _llvm(), _machine(target, effort, linked)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
@@ -59,6 +62,42 @@ def _cached_object_code(text: str, target: Target, effort: int) -> bytes:
     return code
 
 
+def _loaded(text: str, effort: int) -> Any:
+    llvm, code = _llvm(), _cached_object_code(text, host(), effort)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
+
+
+# Each row of the table is a workspace's address, followed by those of its buffers.
+_EACH = """
+define void @each(ptr %kernel, ptr %first, ptr %end, i64 %stride) {
+entry:
+  br label %next
+next:
+  %row = phi ptr [%first, %entry], [%following, %next]
+  %workspace = load ptr, ptr %row
+  %buffers = getelementptr ptr, ptr %row, i64 1
+  call void %kernel(ptr %workspace, ptr %buffers)
+  %following = getelementptr i8, ptr %row, i64 %stride
+  %done = icmp eq ptr %following, %end
+  br i1 %done, label %out, label %next
+out:
+  ret void
+}"""
+
+
+@functools.cache
+def _each() -> tuple[Any, Any]:
+    """With its engine, which has to stay alive."""
+    engine, signature = (
+        _loaded(_EACH, 2),
+        ctypes.CFUNCTYPE(None, _ENTRY, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64),
+    )
+    return signature(engine.get_function_address("each")), engine
+
+
 def address(array: NDArray[Any]) -> int:
     return array.ctypes.data
 
@@ -68,21 +107,36 @@ class Kernel:
 
     def __init__(self, entry: Builder, *, hasty: bool = False) -> None:
         """`hasty` gives slower code with the same results, much sooner if it is long."""
-        module, llvm = entry.module, _llvm()
+        module = entry.module
         self.width, self.slots, self.buffers = module.width, module.slots, tuple(module.buffers)
         self.text = module.text(entry)
-        code = _cached_object_code(self.text, host(), 0 if hasty else 2)
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
+        self._engine = _loaded(self.text, 0 if hasty else 2)
         self._entry = _ENTRY(self._engine.get_function_address("kernel"))
 
-    def workspace(self) -> NDArray[np.float64]:
-        """Zeros of shape (slots, width), aligned so that no vector straddles two cache lines."""
-        size = self.slots * self.width
+    def workspace(self, *blocks: int) -> NDArray[np.float64]:
+        """Zeros of shape (*blocks, slots, width), aligned so that no vector straddles two cache lines."""
+        size = math.prod(blocks) * self.slots * self.width
         memory = np.zeros(size + _CACHE_LINE // 8)
         skip = -address(memory) % _CACHE_LINE // 8
-        return memory[skip : skip + size].reshape(self.slots, self.width)
+        return memory[skip : skip + size].reshape(*blocks, self.slots, self.width)
+
+    def bind_each(
+        self, workspaces: NDArray[np.float64], shared: Mapping[str, NDArray[Any]], own: Mapping[str, NDArray[Any]]
+    ) -> Callable[[], None]:
+        """One call that runs the entry point on each workspace in turn. Arrays in `own` have a part for each."""
+
+        def addresses(array: NDArray[Any], apart: bool) -> Any:
+            return address(array) + np.arange(len(workspaces), dtype=np.uintp) * (array.strides[0] * apart)
+
+        columns = [
+            addresses(own[name], True) if name in own else addresses(shared[name], False) for name in self.buffers
+        ]
+        table = np.column_stack([addresses(workspaces, True), *columns])
+        call = functools.partial(
+            _each()[0], self._entry, address(table), address(table) + table.nbytes, table.strides[0]
+        )
+        call.__dict__["keeps"] = (self, workspaces, shared, own, table)
+        return call
 
     def bind(self, workspace: NDArray[np.float64], buffers: Mapping[str, NDArray[Any]]) -> Callable[[], None]:
         """A call of the entry point on these arrays, which must be contiguous. The call keeps them alive."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MapSection
 from linkwork.scenario.source import FORMAT
 from linkwork.scenario.units import to_si
-from linkwork.solve.cluster import connect
+from linkwork.solve.cluster import connected
 from linkwork.solve.job import prepared
 from linkwork.store import write_arrays
 
@@ -37,7 +36,7 @@ def map_scenario(
     options = scenario.document.run.given("until", "every", "times")
     options |= {"x0": at_rest(scenario.system)} if wanted.measure == "flip" else {}
     with (
-        connect(cluster) if cluster else contextlib.nullcontext() as client,
+        connected(cluster) as client,
         within(scenario.name),
     ):
         options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}

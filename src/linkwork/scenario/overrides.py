@@ -79,7 +79,7 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
             rest[name] = value
         elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME, *_TEXT):
             tables[name] = value
-        elif head in _BY_NAME:
+        elif head in _BY_NAME or (head == "loop" and "jumper" in tables):  # A jumper's loop is built in.
             rest[name] = value
         elif (key and head in (*SECTIONS, *_TEXT) and head not in LISTS) or name in _BARE:
             title, key = (head, key) if key else (_BARE[name], name)
@@ -97,7 +97,9 @@ def _inner_table(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str
     for title in ("inputs", "params"):
         for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
             inner[owner] = inner[f"{title}.{owner}"] = table
-    for owner, (_, entry) in (_listed(tables, "state_cost") | {"trim": ("trim", tables.get("trim"))}).items():
+    for owner, (_, entry) in (
+        _listed(tables, "state_cost") | {title: (title, tables.get(title)) for title in ("trim", "tune")}
+    ).items():
         if isinstance(entry, dict):
             entry |= {key: flattened(table) for key, table in entry.items()}
             inner |= {f"{owner}.{key}": table for key, table in entry.items()}

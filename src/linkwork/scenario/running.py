@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.metadata
-import platform
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.draw.playback import MOST_RUNS, check_animation
 from linkwork.errors import InputError, LinkworkWarning, unknown
-from linkwork.files.folder import ResultFolder
+from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.tables import write_csv
 from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
@@ -24,7 +22,6 @@ from linkwork.scenario.source import FORMAT
 from linkwork.scenario.units import to_si
 from linkwork.solve.api import ensemble, simulate
 from linkwork.solve.results import Run, Runs
-from linkwork.version import __version__
 
 _MOST_LISTED, _MOST_TWIN_ROWS = 1000, 5000
 
@@ -62,12 +59,7 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
 
 def provenance(scenario: Scenario) -> dict[str, Any]:
     """What it takes to repeat a result."""
-    versions = {name: importlib.metadata.version(name) for name in ("casadi", "llvmlite", "numpy")}
-    return {
-        "seed": scenario.document.seed,
-        "scenario": scenario.document.given(),
-        "versions": {"linkwork": __version__, "python": platform.python_version(), **versions},
-    }
+    return {"seed": scenario.document.seed, "scenario": scenario.document.given(), "versions": versions()}
 
 
 def check_pictures(scenario: Scenario) -> None:

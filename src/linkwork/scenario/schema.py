@@ -75,6 +75,7 @@ class LinkSection(Section):
     rest: Annotated[float, _in("rad", "m")] | None = None
     motor: bool | None = None
     friction: Annotated[float | list[float], _in("N*m", "N")] | None = None
+    limits: Annotated[list[float], _in("rad", "m")] | None = None
 
 
 class ForceSection(Section):
@@ -98,6 +99,37 @@ class KantoSection(Section):
     bow: Number | None = None
     diameter: Metres | None = None
     wall: Metres | None = None
+
+
+class JumperSection(Section):
+    model: Literal["exact", "human"] = "exact"
+    start: str | None = None
+    mass: Annotated[float, _in("kg")] | None = None
+    height: Metres | None = None
+    delay: Seconds | None = None
+    toe: bool | None = None
+
+
+class TuneSection(Section):
+    controller: str | None = None
+    cost: str | None = None
+    running: str | None = None
+    bounds: ByName = {}
+    vary: ByName = {}
+    trials: int = 1
+    search: Literal["auto", "cma", "gradient"] = "auto"
+    generations: int = 100
+    population: int | None = None
+    spread: Number = 0.2
+
+
+class ContactSection(Section):
+    name: str
+    link: str
+    at: Offset | None = None
+    friction: Number | None = None
+    sink: Metres | None = None
+    damping: Annotated[float, _in("s/m")] | None = None
 
 
 class TrimSection(Section):
@@ -239,7 +271,9 @@ class Document(Section):
     link: list[LinkSection] | None = None
     force: list[ForceSection] | None = None
     drag: list[DragSection] | None = None
+    contact: list[ContactSection] | None = None
     kanto: KantoSection | None = None
+    jumper: JumperSection | None = None
     equations: ByName | None = None
     outputs: ByName | None = None
     friction: ByName | None = None
@@ -254,6 +288,7 @@ class Document(Section):
     actuator: list[ActuatorSection] | None = None
     controller: list[ControllerSection] | None = None
     compare: CompareSection | None = None
+    tune: TuneSection | None = None
     run: RunSection = RunSection()
     trust: TrustSection = TrustSection()
     twins: TwinsSection | None = None
@@ -275,7 +310,7 @@ def section_in(annotation: Any) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
-LISTS = ("link", "force", "drag", "event", "sensor", "actuator", "controller")
+LISTS = ("link", "force", "drag", "contact", "event", "sensor", "actuator", "controller")
 
 _EXPECTED = {
     "string_type": "text in quotes",

@@ -73,3 +73,12 @@ def _check_nesting(document: dict[str, Any]) -> None:
         level = [child for group in children for child in group if isinstance(child, dict | list)]
     if level:
         raise InputError(f"values are nested more than {MOST_NESTING} deep.")
+
+
+def write_scenario(path: Path, tables: dict[str, Any]) -> None:
+    import tomli_w
+
+    path.write_text(
+        tomli_w.dumps({title: each for title, each in tables.items() if each != {} or title == "trim"}),
+        encoding="utf-8",
+    )

@@ -1,10 +1,11 @@
 """The System that a scenario's links or equations describe."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
-from linkwork.mechanics.link import Drag, Force, Link
+from linkwork.mechanics.link import Contact, Drag, Force, Link
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
 from linkwork.model.functions import term
@@ -13,8 +14,9 @@ from linkwork.model.system import System
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, LinkSection, MechanismSection, of_controller
 from linkwork.scenario.units import si_unit_of
-from linkwork.studies import kanto
+from linkwork.studies import jumper, kanto
 
+_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper}
 # The keys of a link that each shape takes. A shape works out the others itself.
 _SHAPE_KEYS = {
     "point": {"length"},
@@ -31,11 +33,11 @@ def build(document: Document) -> System:
     for number, event in enumerate(document.event or (), start=1):
         with within(f"event{number}", keyed=True):
             events.append(Event(**event.given()))
-    if document.equations is not None:
+    if (source := _source(document)) == "equations":
         return _equations(document, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _kanto(document) if document.kanto else _mechanism(document)
+    system = _study(document, source) if source in _STUDIES else _mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -46,20 +48,22 @@ def build(document: Document) -> System:
     return draft.finish()
 
 
-def _has_links(document: Document) -> bool:
-    return bool(document.link or document.force or document.drag or document.mechanism)
+def _source(document: Document) -> str:
+    """The one section that describes the System."""
+    given = [title for title in ("equations", *_STUDIES) if getattr(document, title) is not None]
+    if document.link or document.force or document.drag or document.contact or document.mechanism:
+        given.append("[link]")
+    if len(given) > 1:
+        raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
+    return given[0] if given else "[link]"
 
 
-def _kanto(document: Document) -> System:
-    if _has_links(document) or not document.kanto:
-        raise InputError("a scenario has either [kanto] or a mechanism of [[link]] tables, but this has both.")
-    with within("kanto", keyed=True):
-        return kanto(**document.kanto.given())
+def _study(document: Document, title: str) -> System:
+    with within(title, keyed=True):
+        return _STUDIES[title](**getattr(document, title).given())
 
 
 def _equations(document: Document, events: list[Event]) -> System:
-    if _has_links(document) or document.kanto:
-        raise InputError("a scenario has either [equations] or a mechanism, but this has both.")
     units = document.units = document.units or {}
     for title in ("params", "start", "inputs"):
         for name, given in getattr(document, title).items():
@@ -87,16 +91,14 @@ def _equations(document: Document, events: list[Event]) -> System:
 def _mechanism(document: Document) -> System:
     if not document.link:
         raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
-    links, forces = list[Link](), list[Force | Drag]()
+    links, forces = list[Link](), list[Force | Drag | Contact]()
     for number, link in enumerate(document.link, start=1):
         with within(f"link{number}", keyed=True):
             links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
-    for number, force in enumerate(document.force or (), start=1):
-        with within(f"force{number}", keyed=True):
-            forces.append(Force(**force.given()))
-    for number, drag in enumerate(document.drag or (), start=1):
-        with within(f"drag{number}", keyed=True):
-            forces.append(Drag(**drag.given()))
+    for title, kind in {"force": Force, "drag": Drag, "contact": Contact}.items():
+        for number, section in enumerate(getattr(document, title) or (), start=1):
+            with within(f"{title}{number}", keyed=True):
+                forces.append(kind(**section.given()))
     with within("", keyed=True):
         return chain(links, forces=forces, **(document.mechanism or MechanismSection()).given())
 

@@ -77,6 +77,10 @@ def connect(address: str) -> Iterator[Any]:
         yield stack.enter_context(client)
 
 
+def connected(address: str | None) -> contextlib.AbstractContextManager[Any]:
+    return connect(address) if address else contextlib.nullcontext()
+
+
 def _on_worker(version: str, work: Callable[..., Any], *arguments: Any) -> Any:
     if version != __version__:
         raise LinkworkError(f"a worker has linkwork {__version__}, but this is {version}. Install the same on all.")

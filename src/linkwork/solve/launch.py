@@ -41,13 +41,13 @@ def thread_count(wanted: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _width(job: Job, threads: int) -> int:
+def width_for(job: Job, threads: int, members: int | None = None) -> int:
     """How many members a thread steps at once. This changes the speed only, never a result."""
     if job.system.equations.calls_python:
         return 1
     if forced := forced_width():
         return forced
-    lanes, share = host().lanes, job.members / threads
+    lanes, share = host().lanes, (members or job.members) / threads
     if share <= 1 or lanes == 1:
         return 1
     # A small derivative is one long chain of dependent instructions. Two registers' worth of members give
@@ -131,7 +131,7 @@ def launch(
     variant = Variant(
         settings.method,
         settings.dt is None,
-        _width(job, threads),
+        width_for(job, threads),
         settings.times is not None,
         steps,
         pieces,

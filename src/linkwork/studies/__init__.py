@@ -1,5 +1,6 @@
 """Ready-made Systems."""
 
+from linkwork.studies.jump.models import jumper
 from linkwork.studies.pole import kanto
 
-__all__ = ["kanto"]
+__all__ = ["jumper", "kanto"]

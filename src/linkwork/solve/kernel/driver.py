@@ -33,7 +33,7 @@ STRAIN = -1
 # An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
 _STRAINS_TO_NOTICE = 100
 # Why a lane has to take stock before its next step.
-_UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, _AT_START = range(4)
+UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND = range(5)
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,10 @@ class Driver:
         self._write_loop()
         self.kernel = Kernel(code)
 
+    @property
+    def _pauses_often(self) -> bool:
+        return bool(self._samplers)
+
     def _write_loop(self) -> None:
         code, phase = self.code, self.lanes.phase
         passes = code.local(self.lanes.setting("passes").lane(0))
@@ -97,7 +101,7 @@ class Driver:
         with code.repeat(may_go_on):
             with code.when(phase.value == VACANT, rare=True):
                 self._admit()
-            with code.when(self._pause.value != _UNBROKEN, rare=not self._samplers):
+            with code.when(self._pause.value != UNBROKEN, rare=not self._samplers):
                 self._take_stock()
             with code.when(phase.value == RUNNING):
                 self._step()
@@ -115,13 +119,16 @@ class Driver:
             for counter in (lanes.accepted, lanes.rejected, self._strains):
                 counter.set(0.0)
             self._strains_to_note.set(_STRAINS_TO_NOTICE if self.variant.adaptive else 1.0)
-            lanes.clock.set(lanes.setting("start"))
-            self._pause.set(_AT_START)
             for evaluator in lanes.evaluators:
                 evaluator.prepare()
-            for part in (self._grid, self._watcher, self._samplers):
-                if part:
-                    part.begin()
+            self._begin()
+
+    def _begin(self) -> None:
+        self.lanes.clock.set(self.lanes.setting("start"))
+        self._pause.set(AT_START)
+        for part in (self._grid, self._watcher, self._samplers):
+            if part:
+                part.begin()
 
     def _load_member(self) -> None:
         code, lanes = self.code, self.lanes
@@ -141,12 +148,12 @@ class Driver:
         if self._pauses:
             self._update_modes(pause)
         self._scheme.restart()
-        lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=bool(self._samplers) and lanes.derive.size < 250)
-        with code.when(pause == _AT_START, rare=True):
+        lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=self._pauses_often and lanes.derive.size < 250)
+        with code.when(pause == AT_START, rare=True):
             self._control.begin()
         if self._watcher:
-            self._watcher.arm(pause == _AT_START, pause == _AT_EVENT)
-        self._pause.set(_UNBROKEN)
+            self._watcher.arm(pause == AT_START, pause == _AT_EVENT)
+        self._pause.set(UNBROKEN)
         for index in code.each(lanes.size):
             sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
             lanes.phase.set(select(sound, lanes.phase.value, Outcome.UNDEFINED))
@@ -212,9 +219,9 @@ class Driver:
         lanes.accepted.add(1.0)
         self._control.arrive()
         if self._pauses:
-            unbroken = self._pause.value == _UNBROKEN
+            unbroken = self._pause.value == UNBROKEN
             self._pause.set(select(unbroken & (arrival >= self._stop.value), _AT_BREAKPOINT, self._pause.value))
-        with code.when(self._pause.value == _UNBROKEN) if self._pauses or self._watcher else code.masked(code.mask):
+        with code.when(self._pause.value == UNBROKEN) if self._pauses or self._watcher else code.masked(code.mask):
             self._arrive()
 
     def _cut_at_event(self, watcher: Watcher, interpolant: Interpolant, h: Value, arrival: Value) -> Value:
@@ -261,7 +268,7 @@ class Driver:
         for row, value in enumerate(report + ([self._watcher.cause.value] if self._watcher else [])):
             Buffer(self.code, "report")[member + members * row] = value
         lanes.phase.set(VACANT)
-        self._pause.set(_UNBROKEN)
+        self._pause.set(UNBROKEN)
 
 
 @functools.lru_cache(maxsize=64)

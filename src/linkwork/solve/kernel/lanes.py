@@ -56,11 +56,12 @@ class Evaluator:
         self.size = self.routine.size
         lanes.evaluators.append(self)
 
-    def prepare(self) -> None:
+    def prepare(self, *, inline: bool = False) -> None:
         """Masked lanes just work out their own values again."""
         lanes = self._lanes
         if len(self._kept):
-            self._steady.call(lanes.code, lanes.arguments(lanes.clock.value, lanes.x), [self._kept])
+            evaluate = self._steady.inline if inline else self._steady.call
+            evaluate(lanes.code, lanes.arguments(lanes.clock.value, lanes.x), [self._kept])
 
     def __call__(
         self, clock: Value, x: Readable, *results: Array, more: Sequence[Readable] = (), inline: bool = False

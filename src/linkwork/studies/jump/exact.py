@@ -46,7 +46,9 @@ def system(last: str = TAKE_OFF) -> System:
 def trials(gains: Floats, *, rtol: float = 1e-9, threads: int | None = None) -> Trials:
     jumper = system()
     settings = checked_settings(jumper, kimura.TIME_LIMIT, rtol=rtol, atol=rtol)
-    runs = solve_all(ensemble_job(jumper, settings, None, dict(zip(GAINS, gains.T, strict=True))), thread_count(threads))[0]
+    runs = solve_all(
+        ensemble_job(jumper, settings, None, dict(zip(GAINS, gains.T, strict=True))), thread_count(threads)
+    )[0]
     ending = np.where(runs.outcome == Outcome.REACHED_END, kimura.OUT_OF_TIME, kimura.BROKE_DOWN).astype("U12")
     ending[runs.events[TAKE_OFF].member] = kimura.JUMPED
     ending[runs.events[kimura.TOO_STRONG].member] = kimura.TOO_STRONG

@@ -21,7 +21,7 @@ JOINTS, SEGMENTS, FLAGS = ("ankle", "knee", "hip"), ("shank", "thigh", "trunk"),
 GAINS = ("P1", "D1", "P2", "D2", "P3", "D3")
 START_DEGREES, WEIGHT, MOST_TORQUE, TIME_LIMIT = (50, 140, 60), 588.0, 2000.0, 0.3
 # The length, the mass, the distance from the base to the mass centre, and the inertia about that.
-_LINKS = ((0.4233, 7.68, 0.2400111, 0.09), (0.4216, 12.84, 0.2390472, 0.22), (0.8551, 39.48, 0.34204, 1.90))
+LINKS = ((0.4233, 7.68, 0.2400111, 0.09), (0.4216, 12.84, 0.2390472, 0.22), (0.8551, 39.48, 0.34204, 1.90))
 # Why a trial ended.
 ENDINGS = JUMPED, OUT_OF_TIME, TOO_STRONG, BROKE_DOWN = "jumped", "time limit", "torque limit", "broke down"
 
@@ -45,7 +45,7 @@ class Trials:
 @functools.cache
 def body() -> System:
     """With the inputs "tau1" to "tau3", and the paper's angles "phi1" to "phi3"."""
-    links = [Link(*numbers, name=name, motor=True) for name, numbers in zip(SEGMENTS, _LINKS, strict=True)]
+    links = [Link(*numbers, name=name, motor=True) for name, numbers in zip(SEGMENTS, LINKS, strict=True)]
     draft = Draft.of(chain(links, gravity=9.8))
     for number, (name, degrees) in enumerate(zip(SEGMENTS, START_DEGREES, strict=True), start=1):
         draft.rename_input(f"{name}.torque", f"tau{number}")
@@ -83,7 +83,9 @@ def parse_gains(text: str) -> tuple[float, ...]:
     except ValueError:
         gains = (math.nan,)
     if [len(pair) for pair in pairs] != [2, 2, 2] or not all(map(math.isfinite, gains)):
-        raise InputError(f'gains must be P/D for the ankle, knee and hip, as in "300/150 300/0 250/0", but is "{text:.100}".')
+        raise InputError(
+            f'gains must be P/D for the ankle, knee and hip, as in "300/150 300/0 250/0", but is "{text:.100}".'
+        )
     return gains
 
 

@@ -125,6 +125,8 @@ def teach(learners: Sequence[Learner], run: Callable[[Floats], Trials], pi: floa
         trials, rows = run(np.array([gains for each in asked.values() for gains in each])), itertools.count()
         for learner, candidates in list(asked.items()):
             try:
-                asked[learner] = processes[learner].send([Judged.of(gains, trials, next(rows), learner.weights, pi) for gains in candidates])
+                asked[learner] = processes[learner].send(
+                    [Judged.of(gains, trials, next(rows), learner.weights, pi) for gains in candidates]
+                )
             except StopIteration:
                 del asked[learner]

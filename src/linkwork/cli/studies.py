@@ -1,0 +1,61 @@
+"""The commands of the ready-made studies."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from linkwork.cli import options
+from linkwork.cli.shared import present
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+def jump(
+    model: Annotated[str, _text("NAME", "paper (its program), exact (solved to convergence) or human.")] = "paper",
+    gains: Annotated[
+        str | None, _text("GAINS", 'Run one trial, as with "300/150 300/0 250/0", and do not learn.')
+    ] = None,
+    study: Annotated[bool, Option("--study", help="Learn under all 4 by 4 of the paper's weights.")] = False,
+    weights: Annotated[str | None, _text("A,B,C", "Of the ankle, knee and hip in the posture error.")] = None,
+    step_weights: Annotated[str | None, _text("A,B,C", "Of their steps.")] = None,
+    start_gains: Annotated[str | None, _text("GAINS", 'By default "200/0 200/0 200/0".')] = None,
+    budget: Annotated[int | None, _text("N", "The learner's counter (20), or the human's generations (30).")] = None,
+    start: Annotated[str | None, _text("NAME", "Human: squat (the default) or countermovement.")] = None,
+    mass: Annotated[str | None, _text("KG", "Human: by default 67.5.")] = None,
+    height: Annotated[str | None, _text("M", "Human: by default 1.75.")] = None,
+    delay: Annotated[str | None, _text("S", "Human: of its feedback; by default 0.04.")] = None,
+    stiff_foot: Annotated[bool, Option("--stiff-foot", help="Human: without the toe joint.")] = False,
+    force_plate: Annotated[str | None, _text("FILE", "Human: a real jump to compare with, in newtons.")] = None,
+    no_pictures: options.NoPictures = False,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """A body that learns to jump: Kimura's study of 1990, and a human body with a foot."""
+    from linkwork.cli.report import describe_jump
+    from linkwork.scenario import jumping
+
+    given: dict[str, Any] = {"gains": gains, "study": study or None, "weights": weights, "step_weights": step_weights}
+    given |= {
+        "start_gains": start_gains,
+        "budget": budget,
+        "start": start,
+        "mass": mass,
+        "height": height,
+        "seed": seed,
+    }
+    given |= {"delay": delay, "stiff_foot": stiff_foot or None, "force_plate": force_plate}
+    if changes:
+        from linkwork.scenario.overrides import parse
+
+        given["set"] = parse(changes)
+    out, given = out or Path("out", f"jump-{model}"), {key: x for key, x in given.items() if x is not None}
+    summary = jumping.jump(model, given, out, pictures=not no_pictures, progress=False if quiet else None)
+    present(summary, describe_jump(summary), out, as_json, quiet)
+    if summary.get("learning", {}).get("interrupted"):
+        raise KeyboardInterrupt

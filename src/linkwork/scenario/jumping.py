@@ -1,0 +1,172 @@
+"""`linkwork jump`: one trial, one learner or the whole study, with its files."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linkwork.errors import InputError, finite, not_negative, unknown
+from linkwork.files.columns import read_columns
+from linkwork.files.folder import ResultFolder, versions
+from linkwork.files.tables import write_csv, write_records
+from linkwork.model.system import Floats
+from linkwork.scenario.source import FORMAT
+from linkwork.scenario.units import to_si
+from linkwork.studies.jump import kimura, learner, paper, study
+from linkwork.studies.jump.plate import Plate
+from linkwork.studies.jump.trial import Jump, human_jump
+
+_FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
+_FOR_HUMAN, _FOR_LEARNER = (
+    {"start", "mass", "height", "delay", "stiff_foot", "force_plate", "set"},
+    {"weights", "step_weights", "start_gains"},
+)
+_GENERATIONS, _MOST_BUDGET, _PLATE_RATE = 30, 10_000, 1000
+
+
+@dataclass
+class _Found:
+    summary: dict[str, Any]
+    jump: Jump | None = None
+    measured: tuple[Floats, Floats] | None = None
+    # The arguments of plot_progress; and the jumps to overlay.
+    learning: tuple[str, Any, Any] | None = None
+    distinct: dict[str, Jump] = field(default_factory=dict)
+
+
+def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, progress: bool | None) -> dict[str, Any]:
+    """`options` has those of the command's that were given."""
+    if model not in (*study.MODELS, "human"):
+        raise unknown("model", model, [*study.MODELS, "human"])
+    conflicts = {
+        f"--model {model}": _FOR_LEARNER | {"study"} if model == "human" else _FOR_HUMAN,
+        "--gains": _FOR_LEARNER | {"study", "budget"} if "gains" in options else set(),
+        "--study": {"weights", "step_weights"} if "study" in options else set(),
+    }
+    for cause, barred in conflicts.items():
+        for name in barred & options.keys():
+            raise InputError(f"--{name.replace('_', '-')} does not go with {cause}. Leave one of them out.")
+    if not_negative("budget", options.get("budget", 0)) > _MOST_BUDGET:
+        raise InputError(f"budget is {options['budget']:,}, and the limit is {_MOST_BUDGET:,}.")
+    folder = ResultFolder(out, _FILES)
+    found = _human(options, progress) if model == "human" else _kimura(study.MODELS[model], options)
+    summary = {"format": FORMAT, "model": model, **found.summary, "options": dict(options), "versions": versions()}
+    with folder.writing(summary) as aside:
+        if found.jump:
+            names = ["t", *paper.COLUMNS]
+            write_csv(aside / "trajectory.csv", names, np.column_stack([found.jump.recording[name] for name in names]))
+        if "cells" in summary:
+            write_records(aside / "study.csv", [_flat(cell) for cell in summary["cells"]])
+        if pictures:
+            _draw(found, aside, f"{model}: gains {summary.get('gains')}", progress)
+    return summary
+
+
+def _flat(cell: dict[str, Any]) -> dict[str, Any]:
+    listed = {key: " ".join(f"{x:g}" for x in cell[key]) for key in ("weights", "step_weights")}
+    return {key: x for key, x in (cell | listed).items() if key != "goals_met"} | cell["goals_met"]
+
+
+def _weights(key: str, text: str) -> learner.Weights:
+    try:
+        weights = tuple(map(float, re.split(r"[\s,]+", text.strip(" ()"))))
+    except ValueError:
+        weights = ()
+    if len(weights) != 3 or not all(0 <= weight < math.inf for weight in weights) or not any(weights):
+        raise InputError(
+            f'--{key} must be three numbers, not below zero nor all zero, as in "2 1 1", but is "{text:.100}".'
+        )
+    return weights
+
+
+def _kimura(model: study.Model, options: Mapping[str, Any]) -> _Found:
+    if "gains" in options:
+        done = model.jump(kimura.parse_gains(options["gains"]))
+        return _Found(done.figures, done)
+    start = kimura.parse_gains(options["start_gains"]) if "start_gains" in options else learner.START
+    budget = options.get("budget", learner.BUDGET)
+    if "study" in options:
+        results, distinct = study.study(model, start, budget)
+        return _Found(results, distinct=distinct)
+    weights = (_weights(key.replace("_", "-"), options.get(key, "1 1 1")) for key in ("weights", "step_weights"))
+    pupil = learner.Learner(next(weights), next(weights), start, budget)
+    learner.teach([pupil], model.trials, model.pi)
+    done, (counts, steps) = model.jump(pupil.current.gains), zip(*pupil.history, strict=True)
+    goals = {
+        "posture error (°)": ("posture", learner.POSTURE_GOAL),
+        "direction error": ("direction", learner.DIRECTION_GOAL),
+        "vy (m/s)": ("vy", learner.SPEED_GOAL),
+    }
+    curves = {
+        label: ([getattr(x, key) if x.jumped else math.nan for x in steps], goal)
+        for label, (key, goal) in goals.items()
+    }
+    return _Found(done.figures | {"learning": study.outcome(pupil)}, done, learning=("trials", counts, curves))
+
+
+def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
+    from linkwork.studies.jump import human
+
+    body = {
+        key: to_si(key, options[key], unit)
+        for key, unit in {"mass": "kg", "height": "m", "delay": "s"}.items()
+        if key in options
+    }
+    plate, t, force = _force_plate(Path(options["force_plate"])) if "force_plate" in options else (None, None, None)
+    if plate:
+        body.setdefault("mass", plate.weight / 9.81)
+    jumper, values = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body), {}
+    for name, given in options.get("set", {}).items():
+        if name not in jumper.params:
+            raise unknown("parameter", name, jumper.params)
+        values[name] = jumper.rules.get(name, finite)(name, to_si(name, given, jumper.units.get(name, "")))
+    found = _Found({})
+    if "gains" in options:
+        values |= {
+            f"plan.{name}": x for name, x in zip(kimura.GAINS, kimura.parse_gains(options["gains"]), strict=True)
+        }
+    elif generations := options.get("budget", _GENERATIONS):
+        tuned = human.learn(
+            jumper, params=values, generations=generations, seed=options.get("seed", 0), progress=progress
+        )
+        values, curves = values | tuned.values, {"cost (m)": (tuned.history, None)}
+        found.summary = {
+            "learning": {key: getattr(tuned, key) for key in ("values", "initial_cost", "cost", "interrupted")}
+        }
+        found.learning = "generations", range(len(tuned.history)), curves
+    found.jump = human_jump(jumper, values, human.UNTIL)
+    found.summary = found.jump.figures | found.summary
+    if plate and t is not None and force is not None:
+        found.summary["measured"] = asdict(plate)
+        found.measured = t - plate.lift_off + (found.summary["plate"] or {"lift_off": 0.6})["lift_off"], force
+    return found
+
+
+def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
+    """A column that only rises is the time. The others are plates, whose forces add up."""
+    rows = read_columns(path)[1]
+    timed = rows.shape[1] > 1 and (np.diff(rows[:, 0]) > 0).all()
+    t, force = rows[:, 0] if timed else np.arange(len(rows)) / _PLATE_RATE, rows[:, int(timed) :].sum(axis=1)
+    if not (plate := Plate.of(t, force)):
+        raise InputError(f"{path} has no jump in it: the force never falls to zero.")
+    return plate, t, force
+
+
+def _draw(found: _Found, folder: Path, title: str, progress: bool | None) -> None:
+    from linkwork.draw.animation import animate
+    from linkwork.draw.progress import plot_progress
+    from linkwork.studies.jump import pictures
+
+    if found.learning:
+        plot_progress(folder / "learning.png", *found.learning)
+    if recordings := {gains: each.recording for gains, each in found.distinct.items()}:
+        pictures.plot_overlay(folder / "overlay.png", recordings, f"The {len(recordings)} distinct learned jumps")
+    if found.jump and (end := found.jump.recording["t"][-1]):
+        pictures.plot_jump(folder / "jump.png", found.jump.recording, title, found.measured)
+        animate(found.jump.recording, folder / "animation.gif", speed=0.5 if end > 0.5 else 0.05, progress=progress)

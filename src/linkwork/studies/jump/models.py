@@ -1,0 +1,22 @@
+"""`jumper`: the jumping bodies as Systems."""
+
+from typing import Any, Literal
+
+from linkwork.errors import InputError, unknown
+from linkwork.model.system import System
+
+
+def jumper(model: Literal["exact", "human"] = "exact", **body: Any) -> System:
+    """A body that jumps, with its controller built in.
+
+    "exact" is Kimura's three links, with the parameters "P1", "D1", ... It stops at the take-off.
+    "human" has a foot, muscles and a delay, and lands. `body` may give its `start` ("squat" or "countermovement"),
+    `mass`, `height`, `delay`, and `toe`.
+    """
+    from linkwork.studies.jump import exact, human
+
+    if model not in ("exact", "human"):
+        raise unknown("model", model, ["exact", "human"], key="model")
+    for key in body.keys() - ({"start", "mass", "height", "delay", "toe"} if model == "human" else set()):
+        raise InputError(f'{key} is not for the model "{model}".', key=key)
+    return exact.system() if model == "exact" else human.system(**body)
