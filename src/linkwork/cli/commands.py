@@ -34,6 +34,8 @@ def examples() -> None:
 
     for name, path in source.examples().items():
         print(f"{name:20}{source.read(path)['title']}")
+    for name, (_, title) in source.STARTERS.items():
+        print(f"{name:20}{title}")
 
 
 @app.command()
@@ -42,12 +44,14 @@ def new(example: str, file: Path) -> None:
     from linkwork.scenario import source
     from linkwork.store import write_bytes
 
-    if example not in source.examples():
-        raise unknown("example", example, source.examples())
+    known = source.examples() | {name: path for name, (path, _) in source.STARTERS.items()}
+    if example not in known:
+        raise unknown("example", example, known)
     if os.path.lexists(file):
         raise InputError(f"{file} exists already. Choose another name.")
-    write_bytes(file, source.examples()[example].read_bytes())
-    print(f"Wrote {file}. Edit it, then: linkwork run {file}")
+    write_bytes(file, known[example].read_bytes())
+    use = {"mouse.c": "mouse --firmware", "mouse": "mouse --scenario"}.get(example, "run")
+    print(f"Wrote {file}." + f" Edit it, then: linkwork {use} {file}" * (example != "mouse.h"))
 
 
 @app.command()
@@ -145,5 +149,5 @@ def compare(
         raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
 
 
-for command in (learning.tune, studies.jump):
+for command in (learning.tune, learning.export, studies.jump, studies.mouse):
     app.command()(command)

@@ -20,3 +20,8 @@ Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and not
 Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]
+Firmware = Annotated[
+    list[Path] | None,
+    Option("--firmware", metavar="FILE", help="A mouse's C or C++ file, or a built library. Repeatable."),
+]
+Mazes = Annotated[list[Path] | None, Option("--maze", metavar="FILE", help="Repeatable; by default a generated one.")]

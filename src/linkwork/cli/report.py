@@ -113,3 +113,33 @@ def _describe_study(summary: dict[str, Any]) -> list[str]:
     if alike := summary["likeness"]:
         lines.append(f"  The distinct jumps differ by {alike['angles']:.3f} rad and {alike['torques']:.0f} N*m, RMS.")
     return lines
+
+
+def describe_mouse(summary: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        return "" if value is None else f"{value:g}"
+
+    runs = summary["runs"]
+    rows = [
+        [run["maze"], "yes" if run["reached_goal"] else "no" if run["solvable"] else "no route", run["ending"]]
+        for run in runs
+    ]
+    titles, columns = ["maze", "goal", "ending"], dict[str, list[Any]]()
+    if "statistics" in runs[0]:
+        keys = ("score", "best-run-distance", "best-run-turns", "total-distance", "total-turns")
+        columns = {key: [run["statistics"][key] for run in runs] for key in keys} | {
+            "crashes": [run["crashes"] for run in runs]
+        }
+        runs = [run["physical"] for run in runs]
+        titles, rows = (
+            ([*titles, "driven"], [[*row, run["ending"]] for row, run in zip(rows, runs, strict=True)])
+            if runs[0]
+            else (titles, rows)
+        )
+    if runs[0]:
+        columns |= {
+            f"{key.replace('_', ' ')} (s)": [run[key] for run in runs] for key in ("time", "search_time", "speed_time")
+        }
+    return aligned(
+        [*titles, *columns], [[*row, *(shown(each[n]) for each in columns.values())] for n, row in enumerate(rows)]
+    )

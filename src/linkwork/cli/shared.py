@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from linkwork.errors import listing
+
 
 def opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:
     from linkwork.scenario import loading, overrides
@@ -17,4 +19,4 @@ def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool,
     if as_json:
         print(to_json(summary), end="")
     elif not quiet:
-        print(*lines, f"Wrote {', '.join([*summary['files'], SUMMARY])} to {out}", sep="\n")
+        print(*lines, f"Wrote {listing([*summary['files'], SUMMARY], most=9)} to {out}", sep="\n")

@@ -7,6 +7,7 @@ from typer import Option
 
 from linkwork.cli import options
 from linkwork.cli.shared import present
+from linkwork.errors import InputError, LinkworkError
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -59,3 +60,38 @@ def jump(
     present(summary, describe_jump(summary), out, as_json, quiet)
     if summary.get("learning", {}).get("interrupted"):
         raise KeyboardInterrupt
+
+
+def mouse(
+    mazes: options.Mazes = None,
+    generate: Annotated[int | None, _text("N", "Add this many generated mazes, from --seed on.")] = None,
+    firmware: options.Firmware = None,
+    mms: Annotated[str | None, _text("COMMAND", "Run this mms client in place of firmware.")] = None,
+    budget: Annotated[int, _text("N", "The moves and turns that a client may make after reaching the goal.")] = 5000,
+    physical: Annotated[bool, Option("--physical", help="Also drive the client's moves with the real body.")] = False,
+    scenario: Annotated[str, _text("FILE", "The mouse's dimensions and settings; see: linkwork new mouse")] = "mouse",
+    time_limit: Annotated[float, _text("S", "In simulated seconds.")] = 600.0,
+    no_pictures: options.NoPictures = False,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """A micromouse in a maze: ours, your own C firmware, or an mms client."""
+    from linkwork.cli.report import describe_mouse
+    from linkwork.scenario import contest, overrides
+
+    if (firmware and mms is not None) or (physical and mms is None):
+        raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
+    chosen = contest.open_mouse(scenario, overrides.parse(changes or ()) | ({} if seed is None else {"seed": seed}))
+    held = contest.Contest(
+        chosen, contest.mazes_of(mazes or (), generate, chosen.document.seed), time_limit, False if quiet else None
+    )
+    folder = held.folder(out := out or Path("out", "mouse"))
+    entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
+    summary = held.write(entries, folder, pictures=not no_pictures)
+    present(summary, describe_mouse(summary), out, as_json, quiet)
+    for run in (run for run in summary["runs"] if run["ending"].startswith(("fault", "hang", "flood", "broke down"))):
+        when = f"t = {run['time']:g} s" if "time" in run else f"move {run['moves']:,}"
+        raise LinkworkError(f"{run['maze']}: {run['ending']}, at {when}. The log so far is in {out}.")

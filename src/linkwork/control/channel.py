@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from linkwork.control.hardware import Actuator, Range
+from linkwork.control.hardware import Actuator, Range, any_of
 from linkwork.control.law import Controller, Law
 from linkwork.errors import InputError, not_negative, positive
 from linkwork.model import sampling
@@ -53,7 +53,7 @@ class Channel:
         if self.period:
             own, self.sample = sampling.every(draft, self.period.symbol)
             self.samplings, self.jump = [own], own.jump
-            self._held = [draft.hidden_mode() for _ in drives]
+            self._held = [draft.hidden_mode(name) for name in drives]
             self.last = [
                 self._since_start(mode, rest) for (_, mode), rest in zip(self._held, self.resting, strict=True)
             ]
@@ -67,6 +67,10 @@ class Channel:
         line = sampling.DelayLine(self.draft, self.period.symbol, self.delay.symbol)
         self.samplings.insert(0, line.sampling)
         return line
+
+    def held_names(self) -> dict[str, str]:
+        """The mode in which each command is held."""
+        return {drive: name for drive, (name, _) in zip(self.drives, self._held, strict=True)}
 
     def hold(self, value: Expression) -> Expression:
         """The value as it was at the last sample."""
@@ -91,15 +95,13 @@ class Channel:
                 law.ranges.append(room.less(sum(parts[other][number] for other in parts if other != name)).within(own))
             wanted = [ca.SX(each) for each in controller._command(law)]
             parts[name] = [own.clip(each) for each in wanted]
-            clipped = [
-                ca.logic_or(so_far, own.clip(each) != each) for so_far, each in zip(clipped, wanted, strict=True)
-            ]
+            clipped = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(clipped, wanted, strict=True)]
             self.jump |= {key: part for (key, _), part in zip(cells.get(name, ()), parts[name], strict=False)}
         for number, (name, room) in enumerate(zip(self.drives, rooms, strict=True)):
             total = functools.reduce(operator.add, (each[number] for each in parts.values()))
             if name in self.plant.inputs and limited:
                 self.draft.output(
-                    f"{name}.saturated", self.hold(ca.logic_or(clipped[number], room.clip(total) != total))
+                    f"{name}.saturated", self.hold(any_of([clipped[number], room.under(total), room.over(total)]))
                 )
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
 

@@ -70,7 +70,7 @@ class Knowledge:
         _ = self.law.period
         past = [column(self.law.channel.last) - self.vector(self.command)]
         for _ in range(self._whole + bool(self._part)):
-            cells = [self.law.keep() for _ in self.law.drives]
+            cells = [self.law.keep(label="past") for _ in self.law.drives]
             for cell, newer in zip(cells, ca.vertsplit(past[-1]), strict=True):
                 cell.set(newer)
             past.append(column(cell.value for cell in cells))

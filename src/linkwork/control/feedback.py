@@ -101,7 +101,7 @@ class OnState(Controller):
             )
             for number, change in enumerate(ca.vertsplit(-gain[:, size:] @ errors * law.period / effect)):
                 # The present error acts from the next sample on, as the design assumes.
-                integral = law.keep()
+                integral = law.keep(label="integral")
                 commands[number] += integral.value
                 integral.set(integrated(law, integral.value, change, commands[number], number))
         return commands

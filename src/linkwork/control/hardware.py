@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -37,15 +39,34 @@ class Range:
         sides = zip(("lower", "upper"), ends, strict=True)
         return cls(*(x if math.isinf(x) else draft.param(f"{stem}.{side}", x, unit) for side, x in sides))
 
+    def under(self, value: Expression) -> Expression:
+        return 0 if _endless(self.lower) else value < self.lower
+
+    def over(self, value: Expression) -> Expression:
+        return 0 if _endless(self.upper) else value > self.upper
+
     def clip(self, value: Expression) -> Expression:
         """NaN stays NaN, so that a limit hides no broken controller."""
-        return ca.if_else(value < self.lower, self.lower, ca.if_else(value > self.upper, self.upper, value))
+        if _endless(value):
+            return self.lower if value < 0 else self.upper
+        below_top = value if _endless(self.upper) else ca.if_else(self.over(value), self.upper, value)
+        return below_top if _endless(self.lower) else ca.if_else(self.under(value), self.lower, below_top)
 
     def within(self, other: Range) -> Range:
         return Range(other.clip(self.lower), other.clip(self.upper))
 
     def less(self, amount: Expression) -> Range:
-        return Range(self.lower - amount, self.upper - amount)
+        return Range(*(end if _endless(end) else end - amount for end in (self.lower, self.upper)))
+
+
+def _endless(end: Expression) -> bool:
+    return isinstance(end, float) and math.isinf(end)
+
+
+def any_of(conditions: Iterable[Expression]) -> Expression:
+    """Those that are plainly false leave no trace in the graph."""
+    possible = [each for each in conditions if not ca.SX(each).is_zero()]
+    return functools.reduce(ca.logic_or, possible) if possible else ca.SX(0)
 
 
 @dataclass(frozen=True, kw_only=True)

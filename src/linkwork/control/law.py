@@ -123,10 +123,10 @@ class Law:
         self.channel.needs[name] = name
         return self.draft.input(name, self._y if unit is None else unit, 0.0 if varies else finite(name, given))
 
-    def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "") -> Cell:
+    def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
         """With `shown`, it is also an output."""
         _ = self.period
-        name, mode = self.draft.hidden_mode()
+        name, mode = self.draft.hidden_mode(f"{self.name}.{label}")
         if shown:
             self.draft.output(f"{self.name}.{shown}", mode, unit)
         zero = isinstance(start, int | float) and start == 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
+from linkwork.control.hardware import any_of
 from linkwork.control.law import Controller, Law, Target
 from linkwork.errors import not_negative
 from linkwork.model.draft import Expression
@@ -18,9 +19,8 @@ def wrapped(angle: Expression) -> Expression:
 def integrated(law: Law, before: Expression, change: Expression, command: Expression, drive: int = 0) -> Expression:
     """An integral stands still while it would push the `command`, which includes the change, further past a limit."""
     room = law.ranges[drive]
-    winding = ca.logic_or(
-        ca.logic_and(command > room.upper, change > 0), ca.logic_and(command < room.lower, change < 0)
-    )
+    sides = (room.over(command), change > 0), (room.under(command), change < 0)
+    winding = any_of(ca.logic_and(past, onward) for past, onward in sides if not ca.SX(past).is_zero())
     return ca.if_else(winding, before, before + change)
 
 
@@ -72,7 +72,10 @@ class PID(Controller):
         return wrapped(difference) if self.circular else difference
 
     def _derivative(self, law: Law, value: Expression) -> Expression:
-        before, term = law.keep(0.0 if self.textbook else value), law.keep(shown="d", unit=law.unit("offset"))
+        before, term = (
+            law.keep(0.0 if self.textbook else value, label="before"),
+            law.keep(shown="d", unit=law.unit("offset")),
+        )
         kd, smoothing = law.param("kd", self.kd), law.param("filter", self.filter, not_negative)
         share = 1 / (smoothing + law.period)
         before.set(value)

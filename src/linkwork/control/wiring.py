@@ -67,7 +67,7 @@ class Wiring:
             groups.setdefault(self._drives(controller), []).append(controller)
         for drives, controllers in groups.items():
             self._add_channel(drives, controllers)
-        self.draft.samplings[:0] = [each for channel in self._in_order() for each in channel.samplings]
+        self.draft.samplings[:0] = [each for channel in self.in_order() for each in channel.samplings]
 
     def _drives(self, controller: Controller) -> tuple[str, ...]:
         plant, key = self.plant, f"{controller.name or type(controller).__name__.lower()}.drives"
@@ -109,7 +109,7 @@ class Wiring:
         self._names.append(name)
         return name
 
-    def _in_order(self) -> list[Channel]:
+    def in_order(self) -> list[Channel]:
         """Each after those whose commands it sees at once."""
         setter = {name: channel for channel in self.channels for name in channel.drives}
         graph = {channel: [setter[name] for name in channel.needs if name in setter] for channel in self.channels}
@@ -127,7 +127,7 @@ class Wiring:
 
     def connect(self) -> None:
         """Join each command to its input, where the draft has that."""
-        for channel in reversed(self._in_order()):
+        for channel in reversed(self.in_order()):
             for name, value in channel.wires.items():
                 if name in self.draft.inputs:
                     self.draft.connect(name, value)

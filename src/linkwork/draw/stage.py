@@ -45,6 +45,16 @@ def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
     return Shape("trace", (across, up)), Shape("marker", (across, up))
 
 
+def _spanning(kind: str, start: Floats, end: Floats, width: Floats) -> Floats:
+    along = (end - start) / np.maximum(np.linalg.norm(end - start, axis=-1, keepdims=True), 1e-300)
+    return start[..., None, :] + _SPANNING[kind] @ np.stack([end - start, along[..., ::-1] * (-1, 1) * width], axis=-2)
+
+
+def wall_outlines(scene: Sequence[Shape]) -> Floats:
+    walls = np.array([(*shape.start, *(shape.end or ()), shape.size) for shape in scene if shape.kind == "wall"])
+    return _spanning("plate", *np.hsplit(walls.reshape(-1, 5), [2, 4]))
+
+
 def _held(values: Floats) -> Floats:
     """Let a member that has ended keep its last pose."""
     known = np.isfinite(values).all(axis=-1)
@@ -56,7 +66,8 @@ class Puppet:
     """The shapes of one group of runs. Arrays here are (members, times, ...)."""
 
     def __init__(self, group: Group | Replay, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
-        self.colours, self._shapes = group.colours, [shape for shape in scene if shape.kind != "trace"]
+        self.colours, self._shapes = group.colours, [shape for shape in scene if shape.kind not in ("trace", "wall")]
+        self._walls = wall_outlines(scene)
         self._table = self._read(group, self._shapes, poses)
         traces = [shape for shape in scene if shape.kind == "trace"]
         table = self._read(group, traces, trail)
@@ -80,7 +91,7 @@ class Puppet:
 
     def points(self) -> Floats:
         """Everywhere that it reaches."""
-        found = [self.trails]
+        found = [self.trails, self._walls]
         for shape in self._shapes:
             if shape.kind in _SPANNING:
                 found.append(self._spanned(shape, slice(None)))
@@ -90,9 +101,7 @@ class Puppet:
 
     def _spanned(self, shape: Shape, at: int | slice) -> Floats:
         start, end = (self._place(self._table, point, at) for point in (shape.start, shape.end or shape.start))
-        along = (end - start) / np.maximum(np.linalg.norm(end - start, axis=-1, keepdims=True), 1e-300)
-        side = along[..., ::-1] * (-1, 1) * self._table[shape.size][:, at, None]
-        return start[..., None, :] + _SPANNING[shape.kind] @ np.stack([end - start, side], axis=-2)
+        return _spanning(shape.kind, start, end, self._table[shape.size][:, at, None])
 
     def dress(self, axes: Axes, extent: float, crowd: int) -> list[Artist]:
         """Make the artists, with masses and strokes in proportion to the picture and thinner in a crowd."""
@@ -106,6 +115,7 @@ class Puppet:
             if shape.kind == "track" and shape.end:
                 ends = (tuple(self._place(self._table, point, 0)[0]) for point in (shape.start, shape.end))
                 axes.axline(*ends, color="#999999", linewidth=1.5, zorder=1)
+        axes.add_collection(PolyCollection(list(self._walls), color="#555555", linewidths=0.3), autolim=False)
         self._strokes = [shape for shape in self._shapes if shape.kind in _STROKES]
         widths = np.repeat([_STROKES[shape.kind] * slim for shape in self._strokes], len(self.colours))
         tints = np.tile(self.colours, (len(self._strokes), 1))
@@ -209,6 +219,7 @@ class Stage:
             across, up = (style.caption(self.cast.system, str(name)) for name in self._scene[0].start)
             axes.set(xlabel=across, ylabel=up)
         style.tidy(axes)
+        axes.grid(not any(shape.kind == "wall" for shape in self._scene))
         axes.locator_params(axis="x", nbins=6)
         if self.cast.labels:
             style.legend(

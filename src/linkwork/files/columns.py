@@ -1,6 +1,5 @@
 """Reading a table of numbers from a text file."""
 
-import codecs
 import csv
 import math
 import re
@@ -10,28 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from linkwork.errors import InputError
+from linkwork.files.text import read_text
 from linkwork.model.system import Floats
 
 MOST_BYTES = 200_000_000
-
-
-def read_text(path: Path, most: int) -> str:
-    """UTF-8, or UTF-16 with its mark, with any line ending."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError("it is not a file.")
-        with path.open("rb") as file:
-            content = file.read(most + 1)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot be read: {str(getattr(error, 'strerror', error)).rstrip('.')}.") from None
-    if len(content) > most:
-        raise InputError(f"the file is {path.stat().st_size:,} bytes, and the limit is {most:,}.")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def read_columns(path: Path) -> tuple[list[str], Floats]:

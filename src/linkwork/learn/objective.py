@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from linkwork.analysis.tangents import shifted, tangent, with_tangent
+from linkwork.analysis.tangents import NotSmooth, shifted, tangent, with_tangent
 from linkwork.errors import InputError, numbers
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
@@ -85,6 +85,8 @@ class Objective:
 
     def gradient(self) -> Callable[[Floats], tuple[float, Floats]]:
         """A function that gives the mean cost and its gradient. It raises NotSmooth if the graph has none."""
+        if self.judge:
+            raise NotSmooth("the cost is a function of the Runs")
         trials = self.trials.extended(with_tangent(self.trials.system, self.names, [_COST])).solved_with(times=None)
         directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
 

@@ -21,6 +21,13 @@ def matching(pattern: str, known: Collection[str], key: str) -> list[str]:
     return names
 
 
+def ordered(place: str, pair: object) -> tuple[float, float]:
+    ends = [finite(place, end) for end in pair] if isinstance(pair, tuple | list | np.ndarray) else []
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(f"{place} must be (lower, upper), with the lower first, but is {pair}.", key=place)
+    return ends[0], ends[1]
+
+
 def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
     """Pairs (lower, upper) for parameters, inputs and starts, checked."""
     if not isinstance(given, Mapping):
@@ -28,9 +35,7 @@ def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tupl
     found = {}
     for pattern, pair in given.items():
         names, place = matching(pattern, [*system.positions, *system.states], key), f"{key}.{pattern}"
-        ends = [finite(place, end) for end in pair] if isinstance(pair, tuple | list | np.ndarray) else []
-        if len(ends) != 2 or ends[0] >= ends[1]:
-            raise InputError(f"{place} must be (lower, upper), with the lower first, but is {pair}.", key=place)
+        ends = ordered(place, pair)
         for name in names:
             found[name] = system.rules.get(name, finite)(place, ends[0]), system.rules.get(name, finite)(place, ends[1])
     return found

@@ -59,6 +59,7 @@ class Draft:
         self.memory: Expression | None = None
 
         self.values: dict[str, float] = {}
+        self.labels: dict[str, str] = {}
         self.units: dict[str, str] = {}
         self.rules: dict[str, Rule] = {}
         self.scene: list[Shape] = []
@@ -134,8 +135,9 @@ class Draft:
         """A state that only jumps. It is zero until the updates are first applied."""
         return self._declare(self.modes, name, "", 0.0)
 
-    def hidden_mode(self) -> tuple[str, Expression]:
-        name = f"(mode {len(self.modes) + 1})"
+    def hidden_mode(self, label: str = "kept") -> tuple[str, Expression]:
+        """The label is what exported code calls it."""
+        self.labels[name := f"(mode {len(self.modes) + 1})"] = label
         return name, self.mode(name)
 
     def input(self, name: str, unit: str = "", resting: float = 0.0) -> Expression:

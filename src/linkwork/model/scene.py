@@ -13,9 +13,12 @@ class Shape:
 
     A "plate" or "oval" is `size` metres wide. A "bob" or "block" grows with its `size`, which is its mass.
     A "track" is the whole line through its two points. A "trace" leaves a trail, and a "marker" is a dot on it.
+    A "wall" is a plate that is placed by numbers, and never moves.
     """
 
-    kind: Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker", "oval", "arrow"]
+    kind: Literal[
+        "string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker", "oval", "arrow", "wall"
+    ]
     start: Point
     end: Point | None = None
     size: str | float = 1.0

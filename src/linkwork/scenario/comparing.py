@@ -38,7 +38,7 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
         trials = {name: Trials.of(scenario, name, progress) for name in (*rivals, NO_CONTROLLER)}
         sweep = swept(scenario, progress)
     system = trials[rivals[0]].job.system
-    summary = {
+    summary: dict[str, Any] = {
         "format": FORMAT,
         "controllers": [trials[name].summary(name) for name in rivals],
         "uncontrolled": trials[NO_CONTROLLER].summary(_BASELINE),

@@ -7,6 +7,7 @@ from typing import Any
 
 from linkwork import control
 from linkwork.control.closing import measurable
+from linkwork.control.export import Source, as_c
 from linkwork.control.law import Controller, unit_of
 from linkwork.control.operating import Trim, as_names, free_inputs, levels
 from linkwork.errors import InputError, not_negative, positive, unknown
@@ -82,6 +83,10 @@ class Loops:
             }
             self._closed[name] = with_params(loop, params, document.seed)
         return self._closed[name]
+
+    def as_c(self, chosen: str, **options: Any) -> Source:
+        options |= {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._hardware["actuators"]}
+        return as_c(self.plant, self._controllers[chosen], params=self.closed(chosen).params, **options)
 
     def _parts(self, title: str, kind: type) -> dict[str, Any]:
         parts, known = {}, measurable(self.plant) if title == "sensor" else self.plant.inputs

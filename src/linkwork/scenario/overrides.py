@@ -10,7 +10,7 @@ from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal
 from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened, of_controller
 
-_TEXT = ("equations", "outputs", "friction", "units")
+_TEXT = ("equations", "outputs", "friction", "units", "firmware")
 _BY_NAME = ("params", "start", "inputs")
 # Keys that can be set without their section's name.
 _BARE = {key: title for title in ("animation", "mechanism", "trust", "run") for key in SECTIONS[title].model_fields}

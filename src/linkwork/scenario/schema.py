@@ -34,6 +34,12 @@ def flattened(table: object) -> object:
     return flat
 
 
+def _sensor_places(given: object) -> object:
+    if not isinstance(given, list) or not all(isinstance(each, list) and len(each) == 3 for each in given):
+        raise InputError("sensors must list each as [forward, left, direction].", key="sensors")
+    return [[to_si("sensors", x, unit) for x, unit in zip(each, ("m", "m", "rad"), strict=True)] for each in given]
+
+
 Number = Annotated[float, _in("")]
 Seconds = Annotated[float, _in("s")]
 Metres = Annotated[float, _in("m")]
@@ -108,6 +114,13 @@ class JumperSection(Section):
     height: Metres | None = None
     delay: Seconds | None = None
     toe: bool | None = None
+
+
+class MouseSection(Section):
+    cell: Metres = 0.18
+    wall: Metres = 0.012
+    reach: Metres = 0.3
+    sensors: Annotated[list[list[float]], BeforeValidator(_sensor_places)] | None = None
 
 
 class TuneSection(Section):
@@ -274,6 +287,8 @@ class Document(Section):
     contact: list[ContactSection] | None = None
     kanto: KantoSection | None = None
     jumper: JumperSection | None = None
+    mouse: MouseSection | None = None
+    firmware: Annotated[dict[str, Number], BeforeValidator(flattened)] | None = None
     equations: ByName | None = None
     outputs: ByName | None = None
     friction: ByName | None = None

@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, suggestion
-from linkwork.files.columns import read_text
+from linkwork.files.text import read_text
 
 FORMAT = 1
 MOST_BYTES, MOST_NESTING = 10_000_000, 20
 _EXAMPLES = Path(__file__).with_name("examples")
+_MOUSE = Path(__file__).parents[1] / "studies" / "mouse" / "c"
+STARTERS = {
+    "mouse.c": (_MOUSE / "mouse.c", "C firmware for a micromouse, to start your own from"),
+    "mouse.h": (_MOUSE / "mouse.h", "The hardware interface that such firmware includes"),
+}
 
 
 def examples() -> dict[str, Path]:

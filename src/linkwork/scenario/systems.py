@@ -14,9 +14,9 @@ from linkwork.model.system import System
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, LinkSection, MechanismSection, of_controller
 from linkwork.scenario.units import si_unit_of
-from linkwork.studies import jumper, kanto
+from linkwork.studies import jumper, kanto, micromouse
 
-_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper}
+_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse}
 # The keys of a link that each shape takes. A shape works out the others itself.
 _SHAPE_KEYS = {
     "point": {"length"},

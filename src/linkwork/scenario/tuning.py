@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import numpy as np
 from linkwork.errors import InputError, LinkworkWarning, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
+from linkwork.learn.search import Tuned
 from linkwork.learn.space import matching
-from linkwork.learn.tuning import Tuned, tune
+from linkwork.learn.tuning import tune
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.running import provenance
@@ -25,7 +27,13 @@ from linkwork.solve.job import prepared
 
 
 def tune_scenario(
-    scenario: Scenario, out: Path, *, cluster: str | None = None, progress: bool | None = None
+    scenario: Scenario,
+    out: Path,
+    *,
+    firmware: Sequence[Path] = (),
+    mazes: Sequence[Path] = (),
+    cluster: str | None = None,
+    progress: bool | None = None,
 ) -> dict[str, Any]:
     """Return the summary. The search is kept in `out`/search.npz, for the same command to find."""
     folder = ResultFolder(out, ["tuned.toml", "history.csv", "history.png"])
@@ -35,14 +43,24 @@ def tune_scenario(
         )
     if wanted.controller:
         scenario = scenario.changed({"loop.controller": wanted.controller})
-    with within(scenario.name):
-        names = _convert(scenario)
-    scenario.changed({name: lower for name, (lower, _) in names.items()})  # Refuse now what could not be written back.
-    folder.make()
-    with connected(cluster) as client:
-        found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
+    if scenario.document.mouse:
+        from linkwork.scenario.racing import tune_firmware
+
+        if cluster:
+            raise InputError("firmware is tuned on this machine's cores. Leave --cluster out.")
+        folder.make()
+        found = tune_firmware(scenario, firmware, mazes, checkpoint=out / "search.npz", progress=progress)
+    elif firmware or mazes:
+        raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
+    else:
+        with within(scenario.name):
+            names = _convert(scenario)
+        scenario.changed({name: ends[0] for name, ends in names.items()})  # Refuse now what could not be written back.
+        folder.make()
+        with connected(cluster) as client:
+            found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
     tuned = scenario.changed(found.values)
-    if not found.interrupted:
+    if not (found.interrupted or scenario.document.mouse):
         _check_reopened(tuned, found)
     unseen = found.unseen and dict(zip(("cost", "initial_cost"), found.unseen, strict=True))
     summary = {key: getattr(found, key) for key in ("values", "cost", "initial_cost", "searches", "interrupted")}

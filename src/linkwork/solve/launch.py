@@ -43,7 +43,7 @@ def thread_count(wanted: int | None) -> int:
 
 def width_for(job: Job, threads: int, members: int | None = None) -> int:
     """How many members a thread steps at once. This changes the speed only, never a result."""
-    if job.system.equations.calls_python:
+    if job.system.equations.calls_python or members == 1:
         return 1
     if forced := forced_width():
         return forced

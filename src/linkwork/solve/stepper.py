@@ -186,6 +186,8 @@ class Stepper:
         starts = self._starts[members] if x0 is None else starts_of(self.system, "x0", x0)
         if starts.ndim > 2 or (starts.ndim == 2 and len(starts) != len(members)):
             raise InputError(f"x0 must be one state or {len(members):,}, but has the shape {starts.shape}.", key="x0")
+        inputs = self._driver.lanes.values.part(0, len(self.system.inputs))
+        self._put(inputs.span, members, self._job.values_of(members % self._job.members)[:, : len(inputs)])
         self._restart(
             members, np.broadcast_to(starts, (len(members), starts.shape[-1])), self._numbers + np.arange(len(members))
         )
@@ -219,6 +221,14 @@ class Stepper:
     @property
     def ended(self) -> NDArray[np.bool]:
         return self._row(self._driver.lanes.phase.index) != Outcome.REACHED_END
+
+    def _linkable(self) -> tuple[str, Floats, dict[str, int], dict[str, Floats]]:
+        """For a program that steps the one member by itself: the kernel's text, its workspace, where names are in that,
+        and its buffers in order. To go to a time, it sets "(periods)" to zero, and the buffer "period" to that time.
+        """
+        kernel, buffers = self._driver.kernel, self._buffers | {"memory": self._memory}
+        rows = self._rows | {"(periods)": self._driver.periods.index, "(phase)": self._driver.lanes.phase.index}
+        return kernel.text, self._blocks[0, :, 0], rows, {name: buffers[name].ravel() for name in kernel.buffers}
 
     def _present(self) -> Job:
         values = self._get(self._driver.lanes.values.span)

@@ -16,7 +16,8 @@ from linkwork.control.hardware import Actuator, Range
 from linkwork.control.law import Controller, Law
 from linkwork.control.operating import levels, trim
 from linkwork.errors import InputError, finite, not_negative, positive, unknown
-from linkwork.learn.tuning import Tuned, tune
+from linkwork.learn.search import Tuned
+from linkwork.learn.tuning import tune
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import System
 from linkwork.studies.jump import anatomy, kimura

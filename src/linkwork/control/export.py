@@ -1,0 +1,206 @@
+"""Controllers as C99: the same updates that run in a loop, spelt out."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import casadi as ca
+
+from linkwork.control.channel import Channel
+from linkwork.control.hardware import Actuator
+from linkwork.control.wiring import Controllers, Wiring
+from linkwork.errors import InputError
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.system import System
+from linkwork.native import graph
+from linkwork.native.spelling import Identifiers, Speller, comment
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    period: float
+    header: str
+    code: str
+    # The field of each reading, target, command and setting, by its name.
+    fields: dict[str, dict[str, str]]
+
+
+def as_c(
+    plant: System,
+    controller: Controllers,
+    *,
+    name: str,
+    period: float | None,
+    delay: float = 0.0,
+    actuators: Mapping[str, Actuator] | None = None,
+    params: Mapping[str, float] | None = None,
+    precision: str = "double",
+    title: str = "",
+) -> Source:
+    """The delay, the sensors and an actuator's lag are the hardware's, and are left to it."""
+    draft, readings = Draft(), dict[str, Expression]()
+
+    def sense(channel: Channel, signal: str) -> Expression:
+        return readings.setdefault(signal, ca.SX.sym("y"))
+
+    limits = {key: Actuator(limits=each.limits, rate=each.rate) for key, each in (actuators or {}).items()}
+    wiring = Wiring(draft, plant, period, delay, sense, limits)
+    wiring.add(controller)
+    if any(formula.callback for formula in draft.formulas) or not all(each.period for each in wiring.channels):
+        raise InputError("only a controller that has a period, and that compiles, can be exported.", key="period")
+    draft.values |= {key: value for key, value in (params or {}).items() if key in draft.params}
+    return _Writer(wiring, readings, Identifiers().add(name).lower(), precision).source(title)
+
+
+class _Writer:
+    def __init__(self, wiring: Wiring, readings: dict[str, Expression], name: str, precision: str) -> None:
+        self.draft, self.name, self.real, self.plant = wiring.draft, name, precision, wiring.plant
+        draft, self.channels = wiring.draft, wiring.in_order()
+        self.held = {
+            key: mode
+            for channel in self.channels
+            for key, mode in channel.held_names().items()
+            if key in self.plant.inputs
+        }
+        wiring.connect()
+        self.periods = [draft.values[self._name_of(each.period.symbol)] for each in self.channels if each.period]
+        self.period = min(self.periods)
+        if any(abs(each / self.period - round(each / self.period)) > 1e-9 for each in self.periods):
+            raise InputError(
+                "to be exported, each controller's period must be a multiple of the shortest.", key="period"
+            )
+        self.symbols = [
+            draft.t,
+            *map(
+                column,
+                (
+                    (readings | draft.inputs).values(),
+                    draft.modes.values(),
+                    draft.params.values(),
+                    (each for each, _ in draft.constants),
+                ),
+            ),
+        ]
+        self.updates = [self._update(channel) for channel in self.channels]
+        used = {node.detail for _, update in self.updates for node in update.nodes if node.op == "input"}
+        self.fields = {
+            "inputs": _fields([*readings, *draft.inputs]),
+            "commands": _fields(list(self.held)),
+            "settings": _fields([key for number, key in enumerate(draft.params) if (3, number) in used]),
+        }
+        shown = {symbol.element_hash(): key for key, symbol in draft.outputs.items() if symbol.is_symbolic()}
+        labels = {
+            key: shown.get(mode.element_hash()) or draft.labels.get(key, "kept") for key, mode in draft.modes.items()
+        }
+        names = Identifiers(["ticks"])
+        self.state = {key: names.add(label) for key, label in labels.items()}
+
+    def _name_of(self, symbol: Expression) -> str:
+        return next(key for key, each in self.draft.params.items() if ca.is_equal(each, symbol))
+
+    def _update(self, channel: Channel) -> tuple[list[str], graph.Graph]:
+        jump = channel.samplings[-1].jump
+        return list(jump), graph.read(ca.Function("f", self.symbols, [ca.cse(column(jump.values()))]))
+
+    def _struct(self, kind: str, remark: str) -> str:
+        units = {**self.plant.units, **{key: unit for key, unit in self.draft.units.items() if unit}}
+        lines = [
+            f"    {self.real} {field}; {comment(f'{key}, {units[key]}' if key in units else key)}"
+            for key, field in self.fields[kind].items()
+        ]
+        return "\n".join(
+            [comment(remark), "typedef struct {", *(lines or ["    char unused;"]), f"}} {self.name}_{kind};\n"]
+        )
+
+    def _signature(self) -> str:
+        name = self.name
+        arguments = f"const {name}_settings *settings, const {name}_inputs *in, {name}_commands *out"
+        return f"void {name}_step({name}_state *state, {arguments})"
+
+    def source(self, title: str) -> Source:
+        name, speller = self.name, Speller(self.real)
+        top = comment(f"{title or name}. Written by linkwork export.")
+        state = "".join(f"    {self.real} {field};\n" for field in self.state.values())
+        header = f"""{top}
+#ifndef {name.upper()}_EXPORTED_H
+#define {name.upper()}_EXPORTED_H
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Call {name}_step once in this many seconds. */
+#define {name.upper()}_PERIOD {speller.number(self.period)}
+
+{self._struct("inputs", "The latest readings, and the targets.")}
+{self._struct("commands", "Hold these until the next call.")}
+{self._struct("settings", "They may be changed between calls.")}
+/* What it keeps. Set it all to zero to start, or to start again. */
+typedef struct {{
+    unsigned long long ticks;
+{state}}} {name}_state;
+
+extern const {name}_settings {name}_defaults;
+
+{self._signature()};
+
+#ifdef __cplusplus
+}}
+#endif
+#endif
+"""
+        defaults = "".join(
+            f"    .{field} = {speller.number(self.draft.values[key])},\n"
+            for key, field in self.fields["settings"].items()
+        )
+        body = "\n".join(
+            self._block(speller, *update, period) for update, period in zip(self.updates, self.periods, strict=True)
+        )
+        commands = "".join(
+            f"    out->{self.fields['commands'][key]} = state->{self.state[mode]};\n" for key, mode in self.held.items()
+        )
+        unused = "".join(f"    (void){each};\n" for each in ("settings", "in") if f"{each}->" not in body)
+        code = f"""{top}
+#include "{name}.h"
+{"#include <math.h>" * speller.needs_library}
+
+const {name}_settings {name}_defaults = {{
+{defaults or "    0,"}}};
+
+{self._signature()} {{
+{unused}{body}{commands}    state->ticks++;
+}}
+"""
+        return Source(name, self.period, header, code.replace("\n\n\n", "\n\n"), self.fields)
+
+    def _block(self, speller: Speller, modes: list[str], update: graph.Graph, period: float) -> str:
+        draft = self.draft
+        leaves: list[list[str | float]] = [
+            [f"(({self.real})state->ticks * {self.name.upper()}_PERIOD)"],
+            [f"in->{field}" for field in self.fields["inputs"].values()],
+            [f"state->{field}" for field in self.state.values()],
+            [f"settings->{self.fields['settings'].get(key)}" for key in draft.params],
+            [float(value) for _, value in draft.constants],
+        ]
+        lines = speller.assignments(update, leaves, [f"state->{self.state[mode]}" for mode in modes])
+        wrapped = (
+            textwrap.fill(
+                line,
+                120,
+                initial_indent=" " * 8,
+                subsequent_indent=" " * 12,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            for line in lines
+        )
+        every = round(period / self.period)
+        return "\n".join([f"    if (state->ticks % {every} == 0) {{" if every > 1 else "    {", *wrapped, "    }\n"])
+
+
+def _fields(names: list[str]) -> dict[str, str]:
+    identifiers = Identifiers()
+    return {name: identifiers.add(name) for name in names}

@@ -1,0 +1,184 @@
+"""`linkwork mouse`: firmware or an mms client in each of some mazes, with the files that tell of it."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from linkwork.errors import InputError, count, listing, positive, warn
+from linkwork.files.folder import ResultFolder
+from linkwork.files.tables import write_csv
+from linkwork.scenario.loading import Scenario, open_scenario
+from linkwork.scenario.running import provenance
+from linkwork.scenario.schema import MouseSection
+from linkwork.scenario.source import FORMAT
+from linkwork.solve.launch import thread_count
+from linkwork.solve.progress import Progress
+from linkwork.studies.mouse import client, firmware, judge
+from linkwork.studies.mouse.firmware import Drive
+from linkwork.studies.mouse.formats import read_maze
+from linkwork.studies.mouse.maze import Maze, generate
+
+T = TypeVar("T")
+TIME_LIMIT, MOST_MAZES, _MOST_PICTURED = 600.0, 1000, 40
+STARTER = firmware.SOURCES / "mouse.c"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    maze: Maze
+    drive: Drive | None
+    session: client.Session | None = None
+
+
+def open_mouse(name: str, changes: Mapping[str, Any]) -> Scenario:
+    """A change that names nothing of the scenario's is a setting of the firmware."""
+    scenario = open_scenario(name)
+    if not scenario.document.mouse:
+        raise InputError(f"{name} has no [mouse]. To start from the example: linkwork new mouse FILE")
+
+    def placed(key: str) -> str:
+        own = key in scenario.system.names or key.partition(".")[0] in type(scenario.document).model_fields
+        return f"mouse.{key}" if key in MouseSection.model_fields else key if own else f"firmware.{key}"
+
+    return scenario.changed({placed(key): value for key, value in changes.items()})
+
+
+def mazes_of(files: Sequence[Path], generated: int | None, seed: int) -> list[Maze]:
+    number = int(not files) if generated is None else count("--generate", generated)
+    if len(files) + number > MOST_MAZES:
+        raise InputError(f"that is {len(files) + number:,} mazes, and the limit is {MOST_MAZES:,}.")
+    return [*map(read_maze, files), *(generate(seed + each) for each in range(number))]
+
+
+def in_parallel(
+    work: Callable[[Any], T], tasks: Iterable[Any], cancelled: threading.Event, progress: bool | None
+) -> list[T]:
+    """On a thread for each core. If that is cut short, `cancelled` tells those under way to stop."""
+    with ThreadPoolExecutor(thread_count(None)) as pool, Progress("Driving", progress) as bar:
+        futures, results = [pool.submit(work, task) for task in tasks], list[T]()
+        try:
+            for future in futures:
+                results.append(future.result())
+                bar.update(lambda: len(results) / len(futures))
+        except BaseException:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return results
+
+
+@dataclass(frozen=True)
+class Contest:
+    scenario: Scenario
+    mazes: Sequence[Maze]
+    until: float = TIME_LIMIT
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        if positive("--time-limit", self.until) > firmware.LONGEST_RUN:
+            raise InputError(f"--time-limit is {self.until:g} s, and the most is {firmware.LONGEST_RUN:g}.")
+
+    def _drive(self, program: firmware.Firmware, maze: Maze) -> Drive:
+        document = self.scenario.document
+        return program.drive(maze, document.firmware or {}, self.until, document.seed)
+
+    def with_firmware(self, files: Sequence[Path]) -> list[_Entry]:
+        with firmware.built(self.scenario.system, files or [STARTER]) as program:
+            drives = in_parallel(lambda maze: self._drive(program, maze), self.mazes, program.cancelled, self.progress)
+        if ignored := set.intersection(*(set(drive.ignored) for drive in drives)):
+            warn(f"the firmware never asked for {listing(sorted(ignored))}, so setting that did nothing.")
+        return [_Entry(drive.maze, drive) for drive in drives]
+
+    def with_client(self, command: str, budget: int, physical: bool) -> list[_Entry]:
+        cancelled = threading.Event()
+
+        def attempt(maze: Maze) -> _Entry:
+            session = client.run_client(command, maze, budget, cancelled)
+            if not physical:
+                return _Entry(maze, None, session)
+            route = ", ".join(f"{{{x}, {y}}}" for x, y in session.simulator.route[0])
+            header = {"route.h": f"static short ROUTE[][2] = {{{route}}};\n"}
+            with firmware.built(self.scenario.system, [firmware.SOURCES / "replay.c"], header) as program:
+                program.cancelled = cancelled
+                return _Entry(maze, self._drive(program, maze), session)
+
+        return in_parallel(attempt, self.mazes, cancelled, self.progress)
+
+    def _stems(self) -> list[str]:
+        """What each maze's files begin with."""
+        names = (re.sub(r"[^\w.-]", "_", Path(maze.name).stem)[:60] for maze in self.mazes)
+        return [f"{number}-{name}-" for number, name in enumerate(names, start=1)] if len(self.mazes) > 1 else [""]
+
+    def folder(self, out: Path) -> ResultFolder:
+        return ResultFolder(
+            out,
+            [
+                "animation.gif",
+                *(stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")),
+            ],
+        )
+
+    def write(self, entries: list[_Entry], folder: ResultFolder, *, pictures: bool) -> dict[str, Any]:
+        summary: dict[str, Any] = {"format": FORMAT, "runs": list(map(_verdict, entries)), **provenance(self.scenario)}
+        with folder.writing(summary) as aside:
+            for number, (stem, entry) in enumerate(zip(self._stems(), entries, strict=True)):
+                (aside / f"{stem}output.txt").write_text((entry.session or entry.drive).output, encoding="utf-8")  # type: ignore[union-attr]
+                if entry.drive:
+                    columns = {name: x for name, x in entry.drive.log.columns.items() if not name.startswith("(")}
+                    write_csv(aside / f"{stem}log.csv", list(columns), np.column_stack(list(columns.values())).round(6))
+                else:
+                    write_csv(aside / f"{stem}log.csv", ["x", "y"], _route(entry))
+                if pictures and number < _MOST_PICTURED:
+                    self._draw(entry, summary["runs"][number], aside / f"{stem}path.png")
+            if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
+                from linkwork.draw.animation import animate
+
+                animate(
+                    drive.log, aside / "animation.gif", speed=max(1, round(end / 20)), fps=20, progress=self.progress
+                )
+        return summary
+
+    def _draw(self, entry: _Entry, verdict: dict[str, Any], path: Path) -> None:
+        from linkwork.studies.mouse.pictures import plot_path
+
+        cell, wall = (self.scenario.system.params[name] for name in ("cell", "wall"))
+        if entry.drive:
+            points, shade = (
+                np.column_stack([entry.drive.log["x"], entry.drive.log["y"]]) / cell,
+                entry.drive.log["speed"],
+            )
+        else:
+            points, shade = _route(entry), np.arange(len(_route(entry)), dtype=float)
+        title, label = f"{Path(entry.maze.name).name}: {verdict['ending']}", "speed (m/s)" if entry.drive else "moves"
+        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=verdict["ending"] == "crash")
+
+
+def _route(entry: _Entry) -> Any:
+    assert entry.session
+    return np.concatenate(entry.session.simulator.route) / 2
+
+
+def _verdict(entry: _Entry) -> dict[str, Any]:
+    driven = judge.verdict(entry.drive) if entry.drive else None
+    if not entry.session:
+        return driven or {}
+    simulator = entry.session.simulator
+    return {
+        "maze": entry.maze.name,
+        "solvable": Maze("", entry.maze.solid).solvable,
+        "reached_goal": simulator.solved,
+        "crashed": bool(simulator.crashes or (driven and driven["crashed"])),
+        "ending": entry.session.ending,
+        "moves": simulator.moves,
+        "crashes": simulator.crashes,
+        "statistics": simulator.statistics(),
+        "physical": driven,
+    }

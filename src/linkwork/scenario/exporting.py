@@ -1,0 +1,30 @@
+"""Write a scenario's controller as C."""
+
+from pathlib import Path
+from typing import Any
+
+from linkwork.errors import InputError, unknown
+from linkwork.files.folder import ResultFolder
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.loops import NO_CONTROLLER
+from linkwork.scenario.places import within
+from linkwork.scenario.running import provenance
+from linkwork.scenario.source import FORMAT
+
+
+def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | None) -> dict[str, Any]:
+    if precision not in ("double", "float"):
+        raise unknown("precision", precision, ["double", "float"])
+    with within(scenario.name):
+        if (chosen := scenario.loops.chosen) == NO_CONTROLLER:
+            raise InputError("there is no [[controller]] to export.")
+        source = scenario.loops.as_c(
+            chosen, name=name or chosen, precision=precision, title=scenario.document.title or ""
+        )
+    files = {f"{source.name}.h": source.header, f"{source.name}.c": source.code}
+    summary = {"format": FORMAT, "name": source.name, "period": source.period, "precision": precision, **source.fields}
+    summary |= provenance(scenario)
+    with ResultFolder(out, files).writing(summary) as aside:
+        for file, text in files.items():
+            (aside / file).write_text(text, encoding="ascii")
+    return summary

@@ -1,0 +1,101 @@
+"""The cost of a firmware's settings, for `linkwork tune`."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from linkwork.analysis.tangents import NotSmooth
+from linkwork.errors import InputError
+from linkwork.learn.search import Tuned, minimise
+from linkwork.learn.space import Space, ordered
+from linkwork.model import text
+from linkwork.model.system import Floats
+from linkwork.scenario.contest import STARTER, TIME_LIMIT, in_parallel, mazes_of
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import within
+from linkwork.studies.mouse import firmware, judge
+from linkwork.studies.mouse.maze import Maze
+
+_FIGURES = ("reached_goal", "crashed", "time", "search_time", "speed_time", "clearance")
+
+
+@dataclass(frozen=True)
+class _Races:
+    """A trial is a maze, with its own noise. A run that was never made takes the whole time limit."""
+
+    program: firmware.Firmware
+    settings: dict[str, float]
+    space: Space
+    cost: ca.Function
+    mazes: Sequence[Maze]
+    seed: int
+
+    def _race(self, task: tuple[Floats, int]) -> float:
+        values = self.settings | dict(zip(self.space.names, task[0].tolist(), strict=True))
+        drive = self.program.drive(self.mazes[task[1]], values, TIME_LIMIT, self.seed + task[1])
+        if drive.ending == "finished" or drive.ending.startswith(("main returned", "time limit")):
+            for name in set(drive.ignored) & set(self.space.names):
+                raise InputError(f'tune.bounds: the firmware never asks for "{name}".')
+        verdict = judge.verdict(drive)
+        return float(self.cost([TIME_LIMIT if verdict[name] is None else float(verdict[name]) for name in _FIGURES]))
+
+    def __call__(self, candidates: Floats) -> Floats:
+        costs = np.array(
+            in_parallel(
+                self._race, itertools.product(candidates, range(len(self.mazes))), self.program.cancelled, False
+            )
+        )
+        return np.where(np.isfinite(costs), costs, np.nan).reshape(len(candidates), -1)
+
+    def start(self) -> Floats:
+        middles = self.space.values(np.full(len(self.space.names), 0.5))
+        return np.array(
+            [self.settings.get(name, middle) for name, middle in zip(self.space.names, middles, strict=True)]
+        )
+
+    def key(self) -> str:
+        mazes = b"".join(maze.solid.tobytes() for maze in self.mazes)
+        return hashlib.sha256(
+            mazes + repr((self.settings, self.space.names, self.cost.serialize())).encode()
+        ).hexdigest()
+
+    def why_undefined(self, values: Floats) -> str:
+        return "the cost's own text gives no number."
+
+    def gradient(self) -> Callable[[Floats], tuple[float, Floats]]:
+        raise NotSmooth("it is driven by firmware")
+
+
+def tune_firmware(scenario: Scenario, files: Sequence[Path], maze_files: Sequence[Path], **options: Any) -> Tuned:
+    document, wanted = scenario.document, scenario.document.tune
+    assert wanted
+    with within(scenario.name), within("tune", keyed=True):
+        if wanted.running or wanted.vary or not wanted.cost:
+            raise InputError(
+                f"a mouse takes a cost in {', '.join(_FIGURES)}; and neither running nor vary.", key="cost"
+            )
+        figures = ca.SX.sym("figures", len(_FIGURES))
+        cost = ca.Function(
+            "f", [figures], [ca.SX(text.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)]))]
+        )
+        space = Space(
+            {name.removeprefix("firmware."): ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
+        )
+    mazes = mazes_of(maze_files, None if maze_files else wanted.trials, document.seed)
+    options |= {key: getattr(wanted, key) for key in ("search", "generations", "population", "spread")}
+    with firmware.built(scenario.system, files or [STARTER]) as program:
+        races, fresh = (
+            _Races(program, document.firmware or {}, space, cost, mazes, document.seed),
+            document.seed + len(mazes),
+        )
+        unseen = replace(races, mazes=mazes if maze_files else mazes_of([], len(mazes), fresh), seed=fresh)
+        found = minimise(races, space, unseen, seed=document.seed, **options)
+    return replace(found, values={f"firmware.{name}": value for name, value in found.values.items()})

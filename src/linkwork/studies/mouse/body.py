@@ -1,0 +1,217 @@
+"""The mouse as a System, seen from above."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, finite, not_negative, positive
+from linkwork.model import foreign
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.scene import Shape
+from linkwork.model.system import Rule, System
+from linkwork.studies.mouse.maze import MOST_CELLS, Maze, empty
+
+# Each is (forward, to the left, direction): the left, front left, front right and right.
+SENSORS = (
+    (0.043, 0.016, math.radians(76)),
+    (0.031, 0.036, 0.0),
+    (0.031, -0.036, 0.0),
+    (0.043, -0.016, -math.radians(76)),
+)
+MOST_SENSORS, _STRIDE, _SIDES = 16, 2 * MOST_CELLS + 1, {"left": -1, "right": 1}
+_PARAMS: dict[str, tuple[float, str, Rule]] = {
+    # A published design, and builders' transcriptions of the data sheet of the Faulhaber 1717T003SR.
+    "mass": (0.106, "kg", positive),
+    "inertia": (9.1e-5, "kg*m^2", positive),
+    "wheel_radius": (0.0135, "m", positive),
+    "track": (0.072, "m", positive),
+    "gear": (5, "", positive),
+    "motor.resistance": (1.07, "ohm", positive),
+    "motor.constant": (1.98e-3, "N*m/A", positive),
+    "motor.inertia": (5.9e-8, "kg*m^2", positive),
+    "motor.no_load_current": (0.0918, "A", not_negative),
+    # Assumed. The outline is two circles of the half width, whose centres are `nose` ahead and `tail` behind the axle.
+    "half_width": (0.039, "m", positive),
+    "nose": (0.012, "m", finite),
+    "tail": (0.003, "m", finite),
+    "wheel_inertia": (4e-7, "kg*m^2", not_negative),
+    "wheel_mismatch": (0.002, "", finite),
+    "battery.voltage": (7.4, "V", positive),
+    "battery.resistance": (0.3, "ohm", not_negative),
+    "tyre.friction": (1.0, "", not_negative),
+    "tyre.slip": (0.06, "m/s", positive),
+    "encoder.counts": (1024, "", positive),
+    "gyro.bias": (0.02, "rad/s", not_negative),
+    "gyro.noise": (0.005, "rad/s", not_negative),
+    "sensor.noise": (0.01, "", not_negative),
+    "seed": (0, "", finite),
+}
+# The motor's speed, in rad/s, at which its friction is 70% of the whole. The noise changes this often, in seconds.
+_CREEP, _NOISE_PERIOD = 5.0, 1e-5
+
+
+def micromouse(
+    *, cell: float = 0.18, wall: float = 0.012, reach: float = 0.3, sensors: Sequence[Sequence[float]] = SENSORS
+) -> System:
+    """A micromouse in the middle of the first cell of an empty maze, facing north.
+
+    Its inputs "left.duty" and "right.duty" are from -1 to 1. Its dimensions are parameters.
+
+    Args:
+        cell, wall: the maze's pitch, and the thickness of its walls and posts.
+        reach: of the wall sensors, which is what they read if they meet nothing.
+        sensors: each as (forward of the axle, to the left, direction).
+    """
+    if not 1 <= len(sensors) <= MOST_SENSORS or any(np.shape(each) != (3,) for each in sensors):
+        raise InputError(f"sensors must list up to {MOST_SENSORS}, each as [forward, left, direction].", key="sensors")
+    if not positive("wall", wall) < positive("cell", cell) / 2:
+        raise InputError(f"wall must be under half of cell, but is {wall:g} m.", key="wall")
+    if positive("reach", reach) > 10 * cell:
+        raise InputError(f"reach is {reach:g} m, and the limit is ten cells.", key="reach")
+    return _built(cell, wall, reach, tuple(tuple(finite("sensors", x) for x in each) for each in sensors))
+
+
+@functools.lru_cache(maxsize=8)
+def _built(cell: float, wall: float, reach: float, sensors: tuple[tuple[float, ...], ...]) -> System:
+    draft = Draft()
+    p = {name: draft.param(name, *given) for name, given in _PARAMS.items()}
+    _add_motion(draft, p, cell)
+    walls = _Walls(draft, cell, wall, reach)
+    here, heading = ca.vertcat(draft.states["x"], draft.states["y"]), draft.states["heading"]
+    turn = ca.blockcat([[ca.cos(heading), -ca.sin(heading)], [ca.sin(heading), ca.cos(heading)]])
+
+    def noise(stream: int, sample: Expression = None) -> Expression:
+        return foreign.normal(
+            p["seed"], stream, draft.member, ca.floor(draft.t / _NOISE_PERIOD + 0.5) if sample is None else sample
+        )
+
+    draft.output(
+        "gyro", draft.states["yaw_rate"] + p["gyro.bias"] * noise(-1, 0) + p["gyro.noise"] * noise(-2), "rad/s"
+    )
+    for number, given in enumerate(sensors):
+        keys = zip(("x", "y", "angle"), given, ("m", "m", "rad"), strict=True)
+        x, y, angle = (draft.param(f"sensor{number}.{key}", value, unit) for key, value, unit in keys)
+        distance = walls.ray(here + turn @ ca.vertcat(x, y), turn @ ca.vertcat(ca.cos(angle), ca.sin(angle)))
+        draft.output(f"sensor{number}", distance * (1 + p["sensor.noise"] * noise(number)), "m")
+    centres = [here + turn[:, 0] * along for along in (p["nose"], -p["tail"])]
+    draft.output("clearance", ca.fmin(*map(walls.distance, centres)) - p["half_width"], "m")
+    for name, point in {
+        "nose": centres[0] + turn[:, 0] * p["half_width"],
+        "tail": centres[1] - turn[:, 0] * p["half_width"],
+    }.items():
+        draft.output(f"({name}.x)", point[0], "m")
+        draft.output(f"({name}.y)", point[1], "m")
+    draft.output("(width)", 2 * p["half_width"], "m")
+    draft.scene = [
+        Shape("oval", ("(tail.x)", "(tail.y)"), ("(nose.x)", "(nose.y)"), "(width)"),
+        Shape("trace", ("x", "y")),
+    ]
+    draft.scene.append(Shape("string", ("x", "y"), ("(nose.x)", "(nose.y)")))
+    draft.stop_when("crash", -draft.outputs["clearance"])
+    return placed(draft.finish(), Maze("empty", empty(16, 16)))
+
+
+def _add_motion(draft: Draft, p: dict[str, Expression], cell: float) -> None:
+    """The voltage is the mean over a PWM period, and the current follows it at once: its own lag is 16 µs."""
+    for name, unit, start in (("x", "m", cell / 2), ("y", "m", cell / 2), ("heading", "rad", math.pi / 2)):
+        draft.state(name, unit, start)
+    forward, sideways, yaw = (
+        draft.state(*each) for each in (("speed", "m/s"), ("drift", "m/s"), ("yaw_rate", "rad/s"))
+    )
+    spins = {side: draft.state(f"{side}.omega", "rad/s") for side in _SIDES}
+    duties = {side: ca.fmin(ca.fmax(draft.input(f"{side}.duty"), -1), 1) for side in _SIDES}
+    k, gear, sag = p["motor.constant"], p["gear"], p["battery.resistance"] / p["motor.resistance"]
+    supply = p["battery.voltage"] + sag * k * gear * sum(duties[side] * spins[side] for side in _SIDES)
+    draft.output("battery", supply := supply / (1 + sag * sum(duty**2 for duty in duties.values())), "V")
+    force, moment = ca.SX.zeros(2), 0
+    for side, sign in _SIDES.items():
+        radius, arm, rotor = (
+            p["wheel_radius"] * (1 + sign * p["wheel_mismatch"] / 2),
+            sign * p["track"] / 2,
+            gear * spins[side],
+        )
+        slip = ca.vertcat(radius * spins[side] - forward - arm * yaw, -sideways)
+        grip = slip * (p["tyre.friction"] * p["mass"] * 9.81 / 2 / ca.sqrt(ca.sumsqr(slip) + p["tyre.slip"] ** 2))
+        force, moment = force + grip, moment + arm * grip[0]
+        draft.output(
+            f"{side}.current", current := (duties[side] * supply - k * rotor) * (1 / p["motor.resistance"]), "A"
+        )
+        torque = gear * k * (current - p["motor.no_load_current"] * rotor / ca.sqrt(rotor**2 + _CREEP**2))
+        draft.rates[f"{side}.omega"] = (torque - radius * grip[0]) * (
+            1 / (p["motor.inertia"] * gear**2 + p["wheel_inertia"])
+        )
+        angle, draft.rates[f"{side}.angle"] = draft.state(f"{side}.angle", "rad"), spins[side]
+        draft.output(f"{side}.encoder", ca.floor(angle * (gear * p["encoder.counts"] / (2 * math.pi)) + 0.5))
+    sin, cos, push = ca.sin(draft.states["heading"]), ca.cos(draft.states["heading"]), force * (1 / p["mass"])
+    draft.rates |= {"x": forward * cos - sideways * sin, "y": forward * sin + sideways * cos, "heading": yaw}
+    draft.rates |= {
+        "speed": push[0] + sideways * yaw,
+        "drift": push[1] - forward * yaw,
+        "yaw_rate": moment * (1 / p["inertia"]),
+    }
+
+
+class _Walls:
+    """The maze is the System's one array, so that another maze compiles nothing again."""
+
+    def __init__(self, draft: Draft, cell: float, wall: float, reach: float) -> None:
+        self._first, self._lines = draft.array(np.zeros(_STRIDE**2)), math.ceil(reach / cell + 1e-9)
+        self._cell, self._half = draft.param("cell", cell, "m", positive), draft.param("wall", wall, "m", positive) / 2
+        self._reach = draft.constant(reach)
+
+    def _solid(self, axis: int, line: Expression, cell: Expression) -> Expression:
+        """Whether a wall stands across the axis on this grid line, beside this cell."""
+        place = 2 * line * (_STRIDE, 1)[axis] + (2 * cell + 1) * (1, _STRIDE)[axis]
+        return foreign.read(self._first + ca.if_else(ca.logic_and(place >= 0, place < _STRIDE**2), place, 0))
+
+    def ray(self, start: Expression, way: Expression) -> Expression:
+        """It meets the near face of each grid line in its reach, where there is a wall or a post."""
+        nearest, per_cell = self._reach, 1 / self._cell
+        for axis in (0, 1):
+            sign, slowness = ca.copysign(1, way[axis]), 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
+            first = ca.floor((sign * start[axis] + self._half) * per_cell) + 1
+            for line in (first + further for further in range(self._lines)):
+                distance = (line * self._cell - self._half - sign * start[axis]) * slowness
+                along = (start[1 - axis] + way[1 - axis] * ca.fmin(distance, self._reach)) * per_cell
+                post = ca.fabs(along - ca.floor(along + 0.5)) <= self._half * per_cell
+                hit = ca.logic_or(post, self._solid(axis, sign * line, ca.floor(along)))
+                nearest = ca.if_else(hit, ca.fmin(nearest, distance), nearest)
+        return nearest
+
+    def distance(self, point: Expression) -> Expression:
+        """To the nearest post, or wall of the point's own cell. No other wall can be nearer than those."""
+        cell = ca.floor(point * (1 / self._cell))
+        inside = point - cell * self._cell
+        gaps = ca.fmax(ca.fmin(inside, self._cell - inside) - self._half, 0)
+        nearest = ca.sqrt(ca.sumsqr(gaps) + 1e-200)
+        for axis in (0, 1):
+            for side, gap in enumerate((inside[axis], self._cell - inside[axis])):
+                nearest = ca.if_else(
+                    self._solid(axis, cell[axis] + side, cell[1 - axis]), ca.fmin(nearest, gap - self._half), nearest
+                )
+        return nearest
+
+
+def wall_shapes(maze: Maze, cell: float, wall: float) -> list[Shape]:
+    shapes = []
+    for x, y in np.argwhere(maze.solid).tolist():
+        half = np.array([cell / 2 * (x % 2), cell / 2 * (y % 2)] if (x + y) % 2 else [wall / 2, 0])
+        start, end = (np.array([x, y]) * cell / 2 + side * half for side in (-1, 1))
+        shapes.append(Shape("wall", tuple(start.tolist()), tuple(end.tolist()), wall))
+    return shapes
+
+
+def placed(system: System, maze: Maze) -> System:
+    """The same mouse in another maze."""
+    solid = np.zeros((_STRIDE, _STRIDE))
+    solid[: maze.solid.shape[0], : maze.solid.shape[1]] = maze.solid
+    scene = [shape for shape in system.scene if shape.kind != "wall"] + wall_shapes(
+        maze, system.params["cell"], system.params["wall"]
+    )
+    return replace(system, arrays=(solid.ravel(), *system.arrays[1:]), scene=tuple(scene))

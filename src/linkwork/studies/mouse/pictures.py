@@ -1,0 +1,44 @@
+"""A path on its maze."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import Rectangle
+
+from linkwork.draw.figures import finish, new_figure
+from linkwork.draw.stage import wall_outlines
+from linkwork.model.system import Floats
+from linkwork.studies.mouse.body import wall_shapes
+from linkwork.studies.mouse.maze import Maze
+
+
+def plot_path(
+    path: Path, maze: Maze, wall: float, points: Floats, shade: Floats, label: str, title: str, *, crashed: bool
+) -> None:
+    """`points` and the `wall` are in cells. The path is coloured by `shade`, and a later part lies on top."""
+    figure = new_figure(path, 8.6, 8)
+    axes = figure.add_subplot()
+    for cell in maze.goal:
+        axes.add_patch(Rectangle(cell, 1, 1, color="#FFF2C0", linewidth=0))
+    axes.add_collection(
+        PolyCollection(list(wall_outlines(wall_shapes(maze, 1, wall))), color="#444444", linewidths=0.3)
+    )
+    pieces = LineCollection(
+        list(np.stack([points[:-1], points[1:]], axis=1)),
+        array=shade[1:],
+        cmap="turbo",
+        linewidths=1.8,
+        capstyle="round",
+    )
+    figure.colorbar(axes.add_collection(pieces), label=label, shrink=0.7)
+    axes.plot(
+        *points[-1],
+        marker="X" if crashed else "o",
+        color="#D00000" if crashed else "#222222",
+        markersize=10 if crashed else 6,
+    )
+    axes.set(aspect="equal", xlim=(-0.2, maze.size[0] + 0.2), ylim=(-0.2, maze.size[1] + 0.2), frame_on=False)
+    for axis, cells in zip((axes.xaxis, axes.yaxis), maze.size, strict=True):
+        axis.set_ticks(np.arange(0, cells, 1 + cells // 20) + 0.5, map(str, range(0, cells, 1 + cells // 20)))
+    finish(figure, path, title)
