@@ -274,3 +274,10 @@ def test_what_a_sampled_loop_cannot_do_is_refused():
     for attempt in (lambda: lw.simulate(loop, until=-1), lambda: lw.modes(loop), lambda: lw.lyapunov(loop, until=1)):
         with pytest.raises(lw.InputError, match="sampled loop"):
             attempt()
+
+
+@pytest.mark.parametrize("hardware", [Actuator(rate=2), Actuator(limits=15)])
+def test_an_integral_whose_every_step_would_pass_a_limit_still_gets_there(hardware):
+    plant, pid = lw.ode({"x": "u - x"}, inputs=["u"]), PID(measure="x", kp=0.2, ki=1.6, target=10)
+    loop = close(plant, pid, period=1 if hardware.limits else 0.01, actuators={"u": hardware})
+    assert lw.simulate(loop, until=300).final == pytest.approx([10], abs=1e-3)

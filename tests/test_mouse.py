@@ -128,7 +128,7 @@ def test_the_starter_can_be_copied_changed_and_tuned(tmp_path):
     assert again["runs"][0]["speed_time"] == tuned["cost"] < tuned["initial_cost"] < summary["runs"][0]["speed_time"]
 
 
-HEAD = '#include <stdio.h>\n#include <unistd.h>\n#include "mouse.h"\nstatic volatile int ticks;\n'
+HEAD = '#include <stdio.h>\n#include <unistd.h>\n#include "mouse.h"\nstatic volatile int ticks;\nint open, signal, kernel;\n'
 TICK = "static void tick(void) { if (++ticks == 100) mouse_set_motors(0.1f, 0.1f); }\n"
 
 
@@ -171,6 +171,7 @@ def test_a_built_library_is_firmware_too(tmp_path):
         ("while (ticks) {}", "hang: the interrupt does not return"),
         ("sleep(99);", "hang: no simulated time passed"),
         ('for (;;) printf("%9999d", 1);', "flood"),
+        ('mouse_stop("crash");', "stopped: crash"),
         ("mouse_distance(7);", "fault: there is no sensor"),
     ],
 )

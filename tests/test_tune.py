@@ -86,7 +86,7 @@ def test_an_interrupted_search_keeps_its_best_and_goes_on_to_the_same_end(tmp_pa
     assert cut.interrupted
     assert cut.cost < cut.initial_cost
     resumed = search(checkpoint=tmp_path / "search.npz")
-    assert len(calls) == 8 + 1 + 6
+    assert len(calls) == 8 + 2 + 6
     assert resumed.values == search(threads=1).values
 
 

@@ -20,8 +20,9 @@ def complain(message: object) -> None:
 
 def main() -> NoReturn:
     # Being told to terminate unwinds like Ctrl-C, so that partial files are removed.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # As under nohup.
+            signal.signal(number, interrupt)
     warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
     status = _status()
     if threading.active_count() > 1:

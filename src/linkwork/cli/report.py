@@ -6,6 +6,8 @@ from linkwork.errors import listing, plural
 
 
 def describe_run(summary: dict[str, Any]) -> list[str]:
+    from linkwork.scenario.running import solves_in_words
+
     lines = [
         summary["scenario"].get("title"),
         f"  {plural(summary['steps'], 'step')} of {summary['method']}: {summary['message']}",
@@ -18,6 +20,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
     for name, log in summary["events"].items():
         times = listing((f"{t:.6g}" for t in log["t"][:4]), most=4) + ", ..." * (log["count"] > 4)
         lines.append(f"  {name}: " + (f"{log['count']:,} in all, at t = {times}" if log["count"] else "never"))
+    lines += [f"  {solves_in_words(name, work)}" for name, work in summary.get("solves", {}).items()]
     if summary["trust"]:
         lines.append(f"  trust: {summary['trust']['message']}")
     return list(filter(None, lines))
@@ -47,13 +50,13 @@ def aligned(titles: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def describe_comparison(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.comparing import table_of
+    from linkwork.scenario.comparing import solver_lines, table_of
 
     lines = [
         summary["scenario"].get("title"),
         f"  {plural(summary['trials'], 'trial')} each; the error is {summary['error']}",
     ]
-    lines += aligned(*table_of(summary))
+    lines += aligned(*table_of(summary)) + [f"  {line}" for line in solver_lines(summary)]
     if sweep := summary["sweep"]:
         titles = [f"held at {sweep['name']} =", *(f"{value:g}" for value in sweep["values"])]
         lines += [" ", *aligned(titles, [[name, *(f"{x:.0%}" for x in held)] for name, held in sweep["held"].items()])]

@@ -81,6 +81,7 @@ def mouse(
     """A micromouse in a maze: ours, your own C firmware, or an mms client."""
     from linkwork.cli.report import describe_mouse
     from linkwork.scenario import contest, overrides
+    from linkwork.studies.mouse.firmware import FAILURES
 
     if (firmware and mms is not None) or (physical and mms is None):
         raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
@@ -92,6 +93,6 @@ def mouse(
     entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
     summary = held.write(entries, folder, pictures=not no_pictures)
     present(summary, describe_mouse(summary), out, as_json, quiet)
-    for run in (run for run in summary["runs"] if run["ending"].startswith(("fault", "hang", "flood", "broke down"))):
+    for run in (run for run in summary["runs"] if run["ending"].startswith(FAILURES)):
         when = f"t = {run['time']:g} s" if "time" in run else f"move {run['moves']:,}"
         raise LinkworkError(f"{run['maze']}: {run['ending']}, at {when}. The log so far is in {out}.")

@@ -47,7 +47,8 @@ class Adaptive(LQR):
     adapt: str | Sequence[str] | None = None
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge, states = Knowledge(law, self.about, self.predict), law.plant.states
+        knowledge = self._knowledge(law)
+        states = knowledge.plant.states
         adapted = states if self.adapt is None else as_names(self.adapt)
         for name in set(adapted) - set(states):
             raise unknown("state", name, states, key=f"{law.name}.adapt")
@@ -64,7 +65,7 @@ class _Estimates:
     def __init__(self, settings: Adaptive, knowledge: Knowledge, gain: Expression, adapted: Sequence[str]) -> None:
         self._knowledge, self._gain = knowledge, gain
         law = self._law = knowledge.law
-        self._chosen = [law.plant.states.index(name) for name in adapted]
+        self._chosen = [knowledge.plant.states.index(name) for name in adapted]
         self._size = law.param("disturbance", settings.disturbance, positive)
         self._bound = law.param("bound", settings.bound, _share)
         self._rate, self._pull = (law.param(key, getattr(settings, key), not_negative) for key in ("rate", "pull"))

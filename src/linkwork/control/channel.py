@@ -83,7 +83,13 @@ class Channel:
     def write(self, controllers: Mapping[str, Controller], actuators: Mapping[str, Actuator], limited: bool) -> None:
         """The controllers' commands add up. Each is told what room the others leave it, against wind-up."""
         hardware = [actuators.get(name, Actuator()) for name in self.drives]
-        rooms = [self._room(number, each) if limited else Range() for number, each in enumerate(hardware)]
+        stops = [
+            Range.declare(self.draft, name, each.limits if limited else None, unit)
+            for name, each, unit in zip(self.drives, hardware, self.units, strict=True)
+        ]
+        rooms = [
+            self._room(number, each, stops[number]) if limited else Range() for number, each in enumerate(hardware)
+        ]
         shared = bool(self.period) and len(controllers) > 1
         cells = {name: [self.draft.hidden_mode() for _ in self.drives] for name in controllers} if shared else {}
         parts = {name: [mode for _, mode in each] for name, each in cells.items()}
@@ -91,6 +97,7 @@ class Channel:
         for name, controller in controllers.items():
             own = Range.declare(self.draft, name, controller.limits if limited else None, self.units[0])
             self.laws.append(law := Law(self, name))
+            law.limits = [each.within(own) for each in stops]
             for number, room in enumerate(rooms):
                 law.ranges.append(room.less(sum(parts[other][number] for other in parts if other != name)).within(own))
             wanted = [ca.SX(each) for each in controller._command(law)]
@@ -105,9 +112,8 @@ class Channel:
                 )
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
 
-    def _room(self, number: int, actuator: Actuator) -> Range:
+    def _room(self, number: int, actuator: Actuator, room: Range) -> Range:
         name, unit = self.drives[number], self.units[number]
-        room = Range.declare(self.draft, name, actuator.limits, unit)
         if not self.period and (actuator.rate or actuator.lag):
             raise InputError(f'period is missing: the rate and lag of "{name}" act at samples.', key="period")
         if not (self.period and actuator.rate):

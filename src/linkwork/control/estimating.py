@@ -15,7 +15,7 @@ from linkwork.control.linear import Linear, split_delay
 from linkwork.control.operating import About, as_names, levels, linearise, point_of
 from linkwork.control.riccati import Weights, kalman, weight_matrix
 from linkwork.model.draft import Expression, column
-from linkwork.model.system import Floats
+from linkwork.model.system import Floats, System
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +38,14 @@ class Kalman:
 class Knowledge:
     """The plant's linear model as one controller has it. States and commands here are departures from `about`."""
 
-    def __init__(self, law: Law, about: About, predict: bool) -> None:
-        self.law, self._about, self._matrix = law, about, law.draft.matrix
-        plant, channel, point = law.plant, law.channel, point_of(law.plant, about)
+    def __init__(self, law: Law, about: About, predict: bool, model: System | Linear | None = None) -> None:
+        if isinstance(model, Linear):
+            shared = [name for name in (*model.states, *model.inputs, *model.outputs) if name in law.plant.names]
+            model, about = model.system(dict(zip(shared, levels(law.plant, about, shared), strict=True))), None
+        if not isinstance(model, System | None):
+            raise law.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
+        self.law, self.plant, self.about, self._matrix = law, model or law.plant, about, law.draft.matrix
+        plant, channel, point = self.plant, law.channel, point_of(self.plant, about)
         for name in set(law.drives) - set(plant.inputs):
             raise law.refuse("drives", f'is "{name}", but feedback from the state needs an input of the plant.')
         self.state = point[: len(plant.states)]
@@ -52,14 +57,14 @@ class Knowledge:
         )
 
     def model(self, outputs: Sequence[str] | None = None) -> Linear:
-        return linearise(self.law.plant, self._about, inputs=self.law.drives, outputs=outputs)
+        return linearise(self.plant, self.about, inputs=self.law.drives, outputs=outputs)
 
     @functools.cached_property
     def plain(self) -> Linear:
         return self.model()
 
     def levels(self, names: Sequence[str]) -> Floats:
-        return levels(self.law.plant, self._about, names)
+        return levels(self.plant, self.about, names)
 
     def vector(self, values: Floats) -> Expression:
         return column(map(self.law.draft.constant, values))
@@ -103,14 +108,14 @@ class Knowledge:
         """The state at the moment that the readings are of."""
         law = self.law
         if observer is None:
-            return column(map(law.read, law.plant.states)) - self.vector(self.state)
+            return column(map(law.read, self.plant.states)) - self.vector(self.state)
         if not isinstance(observer, Kalman):
             raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
-        names, units = as_names(observer.measure), law.plant.units
+        names, units = as_names(observer.measure), self.plant.units
         y = column(map(law.read, names)) - self.vector(self.levels(names))
         cells = [
             law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
-            for name, x in zip(law.plant.states, self.state, strict=True)
+            for name, x in zip(self.plant.states, self.state, strict=True)
         ]
         model, origin = self.model(names), self.vector(self.state)
         expected = self.stepped(column(cell.value for cell in cells) - origin)
@@ -122,9 +127,9 @@ class Knowledge:
 
     def _correction(self, model: Linear, observer: Kalman) -> Floats:
         """The gain that corrects the estimate with the reading of the same moment."""
-        plant, size, noise = self.law.plant, len(self.state), observer.process_noise
+        plant, size, noise = self.plant, len(self.state), observer.process_noise
         named = [name for name in plant.inputs if isinstance(noise, Mapping) and name in noise]
-        pushes = dict(zip(named, linearise(plant, self._about, inputs=named).B.T, strict=True))
+        pushes = dict(zip(named, linearise(plant, self.about, inputs=named).B.T, strict=True))
         density = weight_matrix("process_noise", noise, model.states, pushes)
         # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
         halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))

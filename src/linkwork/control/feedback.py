@@ -17,10 +17,10 @@ from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
 from linkwork.control.operating import About, as_names
 from linkwork.control.pid import integrated
-from linkwork.control.riccati import Weights, lqr, weight_matrix
+from linkwork.control.riccati import Optimum, Weights, lqr, weight_matrix
 from linkwork.errors import InputError, listing, numbers, unknown
 from linkwork.model.draft import Expression, column
-from linkwork.model.system import Floats
+from linkwork.model.system import Floats, System
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,7 @@ class OnState(Controller):
             as the linear model says it must.
         observer: a `Kalman` filter, for when the states cannot all be measured.
         predict: whether to carry the state forward over the delay, by the model and the commands given since.
+        model: a System or a `Linear` to design on in the plant's place. It goes by the plant's names.
 
     The gains are the parameters "gain.STATE", or with several inputs "gain.INPUT.STATE".
     """
@@ -42,6 +43,10 @@ class OnState(Controller):
     target: Target | Sequence[Target] | None = None
     observer: Kalman | None = None
     predict: bool = False
+    model: System | Linear | None = None
+
+    def _knowledge(self, law: Law) -> Knowledge:
+        return Knowledge(law, self.about, self.predict, self.model)
 
     @abstractmethod
     def _gain(self, knowledge: Knowledge) -> Floats:
@@ -52,7 +57,7 @@ class OnState(Controller):
         return [] if self.track is None else as_names(self.track)
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge = Knowledge(law, self.about, self.predict)
+        knowledge = self._knowledge(law)
         gain, x = self._declared(knowledge), knowledge.read(self.observer)
         return self._regulated(knowledge, gain, x, knowledge.present(x))
 
@@ -62,7 +67,7 @@ class OnState(Controller):
             gain = self._gain(knowledge)
         except InputError as error:
             raise law.own(error) from None
-        names, rows = [*law.plant.states, *(f"integral.{name}" for name in self._tracked)], []
+        names, rows = [*knowledge.plant.states, *(f"integral.{name}" for name in self._tracked)], []
         for number, (drive, row) in enumerate(zip(law.drives, gain, strict=True)):
             stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
             units = [law.unit("gain", law.plant.units.get(name, ""), number) for name in names]
@@ -85,16 +90,10 @@ class OnState(Controller):
         """The commands for the state `x`, if each is to act as effect u - extra. `read` is x before any prediction."""
         law, size, origin = knowledge.law, x.numel(), knowledge.vector(knowledge.command)
         command = extra - gain[:, :size] @ x
-        if not self._tracked:
-            if self.target is not None:
-                raise law.refuse("target", "needs track, to say which state or output it is for.")
-            return ca.vertsplit(origin + command / effect)
-        model, levels = knowledge.model(self._tracked), knowledge.levels(self._tracked)
-        targets, shift = self._targets(law, levels), law.draft.matrix(_steady_shift(law, model))
-        wanted = targets - knowledge.vector(levels)
-        command += (gain[:, :size] @ shift[:size, :] + shift[size:, :]) @ wanted
-        commands = ca.vertsplit(origin + command / effect)
+        shift, targets = self._steady(knowledge)
+        commands = ca.vertsplit(origin + (command + gain[:, :size] @ shift[:size] + shift[size:]) / effect)
         if gain.size2() > size:
+            model, wanted = knowledge.model(self._tracked), targets - knowledge.vector(knowledge.levels(self._tracked))
             sensed = self.observer is None or set(self._tracked) <= set(as_names(self.observer.measure))
             errors = (
                 column(map(law.read, self._tracked)) - targets if sensed else law.draft.matrix(model.C) @ read - wanted
@@ -105,6 +104,17 @@ class OnState(Controller):
                 commands[number] += integral.value
                 integral.set(integrated(law, integral.value, change, commands[number], number))
         return commands
+
+    def _steady(self, knowledge: Knowledge) -> tuple[Expression, Expression]:
+        """The states and commands that hold the targets, as departures; and the targets."""
+        law = knowledge.law
+        if not self._tracked:
+            if self.target is not None:
+                raise law.refuse("target", "needs track, to say which state or output it is for.")
+            return ca.SX.zeros(len(knowledge.state) + len(law.drives)), ca.SX(0, 1)
+        levels, shift = knowledge.levels(self._tracked), _steady_shift(law, knowledge.model(self._tracked))
+        targets = self._targets(law, levels)
+        return ca.densify(law.draft.matrix(shift) @ (targets - knowledge.vector(levels))), targets
 
     def _targets(self, law: Law, levels: Floats) -> Expression:
         names = self._tracked
@@ -136,7 +146,7 @@ class StateFeedback(OnState):
     gain: ArrayLike | Mapping[str, float]
 
     def _gain(self, knowledge: Knowledge) -> Floats:
-        states, given = knowledge.law.plant.states, self.gain
+        states, given = knowledge.plant.states, self.gain
         if isinstance(given, Mapping):
             for name in given.keys() - set(states):
                 raise unknown("state", name, states, key="gain")
@@ -164,14 +174,20 @@ class LQR(OnState):
     integral_cost: Weights | None = None
     discrete: bool = True
 
-    def _gain(self, knowledge: Knowledge) -> Floats:
-        plant, cost = knowledge.law.plant, self.state_cost
+    def _state_weights(self, knowledge: Knowledge, key: str = "state_cost") -> Floats:
+        plant, cost = knowledge.plant, getattr(self, key)
         weighed = [name for name in plant.outputs if isinstance(cost, Mapping) and name in cost]
         model = knowledge.model(weighed) if weighed else knowledge.plain
         for name in np.array(model.outputs)[model.D.any(axis=1)]:
-            raise InputError(f"state_cost weighs {name}, which moves with the input. Use input_cost.", key="state_cost")
+            raise InputError(f"{key} weighs {name}, which moves with the input. Use input_cost.", key=key)
         others = dict.fromkeys(plant.outputs, np.empty(0)) | dict(zip(model.outputs, model.C, strict=True))
-        q = weight_matrix("state_cost", cost, model.states, others)
+        return weight_matrix(key, cost, model.states, others)
+
+    def _gain(self, knowledge: Knowledge) -> Floats:
+        return self._optimum(knowledge).gain
+
+    def _optimum(self, knowledge: Knowledge) -> Optimum:
+        q, model = self._state_weights(knowledge), knowledge.plain
         model = model.sampled(knowledge.period) if self.discrete and knowledge.period else model
         if self.integral_cost is not None:
             if not self._tracked:
@@ -180,7 +196,7 @@ class LQR(OnState):
                 q, weight_matrix("integral_cost", self.integral_cost, self._tracked, definite=True)
             )
             model = _with_integrals(model, knowledge.model(self._tracked))
-        return lqr(model, state_cost=q, input_cost=self.input_cost).gain
+        return lqr(model, state_cost=q, input_cost=self.input_cost)
 
 
 def _with_integrals(model: Linear, tracked: Linear) -> Linear:

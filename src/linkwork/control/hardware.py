@@ -19,6 +19,15 @@ from linkwork.model.draft import Draft, Expression
 Limits: TypeAlias = float | tuple[float, float] | None
 
 
+def ends_of(key: str, limits: Limits) -> tuple[float, float]:
+    if not isinstance(limits, tuple | list):
+        return (-math.inf, math.inf) if limits is None else (-positive(key, limits), positive(key, limits))
+    ends = [float(x) if x in (-math.inf, math.inf) else finite(key, x) for x in limits]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(f"{key} must be a size, or (lower, upper) in that order, but is {limits}.", key=key)
+    return ends[0], ends[1]
+
+
 @dataclass(frozen=True)
 class Range:
     lower: Expression = -math.inf
@@ -32,12 +41,13 @@ class Range:
         if not isinstance(limits, tuple | list):
             size = draft.param(f"{stem}.limit", positive(f"{stem}.limits", limits), unit, positive)
             return cls(-size, size)
-        ends = [x if x in (-math.inf, math.inf) else finite(f"{stem}.limits", x) for x in limits]
-        if len(ends) != 2 or ends[0] >= ends[1]:
-            message = f"{stem}.limits must be a size, or (lower, upper) in that order, but is {limits}."
-            raise InputError(message, key=f"{stem}.limits")
+        ends = ends_of(f"{stem}.limits", limits)
         sides = zip(("lower", "upper"), ends, strict=True)
         return cls(*(x if math.isinf(x) else draft.param(f"{stem}.{side}", x, unit) for side, x in sides))
+
+    @property
+    def endless(self) -> bool:
+        return _endless(self.lower) and _endless(self.upper)
 
     def under(self, value: Expression) -> Expression:
         return 0 if _endless(self.lower) else value < self.lower

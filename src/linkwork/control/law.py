@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 # The unit of each setting, in those of the measurement and the command.
 _UNITS = (
-    dict.fromkeys(["period", "delay", "filter", "lag"], "s")
-    | dict.fromkeys(["zero", "pole"], "rad/s")
-    | dict.fromkeys(["limits", "offset", "disturbance"], "{u}")
+    dict.fromkeys(["period", "delay", "filter", "lag", "duration", "lead", "step"], "s")
+    | dict.fromkeys(["zero", "pole", "bandwidth"], "rad/s")
+    | dict.fromkeys(["limits", "offset", "disturbance", "effort", "size"], "{u}")
     | dict.fromkeys(["kp", "gain"], "{u}/({y})")
-    | {"ki": "{u}/({y}*s)", "kd": "{u}*s/({y})", "target": "{y}", "rate": "1/s^2", "pull": "1/s"}
+    | {"ki": "{u}/({y}*s)", "kd": "{u}*s/({y})", "target": "{y}", "error": "{y}", "rate": "1/s^2", "pull": "1/s"}
 )
 
 
@@ -77,6 +77,8 @@ class Law:
         self.read = channel.read
         # What each command may be without meeting a limit.
         self.ranges: list[Range] = []
+        # The same without what changes from sample to sample.
+        self.limits: list[Range] = []
         self.outer: dict[str, Controller] = {}
         self._y = ""
 
@@ -122,6 +124,15 @@ class Law:
             self.draft.signals[name] = as_signal(given)  # type: ignore[arg-type]
         self.channel.needs[name] = name
         return self.draft.input(name, self._y if unit is None else unit, 0.0 if varies else finite(name, given))
+
+    def followed(self, given: Target, key: str, unit: str) -> Expression:
+        """A target whose dependence on time can be differentiated. Only a number or a controller is an input."""
+        if isinstance(given, Controller) or not (isinstance(given, Signal) or callable(given)):
+            return self.target(given, key, unit)
+        self.draft.output(
+            f"{self.name}.{key}", value := as_signal(given)._express(f"{self.name}.{key}", unit, self.draft), unit
+        )
+        return value
 
     def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
         """With `shown`, it is also an output."""

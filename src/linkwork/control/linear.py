@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -111,18 +112,30 @@ class Linear:
             self.A, self.B, self.C, self.D, self.period or 0, **names
         )
 
-    def system(self) -> System:
-        """As a System, to simulate or to close a loop round."""
-        if self.period or not self.states:
-            raise InputError("only a model with states, in continuous time, makes a System.")
-        draft = Draft()
-        x, u = column(map(draft.state, self.states)), column(map(draft.input, self.inputs))
-        a, b, c, d = map(draft.matrix, (self.A, self.B, self.C, self.D))
+    def system(self, about: Mapping[str, float] | None = None) -> System:
+        """As a System, to simulate or to close a loop round. `about` has the values that its names depart from."""
+        if not self.states:
+            raise InputError("only a model with states makes a System.")
+        draft, level = Draft(), collections.defaultdict(float, about or {})
+        x = column(draft.state(name, start=level[name]) - draft.constant(level[name]) for name in self.states)
+        u = column(draft.input(name, resting=level[name]) - draft.constant(level[name]) for name in self.inputs)
+        a, b, c, d = map(draft.matrix, (*self._continuous(), self.C, self.D))
         draft.rates = dict(zip(self.states, ca.vertsplit(ca.densify(a @ x + b @ u)), strict=True))
         for name, value in zip(self.outputs, ca.vertsplit(ca.densify(c @ x + d @ u)), strict=True):
             if name not in (*self.states, *self.inputs):
-                draft.output(name, value)
+                draft.output(name, value + draft.constant(level[name]))
         return draft.finish()
+
+    def _continuous(self) -> list[Floats]:
+        """The A and B that give this model when they are sampled."""
+        if not self.period:
+            return [self.A, self.B]
+        if ((self.poles.real <= 1e-12) & (abs(self.poles.imag) < 1e-12)).any():
+            raise InputError(
+                "the model has a real pole at or below zero, which no continuous one gives. Lower its order."
+            )
+        whole = np.vstack([np.hstack([self.A, self.B]), np.eye(sum(self.B.shape))[len(self.A) :]])
+        return np.hsplit(scipy.linalg.logm(whole).real[: len(self.A)] / self.period, [len(self.A)])
 
     @property
     def poles(self) -> Any:

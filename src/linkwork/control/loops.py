@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,13 +15,12 @@ from linkwork.control.channel import Channel
 from linkwork.control.closing import checked_parts, measurable
 from linkwork.control.hardware import Actuator
 from linkwork.control.linear import Linear
-from linkwork.control.operating import About, linearise, point_of
+from linkwork.control.operating import About, levels, linearise, point_of, trim
 from linkwork.control.wiring import Controllers, Wiring
 from linkwork.errors import InputError, unknown
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
 from linkwork.solve.job import checked_system
-from linkwork.solve.slopes import Slopes
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,19 @@ def loop_gain(
 
     It is exact at the samples, with the delay and the actuators' lag. Limits are left out.
     """
+    return next(loop_gains(plant, controller, period, delay, actuators, about, [{}]))
+
+
+def loop_gains(
+    plant: System,
+    controller: Controllers,
+    period: float | None,
+    delay: float,
+    actuators: Mapping[str, Actuator] | None,
+    about: About,
+    changes: Iterable[Mapping[str, float]],
+) -> Iterator[Linear]:
+    """Of one design, for each of these changes to the plant's parameters."""
     draft, measured = Draft(), dict[str, Expression]()
 
     def sense(channel: Channel, name: str) -> Expression:
@@ -66,16 +78,22 @@ def loop_gain(
     wiring = Wiring(draft, checked_system(plant), period, delay, sense, {}, limited=False)
     wiring.add(controller)
     timings = {tuple(each.nominal if each else 0.0 for each in (ch.period, ch.delay)) for ch in wiring.channels}
-    if len(timings) > 1 or any(formula.callback for formula in draft.formulas):
-        raise InputError("a loop gain needs controllers that compile, and that have the same period and delay.")
+    if len(timings) > 1 or draft.arrays or draft.memory is not None or any(each.callback for each in draft.formulas):
+        raise InputError("a loop gain needs controllers with one period and delay, and with no solver or table.")
     drives = [name for channel in wiring.channels for name in channel.drives if name in plant.inputs]
-    model = linearise(plant, about, inputs=drives, outputs=list(measured))
-    levels = Slopes(plant, list(measured))(point_of(plant, about))[0][len(plant.states) :]
-    model = _lags(drives, checked_parts("actuators", actuators, Actuator, plant.inputs)).then(model)
+    lags = _lags(drives, checked_parts("actuators", actuators, Actuator, plant.inputs))
     [(period, delay)] = timings
-    feedback = _linear_controller(wiring, column(measured.values()), levels, drives)
-    model = model.sampled(period, delay=delay) if period else model
-    return model.then(replace(feedback, period=period or None, C=-feedback.C, D=-feedback.D))
+    feedback = _linear_controller(wiring, column(measured.values()), levels(plant, about, list(measured)), drives)
+    feedback, state = replace(feedback, period=period or None, C=-feedback.C, D=-feedback.D), point_of(plant, about)
+    for params in changes:
+        # A changed plant may need other commands to stay where it is.
+        rest = (
+            trim(plant, dict(zip(plant.states, state, strict=False)), free=drives, guess=about, params=params)
+            if params
+            else about
+        )
+        model = lags.then(linearise(plant, rest, inputs=drives, outputs=list(measured), params=params))
+        yield (model.sampled(period, delay=delay) if period else model).then(feedback)
 
 
 def _lags(drives: list[str], actuators: Mapping[str, Actuator]) -> Linear:
@@ -85,7 +103,7 @@ def _lags(drives: list[str], actuators: Mapping[str, Actuator]) -> Linear:
     return Linear(np.diag(-1 / slow), pick / slow[:, None], pick.T, np.diag(lags == 0), states=states, inputs=drives)
 
 
-def _linear_controller(wiring: Wiring, y: Expression, levels: Floats, drives: list[str]) -> Linear:
+def _linear_controller(wiring: Wiring, y: Expression, rest: Floats, drives: list[str]) -> Linear:
     """From the readings to the commands, at the second sample of a plant at rest."""
     draft = wiring.draft
     for name in drives:
@@ -100,7 +118,7 @@ def _linear_controller(wiring: Wiring, y: Expression, levels: Floats, drives: li
     function = ca.Function(
         "f", [modes, y, ca.vertcat(t, inputs, params, constants)], [after, ca.jacobian(both, ca.vertcat(modes, y))]
     )
-    jacobian = function(function(0, levels, values)[0], levels, values)[1].full()
+    jacobian = function(function(0, rest, values)[0], rest, values)[1].full()
     size = modes.numel()
     # What reaches no command, such as a counter or a term that is only shown, is no part of the loop.
     kept = abs(jacobian[size:, :size]).any(axis=0)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from linkwork.control.hardware import any_of
 from linkwork.control.law import Controller, Law, Target
 from linkwork.errors import not_negative
 from linkwork.model.draft import Expression
@@ -17,11 +16,11 @@ def wrapped(angle: Expression) -> Expression:
 
 
 def integrated(law: Law, before: Expression, change: Expression, command: Expression, drive: int = 0) -> Expression:
-    """An integral stands still while it would push the `command`, which includes the change, further past a limit."""
+    """An integral moves only as far as takes the `command`, which includes the change, up to a limit."""
     room = law.ranges[drive]
-    sides = (room.over(command), change > 0), (room.under(command), change < 0)
-    winding = any_of(ca.logic_and(past, onward) for past, onward in sides if not ca.SX(past).is_zero())
-    return ca.if_else(winding, before, before + change)
+    if room.endless:
+        return before + change
+    return before + ca.fmin(ca.fmax(change + (room.clip(command) - command), ca.fmin(change, 0)), ca.fmax(change, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,7 @@ class PID(Controller):
     Args:
         measure: the state or output that it controls.
         filter: the time constant of a low-pass filter on the slope.
-        anti_windup: whether the sum stands still while it would push the command further past a limit.
+        anti_windup: whether the sum stops short of pushing the command past a limit.
         circular: for an angle: errors and changes are taken the short way round.
         textbook: use the change of the error, from zero before the start, as the plain difference equation does.
             The command then kicks at the first sample and when the target jumps.

@@ -18,16 +18,21 @@ from linkwork.store import read_arrays, write_arrays
 class Checkpoint:
     """The costs of each generation. The strategy is seeded, so telling it those again puts it where it was."""
 
-    def __init__(self, path: str | os.PathLike[str] | None, key: str) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None, key: str, cost: Callable[[Floats], float]) -> None:
+        """The best so far is tried again, since the key cannot see a change in a Python function."""
         self._path, self._key = path and Path(path), key
         saved = read_arrays(self._path) if self._path else None
         if self._path and os.path.lexists(self._path) and not (saved and "search" in saved):
             raise InputError(f"{path} exists, and is no checkpoint of a search. Choose another name.", key="checkpoint")
-        self.costs: list[Floats] = list(saved["costs"]) if saved and str(saved["search"]) == key else []
+        self.costs: list[Floats] = []
+        if saved and str(saved["search"]) == key and cost(saved["values"]) == saved["cost"]:
+            self.costs = list(saved["costs"])
 
-    def save(self) -> None:
+    def save(self, values: Floats, cost: float) -> None:
         if self._path and self.costs:
-            write_arrays(self._path, {"search": self._key, "costs": np.array(self.costs)})
+            write_arrays(
+                self._path, {"search": self._key, "costs": np.array(self.costs), "values": values, "cost": cost}
+            )
 
 
 def _ranked(costs: Floats) -> Floats:

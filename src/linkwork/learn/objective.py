@@ -16,9 +16,10 @@ from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import Job
+from linkwork.solve.job import Job, Start, ensemble_job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Runs, solve_all, solve_one
+from linkwork.solve.settings import Settings
 
 Cost: TypeAlias = Term | Callable[[Runs], Any]
 _COST = "(cost)"
@@ -118,3 +119,25 @@ class Objective:
         return hashlib.sha256(
             text.encode() + b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))
         ).hexdigest()
+
+
+def trial_job(
+    system: System,
+    settings: Settings,
+    x0: Start,
+    named: Mapping[str, Any],
+    trials: int,
+    varied: Mapping[str, tuple[float, float]],
+    seed: int,
+    fresh: int,
+) -> Job:
+    """A member for each trial, which has drawn its `varied` values. With `fresh`, they are as many others."""
+    job = ensemble_job(system, settings, x0, named)
+    if 1 < job.members != trials > 1:
+        raise InputError(f"trials is {trials:,}, but the arrays give {job.members:,}.", key="trials")
+    size, random = max(trials, job.members), np.random.default_rng([seed, fresh])
+    drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
+    starts = {
+        name: np.resize(drawn.pop(name, own), size) for name, own in zip(system.states, job.starts.T, strict=True)
+    }
+    return replace(ensemble_job(system, settings, starts, {**named, **drawn}), first_member=fresh * size)

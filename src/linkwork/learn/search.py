@@ -49,7 +49,7 @@ class Tuned:
     Attributes:
         values: by name, ready for `params=`, unless they are starts or inputs.
         cost, initial_cost: the mean over the trials, with these values and with those that it began from.
-        unseen: the same two on as many trials that the search never met; None for a single trial.
+        unseen: the same two on as many trials that the search never met; None unless there are random ones.
         history: the best cost so far, at the start and after each generation or gradient.
         searches: those that were used, "cma" and "gradient".
         interrupted: whether Ctrl-C cut it short.
@@ -131,11 +131,10 @@ class _Search:
     def evolve(self, most: int, population: int, spread: float, seed: int, path: Any, bar: Progress) -> None:
         self.searches.append("cma")
         space, saved = self.space, time.monotonic()
-        # The first cost tells of a change in a Python function, which the key cannot see.
         key = repr(
             (self.objective.key(), space.lower.tolist(), space.upper.tolist(), population, spread, seed, self.cost)
         )
-        checkpoint = Checkpoint(path, key)
+        checkpoint = Checkpoint(path, key, lambda values: self.objective(values[None]).mean(axis=1)[0])
         generations = evolve(
             lambda places: self.objective(space.values(places)),
             space.place(self.values),
@@ -151,11 +150,11 @@ class _Search:
                 if number >= _PATIENCE:
                     self._require_a_number()
                 if time.monotonic() > saved + _SAVE_EVERY:
-                    checkpoint.save()
+                    checkpoint.save(self.values, self.cost)
                     saved = time.monotonic()
                 bar.update(functools.partial(float, number / most))
         finally:
-            checkpoint.save()
+            checkpoint.save(self.values, self.cost)
         self._require_a_number()
 
     def descend(self, most: int, bar: Progress, *, insist: bool) -> None:
@@ -190,7 +189,10 @@ class _Search:
     def result(self, unseen: Costs | None) -> Tuned:
         check: Any = None
         with contextlib.suppress(KeyboardInterrupt):
-            check = unseen and tuple(unseen(np.array([self.values, self.first])).mean(axis=1).tolist())
+            if unseen and not self.interrupted:
+                check = tuple(unseen(np.array([self.values, self.first])).mean(axis=1).tolist())
+        if check and np.allclose(check, (self.cost, self.initial_cost), rtol=1e-12, atol=0, equal_nan=True):
+            check = None  # Nothing in the trials is random, so they were the same ones.
         values = dict(zip(self.space.names, self.values.tolist(), strict=True))
         return Tuned(
             values, self.cost, self.initial_cost, check, np.array(self.history), tuple(self.searches), self.interrupted

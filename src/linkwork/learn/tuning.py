@@ -7,17 +7,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
-
 from linkwork.errors import InputError, count, not_negative, require_memory, unknown
-from linkwork.learn.objective import Cost, Objective, takes_runs, with_cost
+from linkwork.learn.objective import Cost, Objective, takes_runs, trial_job, with_cost
 from linkwork.learn.search import Tuned, minimise
 from linkwork.learn.space import Space, ranges
 from linkwork.model.functions import Term
 from linkwork.model.system import System
-from linkwork.solve.job import Job, Start, ensemble_job, prepared
+from linkwork.solve.job import Start, prepared
 from linkwork.solve.launch import thread_count
-from linkwork.solve.settings import Settings, checked_settings
+from linkwork.solve.settings import checked_settings
 
 _SOLVER_OPTIONS = ("t0", "method", "dt", "rtol", "atol", "max_step", "max_steps", "times", "every")
 
@@ -76,12 +74,15 @@ def tune(
         raise InputError(f'vary has "{name}", which is tuned. Leave it out of one of the two.', key="vary")
     seed, trials = int(not_negative("seed", seed)), count("trials", trials)
     require_memory(
-        200.0 * trials * (population or 32) * len(system.states), f"{trials:,} trials", "Ask for fewer.", key="trials"
+        200.0 * trials * count("population", population or 32) * len(system.states),
+        f"{trials:,} trials",
+        "Ask for fewer.",
+        key="trials",
     )
     judge: Any = cost if takes_runs(cost) else None
     costed, settings = with_cost(system, None if judge else cost, running), checked_settings(system, until, **solver)
     seen, unseen = (
-        _trials(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
+        trial_job(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
     )
     objective = Objective(
         seen if judge else seen.solved_with(times=None), space.names, judge, thread_count(threads), client
@@ -89,24 +90,3 @@ def tune(
     options: Any = {"search": search, "generations": generations, "population": population, "spread": spread}
     check = replace(objective, trials=unseen) if seen.members > 1 else None
     return minimise(objective, space, check, seed=seed, checkpoint=checkpoint, progress=progress, **options)
-
-
-def _trials(
-    system: System,
-    settings: Settings,
-    x0: Start,
-    named: Mapping[str, Any],
-    trials: int,
-    varied: Mapping[str, tuple[float, float]],
-    seed: int,
-    fresh: int,
-) -> Job:
-    job = ensemble_job(system, settings, x0, named)
-    if 1 < job.members != trials > 1:
-        raise InputError(f"trials is {trials:,}, but the arrays give {job.members:,}.", key="trials")
-    size, random = max(trials, job.members), np.random.default_rng([seed, fresh])
-    drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
-    starts = {
-        name: np.resize(drawn.pop(name, own), size) for name, own in zip(system.states, job.starts.T, strict=True)
-    }
-    return replace(ensemble_job(system, settings, starts, {**named, **drawn}), first_member=fresh * size)

@@ -15,7 +15,7 @@ from linkwork.files.tables import write_records
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within
-from linkwork.scenario.running import check_pictures, provenance
+from linkwork.scenario.running import check_pictures, provenance, solves_in_words
 from linkwork.scenario.source import FORMAT
 from linkwork.scenario.trials import Trials, resolved, swept
 from linkwork.solve.results import endings, solve_one
@@ -84,9 +84,15 @@ def table_of(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     return [*titles, "saturated (s)", "ended early"], rows
 
 
+def solver_lines(summary: dict[str, Any]) -> list[str]:
+    return [solves_in_words(each["name"], each["solves"]) for each in summary["controllers"] if each["solves"]]
+
+
 def _write_tables(folder: Path, summary: dict[str, Any], trials: dict[str, Trials]) -> None:
     rows = [*summary["controllers"], summary["uncontrolled"]]
-    write_records(folder / "comparison.csv", [{key: x for key, x in row.items() if key != "ends"} for row in rows])
+    write_records(
+        folder / "comparison.csv", [{key: x for key, x in row.items() if key not in ("ends", "solves")} for row in rows]
+    )
     records = [
         {"name": name, "trial": number, "end": end} | {key: float(x[number]) for key, x in vars(each.scores).items()}
         for name, each in trials.items()
@@ -148,6 +154,8 @@ def _write_report(folder: Path, summary: dict[str, Any], film: str | None) -> No
         "but for the peak, which is the largest. The effort is the RMS of the command."
     )
     page.table(*table_of(summary))
+    for line in solver_lines(summary):
+        page.paragraph(line)
     if sweep := summary["sweep"]:
         page.heading(f"Trials held against {sweep['name']}")
         page.picture(folder / "held.png", "The share of trials that each controller held")

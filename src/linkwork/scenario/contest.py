@@ -15,6 +15,7 @@ import numpy as np
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
+from linkwork.scenario import source
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MouseSection
@@ -93,7 +94,9 @@ class Contest:
     def with_firmware(self, files: Sequence[Path]) -> list[_Entry]:
         with firmware.built(self.scenario.system, files or [STARTER]) as program:
             drives = in_parallel(lambda maze: self._drive(program, maze), self.mazes, program.cancelled, self.progress)
-        if ignored := set.intersection(*(set(drive.ignored) for drive in drives)):
+        starters = source.read(source.examples()["mouse"])["firmware"].items()
+        own = {name for name, value in (self.scenario.document.firmware or {}).items() if (name, value) not in starters}
+        if ignored := own.intersection(*(drive.ignored for drive in drives)):
             warn(f"the firmware never asked for {listing(sorted(ignored))}, so setting that did nothing.")
         return [_Entry(drive.maze, drive) for drive in drives]
 

@@ -20,9 +20,11 @@ def is_signal(given: object) -> bool:
 
 
 def anchor_files(tables: object, folder: Path) -> None:
-    """Make the paths of signals' files absolute, taking them from `folder`."""
-    if isinstance(tables, dict) and "signal" in tables and isinstance(tables.get("file"), str):
-        tables["file"] = str(folder.absolute() / tables["file"])
+    """Make the paths of the files that signals and controllers read absolute, taking them from `folder`."""
+    if isinstance(tables, dict):
+        for mark, key in (("signal", "file"), ("outputs", "file"), ("scales", "weights")):
+            if mark in tables and isinstance(tables.get(key), str):
+                tables[key] = str(folder.absolute() / tables[key])
     for each in tables.values() if isinstance(tables, dict) else tables if isinstance(tables, list) else ():
         anchor_files(each, folder)
 

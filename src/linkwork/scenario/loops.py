@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from linkwork import control
 from linkwork.control.closing import measurable
@@ -11,10 +14,11 @@ from linkwork.control.export import Source, as_c
 from linkwork.control.law import Controller, unit_of
 from linkwork.control.operating import Trim, as_names, free_inputs, levels
 from linkwork.errors import InputError, not_negative, positive, unknown
+from linkwork.files.columns import read_columns
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import located, within
-from linkwork.scenario.schema import ControllerSection, Document, LoopSection, Section, of_controller
+from linkwork.scenario.schema import ControllerSection, Document, LogSection, LoopSection, Section, of_controller
 from linkwork.scenario.units import to_si
 from linkwork.scenario.values import with_params
 
@@ -27,9 +31,36 @@ _KINDS: dict[str, type[Controller]] = {
     "lqr": control.LQR,
     "lqg": control.LQG,
     "adaptive": control.Adaptive,
+    "sliding_mode": control.SlidingMode,
+    "h_infinity": control.HInfinity,
+    "feedback_linearisation": control.FeedbackLinearisation,
+    "backstepping": control.Backstepping,
+    "swing_up": control.SwingUp,
+    "mpc": control.MPC,
+    "nonlinear_mpc": control.NonlinearMPC,
+    "planned": control.Planned,
+    "policy": control.Policy,
+    "iterative": control.Iterative,
     "custom": control.Custom,
 }
-_QUANTITIES = ("limits", "kp", "ki", "kd", "offset", "filter", "zero", "pole", "disturbance", "rate", "pull")
+_QUANTITIES = (
+    "limits",
+    "kp",
+    "ki",
+    "kd",
+    "offset",
+    "filter",
+    "zero",
+    "pole",
+    "disturbance",
+    "rate",
+    "pull",
+    "bandwidth",
+    "error",
+    "effort",
+    "size",
+)
+_BY_SIGNAL = ("bounds", "final_bounds", "scales", "ranges")
 _OBSERVER = ("measure", "process_noise", "measurement_noise")
 
 
@@ -135,7 +166,30 @@ class Loops:
                 worked_out[key] = self._target(section, unit)
             elif key in _QUANTITIES or (key == "gain" and isinstance(given, str)):
                 _convert(section, key, unit)
+            elif key in _BY_SIGNAL:
+                setattr(
+                    section, key, {name: _in_si(f"{key}.{name}", x, units.get(name, "")) for name, x in given.items()}
+                )
+            elif key == "model" and section.model:
+                worked_out[key] = self._identified(section.model, as_names(section.drives or free_inputs(self.plant)))
         return section.given("kind", "part_of") | worked_out
+
+    def _identified(self, log: LogSection, inputs: list[str]) -> control.Linear:
+        """The log has the columns t, the inputs and the outputs, under the plant's names."""
+        titles, rows = read_columns(Path(log.file))
+        names = [*inputs, *as_names(log.outputs)]
+        for name in {"t", *names} - set(titles):
+            raise unknown("column", name, titles, key="model")
+        steps, columns = np.diff(rows[:, titles.index("t")]), rows[:, list(map(titles.index, names))]
+        if not len(steps) or np.ptp(steps) > 1e-3 * steps.mean():
+            raise InputError("model needs a log with evenly spaced times.", key="model")
+        departures = list(zip(names, (columns - levels(self.plant, self._trim, names)).T, strict=True))
+        return control.identify(
+            dict(departures[: len(inputs)]), dict(departures[len(inputs) :]), steps.mean(), order=log.order
+        )
+
+    def policies(self, name: str) -> list[control.Policy]:
+        return [each for each in self._controllers.get(name, ()) if isinstance(each, control.Policy)]
 
     def _target(self, section: ControllerSection, unit: str) -> Any:
         def one(given: object, unit: str) -> Any:
@@ -154,12 +208,15 @@ def _followed(section: ControllerSection) -> list[str]:
     return as_names(section.track or section.measure or [])
 
 
-def _convert(section: Section, key: str, unit: str) -> None:
-    def one(given: Any) -> float:
-        return given if given in (float("inf"), -float("inf")) else to_si(key, given, unit)
+def _in_si(key: str, given: Any, unit: str) -> Any:
+    """A number; or a pair, either end of which may be infinite."""
+    if isinstance(given, list):
+        return [each if each in (np.inf, -np.inf) else to_si(key, each, unit) for each in given]
+    return to_si(key, given, unit)
 
-    given = getattr(section, key)
-    setattr(section, key, [one(each) for each in given] if key == "limits" and isinstance(given, list) else one(given))
+
+def _convert(section: Section, key: str, unit: str) -> None:
+    setattr(section, key, (_in_si if key in ("limits", "effort") else to_si)(key, getattr(section, key), unit))
 
 
 def _kind_of(section: ControllerSection) -> type[Controller]:
@@ -181,12 +238,14 @@ def _completed(kind: type[Controller], given: dict[str, Any], trim: Trim | None)
     fields = {field.name: field for field in dataclasses.fields(kind)}
     if "about" in fields:
         given["about"] = trim
-        if "measure" not in fields and given.keys() & set(_OBSERVER):
+        if "observer" in fields and "measure" not in fields and given.keys() & set(_OBSERVER):
             given["observer"] = control.Kalman(**taken(*_OBSERVER))
     if kind is control.Compensator:
         given["model"] = control.Linear.from_transfer(**taken("numerator", "denominator"))
     for key in given.keys() - fields.keys():
         raise InputError(f"{key} is not for a controller of the kind {kind.__name__}.", key=key)
-    if kind in (control.PID, control.LeadLag, control.Compensator) and isinstance(given.get("measure"), list):
+    if kind in (control.PID, control.LeadLag, control.Compensator, control.HInfinity, control.Iterative) and isinstance(
+        given.get("measure"), list
+    ):
         raise InputError("measure must be one name for this kind, and not a list.", key="measure")
     return taken(*(name for name, field in fields.items() if field.default is dataclasses.MISSING)) | given

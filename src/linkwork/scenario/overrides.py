@@ -98,7 +98,7 @@ def _inner_table(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str
         for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
             inner[owner] = inner[f"{title}.{owner}"] = table
     for owner, (_, entry) in (
-        _listed(tables, "state_cost") | {title: (title, tables.get(title)) for title in ("trim", "tune")}
+        _listed(tables, "state_cost") | {title: (title, tables.get(title)) for title in ("trim", "tune", "compare")}
     ).items():
         if isinstance(entry, dict):
             entry |= {key: flattened(table) for key, table in entry.items()}

@@ -64,7 +64,7 @@ class _Races:
     def key(self) -> str:
         mazes = b"".join(maze.solid.tobytes() for maze in self.mazes)
         return hashlib.sha256(
-            mazes + repr((self.settings, self.space.names, self.cost.serialize())).encode()
+            self.program.identity() + mazes + repr((self.settings, self.space.names, self.cost.serialize())).encode()
         ).hexdigest()
 
     def why_undefined(self, values: Floats) -> str:

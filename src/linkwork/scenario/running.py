@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
+from linkwork.control.solving import solves
 from linkwork.draw.playback import MOST_RUNS, check_animation
 from linkwork.errors import InputError, LinkworkWarning, unknown
 from linkwork.files.folder import ResultFolder, versions
@@ -40,8 +42,8 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         with within("twins", keyed=True):
             starts = _twin_starts(scenario)
         run, twins = _simulate(scenario, starts, progress)
-        verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
-        summary = _results(run) | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
+        results, verdict = _results(run), None if run.outcome.failed else trust(run, accuracy, progress=progress)
+        summary = results | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
     with folder.writing(summary) as aside, within(scenario.name):
         names = ["t", *run.system.states, *run.system.outputs, *run.system.inputs]
         names = [name for name in names if not (name.startswith("(") and name.endswith(")"))]  # Those are the scene's.
@@ -60,6 +62,11 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
 def provenance(scenario: Scenario) -> dict[str, Any]:
     """What it takes to repeat a result."""
     return {"seed": scenario.document.seed, "scenario": scenario.document.given(), "versions": versions()}
+
+
+def solves_in_words(name: str, work: dict[str, Any]) -> str:
+    times = f"{work['mean'] * 1e3:.2g} ms on average, and {work['p99'] * 1e3:.2g} ms at the 99th percentile"
+    return f"{name} solved {work['count']:,} problems, in {times}; {work['failed']:,} failed and used the fallback."
 
 
 def check_pictures(scenario: Scenario) -> None:
@@ -118,6 +125,8 @@ def _results(run: Run) -> dict[str, Any]:
         "rejected": run.rejected,
         "events": {name: {"count": len(log.t), "t": log.t[:_MOST_LISTED].tolist()} for name, log in run.events.items()},
     }
+    if worked := solves(run.system):
+        results["solves"] = {name: asdict(each) for name, each in worked.items()}
     if "energy" in run.system.outputs:
         energy = run["energy"]
         with np.errstate(invalid="ignore"):

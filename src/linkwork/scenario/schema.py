@@ -170,6 +170,12 @@ class ActuatorSection(Section):
     lag: Seconds | None = None
 
 
+class LogSection(Section):
+    file: str
+    outputs: Names
+    order: int | None = None
+
+
 class ControllerSection(Section):
     """The keys of all kinds. Each kind takes those that its class has."""
 
@@ -208,6 +214,30 @@ class ControllerSection(Section):
     rate: Quantity = None
     pull: Quantity = None
     adapt: Names | None = None
+    bandwidth: Quantity = None
+    reaching: Number | None = None
+    layer: Number | None = None
+    error: Quantity = None
+    effort: Quantity = None
+    peak: Number | None = None
+    floor: Number | None = None
+    ranges: ByName | None = None
+    stiffness: Number | None = None
+    damping: Number | None = None
+    inertia: Number | None = None
+    catch: Number | None = None
+    horizon: int | None = None
+    bounds: ByName | None = None
+    final_bounds: ByName | None = None
+    terminal_cost: Weights = None
+    duration: Seconds | None = None
+    lead: Seconds | None = None
+    smoothing: int | None = None
+    scales: ByName | None = None
+    size: Quantity = None
+    hidden: int | None = None
+    weights: str | list[float] | None = None
+    model: LogSection | None = None
     update: Names | None = None
     memory: dict[str, str] | None = None
     params: dict[str, Number] | None = None
@@ -216,6 +246,7 @@ class ControllerSection(Section):
 class CompareSection(Section):
     trials: int = 100
     error: str | None = None
+    vary: ByName = {}
     sweep: str | None = None
     step: Quantity = None
     values: list[Quantity] | None = None

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import collections
 import itertools
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from linkwork.control.operating import as_names
 from linkwork.control.scores import Performance, scored
+from linkwork.control.solving import solves
 from linkwork.errors import InputError, count, positive
+from linkwork.learn.objective import trial_job
+from linkwork.learn.space import ranges
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import CompareSection, RunSection
 from linkwork.scenario.units import to_si
-from linkwork.solve.job import Job, ensemble_job, prepared
+from linkwork.scenario.values import in_si
+from linkwork.solve.job import Job, prepared
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.progress import Progress
 from linkwork.solve.results import Runs, endings
@@ -65,9 +69,9 @@ def job_of(scenario: Scenario, controller: str) -> Job:
             raise InputError("until must be after the start.", key="until")
     except InputError as error:
         raise located(error, f"run.{error.key}" if error.key in RunSection.model_fields else "run") from None
-    return ensemble_job(
-        system, settings, np.broadcast_to(system.start, (trials, len(system.start))), named
-    ).solved_with(times=None)
+    with within("compare", keyed=True):
+        varied = ranges(system, "vary", in_si(system, "vary", resolved(scenario).vary))
+    return trial_job(system, settings, None, named, trials, varied, scenario.document.seed, 0).solved_with(times=None)
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,7 @@ class Trials:
             values = getattr(scores, key)[sound & np.isfinite(getattr(scores, key))]
             found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
         ends = collections.Counter(itertools.compress(endings(self.runs), ~scores.held))
+        found["solves"] = next(map(asdict, solves(self.job.system).values()), None)
         return found | {"ends": dict(ends.most_common()), "broken": int((~sound).sum())}
 
 

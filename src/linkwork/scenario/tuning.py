@@ -14,14 +14,13 @@ from linkwork.errors import InputError, LinkworkWarning, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.tables import write_csv
 from linkwork.learn.search import Tuned
-from linkwork.learn.space import matching
 from linkwork.learn.tuning import tune
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT, write_scenario
-from linkwork.scenario.units import to_si
+from linkwork.scenario.values import in_si
 from linkwork.solve.cluster import connected
 from linkwork.solve.job import prepared
 
@@ -36,7 +35,7 @@ def tune_scenario(
     progress: bool | None = None,
 ) -> dict[str, Any]:
     """Return the summary. The search is kept in `out`/search.npz, for the same command to find."""
-    folder = ResultFolder(out, ["tuned.toml", "history.csv", "history.png"])
+    folder = ResultFolder(out, ["tuned.toml", "history.csv", "history.png", "policy.npz"])
     if not (wanted := scenario.document.tune):
         raise InputError(
             f"{scenario.name}: there is no [tune], with its bounds and cost. For an example: linkwork new jump FILE"
@@ -53,8 +52,10 @@ def tune_scenario(
     elif firmware or mazes:
         raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
     else:
-        with within(scenario.name):
-            names = _convert(scenario)
+        system, wanted = prepared(scenario.system, None, None, None)[0], scenario.document.tune or wanted
+        with within(scenario.name), within("tune", keyed=True):
+            in_si(system, "vary", wanted.vary)
+            names = in_si(system, "bounds", wanted.bounds)
         scenario.changed({name: ends[0] for name, ends in names.items()})  # Refuse now what could not be written back.
         folder.make()
         with connected(cluster) as client:
@@ -69,25 +70,20 @@ def tune_scenario(
         from linkwork.draw.progress import plot_progress
 
         rounds = np.arange(len(found.history))
-        write_scenario(aside / "tuned.toml", tuned.document.given())
+        write_scenario(aside / "tuned.toml", _tables(tuned, aside))
         write_csv(aside / "history.csv", ["round", "cost"], np.column_stack([rounds, found.history]))
         plot_progress(aside / "history.png", "generations and gradients", rounds, {"best cost": (found.history, None)})
     return summary
 
 
-def _convert(scenario: Scenario) -> dict[str, Any]:
-    """Put the bounds into SI, and return them for each name that they stand for."""
-    system, wanted, found = prepared(scenario.system, None, None, None)[0], scenario.document.tune, dict[str, Any]()
-    for title in ("vary", "bounds"):
-        table, found = getattr(wanted, title), {}
-        for pattern, pair in table.items():
-            with within("tune", keyed=True):
-                names, key = matching(pattern, [*system.positions, *system.states], title), f"{title}.{pattern}"
-                if not isinstance(pair, list) or len(pair) != 2:
-                    raise InputError(f"{key} must be [lower, upper], but is {pair!r:.80}.", key=key)
-                table[pattern] = [to_si(key, end, system.units.get(names[0], "")) for end in pair]
-            found |= dict.fromkeys(names, table[pattern])
-    return found
+def _tables(tuned: Scenario, out: Path) -> dict[str, Any]:
+    """The scenario, with each policy's weights saved in a file beside it."""
+    tables = tuned.document.given()
+    for number, policy in enumerate(tuned.loops.policies(tuned.loops.chosen)):
+        policy.save(out / (name := f"policy{number + 1 if number else ''}.npz"), tuned.loops.plant, tuned.system.params)
+        next(each for each in tables["controller"] if each["name"] == policy.name)["weights"] = name
+        tables["params"] = {key: x for key, x in tables["params"].items() if not key.startswith(f"{policy.name}.w")}
+    return tables
 
 
 def _tuned(scenario: Scenario, **changes: Any) -> Tuned:

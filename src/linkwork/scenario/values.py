@@ -7,7 +7,8 @@ from typing import Any
 
 from linkwork.control.closing import measurable
 from linkwork.control.operating import Trim, trim
-from linkwork.errors import finite, unknown
+from linkwork.errors import InputError, finite, unknown
+from linkwork.learn.space import matching
 from linkwork.model.system import System, Table
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
@@ -78,3 +79,15 @@ def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> 
             else:
                 table[name] = system.rules.get(name, finite)(name, to_si(name, given, unit))
     return {name: value for name, value in table.items() if name not in varying}, varying
+
+
+def in_si(system: System, title: str, table: dict[str, Any]) -> dict[str, Any]:
+    """Convert a table of pairs [lower, upper] in place, and return the pair for each name that it stands for."""
+    found: dict[str, Any] = {}
+    for pattern, pair in table.items():
+        names, key = matching(pattern, [*system.positions, *system.states], title), f"{title}.{pattern}"
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise InputError(f"{key} must be [lower, upper], but is {pair!r:.80}.", key=key)
+        table[pattern] = [to_si(key, end, system.units.get(names[0], "")) for end in pair]
+        found |= dict.fromkeys(names, table[pattern])
+    return found

@@ -109,10 +109,10 @@ class Stepper:
     def __len__(self) -> int:
         return self._size
 
-    def _get(self, rows: Any) -> Floats:
+    def _get(self, rows: Any, kind: type = float) -> Any:
         """As (members, rows)."""
         part = self._blocks[:, rows].transpose(0, 2, 1)
-        return part.copy().reshape(len(part) * part.shape[1], -1)[: self._size]
+        return part.astype(kind, order="C").reshape(len(part) * part.shape[1], -1)[: self._size]
 
     def _row(self, row: int) -> Floats:
         return self._blocks[:, row].flatten()[: self._size]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +64,7 @@ def hill(speed: Expression) -> Expression:
     return (1 - shortening) / (1 + shortening / _CURVATURE) + spare * stretching / (spare + stretching)
 
 
+@functools.lru_cache(maxsize=8)
 def body(mass: float, height: float, toe: bool) -> System:
     """Standing straight, with its toes' tip at the origin. Its inputs are "brace" and the activations, within ±1."""
     foot, scale = FOOT_LENGTH * height, mass * 9.81 * height

@@ -135,6 +135,30 @@ def _extensions(pose: tuple[float, float, float]) -> dict[str, float]:
     return {"ankle": shank - math.pi / 2, "knee": shank - thigh, "hip": trunk - thigh}
 
 
+def posed(start: str, mass: float, height: float, toe: bool) -> System:
+    """The bare body, at rest in its first pose."""
+    body = anatomy.body(mass, height, toe)
+    pose = {f"phi{number}": math.radians(x) for number, x in enumerate(_POSES[start], start=1)}
+    loads, shares = (levels(body, pose, [f"({name}.{key})" for name in kimura.JOINTS]) for key in ("load", "extensors"))
+    guess = dict(zip(body.inputs[-3:], loads / (shares * mass * 9.81 * height), strict=True))
+    fixed = pose | dict.fromkeys(["base.x", "tip.stretch", "heel.stretch"], 0.0)
+    rest = trim(body, fixed, free=list(guess), guess=guess)
+    return replace(body, start=tuple(rest.state.values()), resting_inputs=tuple(rest.inputs.values()))
+
+
+def standing(mass: float, height: float, toe: bool) -> float:
+    """The height of its mass centre."""
+    return float(levels(anatomy.body(mass, height, toe), None, ["com_y"])[0])
+
+
+def add_fall(draft: Draft, height: float) -> None:
+    out = draft.outputs
+    lowest = ca.fmin(
+        ca.fmin(out["thigh.joint_y"] * 3, out["trunk.joint_y"]), out["trunk.tip_y"] - draft.constant(0.1 * height)
+    )
+    draft.stop_when("fallen", draft.constant(0.17 * height) - lowest)
+
+
 @functools.lru_cache(maxsize=8)
 def system(
     start: str = "squat", mass: float = MASS, height: float = HEIGHT, toe: bool = True, delay: float = DELAY
@@ -144,25 +168,15 @@ def system(
     for key, value, least, most in (("mass", mass, 10, 250), ("height", height, 0.8, 2.5)):
         if not least <= finite(key, value) <= most:
             raise InputError(f"{key} must be from {least} to {most} in SI units, but is {value:g}.", key=key)
-    body = anatomy.body(mass, height, toe)
-    standing = levels(body, None, ["com_y"])[0]
-    pose = {f"phi{number}": math.radians(x) for number, x in enumerate(_POSES[start], start=1)}
-    loads, shares = (levels(body, pose, [f"({name}.{key})" for name in kimura.JOINTS]) for key in ("load", "extensors"))
-    guess = dict(zip(body.inputs[-3:], loads / (shares * mass * 9.81 * height), strict=True))
-    fixed = pose | dict.fromkeys(["base.x", "tip.stretch", "heel.stretch"], 0.0)
-    rest = trim(body, fixed, free=list(guess), guess=guess)
-    body = replace(body, start=tuple(rest.state.values()), resting_inputs=tuple(rest.inputs.values()))
+    body = posed(start, mass, height, toe)
     plan = Plan(drives=body.inputs, start=start, weight=mass * 9.81, height=height)
     muscles = dict.fromkeys(body.inputs, Actuator(lag=_LAG))
     draft = Draft.of(close(body, plan, period=_PERIOD, delay=DELAY, actuators=muscles))
     draft.values["loop.delay"] = not_negative("delay", delay)
     out, (name, highest) = draft.outputs, draft.hidden_mode()
     # Only the first flight counts, and not a bounce after it.
-    rise = ca.if_else(draft.t < PUSH[start] + 0.9, out["com_y"] - draft.constant(standing), 0)
+    rise = ca.if_else(draft.t < PUSH[start] + 0.9, out["com_y"] - draft.constant(standing(mass, height, toe)), 0)
     draft.samplings[-1].jump[name] = ca.fmax(highest, rise)
     draft.output("height", highest, "m")
-    lowest = ca.fmin(
-        ca.fmin(out["thigh.joint_y"] * 3, out["trunk.joint_y"]), out["trunk.tip_y"] - draft.constant(0.1 * height)
-    )
-    draft.stop_when("fallen", draft.constant(0.17 * height) - lowest)
+    add_fall(draft, height)
     return draft.finish()

@@ -34,6 +34,7 @@ STEP, LOG_PERIOD = 5e-4, 0.005
 MOST_OUTPUT, MOST_PARAMETERS, LONGEST_RUN = 10_000_000, 1000, 3600.0
 # The seconds of real time without any simulated, after which firmware is taken to hang.
 PATIENCE = 5.0
+FAILURES = ("fault", "hang", "flood", "broke down")
 _LANGUAGES = {".c": "CC"} | dict.fromkeys([".cc", ".cpp", ".cxx"], "CXX")
 _READ = {
     "LEFT_DUTY": "left.duty",
@@ -87,6 +88,7 @@ def built(system: System, files: Sequence[Path], headers: Mapping[str, str] | No
 class Firmware:
     def __init__(self, system: System, files: Sequence[Path], folder: Path) -> None:
         self._system, self._program, self.cancelled = system, folder / "mouse", threading.Event()
+        self._files = files
         self._sensors = [name for name in system.outputs if name.removeprefix("sensor").isdigit()]
         logged = ["t", "x", "y", "heading", "speed", "yaw_rate", "left.duty", "right.duty", "battery", "clearance"]
         self._logged = list(dict.fromkeys([*logged, *self._sensors, *names_in(system.scene)]))
@@ -95,7 +97,7 @@ class Firmware:
                 raise InputError(f"{file} is no file of C or C++ (.c, .cpp, .h), nor a built one (.o, .a, .so).")
         linker = _compiler("CXX" if any(_LANGUAGES.get(file.suffix) == "CXX" for file in files) else "CC")
         text, workspace, rows, buffers = self._stepper(system, 0)._linkable()
-        (folder / "kernel.o").write_bytes(object_code(text, host(), linked=True))
+        (folder / "kernel.o").write_bytes(object_code(text.replace("@kernel(", "@mouse_plant("), host(), linked=True))
         (folder / "layout.h").write_text(self._layout(len(workspace), rows, buffers))
         includes = [f"-I{each}" for each in (*dict.fromkeys(file.parent.absolute() for file in files), folder, SOURCES)]
         _compile([*_compiler("CC"), "-O2", "-c", SOURCES / "host.c", f"-I{folder}", "-o", folder / "host.o"])
@@ -114,6 +116,10 @@ class Firmware:
                 _compile([*_compiler(_LANGUAGES[file.suffix]), *flags, "-c", source, "-o", parts[-1]])
         parts += [file.absolute() for file in files if file.suffix in (".o", ".a", ".so")]
         _compile([*linker, *parts, "-Wl,--wrap=main", "-rdynamic", "-lm", "-o", self._program])
+
+    def identity(self) -> bytes:
+        """Changes with the sources, and with the body."""
+        return b"".join(file.read_bytes() for file in self._files) + self._system.values.tobytes()
 
     def _stepper(self, system: System, seed: float) -> Stepper:
         watch = [name for name in (*self._logged, *_READ.values()) if name in system.outputs]
@@ -189,6 +195,9 @@ class Firmware:
                     return f"hang: no simulated time passed in {PATIENCE:g} s"
         if process.returncode == -signal.SIGXFSZ:
             return f"flood: it printed more than {MOST_OUTPUT:,} bytes"
+        with contextlib.suppress(OSError):
+            said = (folder / "said").read_text(encoding="utf-8", errors="replace")
+            return f"stopped: {said}" if said.startswith(("crash", "time limit", *FAILURES)) else said
         with contextlib.suppress(OSError):
             return (folder / "ending").read_text(encoding="utf-8", errors="replace")
         return f"fault: {cause_of(process.returncode)}"

@@ -4,7 +4,6 @@
  * workspace and buffers, and the log. "parameters" has lines of a value and a name.
  */
 #define _GNU_SOURCE
-#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,7 +22,7 @@
 /* In nanoseconds: a block of code, how stale a reading in main may be, and the longest that an interrupt may take. */
 enum { BLOCK = 250, STALE = 50000, LONGEST_INTERRUPT = 1000000000 };
 
-void kernel(double *workspace, double **buffers);
+void mouse_plant(double *workspace, double **buffers);
 int __real_main(int argc, char **argv);
 
 static double *board, *plant, *buffers[COUNT(BUFFERS)];
@@ -32,12 +31,14 @@ static int64_t now, plant_time, period = 1000000, next_tick = 1000000, next_log,
 static volatile int64_t blocks;
 static int in_interrupt;
 
-void mouse_stop(const char *reason) {
-    FILE *file = fopen("ending", "w");
-    fprintf(file, "%.200s", reason ? reason : "stopped");
+static void leave(const char *file, const char *reason) {
+    fprintf(fopen(file, "w"), "%.200s", reason);
     fflush(NULL);
     _exit(0);
 }
+
+static void end(const char *cause) { leave("ending", cause); }
+void mouse_stop(const char *reason) { leave("said", reason ? reason : "stopped"); }
 
 static void record(void) {
     double *row = board + LOG + (size_t)board[ROWS] * COUNT(LOGGED);
@@ -51,10 +52,10 @@ static void move_plant_to(int64_t time) {
         plant_time = time < next_log ? time : next_log;
         plant[PERIODS] = 0;
         board[TARGET] = plant_time / 1e9;
-        kernel(plant, buffers);
+        mouse_plant(plant, buffers);
         int over = plant[PHASE] != RUNNING || board[TARGET] >= board[UNTIL];
         if (over || plant_time == next_log) record();
-        if (over) mouse_stop(plant[PHASE] == RUNNING ? "time limit" : plant[PHASE] == STOPPED ? "crash" : "broke down");
+        if (over) end(plant[PHASE] == RUNNING ? "time limit" : plant[PHASE] == STOPPED ? "crash" : "broke down");
     }
 }
 
@@ -81,7 +82,7 @@ static double *fresh(void) {
 void __sanitizer_cov_trace_pc(void) {
     blocks = blocks + 1;
     if (!in_interrupt) pass(BLOCK);
-    else if ((spent_in_interrupt += BLOCK) > LONGEST_INTERRUPT) mouse_stop("hang: the interrupt does not return");
+    else if ((spent_in_interrupt += BLOCK) > LONGEST_INTERRUPT) end("hang: the interrupt does not return");
 }
 
 static void idle(void) {
@@ -93,15 +94,15 @@ static void watch(int signal) {
     static int64_t before = -1;
     (void)signal;
     if (blocks && blocks + plant_time == before) {
-        if (in_interrupt) mouse_stop("hang: the interrupt does not return");
+        if (in_interrupt) end("hang: the interrupt does not return");
         idle();
-        mouse_stop("hang: main is in an endless empty loop, with no timer running");
+        end("hang: main is in an endless empty loop, with no timer running");
     }
     before = blocks + plant_time;
 }
 
 void mouse_start_timer(uint32_t hertz, void (*interrupt)(void)) {
-    if (interrupt && (hertz < 1 || hertz > 100000)) mouse_stop("fault: the timer takes 1 to 100,000 Hz");
+    if (interrupt && (hertz < 1 || hertz > 100000)) end("fault: the timer takes 1 to 100,000 Hz");
     handler = interrupt, period = interrupt ? 1000000000 / hertz : 1000000;
     next_tick = (now / period + 1) * period;
 }
@@ -109,7 +110,7 @@ void mouse_start_timer(uint32_t hertz, void (*interrupt)(void)) {
 void mouse_delay_us(uint32_t microseconds) {
     pass(1000 * (int64_t)microseconds);
     if (in_interrupt && (spent_in_interrupt += 1000 * (int64_t)microseconds) > LONGEST_INTERRUPT)
-        mouse_stop("hang: the interrupt does not return");
+        end("hang: the interrupt does not return");
     fresh();
 }
 
@@ -119,7 +120,7 @@ uint32_t mouse_micros(void) {
 }
 
 void mouse_set_motors(float left, float right) {
-    if (isnan(left) || isnan(right)) mouse_stop("fault: a motor's duty is not a number");
+    if (isnan(left) || isnan(right)) end("fault: a motor's duty is not a number");
     fresh();
     plant[LEFT_DUTY] = left, plant[RIGHT_DUTY] = right;
 }
@@ -129,7 +130,7 @@ float mouse_gyro(void) { return (float)fresh()[GYRO]; }
 float mouse_battery(void) { return (float)fresh()[BATTERY]; }
 
 float mouse_distance(int sensor) {
-    if ((size_t)sensor >= COUNT(SENSORS)) mouse_stop("fault: there is no sensor of that number");
+    if ((size_t)sensor >= COUNT(SENSORS)) end("fault: there is no sensor of that number");
     return (float)fresh()[SENSORS[sensor]];
 }
 
@@ -148,17 +149,17 @@ float mouse_parameter(const char *name, float otherwise) {
     return otherwise;
 }
 
-/* Before any constructor of the firmware's. */
+/* Before any constructor of the firmware's. It avoids open and signal, which a firmware may use as its own names. */
 __attribute__((constructor(101))) static void power_on(void) {
-    int file = open("board", O_RDWR);
+    int file = fileno(fopen("board", "r+"));
     board = mmap(NULL, (size_t)lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     plant = board + PLANT;
     for (size_t n = 0; n < COUNT(BUFFERS); n++) buffers[n] = board + BUFFERS[n];
     setvbuf(stdout, NULL, _IOLBF, 0);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MOST_OUTPUT, MOST_OUTPUT});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(SIGXFSZ, SIG_DFL);
-    signal(SIGVTALRM, watch);
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = watch, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0, 100000}, {0, 100000}}, NULL);
     record();
 }
@@ -166,6 +167,6 @@ __attribute__((constructor(101))) static void power_on(void) {
 int __wrap_main(int argc, char **argv) {
     __real_main(argc, argv);
     idle();
-    mouse_stop("main returned");
+    end("main returned");
     return 0;
 }

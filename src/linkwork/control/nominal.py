@@ -1,0 +1,69 @@
+"""The plant's own equations, for controllers that are derived from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, unknown
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.system import Floats, System
+
+
+class Nominal:
+    """Expressions in the symbols `x` and `u`, with the other inputs as at the `point`. Dry friction is left out.
+
+    The plant's numbers are the symbols `fixed`, which are constants of the draft if one is given.
+    """
+
+    def __init__(self, plant: System, drives: Sequence[str], point: Floats, draft: Draft | None = None) -> None:
+        equations, size = plant.equations, len(plant.states)
+        if equations.calls_python or equations.samplers or (equations.settle and not equations.sticks):
+            raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
+        for name in set(drives) - set(plant.inputs):
+            raise unknown("input", name, plant.inputs, key="drives")
+        self.plant, self.state, places = plant, point[:size], [plant.inputs.index(name) for name in drives]
+        self.x, self.u, self.command = ca.SX.sym("x", size), ca.SX.sym("u", len(drives)), point[size:][places]
+        self._numbers = np.append(point[size:], plant.values[len(plant.inputs) :])
+        self.fixed = column(draft.constant(x) if draft else ca.SX.sym("c") for x in self._numbers)
+        values = ca.SX(self.fixed)
+        values[places] = self.u
+        given = ca.vertsplit(values, np.cumsum([0, *equations.sizes[3:]]).tolist())
+        # The forces of sliding one way and the other cancel.
+        ways = [ca.DM.ones(len(plant.modes)) * way for way in ((1, -1) if plant.modes else (1,))]
+        self.rates, outputs = (
+            sum(function(0, self.x, modes, *given) for modes in ways) / len(ways)
+            for function in (equations.derivative, equations.outputs)
+        )
+        self._named = dict(zip((*plant.states, *plant.outputs), ca.vertsplit(ca.vertcat(self.x, outputs)), strict=True))
+
+    def __getitem__(self, name: str) -> Expression:
+        if name not in self._named:
+            raise unknown("state or output", name, self._named)
+        return self._named[name]
+
+    def rate(self, expression: Expression) -> Expression:
+        return ca.jtimes(expression, self.x, self.rates)
+
+    def unforced(self, expression: Expression) -> Expression:
+        return ca.substitute(expression, self.u, ca.SX.zeros(self.u.shape))
+
+    def function(self, *results: Expression) -> ca.Function:
+        """Of x and u, with the plant's numbers in."""
+        return ca.Function(
+            "f", [self.x, self.u], ca.cse(ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)]))
+        )
+
+    def probed(self, expression: Expression) -> Floats:
+        """Its values at the point and at some others round it, as (points, rows, columns)."""
+        function, random = self.function(ca.densify(expression)), np.random.default_rng(0)
+        nudges = [0.0, *([0.3] * 4)]
+        points = ((x + size * random.normal(size=len(x)) for x in (self.state, self.command)) for size in nudges)
+        return np.array([function(*point).full() for point in points])
+
+    def involves(self, expression: Expression, symbols: Expression) -> bool:
+        """By its values, since a graph may hold terms that cancel."""
+        own, others = (np.nan_to_num(abs(self.probed(ca.jacobian(expression, each)))) for each in (symbols, self.x))
+        return bool(own.max() > 1e-11 * others.max())

@@ -1,0 +1,152 @@
+"""Planning a motion, and following it by time-varying LQR."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from linkwork.control.feedback import LQR
+from linkwork.control.hardware import Limits, ends_of
+from linkwork.control.law import Law
+from linkwork.control.mpc import MOST_STEPS
+from linkwork.control.nominal import Nominal
+from linkwork.control.operating import About, as_names, free_inputs, point_of
+from linkwork.control.riccati import Weights, weight_matrix
+from linkwork.control.shooting import Shooting, stepped
+from linkwork.errors import InputError, LinkworkError, count, positive
+from linkwork.model import foreign
+from linkwork.model.draft import Expression, column
+from linkwork.model.system import Floats, System
+from linkwork.solve.job import Start, checked_system, starts_of
+
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """The states `x` at the times `t`, and the commands `u` that are held between them."""
+
+    t: Floats
+    x: Floats
+    u: Floats
+
+
+def plan(
+    plant: System,
+    goal: About,
+    duration: float,
+    *,
+    steps: int = 100,
+    x0: Start = None,
+    drives: str | Sequence[str] | None = None,
+    limits: Limits = None,
+    bounds: Mapping[str, Limits] | None = None,
+    state_cost: Weights = 0.0,
+    input_cost: Weights = 1.0,
+) -> Trajectory:
+    """A cheap way from `x0` to exactly the `goal`, within `limits` on the commands and `bounds` on signals."""
+    drives = free_inputs(checked_system(plant)) if drives is None else as_names(drives)
+    model, start = Nominal(plant, drives, point_of(plant, goal)), starts_of(plant, "x0", x0)
+    if count("steps", steps) > MOST_STEPS:
+        raise InputError(f"steps is {steps:,}, and the limit is {MOST_STEPS}.", key="steps")
+    t, bounds = np.linspace(0, positive("duration", duration), int(steps) + 1), bounds or {}
+    q, r = (
+        weight_matrix("state_cost", state_cost, plant.states),
+        weight_matrix("input_cost", input_cost, drives, definite=True),
+    )
+    ends = np.array(
+        [ends_of(f"bounds.{name}", each) for name, each in bounds.items()] + [(-np.inf, np.inf)] * len(start)
+    )
+    ends = np.tile(ends.T[:, None], (1, len(t) - 1, 1))
+    ends[:, -1, len(bounds) :] = model.state
+    shooting = Shooting(
+        model,
+        t[1],
+        len(t) - 1,
+        (q + 1e-6 * r.min(where=r > 0, initial=np.inf) * np.eye(len(q)), r, 0 * q),
+        [*bounds, *plant.states],
+        "ipopt",
+    )
+    room = [np.full((len(t) - 1, len(drives)), end) for end in ends_of("limits", limits)]
+    for attempt in range(_ATTEMPTS):  # A straight line, and then with a growing swing laid over it.
+        guess = (
+            np.linspace(start, model.state, len(t))
+            + 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))[:, None]
+        )
+        x, u, solved = shooting(
+            np.hstack([start, model.state, model.command]), guess, np.tile(model.command, (len(t) - 1, 1)), room, ends
+        )
+        if solved:
+            return Trajectory(t, x, u)
+    raise LinkworkError(
+        f"no way to the goal in {duration:g} s was found in {_ATTEMPTS} attempts. Allow more time, or wider limits."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned(LQR):
+    """Plans from the plant's start to `about` when the loop is closed, and follows that by time-varying LQR.
+
+    Args:
+        duration, bounds: as for `plan`.
+        effort: the plan's limits. Leave some of the actuator's to the feedback.
+    """
+
+    duration: float
+    effort: Limits = None
+    bounds: Mapping[str, Limits] | None = None
+
+    def _command(self, law: Law) -> list[Expression]:
+        knowledge, _ = self._knowledge(law), law.period
+        try:
+            if self.track or self.observer or self.predict or self.integral_cost is not None:
+                raise InputError("it reads the whole state, and takes no track, observer, predict or integral_cost.")
+            periods = max(1, round(positive("duration", self.duration) / knowledge.period))
+            share = -(-periods // 100)  # The periods in one step of the plan.
+            steps, plant = -(-periods // share), knowledge.plant
+            way = plan(
+                plant,
+                knowledge.about,
+                steps * share * knowledge.period,
+                steps=steps,
+                drives=law.drives,
+                limits=self.effort,
+                bounds=self.bounds,
+            )
+            weights = (
+                self._state_weights(knowledge),
+                weight_matrix("input_cost", self.input_cost, law.drives, definite=True),
+            )
+            optimum = self._optimum(knowledge)
+        except InputError as error:
+            raise law.own(error) from None
+        model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
+        rows = _schedule(model, stepped(model, knowledge.period), way, share, *weights, optimum.solution)
+        table = np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])
+        first = law.draft.array(table.ravel()) + table.shape[1] * ca.fmin(law.channel.sample, len(table) - 1)
+        n, m = len(model.state), len(model.command)
+        x, u, gain = ca.vertsplit(
+            column(foreign.read(first + each) for each in range(table.shape[1])), [0, n, n + m, table.shape[1]]
+        )
+        return ca.vertsplit(u - ca.reshape(gain, m, n) @ (column(map(law.read, plant.states)) - x))
+
+
+def _schedule(
+    model: Nominal, advance: ca.Function, way: Trajectory, share: int, q: Floats, r: Floats, p: Floats
+) -> list[Floats]:
+    """For each period, the state, the command and the gain, by Riccati's recursion from the end."""
+    after, points, rows = advance(model.x, model.u), [], []
+    slopes = ca.Function("f", [model.x, model.u], [ca.jacobian(after, each) for each in (model.x, model.u)])
+    for x, u in zip(way.x, way.u, strict=False):
+        for _ in range(share):
+            points.append((x, u))
+            x = advance(x, u).full()[:, 0]
+    for x, u in reversed(points):
+        a, b = (each.full() for each in slopes(x, u))
+        gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
+        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
+        rows.append(np.hstack([x, u, gain.T.ravel()]))
+    return rows[::-1]

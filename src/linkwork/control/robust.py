@@ -1,0 +1,158 @@
+"""H-infinity design, and the check of a design over a range of plants."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linkwork.control.compensators import filtered
+from linkwork.control.hardware import Actuator
+from linkwork.control.law import Controller, Law, Target
+from linkwork.control.linear import Linear
+from linkwork.control.loops import Margins, loop_gains, margins
+from linkwork.control.operating import About, levels, linearise
+from linkwork.control.wiring import Controllers
+from linkwork.errors import InputError, extra, finite, listing, positive, warn
+from linkwork.model.draft import Expression
+from linkwork.model.system import System
+
+# The controller is designed for this much more than the least norm, at which it would have a pole at infinity.
+_SLACK = 1.05
+_MOST_PLANTS = 1000
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    """A `controller` of the error, and the `norm` that it achieves."""
+
+    controller: Linear
+    norm: float
+
+
+def mixed_sensitivity(
+    model: Linear, *, sensitivity: Linear, effort: Linear, complementary: Linear | None = None
+) -> Synthesis:
+    """Design K to make the peak of [W1 S, W2 K S, W3 T] over frequency small, for these three weights."""
+    control, slycot = (extra(name, "H-infinity design", "control") for name in ("control", "slycot"))
+    if model.period:
+        raise InputError("H-infinity design needs a model in continuous time.")
+    for mode in (mode for mode in (*model.uncontrollable(), *model.unobservable()) if model.growth(mode.pole) >= 0):
+        raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
+    if (model.growth(model.poles) == 0).any():
+        raise InputError(
+            "H-infinity design needs a plant with no pole on the imaginary axis. Give it a little damping or a spring."
+        )
+    weights = (each and control.ss(each.A, each.B, each.C, each.D) for each in (sensitivity, effort, complementary))
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # About its own use of its own function.
+        whole, (readings, commands) = (
+            control.augw(control.ss(model.A, model.B, model.C, model.D), *weights),
+            model.D.shape,
+        )
+    sizes, matrices = (
+        (whole.nstates, whole.ninputs, whole.noutputs, commands, readings),
+        (whole.A, whole.B, whole.C, whole.D),
+    )
+    try:
+        least = slycot.sb10ad(*sizes, 1e8, *matrices, job=1, gtol=1e-3)[0]
+        found = slycot.sb10ad(*sizes, _SLACK * least, *matrices, job=4)
+    except (ArithmeticError, ValueError) as error:
+        raise InputError(f"no H-infinity controller was found: {' '.join(str(error).split()):.200}") from None
+    return Synthesis(Linear(*found[1:5]), float(control.linfnorm(control.ss(*found[5:9]))[0]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class HInfinity(Controller):
+    """Mixed sensitivity on one measurement, designed with the loop's delay. The parameter "norm" is what it achieves.
+
+    Below a norm of one, the sensitivity stays under `floor` at rest, crosses one near `bandwidth`, and peaks under
+    `peak`; and an `error` of that size calls for no more than that `effort`.
+
+    Args:
+        ranges: (lower, upper) of some of the plant's parameters. It warns if any such plant would be unstable.
+    """
+
+    measure: str
+    target: Target | None = None
+    bandwidth: float
+    error: float
+    effort: float
+    peak: float = 2.0
+    floor: float = 0.01
+    about: About = None
+    ranges: Mapping[str, tuple[float, float]] | None = None
+
+    def _command(self, law: Law) -> list[Expression]:
+        reading, plant, period = law.single(self.measure), law.plant, law.channel.period
+        delay = law.channel.delay.nominal if law.channel.delay else 0.0
+        try:
+            corner, error, effort, peak, floor = (
+                positive(key, getattr(self, key)) for key in ("bandwidth", "error", "effort", "peak", "floor")
+            )
+            model, late = (
+                linearise(plant, self.about, inputs=law.drives, outputs=[self.measure]),
+                delay + (period.nominal / 2 if period else 0),
+            )
+            model = replace(model, B=model.B * effort / error, D=model.D * effort / error)
+            found = mixed_sensitivity(
+                Linear.from_transfer([-late, 2], [late, 2]).then(model)
+                if late
+                else model,  # Padé's first approximation.
+                sensitivity=Linear.from_transfer([1 / peak, corner], [1, corner * floor]),
+                # The effort costs more far above the bandwidth, so that the controller rolls off.
+                effort=Linear.from_transfer([1 / (20 * corner), 1], [1 / (2000 * corner), 1]),
+            )
+            self._check(law, period and period.nominal, delay)
+        except InputError as problem:
+            raise law.own(problem) from None
+        law.param("norm", found.norm)
+        level, command = levels(plant, self.about, [self.measure, *law.drives])
+        miss = law.target(level if self.target is None else self.target) - reading
+        return [
+            law.draft.constant(command) + law.draft.constant(effort / error) * filtered(law, found.controller, miss)[0]
+        ]
+
+    def _check(self, law: Law, period: Any, delay: float) -> None:
+        if self.ranges:
+            own = replace(self, ranges=None, target=None, drives=law.drives, period=None, delay=None)
+            found = robustness(law.plant, own, self.ranges, period=period, delay=delay, about=self.about)
+            if not found.margins.stable:
+                warn(f"{law.name} is unstable with {listing(f'{name} = {x:g}' for name, x in found.worst.items())}.")
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """The share of the plants that are `stable`; and the `worst`, by its phase margin, with its `margins`."""
+
+    stable: float
+    worst: dict[str, float]
+    margins: Margins
+
+
+def robustness(
+    plant: System,
+    controller: Controllers,
+    ranges: Mapping[str, tuple[float, float]],
+    *,
+    period: float | None = None,
+    delay: float = 0.0,
+    actuators: Mapping[str, Actuator] | None = None,
+    about: About = None,
+) -> Robustness:
+    """Keep one design, and find its linear margins on a grid of five values over each range. A grid is no proof."""
+    if 5 ** len(ranges) > _MOST_PLANTS or any(np.shape(ends) != (2,) for ends in ranges.values()):
+        raise InputError("ranges must give (lower, upper) for up to four parameters.", key="ranges")
+    axes = [
+        np.interp(range(5), [0, 4], [finite(f"ranges.{name}", x) for x in ends]).tolist()
+        for name, ends in ranges.items()
+    ]
+    plants = [dict(zip(ranges, values, strict=True)) for values in itertools.product(*axes)]
+    found = list(map(margins, loop_gains(plant, controller, period, delay, actuators, about, plants)))
+    worst = min(
+        range(len(found)), key=lambda n: (found[n].stable, abs(found[n].phase) * (1 if found[n].stable else -1))
+    )
+    return Robustness(sum(each.stable for each in found) / len(found), plants[worst], found[worst])

@@ -1,0 +1,75 @@
+"""Swinging a mechanism up by its energy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from linkwork.control.feedback import LQR
+from linkwork.control.law import Law
+from linkwork.control.nominal import Nominal
+from linkwork.control.operating import point_of
+from linkwork.control.pid import wrapped
+from linkwork.errors import positive
+from linkwork.model.draft import Expression, column
+
+# It lets go again when the cost to go is this many times that at which it catches.
+_RELEASE = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwingUp(LQR):
+    """Brings a mechanism with one motor to the energy of `about`, and hands over to the `LQR` when it comes near.
+
+    With E the energy that is lacking and q the driven joint's departure, it makes E^2 + inertia q'^2 + stiffness q^2
+    fall at 2 damping q'^2 (Lozano, Fantoni and Block; Xin and Kaneda). It needs a start that is not quite at rest.
+
+    Args:
+        catch: the LQR's cost to go, in a continuous-time design, below which it takes over. The output "caught" tells.
+    """
+
+    stiffness: float
+    damping: float
+    inertia: float
+    catch: float
+
+    def _command(self, law: Law) -> list[Expression]:
+        plant, knowledge = law.plant, self._knowledge(law)
+        if "energy" not in plant.outputs or len(law.drives) != 1 or self.observer or self.model or self.track:
+            raise law.refuse("drives", "must be one motor of a mechanism, whose whole state is read.")
+        gain, model = self._declared(knowledge), Nominal(plant, law.drives, point_of(plant, self.about), law.draft)
+        departure = knowledge.read(None)
+        x = column(
+            wrapped(departure[n]) if plant.units.get(name) == "rad" else departure[n]
+            for n, name in enumerate(plant.states)
+        )
+        p = {
+            key: law.param(key, getattr(self, key), positive, "")
+            for key in ("stiffness", "damping", "inertia", "catch")
+        }
+        cost = ca.bilin(
+            law.draft.matrix(
+                self._optimum(knowledge).solution
+                * (law.channel.period.nominal if self.discrete and law.channel.period else 1)
+            ),
+            x,
+            x,
+        )
+        caught = law.keep(shown="caught")
+        caught.set(near := cost < p["catch"] * ca.if_else(caught.value, _RELEASE, 1))
+        swing = ca.substitute(self._swing(law, model, p), model.x, column(map(law.read, plant.states)))
+        return [ca.if_else(near, self._regulated(knowledge, gain, x, x)[0], swing)]
+
+    def _swing(self, law: Law, model: Nominal, p: dict[str, Expression]) -> Expression:
+        energy, half = model["energy"], len(model.state) // 2
+        # The motor's power is its effort times its joint's speed, which tells which joint that is.
+        shares = np.round(model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[0, 0, half:], 9)
+        if not shares.any():
+            raise law.refuse("drives", "must be the motor of a joint.")
+        joint, speed = (ca.dot(ca.DM(shares), part) for part in (model.x[:half] - model.state[:half], model.x[half:]))
+        lacking, acceleration = energy - law.draft.constant(model.probed(energy)[0].item()), model.rate(speed)
+        effect = p["inertia"] * ca.jacobian(acceleration, model.u)
+        push = -p["damping"] * speed - p["stiffness"] * joint - p["inertia"] * model.unforced(acceleration)
+        return model.unforced(push / ca.fmax(effect + lacking, 0.05 * effect))
