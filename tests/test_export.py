@@ -7,7 +7,7 @@ import pytest
 from support import command
 
 import linkwork as lw
-from linkwork.control import LQG, LQR, PID, Actuator, Adaptive, Custom, close
+from linkwork.control import LQG, LQR, PID, Actuator, Adaptive, Custom, Policy, SlidingMode, close
 from linkwork.control.export import as_c
 
 PLANT = lw.chain([lw.Link.slider(1, motor=True, damping=0.3), lw.Link.rod(1, 0.1)])
@@ -19,6 +19,11 @@ CONTROLLERS = {
     "lqr": LQR(track="x1", target=1, integral_cost=3),
     "lqg": LQG(track="x1", target=1, measure=["x1", "tip_x"], process_noise=1, measurement_noise=1e-4),
     "adaptive": Adaptive(track="x1", target=1, disturbance=1),
+    "policy": [
+        LQR(track="x1", target=1),
+        Policy(scales={"v1": 1, "omega2": 2}, size=1, hidden=2, weights=np.arange(9) / 9 - 0.4),
+    ],
+    "sliding": SlidingMode(track="x1", target=1, bandwidth=2, reaching=3, layer=0.3),
     "custom": Custom("tanh(3*(target - x1)) - sign(v1)*v1^2 + 0.1*sin(t) * (x1 > 0.2 and not v1 > 5)", target=1),
 }
 

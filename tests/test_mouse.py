@@ -128,7 +128,8 @@ def test_the_starter_can_be_copied_changed_and_tuned(tmp_path):
     assert again["runs"][0]["speed_time"] == tuned["cost"] < tuned["initial_cost"] < summary["runs"][0]["speed_time"]
 
 
-HEAD = '#include <stdio.h>\n#include <unistd.h>\n#include "mouse.h"\nstatic volatile int ticks;\nint open, signal, kernel;\n'
+HEAD = '#include <stdio.h>\n#include <unistd.h>\n#include "mouse.h"\nstatic volatile int ticks;\n'
+HEAD += "int open, signal, kernel;\n"
 TICK = "static void tick(void) { if (++ticks == 100) mouse_set_motors(0.1f, 0.1f); }\n"
 
 

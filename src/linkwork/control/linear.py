@@ -89,7 +89,9 @@ class Linear:
         import scipy.signal
 
         try:
-            return cls(*scipy.signal.tf2ss(numbers("numerator", numerator), denominator), period=period)
+            a, b, c, d = scipy.signal.tf2ss(numbers("numerator", numerator), denominator)
+            size = len(a) * bool(b.any())  # SciPy gives a plain gain one idle state, which would be a pole at zero.
+            return cls(a[:size, :size], b[:size], c[:, :size], d, period=period)
         except ValueError as error:
             raise InputError(f"numerator and denominator give no model: {error}", key="numerator") from None
 

@@ -173,4 +173,6 @@ def _frequencies(loop: Linear) -> Floats:
 def _roots(function: Callable[[Any], Floats], grid: Floats) -> list[float]:
     values = function(grid)
     changes = np.flatnonzero((values[:-1] * values[1:] < 0) & (abs(values[:-1]) + abs(values[1:]) > 1e-9))
-    return [scipy.optimize.brentq(lambda w: function(w)[0], *grid[n : n + 2], xtol=1e-300, rtol=1e-14) for n in changes]
+    # A change of sign that is only rounding may be gone when the ends are worked out one at a time.
+    brackets = (grid[n : n + 2] for n in changes if function(grid[n])[0] * function(grid[n + 1])[0] <= 0)
+    return [scipy.optimize.brentq(lambda w: function(w)[0], *ends, xtol=1e-300, rtol=1e-14) for ends in brackets]

@@ -53,10 +53,8 @@ def mixed_sensitivity(
             control.augw(control.ss(model.A, model.B, model.C, model.D), *weights),
             model.D.shape,
         )
-    sizes, matrices = (
-        (whole.nstates, whole.ninputs, whole.noutputs, commands, readings),
-        (whole.A, whole.B, whole.C, whole.D),
-    )
+    sizes = whole.nstates, whole.ninputs, whole.noutputs, commands, readings
+    matrices = whole.A, whole.B, whole.C, whole.D
     try:
         least = slycot.sb10ad(*sizes, 1e8, *matrices, job=1, gtol=1e-3)[0]
         found = slycot.sb10ad(*sizes, _SLACK * least, *matrices, job=4)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,6 @@ from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
 from linkwork.solve.job import prepared
-from linkwork.solve.outcome import Outcome
 from linkwork.solve.stepper import Stepper
 
 if TYPE_CHECKING:
@@ -66,9 +64,10 @@ class _Episodes:
         seen = {f"(observation {number})": each for number, each in enumerate(task.observe or system.states)}
         for name, given in (seen | {"(reward)": task.reward, "(terminate)": task.terminate}).items():
             draft.output(name, term(draft, name.strip("()"), given))
-        watch, self._varied = [*seen, "(reward)", "(terminate)"], ranges(system, "vary", task.vary or {})
+        draft.output("(truncate)", draft.t >= draft.constant(positive("until", task.until) - 1e-9 * task.period))
+        watch, self._varied = [*seen, "(reward)", "(terminate)", "(truncate)"], ranges(system, "vary", task.vary or {})
         self.stepper = Stepper(draft.finish(), task.period, members=members, watch=watch, **(task.solver or {}))
-        self._last = math.ceil(positive("until", task.until) / task.period - 1e-9)
+        self._flags = slice(self.stepper._rows["(terminate)"], self.stepper._rows["(truncate)"] + 1)
         self._names, self._ends = (
             list(task.actions),
             np.array([ordered(f"actions.{name}", x) for name, x in task.actions.items()]).T,
@@ -136,13 +135,13 @@ class _Episodes:
 
     def read(self) -> tuple[Any, Floats, Any, Any]:
         """The observations, the rewards, and which have terminated and which are truncated."""
-        stepper = self.stepper
-        watched, phase = stepper._driver.watched, stepper._row(stepper._driver.lanes.phase.index)
-        observations = stepper._get(slice(watched.start, watched.start + len(watched) - 2), np.float32)
-        rewards, terminated = stepper["(reward)"], (phase != Outcome.REACHED_END) | (stepper["(terminate)"] != 0)
-        if phase.max() >= Outcome.DIVERGED:
+        stepper, first = self.stepper, self.stepper._driver.watched.start
+        observations = stepper._get(slice(first, first + self.observation_space.shape[0]), np.float32)
+        rewards, (terminated, truncated) = stepper["(reward)"], stepper._get(self._flags, bool).T
+        if (ended := stepper.ended).any():
+            terminated |= ended
             observations, rewards = np.nan_to_num(observations), np.nan_to_num(rewards, posinf=0, neginf=0)
-        return observations, rewards, terminated, stepper._row(stepper._driver.periods.index) >= self._last
+        return observations, rewards, terminated, truncated
 
 
 class Env(gymnasium.Env[Any, Any]):

@@ -68,6 +68,8 @@ def _hint(text: str, complaint: str) -> str:
     line = text.split("\n")[int(number) - 1].strip()
     value = line.partition("=")[2].strip()
     quotes = ' Text and values with units go in straight quotes, as in "90 deg"; decimals take a point.'
+    if "Cannot overwrite" in complaint and "." in line:
+        return f'The line is: {line:.120}\nBeside hand, a name such as hand.speed goes in quotes: "hand.speed".'
     return f"The line is: {line:.120}" + ("\n" + quotes.strip()) * (bool(value) and value[0] not in "\"'[{")
 
 

@@ -110,9 +110,9 @@ class Stepper:
         return self._size
 
     def _get(self, rows: Any, kind: type = float) -> Any:
-        """As (members, rows)."""
-        part = self._blocks[:, rows].transpose(0, 2, 1)
-        return part.astype(kind, order="C").reshape(len(part) * part.shape[1], -1)[: self._size]
+        """As (members, rows). Each row stays in one piece, which makes the copy quick."""
+        part: Any = self._blocks[:, rows].transpose(1, 0, 2).astype(kind, order="C")
+        return part.reshape(len(part), self._blocks[:, 0].size)[:, : self._size].T
 
     def _row(self, row: int) -> Floats:
         return self._blocks[:, row].flatten()[: self._size]
@@ -136,10 +136,13 @@ class Stepper:
 
     def _restart(self, members: NDArray[np.intp], starts: Floats, numbers: Any) -> None:
         """They start in the next call, and take no step in it."""
-        lanes, modes = self._driver.lanes, np.zeros((len(members), len(self.system.modes)))
-        self._put(lanes.state.span, members, np.hstack([starts, modes]) if modes.size else starts)
-        self._put(lanes.constants.start + MEMBER, members, numbers)
-        self._put(lanes.phase.index, members, VACANT)
+        lanes, (block, lane) = self._driver.lanes, np.divmod(members, self._blocks.shape[2])
+        flat, width = self._blocks.reshape(-1), self._blocks.shape[2]
+        first = block * self._blocks[0].size + lane
+        for row, values in enumerate([*starts.T, *[0.0] * len(lanes.modes)], start=lanes.state.start):
+            flat[row * width :][first] = values
+        flat[(lanes.constants.start + MEMBER) * width :][first] = numbers
+        flat[lanes.phase.index * width :][first] = VACANT
 
     def _write(self, name: str, given: ArrayLike, members: NDArray[np.intp] | None) -> None:
         if name not in self.system.positions:
@@ -220,7 +223,7 @@ class Stepper:
 
     @property
     def ended(self) -> NDArray[np.bool]:
-        return self._row(self._driver.lanes.phase.index) != Outcome.REACHED_END
+        return self._row(self._driver.lanes.phase.index) != Outcome.REACHED_END.value
 
     def _linkable(self) -> tuple[str, Floats, dict[str, int], dict[str, Floats]]:
         """For a program that steps the one member by itself: the kernel's text, its workspace, where names are in that,
