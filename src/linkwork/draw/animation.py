@@ -99,7 +99,7 @@ class _Film:
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
         # Above the axes, or inside them if the legend is there, or below if there are several.
         axes, (x, y) = self._views[0].axes, (0.02, 0.95) if cast.labels else (0, 1.015)
-        place = (0.01, 0.015, self._figure.transFigure) if apart else (x, y, axes.transAxes)
+        place = (0.1, 0.08, self._figure.dpi_scale_trans) if apart else (x, y, axes.transAxes)
         self._clock = axes.text(*place[:2], "t", transform=place[2], family="monospace", in_layout=not apart)
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
         self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))

@@ -12,13 +12,15 @@ from linkwork.model.system import Floats, System
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#555555")
+# For up to four more things.
+_MORE = ("#A6761D", "#66A61E", "#E7298A", "#1B2A6B")
 INK, FAINT = "#222222", "#E4E4E4"
 
 
 def colours(count: int) -> Floats:
     """RGBA rows: distinct colours for a few things, a gradient for many."""
-    if count <= len(PALETTE):
-        return to_rgba_array(PALETTE[:count])
+    if count <= len(PALETTE + _MORE):
+        return to_rgba_array((PALETTE + _MORE)[:count])
     return colormaps["viridis"](np.linspace(0, 0.9, count))
 
 
@@ -45,6 +47,9 @@ def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """A legend above the axes, where it hides nothing."""
     # The leading space keeps Matplotlib from dropping a label that starts with an underscore.
     texts = [" " + plain(label) for label in labels]
+    if len(texts) > len(PALETTE):  # It would not fit there.
+        axes.figure.legend(handles, texts, loc="outside lower center", ncols=6, frameon=False)
+        return
     axes.legend(
         handles,
         texts,

@@ -77,11 +77,12 @@ def table_of(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
                 "" if each[key] is None else f"{each[key]:.3g}"
                 for key in ("survival", "rms", "peak", "effort", "saturated")
             ),
+            f"{each['operations']:,}",
             listing(f"{number:,} {cause}" for cause, number in each["ends"].items()),
         ]
         for each in (*summary["controllers"], summary["uncontrolled"])
     ]
-    return [*titles, "saturated (s)", "ended early"], rows
+    return [*titles, "saturated (s)", "operations", "ended early"], rows
 
 
 def solver_lines(summary: dict[str, Any]) -> list[str]:

@@ -94,6 +94,7 @@ class Trials:
             values = getattr(scores, key)[sound & np.isfinite(getattr(scores, key))]
             found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
         ends = collections.Counter(itertools.compress(endings(self.runs), ~scores.held))
+        found["operations"] = sum(each.update.n_instructions() for each in self.job.system.equations.samplers)
         found["solves"] = next(map(asdict, solves(self.job.system).values()), None)
         return found | {"ends": dict(ends.most_common()), "broken": int((~sound).sum())}
 
