@@ -5,7 +5,7 @@ from support import shared_file
 
 import linkwork as lw
 from linkwork.control import linearise
-from linkwork.files.columns import read_columns
+from linkwork.files import read_table
 from linkwork.scenario.loading import open_scenario
 
 RECORD = "ground_motion/elcentro_chopra.csv"
@@ -21,7 +21,7 @@ def test_the_peaks_of_el_centro(period, peak, tmp_path):
     """The record is that of Chopra's Dynamics of Structures."""
     file, omega = shared_file(RECORD), 2 * math.pi / period
     (tmp_path / "s.toml").write_text(OSCILLATOR.format(omega_squared=omega**2, damping=0.04 * omega, file=file))
-    run = lw.simulate(lw.load(tmp_path / "s.toml"), times=read_columns(file)[1][:, 0])
+    run = lw.simulate(lw.load(tmp_path / "s.toml"), times=read_table(file)[0])
     assert abs(run["x1"]).max() == pytest.approx(peak, abs=1e-8)
 
 
@@ -74,11 +74,11 @@ def test_a_table_is_read_beside_its_scenario_and_in_its_units(text, keys, tmp_pa
     ("text", "message"),
     [
         ("t,a\n0,0\n1,oops\n", 'a.csv: line 3 has "oops"'),
-        ("t,a\n0,0\n1\n2,0\n", "line 3 has 1 values"),
+        ("t,a\n0,0\n1\n2,0\n", 'line 3 has no number for "a"'),
         ("t,a\n", "no row of numbers"),
         ("t,a,b\n0,1,2\n", "column is missing"),
         ("t,a (kg)\n0,1\n", "needs m/s"),
-        ("t,a\n1,1\n0,1\n", "must not go back"),
+        ("t,a\n1,1\n0,1\n", "line 3: the time runs backward"),
     ],
 )
 def test_a_bad_table_is_refused(text, message, tmp_path):

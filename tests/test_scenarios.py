@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import linkwork as lw
 from linkwork.scenario import loading, overrides, source
-from linkwork.scenario.units import to_si
+from linkwork.units import to_si
 
 SAMPLE = Path(__file__).with_name("samples") / "format1.toml"
 TEXT = SAMPLE.read_text()

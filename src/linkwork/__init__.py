@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from linkwork.version import __version__
 
 if TYPE_CHECKING:
-    from linkwork import control, signals, studies
+    from linkwork import control, files, signals, studies
     from linkwork.analysis.lyapunov import lyapunov
     from linkwork.analysis.maps import flip_map, sweep
     from linkwork.analysis.modes import modes
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
     from linkwork.errors import InputError, LinkworkError, LinkworkWarning
+    from linkwork.learn.fitting import fit
+    from linkwork.learn.measured import Column, Marker
     from linkwork.learn.tuning import tune
     from linkwork.mechanics.chain import chain
     from linkwork.mechanics.link import Contact, Drag, Force, Link
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from linkwork.solve.textbook import rk4
 
 __all__ = [
+    "Column",
     "Contact",
     "Drag",
     "Event",
@@ -38,6 +41,7 @@ __all__ = [
     "Link",
     "LinkworkError",
     "LinkworkWarning",
+    "Marker",
     "Outcome",
     "Run",
     "Runs",
@@ -49,6 +53,8 @@ __all__ = [
     "chain",
     "control",
     "ensemble",
+    "files",
+    "fit",
     "flip_map",
     "load",
     "lyapunov",
@@ -77,6 +83,8 @@ _HOMES = {
     "draw.animation": ["animate"],
     "draw.plots": ["plot"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
+    "learn.fitting": ["fit"],
+    "learn.measured": ["Column", "Marker"],
     "learn.tuning": ["tune"],
     "mechanics.chain": ["chain"],
     "mechanics.link": ["Contact", "Drag", "Force", "Link"],
@@ -94,7 +102,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("control", "signals", "studies"):
+    if name in ("control", "files", "signals", "studies"):
         return importlib.import_module(f"linkwork.{name}")
     for home, names in _HOMES.items():
         if name in names:

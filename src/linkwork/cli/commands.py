@@ -149,5 +149,5 @@ def compare(
         raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
 
 
-for command in (learning.tune, learning.export, studies.jump, studies.mouse):
+for command in (learning.tune, learning.fit, learning.export, studies.jump, studies.mouse):
     app.command()(command)

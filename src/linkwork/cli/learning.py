@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from linkwork.cli import options
 from linkwork.cli.shared import opened, present
+from linkwork.errors import LinkworkError
 
 
 def tune(
@@ -33,6 +34,45 @@ def tune(
     present(summary, describe_tuning(summary), out, as_json, quiet)
     if summary["interrupted"]:
         raise KeyboardInterrupt
+
+
+def fit(
+    scenario: options.ScenarioName,
+    data: Annotated[Path | None, Argument(metavar="DATA", help="A table of measurements: text, .xlsx or .mat.")] = None,
+    free: Annotated[list[str] | None, Option(metavar="NAME", help="A parameter to estimate. Repeatable.")] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column", metavar="NAME=COLUMN", help="Map a signal: theta1=angle, or theta1='{column=2, unit=\"deg\"}'."
+        ),
+    ] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="Of the times, by its title or from 1.")] = None,
+    rate: Annotated[float | None, Option(metavar="HZ", help="Rows in a second, if there are no times.")] = None,
+    robust: Annotated[bool, Option("--robust", help="Let outliers count less.")] = False,
+    out: options.Out = None,
+    changes: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Estimate parameters from measurements, and write fitted.toml and report.html."""
+    from linkwork.cli.report import describe_fit
+    from linkwork.scenario.fitting import fit_scenario
+    from linkwork.scenario.overrides import parse
+
+    keys = {
+        "free": free,
+        "time": int(time) if time and time.isdecimal() else time,
+        "rate": rate,
+        "robust": robust or None,
+    }
+    given: dict[str, object] = {f"fit.{key}": value for key, value in keys.items() if value is not None}
+    given |= {f"column.{name}": x if isinstance(x, dict) else {"column": x} for name, x in parse(columns or ()).items()}
+    out = out or Path("out", f"{Path(scenario).stem}-fit")
+    summary = fit_scenario(opened(scenario, changes, seed, given), data, out)
+    present(summary, describe_fit(summary), out, as_json, quiet)
+    if not summary["success"]:
+        raise LinkworkError(f"{scenario}: {summary['message']}")
 
 
 def export(

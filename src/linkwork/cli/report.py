@@ -146,3 +146,14 @@ def describe_mouse(summary: dict[str, Any]) -> list[str]:
     return aligned(
         [*titles, *columns], [[*row, *(shown(each[n]) for each in columns.values())] for n, row in enumerate(rows)]
     )
+
+
+def describe_fit(summary: dict[str, Any]) -> list[str]:
+    from linkwork.scenario.fitting import tables_of, undetermined_lines
+
+    tables = [line for table in tables_of(summary) for line in aligned(*table)]
+    return [
+        summary["message"][0].upper() + summary["message"][1:],
+        *tables,
+        *(f"  {line}" for line in undetermined_lines(summary)),
+    ]

@@ -20,7 +20,12 @@ class Nominal:
 
     def __init__(self, plant: System, drives: Sequence[str], point: Floats, draft: Draft | None = None) -> None:
         equations, size = plant.equations, len(plant.states)
-        if equations.calls_python or equations.samplers or (equations.settle and not equations.sticks):
+        timed = [number for number, name in enumerate(plant.modes) if not name.endswith(".slip")]
+        if (
+            equations.calls_python
+            or equations.samplers
+            or set(equations.derivative.jac_sparsity(0, 2).get_col()) & set(timed)
+        ):
             raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
         for name in set(drives) - set(plant.inputs):
             raise unknown("input", name, plant.inputs, key="drives")

@@ -15,10 +15,12 @@ from linkwork.draw import chaos
 from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.curves import Panels, draw_runs
 from linkwork.draw.figures import finish, new_figure
+from linkwork.draw.fits import draw_fit
+from linkwork.learn.fitting import Fit
 
 
 def plot(
-    result: Drawable | Map | Section | Spectrum,
+    result: Drawable | Map | Section | Spectrum | Fit,
     path: str | os.PathLike[str] | None = None,
     *,
     show: Panels | None = None,
@@ -33,7 +35,7 @@ def plot(
     """Draw a run, or several overlaid: the mechanism with its tip's trace, and curves over time.
 
     Args:
-        result: from `simulate` or `ensemble`, or a list of those. Or a map, a section or a spectrum.
+        result: from `simulate` or `ensemble`, or a list of those. Or a map, a section, a spectrum or a fit.
         path: the file to save, such as "arm.png", ".svg" or ".pdf". Without one, the figure is left with pyplot
             for `plt.show()` or a notebook.
         show: the panels, each a name or a list of names. By default the states, grouped by unit, and the energies.
@@ -48,7 +50,9 @@ def plot(
         chaos.draw_map(figure := new_figure(path, 8.4, 7.8), result, palette)
         # At least one pixel of the picture for each of the map's, within reason.
         return finish(figure, path, title, dpi=min(330, max(130, max(result.values.shape) / 6.4)))
-    if isinstance(result, Section):
+    if isinstance(result, Fit):
+        figure = draw_fit(path, result)
+    elif isinstance(result, Section):
         chaos.draw_section(figure := new_figure(path, 8, 7), result, phase)
     elif isinstance(result, Spectrum):
         chaos.draw_spectrum(figure := new_figure(path, 8, 4.5), result)

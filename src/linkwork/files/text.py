@@ -1,9 +1,13 @@
 """Reading a user's file, within a limit."""
 
 import codecs
+import re
 from pathlib import Path
 
 from linkwork.errors import InputError
+
+# Kana, symbols and the common kanji. Western accents and signs lie outside these lead bytes.
+_COMMON_JAPANESE = re.compile(rb"(?:[\x00-\x7f]++|[\x81-\x9f][\x40-\xfc])*+")
 
 
 def read_bytes(path: Path, most: int) -> bytes:
@@ -17,14 +21,17 @@ def read_bytes(path: Path, most: int) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}.") from None
 
 
-def decoded(content: bytes) -> str:
-    """UTF-8, or UTF-16 with its mark, with any line ending."""
+def decoded(content: bytes, *, legacy: bool = False) -> str:
+    """UTF-8, or UTF-16 with its mark, with any line ending. With `legacy`, also Shift-JIS and Windows' Western text."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = content.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        if wide or not legacy:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        text = content.decode("cp932" if _COMMON_JAPANESE.fullmatch(content) else "cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: Path, most: int) -> str:

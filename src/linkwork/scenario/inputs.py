@@ -1,18 +1,16 @@
 """Signals in a scenario, and the tables that they read."""
 
 import inspect
-import re
 from pathlib import Path
 from typing import Any
 
-from linkwork.errors import InputError, unknown
-from linkwork.files.columns import read_columns
+from linkwork.errors import InputError, listing, unknown
+from linkwork.files.reading import read_table
 from linkwork.model import signals
 from linkwork.model.system import Floats
-from linkwork.scenario.units import to_si
+from linkwork.units import factor, to_si
 
-# Records of ground motion are in g, and are converted with the gravity that mechanisms have by default.
-_G = "9.81 m/s^2"
+_READING = ("delimiter", "decimal", "sheet")
 
 
 def is_signal(given: object) -> bool:
@@ -39,7 +37,7 @@ def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:
     for key in keys:
         if keys[key].default is inspect.Parameter.empty and key not in settings and key not in read:
             raise InputError(f"{key} is missing.", key=key)
-    for key in settings.keys() - {"signal", *(("file", "column", "unit") if read else ())}:
+    for key in settings.keys() - {"signal", *(("file", "column", "unit", *_READING) if read else ())}:
         if key not in keys or key in read:
             raise unknown("key", key, keys.keys() - read.keys())
         given, wanted = settings[key], signals.unit_of(key, unit)
@@ -52,23 +50,15 @@ def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:
 
 
 def _from_file(settings: dict[str, Any], unit: str) -> dict[str, Floats]:
-    """The first column is the time. A title may end in its unit, as in "time (ms)" or "acc [g]"."""
+    """The time is the column that is called so, or else the first. Columns are counted from 1."""
     if not isinstance(settings["file"], str):
         raise InputError(f"file must be a path in quotes, but is {settings['file']!r:.80}.", key="file")
     anchor_files(settings, Path())
-    titles, rows = read_columns(Path(settings["file"]))
-    units = [found[1].strip() if (found := re.search(r"[(\[](.*)[)\]]$", title)) else "" for title in titles]
-    chosen = settings.get("column", 2)
-    if "column" not in settings and len(titles) != 2:
-        raise InputError(
-            f"column is missing: the file has {len(titles)} columns, and not a time and a value.", key="column"
-        )
-    if chosen not in (*titles, *range(1, len(titles) + 1)):
-        raise unknown("column", chosen, titles, key="column")
-    column = titles.index(chosen) if isinstance(chosen, str) else int(chosen) - 1
-    own = str(settings.get("unit", units[column]))
-    size = _G if own in ("g", "G") and unit == "m/s^2" else f"1 {own}" if unit else 1
-    return {
-        "times": rows[:, 0] * to_si("the unit of the time", f"1 {units[0]}", "s"),
-        "values": rows[:, column] * to_si("unit", size, unit),
-    }
+    table = read_table(settings["file"], **{key: str(settings[key]) for key in _READING if key in settings})
+    time = table.time_name() or table.names[0]
+    others, chosen = [name for name in table.names if name != time], settings.get("column")
+    if chosen is None and len(others) != 1:
+        raise InputError(f"column is missing. Say which has the values, of: {listing(table.names)}.", key="column")
+    column = others[0] if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)
+    size = factor("unit", str(settings.get("unit", table.unit(column))), unit)
+    return {"times": table.seconds(time), "values": table.whole(column) * size}

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError, finite, not_negative, unknown
-from linkwork.files.columns import read_columns
 from linkwork.files.folder import ResultFolder, versions
+from linkwork.files.reading import read_table
 from linkwork.files.tables import write_csv, write_records
 from linkwork.model.system import Floats
 from linkwork.scenario.source import FORMAT
-from linkwork.scenario.units import to_si
 from linkwork.studies.jump import kimura, learner, paper, study
 from linkwork.studies.jump.plate import Plate
 from linkwork.studies.jump.trial import Jump, human_jump
+from linkwork.units import factor, to_si
 
 _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
 _FOR_HUMAN, _FOR_LEARNER = (
@@ -150,9 +150,13 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
 
 def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
     """A column that only rises is the time. The others are plates, whose forces add up."""
-    rows = read_columns(path)[1]
-    timed = rows.shape[1] > 1 and (np.diff(rows[:, 0]) > 0).all()
-    t, force = rows[:, 0] if timed else np.arange(len(rows)) / _PLATE_RATE, rows[:, int(timed) :].sum(axis=1)
+    table = read_table(path)
+    time = table.time_name() or (table.names[0] if len(table.names) > 1 and (np.diff(table[0]) > 0).all() else None)
+    t = np.arange(len(table)) / _PLATE_RATE if time is None else table.seconds(time)
+    force = np.sum(
+        [table.whole(name) * factor(name, table.unit(name), "N") for name in table.names if name != time] or [0 * t],
+        axis=0,
+    )
     if not (plate := Plate.of(t, force)):
         raise InputError(f"{path} has no jump in it: the force never falls to zero.")
     return plate, t, force

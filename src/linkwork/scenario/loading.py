@@ -41,6 +41,8 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] |
     with within(os.fspath(scenario)):
         tables = source.read(path)
     inputs.anchor_files(tables, path.parent)
+    if isinstance(robot := tables.get("urdf"), dict) and isinstance(robot.get("file"), str):
+        robot["file"] = str(path.parent.absolute() / robot["file"])
     return _opened(os.fspath(scenario), tables, changes or {})
 
 

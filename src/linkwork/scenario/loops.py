@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,13 @@ from linkwork.control.export import Source, as_c
 from linkwork.control.law import Controller, unit_of
 from linkwork.control.operating import Trim, as_names, free_inputs, levels
 from linkwork.errors import InputError, not_negative, positive, unknown
-from linkwork.files.columns import read_columns
+from linkwork.files.reading import read_table
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import ControllerSection, Document, LogSection, LoopSection, Section, of_controller
-from linkwork.scenario.units import to_si
 from linkwork.scenario.values import with_params
+from linkwork.units import factor, to_si
 
 NO_CONTROLLER = "none"
 _KINDS: dict[str, type[Controller]] = {
@@ -176,11 +175,11 @@ class Loops:
 
     def _identified(self, log: LogSection, inputs: list[str]) -> control.Linear:
         """The log has the columns t, the inputs and the outputs, under the plant's names."""
-        titles, rows = read_columns(Path(log.file))
-        names = [*inputs, *as_names(log.outputs)]
-        for name in {"t", *names} - set(titles):
-            raise unknown("column", name, titles, key="model")
-        steps, columns = np.diff(rows[:, titles.index("t")]), rows[:, list(map(titles.index, names))]
+        table, names = read_table(log.file), [*inputs, *as_names(log.outputs)]
+        steps, units = np.diff(table.seconds(table.time_name() or "t")), self.plant.units
+        columns = np.column_stack(
+            [table.whole(name) * factor(name, table.unit(name), units.get(name, "")) for name in names]
+        )
         if not len(steps) or np.ptp(steps) > 1e-3 * steps.mean():
             raise InputError("model needs a log with evenly spaced times.", key="model")
         departures = list(zip(names, (columns - levels(self.plant, self._trim, names)).T, strict=True))

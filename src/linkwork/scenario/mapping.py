@@ -17,10 +17,10 @@ from linkwork.scenario.places import within
 from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MapSection
 from linkwork.scenario.source import FORMAT
-from linkwork.scenario.units import to_si
 from linkwork.solve.cluster import connected
 from linkwork.solve.job import prepared
 from linkwork.store import write_arrays
+from linkwork.units import to_si
 
 _FLIP_HORIZON = 100.0
 

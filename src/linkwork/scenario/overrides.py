@@ -67,7 +67,12 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
         head, _, key = name.partition(".")
         owner, _, last = name.rpartition(".")
         entries = _listed(tables, last)
-        if inner := _inner_table(tables, name):
+        if head == "column" and isinstance(value, dict) and isinstance(tables.setdefault(head, []), list):
+            tables[head] = [
+                *(each for each in tables[head] if not isinstance(each, dict) or each.get("name") != key),
+                value | {"name": key},
+            ]
+        elif inner := _inner_table(tables, name):
             inner[0][inner[1]] = value
         elif owner in entries and not (entries[owner][0] == "link" and is_signal(value)):
             entry = entries[owner][1]
@@ -98,7 +103,8 @@ def _inner_table(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str
         for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
             inner[owner] = inner[f"{title}.{owner}"] = table
     for owner, (_, entry) in (
-        _listed(tables, "state_cost") | {title: (title, tables.get(title)) for title in ("trim", "tune", "compare")}
+        _listed(tables, "state_cost")
+        | {title: (title, tables.get(title)) for title in ("trim", "tune", "compare", "fit")}
     ).items():
         if isinstance(entry, dict):
             entry |= {key: flattened(table) for key, table in entry.items()}

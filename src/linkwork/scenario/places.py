@@ -1,6 +1,7 @@
 """Giving errors their place in a scenario file."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 from linkwork.errors import InputError
@@ -23,5 +24,6 @@ def within(place: str, *, keyed: bool = False) -> Iterator[None]:
         yield
     except InputError as error:
         if not keyed:
-            raise InputError(f"{place}: {error}") from None
+            # A file that has named itself is not named twice.
+            raise InputError(f"{place}: {str(error).removeprefix(f'{os.path.basename(place)}: ')}") from None
         raise located(error, ".".join(filter(None, (place, error.key))) or "model") from None

@@ -21,9 +21,9 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT
-from linkwork.scenario.units import to_si
 from linkwork.solve.api import ensemble, simulate
 from linkwork.solve.results import Run, Runs
+from linkwork.units import to_si
 
 _MOST_LISTED, _MOST_TWIN_ROWS = 1000, 5000
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from linkwork.errors import InputError, suggestion
 from linkwork.scenario.places import located
-from linkwork.scenario.units import to_si
+from linkwork.units import to_si
 
 
 def _in(unit: str, sliding: str | None = None) -> BeforeValidator:
@@ -121,6 +121,40 @@ class MouseSection(Section):
     wall: Metres = 0.012
     reach: Metres = 0.3
     sensors: Annotated[list[list[float]], BeforeValidator(_sensor_places)] | None = None
+
+
+class UrdfSection(Section):
+    file: str
+
+
+class ColumnSection(Section):
+    name: str
+    column: str | int | list[str | int] | None = None
+    unit: str | None = None
+    scale: Number | None = None
+    offset: Quantity = None
+    unwrap: bool | None = None
+    x: str | int | None = None
+    y: str | int | None = None
+    origin: list[str | int] | None = None
+    down: bool | None = None
+
+
+class FitSection(Section):
+    free: list[str] = []
+    bounds: ByName = {}
+    time: str | int | None = None
+    rate: Annotated[float, _in("Hz")] | None = None
+    between: Annotated[list[float], _in("s")] | None = None
+    kept_out: Number = 0.2
+    segment: Seconds | None = None
+    horizon: Seconds | None = None
+    robust: bool = False
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    truth: ByName | None = None
+    noise: ByName | None = None
 
 
 class TuneSection(Section):
@@ -318,6 +352,7 @@ class Document(Section):
     contact: list[ContactSection] | None = None
     kanto: KantoSection | None = None
     jumper: JumperSection | None = None
+    urdf: UrdfSection | None = None
     mouse: MouseSection | None = None
     firmware: Annotated[dict[str, Number], BeforeValidator(flattened)] | None = None
     equations: ByName | None = None
@@ -334,6 +369,8 @@ class Document(Section):
     actuator: list[ActuatorSection] | None = None
     controller: list[ControllerSection] | None = None
     compare: CompareSection | None = None
+    fit: FitSection | None = None
+    column: list[ColumnSection] | None = None
     tune: TuneSection | None = None
     run: RunSection = RunSection()
     trust: TrustSection = TrustSection()
@@ -356,7 +393,7 @@ def section_in(annotation: Any) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
-LISTS = ("link", "force", "drag", "contact", "event", "sensor", "actuator", "controller")
+LISTS = ("link", "force", "drag", "contact", "event", "sensor", "actuator", "controller", "column")
 
 _EXPECTED = {
     "string_type": "text in quotes",

@@ -36,7 +36,9 @@ def locate(scenario: str | os.PathLike[str]) -> Path:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """The tables of a TOML file, or of the scenario that a run's summary.json holds."""
+    """The tables of a TOML file, or of the scenario that a run's summary.json holds, or of a bare robot."""
+    if path.suffix.lower() in (".urdf", ".xacro", ".xml"):
+        return {"title": path.stem, "urdf": {"file": path.name}, "run": {"until": 10.0, "every": 0.01}}
     text = read_text(path, MOST_BYTES)
     try:
         document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else _toml(text)

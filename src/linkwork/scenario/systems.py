@@ -1,5 +1,6 @@
 """The System that a scenario's links or equations describe."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,10 +14,11 @@ from linkwork.model.ode import ode
 from linkwork.model.system import System
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, LinkSection, MechanismSection, of_controller
-from linkwork.scenario.units import si_unit_of
 from linkwork.studies import jumper, kanto, micromouse
+from linkwork.studies.robot import robot
+from linkwork.units import si_unit_of
 
-_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse}
+_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse, "urdf": robot}
 # The keys of a link that each shape takes. A shape works out the others itself.
 _SHAPE_KEYS = {
     "point": {"length"},
@@ -59,7 +61,7 @@ def _source(document: Document) -> str:
 
 
 def _study(document: Document, title: str) -> System:
-    with within(title, keyed=True):
+    with contextlib.nullcontext() if title == "urdf" else within(title, keyed=True):  # Its errors name their file.
         return _STUDIES[title](**getattr(document, title).given())
 
 

@@ -18,13 +18,13 @@ from linkwork.learn.space import ranges
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import CompareSection, RunSection
-from linkwork.scenario.units import to_si
 from linkwork.scenario.values import in_si
 from linkwork.solve.job import Job, prepared
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.progress import Progress
 from linkwork.solve.results import Runs, endings
 from linkwork.solve.settings import checked_settings
+from linkwork.units import to_si
 
 MOST_TRIALS, MOST_VALUES = 1_000_000, 40
 

@@ -13,8 +13,8 @@ from linkwork.model.system import System, Table
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, of_controller
-from linkwork.scenario.units import to_si
 from linkwork.solve.job import starts_of
+from linkwork.units import to_si
 
 
 def with_values(system: System, document: Document) -> tuple[System, Trim | None]:

@@ -31,6 +31,8 @@ class Job:
     # Member i draws the noise of the number first_member + i * member_stride, unless that number is varied too.
     first_member: int = 0
     member_stride: int = 1
+    # In place of the settings' span and times: as many rising times for each member. Only `launch` takes this.
+    own_times: Floats | None = None
 
     @property
     def members(self) -> int:

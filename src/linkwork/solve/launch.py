@@ -136,6 +136,7 @@ def launch(
         steps,
         pieces,
         settings.order,
+        job.own_times is not None,
     )
     driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
     threads, memory = min(threads, math.ceil(job.members / variant.width)), job.memory()
@@ -177,6 +178,8 @@ def _buffers(job: Job) -> dict[str, Floats]:
     if settings.times is not None:
         clocks = np.clip(settings.times * settings.direction, *settings.clocks)
         buffers["clocks"] = np.append(clocks, math.inf)
+        if job.own_times is not None:
+            buffers["clocks"] = np.pad(job.own_times, ((0, 0), (0, 1)), constant_values=math.inf)
         buffers["samples"] = np.full((job.members, len(clocks), final.shape[1]), math.nan)
     return buffers
 

@@ -47,6 +47,7 @@ class Variant:
     steps: bool = False  # Keep the journal "steps", of rows (t, state...).
     pieces: bool = False  # Keep the journal "pieces", of rows (t, step, x..., the interpolant's terms...).
     order: int = 0  # Of the Taylor method.
+    own_times: bool = False  # "clocks" has a row for each member, from whose first reading to whose last it runs.
 
 
 def _control(lanes: Lanes, variant: Variant) -> Control:
@@ -69,7 +70,7 @@ class Driver:
         lanes = self.lanes = Lanes(code, equations)
         self._control = _control(lanes, variant)
         self._scheme = self._control.scheme
-        self._grid = Grid(lanes) if variant.samples else None
+        self._grid = Grid(lanes, variant.own_times) if variant.samples else None
         events = len(equations.triggers)
         self._incidents = Journal(code, "incidents", 4 + len(lanes.state), 1 + events + MOST_EVENTS * bool(events))
         self._steps = Journal(code, "steps", 1 + len(lanes.state), 2) if variant.steps else None
@@ -124,11 +125,11 @@ class Driver:
             self._begin()
 
     def _begin(self) -> None:
-        self.lanes.clock.set(self.lanes.setting("start"))
-        self._pause.set(AT_START)
         for part in (self._grid, self._watcher, self._samplers):
             if part:
                 part.begin()
+        self.lanes.clock.set(self.lanes.setting("start"))
+        self._pause.set(AT_START)
 
     def _load_member(self) -> None:
         code, lanes = self.code, self.lanes

@@ -20,15 +20,21 @@ def write_row(buffer: Buffer, start: Value, values: Array, read: Callable[[Index
 class Grid:
     """Writes the state at each reading in "clocks", which ends in infinity, to "samples"[member, reading]."""
 
-    def __init__(self, lanes: Lanes) -> None:
-        self.lanes, self.code = lanes, lanes.code
+    def __init__(self, lanes: Lanes, own_times: bool) -> None:
+        self.lanes, self.code, self._own_times = lanes, lanes.code, own_times
         self._count = lanes.settings["samples"] = Slot(self.code)
         self._cursor, self._next = Slot(self.code), Slot(self.code)
         self._clocks, self._samples = Buffer(self.code, "clocks"), Buffer(self.code, "samples")
 
     def begin(self) -> None:
         self._cursor.set(0.0)
-        self._next.set(self._clocks[0])
+        self._next.set(self._reading(self._cursor.value))
+        if self._own_times:
+            self.lanes.settings["start"].set(self._next.value)
+            self.lanes.settings["end"].set(self._reading(self._count.value - 1.0))
+
+    def _reading(self, number: Value) -> Value:
+        return self._clocks[number + self.lanes.member.value * (self._count.value + 1.0) if self._own_times else number]
 
     def due_before(self, clock: Value) -> Value:
         """A sample that is at `clock` but for rounding, like 0.3 at 3 * 0.1, waits for any jump there."""
@@ -49,7 +55,7 @@ class Grid:
         write_row(self._samples, start, lanes.x, read)
         write_row(self._samples, start + lanes.size, lanes.modes)
         self._cursor.add(1.0)
-        self._next.set(self._clocks[self._cursor.value])
+        self._next.set(self._reading(self._cursor.value))
 
 
 class Journal:

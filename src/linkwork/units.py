@@ -9,6 +9,7 @@ from typing import Any
 from linkwork.errors import InputError, finite
 
 _LONGEST = 100
+_SPELLINGS = {"s": "s", "ms": "ms", "秒": "s", "度": "deg"} | {each: each for each in ("rad", "deg", "rad/s", "deg/s")}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 # A number, or a multiple or fraction of pi, and then whatever is left as the unit.
 _QUANTITY = re.compile(
@@ -88,3 +89,13 @@ def si_unit_of(key: str, given: object) -> str:
     _factor(key, given, unit, unit)
     base = _root(unit).to_base_units()
     return unit if math.isclose(base.magnitude, 1) else f"{base.units:~C}".replace("**", "^")
+
+
+def factor(key: str, found: str, wanted: str) -> float:
+    """What to multiply a column in the unit `found` by. Records of ground motion are in g, which is taken as 9.81."""
+    if not (found and wanted) or found == wanted:
+        return 1.0
+    if found.lower() == "g" and wanted == "m/s^2":
+        return 9.81
+    plain = re.sub(r"(?<=[a-z])(\d)$", r"^\1", _SPELLINGS.get(found.lower(), found))
+    return to_si(key, f"1 {plain}", wanted)

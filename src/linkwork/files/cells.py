@@ -1,0 +1,147 @@
+"""From rows of cells as people type them, to titles and numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+from linkwork.errors import InputError
+from linkwork.model.system import Floats
+
+_BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_LOOKS_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,:T +'-]*(?:[eEdD][-+]?\d+|Z)?")
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+(?:[{mark}]\d*)?")
+    for mark, other in ((".", ","), (",", "."))
+}
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%]?|(?:[kcmuμn]?(?:m|s|g|N|V|A|Hz)|rad|deg|°|sec|min|px|rpm|Nm|秒|度)(?:[/*·^ \d].*)?"
+)
+
+
+def cleaned(cell: str) -> str:
+    return (
+        (cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-"))
+        .strip()
+        .removeprefix("'")
+    )
+
+
+def is_numeric(cell: str) -> bool:
+    return bool(_LOOKS_NUMERIC.fullmatch(cell)) and not re.search(r"\d +[-+]?(?:\d{1,2}|\d{4,})\b(?!:)", cell)
+
+
+def filled(cells: Sequence[str]) -> int:
+    """How many there are, without the empty ones at the end."""
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def split_head(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
+    """The titles, with their units, and the number of the first row of data."""
+    counts = Counter(filled(row) for row in rows if any(map(is_numeric, row)))
+    if not counts:
+        raise InputError("there is no row of numbers.")
+    width = max(counts, key=lambda each: (counts[each], each))
+    body = [row for row in rows if filled(row) == width and any(map(is_numeric, row))]
+    numeric = [
+        column for column in range(width) if 2 * sum(is_numeric(row[column]) for row in body) > len(body)
+    ] or range(width)
+    first = next(number for number, row in enumerate(rows) if row is body[0])
+    # A title such as "rate, 1000" has a number too, but text where the data have numbers; and the titles follow it.
+    for number, row in enumerate(rows[first : first + 100], start=first):
+        if (
+            filled(row) >= width > 1
+            and not any(map(is_numeric, row))
+            and any(_has_text(each, numeric) for each in rows[first:number])
+        ):
+            first = number + 1
+    while first and (row := rows[first - 1]) and is_numeric(row[0]) and not _has_text(row, numeric) and len(row) > 1:
+        first -= 1
+    above = [list(row) for row in rows[:first] if any(row)]
+    units = above.pop() if len(above) > 1 and all(map(_UNIT.fullmatch, above[-1])) and _heads(above[-2], width) else []
+    if (
+        not (titles := next((row for row in reversed(above) if _heads(row, width)), []))
+        and above
+        and 1 < filled(above[-1]) != width > 1
+    ):
+        titles = (
+            above[-1]
+            if all(len(cell.split()) <= 3 for cell in above[-1]) and width - filled(above[-1]) in (1, -1)
+            else []
+        )
+        if titles and filled(titles) < width:
+            raise InputError(f"there are {width} columns, but {filled(titles)} titles. Are its commas decimal ones?")
+    titles += [""] * (width - len(titles))
+    return [
+        f"{title} ({unit.strip('()[]')})" if unit.strip("-") else title
+        for title, unit in zip(titles[: max(width, filled(titles))], [*units, *[""] * len(titles)], strict=False)
+    ], first
+
+
+def _has_text(row: Sequence[str], columns: Iterable[int]) -> bool:
+    return any(not is_numeric(row[n]) and row[n].lower() not in _BLANKS for n in columns if n < len(row))
+
+
+def _heads(row: Sequence[str], width: int) -> bool:
+    return width <= filled(row) <= 2 * width and 2 * sum(map(bool, row)) >= width
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    doubtful = None
+    for cell in (cell for cell in cells if "," in cell and is_numeric(cell)):
+        if not _GROUPED["."].fullmatch(cell):
+            return ","
+        if "." in cell or cell.count(",") > 1:
+            return "."
+        doubtful = cell
+    if doubtful:
+        raise InputError(
+            f'"{doubtful}" may have a decimal comma, or be thousands. Say which, with decimal="," or decimal=".".'
+        )
+    return "."
+
+
+def number(cell: str, mark: str) -> float:
+    """NaN for a blank. A clock time is in seconds, and so is a date, from 1970."""
+    plain = re.sub(rf"[^-+\d{mark}]", "", cell) if _GROUPED[mark].fullmatch(cell) else cell
+    if ("," if mark == "." else ".") not in plain and "_" not in plain:
+        with contextlib.suppress(ValueError):
+            if not math.isinf(value := float(plain.replace(",", "."))):
+                return value
+    if cell.lower() in _BLANKS:
+        return math.nan
+    if re.fullmatch(r"\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?", cell):
+        return sum(
+            float(part) * size for part, size in zip(cell.replace(",", ".").split(":"), (3600, 60, 1), strict=True)
+        )
+    if ":" not in cell:
+        raise ValueError(cell)
+    moment = datetime.fromisoformat(cell)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def numbers_of(
+    rows: Sequence[tuple[int, Sequence[str]]], width: int, mark: str
+) -> tuple[Floats, list[int], dict[int, str]]:
+    """From rows with their line numbers: the values, their lines, and what is wrong with each column that has text."""
+    last = max(place for place, (_, cells) in enumerate(rows) if any(map(is_numeric, cells)))
+    rows, flaws = [row for row in rows[: last + 1] if any(row[1])], dict[int, str]()
+    values = np.full((len(rows), width), np.nan)
+    for row, (line, cells) in zip(values, rows, strict=True):
+        if filled(cells) > width:
+            raise InputError(f"line {line} has {filled(cells)} values, but the table has {width} columns.")
+        for column, cell in enumerate(cells[:width]):
+            try:
+                row[column] = number(cell, mark)
+            except ValueError:
+                flaws.setdefault(
+                    column, f'line {line} has "{cell:.40}" in column {column + 1}, where a number should be.'
+                )
+    return values, [line for line, _ in rows], flaws

@@ -1,0 +1,102 @@
+"""A table that has been read."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from linkwork.errors import InputError, listing, numbers, unknown
+from linkwork.model.system import Floats
+from linkwork.units import factor
+
+_TIME_NAMES = {"t", "time", "times", "timestamp", "seconds", "elapsed", "zeit", "temps", "tiempo", "時間", "時刻"}
+
+
+class Table:
+    """Columns of floats, by name or by position from 0. A blank cell is NaN.
+
+    Attributes:
+        names: the titles without their units; "column 1" and so on, if there are none.
+        units: by name, as the file gives them, or "".
+
+    A column that has text in it can be there, but asking for it is an error that gives the line.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        titles: Sequence[str],
+        rows: Floats,
+        lines: Any = None,
+        flaws: Mapping[int, str] | None = None,
+    ) -> None:
+        self.source, self._rows, self._lines, self._flaws = source, rows, lines, flaws or {}
+        self._titles, self.units = list(titles), dict[str, str]()
+        for number, title in enumerate(titles, start=1):
+            parts = re.fullmatch(
+                r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", title := unicodedata.normalize("NFKC", title).strip()
+            )
+            name, unit = (parts[1], parts[2].strip()) if parts else (title or f"column {number}", "")
+            self.units[f"{name} {number}" if name in self.units else name] = unit
+        self.names = list(self.units)
+
+    @classmethod
+    def of(cls, columns: Any) -> Table:
+        """From a mapping or a data frame."""
+        arrays = [numbers(str(name), columns[name]) for name in columns]
+        if len({each.shape for each in arrays}) != 1 or arrays[0].ndim != 1:
+            raise InputError("data must have columns of one length.", key="data")
+        return cls("data", list(map(str, columns)), np.column_stack(arrays))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"Table({len(self):,} rows of {listing(self.names)})"
+
+    def position(self, key: str | int) -> int:
+        if isinstance(key, int | np.integer) and -len(self.names) <= key < len(self.names):
+            return int(key) % len(self.names)
+        for names in (self.names, self._titles, [name.lower() for name in self.names]):
+            if key in names:
+                return names.index(key)
+        raise InputError(f"{self.source}: {unknown('column', key, self.names)}", key="column")
+
+    def __getitem__(self, key: str | int) -> Floats:
+        if (position := self.position(key)) in self._flaws:
+            raise InputError(f"{self.source}: {self._flaws[position]}", key="file")
+        return self._rows[:, position].copy()
+
+    def unit(self, key: str | int) -> str:
+        return self.units[self.names[self.position(key)]]
+
+    def place(self, row: int) -> str:
+        return f"{self.source}: " + (f"row {row + 1}" if self._lines is None else f"line {self._lines()[row]}")
+
+    def time_name(self) -> str | None:
+        """The one column whose title says that it is the time."""
+        found = [name for name in self.names if re.split(r"[\s_/]", name.lower())[0] in _TIME_NAMES]
+        return found[0] if len(found) == 1 else None
+
+    def whole(self, key: str | int) -> Floats:
+        """A column that must have no blank."""
+        if (blank := np.isnan(column := self[key])).any():
+            raise InputError(
+                f'{self.place(int(blank.argmax()))} has no number for "{self.names[self.position(key)]}".', key="file"
+            )
+        return column
+
+    def seconds(self, key: str | int) -> Floats:
+        """A column of times, which must not run backward."""
+        name, times = self.names[self.position(key)], self.whole(key)
+        unit = self.unit(key) or next(iter(re.findall(r"[\s_/](ms|us|µs|μs|ns|min)$", name)), "")
+        if (back := np.diff(times) < 0).any():
+            row = int(back.argmax()) + 1
+            raise InputError(
+                f"{self.place(row)}: the time runs backward, from {times[row - 1]:g} to {times[row]:g}.", key="file"
+            )
+        return times * factor(f'the unit of "{name}"', unit, "s")

@@ -1,0 +1,287 @@
+"""`fit`: the parameters and the start that make a System follow measurements."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, LinkworkError, finite, not_negative, positive, warn
+from linkwork.files.reading import read_table
+from linkwork.files.table import Table
+from linkwork.interrupts import interruptible
+from linkwork.learn.descent import Descent
+from linkwork.learn.measured import Column, Key, Marker, Measured
+from linkwork.learn.segments import Segments, Shooter
+from linkwork.learn.space import matching, ordered
+from linkwork.learn.verdict import Curves, judged, uncertainties
+from linkwork.model import signals
+from linkwork.model.draft import Draft
+from linkwork.model.system import Floats, System
+from linkwork.model.system import Table as Values
+from linkwork.solve.job import checked_system, prepared, single_job
+from linkwork.solve.launch import thread_count
+from linkwork.solve.settings import checked_settings
+
+MOST_FREE, _MOST_SAMPLES = 200, 20_000
+# Segments are joined for as long as an error in a start grows no more than this along one.
+_MOST_GROWTH = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What `fit` found. `plot` draws it.
+
+    Attributes:
+        values, errors: by name. An error is one standard deviation, and infinite for a value that is undetermined.
+        undetermined: the ways in which the values can change together, unseen, each as relative changes by name.
+        start: the state at the first time that was fitted.
+        rms, validation: each signal's RMS error in the fit, and in predicting the data that were kept out.
+        validation_rms: the latter over the signals that have the first one's unit; NaN if none were kept out.
+        segment, horizon: the seconds that one run lasted, in the fit and in the prediction.
+        success, message: whether it converged and explains the data, and why not.
+        system: the System with these values and this start.
+    """
+
+    values: dict[str, float]
+    errors: dict[str, float]
+    undetermined: list[dict[str, float]]
+    start: dict[str, float]
+    rms: dict[str, float]
+    validation: dict[str, float]
+    validation_rms: float
+    segment: float
+    horizon: float
+    success: bool
+    message: str
+    system: System
+    _curves: tuple[Curves, ...]
+
+
+@interruptible()
+def fit(
+    system: System,
+    data: Table | Mapping[str, Any] | str | os.PathLike[str],
+    free: str | Sequence[str] | Mapping[str, tuple[float, float] | None],
+    *,
+    columns: Mapping[str, Key | Column | Marker] | None = None,
+    time: Key | None = None,
+    rate: float | None = None,
+    between: tuple[float, float] | None = None,
+    kept_out: float = 0.2,
+    segment: float | None = None,
+    horizon: float | None = None,
+    robust: bool = False,
+    params: Mapping[str, float] | None = None,
+    threads: int | None = None,
+    **solver: Any,
+) -> Fit:
+    """Estimate the `free` parameters, from the System's own values on, by multiple shooting.
+
+    Args:
+        data: a file, a Table, or columns by name. Those named like states or outputs are fitted, and those named
+            like inputs drive it.
+        free: names, which may have * in them; or a mapping of names to their bounds.
+        columns: for each state, output or input, its column, `Column` or `Marker`.
+        time, rate: the column of the times, if it is not called so; or the rows in a second.
+        between: the times to use. The last share of those, `kept_out`, is not fitted but predicted.
+        segment: the longest that one run lasts. By default as long as chaos allows.
+        horizon: how far ahead it predicts; by default the segment.
+        robust: whether outliers count less (Cauchy's loss).
+        solver: method, dt, rtol, atol and max_step, as for `simulate`.
+    """
+    table = (
+        read_table(data) if isinstance(data, str | os.PathLike) else data if isinstance(data, Table) else Table.of(data)
+    )
+    record = Measured.of(table, checked_system(system), columns or {}, time, rate)
+    known = {name: np.isfinite(values) for name, values in record.inputs.items()}
+    inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
+    driven, named = prepared(_without_stops(system), params, inputs, None)
+    bounds, (fitted, rest) = _bounds(driven, free), _split(record, between, kept_out)
+    if not solver.keys() & {"dt", "rtol"}:
+        solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853"} | solver
+    base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
+    shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
+    ends = np.reshape(list(bounds.values()), (-1, 2)).T
+    values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
+    best = _lengthened(
+        shooter, fitted, values, ends, math.inf if segment is None else positive("segment", segment), robust
+    )
+    lasts = float(np.ptp(best.segments.t, axis=1).max())
+    horizon = lasts if horizon is None else positive("horizon", horizon)
+    curves = [Curves.of(best.segments, best.misses, shooter.signals)]
+    if len(rest.t):
+        curves.append(_predicted(best, rest, horizon))
+    return _result(
+        replace(system, params=Values({**system.params, **(params or {})})), best, tuple(curves), lasts, horizon
+    )
+
+
+def _without_stops(system: System) -> System:
+    """Events that change nothing would only cut segments short."""
+    if all(trigger.reset for trigger in system.equations.triggers):
+        return system
+    draft = Draft.of(system)
+    draft.events = [(replace(trigger, stop_after=0), when, jump) for trigger, when, jump in draft.events if jump]
+    return draft.finish()
+
+
+def _bounds(system: System, free: Any) -> dict[str, tuple[float, float]]:
+    """A value that must not be below zero is bounded there."""
+    found = {}
+    for pattern, pair in (
+        free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
+    ).items():
+        for name in matching(pattern, system.positions, "free"):
+            rule = system.rules.get(name, finite)
+            least = 1e-6 * system.params[name] if rule is positive else 0.0 if rule is not_negative else -math.inf
+            found[name] = (least, math.inf) if pair is None else ordered(f"free.{pattern}", pair)
+            rule(f"free.{pattern}", max(found[name][0], -1e300))
+    if not 1 <= len(found) <= MOST_FREE:
+        raise InputError(f"free must name from 1 to {MOST_FREE} parameters, but names {len(found):,}.", key="free")
+    return found
+
+
+def _split(record: Measured, between: tuple[float, float] | None, kept_out: float) -> tuple[Measured, Measured]:
+    """A long record is thinned, since its neighbouring samples say much the same."""
+    first, last = (-math.inf, math.inf) if between is None else ordered("between", between)
+    if not 0 <= finite("kept_out", kept_out) < 1:
+        raise InputError(f"kept_out must be a share from 0 up to 1, but is {kept_out:g}.", key="kept_out")
+    rows = np.flatnonzero((record.t >= first) & (record.t <= last) & (np.diff(record.t, prepend=-np.inf) > 0))
+    rows = rows[:: 1 + len(rows) // _MOST_SAMPLES]
+    if (cut := round(len(rows) * (1 - kept_out))) < 10:
+        raise InputError(f"a fit needs at least 10 samples at different times, but has {cut}.", key="between")
+    return record.part(rows[:cut]), record.part(rows[cut:] if len(rows) - cut >= 10 else rows[:0])
+
+
+def _shortest(record: Measured, states: int) -> int:
+    """The samples in a first segment: about a third of a swing, over which even a poor guess stays near the data."""
+    centred = np.nan_to_num((first := next(iter(record.signals.values()))) - np.nanmean(first))
+    alike = np.fft.irfft(abs(np.fft.rfft(centred, 2 * len(centred))) ** 2)
+    swings = max(
+        1, int(np.count_nonzero(np.diff(np.sign(np.diff(np.convolve(centred, np.ones(5), "valid")[::5]))))) // 2
+    )
+    return max(
+        8,
+        4 * states // len(record.signals),
+        min(2 * int((alike < alike[0] / 2).argmax()), len(centred) // (3 * swings)),
+    )
+
+
+def _guesses(system: System, record: Measured) -> Floats:
+    """The state at every row: as measured, or as the slope of what is, or else the System's start."""
+    from scipy.ndimage import gaussian_filter1d, median_filter
+
+    guesses, derivative = np.tile(system.start, (len(record.t), 1)), system.equations.derivative
+    rates, symbols = ca.vertsplit(derivative(*(arguments := derivative.sx_in()))), ca.vertsplit(arguments[1])
+    columns = {
+        name: np.interp(record.t, record.t[ok], values[ok])
+        for name, values in record.signals.items()
+        if (ok := np.isfinite(values)).any()
+    }
+    for name in (name for name in columns if name in system.coordinates):
+        coordinate = system.coordinates[name]
+        now = coordinate.offset + sum(
+            weight * guesses[:, system.states.index(key)] for key, weight in coordinate.weights.items()
+        )
+        for key, share in coordinate.direction.items():
+            guesses[:, system.states.index(key)] += (columns[name] - now) * share
+    for number, name in enumerate(system.states):
+        guesses[:, number] = median_filter(columns[name], 3) if name in columns else guesses[:, number]
+    for number, rate in enumerate(rates):
+        for other in (
+            other
+            for other, symbol in enumerate(symbols)
+            if ca.is_equal(rate, symbol) and np.ptp(guesses[:, other]) == 0
+        ):
+            guesses[:, other] = np.gradient(gaussian_filter1d(guesses[:, number], 1.5, mode="nearest"), record.t)
+    return guesses
+
+
+def _lengthened(
+    shooter: Shooter, record: Measured, values: Floats, bounds: Floats, longest: float, robust: bool
+) -> Descent:
+    """Fit short segments, and then join neighbours and fit again."""
+    system = shooter.base.system
+    guesses, size = _guesses(system, record), min(_shortest(record, len(system.states)), len(record.t))
+    if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
+        size = len(record.t)
+    sizes = np.array([np.nanstd(each) or 1.0 for each in record.signals.values()])
+    scales = np.append(
+        np.where(guesses.std(axis=0) > 1e-12, guesses.std(axis=0), 1),
+        np.where(values, abs(values), np.minimum(np.ptp(bounds, axis=0), 1e-2)),
+    )
+    firsts = np.arange(len(record.t) // size) * len(record.t) // (len(record.t) // size)
+    best = Descent(
+        shooter,
+        Segments.of(record, firsts),
+        guesses[firsts],
+        values,
+        bounds,
+        scales,
+        sizes / (20 if robust else 1),
+        robust,
+    )
+    if not np.isfinite(best.misses).all():
+        raise LinkworkError(
+            "with the first values, a run from the measured states breaks down. Check the columns' units and the guess."
+        )
+
+    def again(last: Descent, **changes: Any) -> Descent:
+        return replace(last, noise=np.maximum(last.spread(), 1e-9 * sizes), converged=False, rounds=0, **changes)
+
+    best.run(1e-2)
+    while len(firsts) > 1 and 2 * np.ptp(best.segments.t, axis=1).mean() <= longest:
+        kept = np.arange(0, len(firsts) - 1, 2)
+        joined = again(best, segments=Segments.of(record, firsts[kept]), starts=best.starts[kept]).run(1e-2)
+        if not joined.converged or (longest == math.inf and (joined.growth / sizes).max() > _MOST_GROWTH):
+            break
+        best, firsts = joined, firsts[kept]
+    return again(again(best).run(1e-4)).run(1e-6)
+
+
+def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
+    """Each piece's start is found from its first few samples, and the rest is the model's own."""
+    pieces = int(np.clip(round(np.ptp(record.t) / horizon), 1, len(record.t) // 10))
+    firsts, system = np.arange(pieces) * len(record.t) // pieces, best.shooter.base.system
+    heads = Segments.of(record, firsts, _shortest(record, len(system.states)))
+    starts = (
+        replace(best, segments=heads, starts=_guesses(system, record)[firsts], converged=False, rounds=0)
+        .run(1e-3, frozen=True)
+        .starts
+    )
+    whole = replace(best, segments=Segments.of(record, firsts), starts=starts)
+    return Curves.of(whole.segments, whole.misses, best.shooter.signals)
+
+
+def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: float, horizon: float) -> Fit:
+    names, units = best.shooter.free, [system.units.get(name, "") for name in best.shooter.signals]
+    values, (errors, undetermined) = dict(zip(names, best.values.tolist(), strict=True)), uncertainties(best, curves[0])
+    validation = curves[1].rms if len(curves) > 1 else {}
+    alike = [x**2 for x, unit in zip(validation.values(), units, strict=False) if unit == units[0]]
+    success, message = judged(best, curves)
+    if not success:
+        warn(message)
+    start = best.starts[0, : len(system.states)].tolist()
+    params = Values({name: values.get(name, x) for name, x in system.params.items()})
+    resting = tuple(map(values.get, system.inputs, system.resting_inputs))
+    return Fit(
+        values=values,
+        errors=errors,
+        undetermined=undetermined,
+        start=dict(zip(system.states, start, strict=True)),
+        rms=curves[0].rms,
+        validation=validation,
+        validation_rms=math.sqrt(np.mean(alike)) if alike else math.nan,
+        segment=segment,
+        horizon=horizon,
+        success=success,
+        message=message,
+        system=replace(system, params=params, start=tuple(start), resting_inputs=resting),
+        _curves=curves,
+    )
