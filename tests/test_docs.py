@@ -35,7 +35,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("package", [lw, lw.control, lw.signals, lw.studies], ids=lambda package: package.__name__)
+@pytest.mark.parametrize(
+    "package", [lw, lw.control, lw.files, lw.signals, lw.studies], ids=lambda package: package.__name__
+)
 def test_every_public_name_loads_and_is_in_the_manual(package):
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in package.__all__ if not getattr(package, name) or name not in manual] == []

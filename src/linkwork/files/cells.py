@@ -16,7 +16,7 @@ from linkwork.errors import InputError
 from linkwork.model.system import Floats
 
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
-_LOOKS_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,:T +'-]*(?:[eEdD][-+]?\d+|Z)?")
+_LOOKS_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,:T +'-]*(?<!,)(?:[eEdD][-+]?\d+|Z)?")
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+(?:[{mark}]\d*)?")
     for mark, other in ((".", ","), (",", "."))
@@ -43,7 +43,7 @@ def filled(cells: Sequence[str]) -> int:
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
 
 
-def split_head(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
+def split_head(rows: Sequence[Sequence[str]], commas: bool) -> tuple[list[str], int]:
     """The titles, with their units, and the number of the first row of data."""
     counts = Counter(filled(row) for row in rows if any(map(is_numeric, row)))
     if not counts:
@@ -66,21 +66,12 @@ def split_head(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
         first -= 1
     above = [list(row) for row in rows[:first] if any(row)]
     units = above.pop() if len(above) > 1 and all(map(_UNIT.fullmatch, above[-1])) and _heads(above[-2], width) else []
-    if (
-        not (titles := next((row for row in reversed(above) if _heads(row, width)), []))
-        and above
-        and 1 < filled(above[-1]) != width > 1
-    ):
-        titles = (
-            above[-1]
-            if all(len(cell.split()) <= 3 for cell in above[-1]) and width - filled(above[-1]) in (1, -1)
-            else []
-        )
-        if titles and filled(titles) < width:
-            raise InputError(f"there are {width} columns, but {filled(titles)} titles. Are its commas decimal ones?")
+    titles = next((row for row in reversed(above) if _heads(row, width)), [])
+    if commas and not titles and above and 1 < filled(above[-1]) < width:
+        raise InputError(f"there are {width} columns, but {filled(above[-1])} titles. Are its commas decimal ones?")
     titles += [""] * (width - len(titles))
     return [
-        f"{title} ({unit.strip('()[]')})" if unit.strip("-") else title
+        f"{title} ({unit.strip('()[]')})" if unit.strip("-") and not title.endswith((")", "]")) else title
         for title, unit in zip(titles[: max(width, filled(titles))], [*units, *[""] * len(titles)], strict=False)
     ], first
 

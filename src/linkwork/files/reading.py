@@ -18,10 +18,14 @@ import numpy as np
 from linkwork.errors import InputError, listing, unknown
 from linkwork.files import cells
 from linkwork.files.table import Table
-from linkwork.files.text import decoded, read_bytes
+from linkwork.files.text import WIDE_MARKS, decoded, read_bytes
 
 MOST_BYTES, MOST_COLUMNS = 2_000_000_000, 20_000
 _DELIMITERS, _SAMPLE = ("\t", ";", "|", ",", " "), 500
+# The bytes from which a text file's form is worked out.
+_START = 1_000_000
+# But #N/A and #DIV/0! are a spreadsheet's errors.
+_REMARK = re.compile(r"^\s*(?!#N/A|#[A-Z/0]+[!?])(#|%|//)+ *")
 
 
 def read_table(
@@ -38,14 +42,14 @@ def read_table(
     try:
         if decimal not in (None, ".", ",") or (delimiter is not None and len(delimiter) != 1):
             raise InputError('delimiter must be one character, and decimal "." or ",".')
-        content = read_bytes(Path(path), MOST_BYTES)
+        content = read_bytes(Path(path), MOST_BYTES, _START)
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError("this is an old Excel file. Save it as .xlsx or as CSV.")
         if content.startswith(b"MATLAB"):
-            return _matlab(source, content)
+            return _matlab(source)
         if content.startswith(b"PK\x03\x04"):
-            return _workbook(source, content, sheet, decimal)
-        return _text(source, decoded(content, legacy=True), delimiter, decimal)
+            return _workbook(source, sheet, decimal)
+        return _text(source, content, delimiter, decimal)
     except (InputError, csv.Error) as error:
         raise InputError(f"{source}: {error}", key="file") from None
 
@@ -59,13 +63,9 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
         yield [cells.cleaned(each) for each in (found[1:] if delimiter == "|" == line[:1] else found)]
 
 
-def _is_remark(line: str) -> bool:
-    return line.lstrip().startswith(("#", "%", "//")) and not line.lstrip().startswith("#N/A")
-
-
 def _delimiter(lines: list[str], decimal: str | None) -> str:
     """The first that parts the most lines into nothing but numbers."""
-    data = [line for line in lines if re.search(r"\d", line) and not _is_remark(line)][-50:]
+    data = [line for line in lines if re.search(r"\d", line) and not _REMARK.match(line)][-50:]
 
     def merit(mark: str) -> tuple[bool, float]:
         rows = list(_rows(data, mark))
@@ -90,46 +90,63 @@ def _delimiter(lines: list[str], decimal: str | None) -> str:
     return best
 
 
-def _text(source: str, text: str, delimiter: str | None, decimal: str | None) -> Table:
-    head = text[:2_000_000].split("\n", _SAMPLE)
-    head = head[:-1] if len(head) > _SAMPLE or len(text) > 2_000_000 else head
+def _text(source: str, content: bytes, delimiter: str | None, decimal: str | None) -> Table:
+    """`content` is the start of the file, or all of a small one."""
+    whole = len(content) < _START
+    head = decoded(content if whole else _whole_lines(content), legacy=True).split("\n", _SAMPLE)[:_SAMPLE]
     delimiter = delimiter or _delimiter(head, decimal)
+    rows = list(_rows((_REMARK.sub("", line) for line in head), delimiter))
     # The titles may be in a remark, as NumPy writes them, but no remark is data.
-    rows = [
-        [] if _is_remark(line) and any(map(cells.is_numeric, row)) else row
-        for line, row in zip(
-            head,
-            _rows((re.sub(r"^\s*(#|%|//)+ *", "", line) if _is_remark(line) else line for line in head), delimiter),
-            strict=True,
-        )
-    ]
-    titles, first = _head(rows)
-    start = sum(len(line) + 1 for line in head[:first])
+    widths = {
+        len(row)
+        for line, row in zip(head, rows, strict=True)
+        if not _REMARK.match(line) and any(map(cells.is_numeric, row))
+    }
+    for line, row in zip(head, rows, strict=True):
+        if _REMARK.match(line) and (len(row) not in widths or any(map(cells.is_numeric, row))):
+            row.clear()
+    titles, first = _head(rows, delimiter == ",")
 
     def numbered() -> list[tuple[int, str]]:
-        lines = enumerate(text[start:].split("\n"), start=first + 1)
-        return [(number, line) for number, line in lines if line.strip() and not _is_remark(line)]
+        lines = decoded(content if whole else read_bytes(Path(source), MOST_BYTES), legacy=True).split("\n")
+        return [
+            (number, line)
+            for number, line in enumerate(lines[first:], start=first + 1)
+            if line.strip() and not _REMARK.match(line)
+        ]
 
-    commas = delimiter != "," and decimal != "." and text.find(",", start) >= 0
-    with contextlib.suppress(ValueError):  # Most files are plain, and NumPy reads those many times as fast.
-        if not commas or (
-            text.find(".", start) < 0
-            and (decimal or cells.decimal_mark(cell for row in rows[first:] for cell in row)) == ","
-        ):
-            body = io.BytesIO((text[start:].replace(",", ".") if commas else text[start:]).encode("ascii"))
-            values = np.loadtxt(
-                body, delimiter=None if delimiter == " " else delimiter, comments=None, ndmin=2, encoding="latin1"
-            )
-            if values.shape[1] == len(titles) and not np.isinf(values).any():
+    if not whole:
+        import pandas
+
+        mark = decimal or cells.decimal_mark(cell for row in rows[first:] for cell in row)
+        form: Any = {"sep": r"\s+" if delimiter == " " else delimiter, "decimal": mark, "quoting": csv.QUOTE_NONE}
+        with contextlib.suppress(ValueError):  # A large file is mostly plain, and pandas reads that far faster.
+            encoding = "utf-16" if content.startswith(WIDE_MARKS) else "latin1"
+            values = pandas.read_csv(
+                Path(source).absolute(),
+                skiprows=first,
+                header=None,
+                dtype=float,
+                encoding=encoding,
+                compression=None,
+                **form,
+            ).to_numpy()
+            if values.shape[1] == len(titles) and not np.isinf(values).any() and not np.isnan(values[-1]).all():
                 return Table(source, titles, values, lambda: [number for number, _ in numbered()])
     numbers, lines = zip(*numbered(), strict=True)
     return _of_cells(source, titles, list(zip(numbers, _rows(lines, delimiter), strict=True)), decimal)
 
 
-def _head(rows: list[list[str]]) -> tuple[list[str], int]:
+def _whole_lines(start: bytes) -> bytes:
+    if start.startswith(WIDE_MARKS):
+        return start.decode("utf-16", errors="ignore").rpartition("\n")[0].encode()
+    return start[: max(start.rfind(b"\n"), start.rfind(b"\r"))]
+
+
+def _head(rows: list[list[str]], commas: bool = False) -> tuple[list[str], int]:
     if (widest := max(map(len, rows), default=0)) > MOST_COLUMNS:
         raise InputError(f"it has {widest:,} columns, and the limit is {MOST_COLUMNS:,}.")
-    return cells.split_head(rows)
+    return cells.split_head(rows, commas)
 
 
 def _of_cells(source: str, titles: list[str], rows: list[tuple[int, list[str]]], decimal: str | None) -> Table:
@@ -150,14 +167,17 @@ def _of_cells(source: str, titles: list[str], rows: list[tuple[int, list[str]]],
     )
 
 
-def _workbook(source: str, content: bytes, sheet: str | None, decimal: str | None) -> Table:
+def _workbook(source: str, sheet: str | None, decimal: str | None) -> Table:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):
+        with zipfile.ZipFile(source) as archive, warnings.catch_warnings(action="ignore"):
             if (size := sum(each.file_size for each in archive.infolist())) > MOST_BYTES:
                 raise InputError(f"it unpacks to {size:,} bytes, and the limit is {MOST_BYTES:,}.")
-            book, sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True), {}
+            book, sheets = (
+                openpyxl.load_workbook(io.BytesIO(Path(source).read_bytes()), read_only=True, data_only=True),
+                {},
+            )
             for each in book.worksheets:
                 each.reset_dimensions()
                 sheets[each.title] = [["" if x is None else cells.cleaned(str(x)) for x in row] for row in each.values]
@@ -178,7 +198,7 @@ def _workbook(source: str, content: bytes, sheet: str | None, decimal: str | Non
     return _of_cells(source, titles, list(enumerate(sheets[names[0]], start=1))[first:], decimal)
 
 
-def _matlab(source: str, content: bytes) -> Table:
+def _matlab(source: str) -> Table:
     """The columns are those of the longest arrays, in structures too."""
     import scipy.io
 
@@ -190,7 +210,7 @@ def _matlab(source: str, content: bytes) -> Table:
             yield from ((stem + f" {number + 1}" * (value.ndim == 2), each) for number, each in enumerate(wide))
 
     try:
-        found = dict(arrays("", scipy.io.loadmat(io.BytesIO(content), simplify_cells=True)))
+        found = dict(arrays("", scipy.io.loadmat(source, appendmat=False, simplify_cells=True)))
     except NotImplementedError:
         raise InputError("this is MATLAB's format 7.3. Save it with: save(name, '-v7')") from None
     except Exception as error:

@@ -80,12 +80,13 @@ class Descent:
         loose = ~(
             frozen | ((self.values <= self.bounds[0]) & (pull > 0)) | ((self.values >= self.bounds[1]) & (pull < 0))
         )
-        step, sizes = np.zeros(len(pull)), np.maximum(np.diag(matrix), 0)[loose]
-        if loose.any():
-            floor = 1e-6 * sizes.max() + 1e-200
-            step[loose] = -np.linalg.solve(
-                matrix[np.ix_(loose, loose)] + np.diag(max(damping, 1e-8) * (sizes + floor)), pull[loose]
-            )
+        sizes, room = np.maximum(np.diag(matrix), 0), (self.bounds - self.values) / self.scales[n:]
+        matrix, step = matrix + np.diag(max(damping, 1e-8) * (sizes + 1e-6 * sizes.max() + 1e-200)), np.zeros(len(pull))
+        while loose.any():  # A value that would pass its bound stops there, and the others make up for it.
+            step[loose] = -np.linalg.solve(matrix[np.ix_(loose, loose)], (pull + matrix @ (step * ~loose))[loose])
+            if not (past := loose & (step != (step := np.clip(step, *room)))).any():
+                break
+            loose &= ~past
         values = np.clip(self.values + step * self.scales[n:], *self.bounds)
         return self.starts + follow @ np.append((values - self.values) / self.scales[n:], 1) * self.scales[:n], values
 

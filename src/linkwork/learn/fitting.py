@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,8 +29,9 @@ from linkwork.solve.launch import thread_count
 from linkwork.solve.settings import checked_settings
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
-# Segments are joined for as long as an error in a start grows no more than this along one.
-_MOST_GROWTH = 100.0
+# Segments are joined for as long as an error in a start grows no more than this along one, and the model strays from
+# the data by no more than this share of their spread.
+_MOST_GROWTH, _MOST_STRAY = 100.0, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ def fit(
         columns: for each state, output or input, its column, `Column` or `Marker`.
         time, rate: the column of the times, if it is not called so; or the rows in a second.
         between: the times to use. The last share of those, `kept_out`, is not fitted but predicted.
-        segment: the longest that one run lasts. By default as long as chaos allows.
+        segment: the longest that one run lasts. By default as long as chaos and the model allow.
         horizon: how far ahead it predicts; by default the segment.
         robust: whether outliers count less (Cauchy's loss).
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
@@ -160,17 +161,24 @@ def _split(record: Measured, between: tuple[float, float] | None, kept_out: floa
 
 
 def _shortest(record: Measured, states: int) -> int:
-    """The samples in a first segment: about a third of a swing, over which even a poor guess stays near the data."""
-    centred = np.nan_to_num((first := next(iter(record.signals.values()))) - np.nanmean(first))
-    alike = np.fft.irfft(abs(np.fft.rfft(centred, 2 * len(centred))) ** 2)
-    swings = max(
-        1, int(np.count_nonzero(np.diff(np.sign(np.diff(np.convolve(centred, np.ones(5), "valid")[::5]))))) // 2
-    )
-    return max(
-        8,
-        4 * states // len(record.signals),
-        min(2 * int((alike < alike[0] / 2).argmax()), len(centred) // (3 * swings)),
-    )
+    """The samples in a first segment: about a sixth of a swing, over which even a poor guess stays near the data."""
+    from scipy.ndimage import gaussian_filter1d
+
+    spans = []
+    for values in record.signals.values():
+        known = np.isfinite(values)
+        filled = np.interp(record.t, record.t[known], values[known]) if known.any() else 0 * record.t
+        # Of the slope, so that a link which tumbles does not seem slow.
+        slope = gaussian_filter1d(filled, 3, order=1, mode="nearest")
+        alike = np.fft.irfft(abs(np.fft.rfft(slope - slope.mean(), 2 * len(slope))) ** 2)
+        spans.append(int((alike < alike[0] / 2).argmax()))
+    return max(8, 4 * states // len(record.signals), min(spans))
+
+
+def _spreads(system: System, names: Iterable[str], columns: Any) -> Floats:
+    """How much each varies. An angle's whole turns do not count."""
+    most = [1.0 if system.units.get(name) == "rad" else np.inf for name in names]
+    return np.minimum([spread if (spread := np.nanstd(each)) > 1e-12 else 1.0 for each in columns], most)
 
 
 def _guesses(system: System, record: Measured) -> Floats:
@@ -211,9 +219,9 @@ def _lengthened(
     guesses, size = _guesses(system, record), min(_shortest(record, len(system.states)), len(record.t))
     if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
         size = len(record.t)
-    sizes = np.array([np.nanstd(each) or 1.0 for each in record.signals.values()])
+    sizes = _spreads(system, record.signals, record.signals.values())
     scales = np.append(
-        np.where(guesses.std(axis=0) > 1e-12, guesses.std(axis=0), 1),
+        _spreads(system, system.states, guesses.T),
         np.where(values, abs(values), np.minimum(np.ptp(bounds, axis=0), 1e-2)),
     )
     firsts = np.arange(len(record.t) // size) * len(record.t) // (len(record.t) // size)
@@ -239,7 +247,8 @@ def _lengthened(
     while len(firsts) > 1 and 2 * np.ptp(best.segments.t, axis=1).mean() <= longest:
         kept = np.arange(0, len(firsts) - 1, 2)
         joined = again(best, segments=Segments.of(record, firsts[kept]), starts=best.starts[kept]).run(1e-2)
-        if not joined.converged or (longest == math.inf and (joined.growth / sizes).max() > _MOST_GROWTH):
+        strays = (joined.spread() > np.maximum(1.3 * best.spread(), _MOST_STRAY * sizes)).any()
+        if not joined.converged or (longest == math.inf and (strays or (joined.growth / sizes).max() > _MOST_GROWTH)):
             break
         best, firsts = joined, firsts[kept]
     return again(again(best).run(1e-4)).run(1e-6)
@@ -264,7 +273,7 @@ def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: 
     values, (errors, undetermined) = dict(zip(names, best.values.tolist(), strict=True)), uncertainties(best, curves[0])
     validation = curves[1].rms if len(curves) > 1 else {}
     alike = [x**2 for x, unit in zip(validation.values(), units, strict=False) if unit == units[0]]
-    success, message = judged(best, curves)
+    success, message = judged(best, curves, _spreads(system, curves[0].names, curves[0].seen.T))
     if not success:
         warn(message)
     start = best.starts[0, : len(system.states)].tolist()

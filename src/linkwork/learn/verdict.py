@@ -82,16 +82,15 @@ def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list
     return dict(zip(names, errors.tolist(), strict=True)), combinations
 
 
-def judged(best: Descent, curves: Sequence[Curves]) -> tuple[bool, str]:
+def judged(best: Descent, curves: Sequence[Curves], spreads: Floats) -> tuple[bool, str]:
     if not best.converged:
         return False, "the fit has not converged. Give a nearer guess, bounds, or fewer free values."
-    spreads = np.nanstd(curves[0].seen, axis=0)
     for each, most, verb in zip(
         curves, (_EXPLAINED, _PREDICTED), ("explains the data", "predicts the data that were kept out"), strict=False
     ):
         misses = each.typical if best.robust else np.array(list(each.rms.values()))
         noisy = (each.correlation < _WHITE) & (misses < 0.9 * spreads)
-        if (poor := (misses > most * spreads + 1e-9) & ~noisy & (spreads > 0)).any():
+        if (poor := (misses > most * spreads) & ~noisy).any():
             shares = listing(
                 f"{name} by {miss / spread:.0%}"
                 for name, miss, spread, bad in zip(each.names, misses, spreads, poor, strict=True)

@@ -62,7 +62,7 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
         from linkwork.draw.plots import plot
 
         if data is None:
-            write_csv(aside / "data.csv", table.names, np.column_stack([table[name] for name in table.names]))
+            write_csv(aside / "data.csv", table._titles, np.column_stack([table[name] for name in table.names]))
         write_scenario(aside / "fitted.toml", fitted.document.given())
         rows = [
             np.column_stack([each.t, np.full(len(each.t), number), -each.misses])

@@ -1,0 +1,107 @@
+import codecs
+
+import numpy as np
+import openpyxl
+import pytest
+import scipy.io
+from hypothesis import given
+from hypothesis import strategies as st
+
+import linkwork as lw
+from linkwork.files import read_table
+
+VALUES = st.lists(st.tuples(*[st.floats(-1e6, 1e6, allow_subnormal=False)] * 3), min_size=2, max_size=8)
+FORMS = st.sampled_from(
+    [(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", "."), ("\t", ","), ("  ", "."), (" ", ",")]
+)
+HEADS = st.sampled_from(["", "A title\n\n", "# taken at 25 degrees, run 3\n", "Versuch 7\nmass A\n"])
+
+
+def read(folder, content, **options):
+    (folder / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(folder / "table", **options)
+
+
+@given(
+    VALUES,
+    FORMS,
+    HEADS,
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp932"]),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+    st.integers(0, 2),
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, values, form, head, encoding, ending, titling):
+    (delimiter, decimal), rows = form, [[f"{x:.5f}" for x in row] for row in values]
+    titles = [[], [["t (s)", "角度 [deg]", "x"]], [["t", "角度", "x"], ["s", "deg", "m"]]][titling]
+    lines = [delimiter.join(row) for row in titles] + [
+        delimiter.join(x.replace(".", decimal) for x in row) for row in rows
+    ]
+    table = read(tmp_path_factory.getbasetemp(), (head + ending.join(lines) + ending).encode(encoding))
+    assert np.array_equal([table[n] for n in range(len(table.names))], np.array(rows, dtype=float).T)
+    assert not titling or (table.names, table.unit("角度")) == (["t", "角度", "x"], "deg")
+
+
+@given(st.text('0123456789,.;\t \n-eE#"tx()', max_size=60))
+def test_no_text_gives_any_error_but_ours(tmp_path_factory, text):
+    try:
+        table = read(tmp_path_factory.getbasetemp(), text)
+        assert all(len(table[name]) == len(table) > 0 for name in table.names)
+    except lw.InputError as error:
+        assert "table" in str(error)
+
+
+def test_a_tracker_export_with_blank_cells_and_a_text_column(tmp_path):
+    table = read(
+        tmp_path, "mass A\t\t\t\nt\tθ\tω\tnote\n0,000E0\t1,5E1\t\t\n3,3E-2\t1,4E1\t-2,5E0\tok\n6,7E-2\t1,2E1\t\t\n"
+    )
+    assert (table["t"].tolist(), table[1].tolist()) == ([0, 0.033, 0.067], [15, 14, 12])
+    assert np.array_equal(table["ω"], [np.nan, -2.5, np.nan], equal_nan=True)
+    with pytest.raises(lw.InputError, match='line 4 has "ok"'):
+        table["note"]
+
+
+def test_a_loggers_preamble_and_clock_times(tmp_path):
+    table = read(tmp_path, "rate,1000\ngain,2\ntime,a\n12:00:59.5,1\n12:01:00,2\n12:01:00.5,3\n")
+    assert (np.diff(table["time"]).tolist(), table["a"].tolist()) == ([0.5, 0.5], [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "options", "first"),
+    [
+        ("1,234\n5,678\n", "one number or two", {"decimal": ","}, 1.234),
+        ("1,234\n5,678\n", "one number or two", {"delimiter": ","}, 1),
+        ("a;b\n1,234;7\n5,678;8\n", "decimal comma, or be thousands", {"decimal": "."}, 1234),
+    ],
+)
+def test_what_is_ambiguous_names_the_option_that_settles_it(text, cause, options, first, tmp_path):
+    with pytest.raises(lw.InputError, match=f"{cause}.*{next(iter(options))}="):
+        read(tmp_path, text)
+    assert read(tmp_path, text, **options)[0][0] == first
+
+
+def test_excel_and_matlab_files(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["My rig"], [], ["t", "x"], ["(s)", "(mm)"], [0, 1.5], [0.1, None], [0.2, 3]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    scipy.io.savemat(tmp_path / "a.mat", {"log": {"t": [0, 0.1, 0.2], "x": [1.5, np.nan, 3]}, "rate": 10})
+    sheet, saved = read_table(tmp_path / "a.xlsx"), read_table(tmp_path / "a.mat")
+    assert (sheet.units, saved.names) == ({"t": "s", "x": "mm"}, ["log.t", "log.x"])
+    for table in (sheet, saved):
+        assert np.array_equal([table[0], table[1]], [[0, 0.1, 0.2], [1.5, np.nan, 3]], equal_nan=True)
+    for damaged in (b"PK\x03\x04 broken", b"MATLAB 5.0 broken", codecs.BOM_UTF16_LE + b"x"):
+        with pytest.raises(lw.InputError):
+            read(tmp_path, damaged)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "decimal", "encoding"), [(",", ".", "utf-8"), (";", ",", "utf-16"), ("  ", ".", "cp932")]
+)
+def test_a_large_file_reads_as_a_small_one_does(delimiter, decimal, encoding, tmp_path):
+    values = np.random.default_rng(0).normal(size=(50_000, 3)).round(6)
+    lines = [delimiter.join(f"{x:.6f}".replace(".", decimal) for x in row) for row in values]
+    text = "\r\n".join(['角度 "title', delimiter.join("tab"), *lines])
+    table = read(tmp_path, text.encode(encoding))
+    assert np.array_equal(np.transpose([table[name] for name in "tab"]), values)
+    with pytest.raises(lw.InputError, match='line 50002 has "x'):
+        read(tmp_path, text.replace(lines[-1], "x" + lines[-1]).encode(encoding))["t"]
