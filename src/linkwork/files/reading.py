@@ -119,9 +119,11 @@ def _text(source: str, content: bytes, delimiter: str | None, decimal: str | Non
         import pandas
 
         mark = decimal or cells.decimal_mark(cell for row in rows[first:] for cell in row)
-        form: Any = {"sep": r"\s+" if delimiter == " " else delimiter, "decimal": mark, "quoting": csv.QUOTE_NONE}
+        form: Any = {"sep": r"\s+" if delimiter == " " else delimiter, "decimal": mark}
+        form["quoting"] = csv.QUOTE_NONE if any('"' in line for line in head) else csv.QUOTE_MINIMAL
         with contextlib.suppress(ValueError):  # A large file is mostly plain, and pandas reads that far faster.
-            encoding = "utf-16" if content.startswith(WIDE_MARKS) else "latin1"
+            # Only digits matter here. UTF-8 is the quickest, and Latin-1 takes any title.
+            encoding = "utf-16" if content.startswith(WIDE_MARKS) else "utf-8" if _is_utf8(content) else "latin1"
             values = pandas.read_csv(
                 Path(source).absolute(),
                 skiprows=first,
@@ -135,6 +137,10 @@ def _text(source: str, content: bytes, delimiter: str | None, decimal: str | Non
                 return Table(source, titles, values, lambda: [number for number, _ in numbered()])
     numbers, lines = zip(*numbered(), strict=True)
     return _of_cells(source, titles, list(zip(numbers, _rows(lines, delimiter), strict=True)), decimal)
+
+
+def _is_utf8(start: bytes) -> bool:
+    return "\N{REPLACEMENT CHARACTER}" not in _whole_lines(start).decode(errors="replace")
 
 
 def _whole_lines(start: bytes) -> bytes:
