@@ -8,7 +8,7 @@ demo: $(VENV)/has-mp4
 	$(BIN)/linkwork run double-pendulum
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rs -n auto --dist loadgroup
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .

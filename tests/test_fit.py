@@ -174,3 +174,15 @@ def test_dfkis_driven_rig_is_fitted():
         lw.chain([upper, lower]), shared_file("pendulum/dfki/sysid_A0_060245.csv"), free, columns=columns, horizon=0.5
     )
     assert found.validation_rms < 0.03
+
+
+@pytest.mark.parametrize(("offset", "free"), [(0, ["c"]), (0.3, ["k", "c"])])
+def test_a_wrong_model_is_no_success_for_fitting_short_segments(offset, free):
+    t = np.linspace(0, 10, 1001)
+    x = np.random.default_rng(0).normal(ringing(t) + offset, 0.005)
+    with pytest.warns(lw.LinkworkWarning, match="badly"):
+        assert not lw.fit(SPRING, {"t": t, "x": x}, free).success
+
+
+def test_blanks_validate_nothing():
+    assert math.isnan(lw.fit(SPRING, {"t": T, "x": np.where(T > 7.9, np.nan, ringing(T))}, "k").validation_rms)

@@ -105,3 +105,35 @@ def test_a_large_file_reads_as_a_small_one_does(delimiter, decimal, encoding, tm
     assert np.array_equal(np.transpose([table[name] for name in "tab"]), values)
     with pytest.raises(lw.InputError, match='line 50002 has "x'):
         read(tmp_path, text.replace(lines[-1], "x" + lines[-1]).encode(encoding))["t"]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "values"),
+    [
+        ("t,x,v\n0,ERR,\n0.1,2,3\n0.2,3,4\n0.3,3,4", "t", [0, 0.1, 0.2, 0.3]),
+        ("t,x,v\n,1,\n0.1,2,3\n0.2,3,4\n0.3,3,4", "x", [1, 2, 3, 3]),
+        (",0,1\n0,5.5,6\n1,7.5,8\n2,9.5,9", 1, [5.5, 7.5, 9.5]),
+        ("t,1,2\n0,5,6\n1,7,8\n2,9,9", "1", [5, 7, 9]),
+        ("Rate,1000\nGain,2\n\n0,1\n0.1,2\n0.2,3", 1, [1, 2, 3]),
+        ("Time s   Angle deg\n0 1\n1 2\n2 3", "Angle deg", [1, 2, 3]),
+        ("t,theta,omega\nmsec,degrees,deg/s\n0,1,2\n10,2,3", "theta", [1, 2]),
+        ("t,x\n# time, position\n0,1\n1,2", "x", [1, 2]),
+    ],
+)
+def test_the_data_begin_where_a_person_would_say(tmp_path, text, column, values):
+    assert read(tmp_path, text)[column].tolist() == values
+
+
+@pytest.mark.parametrize(
+    "text", ["t,x\n0,1\n1,ERR\n2,3\nt,x\n3,5\n4,6", "t     x     y\n0.0   1.0   2.0\n0.1         2.1\n0.2   1.2   2.2"]
+)
+def test_a_flaw_in_the_middle_is_named_and_not_passed_over(tmp_path, text):
+    with pytest.raises(lw.InputError, match="line 3"):
+        read(tmp_path, text)["x"]
+
+
+@pytest.mark.parametrize(
+    "text", ["time_msec,x\n0,1\n1500,2", "Time in milliseconds,x\n0,1\n1500,2", "Time (mm:ss),x\n00:00.0,1\n00:01.5,2"]
+)
+def test_times_are_in_seconds(tmp_path, text):
+    assert read(tmp_path, text).seconds(0).tolist() == [0, 1.5]

@@ -8,7 +8,7 @@ import typer
 
 from linkwork.cli import learning, options, studies
 from linkwork.cli.shared import opened, present
-from linkwork.errors import InputError, LinkworkError, unknown
+from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -147,6 +147,20 @@ def compare(
     present(summary, describe_comparison(summary), out, as_json, quiet)
     if all(each["broken"] == summary["trials"] for each in summary["controllers"]):
         raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
+
+
+@app.command()
+def lab(
+    scenario: Annotated[str | None, typer.Argument(help="A scenario to show beside the lab's own views.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="With 0, any that is free.")] = 8642,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Drag, tune and zoom in a browser."""
+    for module in ("starlette", "uvicorn"):
+        extra(module, "the lab", "lab")
+    from linkwork.lab.server import serve
+
+    serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
 
 
 for command in (learning.tune, learning.fit, learning.export, studies.jump, studies.mouse):

@@ -41,7 +41,8 @@ class Controller(ABC):
     Args:
         name: begins the names of its parameters and outputs; by default its kind, such as "pid".
         drives: the plant's input, or inputs, that it sets; needed if there is more than one without a signal.
-        limits: of its command: the largest size, or (lower, upper).
+        limits: of its command: the largest size, or (lower, upper). They hold for every input that it drives; for
+            an input's own, give that an `Actuator`.
         period, delay: its own, in place of the loop's.
     """
 

@@ -64,6 +64,8 @@ class Predictive(LQR):
                 lower, upper = ends_of(f"{key}.{name}", limits)
                 part = ends[:, steps, names.index(name)]
                 part[0], part[1] = np.maximum(part[0], lower), np.minimum(part[1], upper)
+                if (part[0] > part[1]).any():
+                    raise InputError(f"{key}.{name} lies outside its bounds, so no plan could keep both.", key=key)
         return names, ends
 
 

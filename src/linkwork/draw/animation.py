@@ -17,6 +17,7 @@ from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.playback import check_animation
 from linkwork.draw.stage import Stage
 from linkwork.errors import InputError
+from linkwork.markup import Playable
 from linkwork.model.system import Floats
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.progress import Progress
@@ -41,7 +42,7 @@ def animate(
     side_by_side: bool = False,
     progress: bool | None = None,
 ) -> Path:
-    """Save a run, or several overlaid, as a ".gif" or ".mp4" (an extra), and return its path.
+    """Save a run, or several overlaid, as a ".gif" or ".mp4" (an extra), and return its path, which a notebook plays.
 
     Args:
         fps: frames a second. A GIF cannot show more than 50, and gets that many instead.
@@ -61,12 +62,13 @@ def animate(
     ticks = video.gif_ticks(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
     film = _Film(cast, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace, side_by_side)
     film.caption(title, speed)
+    style.share_fonts(film.canvas.figure)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
             video.write_gif(partial, film.frames(bar), ticks, np.vstack([cast.colours, film.trail_colours]))
         else:
             video.write_mp4(partial, film.frames(bar), film.canvas.get_width_height(), fps)
-    return path
+    return Playable(path)
 
 
 class _Film:

@@ -66,6 +66,13 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
         style.legend(axes, *zip(*entries, strict=True))
 
 
+def flip_pixels(times: Floats, horizon: float) -> Any:
+    """RGBA bytes, on a scale that does not depend on the times, so that the pieces of a map match."""
+    pixels = _EMBERS(np.log(np.nan_to_num(times).clip(1, horizon)) / np.log(horizon), bytes=True)
+    pixels[np.isinf(times)], pixels[np.isnan(times)] = 255, np.multiply(to_rgba(_BROKEN), 255)
+    return pixels
+
+
 def _bands() -> tuple[Any, Any]:
     """The classic picture. Anything later than the last band is as white as no flip."""
     return ListedColormap(list(_BANDS.values())).with_extremes(over="white"), BoundaryNorm([0, *_BANDS], len(_BANDS))

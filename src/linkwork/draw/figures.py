@@ -25,6 +25,7 @@ def new_figure(path: str | os.PathLike[str] | None, width: float, height: float)
 def finish(figure: Figure, path: str | os.PathLike[str] | None, title: str | None, dpi: float = 130) -> Figure:
     if title:
         figure.suptitle(style.plain(title), fontsize=14, wrap=True)
+    style.share_fonts(figure)
     if path is not None:
         with atomic(path) as partial:
             figure.savefig(partial, dpi=dpi)

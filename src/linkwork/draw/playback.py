@@ -9,6 +9,10 @@ MOST_RUNS, MOST_FRAMES, LONGEST_FRAME = 5000, 20_000, 300
 _REAL_TIME, _FITTED = (0.1, 60.0), 10.0
 
 
+def natural_speed(span: float) -> float:
+    return 1.0 if _REAL_TIME[0] <= span <= _REAL_TIME[1] or not span else span / _FITTED
+
+
 def check_animation(suffix: str, span: float, fps: float, speed: float | None) -> float:
     """Refuse an animation that cannot be made, or return its speed."""
     if suffix not in (".gif", ".mp4"):
@@ -17,8 +21,7 @@ def check_animation(suffix: str, span: float, fps: float, speed: float | None) -
         raise InputError('MP4 needs an extra. In the linkwork folder, run: pip install ".[mp4]"', key="format")
     if positive("fps", fps) * LONGEST_FRAME < 1:
         raise InputError(f"fps must give a frame at least every {LONGEST_FRAME} s, but is {fps:g}.", key="fps")
-    if speed is None:
-        speed = 1.0 if _REAL_TIME[0] <= span <= _REAL_TIME[1] or not span else span / _FITTED
+    speed = natural_speed(span) if speed is None else speed
     frames = span / positive("speed", speed) * fps
     if frames > MOST_FRAMES:
         message = f"the animation would have {frames:,.0f} frames, and the limit is {MOST_FRAMES:,}. Raise its speed."

@@ -22,7 +22,8 @@ _GROUPED = {
     for mark, other in ((".", ","), (",", "."))
 }
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%]?|(?:[kcmuμn]?(?:m|s|g|N|V|A|Hz)|rad|deg|°|sec|min|px|rpm|Nm|秒|度)(?:[/*·^ \d].*)?"
+    r"[(\[].*[)\]]|[-%]?|(?:[kcmuμn]?(?:m|s|g|N|V|A|Hz|sec)|rad|deg|°|min|px|rpm|Nm|秒|度"
+    r"|(?:milli|centi|micro)?(?:second|metre|meter|degree|radian|minute|newton|volt|pixel)s?)(?:[/*·^ \d].*)?"
 )
 
 
@@ -59,11 +60,18 @@ def split_head(rows: Sequence[Sequence[str]], commas: bool) -> tuple[list[str], 
         if (
             filled(row) >= width > 1
             and not any(map(is_numeric, row))
-            and any(_has_text(each, numeric) for each in rows[first:number])
+            and (noted := [each for each in rows[first:number] if any(map(is_numeric, each))])
+            and all(_has_text(each, numeric) for each in noted if filled(each) >= width)
         ):
             first = number + 1
-    while first and (row := rows[first - 1]) and is_numeric(row[0]) and not _has_text(row, numeric) and len(row) > 1:
+    while first and _is_patchy(rows[first - 1], width, numeric):
         first -= 1
+    if 0 in numeric and not any(_heads(row, width) and not any(map(is_numeric, row)) for row in rows[:first]):
+        # Without a plain header, rows that begin with a word are notes, or titles of which some are numbers.
+        counted = list(rows[first]) == ["", *map(str, range(width - 1))]
+        start = next(n for n in range(first + counted, len(rows) + 1) if n == len(rows) or not _has_text(rows[n], [0]))
+        if start > first and any(map(any, rows[start:])):
+            return list(rows[start - 1][:width]) if any(rows[start]) else [""] * width, start
     above = [list(row) for row in rows[:first] if any(row)]
     units = above.pop() if len(above) > 1 and all(map(_UNIT.fullmatch, above[-1])) and _heads(above[-2], width) else []
     titles = next((row for row in reversed(above) if _heads(row, width)), [])
@@ -74,6 +82,14 @@ def split_head(rows: Sequence[Sequence[str]], commas: bool) -> tuple[list[str], 
         f"{title} ({unit.strip('()[]')})" if unit.strip("-") and not title.endswith((")", "]")) else title
         for title, unit in zip(titles[: max(width, filled(titles))], [*units, *[""] * len(titles)], strict=False)
     ], first
+
+
+def _is_patchy(row: Sequence[str], width: int, numeric: Iterable[int]) -> bool:
+    """Whether a row above the first full one is data too."""
+    if len(row) < 2 or not any(map(is_numeric, row)):
+        return False
+    begins, clean = is_numeric(row[0]), not _has_text(row, numeric)
+    return (begins or clean) if len(row) >= width else (begins and clean)
 
 
 def _has_text(row: Sequence[str], columns: Iterable[int]) -> bool:
@@ -108,10 +124,8 @@ def number(cell: str, mark: str) -> float:
                 return value
     if cell.lower() in _BLANKS:
         return math.nan
-    if re.fullmatch(r"\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?", cell):
-        return sum(
-            float(part) * size for part, size in zip(cell.replace(",", ".").split(":"), (3600, 60, 1), strict=True)
-        )
+    if re.fullmatch(r"\d+:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?|[.,]\d+)", cell):
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
     if ":" not in cell:
         raise ValueError(cell)
     moment = datetime.fromisoformat(cell)

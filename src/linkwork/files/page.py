@@ -1,10 +1,10 @@
-"""A report as one HTML file that needs no other. All text is escaped here."""
+"""A report as one HTML file that needs no other."""
 
-import base64
-import mimetypes
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+
+from linkwork import markup
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
@@ -31,17 +31,10 @@ class Page:
         self._parts.append(f"<p>{escape(text)}</p>")
 
     def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        def row(tag: str, cells: Sequence[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        self._parts += ["<table>", row("th", titles), *(row("td", cells) for cells in rows), "</table>"]
+        self._parts.append(markup.table(titles, rows))
 
     def picture(self, path: Path, description: str) -> None:
-        source = f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
-        if path.suffix == ".mp4":
-            self._parts.append(f'<video controls loop title="{escape(description)}" src="{source}"></video>')
-        else:
-            self._parts.append(f'<img alt="{escape(description)}" src="{source}">')
+        self._parts.append(markup.embedded(path, description))
 
     def listing(self, title: str, text: str) -> None:
         self._parts.append(f"<details><summary>{escape(title)}</summary><pre>{escape(text)}</pre></details>")

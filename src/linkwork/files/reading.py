@@ -102,8 +102,14 @@ def _text(source: str, content: bytes, delimiter: str | None, decimal: str | Non
         for line, row in zip(head, rows, strict=True)
         if not _REMARK.match(line) and any(map(cells.is_numeric, row))
     }
+    titled = False
     for line, row in zip(head, rows, strict=True):
-        if _REMARK.match(line) and (len(row) not in widths or any(map(cells.is_numeric, row))):
+        words = not any(map(cells.is_numeric, row))
+        if delimiter == " " and words and len(row) not in widths:  # Its titles may have single spaces in them.
+            row[:] = map(cells.cleaned, re.split(r"\s{2,}", _REMARK.sub("", line).strip()))
+        if not _REMARK.match(line):
+            titled = words and len(row) in widths and len(row) > 1
+        elif titled or len(row) not in widths or not words:
             row.clear()
     titles, first = _head(rows, delimiter == ",")
 
@@ -133,10 +139,18 @@ def _text(source: str, content: bytes, delimiter: str | None, decimal: str | Non
                 compression=None,
                 **form,
             ).to_numpy()
-            if values.shape[1] == len(titles) and not np.isinf(values).any() and not np.isnan(values[-1]).all():
+            ragged = np.isnan(values[:, -1]).any() if delimiter == " " else np.isnan(values[-1]).all()
+            if values.shape[1] == len(titles) and not np.isinf(values).any() and not ragged:
                 return Table(source, titles, values, lambda: [number for number, _ in numbered()])
     numbers, lines = zip(*numbered(), strict=True)
-    return _of_cells(source, titles, list(zip(numbers, _rows(lines, delimiter), strict=True)), decimal)
+    body = list(zip(numbers, _rows(lines, delimiter), strict=True))
+    for number, row in body[:-1] if delimiter == " " else ():  # The last may have been cut off.
+        if len(row) < len(titles) and all(map(cells.is_numeric, row)):
+            raise InputError(
+                f"line {number} has {len(row)} values of {len(titles)}, and spaces do not show which is missing. "
+                "Write nan in its place."
+            )
+    return _of_cells(source, titles, body, decimal)
 
 
 def _is_utf8(start: bytes) -> bool:

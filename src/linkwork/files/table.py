@@ -13,6 +13,7 @@ from linkwork.errors import InputError, listing, numbers, unknown
 from linkwork.model.system import Floats
 from linkwork.units import factor
 
+_TIME_UNIT = re.compile(r"[\s_/]([muµμn]s(?:ec)?|(?:milli|micro|nano)seconds?|min(?:ute)?s?|hours?)$")
 _TIME_NAMES = {"t", "time", "times", "timestamp", "seconds", "elapsed", "zeit", "temps", "tiempo", "時間", "時刻"}
 
 
@@ -93,7 +94,8 @@ class Table:
     def seconds(self, key: str | int) -> Floats:
         """A column of times, which must not run backward."""
         name, times = self.names[self.position(key)], self.whole(key)
-        unit = self.unit(key) or next(iter(re.findall(r"[\s_/](ms|us|µs|μs|ns|min)$", name)), "")
+        unit = self.unit(key) or next(iter(_TIME_UNIT.findall(name.lower())), "")
+        unit = "" if ":" in unit else unit  # As in hh:mm:ss, which has become seconds already.
         if (back := np.diff(times) < 0).any():
             row = int(back.argmax()) + 1
             raise InputError(

@@ -57,7 +57,8 @@ def _parsed(path: Path) -> Any:
         for event, element in (events := ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end"))):
             if (depth := depth + (1 if event == "start" else -1)) > MOST_DEPTH:
                 raise InputError(f"its elements are nested more than {MOST_DEPTH} deep.")
-            if event == "start" and ("xacro" in element.tag or any("${" in value for value in element.attrib.values())):
+            unexpanded = any("${" in value for key, value in element.attrib.items() if key != "filename")
+            if event == "start" and ("xacro" in element.tag or unexpanded):
                 raise InputError(
                     f"this is xacro, which is not yet expanded. Run: pip install xacro; xacro {path.name} > robot.urdf"
                 )
@@ -94,6 +95,8 @@ def _origin(owner: Any, tag: str) -> Floats:
 
 
 def _inertial(link: Any) -> Inertial:
+    if link.find("inertial") is not None and link.find("inertial/mass[@value]") is None:
+        raise InputError(f'link "{link.get("name")}" has an <inertial> without its <mass value="..."/>.')
     [mass], frame = _numbers(link, "inertial/mass", "value", [0.0]), _origin(link, "inertial/origin")
     inertia = np.array(
         [[_numbers(link, "inertial/inertia", "i" + "".join(sorted(a + b)), [0.0])[0] for a in "xyz"] for b in "xyz"]
@@ -124,6 +127,8 @@ def _joint(joint: Any, links: dict[str, Inertial], driven: set[str]) -> Joint:
     )
     damping, friction, lower, upper, effort = (float(_numbers(joint, *key, [0.0])[0]) for key in keys)
     limits = (lower, upper) if kind != "continuous" and limit is not None and (lower, upper) != (0, 0) else None
+    if limits and lower > upper:
+        raise InputError(f'joint "{name}" has a lower limit of {lower:g}, above its upper one of {upper:g}.')
     axis = axis / (np.linalg.norm(axis) or 1)
     return Joint(
         name,
@@ -154,4 +159,7 @@ def read_urdf(path: Path) -> Robot:
         for path in ("transmission/joint", "ros2_control/joint[command_interface]")
         for each in root.findall(path)
     }
+    joints = [joint.get("name") for joint in root.findall("joint")]
+    for name in driven - set(joints):
+        raise InputError(f"a transmission: {unknown('joint', name, joints)}")
     return Robot(links, [_joint(joint, links, driven) for joint in root.findall("joint")])

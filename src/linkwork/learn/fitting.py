@@ -92,7 +92,7 @@ def fit(
         time, rate: the column of the times, if it is not called so; or the rows in a second.
         between: the times to use. The last share of those, `kept_out`, is not fitted but predicted.
         segment: the longest that one run lasts. By default as long as chaos and the model allow.
-        horizon: how far ahead it predicts; by default the segment.
+        horizon: how far ahead it predicts; by default the segment, or a whole swing if the model strays sooner.
         robust: whether outliers count less (Cauchy's loss).
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
     """
@@ -110,13 +110,15 @@ def fit(
     shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
     ends = np.reshape(list(bounds.values()), (-1, 2)).T
     values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
-    best = _lengthened(
+    best, strayed = _lengthened(
         shooter, fitted, values, ends, math.inf if segment is None else positive("segment", segment), robust
     )
     lasts = float(np.ptp(best.segments.t, axis=1).max())
-    horizon = lasts if horizon is None else positive("horizon", horizon)
+    # A model that strays is fitted in short segments, over which nearly any would pass. It must predict a whole swing.
+    swing = 6 * _shortest(fitted, len(driven.states)) * float(np.diff(fitted.t).mean()) if strayed else 0.0
+    horizon = max(lasts, swing) if horizon is None else positive("horizon", horizon)
     curves = [Curves.of(best.segments, best.misses, shooter.signals)]
-    if len(rest.t):
+    if any(np.isfinite(values).any() for values in rest.signals.values()):
         curves.append(_predicted(best, rest, horizon))
     return _result(
         replace(system, params=Values({**system.params, **(params or {})})), best, tuple(curves), lasts, horizon
@@ -213,8 +215,8 @@ def _guesses(system: System, record: Measured) -> Floats:
 
 def _lengthened(
     shooter: Shooter, record: Measured, values: Floats, bounds: Floats, longest: float, robust: bool
-) -> Descent:
-    """Fit short segments, and then join neighbours and fit again."""
+) -> tuple[Descent, bool]:
+    """Fit short segments, and then join neighbours and fit again. Also say if the model's straying ended that."""
     system = shooter.base.system
     guesses, size = _guesses(system, record), min(_shortest(record, len(system.states)), len(record.t))
     if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
@@ -244,14 +246,17 @@ def _lengthened(
         return replace(last, noise=np.maximum(last.spread(), 1e-9 * sizes), converged=False, rounds=0, **changes)
 
     best.run(1e-2)
+    strayed = False
     while len(firsts) > 1 and 2 * np.ptp(best.segments.t, axis=1).mean() <= longest:
         kept = np.arange(0, len(firsts) - 1, 2)
         joined = again(best, segments=Segments.of(record, firsts[kept]), starts=best.starts[kept]).run(1e-2)
         strays = (joined.spread() > np.maximum(1.3 * best.spread(), _MOST_STRAY * sizes)).any()
-        if not joined.converged or (longest == math.inf and (strays or (joined.growth / sizes).max() > _MOST_GROWTH)):
+        grows = (joined.growth / sizes).max() > _MOST_GROWTH
+        if not joined.converged or (longest == math.inf and (strays or grows)):
+            strayed = not grows
             break
         best, firsts = joined, firsts[kept]
-    return again(again(best).run(1e-4)).run(1e-6)
+    return again(again(best).run(1e-4)).run(1e-6), strayed
 
 
 def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:

@@ -23,6 +23,7 @@ else:
 
 __all__ = ["Env", "Task", "VectorEnv"]
 
+_SOLVER = ("method", "dt", "rtol", "atol")
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -61,6 +62,14 @@ class _Episodes:
         draft = Draft.of(system := prepared(task.system, None, None, None)[0])
         for name in task.actions.keys() - set(system.inputs):
             raise unknown("input", name, system.inputs, key="actions")
+        if not task.actions:
+            raise InputError("actions must give (lower, upper) for at least one input.", key="actions")
+        for name in (task.solver or {}).keys() - set(_SOLVER):
+            raise unknown("option", name, _SOLVER, key="solver")
+        if task.choices is not None and not 0 < numbers("choices", task.choices).size == len(task.choices) * len(
+            task.actions
+        ):
+            raise InputError(f"each of the choices must have a value for each of {list(task.actions)}.", key="choices")
         seen = {f"(observation {number})": each for number, each in enumerate(task.observe or system.states)}
         for name, given in (seen | {"(reward)": task.reward, "(terminate)": task.terminate}).items():
             draft.output(name, term(draft, name.strip("()"), given))
@@ -80,7 +89,7 @@ class _Episodes:
         self.observation_space = gymnasium.spaces.Box(-_LARGEST, _LARGEST, (len(seen),), np.float32)
         self.action_space: Any = (
             gymnasium.spaces.Discrete(len(task.choices))
-            if task.choices
+            if task.choices is not None
             else gymnasium.spaces.Box(-1, 1, (len(self._names),), np.float32)
         )
         least, most = (
@@ -119,6 +128,8 @@ class _Episodes:
             values = [each.take(actions.ravel()) for each in self._choices]
         elif actions.size != size * len(self._names):
             raise InputError(f"an action must have {len(self._names)} numbers, but the shape is {actions.shape}.")
+        elif np.isnan(actions).any():
+            raise InputError("an action is NaN. Has the policy diverged?")
         else:
             values = list(
                 (
@@ -180,10 +191,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._episodes.rest()
-        self._episodes.begin(np.arange(self.num_envs), self.np_random)
+        if (mask := (options or {}).get("reset_mask")) is None:
+            self._episodes.rest()
+        members = self._episodes.stepper._chosen(mask)
+        self._episodes.begin(members, self.np_random)
         self._episodes.stepper._call(0.0)
-        self._ended = np.arange(0)
+        self._ended = np.setdiff1d(self._ended, members)
         return self._episodes.read()[0], {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -12,6 +12,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork import markup
 from linkwork.errors import InputError, listing
 from linkwork.model.foreign import calls_python
 from linkwork.model.scene import Shape
@@ -182,6 +183,20 @@ class System:
         groups = {"states": self.states, "inputs": self.inputs, "params": self.params, "outputs": self.outputs}
         return "System(" + "; ".join(f"{title}: {listing(names)}" for title, names in groups.items() if names) + ")"
 
+    def _repr_html_(self) -> str:
+        groups = {
+            "state": zip(self.states, self.start, strict=True),
+            "input": zip(self.inputs, self.resting_inputs, strict=True),
+            "parameter": self.params.items(),
+        }
+        rows = [
+            [kind, name, "a signal" if name in self.signals else value, self.units.get(name, "")]
+            for kind, pairs in groups.items()
+            for name, value in pairs
+        ]
+        caption = f"A System with the outputs {listing(self.outputs)}" if self.outputs else "A System"
+        return markup.table(["", "name", "start or value", "unit"], markup.shortened(rows), caption)
+
     @functools.cached_property
     def values(self) -> Floats:
         """The inputs, parameters and constants in one vector, as the solver holds them."""
@@ -198,6 +213,12 @@ class System:
     def names(self) -> tuple[str, ...]:
         """All that can be read from a run."""
         return "t", *self.states, *self.modes, *self.outputs, *self.positions
+
+    @property
+    def tabled(self) -> list[str]:
+        """What a table of a run shows. Names in brackets are only for the scene."""
+        names = (*self.states, *self.outputs, *self.inputs)
+        return [name for name in names if not (name.startswith("(") and name.endswith(")"))]
 
     def arguments(self, t: Any, state: Floats, values: Floats) -> list[Floats]:
         """Split states with modes, and `values`, into the six arguments. Leading axes are kept."""

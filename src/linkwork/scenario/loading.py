@@ -27,6 +27,10 @@ class Scenario:
     def changed(self, changes: Mapping[str, Any]) -> Scenario:
         return _opened(self.name, self.document.given(), changes)
 
+    def with_controller(self, keys: Mapping[str, Any]) -> Scenario:
+        tables = self.document.given()
+        return _opened(self.name, tables | {"controller": [*tables.get("controller", ()), dict(keys)]}, {})
+
 
 def load(scenario: str | os.PathLike[str], *, controller: str | None = None) -> System:
     """The System of a scenario file or of an example, with the scenario's parameters, inputs and start as its own.

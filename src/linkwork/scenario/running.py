@@ -45,8 +45,7 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         results, verdict = _results(run), None if run.outcome.failed else trust(run, accuracy, progress=progress)
         summary = results | {"trust": verdict and _trust_summary(verdict)} | provenance(scenario)
     with folder.writing(summary) as aside, within(scenario.name):
-        names = ["t", *run.system.states, *run.system.outputs, *run.system.inputs]
-        names = [name for name in names if not (name.startswith("(") and name.endswith(")"))]  # Those are the scene's.
+        names = ["t", *run.system.tabled]
         write_csv(aside / "trajectory.csv", names, run[names])
         if twins:
             apart = separations(twins.x[: 1 + _MOST_LISTED // 10])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linkwork import markup
 from linkwork.errors import InputError, require_memory, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import diagnosis, readout
@@ -89,6 +90,16 @@ class Run:
         share = max(1, min(per_step, most // len(ends)))
         return np.interp(np.arange((len(ends) - 1) * share + 1) / share, np.arange(len(ends)), ends)
 
+    def to_frame(self, names: Sequence[str] | None = None) -> Any:
+        """A pandas frame with a row for each time; by default of the states, outputs and inputs."""
+        import pandas
+
+        columns = list(_as_list(names or self.system.tabled))
+        return pandas.DataFrame(self[columns], pandas.Index(self.t, name="t"), columns)
+
+    def _repr_html_(self) -> str:
+        return _ranges(self, {"first": self.x[0], "last": self.final}, self.x)
+
     def __repr__(self) -> str:
         return f"Run({len(self.t):,} times, {len(self.final)} states: {self.message})"
 
@@ -144,8 +155,26 @@ class Runs:
             raise InputError(f"there is no member {index}: the ensemble has {len(self):,}.")
         return solve_one(self._job.alone(index % len(self)))
 
+    def to_frame(self, names: Sequence[str] | None = None) -> Any:
+        """As a Run's, with a row for each member and time; or without times, for each member at its end."""
+        import pandas
+
+        columns, members = list(_as_list(names or self.system.tabled)), np.arange(len(self))
+        rows = [members.repeat(self.t.size), np.tile(self.t, len(self))] if self.t.size else [members, self.t_end]
+        index = pandas.MultiIndex.from_arrays(rows, names=["member", "t"])
+        return pandas.DataFrame(self[columns].reshape(-1, len(columns)), index, columns)
+
+    def _repr_html_(self) -> str:
+        return _ranges(self, {"mean at the end": self.final.mean(axis=0)}, self.final)
+
     def __repr__(self) -> str:
         return f"Runs({len(self):,} members: {tally(self.outcome)})"
+
+
+def _ranges(result: Run | Runs, columns: dict[str, Floats], states: Floats) -> str:
+    system, columns = result.system, columns | {"least": np.fmin.reduce(states), "most": np.fmax.reduce(states)}
+    rows = [[name, *x, system.units.get(name, "")] for name, *x in zip(system.states, *columns.values(), strict=True)]
+    return markup.table(["state", *columns, "unit"], markup.shortened(rows), repr(result))
 
 
 def _as_list(names: str | Sequence[str]) -> Sequence[str]:

@@ -145,8 +145,6 @@ class Stepper:
         flat[lanes.phase.index * width :][first] = VACANT
 
     def _write(self, name: str, given: ArrayLike, members: NDArray[np.intp] | None) -> None:
-        if name not in self.system.positions:
-            raise unknown("input or parameter", name, self.system.positions)
         values, size = numbers(name, given), self._size if members is None else len(members)
         if values.shape not in ((), (size,)):
             raise InputError(f"{name} must be one number or {size:,}, but has the shape {values.shape}.", key=name)
@@ -170,11 +168,15 @@ class Stepper:
                 )
             inputs = dict(zip(names, [table.squeeze()] if len(names) == 1 else table.T, strict=True))
         for name, given in (inputs or {}).items():
+            if name not in self.system.positions:
+                raise unknown("input or parameter", name, self.system.positions)
             self._write(name, given, None)
         self._call(self.period)
 
     def set(self, values: Mapping[str, ArrayLike], which: ArrayLike | None = None) -> None:
-        """Change parameters or inputs."""
+        """Change parameters, inputs or states. Time goes on, and controllers keep what they know."""
+        for name in values.keys() - (known := {*self.system.positions, *self.system.states}):
+            raise unknown("input, parameter or state", name, sorted(known))
         members, before = self._chosen(which), self._blocks.copy() if self._room else None
         for name, given in values.items():
             self._write(name, given, members)

@@ -68,6 +68,13 @@ def _compiler(variable: str) -> list[str]:
     return named
 
 
+def can_be_built() -> bool:
+    try:
+        return bool(_compiler("CC"))
+    except InputError:
+        return False
+
+
 def _compile(command: Sequence[object]) -> None:
     with child(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL

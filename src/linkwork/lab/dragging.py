@@ -1,0 +1,41 @@
+"""Take a point of a scene to where the pointer is."""
+
+import numpy as np
+
+from linkwork.analysis.maps import at_rest
+from linkwork.draw.stage import scene_of
+from linkwork.errors import InputError
+from linkwork.model.system import Floats, System
+from linkwork.solve.slopes import Slopes
+from linkwork.solve.stepper import Stepper
+
+_ROUNDS, _MOST_TURN, _MOST_HANDLES = 30, 0.3, 30
+
+
+def handles(plant: System) -> list[tuple[str, str]]:
+    """The names of the points that can be held: the last links' tips, a cart, or the marker of a phase plot."""
+    if plant.equations.samplers:
+        return []
+    movable, shapes = {*plant.states, *plant.outputs}, scene_of(plant, None)
+    kinds = ("string", "rod", "plate", "bob", "block", "marker")
+    points = dict.fromkeys(shape.end or shape.start for shape in shapes if shape.kind in kinds)
+    return [(str(x), str(y)) for x, y in points if x in movable and y in movable][-_MOST_HANDLES:]
+
+
+def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, float]) -> Floats:
+    """The nearest state that reaches the goal, by damped least squares; for a mechanism, at rest."""
+    if handle >= len(points := handles(plant)):
+        raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
+    params = {name: float(stepper[name][0]) for name in plant.params if name in stepper.system.params}
+    slopes, size = Slopes(plant, [name for point in points for name in point], params), len(plant.states)
+    x, rows = stepper.x[0].copy(), slice(size + 2 * handle, size + 2 * handle + 2)
+    turning = [plant.units.get(name) == "rad" and bool(plant.scene) for name in plant.states]
+    for _ in range(_ROUNDS):
+        values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
+        miss, moves = goal - values[rows], jacobian[rows, :size]
+        # The damping grows with the miss, so that a chain which cannot reach lies straight and does not thrash.
+        damping = 1e-9 * (moves**2).sum() + 1e-300 + (0.5 * miss @ miss if any(turning) else 0)
+        step = moves.T @ np.linalg.solve(moves @ moves.T + damping * np.eye(2), miss)
+        x[:size] += step / max(1, abs(step[turning]).max(initial=0) / _MOST_TURN)
+    x[[plant.states.index(name) for name in at_rest(plant) if plant.scene]] = 0
+    return x

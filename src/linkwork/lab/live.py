@@ -1,0 +1,183 @@
+"""A scenario that runs while it is dragged, pushed and changed."""
+
+import collections
+import warnings
+from typing import Any
+
+import numpy as np
+
+from linkwork.analysis.maps import at_rest
+from linkwork.analysis.measures import angles_of
+from linkwork.analysis.trust import trust
+from linkwork.draw.playback import natural_speed
+from linkwork.draw.recording import names_in
+from linkwork.draw.stage import scene_of
+from linkwork.errors import InputError, LinkworkWarning, unknown
+from linkwork.lab import dragging, flips, orders, panels
+from linkwork.lab.session import TICK, Session, listed
+from linkwork.model.system import Floats
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.loops import NO_CONTROLLER
+from linkwork.solve.api import simulate
+from linkwork.solve.job import prepared
+from linkwork.solve.outcome import Outcome
+from linkwork.solve.stepper import Stepper
+
+# How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
+_TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
+
+
+class Live(Session):
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__()
+        self._scenario, self._changes, run = panels.with_user(scenario), dict[str, float](), scenario.document.run
+        self._t0 = run.t0 or 0.0
+        self._span = abs((run.times[-1] if run.until is None and run.times else run.until or 10) - self._t0)
+        self._solver = run.given("t0", "until", "every", "times", "max_step", "max_steps")
+        self.period = TICK * natural_speed(self._span)
+        if run.dt:  # A whole number of the scenario's own steps, so that it gives what `linkwork run` does.
+            self.period = run.dt * max(1, round(self.period / run.dt))
+        self._close_loop(scenario.loops.chosen)
+        self._restart(np.array(self.system.start))
+
+    def _close_loop(self, controller: str) -> None:
+        system = self.system = prepared(self._scenario.loops.closed(controller), None, None, None)[0]
+        self._controller, self._stages = controller, panels.stages(self._scenario, controller)
+        self._charts = panels.charts(self._scenario, system, controller)
+        charted = [name for chart in self._charts for name in (chart["across"], *chart["up"])]
+        staged = [name for names in self._stages.values() for name in names]
+        self.names = list(dict.fromkeys(["t", *system.states, *charted, *staged, *names_in(scene_of(system, None))]))
+        self._rows = collections.deque[Floats](maxlen=_MOST_KEPT // len(self.names))
+        # Each member would meet its own gusts and noise, and so would be no twin.
+        self._twins = 1 if self._scenario.loops.rivals or system.driven else _TWINS
+
+    def _begin(self, x: Floats, t: float) -> None:
+        """The controllers start afresh."""
+        starts = np.tile(x, (self._twins, 1))
+        starts[:, 0] += _APART * np.arange(self._twins)
+        self._stepper = Stepper(self.system, self.period, starts, t0=t, watch=self.names, **self._options())
+        self._origin = x, t
+
+    def _own_changes(self) -> dict[str, float]:
+        """Without those to the controllers that are not in the loop now."""
+        return {name: value for name, value in self._changes.items() if name in self.system.positions}
+
+    def _options(self) -> dict[str, Any]:
+        params = self._own_changes()
+        inputs = {name: params.pop(name) for name in self.system.inputs if name in params}
+        return self._solver | {"params": params, "inputs": inputs}
+
+    def _restart(self, x: Floats) -> None:
+        self._begin(x, self._t0)
+        self._rows.clear()
+        self._rows.append(self._stepper[self.names][0])
+
+    def _details(self) -> dict[str, Any]:
+        rivals = self._scenario.loops.rivals
+        return {
+            "title": self._scenario.document.title or self._scenario.name,
+            "charts": self._charts,
+            "sliders": panels.sliders(self._stepper, self._controller),
+            "handles": dragging.handles(self._scenario.loops.plant),
+            "controllers": [*rivals, NO_CONTROLLER] if rivals else [],
+            "controller": self._controller,
+            "steered": panels.STEER in self.system.inputs,
+            "stages": self._stages,
+            "pushed": bool(rivals and angles_of(self.system)),
+            "trusted": not rivals,
+            "axes": angles_of(self.system)[:2],
+        }
+
+    def answer(self, order: orders.Order) -> dict[str, Any] | bytes:
+        if isinstance(order, orders.Strip):
+            return flips.strip(self.system, self._options(), order)
+        return self._trust() if order.do == "trust" else super().answer(order)
+
+    def _obey(self, order: orders.Order) -> dict[str, Any]:
+        frame: dict[str, Any] = {"fresh": order.do in ("reset", "drag", "place", "switch")}
+        moved = self._advance(order) if isinstance(order, orders.Advance) else []
+        match order:
+            case orders.Change():
+                self._change(order.name, order.value)
+            case orders.Drag():
+                pose = dragging.dragged(self._scenario.loops.plant, self._stepper, order.handle, (order.x, order.y))
+                self._restart(pose)
+            case orders.Place():
+                start = dict(zip(self.system.states, self.system.start, strict=True)) | at_rest(self.system)
+                start |= dict(zip(angles_of(self.system), (order.x, order.y), strict=False))
+                self._restart(np.array(list(start.values())))
+            case orders.Push():
+                self._push(order.way)
+            case orders.Switch():
+                self._switch(order.controller)
+                frame["description"] = self.description()
+            case orders.Plain():
+                self._restart(np.array(self.system.start))
+        now, outcome = self._stepper[self.names], Outcome(self._stepper.outcome[0])
+        self._rows.extend([] if self._rows else now[:1])
+        ended = None if outcome == Outcome.REACHED_END else f"The run has ended ({outcome}). Reset it to go on."
+        return frame | {"rows": listed(moved or now[:1]), "twins": listed(now[1:]), "ended": ended}
+
+    def _advance(self, order: orders.Advance) -> list[Floats]:
+        steered, rows = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}, list[Floats]()
+        while len(rows) < order.ticks and not self._stepper.ended[0]:
+            self._stepper.step(steered)
+            rows.append(self._stepper[self.names][0])
+        self._rows.extend(rows)
+        return rows
+
+    def _now(self) -> tuple[Floats, float]:
+        return self._stepper.x[0], float(self._stepper.t[0])
+
+    def _change(self, name: str, value: float) -> None:
+        if name not in (known := panels.adjustable(self.system)):
+            raise unknown("parameter", name, known)
+        before, self._changes = self._changes, self._changes | {name: value}
+        try:
+            if name.endswith((".delay", ".period")):  # These set the length of the controller's memory.
+                self._begin(*self._now())
+            else:
+                self._stepper.set({name: value})
+        except InputError:
+            self._changes = before
+            raise
+        self._origin = self._now()
+
+    def _push(self, way: int) -> None:
+        """Turn each link so that its tip goes that way."""
+        rates = {name: name.replace("theta", "omega") for name in angles_of(self.system)}
+        now = self._stepper
+        now.set({rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()})
+
+    def _switch(self, controller: str) -> None:
+        if controller not in (known := [*self._scenario.loops.rivals, NO_CONTROLLER]):
+            raise unknown("controller", controller, known)
+        (x, t), fallen = self._now(), self._stepper.ended[0]
+        size = len(self._scenario.loops.plant.states)
+        self._close_loop(controller)
+        start = np.array(self.system.start)
+        self._begin(*((start, self._t0) if fallen else (np.append(x[:size], start[size:]), t)))
+
+    def _trust(self) -> dict[str, Any]:
+        """Of a run from the last release or change."""
+        with self._lock:
+            (x, t), system, options = self._origin, self.system, self._options()
+        with warnings.catch_warnings(action="ignore", category=LinkworkWarning):
+            run = simulate(system, x, t0=t, until=t + 3 * self._span, progress=False, **options)
+        if run.outcome.failed:
+            return {"horizon": t, "message": run.message}
+        verdict = trust(run, self._scenario.document.trust.accuracy, progress=False)
+        reach = f" (Checked up to t = {verdict.horizon:.4g}.)" * verdict.whole
+        return {"horizon": verdict.horizon, "message": f"This run is {verdict.message}{reach}"}
+
+    def _past(self) -> Floats:
+        return np.array(self._rows)
+
+    def _present(self) -> Scenario:
+        (x, t), plant = self._now(), self._scenario.loops.plant
+        changes: dict[str, Any] = {panels.key_of(name): value for name, value in self._own_changes().items()}
+        changes |= {f"start.{name}": value for name, value in zip(plant.states, x.tolist(), strict=False)}
+        changes |= {"run.t0": t, "run.until": t + self._span}
+        changes |= {"run.every": self.period} if self._scenario.document.run.times else {}
+        changes |= {"loop.controller": self._controller} if self._scenario.loops.rivals else {}
+        return self._scenario.changed(changes)

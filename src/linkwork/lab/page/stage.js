@@ -1,0 +1,109 @@
+// Draws any System's scene from the rows that the server sends.
+
+import { brief, cleared, colour, extent, stroke } from "./dom.js";
+
+const WIDTHS = { string: 2, rod: 7 };
+
+export class Stage {
+  #bounds = null;
+
+  constructor(canvas, description) {
+    Object.assign(this, { canvas, description });
+    this.columns = new Map(description.names.map((name, column) => [name, column]));
+  }
+
+  value(row, part) {
+    return typeof part === "string" ? row[this.columns.get(part)] : part;
+  }
+
+  point(row, parts) {
+    return parts.map((part) => this.value(row, part));
+  }
+
+  // The frame only grows, until it is told to forget. A free pendulum gets room to swing all round.
+  forget() {
+    this.#bounds = null;
+  }
+
+  #fit(row) {
+    const { scene, controllers } = this.description;
+    const shapes = scene.filter(({ kind }) => kind !== "track");
+    const points = shapes.flatMap(({ start, end }) => [start, end ?? start].map((each) => this.point(row, each)));
+    const pivot = scene.find(({ kind }) => kind === "pivot");
+    if (pivot && controllers?.length === 0) {
+      const links = scene.filter(({ kind }) => kind in WIDTHS || kind === "plate");
+      const reach = links.reduce((sum, { start, end }) => sum + distance(this.point(row, start), this.point(row, end)), 0);
+      const [x, y] = this.point(row, pivot.start);
+      points.push([x - reach, y - reach], [x + reach, y + reach]);
+    }
+    this.#bounds = [0, 1].map((axis) => extent([...points.map((each) => each[axis]), ...(this.#bounds?.[axis] ?? [])]));
+  }
+
+  toScreen([x, y]) {
+    return [this.centre[0] + (x - this.middle[0]) * this.scale[0], this.centre[1] - (y - this.middle[1]) * this.scale[1]];
+  }
+
+  toWorld([x, y]) {
+    return [this.middle[0] + (x - this.centre[0]) / this.scale[0], this.middle[1] - (y - this.centre[1]) / this.scale[1]];
+  }
+
+  draw({ rows, twins, trail, held }) {
+    const [row, { pen, width, height }, { scene, scaled }] = [rows.at(-1), cleared(this.canvas), this.description];
+    if (held === null || !this.#bounds) this.#fit(row);
+    const spans = this.#bounds.map(([low, high]) => high - low);
+    const scale = [width, height].map((room, axis) => (room - 56) / (spans[axis] || Math.max(...spans) || 1));
+    this.scale = scaled ? scale.fill(Math.min(...scale)) : scale;
+    [this.centre, this.middle] = [[width / 2, height / 2], this.#bounds.map(([low, high]) => (low + high) / 2)];
+    this.tints = Object.fromEntries(["ink", "soft", "faint", "c0", "c1", "c2"].map((name) => [name, colour(name)]));
+    for (const shape of scene.filter(({ kind }) => kind === "trace" && trail)) {
+      const points = rows.slice(-trail).map((each) => this.toScreen(this.point(each, shape.start)));
+      stroke(pen, points, this.tints.c1, 1.2);
+    }
+    pen.globalAlpha = 0.2;
+    for (const twin of twins) for (const shape of scene) if (shape.kind !== "wall") this.#shape(pen, twin, shape, this.tints.c2);
+    pen.globalAlpha = 1;
+    for (const shape of scene) this.#shape(pen, row, shape);
+    if (held !== null) this.#ring(pen, this.toScreen(this.point(row, this.description.handles[held])));
+    if (!scaled) this.#label(pen, height, scene[0].start);
+  }
+
+  #ring(pen, centre) {
+    pen.beginPath();
+    pen.arc(...centre, 18, 0, 2 * Math.PI);
+    Object.assign(pen, { strokeStyle: this.tints.c1, lineWidth: 2 });
+    pen.stroke();
+  }
+
+  #label(pen, height, names) {
+    const [across, up] = names.map((name, axis) => `${name}: ${this.#bounds[axis].map(brief).join(" to ")}`);
+    Object.assign(pen, { fillStyle: this.tints.soft, font: "13px system-ui" });
+    pen.fillText(`↑ ${up}`, 8, 18);
+    pen.fillText(`→ ${across}`, 8, height - 8);
+  }
+
+  #shape(pen, row, { kind, start, end, size }, tint = null) {
+    const [from, to] = [start, end ?? start].map((each) => this.toScreen(this.point(row, each)));
+    const [length, amount] = [distance(from, to), Math.abs(this.value(row, size))];
+    const [wide, radius] = [Math.max(1.5, amount * this.scale[0]), Math.min(18, 5 + 6 * Math.cbrt(amount))];
+    const fixed = { wall: "soft", pivot: "soft", track: "faint", arrow: "soft", oval: "c1" }[kind];
+    pen.fillStyle = tint ?? this.tints[fixed ?? "c0"];
+    if (kind in WIDTHS) return stroke(pen, [from, to], pen.fillStyle, WIDTHS[kind]);
+    pen.save();
+    pen.translate(...from);
+    pen.rotate(Math.atan2(to[1] - from[1], to[0] - from[0]));
+    pen.beginPath();
+    if (kind === "bob" || kind === "marker") pen.arc(0, 0, kind === "bob" ? radius : 5, 0, 2 * Math.PI);
+    if (kind === "block") pen.rect(-2 * radius, -radius, 4 * radius, 2 * radius);
+    if (kind === "plate" || kind === "wall") pen.rect(0, -wide / 2, length, wide);
+    if (kind === "track") pen.rect(-1e4, -1, 2e4, 2);
+    if (kind === "oval") pen.ellipse(length / 2, 0, length / 2, wide / 2, 0, 0, 2 * Math.PI);
+    if (kind === "pivot") for (const corner of [[0, 0], [8, -12], [-8, -12]]) pen.lineTo(...corner);
+    if (kind === "arrow") for (const [along, out] of ARROW) pen.lineTo(along * length, out * wide);
+    pen.fill();
+    pen.restore();
+  }
+}
+
+const ARROW = [[0, -0.12], [0.6, -0.12], [0.6, -0.5], [1, 0], [0.6, 0.5], [0.6, 0.12], [0, 0.12]];
+
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);

@@ -1,0 +1,99 @@
+"""What the page shows beside a live scene: sliders, charts, and the stages of a loop."""
+
+from typing import Any
+
+from linkwork.control.operating import as_names
+from linkwork.control.scores import controlled_inputs
+from linkwork.errors import InputError, finite
+from linkwork.model.system import System
+from linkwork.scenario.loading import Scenario
+from linkwork.solve.stepper import Stepper
+
+USER = "you"
+STEER = f"{USER}.target"
+# A person moves a hand to a place. This is the arm that takes it there, within the actuator's limits.
+_ARM = "40 * (target * reach - hand) - 12 * hand.speed"
+
+
+def with_user(scenario: Scenario) -> Scenario:
+    """Add a controller that follows the pointer, if there is one input to set, and it has a limit."""
+    loops = scenario.loops
+    if not loops.rivals or USER in loops.rivals:
+        return scenario
+    loop = loops.closed(loops.rivals[0])
+    driven = controlled_inputs(loop)
+    if len(driven) != 1 or (limit := loop.params.get(f"{driven[0]}.limit")) is None:
+        return scenario
+    # A torque that is positive turns the top of a pole to the left.
+    way = -1 if loop.units.get(driven[0]) == "N*m" else 1
+    update = _ARM if scenario.document.kanto and "reach" in loop.params else f"{way * limit!r} * target"
+    return scenario.with_controller({"name": USER, "kind": "custom", "drives": driven, "update": update, "delay": 0.0})
+
+
+def adjustable(system: System) -> list[str]:
+    return [name for name in system.positions if not (name.startswith("(") or name.endswith("seed") or name == STEER)]
+
+
+def key_of(name: str) -> str:
+    """What a scenario calls a parameter."""
+    return f"{name}s" if name.endswith(".limit") else name
+
+
+def _allows(system: System, name: str, value: float) -> bool:
+    try:
+        system.rules.get(name, finite)(name, value)
+    except InputError:
+        return False
+    return True
+
+
+def sliders(stepper: Stepper, controller: str) -> list[dict[str, Any]]:
+    """Each goes to three times the System's own value. Those of the controller and of the wind are `first`."""
+    system, found = stepper.system, list[dict[str, Any]]()
+    for name in adjustable(system):
+        own = float(system.values[system.positions[name]])
+        low, high = sorted([0, 3 * own]) if own else (-1 if _allows(system, name, -1) else 0, 1)
+        found.append(
+            {
+                "name": name,
+                "unit": system.units.get(name, ""),
+                "value": float(stepper[name][0]),
+                "low": low if _allows(system, name, low) else high / 60,
+                "high": high,
+                "first": name.partition(".")[0] in (controller, "wind"),
+            }
+        )
+    return [each for each in found if abs(each["high"]) + abs(each["value"]) < 1e15]
+
+
+def _terms(system: System, controller: str) -> list[str]:
+    return [name for term in "pid" if (name := f"{controller}.{term}") in system.outputs]
+
+
+def charts(scenario: Scenario, system: System, controller: str) -> list[dict[str, Any]]:
+    states, shown = system.states, [as_names(each) for each in scenario.document.plot.show or ()]
+    if scenario.loops.rivals:
+        curves = [_terms(system, controller), controlled_inputs(system), *shown[:2]]
+    else:
+        curves = [["energy", "kinetic_energy", "potential_energy"], *(shown[:1] or [list(states[:2])])]
+    found = [{"across": "t", "up": up} for each in curves if (up := [name for name in each if name in system.names])]
+    pair = scenario.document.plot.phase or (states[0], states[len(states) // 2 if system.scene else -1])
+    if len(states) > 1 and not scenario.loops.rivals and len(pair) == 2 and set(pair) <= set(system.names):
+        found.append({"across": pair[0], "up": [pair[1]]})
+    return found
+
+
+def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
+    loop, sections = scenario.loops.closed(controller), scenario.document.controller or ()
+    if not (driven := controlled_inputs(loop)):
+        return {}
+    own = next(each for each in sections if each.name == controller)
+    weighed = list(own.state_cost) if isinstance(own.state_cost, dict) else []
+    shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
+    found = {
+        "measure": [*as_names(own.measure or weighed or loop.states)[:4], f"{controller}.error"],
+        "decide": _terms(loop, controller) or ([STEER] if controller == USER else driven),
+        "act": [*driven, *(f"{name}.saturated" for name in driven)],
+        "result": [name for name in shown if name in scenario.loops.plant.names and name not in driven][:3],
+    }
+    return {stage: [name for name in names if name in loop.names] or [loop.states[0]] for stage, names in found.items()}

@@ -1,0 +1,89 @@
+"""What every view is to the page: something that moves on when it is asked to, and can be saved."""
+
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linkwork.draw.animation import animate
+from linkwork.draw.recording import Recording
+from linkwork.draw.stage import scene_of
+from linkwork.errors import InputError
+from linkwork.files.tables import write_csv
+from linkwork.lab import orders
+from linkwork.model.system import Floats, System
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.source import write_scenario
+
+# The seconds of playback in a tick, and in a saved GIF.
+TICK, _FILMED = 0.01, 10
+
+
+class Session(ABC):
+    """A frame has rows of the values in `names`, the first of which is "t". `period` is the time in a tick."""
+
+    system: System
+    names: list[str]
+    period: float
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def _details(self) -> dict[str, Any]:
+        """The title, the charts, and whatever can be done besides watching."""
+
+    @abstractmethod
+    def _obey(self, order: orders.Order) -> dict[str, Any]:
+        """Return a frame."""
+
+    @abstractmethod
+    def _past(self) -> Floats:
+        """The rows so far."""
+
+    @abstractmethod
+    def _present(self) -> Scenario:
+        """A scenario that goes on from here."""
+
+    def description(self) -> dict[str, Any]:
+        return {
+            "names": self.names,
+            "units": {name: self.system.units.get(name, "") for name in self.names} | {"t": "s"},
+            "scene": list(map(asdict, scene_of(self.system, None))),
+            "scaled": bool(self.system.scene),
+            "period": self.period,
+        } | self._details()
+
+    def answer(self, order: orders.Order) -> dict[str, Any] | bytes:
+        """Slow work is done outside the lock, so that the view stays live."""
+        if isinstance(order, orders.Save):
+            return self._saved(order.kind)
+        with self._lock:
+            return self._obey(order)
+
+    def _saved(self, kind: orders.FileKind) -> bytes:
+        with self._lock:
+            system, names, rows = self.system, self.names, self._past()
+            scenario = self._present() if kind == "toml" else None
+        with tempfile.TemporaryDirectory(prefix="linkwork-") as folder:
+            path = Path(folder, f"saved.{kind}")
+            if scenario:
+                write_scenario(path, scenario.document.given())
+            elif kind == "csv":
+                shown = [not name.startswith("(") for name in names]
+                write_csv(path, np.compress(shown, names).tolist(), rows[:, shown])
+            elif len(rows := rows[rows[:, 0] >= rows[-1, 0] - _FILMED * self.period / TICK]) > 1:
+                film = Recording(system, dict(zip(names, rows.T, strict=True)))
+                animate(film, path, fps=20, speed=self.period / TICK, progress=False)
+            else:
+                raise InputError("nothing has moved yet. Let it run, and then save the GIF.")
+            return path.read_bytes()
+
+
+def listed(values: Any) -> Any:
+    """JSON has no NaN, and a run that broke down says so in words."""
+    return np.nan_to_num(values, posinf=0, neginf=0).tolist()

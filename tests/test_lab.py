@@ -1,0 +1,135 @@
+"""The lab's sessions and server, without a browser."""
+
+import asyncio
+import http.client
+import json
+import shutil
+import threading
+import tomllib
+
+import numpy as np
+import pytest
+from browsing import lab
+from support import command
+
+import linkwork as lw
+from linkwork.lab import clips, server
+from linkwork.lab.live import Live
+from linkwork.lab.orders import ORDER
+from linkwork.scenario.loading import open_scenario
+
+pytestmark = pytest.mark.xdist_group("lab")
+
+
+def tell(session, do, **keys):
+    return session.answer(ORDER.validate_python({"do": do, **keys}))
+
+
+def after(session, ticks, name):
+    return [tell(session, "advance", ticks=10) for _ in range(ticks // 10)][-1]["rows"][-1][session.names.index(name)]
+
+
+@pytest.mark.parametrize("name", ["lorenz", "cart-pole", "bouncing-ball", "kanto-rigid", "dc-motor", "jump"])
+def test_any_scenario_moves_as_it_does_in_a_run_and_every_slider_can_be_saved(name, tmp_path):
+    live = Live(scenario := open_scenario(name))
+    system, options = scenario.system, scenario.document.run.given("until", "every")
+    seen = after(live, 10, system.states[0])
+    assert seen == pytest.approx(lw.simulate(system, until=10 * live.period, **options).final[0], abs=1e-6)
+    values = {each["name"]: each["value"] * 1.01 for each in json.loads(json.dumps(live.description()))["sliders"]}
+    for key, value in values.items():
+        tell(live, "set", name=key, value=value)
+    (tmp_path / "saved.toml").write_bytes(tell(live, "save", kind="toml"))
+    again = Live(open_scenario(tmp_path / "saved.toml"))
+    assert {each["name"]: each["value"] for each in again.description()["sliders"]} == pytest.approx(values)
+    assert tell(again, "advance", ticks=0)["rows"][0][:2] == pytest.approx([10 * live.period, seen])
+
+
+def test_a_push_and_a_wind_move_the_pole_and_no_control_drops_it():
+    calm, pushed, blown = (Live(open_scenario("kanto-rigid")) for _ in range(3))
+    tell(pushed, "push", way=1)
+    tell(blown, "set", name="wind.mean", value=4.0)
+    assert after(calm, 30, "tip_x") + 0.01 < min(after(pushed, 30, "tip_x"), after(blown, 30, "tip_x"))
+    tell(pushed, "switch", controller="none")
+    after(pushed, 1000, "t")
+    assert "ended" in tell(pushed, "advance", ticks=1)["ended"]
+
+
+def test_a_refused_value_changes_nothing():
+    live = Live(open_scenario("double-pendulum"))
+    with pytest.raises(lw.InputError, match="mass"):
+        tell(live, "set", name="link1.mass", value=-1.0)
+    assert tomllib.loads(tell(live, "save", kind="toml").decode())["link"][0]["mass"] == 0.5
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="the recorded run is checked against firmware, which needs cc")
+def test_without_a_compiler_the_mouse_replays_its_own_run(monkeypatch):
+    driven = clips.mouse(open_scenario("mouse"))
+    monkeypatch.setenv("CC", "no-such-compiler")
+    played = clips.mouse(open_scenario("mouse"))
+    assert "recorded run" in tell(clips.Clip(played), "advance", ticks=1)["note"]
+    assert played.recording.system.scene == driven.recording.system.scene
+    for name in "xy":
+        fresh = np.interp(played.recording["t"], driven.recording["t"], driven.recording[name])
+        assert abs(played.recording[name] - fresh).max() < 0.05, "Run linkwork.lab.clips.write_recorded_run()."
+
+
+@pytest.fixture(scope="module")
+def port():
+    with lab() as (address, _):
+        yield int(address.strip("/").rpartition(":")[2])
+
+
+def ask(port, path, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    text = json.dumps(body) if isinstance(body, dict) else body
+    connection.request("POST" if body else "GET", path, text, {"content-type": "application/json"} | headers)
+    reply = connection.getresponse()
+    return reply.status, json.loads(reply.read())
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers", "status"),
+    [
+        ("/views", None, {"Host": "example.test"}, 403),
+        ("/sessions", {"view": "pendulum"}, {"Origin": "http://example.test"}, 403),
+        ("/sessions", {"view": "pendulum"}, {"content-type": "text/plain"}, 415),
+        ("/../server.py", None, {}, 404),
+        ("/%2e%2e/server.py", None, {}, 404),
+        ("/sessions", {"view": "lorenz"}, {}, 422),
+        ("/sessions", "{", {}, 400),
+        ("/sessions", "[" * 5000, {}, 400),
+        ("/sessions", {"view": "x" * 20_000}, {}, 413),
+        ("/sessions/none", {"do": "reset"}, {}, 410),
+        ("/sessions/none", {"do": "advance", "ticks": 10**9}, {}, 400),
+        ("/sessions/none", '{"do": "set", "name": "gravity", "value": NaN}', {}, 400),
+    ],
+    ids=lambda each: f"{each!s:.20}",
+)
+def test_bad_requests_are_refused_in_words(port, path, body, headers, status):
+    code, answer = ask(port, path, body, **headers)
+    assert (code, list(answer)) == (status, ["error"])
+
+
+def test_too_many_views_are_refused_and_the_open_ones_go_on(port):
+    answers = [ask(port, "/sessions", {"view": "pendulum"}) for _ in range(server.MOST_SESSIONS + 1)]
+    assert [code for code, _ in answers] == [200] * server.MOST_SESSIONS + [429]
+    first = f"/sessions/{answers[0][1]['key']}"
+    assert len(ask(port, first, {"do": "advance", "ticks": 3})[1]["rows"]) == 3
+    ask(port, first, {"do": "close"})
+    assert ask(port, "/sessions", {"view": "pendulum"})[0] == 200
+
+
+def test_too_many_requests_at_once_are_refused():
+    async def flood():
+        queue, gate = server._Queue(), threading.Event()
+        waiting = [asyncio.create_task(queue.do(lambda: {"done": gate.wait(30)})) for _ in range(server.MOST_AT_ONCE)]
+        await asyncio.sleep(0)
+        extra = await queue.do(dict)
+        gate.set()
+        return [each.status_code for each in (extra, *await asyncio.gather(*waiting), await queue.do(dict))]
+
+    assert asyncio.run(flood()) == [429] + [200] * (server.MOST_AT_ONCE + 1)
+
+
+def test_a_busy_port_is_named(port):
+    assert f"port {port} is busy" in command("lab", "--port", port, "--no-browser", status=2).stderr
