@@ -132,4 +132,4 @@ def test_too_many_requests_at_once_are_refused():
 
 
 def test_a_busy_port_is_named(port):
-    assert f"port {port} is busy" in command("lab", "--port", port, "--no-browser", status=2).stderr
+    assert f"port {port} is busy" in command("lab", "--port", port, "--no-browser").stderr

@@ -113,6 +113,7 @@ def test_a_large_file_reads_as_a_small_one_does(delimiter, decimal, encoding, tm
         ("t,x,v\n0,ERR,\n0.1,2,3\n0.2,3,4\n0.3,3,4", "t", [0, 0.1, 0.2, 0.3]),
         ("t,x,v\n,1,\n0.1,2,3\n0.2,3,4\n0.3,3,4", "x", [1, 2, 3, 3]),
         (",0,1\n0,5.5,6\n1,7.5,8\n2,9.5,9", 1, [5.5, 7.5, 9.5]),
+        ("t,theta1\n0.0,1.5", "theta1", [1.5]),
         ("t,1,2\n0,5,6\n1,7,8\n2,9,9", "1", [5, 7, 9]),
         ("Rate,1000\nGain,2\n\n0,1\n0.1,2\n0.2,3", 1, [1, 2, 3]),
         ("Time s   Angle deg\n0 1\n1 2\n2 3", "Angle deg", [1, 2, 3]),

@@ -69,7 +69,7 @@ def _delimiter(lines: list[str], decimal: str | None) -> str:
 
     def merit(mark: str) -> tuple[bool, float]:
         rows = list(_rows(data, mark))
-        parted = 2 * sum(len(row) > 1 and any(map(cells.is_numeric, row)) for row in rows) > len(rows)
+        parted = 2 * sum(len(row) > 1 and any(map(cells.is_numeric, row)) for row in rows) >= max(len(rows), 1)
         return parted, mark in "\t;|" or np.mean(
             [cells.is_numeric(cell) for row in rows for cell in row if cell] or 0
         ).item()

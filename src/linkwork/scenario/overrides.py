@@ -80,7 +80,7 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
             # The file's [params] would otherwise have the last word.
             tables["params"] = flattened(_table(tables, "params"))
             tables["params"].pop(f"{entry.get('name', owner)}.{last}", None)
-        elif not key and _is_declared(tables, name):
+        elif not key and (_is_declared(tables, name) or (name == "gravity" and "link" not in tables)):
             rest[name] = value
         elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME, *_TEXT):
             tables[name] = value
