@@ -24,6 +24,7 @@ export function cleared(canvas) {
   return { pen, width, height };
 }
 
+// A long line is drawn far faster if it is one pixel wide.
 export function stroke(pen, points, style, width) {
   pen.beginPath();
   for (const point of points) pen.lineTo(...point);

@@ -24,7 +24,7 @@ export function charts({ charts: wanted, names, units }) {
       Object.assign(pen, { font: "11px system-ui", textAlign: "left" });
       curves.forEach((curve, n) => {
         const label = n === up.length - 1 ? withUnit(up[n], units[up[n]]) : up[n];
-        stroke(pen, curve.map(place), (pen.fillStyle = colour(`c${n % 4}`)), 1.3);
+        stroke(pen, curve.map(place), (pen.fillStyle = colour(`c${n % 4}`)), 1);
         pen.fillText(label, x, 14);
         x += pen.measureText(label).width + 10;
       });

@@ -19,6 +19,7 @@ export class Player {
   held = null;
   steer = 0;
   #owed = 0;
+  #charted = 0;
   #judging = false;
   #trustDue = 0;
 
@@ -70,16 +71,20 @@ export class Player {
     const said = [frame.note, frame.ended].filter(Boolean).join(" ");
     if ($("note").textContent !== said) $("note").textContent = said;
     $("twins-label").hidden = !this.twins.length;
-    this.draw();
+    this.draw(order.do === "advance" && !this.ended && !pressed("pause"));
     $("stage").dispatchEvent(new CustomEvent("drawn", { detail: order }));
   }
 
-  draw() {
+  // In motion the charts are drawn ten times a second, since they cost more than the scene.
+  draw(moving = false) {
     if (!this.rows.length) return;
     const [{ rows, held }, row] = [this, this.rows.at(-1)];
     this.stage.draw({ rows, held, twins: $("twins").checked ? this.twins : [], trail: $("trace").checked ? this.trail : 0 });
-    this.drawCharts(rows);
-    this.drawStages(row);
+    if (!moving || performance.now() > this.#charted + 100) {
+      this.drawCharts(rows);
+      this.drawStages(row);
+      this.#charted = performance.now();
+    }
     $("clock").value = `t = ${row[0].toFixed(Math.max(0, Math.ceil(-Math.log10(this.description.period))))} s`;
     $("trust").classList.toggle("passed", row[0] > this.horizon);
   }

@@ -57,7 +57,7 @@ export class Stage {
     this.tints = Object.fromEntries(["ink", "soft", "faint", "c0", "c1", "c2"].map((name) => [name, colour(name)]));
     for (const shape of scene.filter(({ kind }) => kind === "trace" && trail)) {
       const points = rows.slice(-trail).map((each) => this.toScreen(this.point(each, shape.start)));
-      stroke(pen, points, this.tints.c1, 1.2);
+      stroke(pen, points, this.tints.c1, 1);
     }
     pen.globalAlpha = 0.2;
     for (const twin of twins) for (const shape of scene) if (shape.kind !== "wall") this.#shape(pen, twin, shape, this.tints.c2);
