@@ -25,5 +25,5 @@ $(BIN)/python:
 
 # heyoka is taken as a wheel: building it needs a C++ toolchain and its libraries.
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --only-binary heyoka --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --only-binary heyoka --editable ".[$*]"
 	touch $@

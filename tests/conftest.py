@@ -7,6 +7,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# The tests run side by side, and idle threads of linear algebra would spin on each other's cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell starts a background job with Ctrl-C ignored, which the processes that the tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

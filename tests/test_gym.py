@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import linkwork as lw
-from linkwork.learn.gym import Env, Task
+from linkwork.learn.gym import Env, Task, VectorEnv
 
 IDS = [f"linkwork/{name}-v0" for name in ("CartPole", "Kanto", "Jump")]
 
@@ -48,10 +48,19 @@ def test_termination_is_told_from_truncation():
         0.0: (7, False, True),
         1.0: (5, True, False),
         -1.0: (3, True, False),
-        np.nan: (1, True, False),
     }.items():
         env.reset()
         steps, flags = 0, (False, False)
         while not any(flags):
             steps, flags = steps + 1, env.step([action])[2:4]
         assert (steps, *flags) == expected
+    with pytest.raises(lw.InputError, match="NaN"):
+        env.step([np.nan])
+
+
+def test_a_mask_resets_only_its_members():
+    task = Task(system=lw.ode({"x": "u"}, inputs=["u"]), period=0.1, actions={"u": (-1, 1)}, reward="x", until=1)
+    env = VectorEnv(task, 3)
+    env.reset()
+    env.step(np.ones((3, 1)))
+    assert env.reset(options={"reset_mask": np.array([True, False, False])})[0][:, 0] == pytest.approx([0, 0.1, 0.1])

@@ -95,3 +95,12 @@ def test_a_new_command_breaks_dry_friction_loose():
 def test_misuse_is_refused(misuse, message):
     with pytest.raises(lw.InputError, match=message):
         misuse(lw.Stepper(SPRING, 0.1, members=2))
+
+
+@pytest.mark.parametrize("options", [{}, {"dt": 0.001}])
+def test_a_state_can_be_set_in_mid_run(options):
+    stepper = lw.Stepper(lw.ode({"x": "t - x"}), 0.5, [1], members=2, **options)
+    stepper.step()
+    stepper.set({"x": 3}, which=1)
+    stepper.step()
+    assert stepper["x"] == pytest.approx([2 * np.exp(-1), 3.5 * np.exp(-0.5)], rel=1e-6)

@@ -129,6 +129,8 @@ def test_the_command_takes_a_robot_saved_by_windows_and_its_limits_hold(tmp_path
         (ARM.replace('<child link="c"/>', '<child link="b"/>'), "closes a loop"),
         (ARM.replace('<child link="c"/>', '<child link="d"/>'), 'unknown link "d"'),
         (ARM.replace("1 0 0", "1,0,0"), 'joint "two" has xyz="1,0,0"'),
+        (ARM.replace("<mass value", "<mass kg", 1), "without its <mass value"),
+        (ARM.replace("</robot>", '<transmission><joint name="too"/></transmission></robot>'), 'unknown joint "too"'),
         (ARM[:-3], "not well-formed XML.*line 7"),
         ('<!DOCTYPE r [<!ENTITY a "aa"><!ENTITY b SYSTEM "secret.txt">]>' + ARM, "entities, which are never expanded"),
         ("<robot>" + "<a>" * 200, "nested more than 100"),
