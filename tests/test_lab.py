@@ -44,6 +44,17 @@ def test_any_scenario_moves_as_it_does_in_a_run_and_every_slider_can_be_saved(na
     assert tell(again, "advance", ticks=0)["rows"][0][:2] == pytest.approx([10 * live.period, seen])
 
 
+def test_a_built_in_controller_shows_its_stages():
+    assert list(Live(open_scenario("jump-human")).description()["stages"]) == ["measure", "decide", "act", "result"]
+
+
+def test_a_quake_that_was_made_stronger_is_saved_so():
+    live = Live(scenario := open_scenario("building"))
+    tell(live, "set", name="base.ax.scale", value=2.0)
+    saved = tomllib.loads(tell(live, "save", kind="toml").decode())
+    assert saved["inputs"]["base.ax"]["peak"] == pytest.approx(2 * scenario.document.inputs["base.ax"]["peak"])
+
+
 def test_a_push_and_a_wind_move_the_pole_and_no_control_drops_it():
     calm, pushed, blown = (Live(open_scenario("kanto-rigid")) for _ in range(3))
     tell(pushed, "push", way=1)

@@ -84,6 +84,7 @@ class Live(Session):
             "steered": panels.STEER in self.system.inputs,
             "stages": self._stages,
             "pushed": bool(rivals and angles_of(self.system)),
+            "swings": self._twins > 1,
             "trusted": not rivals,
             "axes": angles_of(self.system)[:2],
         }
@@ -175,7 +176,7 @@ class Live(Session):
 
     def _present(self) -> Scenario:
         (x, t), plant = self._now(), self._scenario.loops.plant
-        changes: dict[str, Any] = {panels.key_of(name): value for name, value in self._own_changes().items()}
+        changes: dict[str, Any] = dict(panels.as_key(self._scenario, *each) for each in self._own_changes().items())
         changes |= {f"start.{name}": value for name, value in zip(plant.states, x.tolist(), strict=False)}
         changes |= {"run.t0": t, "run.until": t + self._span}
         changes |= {"run.every": self.period} if self._scenario.document.run.times else {}

@@ -13,6 +13,8 @@ USER = "you"
 STEER = f"{USER}.target"
 # A person moves a hand to a place. This is the arm that takes it there, within the actuator's limits.
 _ARM = "40 * (target * reach - hand) - 12 * hand.speed"
+# Other sliders stop short of zero, where a mass or a length would leave the equations without a solution.
+_MAY_VANISH = ("damping", "friction", "stiffness", "gravity", ".kp", ".ki", ".kd", ".mean", ".intensity", ".noise")
 
 
 def with_user(scenario: Scenario) -> Scenario:
@@ -34,9 +36,12 @@ def adjustable(system: System) -> list[str]:
     return [name for name in system.positions if not (name.startswith("(") or name.endswith("seed") or name == STEER)]
 
 
-def key_of(name: str) -> str:
-    """What a scenario calls a parameter."""
-    return f"{name}s" if name.endswith(".limit") else name
+def as_key(scenario: Scenario, name: str, value: float) -> tuple[str, float]:
+    """A parameter as a scenario gives it."""
+    owner, _, last = name.rpartition(".")
+    if last == "scale" and isinstance(signal := scenario.document.inputs.get(owner), dict) and "peak" in signal:
+        return f"{owner}.peak", value * signal["peak"]
+    return (f"{name}s" if last == "limit" else name), value
 
 
 def _allows(system: System, name: str, value: float) -> bool:
@@ -58,7 +63,7 @@ def sliders(stepper: Stepper, controller: str) -> list[dict[str, Any]]:
                 "name": name,
                 "unit": system.units.get(name, ""),
                 "value": float(stepper[name][0]),
-                "low": low if _allows(system, name, low) else high / 60,
+                "low": high / 60 if own > 0 and not name.endswith(_MAY_VANISH) else low,
                 "high": high,
                 "first": name.partition(".")[0] in (controller, "wind"),
             }
@@ -87,11 +92,11 @@ def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
     loop, sections = scenario.loops.closed(controller), scenario.document.controller or ()
     if not (driven := controlled_inputs(loop)):
         return {}
-    own = next(each for each in sections if each.name == controller)
-    weighed = list(own.state_cost) if isinstance(own.state_cost, dict) else []
+    own = next((each for each in sections if each.name == controller), None)  # A jumper's is built in.
+    measured = own and (own.measure or (isinstance(own.state_cost, dict) and list(own.state_cost)))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
     found = {
-        "measure": [*as_names(own.measure or weighed or loop.states)[:4], f"{controller}.error"],
+        "measure": [*as_names(measured or loop.states)[:4], f"{controller}.error"],
         "decide": _terms(loop, controller) or ([STEER] if controller == USER else driven),
         "act": [*driven, *(f"{name}.saturated" for name in driven)],
         "result": [name for name in shown if name in scenario.loops.plant.names and name not in driven][:3],

@@ -39,8 +39,13 @@ export function charts({ charts: wanted, names, units }) {
 function slider({ name, unit, value, low, high }, change) {
   const range = element("input", { type: "range", min: low, max: high, step: "any", value, ariaLabel: name });
   const box = element("input", { type: "number", step: "any", value: brief(value), ariaLabel: `${name}, exactly` });
-  range.oninput = () => change(name, Number((box.value = brief(range.valueAsNumber))));
-  box.onchange = () => box.value === "" || change(name, (range.valueAsNumber = box.valueAsNumber));
+  const ask = (wanted) =>
+    change({ do: "set", name, value: wanted }, (accepted) => {
+      if (accepted) value = wanted;
+      else [range.value, box.value] = [value, brief(value)];
+    });
+  range.oninput = () => ask(Number((box.value = brief(range.valueAsNumber))));
+  box.onchange = () => box.value === "" || ask((range.valueAsNumber = box.valueAsNumber));
   return element("div", { className: "slider" }, withUnit(name, unit), range, box);
 }
 
@@ -51,8 +56,8 @@ export function sliders({ sliders: all = [] }, change) {
   const groups = [...Map.groupBy(all, ({ name }) => (name.includes(".") ? name.split(".")[0] : "general"))];
   const folds = groups
     .sort(([, a], [, b]) => b[0].first - a[0].first)
-    .map(([title, group]) =>
-      element("details", { open: group[0].first && group.length <= FEW }, element("summary", {}, title), ...made(group)),
+    .map(([title, group], place) =>
+      element("details", { open: (group[0].first || !place) && group.length <= FEW }, element("summary", {}, title), ...made(group)),
     );
   $("sliders").replaceChildren(...folds);
 }

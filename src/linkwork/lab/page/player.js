@@ -41,7 +41,7 @@ export class Player {
     this.stage = new Stage($("stage"), description);
     this.drawCharts = panels.charts(description);
     this.drawStages = panels.stages(description);
-    panels.sliders(description, (name, value) => this.session.tell({ do: "set", name, value }, `set ${name}`));
+    panels.sliders(description, (order, settled) => this.session.tell(order, `set ${order.name}`, settled));
     $("title").textContent = title;
     $("loop").hidden = !controllers.length;
     for (const button of document.querySelectorAll("[data-push]")) button.hidden = !pushed;

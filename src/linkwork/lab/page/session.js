@@ -36,16 +36,22 @@ export class Session {
   }
 
   // Orders that give a frame go one at a time, and a newer one on the same topic takes the place of one that waits.
-  async tell(order, topic = order.do) {
-    this.#waiting.set(topic, order);
+  // `settled` is told whether it was accepted.
+  async tell(order, topic = order.do, settled = () => {}) {
+    this.#waiting.set(topic, [order, settled]);
     if (this.#busy) return;
     this.#busy = true;
-    for (const [key, next] of this.#waiting) {
+    for (const [key, [next, done]] of this.#waiting) {
       this.#waiting.delete(key);
       if (this.closed) break;
-      await this.ask(next)
-        .then((frame) => this.closed || this.onframe(frame, next))
-        .catch((error) => this.closed || this.onerror(error, next));
+      try {
+        const frame = await this.ask(next);
+        done(true);
+        if (!this.closed) this.onframe(frame, next);
+      } catch (error) {
+        done(false);
+        if (!this.closed) this.onerror(error, next);
+      }
     }
     this.#busy = false;
   }

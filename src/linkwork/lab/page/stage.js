@@ -2,6 +2,7 @@
 
 import { brief, cleared, colour, extent, stroke } from "./dom.js";
 
+const MOST_NEW = 20;
 const WIDTHS = { string: 2, rod: 7 };
 
 export class Stage {
@@ -26,11 +27,11 @@ export class Stage {
   }
 
   #fit(row) {
-    const { scene, controllers } = this.description;
+    const { scene, swings } = this.description;
     const shapes = scene.filter(({ kind }) => kind !== "track");
     const points = shapes.flatMap(({ start, end }) => [start, end ?? start].map((each) => this.point(row, each)));
     const pivot = scene.find(({ kind }) => kind === "pivot");
-    if (pivot && controllers?.length === 0) {
+    if (pivot && swings) {
       const links = scene.filter(({ kind }) => kind in WIDTHS || kind === "plate");
       const reach = links.reduce((sum, { start, end }) => sum + distance(this.point(row, start), this.point(row, end)), 0);
       const [x, y] = this.point(row, pivot.start);
@@ -49,7 +50,8 @@ export class Stage {
 
   draw({ rows, twins, trail, held }) {
     const [row, { pen, width, height }, { scene, scaled }] = [rows.at(-1), cleared(this.canvas), this.description];
-    if (held === null || !this.#bounds) this.#fit(row);
+    const unseen = scaled ? 1 : this.#bounds ? MOST_NEW : rows.length;
+    if (held === null || !this.#bounds) for (const each of rows.slice(-unseen)) this.#fit(each);
     const spans = this.#bounds.map(([low, high]) => high - low);
     const scale = [width, height].map((room, axis) => (room - 56) / (spans[axis] || Math.max(...spans) || 1));
     this.scale = scaled ? scale.fill(Math.min(...scale)) : scale;
