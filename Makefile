@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/has-mp4
 	$(BIN)/linkwork run double-pendulum
 
+# The tests start hundreds of processes, each of which would otherwise compile all that it imports.
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -rs -n auto --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -rs -n auto --dist loadgroup
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -25,5 +26,5 @@ $(BIN)/python:
 
 # heyoka is taken as a wheel: building it needs a C++ toolchain and its libraries.
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --only-binary heyoka --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --only-binary heyoka --editable ".[$*]"
 	touch $@
