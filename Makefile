@@ -24,7 +24,9 @@ bench: $(VENV)/has-bench
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# pip would compile on one core. Some packages ship files that are not valid Python, which does no harm.
 # heyoka is taken as a wheel: building it needs a C++ toolchain and its libraries.
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --only-binary heyoka --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --only-binary heyoka --editable ".[$*]"
+	$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib src || true
 	touch $@

@@ -13,6 +13,7 @@ import linkwork as lw
 from linkwork.control import PID, Actuator, Sensor, close, performance, trim
 from linkwork.scenario.loading import open_scenario
 
+pytestmark = pytest.mark.xdist_group("compare")  # One worker makes the comparison that they share.
 SAMPLE, ODD = Path(__file__).with_name("samples") / "format1-loop.toml", "=<i>a&$b$"
 
 
