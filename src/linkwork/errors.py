@@ -1,12 +1,13 @@
 """The errors and warnings that users see, and the checks that word the common ones."""
 
+import contextlib
 import difflib
 import importlib
 import math
 import os
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -40,6 +41,11 @@ def warn(message: str) -> None:
     warnings.warn(message, LinkworkWarning, stacklevel=level)
 
 
+def unwarned() -> contextlib.AbstractContextManager[None]:
+    """For a block whose caller reports how it went in its own words."""
+    return warnings.catch_warnings(action="ignore", category=LinkworkWarning)
+
+
 def listing(names: Iterable[str], most: int = 12) -> str:
     """Join names with commas, and cut a long list short."""
     names = list(names)
@@ -63,6 +69,13 @@ def suggestion(name: object, known: Collection[str]) -> str:
 def unknown(kind: str, name: object, known: Collection[str], *, key: str | None = None) -> InputError:
     """The error for a name that is not one of `known`."""
     return InputError(f'unknown {kind} "{name}". {suggestion(name, known)}', key=key or str(name))
+
+
+def require_known(kind: str, names: Iterable[object], known: Collection[str], *, key: str | None = None) -> None:
+    """Refuse the first of `names` that is not one of `known`."""
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known, key=key)
 
 
 def finite(key: str, value: object) -> float:
@@ -96,6 +109,13 @@ def count(key: str, value: object) -> int:
     if number < 1 or number != math.floor(number):
         raise InputError(f"{key} must be a whole number of at least 1, but is {number:g}.", key=key)
     return int(number)
+
+
+def check_optional(owner: object, rules: Mapping[str, Callable[[str, Any], object]]) -> None:
+    """Apply each rule to the attribute of its name, unless that is None."""
+    for key, rule in rules.items():
+        if (value := getattr(owner, key)) is not None:
+            rule(key, value)
 
 
 def numbers(key: str, given: Any) -> Any:

@@ -49,7 +49,7 @@ def lyapunov(
         transient: the time that is left out of the mean, for the start to be forgotten; by default a tenth of the run.
         options: the method and tolerances, as for `simulate`.
     """
-    system, named = prepared(system, params, inputs, None)
+    system, named = prepared(system, params, inputs)
     span, size = finite("until", until) - finite("t0", t0), len(system.states)
     transient = span / 10 if transient is None else not_negative("transient", transient)
     if not 0 <= transient < span:

@@ -14,17 +14,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from linkwork.analysis import tiles as tiling
 from linkwork.analysis.measures import MARGIN, Measure, angles_of, flip_measure, named_measure
-from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown, warn
+from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
-from linkwork.solve.job import Job, Start, prepared, single_job, starts_of
+from linkwork.solve.job import Job, Start, prepared, single_job, starts_of, with_signals
 from linkwork.solve.launch import launch, thread_count
 from linkwork.solve.progress import Tell, part_of
 from linkwork.solve.results import find_strains
-from linkwork.solve.settings import RTOL, Settings, checked_settings
+from linkwork.solve.settings import RTOL, SOLVING, Settings, checked_settings
 from linkwork.version import __version__
 
-_SOLVER_OPTIONS = ("method", "dt", "rtol", "atol", "max_step", "max_steps")
 # A pixel is doubtful if a tighter tolerance changes it by more than this share.
 _DOUBT = 0.01
 _OUTLINE_POINTS = 241
@@ -191,8 +190,7 @@ def sweep(
         client: a Dask client to run the tiles on.
         solver: method, dt, rtol, atol, max_step and max_steps, as for `simulate`.
     """
-    for name in solver.keys() - set(_SOLVER_OPTIONS):
-        raise unknown("option", name, _SOLVER_OPTIONS)
+    require_known("option", solver, SOLVING)
     system, named = prepared(system, params, inputs, events)
     checked, start = _checked_axes(system, axes), starts_of(system, "x0", x0)
     if measure == "flip" and measure not in system.events:
@@ -235,7 +233,7 @@ def flip_map(
     The axes are its first two angles, at the centres of `size` by `size` pixels over `window`. Times, `horizon`
     too, are in units of sqrt(l / g) for the first link's length l. `options` are those of `sweep`.
     """
-    angles = angles_of(prepared(system, None, None, None)[0])
+    angles = angles_of(with_signals(system))
     if len(angles) < 2:
         raise InputError("a flip map needs a mechanism with two turning links. For other axes, use sweep.")
     options.setdefault("x0", at_rest(system))
@@ -248,8 +246,8 @@ def at_rest(system: System) -> dict[str, float]:
 
 
 def check_axis_name(system: System, name: str) -> None:
-    if name not in system.states and name not in system.positions:
-        raise unknown("axis", name, [*system.states, *system.positions], key="axes")
+    if name not in system.defaults:
+        raise unknown("axis", name, system.defaults, key="axes")
 
 
 def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:
@@ -262,7 +260,7 @@ def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Fl
         if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
             raise InputError(f"{name} must be a list of rising values, to be an axis.", key=name)
         for extreme in values[[0, -1]]:
-            system.rules.get(name, finite)(name, extreme)
+            system.checked(name, extreme)
     return checked
 
 

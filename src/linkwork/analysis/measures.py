@@ -89,9 +89,7 @@ def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure
 
 def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:
     """Dampers and friction only take energy. Inputs, a moving base and users' resets may give it."""
-    pushed = any(
-        values.get(name, resting) != 0 for name, resting in zip(system.inputs, system.resting_inputs, strict=True)
-    )
+    pushed = any(values.get(name, system.defaults[name]) != 0 for name in system.inputs)
     kicked = any(trigger.reset and not trigger.late for trigger in system.equations.triggers)
     return not (system.driven or pushed or kicked or "base.x" in system.states)
 

@@ -39,7 +39,7 @@ def modes(
     inputs: Mapping[str, float] | None = None,
 ) -> Modes:
     """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging."""
-    system, named = prepared(system, params, inputs, None)
+    system, named = prepared(system, params, inputs)
     if system.equations.sticks:
         raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")
     size = len(system.states)

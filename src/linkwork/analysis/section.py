@@ -68,7 +68,7 @@ def section(
 
     `at` is by default the first coordinate; an angle counts at every whole turn. `options` are those of `ensemble`.
     """
-    system, named = prepared(system, params, None, None)
+    system, named = prepared(system, params)
     if "kinetic_energy" not in system.outputs or system.modes:
         raise InputError("a section at a given energy needs a mechanism, without friction or signals.")
     coordinates = system.states[: len(system.states) // 2]

@@ -78,5 +78,6 @@ def _check_jumps(system: System) -> None:
         "an event resets its state": any(trigger.reset for trigger in equations.triggers),
         "its derivative switches with the state": switches_with_state(equations.derivative),
     }
-    for obstacle in (obstacle for obstacle, there in obstacles.items() if there):
-        raise NotSmooth(obstacle)
+    for obstacle, there in obstacles.items():
+        if there:
+            raise NotSmooth(obstacle)

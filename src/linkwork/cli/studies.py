@@ -93,6 +93,6 @@ def mouse(
     entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
     summary = held.write(entries, folder, pictures=not no_pictures)
     present(summary, describe_mouse(summary), out, as_json, quiet)
-    for run in (run for run in summary["runs"] if run["ending"].startswith(FAILURES)):
+    if run := next((run for run in summary["runs"] if run["ending"].startswith(FAILURES)), None):
         when = f"t = {run['time']:g} s" if "time" in run else f"move {run['moves']:,}"
         raise LinkworkError(f"{run['maze']}: {run['ending']}, at {when}. The log so far is in {out}.")

@@ -11,9 +11,9 @@ from linkwork.control.estimating import Knowledge
 from linkwork.control.feedback import LQR
 from linkwork.control.hardware import Range
 from linkwork.control.law import Cell, Law
-from linkwork.control.operating import as_names
-from linkwork.errors import InputError, finite, not_negative, positive, unknown
+from linkwork.errors import InputError, finite, not_negative, positive, require_known
 from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
 
 
 def _share(key: str, value: object) -> float:
@@ -50,8 +50,7 @@ class Adaptive(LQR):
         knowledge = self._knowledge(law)
         states = knowledge.plant.states
         adapted = states if self.adapt is None else as_names(self.adapt)
-        for name in set(adapted) - set(states):
-            raise unknown("state", name, states, key=f"{law.name}.adapt")
+        require_known("state", adapted, states, key=f"{law.name}.adapt")
         gain, x = self._declared(knowledge), knowledge.read(self.observer)
         estimates = _Estimates(self, knowledge, gain[:, : len(states)], adapted)
         estimates.learn(x)

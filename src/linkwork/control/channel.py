@@ -38,8 +38,7 @@ class Channel:
     ) -> None:
         self.draft, self.plant, self.drives, (self.period, self.delay) = draft, plant, drives, timing
         self.read: Callable[[str], Expression] = functools.cache(functools.partial(sense, self))
-        resting = dict(zip(plant.inputs, plant.resting_inputs, strict=True))
-        self.resting = [resting.get(name, 0.0) for name in drives]
+        self.resting = [plant.defaults.get(name, 0.0) for name in drives]
         self.units = [plant.units.get(name) or draft.units.get(name, "") for name in drives]
         # The inputs that it sees at once, each with the name that it sees them through.
         self.needs: dict[str, str] = {}

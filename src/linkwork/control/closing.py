@@ -8,7 +8,7 @@ import casadi as ca
 from linkwork.control.channel import Channel
 from linkwork.control.hardware import Actuator, Sensor, reading
 from linkwork.control.wiring import Controllers, Wiring
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known, unknown
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import System
@@ -59,8 +59,8 @@ def measurable(plant: System) -> list[str]:
 def checked_parts(key: str, given: Mapping[str, Any] | None, kind: type, known: Collection[str]) -> Mapping[str, Any]:
     if not isinstance(given or {}, Mapping) or not all(isinstance(each, kind) for each in (given or {}).values()):
         raise InputError(f"{key} must map names to {kind.__name__} values, but is {given!r:.200}.", key=key)
-    for name in (given or {}).keys() - set(known):
-        raise unknown("signal" if kind is Sensor else "input", name, known, key=f"{key}.{name}")
+    for name in given or ():
+        require_known("signal" if kind is Sensor else "input", [name], known, key=f"{key}.{name}")
     return given or {}
 
 

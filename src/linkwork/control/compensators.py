@@ -54,8 +54,8 @@ def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
     """The outputs of a linear model that runs at the loop's samples."""
     cells = [law.keep() for _ in model.states]
     matrices = [model.A, model.B, model.C, model.D]
-    if cells and law.channel.period:
-        period = law.channel.period.nominal
+    if cells:
+        period = law.nominal_period
         if not model.period:
             inverse = np.linalg.inv(np.eye(len(model.A)) - model.A * period / 2)
             b = inverse @ model.B * period

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from linkwork.control.law import Controller, Law, Target
-from linkwork.control.operating import as_names
 from linkwork.errors import InputError, finite
 from linkwork.model import text
 from linkwork.model.draft import Expression
+from linkwork.model.names import as_names
 from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
 
@@ -84,9 +84,8 @@ class Custom(Controller):
         call = _Call(len(measured), len(cells), shapes, tuple(known)[:-3], _is_full(law, function))
         size = len(cells) + len(law.drives)
         wrapped = UserFunction(function, call.arrange, tuple(values), len(measured), size, gather=call.gather)
-        plant = dict(zip(law.plant.states, law.plant.start, strict=True))
-        period = law.channel.period.nominal if law.channel.period else 0.0
-        point = [0, *(plant.get(name, 0) for name in measured), *starts, *(self.params or {}).values(), period, 0]
+        readings = (law.plant.defaults.get(name, 0) for name in measured)
+        point = [0, *readings, *starts, *(self.params or {}).values(), law.nominal_period, 0]
         results = trace(wrapped, np.array(point, dtype=float)).express(law.draft, values, breakpoints=False)
         for cell, value in zip(cells, results, strict=False):
             cell.set(value)

@@ -12,9 +12,10 @@ import scipy.linalg
 
 from linkwork.control.law import Law
 from linkwork.control.linear import Linear, split_delay
-from linkwork.control.operating import About, as_names, levels, linearise, point_of
+from linkwork.control.operating import About, levels, linearise, point_of
 from linkwork.control.riccati import Weights, kalman, weight_matrix
 from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 
 
@@ -46,12 +47,12 @@ class Knowledge:
             raise law.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
         self.law, self.plant, self.about, self._matrix = law, model or law.plant, about, law.draft.matrix
         plant, channel, point = self.plant, law.channel, point_of(self.plant, about)
-        for name in set(law.drives) - set(plant.inputs):
-            raise law.refuse("drives", f'is "{name}", but feedback from the state needs an input of the plant.')
+        if others := [name for name in law.drives if name not in plant.inputs]:
+            raise law.refuse("drives", f'is "{others[0]}", but feedback from the state needs an input of the plant.')
         self.state = point[: len(plant.states)]
         self.command = np.array([point[len(plant.states) + plant.inputs.index(name)] for name in law.drives])
         self.predicts = bool(predict and channel.delay)
-        self.period = channel.period.nominal if channel.period else 0.0
+        self.period = law.nominal_period
         self._whole, self._part = (
             split_delay(self.period, channel.delay.nominal) if predict and channel.delay else (0, 0.0)
         )

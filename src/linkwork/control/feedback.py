@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike
 from linkwork.control.estimating import Kalman, Knowledge
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
-from linkwork.control.operating import About, as_names
+from linkwork.control.operating import About
 from linkwork.control.pid import integrated
 from linkwork.control.riccati import Optimum, Weights, lqr, weight_matrix
-from linkwork.errors import InputError, listing, numbers, unknown
+from linkwork.errors import InputError, listing, numbers, require_known
 from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 
 
@@ -63,10 +64,8 @@ class OnState(Controller):
 
     def _declared(self, knowledge: Knowledge) -> Expression:
         law = knowledge.law
-        try:
+        with law.designing():
             gain = self._gain(knowledge)
-        except InputError as error:
-            raise law.own(error) from None
         names, rows = [*knowledge.plant.states, *(f"integral.{name}" for name in self._tracked)], []
         for number, (drive, row) in enumerate(zip(law.drives, gain, strict=True)):
             stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
@@ -117,16 +116,9 @@ class OnState(Controller):
         return ca.densify(law.draft.matrix(shift) @ (targets - knowledge.vector(levels))), targets
 
     def _targets(self, law: Law, levels: Floats) -> Expression:
-        names = self._tracked
-        given: Any = (
-            levels if self.target is None else self.target if isinstance(self.target, list | tuple) else [self.target]
-        )
-        if len(given) != len(names):
-            raise law.refuse("target", f"must have a value for each of {listing(names)}.")
-        keys = ["target"] if len(names) == 1 else [f"target.{name}" for name in names]
-        return column(
-            law.target(x, key, law.plant.units.get(name, "")) for x, key, name in zip(given, keys, names, strict=True)
-        )
+        given: Any = self.target if isinstance(self.target, list | tuple) else [self.target]
+        given = levels if self.target is None else given
+        return column(law.target(*each) for each in law.per_tracked(self._tracked, given))
 
 
 def _steady_shift(law: Law, model: Linear) -> Floats:
@@ -148,8 +140,7 @@ class StateFeedback(OnState):
     def _gain(self, knowledge: Knowledge) -> Floats:
         states, given = knowledge.plant.states, self.gain
         if isinstance(given, Mapping):
-            for name in given.keys() - set(states):
-                raise unknown("state", name, states, key="gain")
+            require_known("state", given, states, key="gain")
             given = [given.get(name, 0.0) for name in states]
         gain, shape = np.atleast_2d(numbers("gain", given)), (len(knowledge.command), len(states))
         if gain.shape != shape:
@@ -178,8 +169,8 @@ class LQR(OnState):
         plant, cost = knowledge.plant, getattr(self, key)
         weighed = [name for name in plant.outputs if isinstance(cost, Mapping) and name in cost]
         model = knowledge.model(weighed) if weighed else knowledge.plain
-        for name in np.array(model.outputs)[model.D.any(axis=1)]:
-            raise InputError(f"{key} weighs {name}, which moves with the input. Use input_cost.", key=key)
+        if direct := np.compress(model.D.any(axis=1), model.outputs).tolist():
+            raise InputError(f"{key} weighs {direct[0]}, which moves with the input. Use input_cost.", key=key)
         others = dict.fromkeys(plant.outputs, np.empty(0)) | dict(zip(model.outputs, model.C, strict=True))
         return weight_matrix(key, cost, model.states, others)
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import casadi as ca
 
-from linkwork.errors import InputError, finite, not_negative, positive
+from linkwork.errors import InputError, check_optional, finite, not_negative, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression
 
@@ -88,9 +88,7 @@ class Sensor:
     resolution: float | None = None
 
     def __post_init__(self) -> None:
-        for key, rule in _SENSOR_RULES.items():
-            if getattr(self, key) is not None:
-                rule(key, getattr(self, key))
+        check_optional(self, _SENSOR_RULES)
 
     def _declare(self, draft: Draft, name: str) -> dict[str, Expression]:
         given = {key: rule for key, rule in _SENSOR_RULES.items() if getattr(self, key) is not None}
@@ -125,6 +123,4 @@ class Actuator:
     lag: float | None = None
 
     def __post_init__(self) -> None:
-        for key, rule in {"rate": positive, "lag": not_negative}.items():
-            if getattr(self, key) is not None:
-                rule(key, getattr(self, key))
+        check_optional(self, {"rate": positive, "lag": not_negative})

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import casadi as ca
 
 from linkwork.control.hardware import Limits, Range
-from linkwork.errors import InputError, finite
+from linkwork.errors import InputError, finite, listing
 from linkwork.model.draft import Expression
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import Rule
@@ -86,11 +87,15 @@ class Law:
     def refuse(self, key: str, problem: str) -> InputError:
         return InputError(f"{self.name}.{key} {problem}", key=f"{self.name}.{key}")
 
-    def own(self, error: InputError) -> InputError:
-        """An error of a design, as this controller's."""
-        if error.key and str(error).startswith(f"{error.key} "):
-            return self.refuse(error.key, str(error).removeprefix(f"{error.key} "))
-        return InputError(f"{self.name}: {error}", key=self.name)
+    @contextlib.contextmanager
+    def designing(self) -> Iterator[None]:
+        """The errors of a design in this block become this controller's."""
+        try:
+            yield
+        except InputError as error:
+            if error.key and str(error).startswith(f"{error.key} "):
+                raise self.refuse(error.key, str(error).removeprefix(f"{error.key} ")) from None
+            raise InputError(f"{self.name}: {error}", key=self.name) from None
 
     @property
     def period(self) -> Expression:
@@ -98,6 +103,11 @@ class Law:
         if self.channel.period is None:
             raise InputError(f'period is missing: "{self.name}" keeps values from sample to sample.', key="period")
         return self.channel.period.symbol
+
+    @property
+    def nominal_period(self) -> float:
+        """The period that designs are made for; zero in a continuous loop."""
+        return self.channel.period.nominal if self.channel.period else 0.0
 
     def single(self, measure: str) -> Expression:
         """The reading of a controller that has one measurement and one command. Its unit goes into the settings'."""
@@ -130,10 +140,16 @@ class Law:
         """A target whose dependence on time can be differentiated. Only a number or a controller is an input."""
         if isinstance(given, Controller) or not (isinstance(given, Signal) or callable(given)):
             return self.target(given, key, unit)
-        self.draft.output(
-            f"{self.name}.{key}", value := as_signal(given)._express(f"{self.name}.{key}", unit, self.draft), unit
-        )
+        value = as_signal(given)._express(f"{self.name}.{key}", unit, self.draft)
+        self.draft.output(f"{self.name}.{key}", value, unit)
         return value
+
+    def per_tracked(self, names: Sequence[str], targets: Sequence[Any]) -> list[tuple[Any, str, str]]:
+        """For each tracked name: its target, the key of that, and its unit."""
+        if len(targets) != len(names):
+            raise self.refuse("target", f"must have a value for each of {listing(names)}.")
+        keys = ["target"] if len(names) == 1 else [f"target.{name}" for name in names]
+        return list(zip(targets, keys, (self.plant.units.get(name, "") for name in names), strict=True))
 
     def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
         """With `shown`, it is also an output."""

@@ -85,15 +85,13 @@ class MPC(Predictive):
 
     def _command(self, law: Law) -> list[Expression]:
         knowledge = self._knowledge(law)
-        try:
+        with law.designing():
             weights, (names, ends) = self._weights(knowledge), self._bounded()
             model = (
                 knowledge.model(names).sampled(knowledge.period) if names else knowledge.plain.sampled(knowledge.period)
             )
             if model.D.any():
                 raise InputError("bounds has a signal that moves with the command. Limit the command.", key="bounds")
-        except InputError as error:
-            raise law.own(error) from None
         levels = knowledge.levels(names) if names else np.empty(0)
         program = Program(law.name, model, weights, ends - levels, knowledge.command)
         x = knowledge.present(knowledge.read(self.observer))

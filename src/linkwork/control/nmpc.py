@@ -13,7 +13,6 @@ from linkwork.control.nominal import Nominal
 from linkwork.control.operating import point_of
 from linkwork.control.shooting import Shooting
 from linkwork.control.solving import Optimiser
-from linkwork.errors import InputError
 from linkwork.model.draft import Expression, column
 from linkwork.model.system import Floats
 
@@ -27,13 +26,11 @@ class NonlinearMPC(Predictive):
 
     def _command(self, law: Law) -> list[Expression]:
         knowledge = self._knowledge(law)
-        try:
+        with law.designing():
             weights, (names, ends), plant = self._weights(knowledge), self._bounded(), knowledge.plant
             model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
             shooting = Shooting(model, knowledge.period, int(self.horizon), weights, names, "fatrop")
             receding = _Receding(law.name, shooting, self._gain(knowledge), ends)
-        except InputError as error:
-            raise law.own(error) from None
         origin, size = knowledge.vector(np.append(knowledge.state, knowledge.command)), len(knowledge.state)
         x, kept = (
             origin[:size] + knowledge.present(knowledge.read(self.observer)),

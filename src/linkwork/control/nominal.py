@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known, unknown
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
 
@@ -27,8 +27,7 @@ class Nominal:
             or set(equations.derivative.jac_sparsity(0, 2).get_col()) & set(timed)
         ):
             raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
-        for name in set(drives) - set(plant.inputs):
-            raise unknown("input", name, plant.inputs, key="drives")
+        require_known("input", drives, plant.inputs, key="drives")
         self.plant, self.state, places = plant, point[:size], [plant.inputs.index(name) for name in drives]
         self.x, self.u, self.command = ca.SX.sym("x", size), ca.SX.sym("u", len(drives)), point[size:][places]
         self._numbers = np.append(point[size:], plant.values[len(plant.inputs) :])

@@ -14,9 +14,10 @@ import numpy as np
 from linkwork.control.hardware import Range
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.nominal import Nominal
-from linkwork.control.operating import About, as_names, point_of
-from linkwork.errors import InputError, listing, positive
+from linkwork.control.operating import About, point_of
+from linkwork.errors import listing, positive
 from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
 
 _HIGHEST_DEGREE = 6
 
@@ -45,20 +46,14 @@ class _Derived(Controller):
         names = as_names(self.track)
         if len(names) != len(law.drives):
             raise law.refuse("track", f"must have a name for each of {listing(law.drives)}.")
-        try:
+        with law.designing():
             model = Nominal(law.plant, law.drives, point_of(law.plant, self.about), law.draft)
             outputs = [model[name] for name in names]
-        except InputError as error:
-            raise law.own(error) from None
         given: Any = self.target if isinstance(self.target, list | tuple) else [self.target] * len(names)
-        if len(given) != len(names):
-            raise law.refuse("target", f"must have a value for each of {listing(names)}.")
         errors = []
-        for name, output, target in zip(names, outputs, given, strict=True):
-            key, level = "target" + f".{name}" * (len(names) > 1), model.probed(output)[0].item()
-            errors.append(
-                output - law.followed(level if target is None else target, key, law.plant.units.get(name, ""))
-            )
+        for output, (target, key, unit) in zip(outputs, law.per_tracked(names, given), strict=True):
+            level = model.probed(output)[0].item() if target is None else target
+            errors.append(output - law.followed(level, key, unit))
         return ca.vertsplit(ca.densify(_as_read(law, model, self._derive(law, model, errors))))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linkwork.control.linear import Linear
-from linkwork.errors import InputError, finite, listing, unknown
+from linkwork.errors import InputError, finite, listing, require_known
+from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 from linkwork.solve.job import checked_system, starts_of
 from linkwork.solve.slopes import Slopes, unrest
@@ -26,10 +27,6 @@ class Trim:
 
 # A Trim, every state in order, or the states and inputs that differ from the plant's own.
 About: TypeAlias = Trim | Mapping[str, float] | ArrayLike | None
-
-
-def as_names(given: str | Sequence[str]) -> list[str]:
-    return list(given) if isinstance(given, list | tuple) else [str(given)]
 
 
 def free_inputs(plant: System) -> list[str]:
@@ -72,8 +69,7 @@ def trim(
     fixed = {name: finite(name, value) for name, value in (fixed or {}).items()}
     names, size = [*checked_system(plant).states, *plant.inputs], len(plant.states)
     free = free_inputs(plant) if free is None else as_names(free)
-    for name in set(free) - set(plant.inputs):
-        raise unknown("input", name, plant.inputs, key="free")
+    require_known("input", free, plant.inputs, key="free")
     outputs = [name for name in fixed if name not in names]
     slopes, wanted = Slopes(plant, outputs, params), np.append(np.zeros(size), [fixed[name] for name in outputs])
     start = dict(zip(names, point_of(plant, guess), strict=True))
@@ -140,8 +136,7 @@ def linearise(
     """
     point, size = point_of(checked_system(plant), about), len(plant.states)
     chosen = free_inputs(plant) if inputs is None else as_names(inputs)
-    for name in set(chosen) - set(plant.inputs):
-        raise unknown("input", name, plant.inputs)
+    require_known("input", chosen, plant.inputs)
     names = plant.states if outputs is None else as_names(outputs)
     values, jacobian = Slopes(plant, names, params)(point)
     if (moving := unrest(point, values[:size], jacobian[:size])) is not None:

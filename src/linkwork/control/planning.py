@@ -13,12 +13,13 @@ from linkwork.control.hardware import Limits, ends_of
 from linkwork.control.law import Law
 from linkwork.control.mpc import MOST_STEPS
 from linkwork.control.nominal import Nominal
-from linkwork.control.operating import About, as_names, free_inputs, point_of
+from linkwork.control.operating import About, free_inputs, point_of
 from linkwork.control.riccati import Weights, weight_matrix
 from linkwork.control.shooting import Shooting, stepped
 from linkwork.errors import InputError, LinkworkError, count, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 from linkwork.solve.job import Start, checked_system, starts_of
 
@@ -101,7 +102,7 @@ class Planned(LQR):
 
     def _command(self, law: Law) -> list[Expression]:
         knowledge, _ = self._knowledge(law), law.period
-        try:
+        with law.designing():
             if self.track or self.observer or self.predict or self.integral_cost is not None:
                 raise InputError("it reads the whole state, and takes no track, observer, predict or integral_cost.")
             periods = max(1, round(positive("duration", self.duration) / knowledge.period))
@@ -121,8 +122,6 @@ class Planned(LQR):
                 weight_matrix("input_cost", self.input_cost, law.drives, definite=True),
             )
             optimum = self._optimum(knowledge)
-        except InputError as error:
-            raise law.own(error) from None
         model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
         rows = _schedule(model, stepped(model, knowledge.period), way, share, *weights, optimum.solution)
         table = np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])

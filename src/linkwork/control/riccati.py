@@ -37,8 +37,8 @@ def weight_matrix(
     size = len(names)
     if isinstance(given, Mapping):
         rows = {**(others or {}), **dict(zip(names, np.eye(size), strict=True))}
-        for name in given.keys() - rows.keys():
-            raise InputError(f"{key} has the {unknown('name', name, rows)}", key=key)
+        if strange := [name for name in given if name not in rows]:
+            raise InputError(f"{key} has the {unknown('name', strange[0], rows)}", key=key)
         parts = (not_negative(f"{key}.{name}", x) * np.outer(rows[name], rows[name]) for name, x in given.items())
         matrix = sum(parts, np.zeros((size, size)))
     elif (array := numbers(key, given)).shape in ((), (size,), (size, size)):

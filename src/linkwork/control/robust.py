@@ -41,8 +41,9 @@ def mixed_sensitivity(
     control, slycot = (extra(name, "H-infinity design", "control") for name in ("control", "slycot"))
     if model.period:
         raise InputError("H-infinity design needs a model in continuous time.")
-    for mode in (mode for mode in (*model.uncontrollable(), *model.unobservable()) if model.growth(mode.pole) >= 0):
-        raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
+    for mode in (*model.uncontrollable(), *model.unobservable()):
+        if model.growth(mode.pole) >= 0:
+            raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
     if (model.growth(model.poles) == 0).any():
         raise InputError(
             "H-infinity design needs a plant with no pole on the imaginary axis. Give it a little damping or a spring."
@@ -87,7 +88,7 @@ class HInfinity(Controller):
     def _command(self, law: Law) -> list[Expression]:
         reading, plant, period = law.single(self.measure), law.plant, law.channel.period
         delay = law.channel.delay.nominal if law.channel.delay else 0.0
-        try:
+        with law.designing():
             corner, error, effort, peak, floor = (
                 positive(key, getattr(self, key)) for key in ("bandwidth", "error", "effort", "peak", "floor")
             )
@@ -105,8 +106,6 @@ class HInfinity(Controller):
                 effort=Linear.from_transfer([1 / (20 * corner), 1], [1 / (2000 * corner), 1]),
             )
             self._check(law, period and period.nominal, delay)
-        except InputError as problem:
-            raise law.own(problem) from None
         law.param("norm", found.norm)
         level, command = levels(plant, self.about, [self.measure, *law.drives])
         miss = law.target(level if self.target is None else self.target) - reading

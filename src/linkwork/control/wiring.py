@@ -12,9 +12,10 @@ from linkwork.control.channel import Channel, Duration
 from linkwork.control.custom import Custom
 from linkwork.control.hardware import Actuator
 from linkwork.control.law import Controller
-from linkwork.control.operating import as_names, free_inputs
-from linkwork.errors import InputError, listing, not_negative, positive, unknown
+from linkwork.control.operating import free_inputs
+from linkwork.errors import InputError, listing, not_negative, positive, require_known
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.names import as_names
 from linkwork.model.system import System
 
 # A controller, a function of (t, x) that returns the command, or several of those.
@@ -76,9 +77,8 @@ class Wiring:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
         if controller.drives is None and len(names) != 1:
             raise InputError(f"{key} is missing. Say which it sets of: {listing(plant.inputs)}.", key=key)
+        require_known("input", names, plant.inputs, key=key)
         for name in names:
-            if name not in plant.inputs:
-                raise unknown("input", name, plant.inputs, key=key)
             if name in plant.signals:
                 raise InputError(f'{key} has "{name}", which a signal drives already.', key=key)
         if not names or len(set(names)) < len(names):

@@ -113,8 +113,9 @@ def _joint(joint: Any, links: dict[str, Inertial], driven: set[str]) -> Joint:
             f'joint "{name}" is {"a mimic" if kind in _KINDS else kind}. Joints may be {", ".join(_KINDS)}.'
         )
     parent, child = (None if (each := joint.find(tag)) is None else each.get("link") for tag in ("parent", "child"))
-    for link in {parent, child} - {*links, "world"}:
-        raise InputError(f'joint "{name}": {unknown("link", link, links)}')
+    for link in (parent, child):
+        if link not in (*links, "world"):
+            raise InputError(f'joint "{name}": {unknown("link", link, links)}')
     axis, limit = _numbers(joint, "axis", "xyz", [1.0, 0.0, 0.0]), joint.find("limit")
     if kind != "fixed" and not axis.any():
         raise InputError(f'joint "{name}" has an axis of zero.')
@@ -160,6 +161,6 @@ def read_urdf(path: Path) -> Robot:
         for each in root.findall(path)
     }
     joints = [joint.get("name") for joint in root.findall("joint")]
-    for name in driven - set(joints):
-        raise InputError(f"a transmission: {unknown('joint', name, joints)}")
+    if strange := driven - set(joints):
+        raise InputError(f"a transmission: {unknown('joint', min(map(str, strange)), joints)}")
     return Robot(links, [_joint(joint, links, driven) for joint in root.findall("joint")])

@@ -1,7 +1,6 @@
 """A scenario that runs while it is dragged, pushed and changed."""
 
 import collections
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,14 @@ from linkwork.analysis.trust import trust
 from linkwork.draw.playback import natural_speed
 from linkwork.draw.recording import names_in
 from linkwork.draw.stage import scene_of
-from linkwork.errors import InputError, LinkworkWarning, unknown
+from linkwork.errors import InputError, unknown, unwarned
 from linkwork.lab import dragging, flips, orders, panels
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.solve.api import simulate
-from linkwork.solve.job import prepared
+from linkwork.solve.job import with_signals
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.stepper import Stepper
 
@@ -41,7 +40,7 @@ class Live(Session):
         self._restart(np.array(self.system.start))
 
     def _close_loop(self, controller: str) -> None:
-        system = self.system = prepared(self._scenario.loops.closed(controller), None, None, None)[0]
+        system = self.system = with_signals(self._scenario.loops.closed(controller))
         self._controller, self._stages = controller, panels.stages(self._scenario, controller)
         self._charts = panels.charts(self._scenario, system, controller)
         charted = [name for chart in self._charts for name in (chart["across"], *chart["up"])]
@@ -163,7 +162,7 @@ class Live(Session):
         """Of a run from the last release or change."""
         with self._lock:
             (x, t), system, options = self._origin, self.system, self._options()
-        with warnings.catch_warnings(action="ignore", category=LinkworkWarning):
+        with unwarned():
             run = simulate(system, x, t0=t, until=t + 3 * self._span, progress=False, **options)
         if run.outcome.failed:
             return {"horizon": t, "message": run.message}

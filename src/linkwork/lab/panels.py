@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from linkwork.control.operating import as_names
 from linkwork.control.scores import controlled_inputs
-from linkwork.errors import InputError, finite
+from linkwork.errors import InputError
+from linkwork.model.names import as_names, is_hidden
 from linkwork.model.system import System
 from linkwork.scenario.loading import Scenario
 from linkwork.solve.stepper import Stepper
@@ -33,7 +33,7 @@ def with_user(scenario: Scenario) -> Scenario:
 
 
 def adjustable(system: System) -> list[str]:
-    return [name for name in system.positions if not (name.startswith("(") or name.endswith("seed") or name == STEER)]
+    return [name for name in system.positions if not (is_hidden(name) or name.endswith("seed") or name == STEER)]
 
 
 def as_key(scenario: Scenario, name: str, value: float) -> tuple[str, float]:
@@ -46,7 +46,7 @@ def as_key(scenario: Scenario, name: str, value: float) -> tuple[str, float]:
 
 def _allows(system: System, name: str, value: float) -> bool:
     try:
-        system.rules.get(name, finite)(name, value)
+        system.checked(name, value)
     except InputError:
         return False
     return True
@@ -56,7 +56,7 @@ def sliders(stepper: Stepper, controller: str) -> list[dict[str, Any]]:
     """Each goes to three times the System's own value. Those of the controller and of the wind are `first`."""
     system, found = stepper.system, list[dict[str, Any]]()
     for name in adjustable(system):
-        own = float(system.values[system.positions[name]])
+        own = float(system.defaults[name])
         low, high = sorted([0, 3 * own]) if own else (-1 if _allows(system, name, -1) else 0, 1)
         found.append(
             {

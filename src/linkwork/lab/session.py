@@ -13,8 +13,9 @@ from linkwork.draw.animation import animate
 from linkwork.draw.recording import Recording
 from linkwork.draw.stage import scene_of
 from linkwork.errors import InputError
-from linkwork.files.tables import write_csv
+from linkwork.files.writing import write_csv
 from linkwork.lab import orders
+from linkwork.model.names import is_hidden
 from linkwork.model.system import Floats, System
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.source import write_scenario
@@ -74,7 +75,7 @@ class Session(ABC):
             if scenario:
                 write_scenario(path, scenario.document.given())
             elif kind == "csv":
-                shown = [not name.startswith("(") for name in names]
+                shown = [not is_hidden(name) for name in names]
                 write_csv(path, np.compress(shown, names).tolist(), rows[:, shown])
             elif len(rows := rows[rows[:, 0] >= rows[-1, 0] - _FILMED * self.period / TICK]) > 1:
                 film = Recording(system, dict(zip(names, rows.T, strict=True)))

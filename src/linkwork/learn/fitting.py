@@ -11,22 +11,22 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkError, finite, not_negative, positive, warn
+from linkwork.errors import InputError, LinkworkError, finite, not_negative, positive, require_known, warn
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.interrupts import interruptible
 from linkwork.learn.descent import Descent
 from linkwork.learn.measured import Column, Key, Marker, Measured
 from linkwork.learn.segments import Segments, Shooter
-from linkwork.learn.space import matching, ordered
+from linkwork.learn.space import ordered
 from linkwork.learn.verdict import Curves, judged, uncertainties
 from linkwork.model import signals
 from linkwork.model.draft import Draft
-from linkwork.model.system import Floats, System
-from linkwork.model.system import Table as Values
+from linkwork.model.names import matching
+from linkwork.model.system import Floats, Frozen, System
 from linkwork.solve.job import checked_system, prepared, single_job
 from linkwork.solve.launch import thread_count
-from linkwork.solve.settings import checked_settings
+from linkwork.solve.settings import STEPPING, checked_settings
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
 # Segments are joined for as long as an error in a start grows no more than this along one, and the model strays from
@@ -96,13 +96,11 @@ def fit(
         robust: whether outliers count less (Cauchy's loss).
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
     """
-    table = (
-        read_table(data) if isinstance(data, str | os.PathLike) else data if isinstance(data, Table) else Table.of(data)
-    )
-    record = Measured.of(table, checked_system(system), columns or {}, time, rate)
+    require_known("option", solver, (*STEPPING, "max_step"))
+    record = Measured.of(_as_table(data), checked_system(system), columns or {}, time, rate)
     known = {name: np.isfinite(values) for name, values in record.inputs.items()}
     inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
-    driven, named = prepared(_without_stops(system), params, inputs, None)
+    driven, named = prepared(_without_stops(system), params, inputs)
     bounds, (fitted, rest) = _bounds(driven, free), _split(record, between, kept_out)
     if not solver.keys() & {"dt", "rtol"}:
         solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853"} | solver
@@ -121,8 +119,14 @@ def fit(
     if any(np.isfinite(values).any() for values in rest.signals.values()):
         curves.append(_predicted(best, rest, horizon))
     return _result(
-        replace(system, params=Values({**system.params, **(params or {})})), best, tuple(curves), lasts, horizon
+        replace(system, params=Frozen({**system.params, **(params or {})})), best, tuple(curves), lasts, horizon
     )
+
+
+def _as_table(data: Table | Mapping[str, Any] | str | os.PathLike[str]) -> Table:
+    if isinstance(data, str | os.PathLike):
+        return read_table(data)
+    return data if isinstance(data, Table) else Table.of(data)
 
 
 def _without_stops(system: System) -> System:
@@ -140,7 +144,7 @@ def _bounds(system: System, free: Any) -> dict[str, tuple[float, float]]:
     for pattern, pair in (
         free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
     ).items():
-        for name in matching(pattern, system.positions, "free"):
+        for name in matching("parameter", pattern, system.positions, "free"):
             rule = system.rules.get(name, finite)
             least = 1e-6 * system.params[name] if rule is positive else 0.0 if rule is not_negative else -math.inf
             found[name] = (least, math.inf) if pair is None else ordered(f"free.{pattern}", pair)
@@ -282,7 +286,7 @@ def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: 
     if not success:
         warn(message)
     start = best.starts[0, : len(system.states)].tolist()
-    params = Values({name: values.get(name, x) for name, x in system.params.items()})
+    params = Frozen({name: values.get(name, x) for name, x in system.params.items()})
     resting = tuple(map(values.get, system.inputs, system.resting_inputs))
     return Fit(
         values=values,

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linkwork.errors import InputError, count, extra, numbers, positive, unknown
+from linkwork.errors import InputError, count, extra, numbers, positive, require_known
 from linkwork.learn.space import ordered, ranges
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import prepared
+from linkwork.solve.job import with_signals
+from linkwork.solve.settings import STEPPING
 from linkwork.solve.stepper import Stepper
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ else:
 
 __all__ = ["Env", "Task", "VectorEnv"]
 
-_SOLVER = ("method", "dt", "rtol", "atol")
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -59,13 +59,11 @@ class _Episodes:
     """The members of a Stepper, as a task sees them."""
 
     def __init__(self, task: Task, members: int) -> None:
-        draft = Draft.of(system := prepared(task.system, None, None, None)[0])
-        for name in task.actions.keys() - set(system.inputs):
-            raise unknown("input", name, system.inputs, key="actions")
+        draft = Draft.of(system := with_signals(task.system))
+        require_known("input", task.actions, system.inputs, key="actions")
         if not task.actions:
             raise InputError("actions must give (lower, upper) for at least one input.", key="actions")
-        for name in (task.solver or {}).keys() - set(_SOLVER):
-            raise unknown("option", name, _SOLVER, key="solver")
+        require_known("option", task.solver or (), STEPPING, key="solver")
         if task.choices is not None and not 0 < numbers("choices", task.choices).size == len(task.choices) * len(
             task.actions
         ):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, finite, listing, positive, unknown
+from linkwork.errors import InputError, finite, listing, positive, require_known
 from linkwork.files.table import Table
 from linkwork.model.system import Floats, System
 from linkwork.units import factor
@@ -114,8 +114,7 @@ class Measured:
     ) -> Measured:
         """Without `columns`, those that are named like the System's states, inputs and outputs are taken."""
         known = [*system.states, *system.outputs, *system.inputs]
-        for name in columns.keys() - set(known):
-            raise unknown("signal", name, known, key="columns")
+        require_known("signal", columns, known, key="columns")
         titles = {name.lower(): name for name in table.names} | {name: name for name in table.names}
         own = {name: titles[name] for name in known if name in titles}
         if columns or own.keys() & set(
@@ -138,8 +137,9 @@ class Measured:
                 f"no column is named like a state or output. Map some, of: {listing(table.names)}.",
                 key="columns",
             )
-        for name in (name for name, values in read.items() if np.isfinite(values).sum() < 2):
-            raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
+        for name, values in read.items():
+            if np.isfinite(values).sum() < 2:
+                raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
         return cls(
             _times(table, time, rate), signals, {name: values for name, values in read.items() if name not in signals}
         )

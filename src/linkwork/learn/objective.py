@@ -17,7 +17,7 @@ from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
 from linkwork.solve.job import Job, Start, ensemble_job
-from linkwork.solve.outcome import Outcome
+from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
 
@@ -71,9 +71,7 @@ class Objective:
                     key="cost",
                 )
             costs = costs + judged
-        return np.where((runs.outcome < Outcome.DIVERGED) & np.isfinite(costs), costs, np.nan).reshape(
-            len(candidates), -1
-        )
+        return np.where((~broke_down(runs.outcome)) & np.isfinite(costs), costs, np.nan).reshape(len(candidates), -1)
 
     def why_undefined(self, values: Floats) -> str:
         trial = int(np.isnan(self(values[None])[0]).argmax())
@@ -100,7 +98,7 @@ class Objective:
                 slopes = np.where(
                     (causes == event) & (runs.t_end != trials.settings.t0), runs[shifted(_COST, event)], slopes
                 )
-            cost = np.where(runs.outcome < Outcome.DIVERGED, runs[_COST], np.nan)
+            cost = np.where(~broke_down(runs.outcome), runs[_COST], np.nan)
             return float(cost.mean()), slopes.reshape(len(values), -1).mean(axis=1)
 
         return both

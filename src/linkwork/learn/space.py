@@ -1,24 +1,15 @@
 """The values that a search may change, and where their bounds put them in the unit cube."""
 
-import fnmatch
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, finite, unknown
+from linkwork.errors import InputError, finite
+from linkwork.model.names import matching
 from linkwork.model.system import Floats, System
 
 MOST_VALUES = 2000
-
-
-def matching(pattern: str, known: Collection[str], key: str) -> list[str]:
-    """A name with * or ? in it stands for all that it matches."""
-    shown = (name for name in known if not name.startswith("("))
-    names = [pattern] if pattern in known else fnmatch.filter(shown, pattern) if {"*", "?"} & set(str(pattern)) else []
-    if not names:
-        raise unknown("parameter", pattern, known, key=key)
-    return names
 
 
 def ordered(place: str, pair: object) -> tuple[float, float]:
@@ -34,10 +25,10 @@ def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tupl
         raise InputError(f"{key} must map names to (lower, upper), but is {given!r:.200}.", key=key)
     found = {}
     for pattern, pair in given.items():
-        names, place = matching(pattern, [*system.positions, *system.states], key), f"{key}.{pattern}"
+        names, place = matching("parameter", pattern, system.defaults, key), f"{key}.{pattern}"
         ends = ordered(place, pair)
         for name in names:
-            found[name] = system.rules.get(name, finite)(place, ends[0]), system.rules.get(name, finite)(place, ends[1])
+            found[name] = system.checked(name, ends[0], place), system.checked(name, ends[1], place)
     return found
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from linkwork.errors import InputError, count, not_negative, require_memory, unknown
+from linkwork.errors import InputError, count, not_negative, require_known, require_memory
 from linkwork.learn.objective import Cost, Objective, takes_runs, trial_job, with_cost
 from linkwork.learn.search import Tuned, minimise
 from linkwork.learn.space import Space, ranges
@@ -15,9 +15,7 @@ from linkwork.model.functions import Term
 from linkwork.model.system import System
 from linkwork.solve.job import Start, prepared
 from linkwork.solve.launch import thread_count
-from linkwork.solve.settings import checked_settings
-
-_SOLVER_OPTIONS = ("t0", "method", "dt", "rtol", "atol", "max_step", "max_steps", "times", "every")
+from linkwork.solve.settings import SCHEDULING, SOLVING, checked_settings
 
 
 def tune(
@@ -62,16 +60,15 @@ def tune(
 
     Ctrl-C ends the search with a warning, and the best so far is returned.
     """
-    for name in solver.keys() - set(_SOLVER_OPTIONS):
-        raise unknown("option", name, _SOLVER_OPTIONS)
+    require_known("option", solver, SOLVING + SCHEDULING)
     if cost is None and running is None:
         raise InputError(
             "cost is missing. Say what to minimise: a cost at the end, a running one, or both.", key="cost"
         )
     system, named = prepared(system, params, inputs, events)
     space, varied = Space(ranges(system, "bounds", bounds)), ranges(system, "vary", vary or {})
-    for name in varied.keys() & set(space.names):
-        raise InputError(f'vary has "{name}", which is tuned. Leave it out of one of the two.', key="vary")
+    if both := [name for name in varied if name in space.names]:
+        raise InputError(f'vary has "{both[0]}", which is tuned. Leave it out of one of the two.', key="vary")
     seed, trials = int(not_negative("seed", seed)), count("trials", trials)
     require_memory(
         200.0 * trials * count("population", population or 32) * len(system.states),

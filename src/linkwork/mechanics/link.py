@@ -6,7 +6,7 @@ import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
-from linkwork.errors import InputError, finite, not_negative, positive, unknown
+from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown
 from linkwork.model.friction import levels
 
 Offset = float | tuple[float, float]
@@ -71,16 +71,8 @@ class Link:
             positive("length", self.length)
         for key in ("mass", "inertia", "damping"):
             not_negative(key, getattr(self, key))
-        for key, rule in {
-            "com": pair,
-            "at": pair,
-            "axis": finite,
-            "stiffness": not_negative,
-            "width": positive,
-            "friction": levels,
-        }.items():
-            if getattr(self, key) is not None:
-                rule(key, getattr(self, key))
+        check_optional(self, {"com": pair, "at": pair, "axis": finite, "width": positive})
+        check_optional(self, {"stiffness": not_negative, "friction": levels})
         if self.limits is not None:
             ends = [finite("limits", end) for end in self.limits] if isinstance(self.limits, tuple | list) else []
             if len(ends) != 2 or ends[0] > ends[1]:
@@ -141,8 +133,7 @@ class Force:
     frame: Literal["world", "link"] = "world"
 
     def __post_init__(self) -> None:
-        if self.at is not None:
-            pair("at", self.at)
+        check_optional(self, {"at": pair})
         if self.frame not in ("world", "link"):
             raise unknown("frame", self.frame, ["world", "link"], key="frame")
 
@@ -166,8 +157,7 @@ class Drag:
 
     def __post_init__(self) -> None:
         not_negative("area", self.area)
-        if self.at is not None:
-            pair("at", self.at)
+        check_optional(self, {"at": pair})
 
 
 @dataclass(frozen=True)
@@ -197,5 +187,4 @@ class Contact:
     def __post_init__(self) -> None:
         for key, rule in {"friction": not_negative, "sink": positive, "damping": positive}.items():
             rule(key, getattr(self, key))
-        if self.at is not None:
-            pair("at", self.at)
+        check_optional(self, {"at": pair})

@@ -13,7 +13,7 @@ import numpy as np
 from linkwork.errors import InputError, finite
 from linkwork.model.sampling import Sampling, pairs
 from linkwork.model.scene import Shape
-from linkwork.model.system import Coordinate, Equations, Floats, Rule, Sampler, System, Table, Trigger
+from linkwork.model.system import Coordinate, Equations, Floats, Frozen, Rule, Sampler, System, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any
@@ -278,19 +278,19 @@ class Draft:
             states=tuple(self.states),
             start=tuple(self.values[name] for name in self.states),
             inputs=tuple(self.inputs),
-            params=Table({name: self.values[name] for name in self.params}),
+            params=Frozen({name: self.values[name] for name in self.params}),
             outputs=tuple(self.outputs),
-            units=Table({name: unit for name, unit in self.units.items() if unit}),
+            units=Frozen({name: unit for name, unit in self.units.items() if unit}),
             events=tuple(trigger.name for trigger, _, _ in self.events),
             equations=self._equations(),
             modes=tuple(self.modes),
             resting_inputs=tuple(self.values[name] for name in self.inputs),
             constants=tuple(value for _, value in self.constants),
-            rules=Table(self.rules),
+            rules=Frozen(self.rules),
             scene=tuple(self.scene),
-            coordinates=Table(self.coordinates),
+            coordinates=Frozen(self.coordinates),
             driven=self.driven,
             arrays=tuple(self.arrays),
             formulas=tuple(self.formulas),
-            signals=Table(self.signals),
+            signals=Frozen(self.signals),
         )

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from linkwork.errors import unknown
+from linkwork.errors import require_known
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.events import add_events, as_events
@@ -21,8 +21,7 @@ def driven(
     given, known = {**system.signals, **params, **inputs}, len(system.formulas)
     signals = {name: as_signal(each) for name, each in given.items() if isinstance(each, Signal) or callable(each)}
     for kind, names, own in (("parameter", params, system.params), ("input", inputs, system.inputs)):
-        for name in (signals.keys() & names) - set(own):
-            raise unknown(kind, name, own)
+        require_known(kind, (name for name in names if name in signals), own)
     if events := as_events(events):
         # Events first, so that their functions see the System's own inputs and parameters.
         draft = Draft.of(system)

@@ -9,7 +9,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, count, finite, numbers, positive, suggestion, unknown
+from linkwork.errors import InputError, count, finite, numbers, positive, require_known, suggestion
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
@@ -207,8 +207,8 @@ class _Maker:
             self._output(name)
         draft.outputs = {name: draft.outputs[name] for name in (*self._outputs, *draft.outputs)}
         add_events(draft, as_events(events))
-        for name in self._units.keys() - draft.units.keys():
-            raise unknown("name", name, draft.units, key=f"units.{name}")
+        for name in self._units:
+            require_known("name", [name], draft.units, key=f"units.{name}")
         warn_of_calls(draft.formulas)
         return draft.finish()
 

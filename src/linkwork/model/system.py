@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork import markup
-from linkwork.errors import InputError, listing
+from linkwork.errors import InputError, finite, listing
 from linkwork.model.foreign import calls_python
+from linkwork.model.names import is_hidden
 from linkwork.model.scene import Shape
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -26,7 +27,7 @@ Rule: TypeAlias = Callable[[str, object], float]
 DIRECTION, MEMBER = 0, 1
 
 
-class Table(Mapping[str, Any]):
+class Frozen(Mapping[str, Any]):
     """A mapping that cannot be changed, and can be pickled."""
 
     def __init__(self, entries: Mapping[str, Any] | None = None) -> None:
@@ -86,6 +87,11 @@ class Coordinate:
     weights: Mapping[str, float]
     offset: float
     direction: Mapping[str, float]
+
+    def moved(self, states: Mapping[str, Any], value: Any) -> dict[str, Any]:
+        """The states that change, when it is brought to `value`."""
+        now = self.offset + sum(weight * states[name] for name, weight in self.weights.items())
+        return {name: states[name] + (value - now) * share for name, share in self.direction.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,15 +175,15 @@ class System:
     modes: tuple[str, ...] = ()
     resting_inputs: tuple[float, ...] = ()
     constants: tuple[float, ...] = (1.0, 0.0)
-    rules: Mapping[str, Rule] = field(default_factory=Table)
+    rules: Mapping[str, Rule] = field(default_factory=Frozen)
     scene: tuple[Shape, ...] = ()
-    coordinates: Mapping[str, Coordinate] = field(default_factory=Table)
+    coordinates: Mapping[str, Coordinate] = field(default_factory=Frozen)
     # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
     driven: bool = False
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
     arrays: tuple[Floats, ...] = ()
     formulas: tuple[Any, ...] = ()
-    signals: Mapping[str, Any] = field(default_factory=Table)
+    signals: Mapping[str, Any] = field(default_factory=Frozen)
 
     def __repr__(self) -> str:
         groups = {"states": self.states, "inputs": self.inputs, "params": self.params, "outputs": self.outputs}
@@ -216,9 +222,32 @@ class System:
 
     @property
     def tabled(self) -> list[str]:
-        """What a table of a run shows. Names in brackets are only for the scene."""
-        names = (*self.states, *self.outputs, *self.inputs)
-        return [name for name in names if not (name.startswith("(") and name.endswith(")"))]
+        """What a table of a run shows."""
+        return [name for name in (*self.states, *self.outputs, *self.inputs) if not is_hidden(name)]
+
+    @functools.cached_property
+    def defaults(self) -> Mapping[str, float]:
+        """The value of each state, input and parameter, unless a run gives it another."""
+        values = (*self.start, *self.resting_inputs, *self.params.values())
+        return Frozen(dict(zip((*self.states, *self.positions), values, strict=True)))
+
+    @functools.cached_property
+    def rate_of(self) -> Mapping[str, str]:
+        """For each state whose derivative is another state, that other: a mechanism's coordinates and their rates."""
+        _, x, *_ = symbols = self.equations.derivative.sx_in()
+        names = {symbol.element_hash(): name for symbol, name in zip(ca.vertsplit(x), self.states, strict=True)}
+        rates = (names.get(rate.element_hash()) for rate in ca.vertsplit(self.equations.derivative(*symbols)))
+        return Frozen({name: rate for name, rate in zip(self.states, rates, strict=True) if rate not in (None, name)})
+
+    def checked(self, name: str, value: object, key: str | None = None) -> float:
+        """A value that `name` may have, as a float. Any other is refused as `key`, which is by default the name."""
+        return self.rules.get(name, finite)(key or name, value)
+
+    def check_range(self, name: str, values: Floats) -> None:
+        """Every rule is a range, so the extremes speak for the rest. NaN is let through, to end its own member."""
+        for extreme in (np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)):
+            if not np.isnan(extreme):
+                self.checked(name, extreme)
 
     def arguments(self, t: Any, state: Floats, values: Floats) -> list[Floats]:
         """Split states with modes, and `values`, into the six arguments. Leading axes are kept."""

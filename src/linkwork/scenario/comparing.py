@@ -11,7 +11,7 @@ from linkwork.control.scores import controlled_inputs
 from linkwork.errors import InputError, listing, plural
 from linkwork.files.folder import ResultFolder, to_json
 from linkwork.files.page import Page
-from linkwork.files.tables import write_records
+from linkwork.files.writing import write_records
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within

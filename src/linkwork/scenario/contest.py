@@ -14,7 +14,8 @@ import numpy as np
 
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
-from linkwork.files.tables import write_csv
+from linkwork.files.writing import write_csv
+from linkwork.model.names import is_hidden
 from linkwork.scenario import source
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.running import provenance
@@ -135,7 +136,7 @@ class Contest:
             for number, (stem, entry) in enumerate(zip(self._stems(), entries, strict=True)):
                 (aside / f"{stem}output.txt").write_text((entry.session or entry.drive).output, encoding="utf-8")  # type: ignore[union-attr]
                 if entry.drive:
-                    columns = {name: x for name, x in entry.drive.log.columns.items() if not name.startswith("(")}
+                    columns = {name: x for name, x in entry.drive.log.columns.items() if not is_hidden(name)}
                     write_csv(aside / f"{stem}log.csv", list(columns), np.column_stack(list(columns.values())).round(6))
                 else:
                     write_csv(aside / f"{stem}log.csv", ["x", "y"], _route(entry))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkWarning, not_negative, unknown
+from linkwork.errors import InputError, not_negative, unknown, unwarned
 from linkwork.files.folder import ResultFolder
 from linkwork.files.page import Page
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
-from linkwork.files.tables import write_csv
+from linkwork.files.writing import write_csv
 from linkwork.learn.fitting import Fit, fit
 from linkwork.learn.measured import Column, Marker
 from linkwork.scenario.loading import Scenario
@@ -43,7 +42,7 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
         options: Any = wanted.given("free", "bounds", "truth", "noise", "time", *reading)
         options |= document.run.given("t0", "until", "every", "times", "max_steps") | {"time": _key(wanted.time)}
         try:
-            with warnings.catch_warnings(action="ignore", category=LinkworkWarning):  # The summary has the message.
+            with unwarned():  # The summary has the message.
                 found = fit(
                     system,
                     table,

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, finite, not_negative, unknown
+from linkwork.errors import InputError, not_negative, unknown
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
-from linkwork.files.tables import write_csv, write_records
+from linkwork.files.writing import write_csv, write_records
 from linkwork.model.system import Floats
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
@@ -35,7 +35,7 @@ class _Found:
     summary: dict[str, Any]
     jump: Jump | None = None
     measured: tuple[Floats, Floats] | None = None
-    # The arguments of plot_progress; and the jumps to overlay.
+    # The arguments of plot_history; and the jumps to overlay.
     learning: tuple[str, Any, Any] | None = None
     distinct: dict[str, Jump] = field(default_factory=dict)
 
@@ -50,8 +50,8 @@ def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, p
         "--study": {"weights", "step_weights"} if "study" in options else set(),
     }
     for cause, barred in conflicts.items():
-        for name in barred & options.keys():
-            raise InputError(f"--{name.replace('_', '-')} does not go with {cause}. Leave one of them out.")
+        if clashing := sorted(barred & options.keys()):
+            raise InputError(f"--{clashing[0].replace('_', '-')} does not go with {cause}. Leave one of them out.")
     if not_negative("budget", options.get("budget", 0)) > _MOST_BUDGET:
         raise InputError(f"budget is {options['budget']:,}, and the limit is {_MOST_BUDGET:,}.")
     folder = ResultFolder(out, _FILES)
@@ -125,7 +125,7 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
     for name, given in options.get("set", {}).items():
         if name not in jumper.params:
             raise unknown("parameter", name, jumper.params)
-        values[name] = jumper.rules.get(name, finite)(name, to_si(name, given, jumper.units.get(name, "")))
+        values[name] = jumper.checked(name, to_si(name, given, jumper.units.get(name, "")))
     found = _Found({})
     if "gains" in options:
         values |= {
@@ -164,11 +164,11 @@ def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
 
 def _draw(found: _Found, folder: Path, title: str, progress: bool | None) -> None:
     from linkwork.draw.animation import animate
-    from linkwork.draw.progress import plot_progress
+    from linkwork.draw.history import plot_history
     from linkwork.studies.jump import pictures
 
     if found.learning:
-        plot_progress(folder / "learning.png", *found.learning)
+        plot_history(folder / "learning.png", *found.learning)
     if recordings := {gains: each.recording for gains, each in found.distinct.items()}:
         pictures.plot_overlay(folder / "overlay.png", recordings, f"The {len(recordings)} distinct learned jumps")
     if found.jump and (end := found.jump.recording["t"][-1]):

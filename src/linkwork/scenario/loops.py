@@ -11,9 +11,10 @@ from linkwork import control
 from linkwork.control.closing import measurable
 from linkwork.control.export import Source, as_c
 from linkwork.control.law import Controller, unit_of
-from linkwork.control.operating import Trim, as_names, free_inputs, levels
-from linkwork.errors import InputError, not_negative, positive, unknown
+from linkwork.control.operating import Trim, free_inputs, levels
+from linkwork.errors import InputError, not_negative, positive, require_known, unknown
 from linkwork.files.reading import read_table
+from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import located, within
@@ -84,9 +85,9 @@ class Loops:
         }
         self._used: set[str] = set()
         self._controllers = {name: self._team(name) for name in self.rivals}
-        for name in self._sections.keys() - self._used:
+        if idle := [name for name in self._sections if name not in self._used]:
             raise InputError(
-                f"{name} is in no loop: its part_of or the targets do not lead to a controller that stands alone."
+                f"{idle[0]} is in no loop: its part_of or the targets do not lead to a controller that stands alone."
             )
         self._closed = {NO_CONTROLLER: plant}
 
@@ -152,8 +153,7 @@ class Loops:
 
     def _arguments(self, section: ControllerSection, measured: str, driven: str, cascaded: bool) -> dict[str, Any]:
         for key in ("measure", "track"):
-            for name in set(as_names(getattr(section, key) or [])) - set(measurable(self.plant)):
-                raise unknown("signal", name, measurable(self.plant), key=key)
+            require_known("signal", as_names(getattr(section, key) or []), measurable(self.plant), key=key)
         units, worked_out = self.plant.units, dict[str, Any]()
         for key, given in section.given().items():
             unit = unit_of(key, units.get(measured, ""), units.get(driven, ""))
@@ -230,8 +230,9 @@ def _completed(kind: type[Controller], given: dict[str, Any], trim: Trim | None)
     """The arguments of the class, from the keys of the file."""
 
     def taken(*keys: str) -> dict[str, Any]:
-        for key in (key for key in keys if key not in given):
-            raise InputError(f"{key} is missing.", key=key)
+        for key in keys:
+            if key not in given:
+                raise InputError(f"{key} is missing.", key=key)
         return {key: given.pop(key) for key in keys}
 
     fields = {field.name: field for field in dataclasses.fields(kind)}
@@ -241,8 +242,9 @@ def _completed(kind: type[Controller], given: dict[str, Any], trim: Trim | None)
             given["observer"] = control.Kalman(**taken(*_OBSERVER))
     if kind is control.Compensator:
         given["model"] = control.Linear.from_transfer(**taken("numerator", "denominator"))
-    for key in given.keys() - fields.keys():
-        raise InputError(f"{key} is not for a controller of the kind {kind.__name__}.", key=key)
+    for key in given:
+        if key not in fields:
+            raise InputError(f"{key} is not for a controller of the kind {kind.__name__}.", key=key)
     if kind in (control.PID, control.LeadLag, control.Compensator, control.HInfinity, control.Iterative) and isinstance(
         given.get("measure"), list
     ):

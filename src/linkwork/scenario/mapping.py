@@ -18,7 +18,7 @@ from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MapSection
 from linkwork.scenario.source import FORMAT
 from linkwork.solve.cluster import connected
-from linkwork.solve.job import prepared
+from linkwork.solve.job import with_signals
 from linkwork.store import write_arrays
 from linkwork.units import to_si
 
@@ -53,7 +53,7 @@ def map_scenario(
 
 def _resolved(scenario: Scenario) -> MapSection:
     """Fill in the scenario's [map] with the defaults that depend on its System, and convert the window."""
-    system, run = prepared(scenario.system, None, None, None)[0], scenario.document.run
+    system, run = with_signals(scenario.system), scenario.document.run
     wanted = scenario.document.map = scenario.document.map or MapSection()
     if wanted.axes is None:
         wanted.axes = angles_of(system)[:2]

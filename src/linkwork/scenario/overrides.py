@@ -1,11 +1,11 @@
 """`--set name=value`: changes to a scenario from the command line."""
 
-import fnmatch
 import tomllib
 from collections.abc import Iterable
 from typing import Any
 
 from linkwork.errors import InputError, unknown
+from linkwork.model.names import matches
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal
 from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened, of_controller
@@ -135,7 +135,7 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
     homes = dict(zip(_BY_NAME, (system.params, [*system.states, *system.coordinates], system.inputs), strict=True))
     for name, value in changes.items():
         head, _, key = name.partition(".")
-        title = next((title for title, names in homes.items() if name in names or fnmatch.filter(names, name)), None)
+        title = next((title for title, names in homes.items() if matches(name, names)), None)
         if title:
             getattr(document, title).pop(name, None)  # So that it comes last, after any pattern that matches it.
             getattr(document, title)[name] = value

@@ -41,9 +41,9 @@ class _Races:
     def _race(self, task: tuple[Floats, int]) -> float:
         values = self.settings | dict(zip(self.space.names, task[0].tolist(), strict=True))
         drive = self.program.drive(self.mazes[task[1]], values, TIME_LIMIT, self.seed + task[1])
-        if drive.ending == "finished" or drive.ending.startswith(("main returned", "time limit")):
-            for name in set(drive.ignored) & set(self.space.names):
-                raise InputError(f'tune.bounds: the firmware never asks for "{name}".')
+        ignored = [name for name in self.space.names if name in drive.ignored]
+        if ignored and (drive.ending == "finished" or drive.ending.startswith(("main returned", "time limit"))):
+            raise InputError(f'tune.bounds: the firmware never asks for "{ignored[0]}".')
         verdict = judge.verdict(drive)
         return float(self.cost([TIME_LIMIT if verdict[name] is None else float(verdict[name]) for name in _FIGURES]))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.control.solving import solves
 from linkwork.draw.playback import MOST_RUNS, check_animation
-from linkwork.errors import InputError, LinkworkWarning, unknown
+from linkwork.errors import InputError, unknown, unwarned
 from linkwork.files.folder import ResultFolder, versions
-from linkwork.files.tables import write_csv
+from linkwork.files.writing import write_csv
 from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
@@ -93,14 +92,14 @@ def _twin_starts(scenario: Scenario) -> dict[str, Floats] | None:
     if not 2 <= twins.count <= MOST_RUNS:
         raise InputError(f"count must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.", key="count")
     twins.apart = to_si("apart", twins.apart, system.units.get(twins.state, ""))
-    return {twins.state: system.start[system.states.index(twins.state)] + twins.apart * np.arange(twins.count)}
+    return {twins.state: system.defaults[twins.state] + twins.apart * np.arange(twins.count)}
 
 
 def _simulate(scenario: Scenario, starts: dict[str, Floats] | None, progress: bool | None) -> tuple[Run, Runs | None]:
     """The scenario's own run; and its twins, the first of which is that run again."""
     system, options = scenario.system, scenario.document.run.given()
     try:
-        with warnings.catch_warnings(action="ignore", category=LinkworkWarning):  # The summary has the message.
+        with unwarned():  # The summary has the message.
             run = simulate(system, **options, progress=progress)
             options |= {
                 "every": None,

@@ -112,7 +112,7 @@ def _link(section: LinkSection) -> Link:
             'shape is missing. Give "point", "rod", "plate" or "slider", or else com and inertia.', key="shape"
         )
     shape = section.shape or "general"
-    for key in given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]):
+    if key := min(given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]), default=None):
         other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)
         raise InputError(f'{key} is not for the shape "{shape}". Leave it out, or use shape = "{other}".', key=key)
     if shape != "slider" and section.length is None:

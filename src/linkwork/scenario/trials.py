@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.control.operating import as_names
 from linkwork.control.scores import Performance, scored
 from linkwork.control.solving import solves
 from linkwork.errors import InputError, count, positive
 from linkwork.learn.objective import trial_job
 from linkwork.learn.space import ranges
+from linkwork.model.names import as_names
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import CompareSection, RunSection
 from linkwork.scenario.values import in_si
-from linkwork.solve.job import Job, prepared
-from linkwork.solve.outcome import Outcome
+from linkwork.solve.job import Job, prepared, with_signals
+from linkwork.solve.outcome import broke_down
 from linkwork.solve.progress import Progress
 from linkwork.solve.results import Runs, endings
 from linkwork.solve.settings import checked_settings
@@ -52,7 +52,7 @@ def _default_error(scenario: Scenario) -> str:
     first = next(each for each in scenario.document.controller or () if each.name in scenario.loops.rivals)
     name, *_ = as_names(first.track or first.measure or scenario.system.states)
     loop, target = scenario.loops.closed(first.name), f"{first.name}.target"
-    level = dict(zip(loop.inputs, loop.resting_inputs, strict=True)).get(target, 0.0)
+    level = loop.defaults.get(target, 0.0)
     if target in loop.signals:
         raise InputError('error is missing. Say what should be zero, as in error = "x - sin(t)".', key="error")
     return f"{name} - {level!r}" if level else name
@@ -60,7 +60,7 @@ def _default_error(scenario: Scenario) -> str:
 
 def job_of(scenario: Scenario, controller: str) -> Job:
     """Trial n is member n, whose winds and noise do not depend on the controller."""
-    system, named = prepared(scenario.loops.closed(controller), None, None, None)
+    system, named = prepared(scenario.loops.closed(controller))
     run, trials = scenario.document.run, resolved(scenario).trials
     try:
         keys: Any = (run.method, run.dt, run.rtol, run.atol, run.max_step, run.max_steps, run.times, run.every)
@@ -88,7 +88,7 @@ class Trials:
 
     def summary(self, name: str) -> dict[str, Any]:
         """Each score is the mean over the trials that did not break down, but for the peak, which is the largest."""
-        scores, sound = self.scores, self.runs.outcome < Outcome.DIVERGED
+        scores, sound = self.scores, ~broke_down(self.runs.outcome)
         found: dict[str, Any] = {"name": name, "held": scores.held.mean(), "survival": scores.survival.mean()}
         for key in ("rms", "peak", "effort", "saturated"):
             values = getattr(scores, key)[sound & np.isfinite(getattr(scores, key))]
@@ -104,7 +104,7 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
     wanted, rivals = resolved(scenario), scenario.loops.rivals
     if not wanted.sweep:
         return None
-    unit = prepared(scenario.system, None, None, None)[0].units.get(wanted.sweep, "")
+    unit = with_signals(scenario.system).units.get(wanted.sweep, "")
     with within("compare", keyed=True):
         if wanted.values is None:
             wanted.step = positive("step", to_si("step", wanted.step, unit))

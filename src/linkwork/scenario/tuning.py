@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkWarning, warn
+from linkwork.errors import InputError, unwarned, warn
 from linkwork.files.folder import ResultFolder
-from linkwork.files.tables import write_csv
+from linkwork.files.writing import write_csv
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
 from linkwork.scenario.loading import Scenario
@@ -22,7 +21,7 @@ from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT, write_scenario
 from linkwork.scenario.values import in_si
 from linkwork.solve.cluster import connected
-from linkwork.solve.job import prepared
+from linkwork.solve.job import with_signals
 
 
 def tune_scenario(
@@ -52,7 +51,7 @@ def tune_scenario(
     elif firmware or mazes:
         raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
     else:
-        system, wanted = prepared(scenario.system, None, None, None)[0], scenario.document.tune or wanted
+        system, wanted = with_signals(scenario.system), scenario.document.tune or wanted
         with within(scenario.name), within("tune", keyed=True):
             in_si(system, "vary", wanted.vary)
             names = in_si(system, "bounds", wanted.bounds)
@@ -67,12 +66,12 @@ def tune_scenario(
     summary = {key: getattr(found, key) for key in ("values", "cost", "initial_cost", "searches", "interrupted")}
     summary = {"format": FORMAT, **summary, "unseen": unseen, "rounds": len(found.history) - 1} | provenance(scenario)
     with folder.writing(summary) as aside:
-        from linkwork.draw.progress import plot_progress
+        from linkwork.draw.history import plot_history
 
         rounds = np.arange(len(found.history))
         write_scenario(aside / "tuned.toml", _tables(tuned, aside))
         write_csv(aside / "history.csv", ["round", "cost"], np.column_stack([rounds, found.history]))
-        plot_progress(aside / "history.png", "generations and gradients", rounds, {"best cost": (found.history, None)})
+        plot_history(aside / "history.png", "generations and gradients", rounds, {"best cost": (found.history, None)})
     return summary
 
 
@@ -100,7 +99,7 @@ def _tuned(scenario: Scenario, **changes: Any) -> Tuned:
 
 
 def _check_reopened(tuned: Scenario, found: Tuned) -> None:
-    with warnings.catch_warnings(action="ignore", category=LinkworkWarning):
+    with unwarned():
         again = _tuned(tuned, search="cma", generations=1, population=4, progress=False).initial_cost
     if not math.isclose(again, found.cost, rel_tol=1e-3, abs_tol=1e-9):
         warn(f"the tuned scenario costs {again:.6g} when opened, since its trim or designs follow the tuned values.")

@@ -1,15 +1,14 @@
 """A scenario's parameters, inputs and start, as its System's own."""
 
-import fnmatch
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from linkwork.control.closing import measurable
 from linkwork.control.operating import Trim, trim
-from linkwork.errors import InputError, finite, unknown
-from linkwork.learn.space import matching
-from linkwork.model.system import System, Table
+from linkwork.errors import InputError
+from linkwork.model.names import matching
+from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, of_controller
@@ -36,7 +35,7 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
         if name in varying and given["signal"] == "gusts"
     }
     resting = tuple(map(steady.get, system.inputs, system.resting_inputs))
-    system = replace(system, resting_inputs=resting, signals=Table({**system.signals, **varying}))
+    system = replace(system, resting_inputs=resting, signals=Frozen({**system.signals, **varying}))
     with within("start", keyed=True):
         _spell_out(document.start, "state", [*system.states, *system.coordinates])
         document.start |= {name: to_si(name, x, system.units.get(name, "")) for name, x in document.start.items()}
@@ -54,7 +53,7 @@ def with_params(system: System, params: dict[str, Any], seed: int) -> System:
     with within("params", keyed=True):
         _spell_out(params, "parameter", system.params)
     steady, varying = _converted("params", params, system, seed)
-    return replace(system, params=Table({**system.params, **steady}), signals=Table({**system.signals, **varying}))
+    return replace(system, params=Frozen({**system.params, **steady}), signals=Frozen({**system.signals, **varying}))
 
 
 def _spell_out(table: dict[str, Any], kind: str, known: Collection[str]) -> None:
@@ -62,10 +61,7 @@ def _spell_out(table: dict[str, Any], kind: str, known: Collection[str]) -> None
     entries = list(table.items())
     table.clear()
     for pattern, given in entries:
-        names = [pattern] if pattern in known else fnmatch.filter(known, pattern) if "*" in pattern else []
-        if not names:
-            raise unknown(kind, pattern, known)
-        table |= dict.fromkeys(names, given)
+        table |= dict.fromkeys(matching(kind, pattern, known), given)
 
 
 def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> tuple[dict[str, float], dict[str, Any]]:
@@ -77,7 +73,7 @@ def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> 
             if is_signal(given):
                 varying[name] = signal(given, unit, seed)
             else:
-                table[name] = system.rules.get(name, finite)(name, to_si(name, given, unit))
+                table[name] = system.checked(name, to_si(name, given, unit))
     return {name: value for name, value in table.items() if name not in varying}, varying
 
 
@@ -85,7 +81,7 @@ def in_si(system: System, title: str, table: dict[str, Any]) -> dict[str, Any]:
     """Convert a table of pairs [lower, upper] in place, and return the pair for each name that it stands for."""
     found: dict[str, Any] = {}
     for pattern, pair in table.items():
-        names, key = matching(pattern, [*system.positions, *system.states], title), f"{title}.{pattern}"
+        names, key = matching("parameter", pattern, system.defaults, title), f"{title}.{pattern}"
         if not isinstance(pair, list) or len(pair) != 2:
             raise InputError(f"{key} must be [lower, upper], but is {pair!r:.80}.", key=key)
         table[pattern] = [to_si(key, end, system.units.get(names[0], "")) for end in pair]

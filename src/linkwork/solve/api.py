@@ -10,7 +10,7 @@ from linkwork.model.system import System
 from linkwork.solve.diagnosis import advice, explain
 from linkwork.solve.job import Start, ensemble_job, prepared, single_job
 from linkwork.solve.launch import thread_count
-from linkwork.solve.outcome import Outcome
+from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
 
@@ -100,7 +100,7 @@ def ensemble(
     settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
     job = ensemble_job(system, settings, starts, named)
     runs, strains = solve_all(job, thread_count(threads), progress, client)
-    failed = runs.outcome >= Outcome.DIVERGED
+    failed = broke_down(runs.outcome)
     if failed.any():
         first = int(failed.argmax())
         why = explain(

@@ -11,7 +11,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, finite, listing, numbers, require_memory, unknown
+from linkwork.errors import InputError, listing, numbers, require_known, require_memory, unknown
 from linkwork.model.system import DIRECTION, MEMBER, Floats, System, interpret
 from linkwork.native.foreign import Outside
 from linkwork.solve.settings import Settings
@@ -138,10 +138,7 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
     members = _members({"starts": states[:, 0]} | columns if states.ndim == 2 else columns)
     require_room(system, settings, members, len(columns))
     for name, array in columns.items():
-        # Every rule is a range, so the extremes speak for the rest.
-        for extreme in (np.fmin.reduce(array), np.fmax.reduce(array)):
-            if not np.isnan(extreme):
-                system.rules.get(name, finite)(name, extreme)
+        system.check_range(name, array)
     return Job(
         system,
         settings,
@@ -165,7 +162,9 @@ def checked_system(system: System) -> System:
     return system
 
 
-def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[System, dict[str, Any]]:
+def prepared(
+    system: System, params: Any = None, inputs: Any = None, events: Any = None
+) -> tuple[System, dict[str, Any]]:
     """The System with a run's signals and events built in, and the values that the run gives by name."""
     checked_system(system)
     for key, given in (("params", params), ("inputs", inputs)):
@@ -175,11 +174,14 @@ def prepared(system: System, params: Any, inputs: Any, events: Any) -> tuple[Sys
         from linkwork.model.driving import driven
 
         system, params, inputs = driven(system, params or {}, inputs or {}, events)
-    for kind, given, known in (("parameter", params, system.params), ("input", inputs, system.inputs)):
-        for name in given or ():
-            if name not in known:
-                raise unknown(kind, name, known)
+    require_known("parameter", params or (), system.params)
+    require_known("input", inputs or (), system.inputs)
     return system, {**(params or {}), **(inputs or {})}
+
+
+def with_signals(system: System) -> System:
+    """The System as a plain run meets it: with its own signals built in, and their settings as parameters."""
+    return prepared(system)[0]
 
 
 def _varies(value: object) -> bool:
@@ -189,7 +191,7 @@ def _varies(value: object) -> bool:
 def shared_values(system: System, named: Mapping[str, Any], direction: float = 1.0) -> Floats:
     values = system.values.copy()
     for name, value in named.items():
-        values[system.positions[name]] = system.rules.get(name, finite)(name, value)
+        values[system.positions[name]] = system.checked(name, value)
     values[len(system.positions) + DIRECTION] = direction
     return values
 
@@ -201,8 +203,7 @@ def starts_of(system: System, key: str, given: Start) -> Floats:
         _members({name: column for name, column in chosen.items() if column.ndim})
         for name, value in chosen.items():
             if coordinate := system.coordinates.get(name):
-                now = coordinate.offset + sum(weight * columns[key] for key, weight in coordinate.weights.items())
-                columns |= {key: columns[key] + (value - now) * share for key, share in coordinate.direction.items()}
+                columns |= coordinate.moved(columns, value)
             elif name not in columns:
                 raise unknown("state", name, [*system.states, *system.coordinates])
         columns |= {name: value for name, value in chosen.items() if name in columns}

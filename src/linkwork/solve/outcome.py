@@ -1,6 +1,10 @@
 """How a run ended."""
 
 import enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Outcome(enum.IntEnum):
@@ -27,3 +31,8 @@ class Outcome(enum.IntEnum):
 
     def __str__(self) -> str:
         return self.name
+
+
+def broke_down(outcomes: NDArray[Any]) -> NDArray[np.bool]:
+    """`Outcome.failed` for each of an array."""
+    return outcomes >= Outcome.DIVERGED

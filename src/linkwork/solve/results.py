@@ -17,7 +17,7 @@ from linkwork.solve.cluster import launch_on
 from linkwork.solve.job import Job, require_room
 from linkwork.solve.kernel.driver import STRAIN
 from linkwork.solve.launch import Record, launch, thread_count
-from linkwork.solve.outcome import Outcome
+from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.progress import Progress
 from linkwork.solve.settings import checked_times
 from linkwork.solve.stability import Strain, confirmed_strains
@@ -206,7 +206,7 @@ def find_strains(job: Job, record: Record) -> dict[int, Strain]:
     strains = confirmed_strains(job, rows)
     if job.settings.dt:
         outcomes, members = record.report["outcome"], list(strains)
-        outcomes[members] = np.where(outcomes[members] < Outcome.DIVERGED, Outcome.UNSTABLE, outcomes[members])
+        outcomes[members] = np.where(~broke_down(outcomes[members]), Outcome.UNSTABLE, outcomes[members])
     return strains
 
 

@@ -17,6 +17,11 @@ from linkwork.solve.tableaux import TABLEAUX, Tableau, taylor_growth
 
 METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
 RTOL, ATOL = 1e-9, 1e-12
+
+# The options of `simulate` that other functions pass on: how to step, how far to let it go, and when.
+STEPPING = ("method", "dt", "rtol", "atol")
+SOLVING = (*STEPPING, "max_step", "max_steps")
+SCHEDULING = ("t0", "times", "every")
 # The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
 SPARE_STEPS = 5_000_000
 _MOST_FIXED_STEPS = 1e12

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known
 from linkwork.model.calculus import along
 from linkwork.model.system import Equations, Floats, System
 from linkwork.native.foreign import Outside
@@ -42,11 +42,8 @@ class Slopes:
         if system.equations.samplers:
             raise InputError("a sampled loop has no linear model in continuous time. See control.loop_gain.")
         readable = [*system.states, *system.inputs, *system.outputs]
-        for name in names:
-            if name not in readable:
-                raise unknown("signal", name, readable)
-        for name in (params or {}).keys() - system.params.keys():
-            raise unknown("parameter", name, system.params)
+        require_known("signal", names, readable)
+        require_known("parameter", params or (), system.params)
         self.system, self.size = system, len(system.states)
         self._values = shared_values(system, params or {})
         self._function = _compiled(system.equations, tuple(map(readable.index, names)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown
+from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown
 from linkwork.model.system import MEMBER, Floats, System
 from linkwork.solve import readout
 from linkwork.solve.job import Job, Start, ensemble_job, prepared, starts_of
@@ -67,8 +67,7 @@ class Stepper:
         self._size = job.members if members is None else count("members", members)
         if job.members not in (1, self._size):
             raise InputError(f"members is {self._size:,}, but the arrays give {job.members:,}.", key="members")
-        for name in set(watch) - set(system.names):
-            raise unknown("name", name, system.names, key="watch")
+        require_known("name", watch, system.names, key="watch")
         watched = [name for name in dict.fromkeys(watch) if name in system.outputs]
         variant = Variant(settings.method, settings.dt is None, width_for(job, 1, self._size), order=settings.order)
         self._driver = stepping_for(system.equations, variant, tuple(map(system.outputs.index, watched)))
@@ -175,8 +174,7 @@ class Stepper:
 
     def set(self, values: Mapping[str, ArrayLike], which: ArrayLike | None = None) -> None:
         """Change parameters, inputs or states. Time goes on, and controllers keep what they know."""
-        for name in values.keys() - (known := {*self.system.positions, *self.system.states}):
-            raise unknown("input, parameter or state", name, sorted(known))
+        require_known("input, parameter or state", values, self.system.defaults)
         members, before = self._chosen(which), self._blocks.copy() if self._room else None
         for name, given in values.items():
             self._write(name, given, members)

@@ -10,7 +10,7 @@ from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft
 from linkwork.model.signals import gusts
-from linkwork.model.system import Table
+from linkwork.model.system import Frozen
 from linkwork.studies import pole
 from linkwork.studies.jump import human
 
@@ -35,7 +35,7 @@ def kanto() -> Task:
     """The flexible owaka in gusts of 1.5 m/s, without the person's delay."""
     start = tuple(trim(pole.kanto(), {"hand": 0, "wind": 1.5}).state.values())
     return Task(
-        system=replace(pole.kanto(), start=start, signals=Table({"wind": gusts(1.5)})),
+        system=replace(pole.kanto(), start=start, signals=Frozen({"wind": gusts(1.5)})),
         period=0.05,
         actions={"hand.acceleration": (-5, 5)},
         observe=["hand", "hand.speed", "tilt", "tilt_rate", "bend", "omega1", "omega8"],

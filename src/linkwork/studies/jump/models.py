@@ -17,6 +17,7 @@ def jumper(model: Literal["exact", "human"] = "exact", **body: Any) -> System:
 
     if model not in ("exact", "human"):
         raise unknown("model", model, ["exact", "human"], key="model")
-    for key in body.keys() - ({"start", "mass", "height", "delay", "toe"} if model == "human" else set()):
-        raise InputError(f'{key} is not for the model "{model}".', key=key)
+    for key in body:
+        if model != "human" or key not in ("start", "mass", "height", "delay", "toe"):
+            raise InputError(f'{key} is not for the model "{model}".', key=key)
     return exact.system() if model == "exact" else human.system(**body)

@@ -78,8 +78,9 @@ def _numbered(name: str, lines: dict[int, str]) -> Maze:
             for side, word in zip(COMPASS, words[2:], strict=True)
         ]
     _check_size(*(size := (1 + max(x for x, _ in cells), 1 + max(y for _, y in cells))))
-    for cell in (cell for cell in np.ndindex(size) if cell not in cells):
-        raise InputError(f"there is no line for cell {cell}, in a maze of {size[0]} by {size[1]}.")
+    for cell in np.ndindex(size):
+        if cell not in cells:
+            raise InputError(f"there is no line for cell {cell}, in a maze of {size[0]} by {size[1]}.")
     return _assembled(name, size, claims)
 
 

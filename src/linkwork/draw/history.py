@@ -8,7 +8,7 @@ from linkwork.draw import style
 from linkwork.draw.figures import finish, new_figure
 
 
-def plot_progress(path: Path, across: str, counts: Any, curves: Mapping[str, tuple[Any, float | None]]) -> None:
+def plot_history(path: Path, across: str, counts: Any, curves: Mapping[str, tuple[Any, float | None]]) -> None:
     """Each curve has its goal, or None."""
     figure = new_figure(path, 7.5, 1.5 + 1.8 * len(curves))
     column = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]

@@ -1,4 +1,4 @@
-"""Tables as CSV."""
+"""Writing tables as CSV."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
