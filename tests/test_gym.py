@@ -4,7 +4,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import linkwork as lw
-from linkwork.learn.gym import Env, Task, VectorEnv
+from linkwork.learn.episodes import Task
+from linkwork.learn.gym import Env, VectorEnv
 
 IDS = [f"linkwork/{name}-v0" for name in ("CartPole", "Kanto", "Jump")]
 

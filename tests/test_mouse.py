@@ -9,10 +9,10 @@ from support import command, shared_file
 
 import linkwork as lw
 from linkwork.scenario.contest import STARTER, Contest, mazes_of, open_mouse
-from linkwork.studies.mouse import firmware, judge
-from linkwork.studies.mouse.body import placed
+from linkwork.studies.mouse import building, firmware, judge
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, empty, generate
+from linkwork.studies.mouse.walls import placed
 
 SMALL = Path(__file__).with_name("samples") / "small.maze"
 IDEAL = {"battery.resistance": 0, "wheel_mismatch": 0, "sensor.noise": 0, "gyro.noise": 0, "gyro.bias": 0}
@@ -160,7 +160,7 @@ def test_all_styles_of_firmware_drive_alike(tmp_path):
 
 def test_a_built_library_is_firmware_too(tmp_path):
     (tmp_path / "f.c").write_text(HEAD + TICK + "int main(void) { mouse_start_timer(1000, tick); return 0; }")
-    subprocess.run(["cc", "-shared", "-fPIC", f"-I{firmware.SOURCES}", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{building.SOURCES}", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
     with firmware.built(lw.studies.micromouse(), [tmp_path / "f.so"]) as program:
         assert program.drive(read_maze(SMALL), {}, 5, 0).ending == "crash"
 

@@ -7,7 +7,7 @@ from support import LEVEL, double_pendulum
 from test_methods import PENDULUM, exact_swing
 
 import linkwork as lw
-from linkwork.solve.job import single_job
+from linkwork.solve.requests import single_job
 from linkwork.solve.results import solve_one
 from linkwork.solve.settings import Settings
 

@@ -9,6 +9,8 @@ from typing import Any
 from linkwork.errors import InputError, finite
 
 _LONGEST = 100
+
+GRAVITY = 9.81  # m/s^2
 _SPELLINGS = {"s": "s", "ms": "ms", "秒": "s", "度": "deg"} | {each: each for each in ("rad", "deg", "rad/s", "deg/s")}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 # A number, or a multiple or fraction of pi, and then whatever is left as the unit.
@@ -96,6 +98,6 @@ def factor(key: str, found: str, wanted: str) -> float:
     if not (found and wanted) or found == wanted:
         return 1.0
     if found.lower() == "g" and wanted == "m/s^2":
-        return 9.81
+        return GRAVITY
     plain = re.sub(r"(?<=[a-z])(\d)$", r"^\1", _SPELLINGS.get(found.lower(), found))
     return to_si(key, f"1 {plain}", wanted)

@@ -14,7 +14,7 @@ from linkwork.model.calculus import along, switches_with_state
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
 from linkwork.solve.api import simulate
-from linkwork.solve.job import Start, prepared, starts_of
+from linkwork.solve.requests import Start, prepared, starts_of
 
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
 _MOST_WORK = 30_000

@@ -17,9 +17,10 @@ from linkwork.analysis.measures import MARGIN, Measure, angles_of, flip_measure,
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
-from linkwork.solve.job import Job, Start, prepared, single_job, starts_of, with_signals
+from linkwork.solve.job import Job
 from linkwork.solve.launch import launch, thread_count
 from linkwork.solve.progress import Tell, part_of
+from linkwork.solve.requests import Start, prepared, single_job, starts_of, with_signals
 from linkwork.solve.results import find_strains
 from linkwork.solve.settings import RTOL, SOLVING, Settings, checked_settings
 from linkwork.version import __version__

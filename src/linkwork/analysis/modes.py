@@ -10,8 +10,7 @@ import numpy as np
 
 from linkwork.errors import InputError
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import Start, prepared, single_job
-from linkwork.solve.settings import Settings
+from linkwork.solve.requests import Start, prepared, still_job
 from linkwork.solve.slopes import Slopes, unrest
 
 
@@ -42,12 +41,12 @@ def modes(
     system, named = prepared(system, params, inputs)
     if system.equations.sticks:
         raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")
-    size = len(system.states)
     about = dict.fromkeys(system.states, 0.0) | dict(about or {}) if isinstance(about, Mapping | None) else about
     jacobian = _jacobian(system, about, named)
     rates, vectors = np.linalg.eig(jacobian)
     # A free motion is a double root at zero, which rounding splits by its square root.
     still = abs(rates) <= 1e-7 * np.sqrt(abs(jacobian).max())
+    size = len(system.states)
     second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])
     kept = np.flatnonzero((rates.imag >= 0) & ~still)
     kept = kept[np.argsort(abs(rates[kept]), kind="stable")]
@@ -65,12 +64,11 @@ def modes(
 
 def _jacobian(system: System, about: Start, named: Mapping[str, float]) -> Floats:
     """The exact Jacobian at a state, which must be an equilibrium."""
-    job = single_job(system, Settings(0.0, 1.0, "euler"), about, named)
+    job = still_job(system, about, named)
     point = np.append(job.starts[0], job.values[: len(system.inputs)])
     rates, jacobian = Slopes(system, params={name: named[name] for name in named if name in system.params})(point)
     if (moving := unrest(point, rates, jacobian)) is not None:
         name, speed = system.states[moving], rates[moving]
-        raise InputError(
-            f"the state is no equilibrium: {name} changes at {speed:.4g}. Give one as about=.", key="about"
-        )
+        message = f"the state is no equilibrium: {name} changes at {speed:.4g}. Give one as about=."
+        raise InputError(message, key="about")
     return jacobian[:, : len(rates)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,8 @@ from linkwork.model.events import Event
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
-from linkwork.solve.job import Job, prepared, single_job
-from linkwork.solve.settings import Settings
+from linkwork.solve.job import Job
+from linkwork.solve.requests import prepared, still_job
 
 _EVENT = "(section)"
 _CANDIDATES = 4000
@@ -47,7 +47,7 @@ class Section:
     def __getitem__(self, name: str) -> Floats:
         if name in self.system.states:
             return self.x[:, self.system.states.index(name)]
-        return _read(self._job, [name], self._unwrapped)[:, 0]
+        return readout.read_states(self._job, [name], self._unwrapped)[:, 0]
 
     def __repr__(self) -> str:
         return f"Section({len(self.t):,} crossings of {self.at} = 0 at {self.energy:g} J)"
@@ -71,17 +71,12 @@ def section(
     system, named = prepared(system, params)
     if "kinetic_energy" not in system.outputs or system.modes:
         raise InputError("a section at a given energy needs a mechanism, without friction or signals.")
-    coordinates = system.states[: len(system.states) // 2]
+    coordinates = list(system.rate_of)
     if (at := at or coordinates[0]) not in coordinates:
         raise unknown("coordinate", at, coordinates, key="at")
-    job, place = single_job(system, Settings(0.0, 1.0, "euler"), None, named), coordinates.index(at)
-    starts = _starts(
-        job,
-        finite("energy", energy),
-        place,
-        count("orbits", orbits),
-        np.random.default_rng(int(not_negative("seed", seed))),
-    )
+    job, place = still_job(system, None, named), coordinates.index(at)
+    random = np.random.default_rng(int(not_negative("seed", seed)))
+    starts = _starts(job, finite("energy", energy), place, count("orbits", orbits), random)
     angles = np.array([system.units[name] == "rad" for name in system.states])
     crossing = Event(f"sin({at})" if angles[place] else at, direction=1, name=_EVENT)
     log = ensemble(system, starts, until, params=params, events=crossing, **options).events[_EVENT]
@@ -91,29 +86,25 @@ def section(
     return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x)
 
 
-def _read(job: Job, names: Sequence[str], states: Floats) -> Floats:
-    return readout.read(job, names, np.zeros(len(states)), states[None])[0]
-
-
 def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.Generator) -> Floats:
     """Poses on the section that the energy can reach, with the rest of it as motion in a random direction."""
-    size = len(job.system.states) // 2
-    poses, lowest, centre = np.empty((0, 2 * size)), np.inf, np.zeros(size)
+    size, width = len(job.system.rate_of), len(job.system.states)
+    rates = slice(size, 2 * size)  # The states of any contacts follow, and start at zero.
+    poses, lowest, centre = np.empty((0, width)), np.inf, np.zeros(size)
     for reach in np.pi * 0.6 ** np.arange(50):  # Close in on the lowest pose, for an energy just above it.
-        trials = np.zeros((_CANDIDATES + 4 * orbits, 2 * size))
+        trials = np.zeros((_CANDIDATES + 4 * orbits, width))
         trials[:, :size] = (centre + random.uniform(-reach, reach, (len(trials), size))) * (np.arange(size) != place)
-        potential = _read(job, ["potential_energy"], trials)[:, 0]
+        potential = readout.read_states(job, ["potential_energy"], trials)[:, 0]
         if potential.min() < lowest:
             lowest, centre = potential.min(), trials[potential.argmin(), :size]
         poses = np.vstack([poses, trials[potential < energy]])[:orbits]
         if len(poses) == orbits:
             break
     else:
-        raise InputError(
-            f"energy is {energy:g} J, but the section cannot be reached below {lowest:.6g} J.", key="energy"
-        )
-    poses[:, size:] = random.normal(size=(orbits, size))
-    poses[:, size:] *= np.sign(poses[:, [size + place]])
-    kinetic, potential = _read(job, ["kinetic_energy", "potential_energy"], poses).T
-    poses[:, size:] *= np.sqrt((energy - potential) / kinetic)[:, None]
+        message = f"energy is {energy:g} J, but the section cannot be reached below {lowest:.6g} J."
+        raise InputError(message, key="energy")
+    poses[:, rates] = random.normal(size=(orbits, size))
+    poses[:, rates] *= np.sign(poses[:, [size + place]])
+    kinetic, potential = readout.read_states(job, ["kinetic_energy", "potential_energy"], poses).T
+    poses[:, rates] *= np.sqrt((energy - potential) / kinetic)[:, None]
     return poses

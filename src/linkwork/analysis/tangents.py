@@ -55,17 +55,12 @@ def with_tangent(system: System, moved: Collection[str], read: Sequence[str]) ->
     for each in draft.samplings:
         each.jump |= {tangent(name): slope(new)[0] for name, new in each.jump.items() if name in pairs}
 
-    def rate(expression: Expression) -> Expression:
-        return ca.jtimes(
-            ca.SX(expression), column([draft.t, *(values[name] for name in system.states)]), column([1, rates])
-        )
-
     for name in (name for name in read if name not in pairs):
         draft.output(tangent(name), slope(values[name])[0])
     for number, (trigger, condition, _) in enumerate(draft.events):
         for name in read if trigger.stop_after else ():
-            shift = -slope(condition)[0] / rate(condition)
-            draft.output(shifted(name, number), slope(values[name])[0] + rate(values[name]) * shift)
+            shift = -slope(condition)[0] / draft.derivative_of(condition)
+            draft.output(shifted(name, number), slope(values[name])[0] + draft.derivative_of(values[name]) * shift)
     return draft.finish()
 
 

@@ -92,7 +92,7 @@ class Channel:
         shared = bool(self.period) and len(controllers) > 1
         cells = {name: [self.draft.hidden_mode() for _ in self.drives] for name in controllers} if shared else {}
         parts = {name: [mode for _, mode in each] for name, each in cells.items()}
-        clipped: list[Expression] = [0] * len(self.drives)
+        cut: list[Expression] = [0] * len(self.drives)
         for name, controller in controllers.items():
             own = Range.declare(self.draft, name, controller.limits if limited else None, self.units[0])
             self.laws.append(law := Law(self, name))
@@ -101,13 +101,13 @@ class Channel:
                 law.ranges.append(room.less(sum(parts[other][number] for other in parts if other != name)).within(own))
             wanted = [ca.SX(each) for each in controller._command(law)]
             parts[name] = [own.clip(each) for each in wanted]
-            clipped = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(clipped, wanted, strict=True)]
+            cut = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(cut, wanted, strict=True)]
             self.jump |= {key: part for (key, _), part in zip(cells.get(name, ()), parts[name], strict=False)}
         for number, (name, room) in enumerate(zip(self.drives, rooms, strict=True)):
             total = functools.reduce(operator.add, (each[number] for each in parts.values()))
             if name in self.plant.inputs and limited:
                 self.draft.output(
-                    f"{name}.saturated", self.hold(any_of([clipped[number], room.under(total), room.over(total)]))
+                    f"{name}.saturated", self.hold(any_of([cut[number], room.under(total), room.over(total)]))
                 )
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
 

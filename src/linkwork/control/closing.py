@@ -13,7 +13,7 @@ from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
-from linkwork.solve.job import checked_system
+from linkwork.solve.requests import checked_system
 
 
 @interruptible()

@@ -73,7 +73,7 @@ class Knowledge:
     @functools.cached_property
     def _past(self) -> list[Expression]:
         """The commands that were really given, limits and all, from the last one back."""
-        _ = self.law.period
+        self.law.require_samples()
         past = [column(self.law.channel.last) - self.vector(self.command)]
         for _ in range(self._whole + bool(self._part)):
             cells = [self.law.keep(label="past") for _ in self.law.drives]

@@ -6,8 +6,8 @@ import casadi as ca
 
 from linkwork.control.law import Controller, Law, Target
 from linkwork.errors import not_negative, positive
-from linkwork.model import foreign
 from linkwork.model.draft import Expression
+from linkwork.model.sampling import Ring
 
 _MOST_SAMPLES, _MOST_SMOOTHING = 10_000_000, 100
 
@@ -32,28 +32,29 @@ class Iterative(Controller):
     smoothing: int = 3
 
     def _command(self, law: Law) -> list[Expression]:
-        error, sample, _ = -law.single(self.measure) + law.target(self.target), law.channel.sample, law.period
-        assert law.channel.period
-        period, spread = law.channel.period.nominal, int(not_negative(f"{law.name}.smoothing", self.smoothing))
-        samples = positive(f"{law.name}.duration", self.duration) / period
-        length, lead = round(samples), round(not_negative(f"{law.name}.lead", self.lead) / period)
-        if abs(samples - length) > 1e-6 or not lead + spread < length <= _MOST_SAMPLES or spread > _MOST_SMOOTHING:
-            raise law.refuse(
-                "duration", "must be a whole number of periods, and longer than the lead and the smoothing."
-            )
-        before, ring = law.keep(error), length + spread + 1
+        error, sample = -law.single(self.measure) + law.target(self.target), law.channel.sample
+        before = law.keep(error)
         before.set(error)
-        commands, lessons = (law.draft.reserve(ring) for _ in range(2))
+        length, lead, spread = self._in_samples(law)
+        commands, lessons = (Ring(law.draft, length + spread + 1) for _ in range(2))
 
-        def slot(first: Expression, age: int) -> Expression:
-            return first + sample - age - ring * ca.floor((sample - age + 0.5) / ring)
-
-        def past(first: Expression, age: int) -> Expression:
-            return ca.if_else(sample >= age, foreign.recall(slot(first, age)), 0)
+        def past(ring: Ring, age: int) -> Expression:
+            return ca.if_else(sample >= age, ring.recall(sample - age), 0)
 
         weights = {shift: (spread + 1 - abs(shift)) / (spread + 1) ** 2 for shift in range(-spread, spread + 1)}
         command = sum(w * (past(commands, length + n) + past(lessons, length + n - lead)) for n, w in weights.items())
         lesson = law.param("kp", self.kp) * error + law.param("kd", self.kd) * (error - before.value) / law.period
-        law.channel.samplings[-1].stores += [(slot(commands, 0), command), (slot(lessons, 0), lesson)]
+        for ring, value in ((commands, command), (lessons, lesson)):
+            ring.store(law.channel.samplings[-1], sample, value)
         law.show("error", error, law.unit("target"))
         return [command]
+
+    def _in_samples(self, law: Law) -> tuple[int, int, int]:
+        """The duration, the lead and the smoothing."""
+        spread = int(not_negative(f"{law.name}.smoothing", self.smoothing))
+        samples = positive(f"{law.name}.duration", self.duration) / law.nominal_period
+        length, lead = round(samples), round(not_negative(f"{law.name}.lead", self.lead) / law.nominal_period)
+        if abs(samples - length) > 1e-6 or not lead + spread < length <= _MOST_SAMPLES or spread > _MOST_SMOOTHING:
+            problem = "must be a whole number of periods, and longer than the lead and the smoothing."
+            raise law.refuse("duration", problem)
+        return length, lead, spread

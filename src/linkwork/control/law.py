@@ -17,7 +17,7 @@ from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import Rule
 
 if TYPE_CHECKING:
-    from linkwork.control.channel import Channel
+    from linkwork.control.channel import Channel, Duration
 
 # The unit of each setting, in those of the measurement and the command.
 _UNITS = (
@@ -97,12 +97,15 @@ class Law:
                 raise self.refuse(error.key, str(error).removeprefix(f"{error.key} ")) from None
             raise InputError(f"{self.name}: {error}", key=self.name) from None
 
-    @property
-    def period(self) -> Expression:
-        """Whatever asks for this, or keeps anything, needs a sampled loop."""
+    def require_samples(self) -> Duration:
+        """Whatever uses the period, or keeps anything, needs a sampled loop."""
         if self.channel.period is None:
             raise InputError(f'period is missing: "{self.name}" keeps values from sample to sample.', key="period")
-        return self.channel.period.symbol
+        return self.channel.period
+
+    @property
+    def period(self) -> Expression:
+        return self.require_samples().symbol
 
     @property
     def nominal_period(self) -> float:
@@ -153,7 +156,7 @@ class Law:
 
     def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
         """With `shown`, it is also an output."""
-        _ = self.period
+        self.require_samples()
         name, mode = self.draft.hidden_mode(f"{self.name}.{label}")
         if shown:
             self.draft.output(f"{self.name}.{shown}", mode, unit)

@@ -20,7 +20,7 @@ from linkwork.control.wiring import Controllers, Wiring
 from linkwork.errors import InputError, unknown
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import checked_system
+from linkwork.solve.requests import checked_system
 
 
 @dataclass(frozen=True)

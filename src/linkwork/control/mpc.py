@@ -39,7 +39,7 @@ class Predictive(LQR):
     terminal_cost: Weights | None = None
 
     def _weights(self, knowledge: Knowledge) -> tuple[Floats, Floats, Floats]:
-        _ = knowledge.law.period
+        knowledge.law.require_samples()
         if self.integral_cost is not None or not self.discrete:
             raise InputError("integral_cost and discrete are not for MPC.", key="integral_cost")
         if count("horizon", self.horizon) > MOST_STEPS:

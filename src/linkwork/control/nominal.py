@@ -20,12 +20,7 @@ class Nominal:
 
     def __init__(self, plant: System, drives: Sequence[str], point: Floats, draft: Draft | None = None) -> None:
         equations, size = plant.equations, len(plant.states)
-        timed = [number for number, name in enumerate(plant.modes) if not name.endswith(".slip")]
-        if (
-            equations.calls_python
-            or equations.samplers
-            or set(equations.derivative.jac_sparsity(0, 2).get_col()) & set(timed)
-        ):
+        if equations.calls_python or equations.samplers or plant.jumps_in_time(equations.derivative):
             raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
         require_known("input", drives, plant.inputs, key="drives")
         self.plant, self.state, places = plant, point[:size], [plant.inputs.index(name) for name in drives]

@@ -13,7 +13,7 @@ from linkwork.control.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import checked_system, starts_of
+from linkwork.solve.requests import checked_system, starts_of
 from linkwork.solve.slopes import Slopes, unrest
 
 

@@ -7,7 +7,7 @@ import casadi as ca
 
 from linkwork.control.law import Controller, Law, Target
 from linkwork.errors import not_negative
-from linkwork.model.draft import Expression
+from linkwork.model.draft import Expression, clipped
 
 
 def wrapped(angle: Expression) -> Expression:
@@ -20,7 +20,7 @@ def integrated(law: Law, before: Expression, change: Expression, command: Expres
     room = law.ranges[drive]
     if room.endless:
         return before + change
-    return before + ca.fmin(ca.fmax(change + (room.clip(command) - command), ca.fmin(change, 0)), ca.fmax(change, 0))
+    return before + clipped(change + (room.clip(command) - command), ca.fmin(change, 0), ca.fmax(change, 0))
 
 
 @dataclass(frozen=True, kw_only=True)

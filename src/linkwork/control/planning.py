@@ -21,7 +21,7 @@ from linkwork.model import foreign
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import Start, checked_system, starts_of
+from linkwork.solve.requests import Start, checked_system, starts_of
 
 _ATTEMPTS = 5
 

@@ -88,8 +88,6 @@ def _with_scores(system: System, error: str, effort: str | None, interval: float
         draft.rates[name] = rate
     if not draft.samplings:
         draft.samplings.append(sampling.every(draft, draft.constant(interval))[0])
-    peak = draft.mode("(peak)")
-    for each in draft.samplings:
-        each.jump["(peak)"] = ca.fmax(peak, ca.fabs(miss))
+    draft.greatest("(peak)", ca.fabs(miss))
     draft.output("(last error)", miss)
     return draft.finish()

@@ -49,26 +49,21 @@ class SwingUp(LQR):
             key: law.param(key, getattr(self, key), positive, "")
             for key in ("stiffness", "damping", "inertia", "catch")
         }
-        cost = ca.bilin(
-            law.draft.matrix(
-                self._optimum(knowledge).solution
-                * (law.channel.period.nominal if self.discrete and law.channel.period else 1)
-            ),
-            x,
-            x,
-        )
+        step = (law.nominal_period if self.discrete else 0) or 1  # A sampled design's cost is a sum.
+        cost = ca.bilin(law.draft.matrix(self._optimum(knowledge).solution * step), x, x)
         caught = law.keep(shown="caught")
         caught.set(near := cost < p["catch"] * ca.if_else(caught.value, _RELEASE, 1))
         swing = ca.substitute(self._swing(law, model, p), model.x, column(map(law.read, plant.states)))
         return [ca.if_else(near, self._regulated(knowledge, gain, x, x)[0], swing)]
 
     def _swing(self, law: Law, model: Nominal, p: dict[str, Expression]) -> Expression:
-        energy, half = model["energy"], len(model.state) // 2
+        energy, size = model["energy"], len(law.plant.rate_of)
+        rates = slice(size, 2 * size)
         # The motor's power is its effort times its joint's speed, which tells which joint that is.
-        shares = np.round(model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[0, 0, half:], 9)
+        shares = np.round(model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[0, 0, rates], 9)
         if not shares.any():
             raise law.refuse("drives", "must be the motor of a joint.")
-        joint, speed = (ca.dot(ca.DM(shares), part) for part in (model.x[:half] - model.state[:half], model.x[half:]))
+        joint, speed = (ca.dot(ca.DM(shares), part) for part in (model.x[:size] - model.state[:size], model.x[rates]))
         lacking, acceleration = energy - law.draft.constant(model.probed(energy)[0].item()), model.rate(speed)
         effect = p["inertia"] * ca.jacobian(acceleration, model.u)
         push = -p["damping"] * speed - p["stiffness"] * joint - p["inertia"] * model.unforced(acceleration)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from linkwork.model.scene import Shape
+from linkwork.model.scene import names_in
 from linkwork.model.system import Floats, System
+from linkwork.solve.results import Run
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,11 @@ class Recording:
     system: System
     columns: Mapping[str, Floats] = field(repr=False)
 
+    @classmethod
+    def of(cls, run: Run, names: Iterable[str]) -> Recording:
+        """Of these names, and of the scene."""
+        kept = list(dict.fromkeys(["t", *names, *names_in(run.system.scene)]))
+        return cls(run.system, dict(zip(kept, run[kept].T, strict=True)))
+
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name] if name in self.columns else self.system.params[name] + 0 * self.columns["t"]
-
-
-def names_in(scene: Sequence[Shape]) -> list[str]:
-    parts = (part for shape in scene for part in (*shape.start, *(shape.end or ()), shape.size))
-    return list(dict.fromkeys(part for part in parts if isinstance(part, str)))

@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.draw.recording import Recording, names_in
+from linkwork.draw.recording import Recording
 from linkwork.errors import InputError
 from linkwork.files.reading import read_table
 from linkwork.lab import orders
 from linkwork.lab.session import TICK, Session, listed
+from linkwork.model.scene import names_in
 from linkwork.model.system import Floats
 from linkwork.scenario.contest import STARTER, TIME_LIMIT
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.studies.jump import kimura, learner, study
 from linkwork.studies.mouse import firmware
-from linkwork.studies.mouse.body import placed
+from linkwork.studies.mouse.building import can_be_built
 from linkwork.studies.mouse.maze import generate
+from linkwork.studies.mouse.walls import placed
 
 # The example's own run, at every tenth row. `write_recorded_run` makes it again.
 RECORDED_RUN = Path(__file__).with_name("mouse-run.csv")
@@ -106,7 +108,7 @@ def _driven(scenario: Scenario) -> Recording:
 
 
 def mouse(scenario: Scenario) -> Film:
-    if firmware.can_be_built():
+    if can_be_built():
         recording, note = _driven(scenario), "Its C firmware searches the maze, returns, and makes a speed run."
     else:
         scenario, table = open_scenario("mouse"), read_table(RECORDED_RUN)

@@ -9,17 +9,17 @@ from linkwork.analysis.maps import at_rest
 from linkwork.analysis.measures import angles_of
 from linkwork.analysis.trust import trust
 from linkwork.draw.playback import natural_speed
-from linkwork.draw.recording import names_in
 from linkwork.draw.stage import scene_of
 from linkwork.errors import InputError, unknown, unwarned
 from linkwork.lab import dragging, flips, orders, panels
 from linkwork.lab.session import TICK, Session, listed
+from linkwork.model.scene import names_in
 from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.solve.api import simulate
-from linkwork.solve.job import with_signals
 from linkwork.solve.outcome import Outcome
+from linkwork.solve.requests import with_signals
 from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
@@ -145,7 +145,7 @@ class Live(Session):
 
     def _push(self, way: int) -> None:
         """Turn each link so that its tip goes that way."""
-        rates = {name: name.replace("theta", "omega") for name in angles_of(self.system)}
+        rates = {name: self.system.rate_of[name] for name in angles_of(self.system)}
         now = self._stepper
         now.set({rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()})
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, LinkworkError, finite, not_negative, positive, require_known, warn
@@ -16,6 +15,7 @@ from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.interrupts import interruptible
 from linkwork.learn.descent import Descent
+from linkwork.learn.guessing import first_length, guessed_states, spreads
 from linkwork.learn.measured import Column, Key, Marker, Measured
 from linkwork.learn.segments import Segments, Shooter
 from linkwork.learn.space import ordered
@@ -24,8 +24,8 @@ from linkwork.model import signals
 from linkwork.model.draft import Draft
 from linkwork.model.names import matching
 from linkwork.model.system import Floats, Frozen, System
-from linkwork.solve.job import checked_system, prepared, single_job
 from linkwork.solve.launch import thread_count
+from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import STEPPING, checked_settings
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
@@ -108,19 +108,17 @@ def fit(
     shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
     ends = np.reshape(list(bounds.values()), (-1, 2)).T
     values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
-    best, strayed = _lengthened(
-        shooter, fitted, values, ends, math.inf if segment is None else positive("segment", segment), robust
-    )
+    longest = math.inf if segment is None else positive("segment", segment)
+    best, strayed = _lengthened(shooter, fitted, values, ends, longest, robust)
     lasts = float(np.ptp(best.segments.t, axis=1).max())
     # A model that strays is fitted in short segments, over which nearly any would pass. It must predict a whole swing.
-    swing = 6 * _shortest(fitted, len(driven.states)) * float(np.diff(fitted.t).mean()) if strayed else 0.0
+    swing = 6 * first_length(fitted, len(driven.states)) * float(np.diff(fitted.t).mean()) if strayed else 0.0
     horizon = max(lasts, swing) if horizon is None else positive("horizon", horizon)
     curves = [Curves.of(best.segments, best.misses, shooter.signals)]
     if any(np.isfinite(values).any() for values in rest.signals.values()):
         curves.append(_predicted(best, rest, horizon))
-    return _result(
-        replace(system, params=Frozen({**system.params, **(params or {})})), best, tuple(curves), lasts, horizon
-    )
+    given = replace(system, params=Frozen({**system.params, **(params or {})}))
+    return _result(given, best, tuple(curves), lasts, horizon)
 
 
 def _as_table(data: Table | Mapping[str, Any] | str | os.PathLike[str]) -> Table:
@@ -141,9 +139,8 @@ def _without_stops(system: System) -> System:
 def _bounds(system: System, free: Any) -> dict[str, tuple[float, float]]:
     """A value that must not be below zero is bounded there."""
     found = {}
-    for pattern, pair in (
-        free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
-    ).items():
+    pairs = free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
+    for pattern, pair in pairs.items():
         for name in matching("parameter", pattern, system.positions, "free"):
             rule = system.rules.get(name, finite)
             least = 1e-6 * system.params[name] if rule is positive else 0.0 if rule is not_negative else -math.inf
@@ -166,81 +163,20 @@ def _split(record: Measured, between: tuple[float, float] | None, kept_out: floa
     return record.part(rows[:cut]), record.part(rows[cut:] if len(rows) - cut >= 10 else rows[:0])
 
 
-def _shortest(record: Measured, states: int) -> int:
-    """The samples in a first segment: about a sixth of a swing, over which even a poor guess stays near the data."""
-    from scipy.ndimage import gaussian_filter1d
-
-    spans = []
-    for values in record.signals.values():
-        known = np.isfinite(values)
-        filled = np.interp(record.t, record.t[known], values[known]) if known.any() else 0 * record.t
-        # Of the slope, so that a link which tumbles does not seem slow.
-        slope = gaussian_filter1d(filled, 3, order=1, mode="nearest")
-        alike = np.fft.irfft(abs(np.fft.rfft(slope - slope.mean(), 2 * len(slope))) ** 2)
-        spans.append(int((alike < alike[0] / 2).argmax()))
-    return max(8, 4 * states // len(record.signals), min(spans))
-
-
-def _spreads(system: System, names: Iterable[str], columns: Any) -> Floats:
-    """How much each varies. An angle's whole turns do not count."""
-    most = [1.0 if system.units.get(name) == "rad" else np.inf for name in names]
-    return np.minimum([spread if (spread := np.nanstd(each)) > 1e-12 else 1.0 for each in columns], most)
-
-
-def _guesses(system: System, record: Measured) -> Floats:
-    """The state at every row: as measured, or as the slope of what is, or else the System's start."""
-    from scipy.ndimage import gaussian_filter1d, median_filter
-
-    guesses, derivative = np.tile(system.start, (len(record.t), 1)), system.equations.derivative
-    rates, symbols = ca.vertsplit(derivative(*(arguments := derivative.sx_in()))), ca.vertsplit(arguments[1])
-    columns = {
-        name: np.interp(record.t, record.t[ok], values[ok])
-        for name, values in record.signals.items()
-        if (ok := np.isfinite(values)).any()
-    }
-    for name in (name for name in columns if name in system.coordinates):
-        coordinate = system.coordinates[name]
-        now = coordinate.offset + sum(
-            weight * guesses[:, system.states.index(key)] for key, weight in coordinate.weights.items()
-        )
-        for key, share in coordinate.direction.items():
-            guesses[:, system.states.index(key)] += (columns[name] - now) * share
-    for number, name in enumerate(system.states):
-        guesses[:, number] = median_filter(columns[name], 3) if name in columns else guesses[:, number]
-    for number, rate in enumerate(rates):
-        for other in (
-            other
-            for other, symbol in enumerate(symbols)
-            if ca.is_equal(rate, symbol) and np.ptp(guesses[:, other]) == 0
-        ):
-            guesses[:, other] = np.gradient(gaussian_filter1d(guesses[:, number], 1.5, mode="nearest"), record.t)
-    return guesses
-
-
 def _lengthened(
     shooter: Shooter, record: Measured, values: Floats, bounds: Floats, longest: float, robust: bool
 ) -> tuple[Descent, bool]:
     """Fit short segments, and then join neighbours and fit again. Also say if the model's straying ended that."""
     system = shooter.base.system
-    guesses, size = _guesses(system, record), min(_shortest(record, len(system.states)), len(record.t))
+    guesses, size = guessed_states(system, record), min(first_length(record, len(system.states)), len(record.t))
     if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
         size = len(record.t)
-    sizes = _spreads(system, record.signals, record.signals.values())
-    scales = np.append(
-        _spreads(system, system.states, guesses.T),
-        np.where(values, abs(values), np.minimum(np.ptp(bounds, axis=0), 1e-2)),
-    )
+    sizes = spreads(system, record.signals, record.signals.values())
+    usual = np.where(values, abs(values), np.minimum(np.ptp(bounds, axis=0), 1e-2))
+    scales = np.append(spreads(system, system.states, guesses.T), usual)
     firsts = np.arange(len(record.t) // size) * len(record.t) // (len(record.t) // size)
-    best = Descent(
-        shooter,
-        Segments.of(record, firsts),
-        guesses[firsts],
-        values,
-        bounds,
-        scales,
-        sizes / (20 if robust else 1),
-        robust,
-    )
+    noise = sizes / (20 if robust else 1)
+    best = Descent(shooter, Segments.of(record, firsts), guesses[firsts], values, bounds, scales, noise, robust)
     if not np.isfinite(best.misses).all():
         raise LinkworkError(
             "with the first values, a run from the measured states breaks down. Check the columns' units and the guess."
@@ -267,12 +203,9 @@ def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
     """Each piece's start is found from its first few samples, and the rest is the model's own."""
     pieces = int(np.clip(round(np.ptp(record.t) / horizon), 1, len(record.t) // 10))
     firsts, system = np.arange(pieces) * len(record.t) // pieces, best.shooter.base.system
-    heads = Segments.of(record, firsts, _shortest(record, len(system.states)))
-    starts = (
-        replace(best, segments=heads, starts=_guesses(system, record)[firsts], converged=False, rounds=0)
-        .run(1e-3, frozen=True)
-        .starts
-    )
+    heads = Segments.of(record, firsts, first_length(record, len(system.states)))
+    placing = replace(best, segments=heads, starts=guessed_states(system, record)[firsts], converged=False, rounds=0)
+    starts = placing.run(1e-3, frozen=True).starts
     whole = replace(best, segments=Segments.of(record, firsts), starts=starts)
     return Curves.of(whole.segments, whole.misses, best.shooter.signals)
 
@@ -282,7 +215,7 @@ def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: 
     values, (errors, undetermined) = dict(zip(names, best.values.tolist(), strict=True)), uncertainties(best, curves[0])
     validation = curves[1].rms if len(curves) > 1 else {}
     alike = [x**2 for x, unit in zip(validation.values(), units, strict=False) if unit == units[0]]
-    success, message = judged(best, curves, _spreads(system, curves[0].names, curves[0].seen.T))
+    success, message = judged(best, curves, spreads(system, curves[0].names, curves[0].seen.T))
     if not success:
         warn(message)
     start = best.starts[0, : len(system.states)].tolist()

@@ -16,8 +16,9 @@ from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
-from linkwork.solve.job import Job, Start, ensemble_job
+from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome, broke_down
+from linkwork.solve.requests import Start, ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
 

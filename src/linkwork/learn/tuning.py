@@ -13,8 +13,8 @@ from linkwork.learn.search import Tuned, minimise
 from linkwork.learn.space import Space, ranges
 from linkwork.model.functions import Term
 from linkwork.model.system import System
-from linkwork.solve.job import Start, prepared
 from linkwork.solve.launch import thread_count
+from linkwork.solve.requests import Start, prepared
 from linkwork.solve.settings import SCHEDULING, SOLVING, checked_settings
 
 

@@ -1,7 +1,12 @@
 """A flexible beam as a row of sprung links."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from linkwork.errors import count, not_negative, positive
 from linkwork.mechanics.link import Link
+from linkwork.model.system import Floats
 
 
 def beam(
@@ -29,3 +34,10 @@ def beam(
     # A clamp's joint stands for only half a piece.
     joints[0] = {} if clamp is None else {key: 2 * value for key, value in joints[0].items()} | {"rest": clamp}
     return [Link.rod(piece, mass / links, name=f"{name}{number + 1}", **joint) for number, joint in enumerate(joints)]
+
+
+def with_masses(rod: Link, places: Floats, masses: Floats) -> Link:
+    """A rod with point masses at these distances along it."""
+    places, masses = np.append(places, rod.length / 2), np.append(masses, rod.mass)
+    com = masses @ places / masses.sum()
+    return replace(rod, shape="general", mass=masses.sum(), com=com, inertia=rod.inertia + masses @ (places - com) ** 2)

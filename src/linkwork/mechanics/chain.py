@@ -15,6 +15,7 @@ from linkwork.mechanics.link import Contact, Drag, Force, Link, Offset, pair
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.friction import Rub, add_sticking
 from linkwork.model.system import System
+from linkwork.units import GRAVITY
 
 MAX_LINKS = 1000
 AIR_DENSITY = 1.2
@@ -25,7 +26,7 @@ _BASES = ("fixed", "sliding", "moving", "free")
 def chain(
     links: Iterable[Link],
     *,
-    gravity: float = 9.81,
+    gravity: float = GRAVITY,
     base: Literal["fixed", "sliding", "moving", "free"] = "fixed",
     forces: Iterable[Force | Drag | Contact] = (),
 ) -> System:
@@ -76,7 +77,8 @@ class _Tree:
         for number, link in enumerate(links, start=1):
             self._add_link(number, link)
         # What stops and contacts are scaled to.
-        self.weight, reach = 9.81 * sum(body.mass for body in self.bodies), sum(body.length for body in self.bodies)
+        self.weight = GRAVITY * sum(body.mass for body in self.bodies)
+        reach = sum(body.length for body in self.bodies)
         for body, link in zip(self.bodies[-len(links) :], links, strict=True):
             if link.limits:
                 add_stops(draft, body, link.limits, self.weight * (reach if body.axis is None else 1))

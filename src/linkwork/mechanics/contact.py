@@ -5,7 +5,7 @@ import casadi as ca
 from linkwork.errors import not_negative, positive
 from linkwork.mechanics.body import Body, turned, vector
 from linkwork.mechanics.link import Contact
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
 from linkwork.model.system import Trigger
 
@@ -61,7 +61,7 @@ def add_contact(draft: Draft, body: Body, point: Expression, contact: Contact, w
     height, stretch = ca.dot(place - origin, up), draft.state(f"{name}.stretch", "m")
     normal, energy = pressed(-height, -ca.dot(velocity, up), weight, sink, damping)
     stiffness, lag, most = weight / sink, damping * sink, friction * normal
-    grip = ca.fmin(ca.fmax(-stiffness * (stretch + lag * ca.dot(velocity, along)), -most), most)
+    grip = clipped(-stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
     draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
     force = normal * up + grip * along
     body.push(body.from_world(force), point)

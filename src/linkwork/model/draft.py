@@ -28,6 +28,10 @@ def column(expressions: Iterable[Expression]) -> Expression:
     return ca.densify(ca.vertcat(ca.SX(0, 1), *expressions))
 
 
+def clipped(value: Expression, lower: Expression, upper: Expression) -> Expression:
+    return ca.fmin(ca.fmax(value, lower), upper)
+
+
 def _elements(vector: Expression) -> list[Expression]:
     return ca.vertsplit(ca.SX(vector)) if vector.numel() else []
 
@@ -227,6 +231,18 @@ class Draft:
         """1 after `moment` and 0 before it. The solver lands there, and no step sees both values."""
         self.breakpoints.append(moment)
         return self.held(self.is_past(moment))
+
+    def derivative_of(self, expression: Expression) -> Expression:
+        """In time, along the solution. Inputs and modes count as constant."""
+        point = column([self.t, *(self.states[name] for name in self.rates)])
+        return ca.jtimes(ca.SX(expression), point, column([1, *self.rates.values()]))
+
+    def greatest(self, name: str, value: Expression, unit: str = "") -> None:
+        """Add the output `name`: the most that `value` has been at any sample, or zero."""
+        key, kept = self.hidden_mode()
+        for sampling in self.samplings:
+            sampling.jump[key] = ca.fmax(kept, value)
+        self.output(name, kept, unit)
 
     def names(self) -> dict[str, Expression]:
         return {"t": self.t, **self.states, **self.modes, **self.inputs, **self.params, **self.outputs}

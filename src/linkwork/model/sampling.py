@@ -34,6 +34,22 @@ def every(draft: Draft, period: Any, early: Any = 0) -> tuple[Sampling, Any]:
     return Sampling(period, (count + 1) * period - early, {name: count + 1}), count
 
 
+class Ring:
+    """Room in the member's memory for a value at each of the last `length` samples."""
+
+    def __init__(self, draft: Draft, length: Any) -> None:
+        self._first, self._length = draft.reserve(length), length
+
+    def _index(self, sample: Any) -> Any:
+        return self._first + (sample - self._length * ca.floor((sample + 0.5) * (1 / self._length)))
+
+    def store(self, sampling: Sampling, sample: Any, value: Any) -> None:
+        sampling.stores.append((self._index(sample), value))
+
+    def recall(self, sample: Any) -> Any:
+        return foreign.recall(self._index(sample))
+
+
 class DelayLine:
     """Gives a sampled update values as they were `delay` earlier, or before that as they were at the start.
 
@@ -45,15 +61,11 @@ class DelayLine:
         self._draft, self._whole = draft, ca.floor(delay / period + 1e-9)
         self.sampling, self._caught = every(draft, period, delay - self._whole * period)
 
-    def _slot(self, number: Any) -> Any:
-        length = self._whole + 2
-        return number - length * ca.floor((number + 0.5) * (1 / length))
-
     def delayed(self, value: Any, sample: Any) -> Any:
         """`value` as the sample with this number sees it."""
-        first = self._draft.reserve(self._whole + 2)
-        self.sampling.stores.append((first + self._slot(self._caught), value))
-        return foreign.recall(first + self._slot(ca.fmax(sample - self._whole, 0)))
+        ring = Ring(self._draft, self._whole + 2)
+        ring.store(self.sampling, self._caught, value)
+        return ring.recall(ca.fmax(sample - self._whole, 0))
 
 
 def pairs(flat: Sequence[Any]) -> list[tuple[Any, Any]]:

@@ -1,5 +1,6 @@
 """How a System looks: plain shapes, placed by its outputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -22,3 +23,8 @@ class Shape:
     start: Point
     end: Point | None = None
     size: str | float = 1.0
+
+
+def names_in(scene: Sequence[Shape]) -> list[str]:
+    parts = (part for shape in scene for part in (*shape.start, *(shape.end or ()), shape.size))
+    return list(dict.fromkeys(part for part in parts if isinstance(part, str)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -121,6 +121,10 @@ class Equations:
     def _functions(self) -> list[ca.Function]:
         jumps = (self.settle, *(each.reset for each in self.triggers), *(each.update for each in self.samplers))
         return [each for each in (self.derivative, self.outputs, self.conditions, self.memory, *jumps) if each]
+
+    def some_outputs(self, numbers: Sequence[int]) -> ca.Function:
+        symbols = self.outputs.sx_in()
+        return ca.Function("f", symbols, [self.outputs(*symbols)[list(numbers)]])
 
     @functools.cached_property
     def calls_python(self) -> bool:
@@ -263,9 +267,18 @@ class System:
             values[..., named:],
         ]
 
+    @functools.cached_property
+    def slips(self) -> NDArray[np.bool]:
+        """Which modes are the directions of dry friction."""
+        return np.array([name.endswith(".slip") for name in self.modes], dtype=bool)
+
+    def jumps_in_time(self, function: ca.Function) -> bool:
+        """Whether one of its functions reads a mode that is not friction's, such as the present piece of a signal."""
+        return not self.slips.all() and not self.slips[function.jac_sparsity(0, 2).get_col()].all()
+
     def check_pose(self, t: float, state: Floats, values: Floats) -> None:
-        """Refuse a state and values for which the derivative does not exist."""
-        if self.equations.complaints:
+        """Refuse a state and values for which the derivative does not exist. The modes must have settled."""
+        if self.equations.complaints and not (self.equations.calls_python and calls_python(self.equations.pivots)):
             sound = interpret(self.equations.pivots, self.arguments(t, state, values)) > 0
             if not sound.all():
                 raise InputError(self.equations.complaints[sound.argmin()], key="link")

@@ -20,6 +20,13 @@ def _read(code: Builder, arguments: Sequence[Value], results: int) -> list[Value
     return [Buffer(code, "arrays")[arguments[0]]]
 
 
+def blank_memory(size: int, width: int, *blocks: int) -> NDArray[np.float64]:
+    """The buffer "memory", with room for `size` numbers in each lane."""
+    memory = np.zeros((*blocks, 2 + size, width))
+    memory[..., 0, :] = size
+    return memory
+
+
 def memory_place(code: Builder, index: Value) -> tuple[Buffer, Value]:
     """Where a lane keeps this element of its memory. The buffer has a column for each lane.
 

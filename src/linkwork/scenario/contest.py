@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,16 +20,15 @@ from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MouseSection
 from linkwork.scenario.source import FORMAT
-from linkwork.solve.launch import thread_count
-from linkwork.solve.progress import Progress
 from linkwork.studies.mouse import client, firmware, judge
+from linkwork.studies.mouse.building import SOURCES
 from linkwork.studies.mouse.firmware import Drive
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
+from linkwork.studies.mouse.processes import in_parallel
 
-T = TypeVar("T")
 TIME_LIMIT, MOST_MAZES, _MOST_PICTURED = 600.0, 1000, 40
-STARTER = firmware.SOURCES / "mouse.c"
+STARTER = SOURCES / "mouse.c"
 
 
 @dataclass(frozen=True)
@@ -58,23 +56,6 @@ def mazes_of(files: Sequence[Path], generated: int | None, seed: int) -> list[Ma
     if len(files) + number > MOST_MAZES:
         raise InputError(f"that is {len(files) + number:,} mazes, and the limit is {MOST_MAZES:,}.")
     return [*map(read_maze, files), *(generate(seed + each) for each in range(number))]
-
-
-def in_parallel(
-    work: Callable[[Any], T], tasks: Iterable[Any], cancelled: threading.Event, progress: bool | None
-) -> list[T]:
-    """On a thread for each core. If that is cut short, `cancelled` tells those under way to stop."""
-    with ThreadPoolExecutor(thread_count(None)) as pool, Progress("Driving", progress) as bar:
-        futures, results = [pool.submit(work, task) for task in tasks], list[T]()
-        try:
-            for future in futures:
-                results.append(future.result())
-                bar.update(lambda: len(results) / len(futures))
-        except BaseException:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    return results
 
 
 @dataclass(frozen=True)
@@ -110,7 +91,7 @@ class Contest:
                 return _Entry(maze, None, session)
             route = ", ".join(f"{{{x}, {y}}}" for x, y in session.simulator.route[0])
             header = {"route.h": f"static short ROUTE[][2] = {{{route}}};\n"}
-            with firmware.built(self.scenario.system, [firmware.SOURCES / "replay.c"], header) as program:
+            with firmware.built(self.scenario.system, [SOURCES / "replay.c"], header) as program:
                 program.cancelled = cancelled
                 return _Entry(maze, self._drive(program, maze), session)
 

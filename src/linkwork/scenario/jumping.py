@@ -20,7 +20,7 @@ from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
 from linkwork.studies.jump.plate import Plate
 from linkwork.studies.jump.trial import Jump, human_jump
-from linkwork.units import factor, to_si
+from linkwork.units import GRAVITY, factor, to_si
 
 _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
 _FOR_HUMAN, _FOR_LEARNER = (
@@ -120,7 +120,7 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
     }
     plate, t, force = _force_plate(Path(options["force_plate"])) if "force_plate" in options else (None, None, None)
     if plate:
-        body.setdefault("mass", plate.weight / 9.81)
+        body.setdefault("mass", plate.weight / GRAVITY)
     jumper, values = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body), {}
     for name, given in options.get("set", {}).items():
         if name not in jumper.params:

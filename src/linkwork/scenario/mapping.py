@@ -18,7 +18,7 @@ from linkwork.scenario.running import provenance
 from linkwork.scenario.schema import MapSection
 from linkwork.scenario.source import FORMAT
 from linkwork.solve.cluster import connected
-from linkwork.solve.job import with_signals
+from linkwork.solve.requests import with_signals
 from linkwork.store import write_arrays
 from linkwork.units import to_si
 

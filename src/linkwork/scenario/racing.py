@@ -18,11 +18,12 @@ from linkwork.learn.search import Tuned, minimise
 from linkwork.learn.space import Space, ordered
 from linkwork.model import text
 from linkwork.model.system import Floats
-from linkwork.scenario.contest import STARTER, TIME_LIMIT, in_parallel, mazes_of
+from linkwork.scenario.contest import STARTER, TIME_LIMIT, mazes_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.studies.mouse import firmware, judge
 from linkwork.studies.mouse.maze import Maze
+from linkwork.studies.mouse.processes import in_parallel
 
 _FIGURES = ("reached_goal", "crashed", "time", "search_time", "speed_time", "clearance")
 

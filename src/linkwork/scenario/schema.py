@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from linkwork.errors import InputError, suggestion
 from linkwork.scenario.places import located
-from linkwork.units import to_si
+from linkwork.units import GRAVITY, to_si
 
 
 def _in(unit: str, sliding: str | None = None) -> BeforeValidator:
@@ -59,7 +59,7 @@ class Section(BaseModel):
 
 
 class MechanismSection(Section):
-    gravity: Annotated[float, _in("m/s^2")] = 9.81
+    gravity: Annotated[float, _in("m/s^2")] = GRAVITY
     base: Literal["fixed", "sliding", "moving", "free"] = "fixed"
 
 

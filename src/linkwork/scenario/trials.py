@@ -19,9 +19,10 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema import CompareSection, RunSection
 from linkwork.scenario.values import in_si
-from linkwork.solve.job import Job, prepared, with_signals
+from linkwork.solve.job import Job
 from linkwork.solve.outcome import broke_down
 from linkwork.solve.progress import Progress
+from linkwork.solve.requests import prepared, with_signals
 from linkwork.solve.results import Runs, endings
 from linkwork.solve.settings import checked_settings
 from linkwork.units import to_si

@@ -21,7 +21,7 @@ from linkwork.scenario.schema import RunSection
 from linkwork.scenario.source import FORMAT, write_scenario
 from linkwork.scenario.values import in_si
 from linkwork.solve.cluster import connected
-from linkwork.solve.job import with_signals
+from linkwork.solve.requests import with_signals
 
 
 def tune_scenario(

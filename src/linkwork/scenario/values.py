@@ -12,7 +12,7 @@ from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema import Document, of_controller
-from linkwork.solve.job import starts_of
+from linkwork.solve.requests import starts_of
 from linkwork.units import to_si
 
 

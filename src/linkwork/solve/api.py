@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from linkwork.errors import warn
 from linkwork.model.system import System
 from linkwork.solve.diagnosis import advice, explain
-from linkwork.solve.job import Start, ensemble_job, prepared, single_job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.outcome import Outcome, broke_down
+from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.starting import check_start
 
 
 def simulate(
@@ -57,7 +58,7 @@ def simulate(
     system, named = prepared(system, params, inputs, events)
     settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
     job = single_job(system, settings, x0, named)
-    system.check_pose(settings.t0, job.first_state(), job.values)
+    check_start(system, settings.t0, job.first_state(), job.values)
     run = solve_one(job, progress)
     if run.outcome > Outcome.STOPPED or run._strain:
         warn(run.message)
@@ -103,13 +104,8 @@ def ensemble(
     failed = broke_down(runs.outcome)
     if failed.any():
         first = int(failed.argmax())
-        why = explain(
-            job.alone(first),
-            Outcome(runs.outcome[first]),
-            runs.t_end[first],
-            runs._record.final[first],
-            strains.get(first),
-        )
+        outcome, final = Outcome(runs.outcome[first]), runs._record.final[first]
+        why = explain(job.alone(first), outcome, runs.t_end[first], final, strains.get(first))
         warn(f"of {len(runs):,} members, some broke down: {tally(runs.outcome[failed])}. Member {first}: {why}")
     elif strains:
         first = min(strains)

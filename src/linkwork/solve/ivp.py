@@ -18,8 +18,8 @@ from linkwork.model.system import Floats, System, Trigger
 from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
 from linkwork.model.tracing.tape import TooLarge
 from linkwork.model.tracing.user_function import StateChanged, UserFunction
-from linkwork.solve.job import single_job
 from linkwork.solve.outcome import Outcome
+from linkwork.solve.requests import single_job
 from linkwork.solve.results import Run, solve_one
 from linkwork.solve.settings import Settings, spare_steps
 from linkwork.solve.tableaux import TABLEAUX

@@ -14,8 +14,9 @@ import numpy as np
 
 from linkwork.errors import count, free_memory, require_memory
 from linkwork.model.system import Floats
+from linkwork.native.foreign import blank_memory
 from linkwork.native.target import forced_width, host
-from linkwork.solve.job import Job
+from linkwork.solve.job import Job, outside_of
 from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
 from linkwork.solve.progress import Tell
@@ -65,11 +66,10 @@ class _Worker:
         self._fill_in(job)
         self._pages = {journal.name: np.empty((journal.capacity, journal.columns)) for journal in driver.journals}
         self.entries: dict[str, list[Floats]] = {name: [] for name in self._pages}
-        self._outside = job.outside()
+        self._outside = outside_of(job.system)
         own = self._pages | self._outside.buffers
         if memory:
-            own["memory"] = np.zeros((2 + memory, driver.variant.width))
-            own["memory"][0] = memory
+            own["memory"] = blank_memory(memory, driver.variant.width)
         self._call = driver.kernel.bind(self.workspace, shared | own)
         self._written, self._room = 0, math.inf
 
@@ -129,14 +129,14 @@ def launch(
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     settings, threads = job.settings, 1 if job.system.equations.calls_python else threads
     variant = Variant(
-        settings.method,
-        settings.dt is None,
-        width_for(job, threads),
-        settings.times is not None,
-        steps,
-        pieces,
-        settings.order,
-        job.own_times is not None,
+        method=settings.method,
+        adaptive=settings.dt is None,
+        width=width_for(job, threads),
+        samples=settings.times is not None,
+        steps=steps,
+        pieces=pieces,
+        order=settings.order,
+        own_times=job.own_times is not None,
     )
     driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
     threads, memory = min(threads, math.ceil(job.members / variant.width)), job.memory()
@@ -156,10 +156,10 @@ def launch(
             tick()
     journals = {}
     for journal in driver.journals:
-        pages = [page for worker in workers for page in worker.entries[journal.name]]
-        journals[journal.name] = (
-            pages[0] if len(pages) == 1 else np.concatenate([np.empty((0, journal.columns)), *pages])
-        )
+        pages = [page for worker in workers for page in worker.entries[journal.name]] or [
+            np.empty((0, journal.columns))
+        ]
+        journals[journal.name] = pages[0] if len(pages) == 1 else np.concatenate(pages)
     return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
 
 

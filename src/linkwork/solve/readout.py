@@ -4,13 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import casadi as ca
 import numpy as np
 
 from linkwork.errors import require_memory, unknown
 from linkwork.model.system import Equations, Floats
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import Job
+from linkwork.solve.job import Job, outside_of
 
 # The most numbers that are laid out at once, as arguments for members that each have their own values.
 _CHUNK = 2_000_000
@@ -19,10 +18,7 @@ _CHUNK = 2_000_000
 @functools.lru_cache(maxsize=64)
 def _compiled(equations: Equations, outputs: tuple[int, ...] | None) -> RowWise:
     """The chosen outputs, or with None the derivative."""
-    if outputs is None:
-        return RowWise(equations.derivative)
-    symbols = equations.outputs.sx_in()
-    return RowWise(ca.Function("f", symbols, [equations.outputs(*symbols)[list(outputs)]]))
+    return RowWise(equations.derivative if outputs is None else equations.some_outputs(outputs))
 
 
 def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats, state: Floats) -> Floats:
@@ -34,7 +30,7 @@ def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats,
     for first in range(0, count, together):
         part = slice(first, first + together)
         arguments = system.arguments(t[part].ravel(), state[part].reshape(-1, size), job.values_of(members[part]))
-        result[part] = function(t[part].size, arguments, job.outside()).reshape(result[part].shape)
+        result[part] = function(t[part].size, arguments, outside_of(job.system)).reshape(result[part].shape)
     return result
 
 
@@ -61,3 +57,8 @@ def read(job: Job, names: Sequence[str], t: Floats, state: Floats) -> Floats:
     if wanted:
         result[..., list(wanted)] = evaluate(job, tuple(wanted.values()), np.arange(job.members), t, state)
     return result
+
+
+def read_states(job: Job, names: Sequence[str], states: Floats) -> Floats:
+    """The named values of a job's one member in each of these states, at time zero, as (states, names)."""
+    return read(job, names, np.zeros(len(states)), states[None])[0]

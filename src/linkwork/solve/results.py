@@ -14,11 +14,12 @@ from linkwork.errors import InputError, require_memory, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import diagnosis, readout
 from linkwork.solve.cluster import launch_on
-from linkwork.solve.job import Job, require_room
+from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import STRAIN
 from linkwork.solve.launch import Record, launch, thread_count
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.progress import Progress
+from linkwork.solve.requests import require_room
 from linkwork.solve.settings import checked_times
 from linkwork.solve.stability import Strain, confirmed_strains
 

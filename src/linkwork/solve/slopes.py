@@ -9,9 +9,10 @@ import numpy as np
 from linkwork.errors import InputError, require_known
 from linkwork.model.calculus import along
 from linkwork.model.system import Equations, Floats, System
-from linkwork.native.foreign import Outside
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import shared_values
+from linkwork.solve.job import outside_of
+from linkwork.solve.requests import shared_values
+from linkwork.solve.starting import check_start, settled
 
 
 @functools.lru_cache(maxsize=16)
@@ -23,13 +24,6 @@ def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
     slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [both]))
     symbols = slope.sx_in()
     return RowWise(ca.Function("f", symbols, [ca.cse(ca.vertcat(function(*symbols[:-2]), slope(*symbols)))]))
-
-
-@functools.lru_cache(maxsize=16)
-def _settle(equations: Equations) -> RowWise:
-    assert equations.settle
-    symbols = equations.settle.sx_in()
-    return RowWise(ca.Function("f", symbols, equations.settle.call(symbols)[:1]))
 
 
 class Slopes:
@@ -49,19 +43,15 @@ class Slopes:
         self._function = _compiled(system.equations, tuple(map(readable.index, names)))
 
     def __call__(self, point: Floats) -> tuple[Floats, Floats]:
-        system, values = self.system, np.concatenate([point[self.size :], self._values[len(self.system.inputs) :]])
-        outside = Outside(system.arrays, [formula.callback for formula in system.formulas])
+        system, sticks = self.system, self.system.equations.sticks
+        values = np.concatenate([point[self.size :], self._values[len(system.inputs) :]])
         state = np.append(point[: self.size], np.zeros(len(system.modes)))
-        system.check_pose(0.0, state, values)
-        if system.equations.settle:
-            state = _settle(system.equations)(1, system.arguments([0.0], state[None], values[None]), outside)[0]
-        # The forces of sliding one way and the other cancel.
-        slips, found = np.array([name.endswith(".slip") for name in system.modes], dtype=bool), []
-        for way in (1, -1) if system.equations.sticks else (1,):
-            t, _, _, _, *rest = system.arguments([0.0], state[None], values[None])
-            modes = np.where(slips & system.equations.sticks, way, state[self.size :])
-            arguments = [t, point[None], modes[None], *rest, np.zeros((1, 1)), np.eye(len(point))]
-            found.append(self._function(len(point), arguments, outside))
+        check_start(system, 0.0, state, values)
+        t, _, modes, _, *rest = system.arguments([0.0], settled(system, 0.0, state, values)[None], values[None])
+        directions, found = [np.zeros((1, 1)), np.eye(len(point))], []
+        for way in (1, -1) if sticks else (1,):  # The forces of sliding one way and the other cancel.
+            arguments = [t, point[None], np.where(system.slips & sticks, way, modes), *rest, *directions]
+            found.append(self._function(len(point), arguments, outside_of(system)))
         results, slopes = np.hsplit(np.mean(found, axis=0), 2)
         return results[0], slopes.T
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from linkwork.control.operating import trim
-from linkwork.learn.gym import Env, Task, VectorEnv
+from linkwork.learn.episodes import Task
+from linkwork.learn.gym import Env, VectorEnv
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft

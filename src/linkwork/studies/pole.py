@@ -11,12 +11,13 @@ import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, count, finite, positive, unknown
-from linkwork.mechanics.beam import beam
+from linkwork.mechanics.beam import beam, with_masses
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Drag, Link
 from linkwork.model.draft import Draft
 from linkwork.model.scene import Shape
 from linkwork.model.system import Coordinate, System
+from linkwork.units import GRAVITY
 
 
 @dataclass(frozen=True)
@@ -133,14 +134,13 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
     piece, height = pole.length / links, pole.lantern[0]
     carriers = np.minimum(pole.heights // piece, links - 1).astype(int)
     places, pieces = pole.heights - carriers * piece, []
-    for number, rod in enumerate(
-        beam(pole.length, pole.mass, pole.rigidity, links=links, name="pole", damping=_POLE_DAMPING)
-    ):
-        loaded = _loaded(rod, places[carriers == number], (1 - _SWINGING) * pole.loads[carriers == number])
+    rods = beam(pole.length, pole.mass, pole.rigidity, links=links, name="pole", damping=_POLE_DAMPING)
+    for number, rod in enumerate(rods):
+        loaded = with_masses(rod, places[carriers == number], (1 - _SWINGING) * pole.loads[carriers == number])
         pieces.append(replace(loaded, rest=-8 * bow / links) if number else loaded)
     for row, (carrier, place, mass) in enumerate(zip(carriers, places, _SWINGING * pole.loads, strict=True), start=1):
         inertia = mass * height**2 / 10  # Of a paper shell.
-        damping = 2 * _LANTERN_DAMPING * math.sqrt(mass * 9.81 * height / 2 * (inertia + mass * height**2 / 4))
+        damping = 2 * _LANTERN_DAMPING * math.sqrt(mass * GRAVITY * height / 2 * (inertia + mass * height**2 / 4))
         lantern = Link(height, mass, height / 2, inertia, damping, name=f"lantern{row}")
         pieces.append(replace(lantern, parent=f"pole{carrier + 1}", at=place))
     areas = [pole.drag / links] * links + pole.drags.tolist()
@@ -156,13 +156,6 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
         joint, tip = ((f"{link.name}.{end}_x", f"{link.name}.{end}_y") for end in ("joint", "tip"))
         draft.scene.append(Shape("string" if link.parent is None else "oval", joint, tip, pole.lantern[1]))
     return _finished(draft, pole)
-
-
-def _loaded(rod: Link, places: np.ndarray, masses: np.ndarray) -> Link:
-    """A rod with point masses on it."""
-    places, masses = np.append(places, rod.length / 2), np.append(masses, rod.mass)
-    com = masses @ places / masses.sum()
-    return replace(rod, shape="general", mass=masses.sum(), com=com, inertia=rod.inertia + masses @ (places - com) ** 2)
 
 
 def _add_tilt(draft: Draft, links: int) -> None:

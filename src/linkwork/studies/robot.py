@@ -8,15 +8,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, positive
 from linkwork.files.urdf import Inertial, Joint, Robot, read_urdf
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft
+from linkwork.model.draft import Draft, clipped
 from linkwork.model.system import Coordinate, Floats, System
+from linkwork.units import GRAVITY
 
 # How far an axis may be from the plane's, in radians. Files round pi / 2 to 1.57.
 _SKEW = 2e-3
@@ -53,7 +53,7 @@ def robot(file: str | os.PathLike[str]) -> System:
     try:
         parts = _parts(read_urdf(Path(file)))
         right, up, normal = _plane(parts)
-        draft = Draft.of(chain(_links(parts, -up + 1j * right, normal), gravity=9.81 * round(up[2], 12)))
+        draft = Draft.of(chain(_links(parts, -up + 1j * right, normal), gravity=GRAVITY * round(up[2], 12)))
         for part in parts:
             _add_joint(draft, part, parts)
     except InputError as error:
@@ -176,6 +176,6 @@ def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
         effort = draft.input(f"{name}.effort", units[1])
         if part.joint.effort > 0:
             most = draft.param(f"{name}.most_effort", part.joint.effort, units[1], positive)
-            effort = ca.fmin(ca.fmax(effort, -most), most)
+            effort = clipped(effort, -most, most)
         draft.connect(f"{_name(part)}.{'torque' if part.turns else 'force'}", part.sign * effort)
         draft.driven = False

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 
-import casadi as ca
-
 from linkwork.interrupts import interruptible
 from linkwork.model.system import Equations
 from linkwork.native.storage import Buffer, Rows, Slot
@@ -35,10 +33,7 @@ class Stepping(Driver):
         self.periods, self.watched = Slot(code), Rows(code, len(self._outputs), scratch=True)
         self.horizon = Slot(code)  # The usual period, by which a start chooses its first step.
         self.cause = self._watcher.cause if self._watcher else None
-        symbols = lanes.equations.outputs.sx_in()
-        read = self._outputs and Evaluator(
-            lanes, split(ca.Function("f", symbols, [lanes.equations.outputs(*symbols)[list(self._outputs)]]))
-        )
+        read = self._outputs and Evaluator(lanes, split(lanes.equations.some_outputs(self._outputs)))
         for evaluator in lanes.evaluators:  # The caller may have changed any value.
             evaluator.prepare(inline=evaluator.size < 250)
         period, fresh = Buffer(code, "period")[0], phase.value == VACANT

@@ -13,10 +13,11 @@ import numpy as np
 from linkwork.errors import not_negative
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Contact, Link
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
 from linkwork.model.system import System
 from linkwork.studies.jump.kimura import add_angles, add_velocity
+from linkwork.units import GRAVITY
 
 # Length as a share of the height (Drillis and Contini). Then Dempster's figures, as Winter gives them: the share of
 # the mass, for both sides; and the mass centre from the lower end and the radius of gyration, as shares of the length.
@@ -59,7 +60,7 @@ JOINTS = {
 
 def hill(speed: Expression) -> Expression:
     """The share of its force that a muscle has, when it shortens at this share of its top speed."""
-    shortening, stretching = ca.fmin(ca.fmax(speed, 0), 1), ca.fmax(-speed, 0) * (1 + 1 / _CURVATURE)
+    shortening, stretching = clipped(speed, 0, 1), ca.fmax(-speed, 0) * (1 + 1 / _CURVATURE)
     spare = _ECCENTRIC - 1
     return (1 - shortening) / (1 + shortening / _CURVATURE) + spare * stretching / (spare + stretching)
 
@@ -67,7 +68,7 @@ def hill(speed: Expression) -> Expression:
 @functools.lru_cache(maxsize=8)
 def body(mass: float, height: float, toe: bool) -> System:
     """Standing straight, with its toes' tip at the origin. Its inputs are "brace" and the activations, within ±1."""
-    foot, scale = FOOT_LENGTH * height, mass * 9.81 * height
+    foot, scale = FOOT_LENGTH * height, mass * GRAVITY * height
     front, links = _BALL if toe else 1.0, list[Link]()
     to_ankle = complex((_ANKLE - front) * foot, ANKLE_HEIGHT * height)
     length, pitch = abs(to_ankle), float(np.angle(to_ankle))
@@ -109,7 +110,9 @@ def body(mass: float, height: float, toe: bool) -> System:
     strength = draft.param("strength", 1.0, "", not_negative)
     for number, name in enumerate(list(JOINTS)[not toe :], start=2):
         draft.values[f"{JOINTS[name].link}.stop_sink"] = 0.3
-        _add_muscles(draft, name, number, straight[name], strength * draft.constant(scale), draft.constant(mass * 9.81))
+        _add_muscles(
+            draft, name, number, straight[name], strength * draft.constant(scale), draft.constant(mass * GRAVITY)
+        )
     add_angles(draft, first=len(links) - 2)
     add_velocity(draft)
     _add_outputs(draft, height)

@@ -2,17 +2,16 @@
 
 import functools
 import math
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
+from linkwork.errors import unwarned
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import Floats, System, Trigger
-from linkwork.solve.job import ensemble_job
-from linkwork.solve.launch import thread_count
+from linkwork.solve.api import ensemble
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.results import solve_all
-from linkwork.solve.settings import checked_settings
 from linkwork.studies.jump import kimura
 from linkwork.studies.jump.kimura import FLAGS, GAINS, Trials
 
@@ -44,11 +43,10 @@ def system(last: str = TAKE_OFF) -> System:
 
 
 def trials(gains: Floats, *, rtol: float = 1e-9, threads: int | None = None) -> Trials:
-    jumper = system()
-    settings = checked_settings(jumper, kimura.TIME_LIMIT, rtol=rtol, atol=rtol)
-    runs = solve_all(
-        ensemble_job(jumper, settings, None, dict(zip(GAINS, gains.T, strict=True))), thread_count(threads)
-    )[0]
+    params = dict(zip(GAINS, gains.T, strict=True))
+    solver: Any = {"rtol": rtol, "atol": rtol, "threads": threads}
+    with unwarned():
+        runs = ensemble(system(), until=kimura.TIME_LIMIT, params=params, progress=False, **solver)
     ending = np.where(runs.outcome == Outcome.REACHED_END, kimura.OUT_OF_TIME, kimura.BROKE_DOWN).astype("U12")
     ending[runs.events[TAKE_OFF].member] = kimura.JUMPED
     ending[runs.events[kimura.TOO_STRONG].member] = kimura.TOO_STRONG

@@ -18,9 +18,10 @@ from linkwork.control.operating import levels, trim
 from linkwork.errors import InputError, finite, not_negative, positive, unknown
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.system import System
 from linkwork.studies.jump import anatomy, kimura
+from linkwork.units import GRAVITY
 
 Gains = dict[str, Expression]
 
@@ -67,7 +68,7 @@ def learned() -> dict[str, dict[str, float]]:
 
 
 def _eased(share: Expression) -> Expression:
-    share = ca.fmin(ca.fmax(share, 0), 1)
+    share = clipped(share, 0, 1)
     return share**2 * (3 - 2 * share)
 
 
@@ -95,7 +96,7 @@ class Plan(Controller):
         return [commands[name] for name in law.drives]
 
     def _size(self, law: Law) -> Expression:
-        return law.draft.constant(self.weight * self.height / (MASS * 9.81 * HEIGHT))
+        return law.draft.constant(self.weight * self.height / (MASS * GRAVITY * HEIGHT))
 
     def _activation(self, law: Law, name: str, torque: Expression) -> Expression:
         share = ca.if_else(torque > 0, law.read(f"({name}.extensors)"), anatomy.JOINTS[name].flexors)
@@ -112,9 +113,8 @@ class Plan(Controller):
         self, law: Law, p: Gains, stem: str, name: str, pose: Expression, lean: Expression, carried: Expression
     ) -> Expression:
         """A damped spring to the pose; and as far as the joint carries weight, that weight and the balance."""
-        spring = p[f"{stem}.stiffness"] * (pose - law.read(f"{name}.extension")) - p[f"{stem}.damping"] * law.read(
-            f"{name}.speed"
-        )
+        miss, speed = pose - law.read(f"{name}.extension"), law.read(f"{name}.speed")
+        spring = p[f"{stem}.stiffness"] * miss - p[f"{stem}.damping"] * speed
         balance = p[f"{stem}.lean"] * (law.read("lean") - lean) + p[f"{stem}.drift"] * law.read("vx")
         return self._size(law) * (spring + carried * balance) + carried * law.read(f"({name}.load)")
 
@@ -140,7 +140,7 @@ def posed(start: str, mass: float, height: float, toe: bool) -> System:
     body = anatomy.body(mass, height, toe)
     pose = {f"phi{number}": math.radians(x) for number, x in enumerate(_POSES[start], start=1)}
     loads, shares = (levels(body, pose, [f"({name}.{key})" for name in kimura.JOINTS]) for key in ("load", "extensors"))
-    guess = dict(zip(body.inputs[-3:], loads / (shares * mass * 9.81 * height), strict=True))
+    guess = dict(zip(body.inputs[-3:], loads / (shares * mass * GRAVITY * height), strict=True))
     fixed = pose | dict.fromkeys(["base.x", "tip.stretch", "heel.stretch"], 0.0)
     rest = trim(body, fixed, free=list(guess), guess=guess)
     return replace(body, start=tuple(rest.state.values()), resting_inputs=tuple(rest.inputs.values()))
@@ -152,10 +152,9 @@ def standing(mass: float, height: float, toe: bool) -> float:
 
 
 def add_fall(draft: Draft, height: float) -> None:
-    out = draft.outputs
-    lowest = ca.fmin(
-        ca.fmin(out["thigh.joint_y"] * 3, out["trunk.joint_y"]), out["trunk.tip_y"] - draft.constant(0.1 * height)
-    )
+    """It has fallen when the knee, the hip or the shoulder is near the ground."""
+    knee, hip, shoulder = (draft.outputs[name] for name in ("thigh.joint_y", "trunk.joint_y", "trunk.tip_y"))
+    lowest = ca.fmin(ca.fmin(knee * 3, hip), shoulder - draft.constant(0.1 * height))
     draft.stop_when("fallen", draft.constant(0.17 * height) - lowest)
 
 
@@ -169,14 +168,12 @@ def system(
         if not least <= finite(key, value) <= most:
             raise InputError(f"{key} must be from {least} to {most} in SI units, but is {value:g}.", key=key)
     body = posed(start, mass, height, toe)
-    plan = Plan(drives=body.inputs, start=start, weight=mass * 9.81, height=height)
+    plan = Plan(drives=body.inputs, start=start, weight=mass * GRAVITY, height=height)
     muscles = dict.fromkeys(body.inputs, Actuator(lag=_LAG))
     draft = Draft.of(close(body, plan, period=_PERIOD, delay=DELAY, actuators=muscles))
     draft.values["loop.delay"] = not_negative("delay", delay)
-    out, (name, highest) = draft.outputs, draft.hidden_mode()
+    rise = draft.outputs["com_y"] - draft.constant(standing(mass, height, toe))
     # Only the first flight counts, and not a bounce after it.
-    rise = ca.if_else(draft.t < PUSH[start] + 0.9, out["com_y"] - draft.constant(standing(mass, height, toe)), 0)
-    draft.samplings[-1].jump[name] = ca.fmax(highest, rise)
-    draft.output("height", highest, "m")
+    draft.greatest("height", ca.if_else(draft.t < PUSH[start] + 0.9, rise, 0), "m")
     add_fall(draft, height)
     return draft.finish()

@@ -7,14 +7,13 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.errors import InputError
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import Coordinate, Floats, System
 
 JOINTS, SEGMENTS, FLAGS = ("ankle", "knee", "hip"), ("shank", "thigh", "trunk"), ("ankle", "knee", "hip", "drift")
@@ -66,9 +65,8 @@ def add_angles(draft: Draft, first: int) -> None:
 
 def add_velocity(draft: Draft) -> None:
     """Of the mass centre."""
-    states, rates = column(draft.states.values()), column(draft.rates[name] for name in draft.states)
     for axis in "xy":
-        draft.output(f"v{axis}", ca.jtimes(draft.outputs[f"com_{axis}"], states, rates), "m/s")
+        draft.output(f"v{axis}", draft.derivative_of(draft.outputs[f"com_{axis}"]), "m/s")
 
 
 def torque(p: Expression, d: Expression, phi: Expression, vx: Expression, aim: Expression = math.pi / 2) -> Expression:

@@ -6,6 +6,7 @@ import numpy as np
 
 from linkwork.errors import InputError
 from linkwork.model.system import Floats
+from linkwork.units import GRAVITY
 
 
 @dataclass(frozen=True)
@@ -28,5 +29,5 @@ class Plate:
             return None
         peak = int(force[:off].argmax())
         onset = np.flatnonzero(force[: peak + 1] <= 1.05 * weight).max(initial=0)
-        speed = 9.81 * np.trapezoid(force[: off + 1] / weight - 1, t[: off + 1])
+        speed = GRAVITY * np.trapezoid(force[: off + 1] / weight - 1, t[: off + 1])
         return cls(weight, float(force[peak]), float(t[off] - t[onset]), float(speed), float(t[off]))

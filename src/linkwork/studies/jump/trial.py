@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.draw.recording import Recording, names_in
+from linkwork.draw.recording import Recording
+from linkwork.errors import unwarned
+from linkwork.model.scene import names_in
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
-from linkwork.solve.job import single_job
-from linkwork.solve.results import Run, endings, solve_one
-from linkwork.solve.settings import checked_settings
+from linkwork.solve.api import simulate
+from linkwork.solve.requests import still_job
+from linkwork.solve.results import endings
 from linkwork.studies.jump import exact, kimura, paper
 from linkwork.studies.jump.learner import Gains
 from linkwork.studies.jump.plate import Plate
@@ -39,21 +41,12 @@ def _figures(gains: Gains, trials: kimura.Trials, torques: Floats) -> dict[str, 
     }
 
 
-def _solved(system: System, values: Mapping[str, float], until: float, **options: Any) -> Run:
-    return solve_one(single_job(system, checked_settings(system, until, **options), None, values))
-
-
-def _recorded(run: Run) -> Recording:
-    names = list(dict.fromkeys(["t", *paper.COLUMNS, *names_in(run.system.scene)]))
-    return Recording(run.system, dict(zip(names, run[names].T, strict=True)))
-
-
 def faithful(gains: Gains) -> Jump:
     body, trials = kimura.body(), paper.trials(np.array([gains]))
     table = paper.records(np.array([gains]))[: round(trials.t[0] / paper.STEP) + 1, 0]
     t, names = np.arange(len(table), dtype=np.float64) * paper.STEP, names_in(body.scene)
     states = np.hstack([table[:, :3] + np.pi / 2, 0 * table[:, :3]])
-    shapes = readout.read(single_job(body, checked_settings(body, 1, dt=1), None, {}), names, t, states[None])[0]
+    shapes = readout.read_states(still_job(body), names, states)
     columns: dict[str, Any] = dict(zip(["t", *names, *paper.COLUMNS], [t, *shapes.T, *table.T], strict=True))
     figures = _figures(gains, trials, table[: max(1, len(t) - 1), 5:8]) | {"ground_force": columns["ground_force"][-1]}
     return Jump(figures, Recording(body, columns))
@@ -63,16 +56,21 @@ def converged(gains: Gains) -> Jump:
     """The recording goes on to the lift-off."""
     trials, values = exact.trials(np.array([gains]), threads=1), dict(zip(kimura.GAINS, gains, strict=True))
     times = np.union1d(np.linspace(0, kimura.TIME_LIMIT, 1501), trials.t)
-    run = _solved(exact.system(exact.LIFT_OFF), values, kimura.TIME_LIMIT, times=times)
-    recording = _recorded(run)
+    with unwarned():
+        run = simulate(
+            exact.system(exact.LIFT_OFF), until=kimura.TIME_LIMIT, times=times, params=values, progress=False
+        )
+    recording = Recording.of(run, paper.COLUMNS)
     torques = np.column_stack([recording[name] for name in _TORQUES])[run.t <= max(trials.t[0], run.t[0])]
     lift_off = {"t": run.t_end, "vy": recording["vy"][-1]} if endings(run) == [exact.LIFT_OFF] else None
     return Jump(_figures(gains, trials, torques) | {"lift_off": lift_off}, recording)
 
 
 def human_jump(jumper: System, values: Mapping[str, float], until: float) -> Jump:
-    run = _solved(jumper, values, until, method="rk45", rtol=1e-7, atol=1e-7, every=0.001)
-    recording = _recorded(run)
+    solver: Any = {"method": "rk45", "rtol": 1e-7, "atol": 1e-7, "every": 0.001}
+    with unwarned():
+        run = simulate(jumper, until=until, params=values, progress=False, **solver)
+    recording = Recording.of(run, paper.COLUMNS)
     plate = Plate.of(run.t, recording["ground_force"])
     top = int(recording["vy"][run.t <= (plate.lift_off if plate else until)].argmax())
     jumped = bool(plate and plate.speed > 0 and not run.outcome.failed)

@@ -5,17 +5,20 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, finite, not_negative, positive
 from linkwork.model import foreign
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
 from linkwork.model.system import Rule, System
-from linkwork.studies.mouse.maze import MOST_CELLS, Maze, empty
+from linkwork.studies.mouse.maze import Maze, empty
+from linkwork.studies.mouse.walls import Walls, placed
+from linkwork.units import GRAVITY
+
+Params = dict[str, Expression]
 
 # Each is (forward, to the left, direction): the left, front left, front right and right.
 SENSORS = (
@@ -24,7 +27,8 @@ SENSORS = (
     (0.031, -0.036, 0.0),
     (0.043, -0.016, -math.radians(76)),
 )
-MOST_SENSORS, _STRIDE, _SIDES = 16, 2 * MOST_CELLS + 1, {"left": -1, "right": 1}
+MOST_SENSORS = 16
+_SIDES = {"left": -1, "right": 1}
 _PARAMS: dict[str, tuple[float, str, Rule]] = {
     # A published design, and builders' transcriptions of the data sheet of the Faulhaber 1717T003SR.
     "mass": (0.106, "kg", positive),
@@ -82,42 +86,45 @@ def _built(cell: float, wall: float, reach: float, sensors: tuple[tuple[float, .
     draft = Draft()
     p = {name: draft.param(name, *given) for name, given in _PARAMS.items()}
     _add_motion(draft, p, cell)
-    walls = _Walls(draft, cell, wall, reach)
+    walls = Walls(draft, cell, wall, reach)
     here, heading = ca.vertcat(draft.states["x"], draft.states["y"]), draft.states["heading"]
     turn = ca.blockcat([[ca.cos(heading), -ca.sin(heading)], [ca.sin(heading), ca.cos(heading)]])
+    _add_sensors(draft, p, walls, here, turn, sensors)
+    _add_outline(draft, p, walls, here, turn[:, 0])
+    draft.stop_when("crash", -draft.outputs["clearance"])
+    return placed(draft.finish(), Maze("empty", empty(16, 16)))
 
-    def noise(stream: int, sample: Expression = None) -> Expression:
-        return foreign.normal(
-            p["seed"], stream, draft.member, ca.floor(draft.t / _NOISE_PERIOD + 0.5) if sample is None else sample
-        )
 
-    draft.output(
-        "gyro", draft.states["yaw_rate"] + p["gyro.bias"] * noise(-1, 0) + p["gyro.noise"] * noise(-2), "rad/s"
-    )
+def _add_sensors(
+    draft: Draft, p: Params, walls: Walls, here: Expression, turn: Expression, sensors: Sequence[Sequence[float]]
+) -> None:
+    now = ca.floor(draft.t / _NOISE_PERIOD + 0.5)
+
+    def noise(stream: int, sample: Expression = now) -> Expression:
+        return foreign.normal(p["seed"], stream, draft.member, sample)
+
+    gyro = draft.states["yaw_rate"] + p["gyro.bias"] * noise(-1, 0) + p["gyro.noise"] * noise(-2)
+    draft.output("gyro", gyro, "rad/s")
     for number, given in enumerate(sensors):
         keys = zip(("x", "y", "angle"), given, ("m", "m", "rad"), strict=True)
         x, y, angle = (draft.param(f"sensor{number}.{key}", value, unit) for key, value, unit in keys)
         distance = walls.ray(here + turn @ ca.vertcat(x, y), turn @ ca.vertcat(ca.cos(angle), ca.sin(angle)))
         draft.output(f"sensor{number}", distance * (1 + p["sensor.noise"] * noise(number)), "m")
-    centres = [here + turn[:, 0] * along for along in (p["nose"], -p["tail"])]
-    draft.output("clearance", ca.fmin(*map(walls.distance, centres)) - p["half_width"], "m")
-    for name, point in {
-        "nose": centres[0] + turn[:, 0] * p["half_width"],
-        "tail": centres[1] - turn[:, 0] * p["half_width"],
-    }.items():
-        draft.output(f"({name}.x)", point[0], "m")
-        draft.output(f"({name}.y)", point[1], "m")
+
+
+def _add_outline(draft: Draft, p: Params, walls: Walls, here: Expression, ahead: Expression) -> None:
+    """Its clearance from the walls, and its look."""
+    front, back = (here + ahead * along for along in (p["nose"], -p["tail"]))
+    draft.output("clearance", ca.fmin(walls.distance(front), walls.distance(back)) - p["half_width"], "m")
+    nose, tail = ("(nose.x)", "(nose.y)"), ("(tail.x)", "(tail.y)")
+    ends = ca.vertcat(front + ahead * p["half_width"], back - ahead * p["half_width"])
+    for name, value in zip((*nose, *tail), ca.vertsplit(ends), strict=True):
+        draft.output(name, value, "m")
     draft.output("(width)", 2 * p["half_width"], "m")
-    draft.scene = [
-        Shape("oval", ("(tail.x)", "(tail.y)"), ("(nose.x)", "(nose.y)"), "(width)"),
-        Shape("trace", ("x", "y")),
-    ]
-    draft.scene.append(Shape("string", ("x", "y"), ("(nose.x)", "(nose.y)")))
-    draft.stop_when("crash", -draft.outputs["clearance"])
-    return placed(draft.finish(), Maze("empty", empty(16, 16)))
+    draft.scene = [Shape("oval", tail, nose, "(width)"), Shape("trace", ("x", "y")), Shape("string", ("x", "y"), nose)]
 
 
-def _add_motion(draft: Draft, p: dict[str, Expression], cell: float) -> None:
+def _add_motion(draft: Draft, p: Params, cell: float) -> None:
     """The voltage is the mean over a PWM period, and the current follows it at once: its own lag is 16 µs."""
     for name, unit, start in (("x", "m", cell / 2), ("y", "m", cell / 2), ("heading", "rad", math.pi / 2)):
         draft.state(name, unit, start)
@@ -125,7 +132,7 @@ def _add_motion(draft: Draft, p: dict[str, Expression], cell: float) -> None:
         draft.state(*each) for each in (("speed", "m/s"), ("drift", "m/s"), ("yaw_rate", "rad/s"))
     )
     spins = {side: draft.state(f"{side}.omega", "rad/s") for side in _SIDES}
-    duties = {side: ca.fmin(ca.fmax(draft.input(f"{side}.duty"), -1), 1) for side in _SIDES}
+    duties = {side: clipped(draft.input(f"{side}.duty"), -1, 1) for side in _SIDES}
     k, gear, sag = p["motor.constant"], p["gear"], p["battery.resistance"] / p["motor.resistance"]
     supply = p["battery.voltage"] + sag * k * gear * sum(duties[side] * spins[side] for side in _SIDES)
     draft.output("battery", supply := supply / (1 + sag * sum(duty**2 for duty in duties.values())), "V")
@@ -137,15 +144,13 @@ def _add_motion(draft: Draft, p: dict[str, Expression], cell: float) -> None:
             gear * spins[side],
         )
         slip = ca.vertcat(radius * spins[side] - forward - arm * yaw, -sideways)
-        grip = slip * (p["tyre.friction"] * p["mass"] * 9.81 / 2 / ca.sqrt(ca.sumsqr(slip) + p["tyre.slip"] ** 2))
+        grip = slip * (p["tyre.friction"] * p["mass"] * GRAVITY / 2 / ca.sqrt(ca.sumsqr(slip) + p["tyre.slip"] ** 2))
         force, moment = force + grip, moment + arm * grip[0]
-        draft.output(
-            f"{side}.current", current := (duties[side] * supply - k * rotor) * (1 / p["motor.resistance"]), "A"
-        )
+        current = (duties[side] * supply - k * rotor) * (1 / p["motor.resistance"])
+        draft.output(f"{side}.current", current, "A")
         torque = gear * k * (current - p["motor.no_load_current"] * rotor / ca.sqrt(rotor**2 + _CREEP**2))
-        draft.rates[f"{side}.omega"] = (torque - radius * grip[0]) * (
-            1 / (p["motor.inertia"] * gear**2 + p["wheel_inertia"])
-        )
+        inertia = p["motor.inertia"] * gear**2 + p["wheel_inertia"]
+        draft.rates[f"{side}.omega"] = (torque - radius * grip[0]) * (1 / inertia)
         angle, draft.rates[f"{side}.angle"] = draft.state(f"{side}.angle", "rad"), spins[side]
         draft.output(f"{side}.encoder", ca.floor(angle * (gear * p["encoder.counts"] / (2 * math.pi)) + 0.5))
     sin, cos, push = ca.sin(draft.states["heading"]), ca.cos(draft.states["heading"]), force * (1 / p["mass"])
@@ -155,63 +160,3 @@ def _add_motion(draft: Draft, p: dict[str, Expression], cell: float) -> None:
         "drift": push[1] - forward * yaw,
         "yaw_rate": moment * (1 / p["inertia"]),
     }
-
-
-class _Walls:
-    """The maze is the System's one array, so that another maze compiles nothing again."""
-
-    def __init__(self, draft: Draft, cell: float, wall: float, reach: float) -> None:
-        self._first, self._lines = draft.array(np.zeros(_STRIDE**2)), math.ceil(reach / cell + 1e-9)
-        self._cell, self._half = draft.param("cell", cell, "m", positive), draft.param("wall", wall, "m", positive) / 2
-        self._reach = draft.constant(reach)
-
-    def _solid(self, axis: int, line: Expression, cell: Expression) -> Expression:
-        """Whether a wall stands across the axis on this grid line, beside this cell."""
-        place = 2 * line * (_STRIDE, 1)[axis] + (2 * cell + 1) * (1, _STRIDE)[axis]
-        return foreign.read(self._first + ca.if_else(ca.logic_and(place >= 0, place < _STRIDE**2), place, 0))
-
-    def ray(self, start: Expression, way: Expression) -> Expression:
-        """It meets the near face of each grid line in its reach, where there is a wall or a post."""
-        nearest, per_cell = self._reach, 1 / self._cell
-        for axis in (0, 1):
-            sign, slowness = ca.copysign(1, way[axis]), 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
-            first = ca.floor((sign * start[axis] + self._half) * per_cell) + 1
-            for line in (first + further for further in range(self._lines)):
-                distance = (line * self._cell - self._half - sign * start[axis]) * slowness
-                along = (start[1 - axis] + way[1 - axis] * ca.fmin(distance, self._reach)) * per_cell
-                post = ca.fabs(along - ca.floor(along + 0.5)) <= self._half * per_cell
-                hit = ca.logic_or(post, self._solid(axis, sign * line, ca.floor(along)))
-                nearest = ca.if_else(hit, ca.fmin(nearest, distance), nearest)
-        return nearest
-
-    def distance(self, point: Expression) -> Expression:
-        """To the nearest post, or wall of the point's own cell. No other wall can be nearer than those."""
-        cell = ca.floor(point * (1 / self._cell))
-        inside = point - cell * self._cell
-        gaps = ca.fmax(ca.fmin(inside, self._cell - inside) - self._half, 0)
-        nearest = ca.sqrt(ca.sumsqr(gaps) + 1e-200)
-        for axis in (0, 1):
-            for side, gap in enumerate((inside[axis], self._cell - inside[axis])):
-                nearest = ca.if_else(
-                    self._solid(axis, cell[axis] + side, cell[1 - axis]), ca.fmin(nearest, gap - self._half), nearest
-                )
-        return nearest
-
-
-def wall_shapes(maze: Maze, cell: float, wall: float) -> list[Shape]:
-    shapes = []
-    for x, y in np.argwhere(maze.solid).tolist():
-        half = np.array([cell / 2 * (x % 2), cell / 2 * (y % 2)] if (x + y) % 2 else [wall / 2, 0])
-        start, end = (np.array([x, y]) * cell / 2 + side * half for side in (-1, 1))
-        shapes.append(Shape("wall", tuple(start.tolist()), tuple(end.tolist()), wall))
-    return shapes
-
-
-def placed(system: System, maze: Maze) -> System:
-    """The same mouse in another maze."""
-    solid = np.zeros((_STRIDE, _STRIDE))
-    solid[: maze.solid.shape[0], : maze.solid.shape[1]] = maze.solid
-    scene = [shape for shape in system.scene if shape.kind != "wall"] + wall_shapes(
-        maze, system.params["cell"], system.params["wall"]
-    )
-    return replace(system, arrays=(solid.ravel(), *system.arrays[1:]), scene=tuple(scene))

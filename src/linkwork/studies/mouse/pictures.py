@@ -9,8 +9,8 @@ from matplotlib.patches import Rectangle
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.stage import wall_outlines
 from linkwork.model.system import Floats
-from linkwork.studies.mouse.body import wall_shapes
 from linkwork.studies.mouse.maze import Maze
+from linkwork.studies.mouse.walls import wall_shapes
 
 
 def plot_path(

@@ -1,0 +1,65 @@
+"""Compile firmware, and link it with the host and the plant's kernel."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from linkwork.errors import InputError
+from linkwork.studies.mouse.processes import child
+
+SOURCES = Path(__file__).with_name("c")
+_LANGUAGES = {".c": "CC"} | dict.fromkeys([".cc", ".cpp", ".cxx"], "CXX")
+_HEADERS, _BUILT = (".h", ".hpp"), (".o", ".a", ".so")
+
+
+def _compiler(variable: str) -> list[str]:
+    named = shlex.split(os.environ.get(variable, "")) or [{"CC": "cc", "CXX": "c++"}[variable]]
+    if sys.platform != "linux" or not shutil.which(named[0]):
+        raise InputError(
+            f'firmware needs Linux (on Windows, WSL) and a compiler, and "{named[0]}" was not found. On Debian or '
+            f"Ubuntu, run: sudo apt install build-essential. Or name one in {variable}."
+        )
+    return named
+
+
+def can_be_built() -> bool:
+    try:
+        return bool(_compiler("CC"))
+    except InputError:
+        return False
+
+
+def linker_for(files: Sequence[Path]) -> list[str]:
+    """Refuse what cannot be built, before any work is done for it."""
+    for file in files:
+        if not file.is_file() or file.suffix not in (*_LANGUAGES, *_HEADERS, *_BUILT):
+            raise InputError(f"{file} is no file of C or C++ (.c, .cpp, .h), nor a built one (.o, .a, .so).")
+    return _compiler("CXX" if any(_LANGUAGES.get(file.suffix) == "CXX" for file in files) else "CC")
+
+
+def build(linker: Sequence[str], files: Sequence[Path], folder: Path, program: Path) -> None:
+    """`folder` has kernel.o and layout.h in it."""
+    includes = [f"-I{each}" for each in (*dict.fromkeys(file.parent.absolute() for file in files), folder, SOURCES)]
+    # The host is called at each branch of the firmware, so that time passes in a loop that only waits.
+    flags = ["-O2", "-g", "-fsanitize-coverage=trace-pc", *includes, *shlex.split(os.environ.get("CFLAGS", ""))]
+    _run(*_compiler("CC"), "-O2", "-c", SOURCES / "host.c", f"-I{folder}", "-o", folder / "host.o")
+    parts = [folder / "host.o", folder / "kernel.o"]
+    for number, file in enumerate(files):
+        if file.suffix in _LANGUAGES:
+            parts.append(folder / f"part{number}.o")
+            source = file.absolute() if str(file).startswith(("-", "@")) else file
+            _run(*_compiler(_LANGUAGES[file.suffix]), *flags, "-c", source, "-o", parts[-1])
+    parts += [file.absolute() for file in files if file.suffix in _BUILT]
+    _run(*linker, *parts, "-Wl,--wrap=main", "-rdynamic", "-lm", "-o", program)
+
+
+def _run(*command: object) -> None:
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with child(list(map(str, command)), **streams) as process:
+        said = process.communicate()[0].decode(errors="replace")
+    if process.returncode:
+        raise InputError(f"the firmware does not build:\n{said.rstrip()}")

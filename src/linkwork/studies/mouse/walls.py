@@ -1,0 +1,77 @@
+"""A maze as a System meets it: rays, distances and the scene."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import positive
+from linkwork.model import foreign
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.scene import Shape
+from linkwork.model.system import System
+from linkwork.studies.mouse.maze import MOST_CELLS, Maze
+
+# The half cells in a row of the array, which has room for the largest maze.
+_STRIDE = 2 * MOST_CELLS + 1
+
+
+class Walls:
+    """The maze is the System's one array, so that another maze compiles nothing again."""
+
+    def __init__(self, draft: Draft, cell: float, wall: float, reach: float) -> None:
+        self._first, self._lines = draft.array(np.zeros(_STRIDE**2)), math.ceil(reach / cell + 1e-9)
+        self._cell, self._half = draft.param("cell", cell, "m", positive), draft.param("wall", wall, "m", positive) / 2
+        self._reach = draft.constant(reach)
+
+    def _solid(self, axis: int, line: Expression, cell: Expression) -> Expression:
+        """Whether a wall stands across the axis on this grid line, beside this cell."""
+        place = 2 * line * (_STRIDE, 1)[axis] + (2 * cell + 1) * (1, _STRIDE)[axis]
+        return foreign.read(self._first + ca.if_else(ca.logic_and(place >= 0, place < _STRIDE**2), place, 0))
+
+    def ray(self, start: Expression, way: Expression) -> Expression:
+        """It meets the near face of each grid line in its reach, where there is a wall or a post."""
+        nearest, per_cell = self._reach, 1 / self._cell
+        for axis in (0, 1):
+            sign, slowness = ca.copysign(1, way[axis]), 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
+            first = ca.floor((sign * start[axis] + self._half) * per_cell) + 1
+            for line in (first + further for further in range(self._lines)):
+                distance = (line * self._cell - self._half - sign * start[axis]) * slowness
+                along = (start[1 - axis] + way[1 - axis] * ca.fmin(distance, self._reach)) * per_cell
+                post = ca.fabs(along - ca.floor(along + 0.5)) <= self._half * per_cell
+                hit = ca.logic_or(post, self._solid(axis, sign * line, ca.floor(along)))
+                nearest = ca.if_else(hit, ca.fmin(nearest, distance), nearest)
+        return nearest
+
+    def distance(self, point: Expression) -> Expression:
+        """To the nearest post, or wall of the point's own cell. No other wall can be nearer than those."""
+        cell = ca.floor(point * (1 / self._cell))
+        inside = point - cell * self._cell
+        gaps = ca.fmax(ca.fmin(inside, self._cell - inside) - self._half, 0)
+        nearest = ca.sqrt(ca.sumsqr(gaps) + 1e-200)
+        for axis in (0, 1):
+            for side, gap in enumerate((inside[axis], self._cell - inside[axis])):
+                solid = self._solid(axis, cell[axis] + side, cell[1 - axis])
+                nearest = ca.if_else(solid, ca.fmin(nearest, gap - self._half), nearest)
+        return nearest
+
+
+def wall_shapes(maze: Maze, cell: float, wall: float) -> list[Shape]:
+    shapes = []
+    for x, y in np.argwhere(maze.solid).tolist():
+        half = np.array([cell / 2 * (x % 2), cell / 2 * (y % 2)] if (x + y) % 2 else [wall / 2, 0])
+        start, end = (np.array([x, y]) * cell / 2 + side * half for side in (-1, 1))
+        shapes.append(Shape("wall", tuple(start.tolist()), tuple(end.tolist()), wall))
+    return shapes
+
+
+def placed(system: System, maze: Maze) -> System:
+    """The same mouse in another maze."""
+    solid = np.zeros((_STRIDE, _STRIDE))
+    solid[: maze.solid.shape[0], : maze.solid.shape[1]] = maze.solid
+    scene = [shape for shape in system.scene if shape.kind != "wall"]
+    scene += wall_shapes(maze, system.params["cell"], system.params["wall"])
+    return replace(system, arrays=(solid.ravel(), *system.arrays[1:]), scene=tuple(scene))
