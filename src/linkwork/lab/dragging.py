@@ -9,7 +9,8 @@ from linkwork.model.system import Floats, System
 from linkwork.solve.slopes import Slopes
 from linkwork.solve.stepper import Stepper
 
-_ROUNDS, _MOST_TURN, _MOST_HANDLES = 30, 0.3, 30
+_ROUNDS, _MOST_HANDLES = 30, 30
+_MOST_TURN, _BOW = 0.3, 0.1  # In one round, in radians.
 
 
 def handles(plant: System) -> list[tuple[str, str]]:
@@ -30,12 +31,22 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
     slopes, size = Slopes(plant, [name for point in points for name in point], params), len(plant.states)
     x, rows = stepper.x[0].copy(), slice(size + 2 * handle, size + 2 * handle + 2)
     turning = [plant.units.get(name) == "rad" and bool(plant.scene) for name in plant.states]
-    for _ in range(_ROUNDS):
+    for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
         miss, moves = goal - values[rows], jacobian[rows, :size]
         # The damping grows with the miss, so that a chain which cannot reach lies straight and does not thrash.
-        damping = 1e-9 * (moves**2).sum() + 1e-300 + (0.5 * miss @ miss if any(turning) else 0)
+        scale = np.linalg.norm(moves)
+        damping = 1e-9 * scale**2 + 1e-300 + (scale * np.linalg.norm(miss) if any(turning) else 0)
         step = moves.T @ np.linalg.solve(moves @ moves.T + damping * np.eye(2), miss)
+        step += 0 if attempt else _bow(moves, turning)
         x[:size] += step / max(1, abs(step[turning]).max(initial=0) / _MOST_TURN)
     x[[plant.states.index(name) for name in at_rest(plant) if plant.scene]] = 0
     return x
+
+
+def _bow(moves: Floats, turning: list[bool]) -> Floats:
+    """A straight chain has no reason to buckle either way, and would stay straight. This bends it a little."""
+    carriers, bend = np.flatnonzero((moves * turning).any(axis=0)), np.zeros(len(turning))
+    if len(carriers) > 1 and np.linalg.matrix_rank(moves[:, carriers], rtol=1e-3) < 2:
+        bend[carriers] = np.linspace(-_BOW, _BOW, len(carriers))
+    return bend
