@@ -108,6 +108,14 @@ def test_an_energy_that_is_too_low_is_refused():
         lw.section(RODS, -25, until=1)
 
 
+def test_contacts_that_touch_nothing_leave_a_section_as_it_is():
+    links = [lw.Link.rod(1, 1), lw.Link.rod(1, 1)]
+    shod = lw.chain(links, forces=[lw.Contact("knee", "link1"), lw.Contact("foot", "link2")])
+    bare = lw.section(lw.chain(links), -15, until=5, orbits=3, method="dop853")
+    high = lw.section(shod, -15, until=5, orbits=3, params={"ground.height": -5})
+    np.testing.assert_allclose(high.x[:, :4], bare.x, atol=1e-6)
+
+
 def test_twins_part_at_the_lyapunov_rate_and_the_plot_shows_it(tmp_path):
     saddle = lw.ensemble(lw.ode({"x": "2*x"}), [[1], [1 + 1e-6], [1 + 2e-6]], until=5, rtol=1e-13)
     axes = lw.plot(saddle, tmp_path / "a.png", separation=True).axes[-1]

@@ -94,3 +94,9 @@ def test_bad_pictures_are_refused_and_leave_nothing(run, draw, words, tmp_path):
     with pytest.raises(lw.InputError, match=words):
         draw(run, tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_exposure_without_a_trace_is_refused_with_the_cure(tmp_path):
+    pole = lw.simulate(lw.studies.kanto(model="rigid"), until=0.1)
+    with pytest.raises(lw.InputError, match="with phase"):
+        lw.plot(pole, tmp_path / "a.png", exposure=True)

@@ -186,3 +186,8 @@ def test_a_wrong_model_is_no_success_for_fitting_short_segments(offset, free):
 
 def test_blanks_validate_nothing():
     assert math.isnan(lw.fit(SPRING, {"t": T, "x": np.where(T > 7.9, np.nan, ringing(T))}, "k").validation_rms)
+
+
+def test_an_unknown_option_is_refused_in_words():
+    with pytest.raises(lw.InputError, match='Did you mean "rtol"'):
+        lw.fit(SPRING, {"t": T, "x": ringing(T)}, "k", rtoll=1e-6)

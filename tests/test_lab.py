@@ -48,11 +48,14 @@ def test_a_built_in_controller_shows_its_stages():
     assert list(Live(open_scenario("jump-human")).description()["stages"]) == ["measure", "decide", "act", "result"]
 
 
-def test_a_quake_that_was_made_stronger_is_saved_so():
+def test_a_quake_that_was_made_stronger_is_saved_so(tmp_path):
     live = Live(scenario := open_scenario("building"))
     tell(live, "set", name="base.ax.scale", value=2.0)
-    saved = tomllib.loads(tell(live, "save", kind="toml").decode())
-    assert saved["inputs"]["base.ax"]["peak"] == pytest.approx(2 * scenario.document.inputs["base.ax"]["peak"])
+    (tmp_path / "saved.toml").write_bytes(tell(live, "save", kind="toml"))
+    systems = scenario.system, lw.load(tmp_path / "saved.toml")
+    before, saved = (lw.simulate(each, times=[1, 2, 3])["base.ax"] for each in systems)
+    assert saved == pytest.approx(2 * before)
+    assert before.all()
 
 
 def test_a_push_and_a_wind_move_the_pole_and_no_control_drops_it():
@@ -70,6 +73,22 @@ def test_a_refused_value_changes_nothing():
     with pytest.raises(lw.InputError, match="mass"):
         tell(live, "set", name="link1.mass", value=-1.0)
     assert tomllib.loads(tell(live, "save", kind="toml").decode())["link"][0]["mass"] == 0.5
+
+
+@pytest.mark.parametrize(("goal", "reached"), [(1.0, 1.0), (0.5, 0.5), (1.15, 1.1), (3.0, 1.1)])
+def test_a_straight_chain_follows_a_drag_along_its_length(goal, reached):
+    live = Live(open_scenario("double-pendulum"))
+    [row] = tell(live, "drag", handle=1, x=goal, y=0.0)["rows"]
+    assert [row[live.names.index(name)] for name in ("tip_x", "tip_y")] == pytest.approx([reached, 0], abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["double-plate", "rope"])
+def test_a_straight_chain_of_equal_links_bends_to_a_drag(name):
+    live = Live(open_scenario(name))
+    *_, tip = handles = live.description()["handles"]
+    for _ in range(3):
+        [row] = tell(live, "drag", handle=len(handles) - 1, x=0.3, y=0.2)["rows"]
+    assert [row[live.names.index(each)] for each in tip] == pytest.approx([0.3, 0.2], abs=2e-3)
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="the recorded run is checked against firmware, which needs cc")

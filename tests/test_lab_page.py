@@ -81,6 +81,30 @@ def test_a_dragged_pendulum_is_held_at_rest_and_falls_when_let_go(visit, tmp_pat
     expect(page.locator("#trust")).to_contain_text("good to 0.001")
 
 
+def test_the_keyboard_drags_too(visit, tmp_path):
+    page = visit("pendulum", paused=True)
+    stage = page.locator("#stage")
+    for key in ("Enter", "Enter"):
+        stage.press(key)
+    for _ in range(5):  # Each moves it 12 pixels from where it is drawn, so each waits for the drawing.
+        stage.evaluate("stage => void (stage.drawn = new Promise((done) => stage.addEventListener('drawn', done)))")
+        stage.press("ArrowLeft")
+        stage.evaluate("stage => stage.drawn.then(() => null)")
+    table, metre = read_table(saved(page, "CSV", tmp_path)), (stage.bounding_box()["height"] - 56) / 2.2
+    assert table["tip_x"][0] == pytest.approx(1.1 - 60 / metre, abs=0.02)
+
+
+def test_slow_motion_is_a_fifth_of_real_time(visit):
+    page = visit("pendulum", paused=True)
+    page.keyboard.press("s")
+    began = time.monotonic()
+    page.keyboard.press("p")
+    expect(page.locator("#clock")).to_have_text(re.compile(r"t = (0\.[2-9]|[1-9])"))
+    shown = float(page.inner_text("#clock").split()[2])
+    # A busy machine can only fall further behind.
+    assert shown <= (time.monotonic() - began) / 5 + 0.02
+
+
 def test_a_slider_changes_the_physics_and_run_repeats_what_is_saved(visit, tmp_path):
     page = visit("own", paused=True)
     expect(page.locator("h1")).to_have_text(NASTY)
@@ -139,6 +163,14 @@ def test_the_jumper_learns_on_a_narrow_screen(visit):
     page.set_viewport_size({"width": 360, "height": 700})
     expect(page.locator("#note")).to_contain_text(re.compile(r"Trial ([2-9]|\d\d)"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_mouse_leaves_its_first_cell(visit, tmp_path):
+    page = visit("mouse")
+    expect(page.locator("#clock")).to_have_text(re.compile(r"t = ([3-9]|\d\d)"))
+    expect(page.locator("#note")).to_contain_text("firmware")
+    table = read_table(saved(page, "CSV", tmp_path))
+    assert table["y"][0] < 0.18 < table["y"].max()
 
 
 def test_a_closed_tab_stops_its_work(visit, served):

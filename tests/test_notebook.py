@@ -3,9 +3,10 @@ import warnings
 
 import numpy as np
 import pytest
+from matplotlib import rcParams
 
 import linkwork as lw
-from linkwork.draw import style
+from linkwork.draw.fonts import japanese_font
 
 DECAY = lw.ode({"x": "-k*x"}, params={"k": 2})
 
@@ -34,10 +35,12 @@ def test_an_animation_plays_inline(tmp_path):
 
 
 def test_japanese_labels_have_their_glyphs(tmp_path):
-    if not style._japanese_font():
+    if not japanese_font():
         pytest.skip("no Japanese font is installed: sudo apt install fonts-ipafont-gothic")
-    run = lw.simulate(DECAY, [1], until=0.2)
+    run, fonts = lw.simulate(DECAY, [1], until=0.2), list(rcParams["font.family"])
+    stopped = lw.simulate(DECAY, [1], until=0.2, events=lw.Event("x - 0.9", stop=True, name="転倒"))
     with warnings.catch_warnings(record=True, action="always") as caught:
         lw.plot([run, run], tmp_path / "a.png", title="竿燈の傾き", labels=["大若", "中若"])
-        lw.animate(run, tmp_path / "a.gif", title="二重振り子")
+        lw.animate([run, stopped], tmp_path / "a.gif", title="二重振り子", labels=["甲", "乙"], side_by_side=True)
     assert not [each for each in caught if "Glyph" in str(each.message)]
+    assert rcParams["font.family"] == fonts

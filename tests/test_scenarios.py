@@ -164,6 +164,39 @@ def test_set_reaches_one_link_of_a_repeated_one():
     assert [params[f"link{n}.mass"] for n in range(6, 10)] == [0.01, 1, 0.01, 0.01]
 
 
+LOOP = SAMPLE.with_name("format1-loop.toml")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "name", "parameter"),
+    [
+        (LOOP, "link1.torque.lower", None),
+        (LOOP, "link1.torque.upper", None),
+        (LOOP, "lqr.gain.omega1", None),  # Both its section and [params] give it.
+        ("kanto-rigid", "torque.limit", None),
+        ("double-pendulum", "link?.mass", "link2.mass"),
+        ("jump", "gravity", None),
+        ("jump-human", "loop.delay", None),
+        ("jump-human", "delay", "loop.delay"),
+    ],
+)
+def test_set_takes_a_parameter_by_its_own_name(scenario, name, parameter):
+    changes = {name: 0.03} | ({"controller": "lqr"} if scenario == LOOP else {})
+    assert loading.open_scenario(scenario, changes).system.params[parameter or name] == 0.03
+
+
+def test_set_replaces_or_adds_a_whole_entry():
+    changes = {"sensor.theta1": {"bias": "1 deg"}, "sensor.omega1": {"noise": 0.2}}
+    params = loading.open_scenario(LOOP, changes).system.params
+    assert (params["theta1.bias"], params["omega1.noise"]) == pytest.approx((math.radians(1), 0.2))
+    assert "theta1.noise" not in params
+
+
+def test_a_key_that_would_do_nothing_is_refused():
+    with pytest.raises(lw.InputError, match=r"period is for \[loop\], but the scenario has no \[\[controller"):
+        loading.open_scenario("double-pendulum", {"period": 0.1})
+
+
 @pytest.mark.parametrize(
     ("example", "change", "expected"),
     [

@@ -133,3 +133,12 @@ def test_pulses_written_in_other_ways(derivative, until, integral, backward):
 def test_arithmetic_on_signals():
     signal = 1 - 2 * (signals.step(at=1) - signals.step(at=3))
     assert lw.simulate(INTEGRATOR, until=5, inputs={"u": signal}).final[0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("mass", [signals.table([0, 1], [2, 4], hold=True), 2 * signals.step() + signals.step(2, at=1)])
+def test_a_mass_that_a_signal_gives_is_there_at_the_start(mass):
+    cart = lw.chain([lw.Link.slider(1, motor=True)])
+    run = lw.simulate(cart, until=2, params={"link1.mass": mass}, inputs={"link1.force": 4})
+    assert run.final[1] == pytest.approx(4 / 2 + 4 / 4)
+    with pytest.raises(lw.InputError, match="singular"):
+        lw.simulate(cart, until=2, params={"link1.mass": mass - 2})

@@ -50,6 +50,11 @@ def to_si(key: str, given: object, unit: str) -> float:
     return finite(key, number * _factor(key, given, match["unit"], unit)) if match["unit"] else number
 
 
+def each_to_si(key: str, given: object, unit: str) -> float | list[float]:
+    """One quantity, or a list of them."""
+    return [to_si(key, each, unit) for each in given] if isinstance(given, list) else to_si(key, given, unit)
+
+
 def _root(unit: str, size: float = 1.0) -> Any:
     if unit and not _UNIT.fullmatch(unit):
         raise ValueError(unit)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,20 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linkwork.analysis import tiles as tiling
-from linkwork.analysis.measures import MARGIN, Measure, angles_of, flip_measure, named_measure
+from linkwork.analysis.measures import MARGIN, angles_of, flip_measure, named_measure
+from linkwork.analysis.recipe import Recipe, tightened
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.system import Floats, System
-from linkwork.solve import readout
-from linkwork.solve.job import Job
-from linkwork.solve.launch import launch, thread_count
-from linkwork.solve.progress import Tell, part_of
+from linkwork.solve.launch import thread_count
 from linkwork.solve.requests import Start, prepared, single_job, starts_of, with_signals
-from linkwork.solve.results import find_strains
-from linkwork.solve.settings import RTOL, SOLVING, Settings, checked_settings
-from linkwork.version import __version__
+from linkwork.solve.settings import RTOL, SOLVING, checked_settings
 
-# A pixel is doubtful if a tighter tolerance changes it by more than this share.
-_DOUBT = 0.01
 _OUTLINE_POINTS = 241
 
 
@@ -47,7 +40,7 @@ class Map:
     measure: str
     unit: str
     doubtful: NDArray[np.bool_] | None
-    _recipe: _Recipe
+    _recipe: Recipe
     _resumed: int
 
     def _margins(self) -> tuple[Floats, Floats, Floats] | None:
@@ -59,75 +52,8 @@ class Map:
         return ends[0], ends[1], coarse.margins(coarse.job(np.arange(_OUTLINE_POINTS**2))).reshape(_OUTLINE_POINTS, -1)
 
     def __repr__(self) -> str:
-        return (
-            f"Map({self.measure} over "
-            + " by ".join(f"{len(values):,} {name}" for name, values in self.axes.items())
-            + ")"
-        )
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    """All that it takes to compute any pixel, small enough to be sent with each tile."""
-
-    base: Job
-    axes: dict[str, Floats]
-    measure: Measure
-    skip: bool
-    tighter: Settings | None
-
-    def job(self, pixels: Any) -> Job:
-        system, starts, varied = self.base.system, np.tile(self.base.starts, (len(pixels), 1)), {}
-        rows, columns = np.divmod(pixels, len(next(iter(self.axes.values()))))
-        for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True):
-            if name in system.states:
-                starts[:, system.states.index(name)] = values[index]
-            else:
-                varied[system.positions[name]] = values[index]
-        for index, name in enumerate(system.states):
-            if f"({name} turn)" in system.params:
-                varied[system.positions[f"({name} turn)"]] = 2 * np.pi * np.round(starts[:, index] / (2 * np.pi))
-        table = np.reshape(list(varied.values()), (len(varied), len(pixels))).T
-        # Every pixel meets the same noise, so that the map shows its axes and not its luck.
-        return replace(self.base, starts=starts, places=tuple(varied), varied=table, member_stride=0)
-
-    def margins(self, job: Job) -> Floats:
-        states = np.hstack([job.starts, np.zeros((job.members, len(job.system.modes)))])
-        return readout.read(job, [MARGIN], np.zeros((1, 1)), states[:, None])[:, 0, 0]
-
-    def __call__(self, tile: range, threads: int, tell: Tell | None) -> dict[str, Any]:
-        pixels, values = np.asarray(tile), np.full((2, len(tile)), np.inf)
-        live = ~(self.margins(self.job(pixels)) < 0) if self.skip else np.ones(len(tile), dtype=bool)
-        passes = [self.base.settings, *filter(None, [self.tighter])]
-        for number, settings in enumerate(passes if live.any() else ()):
-            job = replace(self.job(pixels[live]), settings=settings)
-            record = launch(job, threads=threads, tell=tell and part_of(tell, number, len(passes)))
-            if settings.dt:
-                find_strains(job, record)
-            values[number, live] = self.measure.values(job, record)
-        if not self.tighter:
-            return {"values": values[0]}
-        return {"values": values[0], "doubtful": ~np.isclose(values[0], values[1], rtol=_DOUBT, atol=1e-9)}
-
-    def key(self) -> str:
-        base, digest = self.base, hashlib.sha256()
-        if base.system.equations.calls_python:
-            raise InputError(
-                "tiles cannot be kept for a function that is called, since it may change unseen.", key="tiles"
-            )
-        for settings in filter(None, (base.settings, self.tighter)):
-            digest.update(repr(replace(settings, atol=np.ravel(settings.atol).tolist())).encode())
-        measure = (self.measure.events, self.measure.time_unit, self.measure.output, self.skip)
-        names = (
-            base.system.states,
-            base.system.outputs,
-            base.system.positions,
-            [(name, len(x)) for name, x in self.axes.items()],
-        )
-        digest.update(repr((__version__, base.system.equations.digest, measure, names)).encode())
-        for array in (base.starts, base.values, *self.axes.values(), *base.system.arrays):
-            digest.update(array.tobytes())
-        return digest.hexdigest()
+        sizes = " by ".join(f"{len(values):,} {name}" for name, values in self.axes.items())
+        return f"Map({self.measure} over {sizes})"
 
 
 def centres(low: float, high: float, size: int) -> Floats:
@@ -204,13 +130,12 @@ def sweep(
         chosen = named_measure(system, measure, finite("t0", t0), finite("until", until))
     settings = checked_settings(chosen.system, until, t0, **solver)
     base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
-    tighter = _tightened(chosen.system, settings) if check else None
-    recipe = _Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
+    tighter = tightened(chosen.system, settings) if check else None
+    recipe = Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
 
     shape = tuple(len(values) for values in reversed(checked.values()))
-    require_memory(
-        9.0 * shape[0] * shape[1], f"a map of {shape[1]:,} by {shape[0]:,}", "Give fewer values.", key="axes"
-    )
+    what = f"a map of {shape[1]:,} by {shape[0]:,}"
+    require_memory(9.0 * shape[0] * shape[1], what, "Give fewer values.", key="axes")
     results: dict[str, Any] = {"values": np.empty(shape)} | ({"doubtful": np.empty(shape, dtype=bool)} if check else {})
     shelf = None if tiles is None else tiling.Shelf(Path(tiles), recipe.key())
     resumed = tiling.fill(results, recipe, shelf, thread_count(threads), client, progress)
@@ -263,19 +188,3 @@ def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Fl
         for extreme in values[[0, -1]]:
             system.checked(name, extreme)
     return checked
-
-
-def _tightened(system: System, settings: Settings) -> Settings:
-    if settings.dt:
-        return replace(settings, dt=settings.dt / 2, max_steps=2 * settings.max_steps)
-    tolerances: Any = {"rtol": max(settings.rtol / 100, 1e-16), "atol": np.divide(settings.atol, 100)}
-    method = "stiff" if settings.method == "stiff" else None
-    return checked_settings(
-        system,
-        settings.until,
-        settings.t0,
-        method,
-        max_step=settings.max_step,
-        max_steps=4 * settings.max_steps,
-        **tolerances,
-    )

@@ -32,6 +32,14 @@ class Measure:
     time_unit: float = 1.0
     since: float = 0.0
     output: str = ""
+    # The angles that are measured from the whole turn in which they start.
+    turning: tuple[str, ...] = ()
+
+    def params_for(self, starts: Floats) -> dict[str, Floats]:
+        """Its own parameters, for each of these starts."""
+        columns = (starts[:, self.system.states.index(name)] for name in self.turning)
+        turns = (2 * np.pi * np.round(each / (2 * np.pi)) for each in columns)
+        return dict(zip(map(_turn, self.turning), turns, strict=True))
 
     def values(self, job: Job, record: Record) -> Floats:
         """inf where the event never came, and NaN where the run broke down."""
@@ -66,25 +74,32 @@ def angles_of(system: System) -> list[str]:
     return [name for name in system.states if name.startswith("theta")] if "kinetic_energy" in system.outputs else []
 
 
+def _turn(angle: str) -> str:
+    return f"({angle} turn)"
+
+
 def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure:
     """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l."""
-    angles, draft = angles_of(system), Draft.of(system)
-    given = {**system.params, **values}
+    angles, given = angles_of(system), {**system.params, **values}
     length = next((value for name, value in given.items() if name.endswith(".length")), None)
     if not angles or length is None or not given["gravity"] > 0:
         raise InputError("a flip map needs a mechanism with a turning link, under gravity. Name another measure.")
-    known = len(draft.events)
+    flipping = _with_flips(system, bounded=_cannot_gain_energy(system, values))
+    flips, unit = tuple(range(len(system.events), len(flipping.events))), math.sqrt(length / given["gravity"])
+    return Measure(flipping, "flip_time", "sqrt(l/g)", flips, unit, t0, turning=tuple(angles))
+
+
+@functools.lru_cache(maxsize=8)
+def _with_flips(system: System, *, bounded: bool) -> System:
+    """Add an event for each link; and if its energy is `bounded`, the output MARGIN where there can be one."""
+    angles, draft = angles_of(system), Draft.of(system)
     for name in angles:
         # cos(angle / 2) would serve for any start, but a parabola about the turn that it starts in costs less.
-        turn = draft.param(f"({name} turn)", 0.0)
-        draft.events.append(
-            (Trigger(f"({name} flips)", stop_after=1), math.pi**2 - (draft.states[name] - turn) ** 2, None)
-        )
-    barrier = _barrier(draft, angles) if _cannot_gain_energy(system, values) else None
-    if barrier is not None:
+        room = math.pi**2 - (draft.states[name] - draft.param(_turn(name), 0.0)) ** 2
+        draft.events.append((Trigger(f"({name} flips)", stop_after=1), room, None))
+    if bounded and (barrier := _barrier(draft, angles)) is not None:
         draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")
-    flips = tuple(range(known, len(draft.events)))
-    return Measure(draft.finish(), "flip_time", "sqrt(l/g)", flips, math.sqrt(length / given["gravity"]), t0)
+    return draft.finish()
 
 
 def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from linkwork.cli import learning, options, studies
-from linkwork.cli.shared import opened, present
+from linkwork.cli.shared import folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.version import __version__
 
@@ -68,7 +68,7 @@ def run(
     from linkwork.scenario.running import run_scenario
     from linkwork.solve.outcome import Outcome
 
-    out = out or Path("out", Path(scenario).stem)
+    out = out or folder_for(scenario)
     summary = run_scenario(opened(scenario, changes, seed), out, progress=False if quiet else None)
     present(summary, describe_run(summary), out, as_json, quiet)
     if Outcome[summary["outcome"].upper()].failed:
@@ -117,8 +117,8 @@ def map_(
 
     keys = {"size": size, "horizon": horizon, "window": window and list(window), "axes": axes and list(axes)}
     keys |= {"measure": measure, "palette": palette, "check": check or None, "skip": False if no_skip else None}
-    chosen = opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items() if value is not None})
-    out = out or Path("out", f"{Path(scenario).stem}-map")
+    chosen = opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items()})
+    out = out or folder_for(scenario, "-map")
     summary = map_scenario(chosen, out, cluster=cluster, progress=False if quiet else None)
     present(summary, describe_map(summary), out, as_json, quiet)
     if summary["broken"] == summary["pixels"]:
@@ -140,9 +140,8 @@ def compare(
     from linkwork.cli.report import describe_comparison
     from linkwork.scenario.comparing import compare_scenario
 
-    keys = {"compare.trials": trials, "compare.sweep": "" if no_sweep else None}
-    chosen = opened(scenario, changes, seed, {key: value for key, value in keys.items() if value is not None})
-    out = out or Path("out", f"{Path(scenario).stem}-compare")
+    chosen = opened(scenario, changes, seed, {"compare.trials": trials, "compare.sweep": "" if no_sweep else None})
+    out = out or folder_for(scenario, "-compare")
     summary = compare_scenario(chosen, out, progress=False if quiet else None)
     present(summary, describe_comparison(summary), out, as_json, quiet)
     if all(each["broken"] == summary["trials"] for each in summary["controllers"]):

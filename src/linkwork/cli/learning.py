@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from linkwork.cli import options
-from linkwork.cli.shared import opened, present
+from linkwork.cli.shared import folder_for, opened, present
 from linkwork.errors import LinkworkError
 
 
@@ -26,8 +26,8 @@ def tune(
     from linkwork.cli.report import describe_tuning
     from linkwork.scenario.tuning import tune_scenario
 
-    chosen = opened(scenario, changes, seed, {} if generations is None else {"tune.generations": generations})
-    out = out or Path("out", f"{Path(scenario).stem}-tune")
+    chosen = opened(scenario, changes, seed, {"tune.generations": generations})
+    out = out or folder_for(scenario, "-tune")
     summary = tune_scenario(
         chosen, out, firmware=firmware or (), mazes=mazes or (), cluster=cluster, progress=False if quiet else None
     )
@@ -60,15 +60,10 @@ def fit(
     from linkwork.scenario.fitting import fit_scenario
     from linkwork.scenario.overrides import parse
 
-    keys = {
-        "free": free,
-        "time": int(time) if time and time.isdecimal() else time,
-        "rate": rate,
-        "robust": robust or None,
-    }
-    given: dict[str, object] = {f"fit.{key}": value for key, value in keys.items() if value is not None}
+    given: dict[str, object] = {"fit.free": free, "fit.time": int(time) if time and time.isdecimal() else time}
+    given |= {"fit.rate": rate, "fit.robust": robust or None}
     given |= {f"column.{name}": x if isinstance(x, dict) else {"column": x} for name, x in parse(columns or ()).items()}
-    out = out or Path("out", f"{Path(scenario).stem}-fit")
+    out = out or folder_for(scenario, "-fit")
     summary = fit_scenario(opened(scenario, changes, seed, given), data, out)
     present(summary, describe_fit(summary), out, as_json, quiet)
     if not summary["success"]:
@@ -89,6 +84,6 @@ def export(
     """Write a scenario's controller as C99, with no dependency and no heap."""
     from linkwork.scenario.exporting import export_scenario
 
-    out = out or Path("out", f"{Path(scenario).stem}-export")
+    out = out or folder_for(scenario, "-export")
     summary = export_scenario(opened(scenario, changes, None), out, precision, name)
     present(summary, [f"Call {summary['name']}_step every {summary['period']:g} s."], out, as_json, quiet)

@@ -6,7 +6,7 @@ from linkwork.errors import listing, plural
 
 
 def describe_run(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.running import solves_in_words
+    from linkwork.scenario.summaries import solves_in_words
 
     lines = [
         summary["scenario"].get("title"),
@@ -119,33 +119,22 @@ def _describe_study(summary: dict[str, Any]) -> list[str]:
 
 
 def describe_mouse(summary: dict[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        return "" if value is None else f"{value:g}"
+    records = list(map(_mouse_record, summary["runs"]))
+    return aligned(list(records[0]), [list(record.values()) for record in records])
 
-    runs = summary["runs"]
-    rows = [
-        [run["maze"], "yes" if run["reached_goal"] else "no" if run["solvable"] else "no route", run["ending"]]
-        for run in runs
-    ]
-    titles, columns = ["maze", "goal", "ending"], dict[str, list[Any]]()
-    if "statistics" in runs[0]:
+
+def _mouse_record(run: dict[str, Any]) -> dict[str, str]:
+    """For a client: its statistics, and then the drive of its moves if there was one."""
+    goal = "yes" if run["reached_goal"] else "no" if run["solvable"] else "no route"
+    words, figures = {"maze": run["maze"], "goal": goal, "ending": run["ending"]}, dict[str, Any]()
+    drive = run.get("physical", run)
+    if "statistics" in run:
         keys = ("score", "best-run-distance", "best-run-turns", "total-distance", "total-turns")
-        columns = {key: [run["statistics"][key] for run in runs] for key in keys} | {
-            "crashes": [run["crashes"] for run in runs]
-        }
-        runs = [run["physical"] for run in runs]
-        titles, rows = (
-            ([*titles, "driven"], [[*row, run["ending"]] for row, run in zip(rows, runs, strict=True)])
-            if runs[0]
-            else (titles, rows)
-        )
-    if runs[0]:
-        columns |= {
-            f"{key.replace('_', ' ')} (s)": [run[key] for run in runs] for key in ("time", "search_time", "speed_time")
-        }
-    return aligned(
-        [*titles, *columns], [[*row, *(shown(each[n]) for each in columns.values())] for n, row in enumerate(rows)]
-    )
+        figures = {key: run["statistics"][key] for key in keys} | {"crashes": run["crashes"]}
+        words |= {"driven": drive["ending"]} if drive else {}
+    if drive:
+        figures |= {f"{key.replace('_', ' ')} (s)": drive[key] for key in ("time", "search_time", "speed_time")}
+    return words | {title: "" if value is None else f"{value:g}" for title, value in figures.items()}
 
 
 def describe_fit(summary: dict[str, Any]) -> list[str]:

@@ -1,16 +1,32 @@
 """What commands do before and after their own work."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from linkwork.errors import listing
 
 
-def opened(scenario: str, changes: list[str] | None, seed: int | None, keys: dict[str, Any] | None = None) -> Any:
-    from linkwork.scenario import loading, overrides
+def changes_of(
+    assignments: list[str] | None, seed: int | None, keys: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Those of --set, and then the `keys` that other options stand for. An option that was not given is None."""
+    from linkwork.scenario.overrides import parse
 
-    keys = (keys or {}) | ({} if seed is None else {"seed": seed})
-    return loading.open_scenario(scenario, overrides.parse(changes or ()) | keys)
+    given = {**(keys or {}), "seed": seed}
+    return parse(assignments or ()) | {key: value for key, value in given.items() if value is not None}
+
+
+def opened(
+    scenario: str, assignments: list[str] | None, seed: int | None, keys: Mapping[str, Any] | None = None
+) -> Any:
+    from linkwork.scenario.loading import open_scenario
+
+    return open_scenario(scenario, changes_of(assignments, seed, keys))
+
+
+def folder_for(scenario: str, suffix: str = "") -> Path:
+    return Path("out", Path(scenario).stem + suffix)
 
 
 def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:

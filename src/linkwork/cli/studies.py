@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from linkwork.cli import options
-from linkwork.cli.shared import present
+from linkwork.cli.shared import changes_of, present
 from linkwork.errors import InputError, LinkworkError
 
 
@@ -42,19 +42,9 @@ def jump(
     from linkwork.scenario import jumping
 
     given: dict[str, Any] = {"gains": gains, "study": study or None, "weights": weights, "step_weights": step_weights}
-    given |= {
-        "start_gains": start_gains,
-        "budget": budget,
-        "start": start,
-        "mass": mass,
-        "height": height,
-        "seed": seed,
-    }
-    given |= {"delay": delay, "stiff_foot": stiff_foot or None, "force_plate": force_plate}
-    if changes:
-        from linkwork.scenario.overrides import parse
-
-        given["set"] = parse(changes)
+    given |= {"start_gains": start_gains, "budget": budget, "start": start, "mass": mass, "height": height}
+    given |= {"seed": seed, "delay": delay, "stiff_foot": stiff_foot or None, "force_plate": force_plate}
+    given |= {"set": changes_of(changes, None) if changes else None}
     out, given = out or Path("out", f"jump-{model}"), {key: x for key, x in given.items() if x is not None}
     summary = jumping.jump(model, given, out, pictures=not no_pictures, progress=False if quiet else None)
     present(summary, describe_jump(summary), out, as_json, quiet)
@@ -80,15 +70,14 @@ def mouse(
 ) -> None:
     """A micromouse in a maze: ours, your own C firmware, or an mms client."""
     from linkwork.cli.report import describe_mouse
-    from linkwork.scenario import contest, overrides
+    from linkwork.scenario import contest
     from linkwork.studies.mouse.firmware import FAILURES
 
     if (firmware and mms is not None) or (physical and mms is None):
         raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
-    chosen = contest.open_mouse(scenario, overrides.parse(changes or ()) | ({} if seed is None else {"seed": seed}))
-    held = contest.Contest(
-        chosen, contest.mazes_of(mazes or (), generate, chosen.document.seed), time_limit, False if quiet else None
-    )
+    chosen = contest.open_mouse(scenario, changes_of(changes, seed))
+    courses = contest.mazes_of(mazes or (), generate, chosen.document.seed)
+    held = contest.Contest(chosen, courses, time_limit, False if quiet else None)
     folder = held.folder(out := out or Path("out", "mouse"))
     entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
     summary = held.write(entries, folder, pictures=not no_pictures)

@@ -10,7 +10,7 @@ from linkwork.control.hardware import Actuator, Sensor
 from linkwork.control.identifying import identify
 from linkwork.control.iterative import Iterative
 from linkwork.control.linear import Linear
-from linkwork.control.loops import loop_gain, margins
+from linkwork.control.loops import loop_gain
 from linkwork.control.mpc import MPC
 from linkwork.control.neural import Policy
 from linkwork.control.nmpc import NonlinearMPC
@@ -22,6 +22,7 @@ from linkwork.control.riccati import kalman, lqr
 from linkwork.control.robust import HInfinity, mixed_sensitivity, robustness
 from linkwork.control.scores import performance
 from linkwork.control.solving import solves
+from linkwork.control.stability import margins
 from linkwork.control.steps import step_metrics
 from linkwork.control.swing import SwingUp
 

@@ -53,9 +53,7 @@ class Knowledge:
         self.command = np.array([point[len(plant.states) + plant.inputs.index(name)] for name in law.drives])
         self.predicts = bool(predict and channel.delay)
         self.period = law.nominal_period
-        self._whole, self._part = (
-            split_delay(self.period, channel.delay.nominal) if predict and channel.delay else (0, 0.0)
-        )
+        self._whole, self._part = split_delay(self.period, law.nominal_delay) if self.predicts else (0, 0.0)
 
     def model(self, outputs: Sequence[str] | None = None) -> Linear:
         return linearise(self.plant, self.about, inputs=self.law.drives, outputs=outputs)

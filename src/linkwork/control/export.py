@@ -17,6 +17,8 @@ from linkwork.model.system import System
 from linkwork.native import graph
 from linkwork.native.spelling import Identifiers, Speller, comment
 
+_WRAPPER = textwrap.TextWrapper(120, " " * 8, " " * 12, break_long_words=False, break_on_hyphens=False)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -72,18 +74,8 @@ class _Writer:
             raise InputError(
                 "to be exported, each controller's period must be a multiple of the shortest.", key="period"
             )
-        self.symbols = [
-            draft.t,
-            *map(
-                column,
-                (
-                    (readings | draft.inputs).values(),
-                    draft.modes.values(),
-                    draft.params.values(),
-                    (each for each, _ in draft.constants),
-                ),
-            ),
-        ]
+        t, _, modes, inputs, params, constants = draft.symbols()
+        self.symbols = [t, column([*readings.values(), inputs]), modes, params, constants]
         self.updates = [self._update(channel) for channel in self.channels]
         used = {node.detail for _, update in self.updates for node in update.nodes if node.op == "input"}
         self.fields = {
@@ -186,17 +178,7 @@ const {name}_settings {name}_defaults = {{
             [float(value) for _, value in draft.constants],
         ]
         lines = speller.assignments(update, leaves, [f"state->{self.state[mode]}" for mode in modes])
-        wrapped = (
-            textwrap.fill(
-                line,
-                120,
-                initial_indent=" " * 8,
-                subsequent_indent=" " * 12,
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-            for line in lines
-        )
+        wrapped = map(_WRAPPER.fill, lines)
         every = round(period / self.period)
         return "\n".join([f"    if (state->ticks % {every} == 0) {{" if every > 1 else "    {", *wrapped, "    }\n"])
 

@@ -70,11 +70,8 @@ class OnState(Controller):
         for number, (drive, row) in enumerate(zip(law.drives, gain, strict=True)):
             stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
             units = [law.unit("gain", law.plant.units.get(name, ""), number) for name in names]
-            rows.append(
-                column(
-                    law.param(f"{stem}.{name}", k, unit=unit) for name, k, unit in zip(names, row, units, strict=False)
-                ).T
-            )
+            entries = zip(names, row, units, strict=False)
+            rows.append(column(law.param(f"{stem}.{name}", k, unit=unit) for name, k, unit in entries).T)
         return ca.vertcat(*rows)
 
     def _regulated(
@@ -174,6 +171,9 @@ class LQR(OnState):
         others = dict.fromkeys(plant.outputs, np.empty(0)) | dict(zip(model.outputs, model.C, strict=True))
         return weight_matrix(key, cost, model.states, others)
 
+    def _input_weights(self, law: Law) -> Floats:
+        return weight_matrix("input_cost", self.input_cost, law.drives, definite=True)
+
     def _gain(self, knowledge: Knowledge) -> Floats:
         return self._optimum(knowledge).gain
 
@@ -183,9 +183,8 @@ class LQR(OnState):
         if self.integral_cost is not None:
             if not self._tracked:
                 raise InputError("integral_cost needs track, to say what is integrated.", key="integral_cost")
-            q = scipy.linalg.block_diag(
-                q, weight_matrix("integral_cost", self.integral_cost, self._tracked, definite=True)
-            )
+            on_integrals = weight_matrix("integral_cost", self.integral_cost, self._tracked, definite=True)
+            q = scipy.linalg.block_diag(q, on_integrals)
             model = _with_integrals(model, knowledge.model(self._tracked))
         return lqr(model, state_cost=q, input_cost=self.input_cost)
 

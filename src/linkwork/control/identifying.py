@@ -20,12 +20,8 @@ def identify(
     (predictor-based subspace identification), which holds for data from a closed loop too.
     """
     columns = [numbers(name, each) for name, each in (*inputs.items(), *outputs.items())]
-    if (
-        not (inputs and outputs)
-        or len({each.shape for each in columns}) > 1
-        or columns[0].ndim != 1
-        or not np.isfinite(columns).all()
-    ):
+    alike = inputs and outputs and len({each.shape for each in columns}) == 1
+    if not (alike and columns[0].ndim == 1 and np.isfinite(columns).all()):
         raise InputError("inputs and outputs must each have columns of finite numbers, all of one length.")
     scales = np.maximum(np.sqrt(np.mean(np.square(columns), axis=1)), 1e-300)
     both, m = np.transpose(columns) / scales, len(inputs)
@@ -40,27 +36,12 @@ def identify(
             "the data do not tell the inputs from the states. Add noise or a chirp to each input, and log again."
         )
     a, b = np.hsplit(_fitted(causes, x[1:]), [x.shape[1]])
-    names, period, (per_input, per_output) = (
-        {"inputs": list(inputs), "outputs": list(outputs)},
-        positive("period", period),
-        np.split(scales, [m]),
-    )
+    per_input, per_output = scales[:m], scales[m:, None]
+    shared: Any = {"inputs": list(inputs), "outputs": list(outputs), "period": positive("period", period)}
     if order is None:
-        return Linear(
-            per_output[:, None] * a / per_output,
-            per_output[:, None] * b / per_input,
-            period=period,
-            states=list(outputs),
-            **names,
-        )
-    return Linear(
-        a,
-        b / per_input,
-        per_output[:, None] * _fitted(x, y),
-        period=period,
-        states=[f"state{n + 1}" for n in range(len(a))],
-        **names,
-    )
+        return Linear(per_output * a / per_output.T, per_output * b / per_input, states=list(outputs), **shared)
+    states = [f"state{n + 1}" for n in range(len(a))]
+    return Linear(a, b / per_input, per_output * _fitted(x, y), states=states, **shared)
 
 
 def _fitted(causes: Floats, effects: Floats) -> Any:

@@ -112,6 +112,10 @@ class Law:
         """The period that designs are made for; zero in a continuous loop."""
         return self.channel.period.nominal if self.channel.period else 0.0
 
+    @property
+    def nominal_delay(self) -> float:
+        return self.channel.delay.nominal if self.channel.delay else 0.0
+
     def single(self, measure: str) -> Expression:
         """The reading of a controller that has one measurement and one command. Its unit goes into the settings'."""
         if len(self.drives) != 1:

@@ -14,13 +14,15 @@ from linkwork.control.feedback import LQR
 from linkwork.control.hardware import Limits, ends_of
 from linkwork.control.law import Law
 from linkwork.control.linear import Linear
-from linkwork.control.riccati import Weights, weight_matrix
+from linkwork.control.riccati import Weights
 from linkwork.control.solving import Optimiser
 from linkwork.errors import InputError, count
 from linkwork.model.draft import Expression, column
 from linkwork.model.system import Floats
 
 MOST_STEPS = 500
+
+_DAQP: dict[str, Any] = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +46,11 @@ class Predictive(LQR):
             raise InputError("integral_cost and discrete are not for MPC.", key="integral_cost")
         if count("horizon", self.horizon) > MOST_STEPS:
             raise InputError(f"horizon is {self.horizon:,} periods, and the limit is {MOST_STEPS}.", key="horizon")
-        last = (
-            self._optimum(knowledge).solution
-            if self.terminal_cost is None
-            else self._state_weights(knowledge, "terminal_cost")
-        )
-        return (
-            self._state_weights(knowledge),
-            weight_matrix("input_cost", self.input_cost, knowledge.law.drives, definite=True),
-            last,
-        )
+        if self.terminal_cost is None:
+            last = self._optimum(knowledge).solution
+        else:
+            last = self._state_weights(knowledge, "terminal_cost")
+        return self._state_weights(knowledge), self._input_weights(knowledge.law), last
 
     def _bounded(self) -> tuple[list[str], Floats]:
         """The names, and their bounds as (lower or upper, steps, names)."""
@@ -87,9 +84,7 @@ class MPC(Predictive):
         knowledge = self._knowledge(law)
         with law.designing():
             weights, (names, ends) = self._weights(knowledge), self._bounded()
-            model = (
-                knowledge.model(names).sampled(knowledge.period) if names else knowledge.plain.sampled(knowledge.period)
-            )
+            model = (knowledge.model(names) if names else knowledge.plain).sampled(knowledge.period)
             if model.D.any():
                 raise InputError("bounds has a signal that moves with the command. Limit the command.", key="bounds")
         levels = knowledge.levels(names) if names else np.empty(0)
@@ -121,21 +116,11 @@ class Program(Optimiser):
         self._free, self._effect = np.hsplit(np.vstack([*commands, *outputs]), [n])
         self._scales = np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)
         # For the fallback, a bounded output may be moved by a slack at each step, at a great cost.
-        slack = (
-            np.eye(len(self._effect))[:, steps * m :]
-            * 1e-3
-            * np.tile(self._scales[steps * m :].reshape(steps, -1).max(axis=0), steps)
-        )
+        sizes = np.tile(self._scales[steps * m :].reshape(steps, -1).max(axis=0), steps)
+        slack = np.eye(len(self._effect))[:, steps * m :] * 1e-3 * sizes
         self._rows = [ca.DM(each / self._scales[:, None]) for each in (self._effect, np.hstack([self._effect, slack]))]
-        self._solvers = [
-            ca.conic(
-                "qp",
-                "daqp",
-                {"h": ca.Sparsity.diag(rows.size2()), "a": rows.sparsity()},
-                {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}},
-            )
-            for rows in self._rows
-        ]
+        patterns = ({"h": ca.Sparsity.diag(rows.size2()), "a": rows.sparsity()} for rows in self._rows)
+        self._solvers = [ca.conic("qp", "daqp", pattern, _DAQP) for pattern in patterns]
 
     def plan(self, arguments: Floats) -> tuple[Floats, bool]:
         """All the commands, as (steps, inputs)."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
+from linkwork.control.estimating import Knowledge
 from linkwork.control.feedback import LQR
 from linkwork.control.hardware import Limits, ends_of
 from linkwork.control.law import Law
@@ -58,28 +61,17 @@ def plan(
         weight_matrix("state_cost", state_cost, plant.states),
         weight_matrix("input_cost", input_cost, drives, definite=True),
     )
-    ends = np.array(
-        [ends_of(f"bounds.{name}", each) for name, each in bounds.items()] + [(-np.inf, np.inf)] * len(start)
-    )
+    bounded = [ends_of(f"bounds.{name}", each) for name, each in bounds.items()]
+    ends = np.array(bounded + [(-np.inf, np.inf)] * len(start))
     ends = np.tile(ends.T[:, None], (1, len(t) - 1, 1))
     ends[:, -1, len(bounds) :] = model.state
-    shooting = Shooting(
-        model,
-        t[1],
-        len(t) - 1,
-        (q + 1e-6 * r.min(where=r > 0, initial=np.inf) * np.eye(len(q)), r, 0 * q),
-        [*bounds, *plant.states],
-        "ipopt",
-    )
+    weights = q + 1e-6 * r.min(where=r > 0, initial=np.inf) * np.eye(len(q)), r, 0 * q
+    shooting = Shooting(model, t[1], len(t) - 1, weights, [*bounds, *plant.states], "ipopt")
+    known, resting = np.hstack([start, model.state, model.command]), np.tile(model.command, (len(t) - 1, 1))
     room = [np.full((len(t) - 1, len(drives)), end) for end in ends_of("limits", limits)]
     for attempt in range(_ATTEMPTS):  # A straight line, and then with a growing swing laid over it.
-        guess = (
-            np.linspace(start, model.state, len(t))
-            + 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))[:, None]
-        )
-        x, u, solved = shooting(
-            np.hstack([start, model.state, model.command]), guess, np.tile(model.command, (len(t) - 1, 1)), room, ends
-        )
+        swing = 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))
+        x, u, solved = shooting(known, np.linspace(start, model.state, len(t)) + swing[:, None], resting, room, ends)
         if solved:
             return Trajectory(t, x, u)
     raise LinkworkError(
@@ -101,36 +93,29 @@ class Planned(LQR):
     bounds: Mapping[str, Limits] | None = None
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge, _ = self._knowledge(law), law.period
+        knowledge = self._knowledge(law)
+        law.require_samples()
         with law.designing():
-            if self.track or self.observer or self.predict or self.integral_cost is not None:
-                raise InputError("it reads the whole state, and takes no track, observer, predict or integral_cost.")
-            periods = max(1, round(positive("duration", self.duration) / knowledge.period))
-            share = -(-periods // 100)  # The periods in one step of the plan.
-            steps, plant = -(-periods // share), knowledge.plant
-            way = plan(
-                plant,
-                knowledge.about,
-                steps * share * knowledge.period,
-                steps=steps,
-                drives=law.drives,
-                limits=self.effort,
-                bounds=self.bounds,
-            )
-            weights = (
-                self._state_weights(knowledge),
-                weight_matrix("input_cost", self.input_cost, law.drives, definite=True),
-            )
-            optimum = self._optimum(knowledge)
+            table = self._table(knowledge)
+        (n, m), width = (len(knowledge.state), len(law.drives)), table.shape[1]
+        first = law.draft.array(table.ravel()) + width * ca.fmin(law.channel.sample, len(table) - 1)
+        x, u, gain = ca.vertsplit(column(foreign.read(first + each) for each in range(width)), [0, n, n + m, width])
+        return ca.vertsplit(u - ca.reshape(gain, m, n) @ (column(map(law.read, knowledge.plant.states)) - x))
+
+    def _table(self, knowledge: Knowledge) -> Floats:
+        """A row for each period, with the state, the command and the gain. The last holds for ever."""
+        if self.track or self.observer or self.predict or self.integral_cost is not None:
+            raise InputError("it reads the whole state, and takes no track, observer, predict or integral_cost.")
+        plant, law, period = knowledge.plant, knowledge.law, knowledge.period
+        periods = max(1, round(positive("duration", self.duration) / period))
+        share = math.ceil(periods / 100)  # The periods in one step of the plan.
+        steps = math.ceil(periods / share)
+        options: Any = {"steps": steps, "drives": law.drives, "limits": self.effort, "bounds": self.bounds}
+        way = plan(plant, knowledge.about, steps * share * period, **options)
+        q, r, optimum = self._state_weights(knowledge), self._input_weights(law), self._optimum(knowledge)
         model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
-        rows = _schedule(model, stepped(model, knowledge.period), way, share, *weights, optimum.solution)
-        table = np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])
-        first = law.draft.array(table.ravel()) + table.shape[1] * ca.fmin(law.channel.sample, len(table) - 1)
-        n, m = len(model.state), len(model.command)
-        x, u, gain = ca.vertsplit(
-            column(foreign.read(first + each) for each in range(table.shape[1])), [0, n, n + m, table.shape[1]]
-        )
-        return ca.vertsplit(u - ca.reshape(gain, m, n) @ (column(map(law.read, plant.states)) - x))
+        rows = _schedule(model, stepped(model, period), way, share, q, r, optimum.solution)
+        return np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])
 
 
 def _schedule(

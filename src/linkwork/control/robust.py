@@ -14,8 +14,9 @@ from linkwork.control.compensators import filtered
 from linkwork.control.hardware import Actuator
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
-from linkwork.control.loops import Margins, loop_gains, margins
+from linkwork.control.loops import loop_gains
 from linkwork.control.operating import About, levels, linearise
+from linkwork.control.stability import Margins, margins
 from linkwork.control.wiring import Controllers
 from linkwork.errors import InputError, extra, finite, listing, positive, warn
 from linkwork.model.draft import Expression
@@ -86,37 +87,33 @@ class HInfinity(Controller):
     ranges: Mapping[str, tuple[float, float]] | None = None
 
     def _command(self, law: Law) -> list[Expression]:
-        reading, plant, period = law.single(self.measure), law.plant, law.channel.period
-        delay = law.channel.delay.nominal if law.channel.delay else 0.0
+        reading = law.single(self.measure)
         with law.designing():
-            corner, error, effort, peak, floor = (
-                positive(key, getattr(self, key)) for key in ("bandwidth", "error", "effort", "peak", "floor")
-            )
-            model, late = (
-                linearise(plant, self.about, inputs=law.drives, outputs=[self.measure]),
-                delay + (period.nominal / 2 if period else 0),
-            )
-            model = replace(model, B=model.B * effort / error, D=model.D * effort / error)
-            found = mixed_sensitivity(
-                Linear.from_transfer([-late, 2], [late, 2]).then(model)
-                if late
-                else model,  # Padé's first approximation.
-                sensitivity=Linear.from_transfer([1 / peak, corner], [1, corner * floor]),
-                # The effort costs more far above the bandwidth, so that the controller rolls off.
-                effort=Linear.from_transfer([1 / (20 * corner), 1], [1 / (2000 * corner), 1]),
-            )
-            self._check(law, period and period.nominal, delay)
+            found, scale = self._designed(law)
+            self._check(law)
         law.param("norm", found.norm)
-        level, command = levels(plant, self.about, [self.measure, *law.drives])
+        level, command = levels(law.plant, self.about, [self.measure, *law.drives])
         miss = law.target(level if self.target is None else self.target) - reading
-        return [
-            law.draft.constant(command) + law.draft.constant(effort / error) * filtered(law, found.controller, miss)[0]
-        ]
+        return [law.draft.constant(command) + law.draft.constant(scale) * filtered(law, found.controller, miss)[0]]
 
-    def _check(self, law: Law, period: Any, delay: float) -> None:
+    def _designed(self, law: Law) -> tuple[Synthesis, float]:
+        """The design is for commands in units of the scale that is returned with it."""
+        keys = ("bandwidth", "error", "effort", "peak", "floor")
+        corner, error, effort, peak, floor = (positive(key, getattr(self, key)) for key in keys)
+        model = linearise(law.plant, self.about, inputs=law.drives, outputs=[self.measure])
+        model = replace(model, B=model.B * effort / error, D=model.D * effort / error)
+        if late := law.nominal_delay + law.nominal_period / 2:
+            model = Linear.from_transfer([-late, 2], [late, 2]).then(model)  # Padé's first approximation.
+        on_error = Linear.from_transfer([1 / peak, corner], [1, corner * floor])
+        # The effort costs more far above the bandwidth, so that the controller rolls off.
+        on_effort = Linear.from_transfer([1 / (20 * corner), 1], [1 / (2000 * corner), 1])
+        return mixed_sensitivity(model, sensitivity=on_error, effort=on_effort), effort / error
+
+    def _check(self, law: Law) -> None:
         if self.ranges:
             own = replace(self, ranges=None, target=None, drives=law.drives, period=None, delay=None)
-            found = robustness(law.plant, own, self.ranges, period=period, delay=delay, about=self.about)
+            timing: Any = {"period": law.nominal_period or None, "delay": law.nominal_delay}
+            found = robustness(law.plant, own, self.ranges, about=self.about, **timing)
             if not found.margins.stable:
                 warn(f"{law.name} is unstable with {listing(f'{name} = {x:g}' for name, x in found.worst.items())}.")
 

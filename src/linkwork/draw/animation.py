@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from linkwork.draw import style, video
 from linkwork.draw.cast import Cast, Drawable
+from linkwork.draw.fonts import add_fallback
 from linkwork.draw.playback import check_animation
 from linkwork.draw.stage import Stage
 from linkwork.errors import InputError
@@ -62,7 +63,7 @@ def animate(
     ticks = video.gif_ticks(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
     film = _Film(cast, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace, side_by_side)
     film.caption(title, speed)
-    style.share_fonts(film.canvas.figure)
+    add_fallback(film.canvas.figure)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
             video.write_gif(partial, film.frames(bar), ticks, np.vstack([cast.colours, film.trail_colours]))
@@ -160,6 +161,7 @@ class _View:
     def tell_of_end(self, time: float) -> None:
         if self._ending and time >= self._stage.cast.groups[0].end:
             words = self.axes.text(0.98, 0.01, style.plain(self._ending), transform=self.axes.transAxes, ha="right")
+            add_fallback(words)
             self.axes.draw_artist(words)
             self._ending = ""
 

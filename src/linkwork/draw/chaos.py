@@ -54,13 +54,7 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
     axes.pcolorfast(*frame, pixels)
     axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up), box_aspect=1)
     entries += _draw_barrier(axes, result)
-    bar = figure.colorbar(
-        ScalarMappable(norm, colours),
-        ax=axes,
-        fraction=0.045,
-        pad=0.02,
-        format="{x:,g}",
-    )
+    bar = figure.colorbar(ScalarMappable(norm, colours), ax=axes, fraction=0.045, pad=0.02, format="{x:,g}")
     bar.set_label(style.with_unit(result.measure.replace("_", " "), result.unit.replace("sqrt", "√")))
     if entries:
         style.legend(axes, *zip(*entries, strict=True))
@@ -130,12 +124,15 @@ def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> No
     """As a camera would see a light on the tip: brighter where it lingers."""
     axes, points = figure.add_subplot(), []
     for group in cast.groups:
-        names = [
-            str(name) for name in next(each for each in scene_of(group.system, phase) if each.kind == "trace").start
-        ]
-        points.append(
-            group.read(names, np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size)).reshape(-1, 2)
+        if not (traces := [shape for shape in scene_of(group.system, phase) if shape.kind == "trace"]):
+            raise InputError(
+                "exposure needs a trace, and this scene has none. Name two values, with phase.", key="exposure"
+            )
+        names, times = (
+            list(map(str, traces[0].start)),
+            np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size),
         )
+        points.append(group.read(names, times).reshape(-1, 2))
     path = np.concatenate(points)
     path = path[np.isfinite(path).all(axis=1)]
     if not len(path):
@@ -143,12 +140,8 @@ def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> No
     to_scale = bool(cast.system.scene) and not phase
     middle, sizes = (path.max(axis=0) + path.min(axis=0)) / 2, np.ptp(path, axis=0)
     sizes = np.where(sizes > 0, sizes, 1.0) if not to_scale else np.full(2, sizes.max() or 1.0)
-    light, x, y = np.histogram2d(
-        path[:, 0],
-        path[:, 1],
-        bins=_EXPOSURE_BINS,
-        range=np.column_stack([middle - 0.53 * sizes, middle + 0.53 * sizes]),
-    )
+    frame = np.column_stack([middle - 0.53 * sizes, middle + 0.53 * sizes])
+    light, x, y = np.histogram2d(path[:, 0], path[:, 1], bins=_EXPOSURE_BINS, range=frame)
     film = 1 - np.exp(-light.T / np.percentile(light[light > 0], 85))  # Film saturates.
     axes.imshow(film, cmap="inferno", origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", vmin=0, vmax=1)
     labels = ("x (m)", "y (m)") if to_scale else [style.caption(cast.system, name) for name in names]

@@ -20,6 +20,7 @@ from linkwork.draw.cast import Cast
 from linkwork.draw.figures import new_figure
 from linkwork.draw.stage import Stage
 from linkwork.errors import InputError
+from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 
 Panels = Sequence[str | Sequence[str]]
@@ -72,9 +73,7 @@ def draw_runs(
 
 
 def _checked_panels(show: Panels) -> list[list[str]]:
-    panels = [
-        [panel] if isinstance(panel, str) else list(panel) for panel in ([show] if isinstance(show, str) else show)
-    ]
+    panels = [as_names(panel) for panel in ([show] if isinstance(show, str) else show)]
     if not 1 <= len(panels) <= MOST_PANELS or not all(panels):
         raise InputError(f"show must list from 1 to {MOST_PANELS} panels, each with a name in it.", key="show")
     return panels
@@ -103,12 +102,9 @@ def _draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None, trust: Tr
     stage = Stage(cast, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
     stage.mount(axes)
     trusted = int(((trail - trust.horizon) * (end - start) <= 0).sum()) if trust else len(trail)
-    # In a crowd the trails would hide the mechanisms.
-    for part, tints in (
-        ()
-        if stage.to_scale and cast.size > 50
-        else ((slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), stage.trail_colours()))
-    ):
+    parts = [(slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), stage.trail_colours())]
+    crowded = stage.to_scale and cast.size > 50  # The trails would hide the mechanisms.
+    for part, tints in () if crowded else parts:
         lines = LineCollection(stage.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / cast.size**0.3, zorder=2)
         axes.add_collection(lines, autolim=False)
     stage.pose(-1)

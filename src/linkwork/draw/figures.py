@@ -7,6 +7,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from linkwork.draw import style
+from linkwork.draw.fonts import add_fallback
 from linkwork.errors import unknown
 from linkwork.store import atomic
 
@@ -25,7 +26,7 @@ def new_figure(path: str | os.PathLike[str] | None, width: float, height: float)
 def finish(figure: Figure, path: str | os.PathLike[str] | None, title: str | None, dpi: float = 130) -> Figure:
     if title:
         figure.suptitle(style.plain(title), fontsize=14, wrap=True)
-    style.share_fonts(figure)
+    add_fallback(figure)
     if path is not None:
         with atomic(path) as partial:
             figure.savefig(partial, dpi=dpi)

@@ -1,18 +1,12 @@
 """The look that all pictures share."""
 
-import contextlib
-import functools
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rcParams
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
-from matplotlib.font_manager import findSystemFonts, fontManager
-from matplotlib.text import Text
 
 from linkwork.model.system import Floats, System
 
@@ -20,7 +14,6 @@ from linkwork.model.system import Floats, System
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#555555")
 # For up to four more things.
 _MORE = ("#A6761D", "#66A61E", "#E7298A", "#1B2A6B")
-_JAPANESE = ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic", "IPAGothic")
 INK, FAINT = "#222222", "#E4E4E4"
 
 
@@ -31,23 +24,8 @@ def colours(count: int) -> Floats:
     return colormaps["viridis"](np.linspace(0, 0.9, count))
 
 
-@functools.cache
-def _japanese_font() -> str | None:
-    """Matplotlib lists the fonts once, so one that was installed later is looked for in the system's folders."""
-    known = {font.fname for font in fontManager.ttflist}
-    for path in set(findSystemFonts()) - known:
-        with contextlib.suppress(OSError, RuntimeError, ValueError):
-            fontManager.addfont(path)
-    return next((name for name in _JAPANESE if name in fontManager.get_font_names()), None)
-
-
 def plain(text: object) -> str:
-    """Keep Matplotlib from reading a user's text as mathematics; and if it has Japanese, add a font to fall back on."""
-    if re.search("[\u3000-\u9fff\uff00-\uffef]", str(text)) and _japanese_font() not in (
-        None,
-        *rcParams["font.family"],
-    ):
-        rcParams["font.family"] = [*rcParams["font.family"], _japanese_font()]
+    """Keep Matplotlib from reading a user's text as mathematics."""
     return str(text).replace("$", r"\$")
 
 
@@ -84,11 +62,3 @@ def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
         handletextpad=0.3,
         columnspacing=1.2,
     )
-
-
-def share_fonts(figure: Figure) -> None:
-    """Texts that were made before `plain` added a font get it too."""
-    if len(rcParams["font.family"]) > 1:
-        for text in figure.findobj(Text):
-            if not text.get_text().isascii():
-                text.set_fontfamily(rcParams["font.family"])

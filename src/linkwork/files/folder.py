@@ -73,6 +73,7 @@ class ResultFolder:
                 yield aside
                 summary["files"] = {path.name: _fingerprint(path) for path in sorted(aside.iterdir())}
                 (aside / SUMMARY).write_text(to_json(summary), encoding="utf-8")
+                self._names += summary["files"]  # Also those that could not be foreseen.
                 for name in self._check() - {SUMMARY}:
                     (self.path / name).unlink()
                 # The summary goes first, so that no file of ours is ever there without being listed.

@@ -36,7 +36,7 @@ class Table:
         flaws: Mapping[int, str] | None = None,
     ) -> None:
         self.source, self._rows, self._lines, self._flaws = source, rows, lines, flaws or {}
-        self._titles, self.units = list(titles), dict[str, str]()
+        self.titles, self.units = list(titles), dict[str, str]()
         for number, title in enumerate(titles, start=1):
             parts = re.fullmatch(
                 r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", title := unicodedata.normalize("NFKC", title).strip()
@@ -62,7 +62,7 @@ class Table:
     def position(self, key: str | int) -> int:
         if isinstance(key, int | np.integer) and -len(self.names) <= key < len(self.names):
             return int(key) % len(self.names)
-        for names in (self.names, self._titles, [name.lower() for name in self.names]):
+        for names in (self.names, self.titles, [name.lower() for name in self.names]):
             if key in names:
                 return names.index(key)
         raise InputError(f"{self.source}: {unknown('column', key, self.names)}", key="column")
@@ -90,6 +90,10 @@ class Table:
                 f'{self.place(int(blank.argmax()))} has no number for "{self.names[self.position(key)]}".', key="file"
             )
         return column
+
+    def converted(self, key: str | int, unit: str) -> Floats:
+        """The same, from the unit in its title to this one."""
+        return self.whole(key) * factor(self.names[self.position(key)], self.unit(key), unit)
 
     def seconds(self, key: str | int) -> Floats:
         """A column of times, which must not run backward."""

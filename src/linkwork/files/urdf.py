@@ -107,42 +107,36 @@ def _inertial(link: Any) -> Inertial:
 
 
 def _joint(joint: Any, links: dict[str, Inertial], driven: set[str]) -> Joint:
+    def number(tag: str, key: str) -> float:
+        return float(_numbers(joint, tag, key, [0.0])[0])
+
     name, kind = joint.get("name"), joint.get("type")
     if kind not in _KINDS or joint.find("mimic") is not None:
-        raise InputError(
-            f'joint "{name}" is {"a mimic" if kind in _KINDS else kind}. Joints may be {", ".join(_KINDS)}.'
-        )
+        found = "a mimic" if kind in _KINDS else kind
+        raise InputError(f'joint "{name}" is {found}. Joints may be {", ".join(_KINDS)}.')
     parent, child = (None if (each := joint.find(tag)) is None else each.get("link") for tag in ("parent", "child"))
     for link in (parent, child):
         if link not in (*links, "world"):
             raise InputError(f'joint "{name}": {unknown("link", link, links)}')
-    axis, limit = _numbers(joint, "axis", "xyz", [1.0, 0.0, 0.0]), joint.find("limit")
+    axis = _numbers(joint, "axis", "xyz", [1.0, 0.0, 0.0])
     if kind != "fixed" and not axis.any():
         raise InputError(f'joint "{name}" has an axis of zero.')
-    keys = (
-        ("dynamics", "damping"),
-        ("dynamics", "friction"),
-        ("limit", "lower"),
-        ("limit", "upper"),
-        ("limit", "effort"),
-    )
-    damping, friction, lower, upper, effort = (float(_numbers(joint, *key, [0.0])[0]) for key in keys)
-    limits = (lower, upper) if kind != "continuous" and limit is not None and (lower, upper) != (0, 0) else None
+    lower, upper = number("limit", "lower"), number("limit", "upper")
+    limits = (lower, upper) if kind != "continuous" and (lower, upper) != (0, 0) else None
     if limits and lower > upper:
         raise InputError(f'joint "{name}" has a lower limit of {lower:g}, above its upper one of {upper:g}.')
-    axis = axis / (np.linalg.norm(axis) or 1)
     return Joint(
-        name,
-        kind,
-        str(parent),
-        str(child),
-        _origin(joint, "origin"),
-        axis,
-        damping,
-        friction,
-        limits,
-        effort,
-        not driven or name in driven,
+        name=name,
+        kind=kind,
+        parent=str(parent),
+        child=str(child),
+        origin=_origin(joint, "origin"),
+        axis=axis / (np.linalg.norm(axis) or 1),
+        damping=number("dynamics", "damping"),
+        friction=number("dynamics", "friction"),
+        limits=limits,
+        effort=number("limit", "effort"),
+        driven=not driven or name in driven,
     )
 
 

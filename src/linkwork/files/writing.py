@@ -3,6 +3,9 @@
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from linkwork.model.system import Floats
 
@@ -28,3 +31,7 @@ def write_csv(path: Path, names: Sequence[str], rows: Floats) -> None:
         csv.writer(file, lineterminator="\n").writerow(map(as_text, names))
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             file.writelines(",".join(map(repr, row)) + "\n" for row in rows[first : first + _ROWS_AT_ONCE].tolist())
+
+
+def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
+    write_csv(path, list(columns), np.column_stack(list(columns.values())))

@@ -117,7 +117,7 @@ def mouse(scenario: Scenario) -> Film:
             placed(scenario.system, generate(scenario.document.seed)), {name: table[n] for n, name in enumerate(names)}
         )
         note = "There is no C compiler here to build the firmware, so this is a recorded run of the example."
-    title = scenario.document.title or scenario.name
+    title = scenario.title
     return Film(title, recording, 2, [{"across": "t", "up": ["speed"]}], [Chapter(0, note, lambda: scenario)])
 
 

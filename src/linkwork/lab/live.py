@@ -19,7 +19,8 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.solve.api import simulate
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import with_signals
+from linkwork.solve.requests import Start, starts_of, with_signals
+from linkwork.solve.settings import STEPPING
 from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
@@ -29,15 +30,14 @@ _TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
 class Live(Session):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__()
-        self._scenario, self._changes, run = panels.with_user(scenario), dict[str, float](), scenario.document.run
-        self._t0 = run.t0 or 0.0
-        self._span = abs((run.times[-1] if run.until is None and run.times else run.until or 10) - self._t0)
-        self._solver = run.given("t0", "until", "every", "times", "max_step", "max_steps")
+        run = scenario.document.run
+        self._scenario, self._changes = panels.with_user(scenario), dict[str, float]()
+        self._t0, self._span, self._solver = run.t0 or 0.0, run.span or 10.0, run.only(*STEPPING)
         self.period = TICK * natural_speed(self._span)
         if run.dt:  # A whole number of the scenario's own steps, so that it gives what `linkwork run` does.
             self.period = run.dt * max(1, round(self.period / run.dt))
         self._close_loop(scenario.loops.chosen)
-        self._restart(np.array(self.system.start))
+        self._restart(None)
 
     def _close_loop(self, controller: str) -> None:
         system = self.system = with_signals(self._scenario.loops.closed(controller))
@@ -66,15 +66,15 @@ class Live(Session):
         inputs = {name: params.pop(name) for name in self.system.inputs if name in params}
         return self._solver | {"params": params, "inputs": inputs}
 
-    def _restart(self, x: Floats) -> None:
-        self._begin(x, self._t0)
+    def _restart(self, x0: Start) -> None:
+        self._begin(starts_of(self.system, "x0", x0), self._t0)
         self._rows.clear()
         self._rows.append(self._stepper[self.names][0])
 
     def _details(self) -> dict[str, Any]:
         rivals = self._scenario.loops.rivals
         return {
-            "title": self._scenario.document.title or self._scenario.name,
+            "title": self._scenario.title,
             "charts": self._charts,
             "sliders": panels.sliders(self._stepper, self._controller),
             "handles": dragging.handles(self._scenario.loops.plant),
@@ -103,16 +103,15 @@ class Live(Session):
                 pose = dragging.dragged(self._scenario.loops.plant, self._stepper, order.handle, (order.x, order.y))
                 self._restart(pose)
             case orders.Place():
-                start = dict(zip(self.system.states, self.system.start, strict=True)) | at_rest(self.system)
-                start |= dict(zip(angles_of(self.system), (order.x, order.y), strict=False))
-                self._restart(np.array(list(start.values())))
+                angles = dict(zip(angles_of(self.system), (order.x, order.y), strict=False))
+                self._restart(at_rest(self.system) | angles)
             case orders.Push():
                 self._push(order.way)
             case orders.Switch():
                 self._switch(order.controller)
                 frame["description"] = self.description()
             case orders.Plain():
-                self._restart(np.array(self.system.start))
+                self._restart(None)
         now, outcome = self._stepper[self.names], Outcome(self._stepper.outcome[0])
         self._rows.extend([] if self._rows else now[:1])
         ended = None if outcome == Outcome.REACHED_END else f"The run has ended ({outcome}). Reset it to go on."
@@ -175,7 +174,7 @@ class Live(Session):
 
     def _present(self) -> Scenario:
         (x, t), plant = self._now(), self._scenario.loops.plant
-        changes: dict[str, Any] = dict(panels.as_key(self._scenario, *each) for each in self._own_changes().items())
+        changes: dict[str, Any] = self._own_changes()
         changes |= {f"start.{name}": value for name, value in zip(plant.states, x.tolist(), strict=False)}
         changes |= {"run.t0": t, "run.until": t + self._span}
         changes |= {"run.every": self.period} if self._scenario.document.run.times else {}

@@ -29,19 +29,13 @@ def with_user(scenario: Scenario) -> Scenario:
     # A torque that is positive turns the top of a pole to the left.
     way = -1 if loop.units.get(driven[0]) == "N*m" else 1
     update = _ARM if scenario.document.kanto and "reach" in loop.params else f"{way * limit!r} * target"
-    return scenario.with_controller({"name": USER, "kind": "custom", "drives": driven, "update": update, "delay": 0.0})
+    return scenario.changed(
+        {f"controller.{USER}": {"kind": "custom", "drives": driven, "update": update, "delay": 0.0}}
+    )
 
 
 def adjustable(system: System) -> list[str]:
     return [name for name in system.positions if not (is_hidden(name) or name.endswith("seed") or name == STEER)]
-
-
-def as_key(scenario: Scenario, name: str, value: float) -> tuple[str, float]:
-    """A parameter as a scenario gives it."""
-    owner, _, last = name.rpartition(".")
-    if last == "scale" and isinstance(signal := scenario.document.inputs.get(owner), dict) and "peak" in signal:
-        return f"{owner}.peak", value * signal["peak"]
-    return (f"{name}s" if last == "limit" else name), value
 
 
 def _allows(system: System, name: str, value: float) -> bool:

@@ -117,20 +117,14 @@ class Measured:
         require_known("signal", columns, known, key="columns")
         titles = {name.lower(): name for name in table.names} | {name: name for name in table.names}
         own = {name: titles[name] for name in known if name in titles}
-        if columns or own.keys() & set(
-            system.states
-        ):  # Outputs beside the states are most likely worked out from them.
-            own = {
-                name: title
-                for name, title in own.items()
-                if name in system.inputs or (not columns and name in system.states)
-            }
-        read = {
-            name: (each if isinstance(each, Column | Marker) else Column(each))._read(
-                table, name, system.units.get(name, "")
-            )
-            for name, each in {**own, **columns}.items()
-        }
+        if columns or own.keys() & set(system.states):
+            # Outputs beside the states are most likely worked out from them.
+            kept = system.inputs if columns else (*system.states, *system.inputs)
+            own = {name: title for name, title in own.items() if name in kept}
+        read = {}
+        for name, given in {**own, **columns}.items():
+            source = given if isinstance(given, Column | Marker) else Column(given)
+            read[name] = source._read(table, name, system.units.get(name, ""))
         signals = {name: values for name, values in read.items() if name not in system.inputs}
         if not signals:
             raise InputError(

@@ -72,16 +72,15 @@ class Objective:
                     key="cost",
                 )
             costs = costs + judged
-        return np.where((~broke_down(runs.outcome)) & np.isfinite(costs), costs, np.nan).reshape(len(candidates), -1)
+        sound = ~broke_down(runs.outcome) & np.isfinite(costs)
+        return np.where(sound, costs, np.nan).reshape(len(candidates), -1)
 
     def why_undefined(self, values: Floats) -> str:
         trial = int(np.isnan(self(values[None])[0]).argmax())
         run = solve_one(self.trials.crossed(dict(zip(self.names, values[:, None], strict=True))).alone(trial))
-        return (
-            f"the run broke down: {run.message}"
-            if run.outcome.failed
-            else f"the run is sound ({run.message[:-1]}), but its cost is not a number."
-        )
+        if run.outcome.failed:
+            return f"the run broke down: {run.message}"
+        return f"the run is sound ({run.message[:-1]}), but its cost is not a number."
 
     def gradient(self) -> Callable[[Floats], tuple[float, Floats]]:
         """A function that gives the mean cost and its gradient. It raises NotSmooth if the graph has none."""
@@ -107,13 +106,8 @@ class Objective:
     def key(self) -> str:
         """Stands for all that decides the costs, apart from what Python functions do."""
         job, settings = self.trials, self.trials.settings
-        arrays = (
-            job.starts,
-            job.values,
-            job.varied,
-            np.ravel(settings.atol),
-            np.ravel(settings.times if settings.times is not None else 0.0),
-        )
+        times = np.ravel(0.0 if settings.times is None else settings.times)
+        arrays = job.starts, job.values, job.varied, np.ravel(settings.atol), times
         text = repr((job.system.equations.digest, self.names, job.places, replace(settings, atol=0, times=None)))
         return hashlib.sha256(
             text.encode() + b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))

@@ -1,7 +1,7 @@
 """Conventions of the names in a System."""
 
 import fnmatch
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 
 from linkwork.errors import unknown
 
@@ -26,5 +26,5 @@ def matching(kind: str, pattern: str, known: Collection[str], key: str | None = 
     return names
 
 
-def as_names(given: str | Sequence[str]) -> list[str]:
-    return list(given) if isinstance(given, list | tuple) else [str(given)]
+def as_names(given: str | Iterable[str]) -> list[str]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]

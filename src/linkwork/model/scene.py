@@ -24,7 +24,10 @@ class Shape:
     end: Point | None = None
     size: str | float = 1.0
 
+    @property
+    def parts(self) -> tuple[str | float, ...]:
+        return *self.start, *(self.end or ()), self.size
+
 
 def names_in(scene: Sequence[Shape]) -> list[str]:
-    parts = (part for shape in scene for part in (*shape.start, *(shape.end or ()), shape.size))
-    return list(dict.fromkeys(part for part in parts if isinstance(part, str)))
+    return list(dict.fromkeys(part for shape in scene for part in shape.parts if isinstance(part, str)))

@@ -160,12 +160,18 @@ def gusts(mean: float = 1.0, *, intensity: float = 0.2, period: float = 8.0, see
 
 
 def quake(
-    peak: float = 1.0, *, duration: float = 20.0, frequency: float = 2.0, at: float = 0.0, seed: int = 0
+    peak: float = 1.0,
+    *,
+    duration: float = 20.0,
+    frequency: float = 2.0,
+    at: float = 0.0,
+    seed: int = 0,
+    scale: float = 1.0,
 ) -> Signal:
     """A synthetic ground acceleration that reaches `peak`, and leaves the ground at rest where it was.
 
     It is noise with Kanai and Tajimi's spectrum for ground of this `frequency` in hertz, which swells and dies away.
-    All members of an ensemble get the same, and its only parameter is "scale".
+    All members of an ensemble get the same, and its only parameter is `scale`, which multiplies it.
     """
     step = 1 / (25 * positive("frequency", frequency))
     if not 50 <= (size := round(positive("duration", duration) / step)) <= 1_000_000:
@@ -176,7 +182,8 @@ def quake(
     white = np.random.default_rng(int(not_negative("seed", seed))).normal(size=size)
     path = np.fft.irfft(np.fft.rfft(white) * ground, size) * (share * (1 - share) ** 4) ** 1.5
     values = np.diff(np.pad(path, 1), 2, prepend=0, append=0)
-    return table(finite("at", at) + step * np.arange(size + 2), values * (finite("peak", peak) / abs(values).max()))
+    times = finite("at", at) + step * np.arange(size + 2)
+    return table(times, values * (finite("peak", peak) / abs(values).max()), scale=scale)
 
 
 KINDS: dict[str, Callable[..., Signal]] = {

@@ -11,12 +11,13 @@ from linkwork.control.scores import controlled_inputs
 from linkwork.errors import InputError, listing, plural
 from linkwork.files.folder import ResultFolder, to_json
 from linkwork.files.page import Page
-from linkwork.files.writing import write_records
+from linkwork.files.writing import write_columns, write_records
+from linkwork.model.names import as_names
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
+from linkwork.scenario.pictures import check_pictures, write_animation, write_plot
 from linkwork.scenario.places import within
-from linkwork.scenario.running import check_pictures, provenance, solves_in_words
-from linkwork.scenario.source import FORMAT
+from linkwork.scenario.summaries import solves_in_words, summary_of
 from linkwork.scenario.trials import Trials, resolved, swept
 from linkwork.solve.results import endings, solve_one
 
@@ -31,15 +32,14 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
         if len(rivals) > MOST_RIVALS:
             raise InputError(f"there are {len(rivals)} controllers to compare, and the limit is {MOST_RIVALS}.")
         check_pictures(scenario)
-    film = None if document.animation.format == "none" else f"animation.{document.animation.format}"
+    film = document.animation.file
     names = ["comparison.csv", "trials.csv", "plot.png", "report.html", film]
     folder = ResultFolder(out, filter(None, names + ["held.csv", "held.png"] * bool(wanted.sweep)))
     with within(scenario.name):
         trials = {name: Trials.of(scenario, name, progress) for name in (*rivals, NO_CONTROLLER)}
         sweep = swept(scenario, progress)
     system = trials[rivals[0]].job.system
-    summary: dict[str, Any] = {
-        "format": FORMAT,
+    results = {
         "controllers": [trials[name].summary(name) for name in rivals],
         "uncontrolled": trials[NO_CONTROLLER].summary(_BASELINE),
         "trials": wanted.trials,
@@ -50,11 +50,12 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
         },
         "shown": _most_telling([trials[name] for name in rivals]),
         "sweep": sweep,
-    } | provenance(scenario)
+    }
+    summary = summary_of(scenario, results)
     labelled = dict(zip([*rivals, _BASELINE], trials.values(), strict=True))
     with folder.writing(summary) as aside, within(scenario.name):
         _write_tables(aside, summary, labelled)
-        _draw(scenario, aside, summary, labelled, film, progress)
+        _draw(scenario, aside, summary, labelled, progress)
         _write_report(aside, summary, film)
     return summary
 
@@ -91,9 +92,8 @@ def solver_lines(summary: dict[str, Any]) -> list[str]:
 
 def _write_tables(folder: Path, summary: dict[str, Any], trials: dict[str, Trials]) -> None:
     rows = [*summary["controllers"], summary["uncontrolled"]]
-    write_records(
-        folder / "comparison.csv", [{key: x for key, x in row.items() if key not in ("ends", "solves")} for row in rows]
-    )
+    flat = [{key: x for key, x in row.items() if key not in ("ends", "solves")} for row in rows]
+    write_records(folder / "comparison.csv", flat)
     records = [
         {"name": name, "trial": number, "end": end} | {key: float(x[number]) for key, x in vars(each.scores).items()}
         for name, each in trials.items()
@@ -101,50 +101,28 @@ def _write_tables(folder: Path, summary: dict[str, Any], trials: dict[str, Trial
     ]
     write_records(folder / "trials.csv", records)
     if sweep := summary["sweep"]:
-        columns = {sweep["name"]: sweep["values"]} | sweep["held"]
-        write_records(
-            folder / "held.csv", [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        )
+        write_columns(folder / "held.csv", {sweep["name"]: sweep["values"]} | sweep["held"])
 
 
 def _draw(
-    scenario: Scenario,
-    folder: Path,
-    summary: dict[str, Any],
-    trials: dict[str, Trials],
-    film: str | None,
-    progress: bool | None,
+    scenario: Scenario, folder: Path, summary: dict[str, Any], trials: dict[str, Trials], progress: bool | None
 ) -> None:
-    from linkwork.draw.animation import animate
-    from linkwork.draw.plots import plot
     from linkwork.draw.shares import plot_shares
 
-    document, labels = scenario.document, list(trials)
+    wanted, labels = scenario.document.plot, list(trials)
     runs = [solve_one(each.job.alone(summary["shown"])) for each in trials.values()]
     # What only some loops have, such as "pid.i", is left out.
     shared = set.intersection(*(set(run.system.names) for run in runs))
-    panels = (
-        [name for name in ([panel] if isinstance(panel, str) else panel) if name in shared]
-        for panel in document.plot.show or ()
-    )
-    phase = document.plot.phase if shared.issuperset(document.plot.phase or ()) else None
-    title = f"{document.title or scenario.name}: trial {summary['shown']}"
-    with within("plot", keyed=True):
-        # Without control it may run away, and would then flatten the other curves.
-        plot(
-            runs[:-1],
-            folder / "plot.png",
-            show=list(filter(None, panels)) or None,
-            phase=phase,
-            labels=labels[:-1],
-            title=title,
-        )
+    panels = [kept for panel in wanted.show or () if (kept := [name for name in as_names(panel) if name in shared])]
+    both: dict[str, Any] = {
+        "phase": wanted.phase if shared.issuperset(wanted.phase or ()) else None,
+        "title": f"{scenario.title}: trial {summary['shown']}",
+    }
+    # Without control it may run away, and would then flatten the other curves.
+    write_plot(scenario, runs[:-1], folder, show=panels or None, labels=labels[:-1], exposure=False, **both)
+    write_animation(scenario, runs, folder, side_by_side=True, labels=labels, progress=progress, **both)
     if sweep := summary["sweep"]:
         plot_shares(folder / "held.png", sweep["name"], sweep["unit"], sweep["values"], sweep["held"])
-    if film:
-        options: Any = document.animation.given("format") | {"phase": phase, "labels": labels, "title": title}
-        with within("animation", keyed=True):
-            animate(runs, folder / film, side_by_side=True, progress=progress, **options)
 
 
 def _write_report(folder: Path, summary: dict[str, Any], film: str | None) -> None:

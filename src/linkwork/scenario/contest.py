@@ -13,13 +13,13 @@ import numpy as np
 
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
-from linkwork.files.writing import write_csv
+from linkwork.files.writing import write_columns
 from linkwork.model.names import is_hidden
+from linkwork.model.system import Floats
 from linkwork.scenario import source
 from linkwork.scenario.loading import Scenario, open_scenario
-from linkwork.scenario.running import provenance
-from linkwork.scenario.schema import MouseSection
-from linkwork.scenario.source import FORMAT
+from linkwork.scenario.schema.bodies import MouseSection
+from linkwork.scenario.summaries import summary_of
 from linkwork.studies.mouse import client, firmware, judge
 from linkwork.studies.mouse.building import SOURCES
 from linkwork.studies.mouse.firmware import Drive
@@ -36,6 +36,22 @@ class _Entry:
     maze: Maze
     drive: Drive | None
     session: client.Session | None = None
+
+    @property
+    def output(self) -> str:
+        return next(each.output for each in (self.session, self.drive) if each)
+
+    @property
+    def route(self) -> Floats:
+        """Of a client, in cells."""
+        assert self.session
+        return np.concatenate(self.session.simulator.route) / 2
+
+    @property
+    def log(self) -> dict[str, Floats]:
+        if self.drive is None:
+            return dict(zip("xy", self.route.T, strict=True))
+        return {name: column.round(6) for name, column in self.drive.log.columns.items() if not is_hidden(name)}
 
 
 def open_mouse(name: str, changes: Mapping[str, Any]) -> Scenario:
@@ -103,32 +119,22 @@ class Contest:
         return [f"{number}-{name}-" for number, name in enumerate(names, start=1)] if len(self.mazes) > 1 else [""]
 
     def folder(self, out: Path) -> ResultFolder:
-        return ResultFolder(
-            out,
-            [
-                "animation.gif",
-                *(stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")),
-            ],
-        )
+        names = [stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")]
+        return ResultFolder(out, ["animation.gif", *names])
 
     def write(self, entries: list[_Entry], folder: ResultFolder, *, pictures: bool) -> dict[str, Any]:
-        summary: dict[str, Any] = {"format": FORMAT, "runs": list(map(_verdict, entries)), **provenance(self.scenario)}
+        summary = summary_of(self.scenario, {"runs": list(map(_verdict, entries))})
         with folder.writing(summary) as aside:
             for number, (stem, entry) in enumerate(zip(self._stems(), entries, strict=True)):
-                (aside / f"{stem}output.txt").write_text((entry.session or entry.drive).output, encoding="utf-8")  # type: ignore[union-attr]
-                if entry.drive:
-                    columns = {name: x for name, x in entry.drive.log.columns.items() if not is_hidden(name)}
-                    write_csv(aside / f"{stem}log.csv", list(columns), np.column_stack(list(columns.values())).round(6))
-                else:
-                    write_csv(aside / f"{stem}log.csv", ["x", "y"], _route(entry))
+                (aside / f"{stem}output.txt").write_text(entry.output, encoding="utf-8")
+                write_columns(aside / f"{stem}log.csv", entry.log)
                 if pictures and number < _MOST_PICTURED:
                     self._draw(entry, summary["runs"][number], aside / f"{stem}path.png")
             if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
                 from linkwork.draw.animation import animate
 
-                animate(
-                    drive.log, aside / "animation.gif", speed=max(1, round(end / 20)), fps=20, progress=self.progress
-                )
+                speed = max(1, round(end / 20))
+                animate(drive.log, aside / "animation.gif", speed=speed, fps=20, progress=self.progress)
         return summary
 
     def _draw(self, entry: _Entry, verdict: dict[str, Any], path: Path) -> None:
@@ -141,14 +147,9 @@ class Contest:
                 entry.drive.log["speed"],
             )
         else:
-            points, shade = _route(entry), np.arange(len(_route(entry)), dtype=float)
+            points, shade = entry.route, np.arange(len(entry.route), dtype=float)
         title, label = f"{Path(entry.maze.name).name}: {verdict['ending']}", "speed (m/s)" if entry.drive else "moves"
         plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=verdict["ending"] == "crash")
-
-
-def _route(entry: _Entry) -> Any:
-    assert entry.session
-    return np.concatenate(entry.session.simulator.route) / 2
 
 
 def _verdict(entry: _Entry) -> dict[str, Any]:

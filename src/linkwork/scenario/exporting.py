@@ -8,8 +8,7 @@ from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within
-from linkwork.scenario.running import provenance
-from linkwork.scenario.source import FORMAT
+from linkwork.scenario.summaries import summary_of
 
 
 def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | None) -> dict[str, Any]:
@@ -22,8 +21,8 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
             chosen, name=name or chosen, precision=precision, title=scenario.document.title or ""
         )
     files = {f"{source.name}.h": source.header, f"{source.name}.c": source.code}
-    summary = {"format": FORMAT, "name": source.name, "period": source.period, "precision": precision, **source.fields}
-    summary |= provenance(scenario)
+    results = {"name": source.name, "period": source.period, "precision": precision, **source.fields}
+    summary = summary_of(scenario, results)
     with ResultFolder(out, files).writing(summary) as aside:
         for file, text in files.items():
             (aside / file).write_text(text, encoding="ascii")

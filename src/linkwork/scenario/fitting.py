@@ -7,70 +7,66 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, unknown, unwarned
+from linkwork.errors import InputError, not_negative, require_known, unwarned
 from linkwork.files.folder import ResultFolder
 from linkwork.files.page import Page
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
-from linkwork.files.writing import write_csv
+from linkwork.files.writing import write_columns, write_csv
 from linkwork.learn.fitting import Fit, fit
 from linkwork.learn.measured import Column, Marker
+from linkwork.scenario.inputs import READING
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.places import located, within
-from linkwork.scenario.running import provenance
-from linkwork.scenario.schema import ColumnSection, FitSection
-from linkwork.scenario.source import FORMAT, write_scenario
+from linkwork.scenario.places import among, within
+from linkwork.scenario.schema.commands import ColumnSection, FitSection
+from linkwork.scenario.source import write_scenario
+from linkwork.scenario.summaries import summary_of
 from linkwork.scenario.values import in_si
 from linkwork.solve.api import simulate
+from linkwork.solve.settings import STEPPING
 from linkwork.units import to_si
+
+_FILES = ["fitted.toml", "fit.png", "residuals.csv", "report.html"]
 
 
 def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, Any]:
     """Return the summary. Without `data`, the scenario makes its own."""
-    folder = ResultFolder(
-        out, ["fitted.toml", "fit.png", "residuals.csv", "report.html", *["data.csv"] * (data is None)]
-    )
-    document, system = scenario.document, scenario.system
-    wanted = document.fit = document.fit or FitSection()
-    reading: Any = {key: getattr(wanted, key) for key in ("delimiter", "decimal", "sheet")}
-    table = _made_up(scenario, wanted) if data is None else read_table(data, **reading)
+    folder = ResultFolder(out, _FILES + ["data.csv"] * (data is None))
+    wanted = scenario.document.fit = scenario.document.fit or FitSection()
+    table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
     with within(scenario.name):
-        with within("fit", keyed=True):
-            bounds = in_si(system, "bounds", wanted.bounds)
-        if not (free := {name: bounds.get(name) for name in wanted.free or bounds}):
-            raise InputError("say which parameters to estimate, with --free NAME.")
-        options: Any = wanted.given("free", "bounds", "truth", "noise", "time", *reading)
-        options |= document.run.given("t0", "until", "every", "times", "max_steps") | {"time": _key(wanted.time)}
-        try:
-            with unwarned():  # The summary has the message.
-                found = fit(
-                    system,
-                    table,
-                    free,
-                    columns={each.name: _column(scenario, each) for each in document.column or ()},
-                    **options,
-                )
-        except InputError as error:
-            raise located(error, f"fit.{error.key}" if error.key in FitSection.model_fields else "fit") from None
-    fitted, summary = (
-        scenario.changed(found.values | {f"start.{name}": x for name, x in found.start.items()}),
-        _results(found),
-    )
-    summary |= {"data": data and str(data)} | provenance(scenario)
+        found = _fitted(scenario, wanted, table)
+    fitted = scenario.changed(found.values | {f"start.{name}": x for name, x in found.start.items()})
+    summary = summary_of(scenario, _results(found) | {"data": data and str(data)})
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
 
         if data is None:
-            write_csv(aside / "data.csv", table._titles, np.column_stack([table[name] for name in table.names]))
+            write_columns(aside / "data.csv", {title: table[title] for title in table.titles})
         write_scenario(aside / "fitted.toml", fitted.document.given())
-        rows = [
-            np.column_stack([each.t, np.full(len(each.t), number), -each.misses])
-            for number, each in enumerate(found._curves)
-        ]
-        write_csv(aside / "residuals.csv", ["t", "kept_out", *found.rms], np.vstack(rows))
-        plot(found, aside / "fit.png", title=document.title)
+        _write_residuals(aside / "residuals.csv", found)
+        plot(found, aside / "fit.png", title=scenario.document.title)
         _write_report(aside, summary)
     return summary
+
+
+def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
+    document = scenario.document
+    with within("fit", keyed=True):
+        bounds = in_si(scenario.system, "bounds", wanted.bounds)
+    if not (free := {name: bounds.get(name) for name in wanted.free or bounds}):
+        raise InputError("say which parameters to estimate, with --free NAME.")
+    options: Any = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": _key(wanted.time)}
+    options |= document.run.only(*STEPPING, "max_step")
+    with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.
+        columns = {each.name: _column(scenario, each) for each in document.column or ()}
+        return fit(scenario.system, table, free, columns=columns, **options)
+
+
+def _write_residuals(path: Path, found: Fit) -> None:
+    parts = enumerate(found._curves)
+    rows = [np.column_stack([each.t, np.full(len(each.t), kept_out), -each.misses]) for kept_out, each in parts]
+    write_csv(path, ["t", "kept_out", *found.rms], np.vstack(rows))
 
 
 def _key(given: Any) -> Any:
@@ -83,9 +79,8 @@ def _key(given: Any) -> Any:
 def _column(scenario: Scenario, section: ColumnSection) -> Column | Marker:
     given = {key: _key(x) if key in ("column", "x", "y", "origin") else x for key, x in section.given("name").items()}
     if "offset" in given:
-        given["offset"] = section.offset = to_si(
-            f"{section.name}.offset", section.offset, scenario.system.units.get(section.name, "")
-        )
+        unit = scenario.system.units.get(section.name, "")
+        given["offset"] = section.offset = to_si(f"{section.name}.offset", section.offset, unit)
     if {"x", "y"} <= given.keys() <= {"x", "y", "origin", "down"}:
         return Marker(**given)
     if given.keys() & {"x", "y", "origin", "down"}:
@@ -100,13 +95,11 @@ def _made_up(scenario: Scenario, wanted: FitSection) -> Table:
     with within(scenario.name), within("fit.noise", keyed=True):
         run, random = simulate(true.system, **true.document.run.given()), np.random.default_rng(scenario.document.seed)
         columns = {"t": run.t}
+        require_known("signal", wanted.noise, run.system.names)
         for name, given in wanted.noise.items():
-            if name not in run.system.names:
-                raise unknown("signal", name, run.system.names)
             unit = run.system.units.get(name, "")
-            columns[f"{name} ({unit})" if unit else name] = random.normal(
-                run[name], not_negative(name, to_si(name, given, unit))
-            )
+            deviation = not_negative(name, to_si(name, given, unit))
+            columns[f"{name} ({unit})" if unit else name] = random.normal(run[name], deviation)
     return Table.of(columns)
 
 
@@ -116,7 +109,7 @@ def _results(found: Fit) -> dict[str, Any]:
         name: {"value": x, "error": found.errors[name], "unit": units.get(name, "")} for name, x in found.values.items()
     }
     keys = ("success", "message", "undetermined", "start", "rms", "validation", "validation_rms", "segment", "horizon")
-    return {"format": FORMAT, "parameters": parameters} | {key: getattr(found, key) for key in keys}
+    return {"parameters": parameters} | {key: getattr(found, key) for key in keys}
 
 
 def tables_of(summary: dict[str, Any]) -> list[tuple[list[str], list[list[str]]]]:

@@ -8,9 +8,12 @@ from linkwork.errors import InputError, listing, unknown
 from linkwork.files.reading import read_table
 from linkwork.model import signals
 from linkwork.model.system import Floats
-from linkwork.units import factor, to_si
+from linkwork.units import each_to_si, factor
 
-_READING = ("delimiter", "decimal", "sheet")
+READING = ("delimiter", "decimal", "sheet")
+
+# The key by which a signal, a log and a policy are known, and the key of the file that each reads.
+_FILE_KEYS = {"signal": "file", "outputs": "file", "scales": "weights"}
 
 
 def is_signal(given: object) -> bool:
@@ -18,11 +21,12 @@ def is_signal(given: object) -> bool:
 
 
 def anchor_files(tables: object, folder: Path) -> None:
-    """Make the paths of the files that signals and controllers read absolute, taking them from `folder`."""
+    """Make the paths of the files that a scenario reads absolute, taking them from `folder`."""
     if isinstance(tables, dict):
-        for mark, key in (("signal", "file"), ("outputs", "file"), ("scales", "weights")):
-            if mark in tables and isinstance(tables.get(key), str):
-                tables[key] = str(folder.absolute() / tables[key])
+        places = [(tables, key) for mark, key in _FILE_KEYS.items() if mark in tables] + [(tables.get("urdf"), "file")]
+        for table, key in places:
+            if isinstance(table, dict) and isinstance(table.get(key), str):
+                table[key] = str(folder.absolute() / table[key])
     for each in tables.values() if isinstance(tables, dict) else tables if isinstance(tables, list) else ():
         anchor_files(each, folder)
 
@@ -37,14 +41,11 @@ def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:
     for key in keys:
         if keys[key].default is inspect.Parameter.empty and key not in settings and key not in read:
             raise InputError(f"{key} is missing.", key=key)
-    for key in settings.keys() - {"signal", *(("file", "column", "unit", *_READING) if read else ())}:
+    for key in settings.keys() - {"signal", *(("file", "column", "unit", *READING) if read else ())}:
         if key not in keys or key in read:
             raise unknown("key", key, keys.keys() - read.keys())
-        given, wanted = settings[key], signals.unit_of(key, unit)
         if key != "hold":
-            settings[key] = (
-                [to_si(key, each, wanted) for each in given] if isinstance(given, list) else to_si(key, given, wanted)
-            )
+            settings[key] = each_to_si(key, settings[key], signals.unit_of(key, unit))
     arguments = ({"seed": seed} if "seed" in keys else {}) | {key: settings[key] for key in keys if key in settings}
     return signals.KINDS[kind](**arguments, **read)
 
@@ -54,7 +55,7 @@ def _from_file(settings: dict[str, Any], unit: str) -> dict[str, Floats]:
     if not isinstance(settings["file"], str):
         raise InputError(f"file must be a path in quotes, but is {settings['file']!r:.80}.", key="file")
     anchor_files(settings, Path())
-    table = read_table(settings["file"], **{key: str(settings[key]) for key in _READING if key in settings})
+    table = read_table(settings["file"], **{key: str(settings[key]) for key in READING if key in settings})
     time = table.time_name() or table.names[0]
     others, chosen = [name for name in table.names if name != time], settings.get("column")
     if chosen is None and len(others) != 1:

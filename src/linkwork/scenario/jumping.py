@@ -14,13 +14,13 @@ import numpy as np
 from linkwork.errors import InputError, not_negative, unknown
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
-from linkwork.files.writing import write_csv, write_records
+from linkwork.files.writing import write_columns, write_records
 from linkwork.model.system import Floats
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
 from linkwork.studies.jump.plate import Plate
 from linkwork.studies.jump.trial import Jump, human_jump
-from linkwork.units import GRAVITY, factor, to_si
+from linkwork.units import GRAVITY, to_si
 
 _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
 _FOR_HUMAN, _FOR_LEARNER = (
@@ -59,8 +59,9 @@ def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, p
     summary = {"format": FORMAT, "model": model, **found.summary, "options": dict(options), "versions": versions()}
     with folder.writing(summary) as aside:
         if found.jump:
-            names = ["t", *paper.COLUMNS]
-            write_csv(aside / "trajectory.csv", names, np.column_stack([found.jump.recording[name] for name in names]))
+            write_columns(
+                aside / "trajectory.csv", {name: found.jump.recording[name] for name in ("t", *paper.COLUMNS)}
+            )
         if "cells" in summary:
             write_records(aside / "study.csv", [_flat(cell) for cell in summary["cells"]])
         if pictures:
@@ -153,10 +154,7 @@ def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
     table = read_table(path)
     time = table.time_name() or (table.names[0] if len(table.names) > 1 and (np.diff(table[0]) > 0).all() else None)
     t = np.arange(len(table)) / _PLATE_RATE if time is None else table.seconds(time)
-    force = np.sum(
-        [table.whole(name) * factor(name, table.unit(name), "N") for name in table.names if name != time] or [0 * t],
-        axis=0,
-    )
+    force = sum((table.converted(name, "N") for name in table.names if name != time), np.zeros(len(t)))
     if not (plate := Plate.of(t, force)):
         raise InputError(f"{path} has no jump in it: the force never falls to zero.")
     return plate, t, force

@@ -11,7 +11,8 @@ from linkwork.model.system import System
 from linkwork.scenario import inputs, overrides, source, systems
 from linkwork.scenario.loops import Loops
 from linkwork.scenario.places import within
-from linkwork.scenario.schema import Document, validated
+from linkwork.scenario.schema.document import Document
+from linkwork.scenario.schema.validation import validated
 from linkwork.scenario.values import with_values
 
 
@@ -27,9 +28,9 @@ class Scenario:
     def changed(self, changes: Mapping[str, Any]) -> Scenario:
         return _opened(self.name, self.document.given(), changes)
 
-    def with_controller(self, keys: Mapping[str, Any]) -> Scenario:
-        tables = self.document.given()
-        return _opened(self.name, tables | {"controller": [*tables.get("controller", ()), dict(keys)]}, {})
+    @property
+    def title(self) -> str:
+        return self.document.title or self.name
 
 
 def load(scenario: str | os.PathLike[str], *, controller: str | None = None) -> System:
@@ -45,8 +46,7 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] |
     with within(os.fspath(scenario)):
         tables = source.read(path)
     inputs.anchor_files(tables, path.parent)
-    if isinstance(robot := tables.get("urdf"), dict) and isinstance(robot.get("file"), str):
-        robot["file"] = str(path.parent.absolute() / robot["file"])
+
     return _opened(os.fspath(scenario), tables, changes or {})
 
 

@@ -14,11 +14,11 @@ from linkwork.errors import InputError
 from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
-from linkwork.scenario.running import provenance
-from linkwork.scenario.schema import MapSection
-from linkwork.scenario.source import FORMAT
+from linkwork.scenario.schema.commands import MapSection
+from linkwork.scenario.summaries import summary_of
 from linkwork.solve.cluster import connected
 from linkwork.solve.requests import with_signals
+from linkwork.solve.settings import SOLVING
 from linkwork.store import write_arrays
 from linkwork.units import to_si
 
@@ -33,15 +33,12 @@ def map_scenario(
     with within(scenario.name), within("map", keyed=True):
         wanted = _resolved(scenario)
         axes = grid(wanted.axes or (), wanted.window or (), wanted.size)
-    options = scenario.document.run.given("until", "every", "times")
+    options = scenario.document.run.only("t0", *SOLVING)
     options |= {"x0": at_rest(scenario.system)} if wanted.measure == "flip" else {}
-    with (
-        connected(cluster) as client,
-        within(scenario.name),
-    ):
+    with connected(cluster) as client, within(scenario.name):
         options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
         result = sweep(scenario.system, axes, wanted.measure, float(wanted.horizon or 0), progress=progress, **options)
-    summary = _results(result) | provenance(scenario)
+    summary = summary_of(scenario, _results(result))
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
 
@@ -90,7 +87,6 @@ def _results(result: Map) -> dict[str, Any]:
         for extreme in (np.min, np.max)
     ]
     return {
-        "format": FORMAT,
         "measure": result.measure,
         "unit": result.unit,
         "axes": list(result.axes),

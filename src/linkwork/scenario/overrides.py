@@ -8,21 +8,24 @@ from linkwork.errors import InputError, unknown
 from linkwork.model.names import matches
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal
-from linkwork.scenario.schema import LISTS, SECTIONS, Document, flattened, of_controller
+from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, of_controller
+from linkwork.scenario.schema.fields import flattened
 
 _TEXT = ("equations", "outputs", "friction", "units", "firmware")
 _BY_NAME = ("params", "start", "inputs")
+_TOP = Document.model_fields.keys() - {*SECTIONS, *_BY_NAME, *_TEXT}
 # Keys that can be set without their section's name.
 _BARE = {key: title for title in ("animation", "mechanism", "trust", "run") for key in SECTIONS[title].model_fields}
-_BARE |= {
-    "controller": "loop",
-    "period": "loop",
-    "delay": "loop",
-    "trials": "compare",
-    "size": "kanto",
-    "extensions": "kanto",
-}
+_BARE |= dict.fromkeys(SECTIONS["loop"].model_fields, "loop") | {"trials": "compare"}
+_BARE |= dict.fromkeys(["size", "extensions"], "kanto")
+# Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
+_SERVES = {"mechanism": "link", "loop": "controller"}
+# Where a change goes: a table or list of the file, and the key or position in it.
+_Slot = tuple[Any, Any]
 _TOLERANCES = {"rtol", "atol", "max_step"}
+
+# The parameters that the key "limits" makes.
+_LIMITS = ("limit", "lower", "upper")
 
 
 def parse(assignments: Iterable[str]) -> dict[str, Any]:
@@ -62,55 +65,82 @@ def _listed(tables: dict[str, Any], key: str) -> dict[str, tuple[str, dict[str, 
 
 def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Make the changes that name keys of the file, and return the rest."""
-    rest, run = {}, dict[str, Any]()
+    rest, run = dict[str, Any](), dict[str, Any]()
     for name, value in changes.items():
-        head, _, key = name.partition(".")
-        owner, _, last = name.rpartition(".")
-        entries = _listed(tables, last)
-        if head == "column" and isinstance(value, dict) and isinstance(tables.setdefault(head, []), list):
-            tables[head] = [
-                *(each for each in tables[head] if not isinstance(each, dict) or each.get("name") != key),
-                value | {"name": key},
-            ]
-        elif inner := _inner_table(tables, name):
-            inner[0][inner[1]] = value
-        elif owner in entries and not (entries[owner][0] == "link" and is_signal(value)):
-            entry = entries[owner][1]
-            entry[last] = value
-            # The file's [params] would otherwise have the last word.
-            tables["params"] = flattened(_table(tables, "params"))
-            tables["params"].pop(f"{entry.get('name', owner)}.{last}", None)
-        elif not key and (_is_declared(tables, name) or (name == "gravity" and "link" not in tables)):
-            rest[name] = value
-        elif not key and name in Document.model_fields and name not in (*SECTIONS, *_BY_NAME, *_TEXT):
-            tables[name] = value
-        elif head in _BY_NAME or (head == "loop" and "jumper" in tables):  # A jumper's loop is built in.
-            rest[name] = value
-        elif (key and head in (*SECTIONS, *_TEXT) and head not in LISTS) or name in _BARE:
-            title, key = (head, key) if key else (_BARE[name], name)
-            _table(tables, title)[key] = value
-            run |= {key: value} if title == "run" else {}
-        else:
-            rest[name] = value
+        if _put_entry(tables, name, value):
+            continue
+        slot = _in_inner_table(tables, name) or _in_entry(tables, name, value) or _in_section(tables, name)
+        table, key = slot or (rest, name)
+        table[key] = value
+        if table is tables.get("run"):
+            run[key] = value
     _drop_displaced(_table(tables, "run"), run)
     return rest
 
 
-def _inner_table(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None:
-    """The table and key that a name such as wind.mean, pid.target.size or lqr.state_cost.x reaches."""
+def _put_entry(tables: dict[str, Any], name: str, value: Any) -> bool:
+    """A whole table, as in sensor.tilt={noise=0.01}, takes the place of the entry of that name, or is added."""
+    title, _, own = name.partition(".")
+    if not (own and title in LISTS and isinstance(value, dict) and "signal" not in value):
+        return False
+    if not isinstance(entries := tables.setdefault(title, []), list):
+        return False
+    names = [each.get("name") if isinstance(each, dict) else None for each in entries]
+    place = names.index(own) if own in names else len(entries)
+    entries[place : place + 1] = [value | {"name": own}]
+    return True
+
+
+def _in_entry(tables: dict[str, Any], name: str, value: Any) -> _Slot | None:
+    """For a name such as link2.mass or pid.kp."""
+    owner, _, last = name.rpartition(".")
+    title, entry = _listed(tables, "limits" if last in _LIMITS else last).get(owner, ("", {}))
+    if not title or (title == "link" and (is_signal(value) or last in _LIMITS)):
+        return None
+    ends = entry.get("limits")
+    if last in ("lower", "upper") and not (isinstance(ends, list) and len(ends) == 2):
+        return None
+    _drop_param(tables, f"{entry.get('name', owner)}.{last}")
+    if last in ("lower", "upper"):
+        return ends, int(last == "upper")
+    return entry, "limits" if last == "limit" else last
+
+
+def _in_section(tables: dict[str, Any], name: str) -> _Slot | None:
+    """For a name such as run.until, until or seed."""
+    title, _, key = name.partition(".")
+    if not key and _is_declared(tables, name):
+        return None
+    if name in _TOP:
+        return tables, name
+    title, key = (title, key) if key else (_BARE.get(name, ""), name)
+    idle = title in _SERVES and _SERVES[title] not in tables and key != "controller"
+    return (_table(tables, title), key) if title in (*SECTIONS, *_TEXT) and title not in LISTS and not idle else None
+
+
+def _in_inner_table(tables: dict[str, Any], name: str) -> _Slot | None:
+    """For a name such as wind.mean, pid.target.size or lqr.state_cost.x."""
     inner = {}
     for title in ("inputs", "params"):
         for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
             inner[owner] = inner[f"{title}.{owner}"] = table
-    for owner, (_, entry) in (
-        _listed(tables, "state_cost")
-        | {title: (title, tables.get(title)) for title in ("trim", "tune", "compare", "fit")}
-    ).items():
+    owners: dict[str, Any] = {owner: entry for owner, (_, entry) in _listed(tables, "state_cost").items()}
+    owners |= {title: tables.get(title) for title in ("trim", "tune", "compare", "fit")}
+    for owner, entry in owners.items():
         if isinstance(entry, dict):
             entry |= {key: flattened(table) for key, table in entry.items()}
             inner |= {f"{owner}.{key}": table for key, table in entry.items()}
-    found = (owner for owner, table in inner.items() if isinstance(table, dict) and name.startswith(f"{owner}."))
-    return next(((inner[owner], name.removeprefix(f"{owner}.")) for owner in found), None)
+    for owner, table in inner.items():
+        if isinstance(table, dict) and name.startswith(f"{owner}."):
+            _drop_param(tables, name)
+            return table, name.removeprefix(f"{owner}.")
+    return None
+
+
+def _drop_param(tables: dict[str, Any], name: str) -> None:
+    """The file's [params] would otherwise have the last word over a key that has been changed."""
+    tables["params"] = flattened(_table(tables, "params"))
+    tables["params"].pop(name, None)
 
 
 def _is_declared(tables: dict[str, Any], name: str) -> bool:
@@ -143,7 +173,16 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
             document.params[name] = value
         elif head in homes and key:
             getattr(document, head)[key] = value
+        elif (title := _BARE.get(name, head)) in _SERVES:
+            document.params[_built_in(system, title, key or name)] = value
         else:
             known = [name for names in homes.values() for name in names]
             keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]
             raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")
+
+
+def _built_in(system: System, title: str, key: str) -> str:
+    """The parameter that stands for a key of a section which the scenario has no use for."""
+    if (name := f"{title}.{key}") not in system.params:
+        raise InputError(f"--set: {key} is for [{title}], but the scenario has no [[{_SERVES[title]}]].")
+    return name

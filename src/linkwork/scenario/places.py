@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from linkwork.errors import InputError
 
@@ -27,3 +27,12 @@ def within(place: str, *, keyed: bool = False) -> Iterator[None]:
             # A file that has named itself is not named twice.
             raise InputError(f"{place}: {str(error).removeprefix(f'{os.path.basename(place)}: ')}") from None
         raise located(error, ".".join(filter(None, (place, error.key))) or "model") from None
+
+
+@contextlib.contextmanager
+def among(title: str, keys: Collection[str], otherwise: str) -> Iterator[None]:
+    """For a call that takes its arguments from several places: an error about one of `keys` is the section's."""
+    try:
+        yield
+    except InputError as error:
+        raise located(error, f"{title}.{error.key}" if error.key in keys else otherwise) from None

@@ -49,11 +49,8 @@ class _Races:
         return float(self.cost([TIME_LIMIT if verdict[name] is None else float(verdict[name]) for name in _FIGURES]))
 
     def __call__(self, candidates: Floats) -> Floats:
-        costs = np.array(
-            in_parallel(
-                self._race, itertools.product(candidates, range(len(self.mazes))), self.program.cancelled, False
-            )
-        )
+        tasks = itertools.product(candidates, range(len(self.mazes)))
+        costs = np.array(in_parallel(self._race, tasks, self.program.cancelled, False))
         return np.where(np.isfinite(costs), costs, np.nan).reshape(len(candidates), -1)
 
     def start(self) -> Floats:
@@ -64,9 +61,8 @@ class _Races:
 
     def key(self) -> str:
         mazes = b"".join(maze.solid.tobytes() for maze in self.mazes)
-        return hashlib.sha256(
-            self.program.identity() + mazes + repr((self.settings, self.space.names, self.cost.serialize())).encode()
-        ).hexdigest()
+        rest = repr((self.settings, self.space.names, self.cost.serialize())).encode()
+        return hashlib.sha256(self.program.identity() + mazes + rest).hexdigest()
 
     def why_undefined(self, values: Floats) -> str:
         return "the cost's own text gives no number."
@@ -84,12 +80,10 @@ def tune_firmware(scenario: Scenario, files: Sequence[Path], maze_files: Sequenc
                 f"a mouse takes a cost in {', '.join(_FIGURES)}; and neither running nor vary.", key="cost"
             )
         figures = ca.SX.sym("figures", len(_FIGURES))
-        cost = ca.Function(
-            "f", [figures], [ca.SX(text.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)]))]
-        )
-        space = Space(
-            {name.removeprefix("firmware."): ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
-        )
+        parsed = text.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)])
+        cost = ca.Function("f", [figures], [ca.SX(parsed)])
+        bounds = {name: ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
+        space = Space({name.removeprefix("firmware."): ends for name, ends in bounds.items()})
     mazes = mazes_of(maze_files, None if maze_files else wanted.trials, document.seed)
     options |= {key: getattr(wanted, key) for key in ("search", "generations", "population", "spread")}
     with firmware.built(scenario.system, files or [STARTER]) as program:

@@ -12,13 +12,18 @@ from linkwork.model.events import Event, add_events
 from linkwork.model.functions import term
 from linkwork.model.ode import ode
 from linkwork.model.system import System
+from linkwork.scenario.inputs import is_signal
 from linkwork.scenario.places import within
-from linkwork.scenario.schema import Document, LinkSection, MechanismSection, of_controller
+from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
+from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.studies import jumper, kanto, micromouse
 from linkwork.studies.robot import robot
 from linkwork.units import si_unit_of
 
 _STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse, "urdf": robot}
+
+# The keys by which a signal shows its unit.
+_SIZE_KEYS = ("size", "amplitude", "std", "mean", "peak")
 # The keys of a link that each shape takes. A shape works out the others itself.
 _SHAPE_KEYS = {
     "point": {"length"},
@@ -69,11 +74,7 @@ def _equations(document: Document, events: list[Event]) -> System:
     units = document.units = document.units or {}
     for title in ("params", "start", "inputs"):
         for name, given in getattr(document, title).items():
-            size = (
-                next((given[key] for key in ("size", "amplitude", "std", "mean", "peak") if key in given), 0)
-                if isinstance(given, dict)
-                else given
-            )
+            size = next((given[key] for key in _SIZE_KEYS if key in given), 0) if is_signal(given) else given
             with within(title, keyed=True):
                 known = name in (document.equations or ()) if title == "start" else not of_controller(document, name)
                 if known and name not in units and (unit := si_unit_of(name, size)):

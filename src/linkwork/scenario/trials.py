@@ -16,8 +16,8 @@ from linkwork.learn.objective import trial_job
 from linkwork.learn.space import ranges
 from linkwork.model.names import as_names
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.places import located, within
-from linkwork.scenario.schema import CompareSection, RunSection
+from linkwork.scenario.places import among, within
+from linkwork.scenario.schema.commands import CompareSection, RunSection
 from linkwork.scenario.values import in_si
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import broke_down
@@ -63,13 +63,11 @@ def job_of(scenario: Scenario, controller: str) -> Job:
     """Trial n is member n, whose winds and noise do not depend on the controller."""
     system, named = prepared(scenario.loops.closed(controller))
     run, trials = scenario.document.run, resolved(scenario).trials
-    try:
-        keys: Any = (run.method, run.dt, run.rtol, run.atol, run.max_step, run.max_steps, run.times, run.every)
-        settings = checked_settings(system, run.until, run.t0 or 0.0, *keys)
+    with among("run", RunSection.model_fields, "run"):
+        settings = checked_settings(system, run.until, **run.given("until"))
         if settings.direction < 0:
             raise InputError("until must be after the start.", key="until")
-    except InputError as error:
-        raise located(error, f"run.{error.key}" if error.key in RunSection.model_fields else "run") from None
+
     with within("compare", keyed=True):
         varied = ranges(system, "vary", in_si(system, "vary", resolved(scenario).vary))
     return trial_job(system, settings, None, named, trials, varied, scenario.document.seed, 0).solved_with(times=None)

@@ -11,14 +11,14 @@ import numpy as np
 
 from linkwork.errors import InputError, unwarned, warn
 from linkwork.files.folder import ResultFolder
-from linkwork.files.writing import write_csv
+from linkwork.files.writing import write_columns
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
-from linkwork.scenario.running import provenance
-from linkwork.scenario.schema import RunSection
-from linkwork.scenario.source import FORMAT, write_scenario
+from linkwork.scenario.schema.commands import RunSection
+from linkwork.scenario.source import write_scenario
+from linkwork.scenario.summaries import summary_of
 from linkwork.scenario.values import in_si
 from linkwork.solve.cluster import connected
 from linkwork.solve.requests import with_signals
@@ -51,11 +51,7 @@ def tune_scenario(
     elif firmware or mazes:
         raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
     else:
-        system, wanted = with_signals(scenario.system), scenario.document.tune or wanted
-        with within(scenario.name), within("tune", keyed=True):
-            in_si(system, "vary", wanted.vary)
-            names = in_si(system, "bounds", wanted.bounds)
-        scenario.changed({name: ends[0] for name, ends in names.items()})  # Refuse now what could not be written back.
+        _convert_ranges(scenario)
         folder.make()
         with connected(cluster) as client:
             found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
@@ -64,15 +60,24 @@ def tune_scenario(
         _check_reopened(tuned, found)
     unseen = found.unseen and dict(zip(("cost", "initial_cost"), found.unseen, strict=True))
     summary = {key: getattr(found, key) for key in ("values", "cost", "initial_cost", "searches", "interrupted")}
-    summary = {"format": FORMAT, **summary, "unseen": unseen, "rounds": len(found.history) - 1} | provenance(scenario)
+    summary = summary_of(scenario, summary | {"unseen": unseen, "rounds": len(found.history) - 1})
     with folder.writing(summary) as aside:
         from linkwork.draw.history import plot_history
 
         rounds = np.arange(len(found.history))
         write_scenario(aside / "tuned.toml", _tables(tuned, aside))
-        write_csv(aside / "history.csv", ["round", "cost"], np.column_stack([rounds, found.history]))
+        write_columns(aside / "history.csv", {"round": rounds, "cost": found.history})
         plot_history(aside / "history.png", "generations and gradients", rounds, {"best cost": (found.history, None)})
     return summary
+
+
+def _convert_ranges(scenario: Scenario) -> None:
+    system, wanted = with_signals(scenario.system), scenario.document.tune
+    assert wanted
+    with within(scenario.name), within("tune", keyed=True):
+        in_si(system, "vary", wanted.vary)
+        bounds = in_si(system, "bounds", wanted.bounds)
+    scenario.changed({name: lower for name, (lower, _) in bounds.items()})  # Refuse now what could not be written back.
 
 
 def _tables(tuned: Scenario, out: Path) -> dict[str, Any]:
@@ -93,9 +98,8 @@ def _tuned(scenario: Scenario, **changes: Any) -> Tuned:
         try:
             return tune(scenario.system, **options | changes)
         except InputError as error:
-            raise located(
-                error, f"{'run' if error.key in RunSection.model_fields else 'tune'}.{error.key or 'cost'}"
-            ) from None
+            title = "run" if error.key in RunSection.model_fields else "tune"
+            raise located(error, f"{title}.{error.key or 'cost'}") from None
 
 
 def _check_reopened(tuned: Scenario, found: Tuned) -> None:

@@ -11,7 +11,7 @@ from linkwork.model.names import matching
 from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
-from linkwork.scenario.schema import Document, of_controller
+from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.solve.requests import starts_of
 from linkwork.units import to_si
 

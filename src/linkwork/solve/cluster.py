@@ -11,7 +11,6 @@ import queue
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from multiprocessing import resource_tracker
 from typing import Any
 
@@ -143,17 +142,7 @@ def launch_on(client: Any, job: Job, bar: Progress) -> Record:
     """`launch`, with the members shared out among the workers."""
     size = min(_LARGEST_SHARE, max(32, math.ceil(job.members / 64)))
     parts = [slice(first, first + size) for first in range(0, job.members, size)]
-    shares = (
-        (
-            replace(
-                job,
-                starts=job.starts[part],
-                varied=job.varied[part],
-                first_member=job.first_member + part.start * job.member_stride,
-            ),
-        )
-        for part in parts
-    )
+    shares = ((job.part(part),) for part in parts)
     whole, incidents = None, []
     for position, record in spread(client, launch, shares):
         whole, part = whole or _like(record, job.members), parts[position]

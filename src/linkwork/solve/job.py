@@ -63,6 +63,10 @@ class Job:
         [values], start = self.values_of([member]), self.starts[member : member + 1].copy()
         return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), int(values[self.context + MEMBER]))
 
+    def part(self, members: slice) -> Job:
+        first = self.first_member + members.start * self.member_stride
+        return replace(self, starts=self.starts[members], varied=self.varied[members], first_member=first)
+
     def extended(self, system: System) -> Job:
         """The same members of a System that was made from this one by adding to it."""
         constants = len(system.positions) + np.arange(len(self.system.constants))

@@ -70,13 +70,7 @@ class UserFunction:
             values = np.asarray(returned, dtype=float).ravel()
             if values.size == self.size and not (np.isnan(values[0]) and None in np.ravel(returned).tolist()):
                 return values
-            found = (
-                "None"
-                if returned is None
-                else plural(values.size, "value")
-                if values.size != self.size
-                else repr(returned)
-            )
+            found = repr(returned) if returned is None or values.size == self.size else plural(values.size, "value")
         except (TypeError, ValueError):
             found = repr(returned)
         needed = "one number is" if self.size == 1 else f"{self.size} numbers are"

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Rectangle
 
 from linkwork.draw.figures import finish, new_figure
-from linkwork.draw.stage import wall_outlines
+from linkwork.draw.puppet import wall_outlines
 from linkwork.model.system import Floats
 from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.walls import wall_shapes

@@ -1,0 +1,121 @@
+"""The sections that say what each command is to do."""
+
+from typing import Annotated, Any, Literal
+
+from linkwork.scenario.schema.fields import (
+    ByName,
+    Number,
+    Quantity,
+    Seconds,
+    Section,
+    in_unit,
+)
+
+
+class RunSection(Section):
+    t0: Seconds | None = None
+    until: Seconds | None = None
+    method: str | None = None
+    dt: Seconds | None = None
+    rtol: Number | None = None
+    atol: Annotated[float | list[float], in_unit("")] | None = None
+    max_step: Seconds | None = None
+    max_steps: Number | None = None
+    every: Seconds | None = None
+    times: Annotated[list[float], in_unit("s")] | None = None
+
+    @property
+    def span(self) -> float | None:
+        """How long it lasts, if it says."""
+        end = self.times[-1] if self.until is None and self.times else self.until
+        return None if end is None else abs(end - (self.t0 or 0))
+
+
+class TrustSection(Section):
+    accuracy: Annotated[float | list[float], in_unit("")] = 1e-3
+
+
+class TwinsSection(Section):
+    count: int = 3
+    state: str
+    apart: float | str = 1e-6
+
+
+class PlotSection(Section):
+    show: list[str | list[str]] | None = None
+    phase: list[str] | None = None
+    exposure: bool | None = None
+
+
+class AnimationSection(Section):
+    format: Literal["gif", "mp4", "none"] = "gif"
+    fps: Annotated[float, in_unit("1/s")] = 25
+    speed: Number | None = None
+    trace: bool = True
+
+    @property
+    def file(self) -> str | None:
+        return None if self.format == "none" else f"animation.{self.format}"
+
+
+class MapSection(Section):
+    size: int = 256
+    horizon: float | str | None = None
+    axes: list[str] | None = None
+    window: list[Any] | None = None
+    measure: str = "flip"
+    palette: Literal["continuous", "bands"] = "continuous"
+    check: bool = False
+    skip: bool = True
+
+
+class CompareSection(Section):
+    trials: int = 100
+    error: str | None = None
+    vary: ByName = {}
+    sweep: str | None = None
+    step: Quantity = None
+    values: list[Quantity] | None = None
+
+
+class TuneSection(Section):
+    controller: str | None = None
+    cost: str | None = None
+    running: str | None = None
+    bounds: ByName = {}
+    vary: ByName = {}
+    trials: int = 1
+    search: Literal["auto", "cma", "gradient"] = "auto"
+    generations: int = 100
+    population: int | None = None
+    spread: Number = 0.2
+
+
+class FitSection(Section):
+    free: list[str] = []
+    bounds: ByName = {}
+    time: str | int | None = None
+    rate: Annotated[float, in_unit("Hz")] | None = None
+    between: Annotated[list[float], in_unit("s")] | None = None
+    kept_out: Number = 0.2
+    segment: Seconds | None = None
+    horizon: Seconds | None = None
+    robust: bool = False
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    truth: ByName | None = None
+    noise: ByName | None = None
+
+
+class ColumnSection(Section):
+    name: str
+    column: str | int | list[str | int] | None = None
+    unit: str | None = None
+    scale: Number | None = None
+    offset: Quantity = None
+    unwrap: bool | None = None
+    x: str | int | None = None
+    y: str | int | None = None
+    origin: list[str | int] | None = None
+    down: bool | None = None

@@ -1,0 +1,88 @@
+"""A whole scenario file."""
+
+import typing
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from linkwork.scenario.schema.bodies import (
+    ContactSection,
+    DragSection,
+    EventSection,
+    ForceSection,
+    JumperSection,
+    KantoSection,
+    LinkSection,
+    MechanismSection,
+    MouseSection,
+    UrdfSection,
+)
+from linkwork.scenario.schema.commands import (
+    AnimationSection,
+    ColumnSection,
+    CompareSection,
+    FitSection,
+    MapSection,
+    PlotSection,
+    RunSection,
+    TrustSection,
+    TuneSection,
+    TwinsSection,
+)
+from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
+from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, LoopSection, SensorSection, TrimSection
+
+
+class Document(Section):
+    format: int = 1
+    title: str | None = None
+    seed: int = 0
+    mechanism: MechanismSection | None = None
+    link: list[LinkSection] | None = None
+    force: list[ForceSection] | None = None
+    drag: list[DragSection] | None = None
+    contact: list[ContactSection] | None = None
+    kanto: KantoSection | None = None
+    jumper: JumperSection | None = None
+    urdf: UrdfSection | None = None
+    mouse: MouseSection | None = None
+    firmware: Annotated[dict[str, Number], BeforeValidator(flattened)] | None = None
+    equations: ByName | None = None
+    outputs: ByName | None = None
+    friction: ByName | None = None
+    units: Annotated[dict[str, str], BeforeValidator(flattened)] | None = None
+    event: list[EventSection] | None = None
+    params: ByName = {}
+    start: ByName = {}
+    inputs: ByName = {}
+    trim: TrimSection | None = None
+    loop: LoopSection | None = None
+    sensor: list[SensorSection] | None = None
+    actuator: list[ActuatorSection] | None = None
+    controller: list[ControllerSection] | None = None
+    compare: CompareSection | None = None
+    fit: FitSection | None = None
+    column: list[ColumnSection] | None = None
+    tune: TuneSection | None = None
+    run: RunSection = RunSection()
+    trust: TrustSection = TrustSection()
+    twins: TwinsSection | None = None
+    map: MapSection | None = None
+    plot: PlotSection = PlotSection()
+    animation: AnimationSection = AnimationSection()
+
+
+def of_controller(document: Document, name: str) -> bool:
+    """Whether a parameter is a controller's, and so is not there until the loop is closed."""
+    return any(name.startswith(f"{each.name}.") for each in document.controller or ())
+
+
+def _section_in(annotation: Any) -> type[Section] | None:
+    """The Section that a field holds, alone or in a list."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, typing.get_args(annotation))), None)
+
+
+SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := _section_in(field.annotation))}
+LISTS = ("link", "force", "drag", "contact", "event", "sensor", "actuator", "controller", "column")

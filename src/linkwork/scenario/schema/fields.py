@@ -1,0 +1,49 @@
+"""What the sections are made of. A quantity whose unit is known here becomes an SI number."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+from linkwork.units import each_to_si
+
+
+def in_unit(unit: str, sliding: str | None = None) -> BeforeValidator:
+    """Convert a quantity, or each of a list of them. A sliding joint's values may have another unit."""
+
+    def convert(given: object, info: ValidationInfo) -> Any:
+        slides = sliding and (info.data.get("joint") == "sliding" or info.data.get("shape") == "slider")
+        return each_to_si(info.field_name or "", given, sliding if sliding and slides else unit)
+
+    return BeforeValidator(convert)
+
+
+def flattened(table: object) -> object:
+    """TOML reads link1.torque = 2 as nested tables. Make that one name again."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        inner = flattened(value) if isinstance(value, dict) and value and "signal" not in value else None
+        flat |= {f"{name}.{key}": each for key, each in inner.items()} if isinstance(inner, dict) else {name: value}
+    return flat
+
+
+Number = Annotated[float, in_unit("")]
+Seconds = Annotated[float, in_unit("s")]
+Metres = Annotated[float, in_unit("m")]
+Offset = Annotated[float | list[float], in_unit("m")]
+# Values whose units are known only once the System is built.
+ByName = Annotated[dict[str, Any], BeforeValidator(flattened)]
+Quantity = Any
+Weights = Annotated[Any, BeforeValidator(flattened)]
+Names = str | list[str]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    def given(self, *without: str) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True, exclude=set(without))
+
+    def only(self, *keys: str) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True, include=set(keys))

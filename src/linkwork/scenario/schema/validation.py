@@ -1,0 +1,53 @@
+"""From plain tables to a Document, or to one error that names its place."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from linkwork.errors import InputError, suggestion
+from linkwork.scenario.places import located
+from linkwork.scenario.schema.document import SECTIONS, Document
+
+_EXPECTED = {
+    "string_type": "text in quotes",
+    "bool_type": "true or false",
+    "int_type": "a whole number",
+    "float_type": "one number",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "list_type": "a list",
+}
+
+
+def validated(tables: dict[str, Any]) -> Document:
+    try:
+        return Document.model_validate(tables)
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the one to tell of.
+        raise _worded(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")) from None
+
+
+def _worded(problem: Any) -> InputError:
+    """Name the place as `--set` would: run.dt, link2.mass."""
+    path, kind, found = problem["loc"], problem["type"], problem["input"]
+    section = SECTIONS.get(path[0]) if len(path) > 1 else None
+    numbered = len(path) > 1 and isinstance(path[1], int)
+    head = f"{path[0]}{path[1] + 1}" if numbered else path[0]
+    key = ".".join([head, *map(str, path[1 + numbered :][:1])])
+    if kind == "extra_forbidden":
+        name, fields = path[-1], (section or Document).model_fields
+        homes = [title for title, other in SECTIONS.items() if name in other.model_fields]
+        home = homes[0] if len(homes) == 1 or (homes and not section) else None
+        return InputError(
+            f"{key}: unknown key. " + (f"It belongs under [{home}]." if home else suggestion(name, fields))
+        )
+    if kind == "missing":
+        return InputError(f"{key} is missing.")
+    if kind == "value_error":
+        return located(problem["ctx"]["error"], key)
+    if kind == "literal_error":
+        choices = [choice.strip("' ") for choice in problem["ctx"]["expected"].replace(" or ", ",").split(",")]
+        return InputError(f"{key} cannot be {found!r:.80}. {suggestion(found, choices)}")
+    if kind == "list_type" and key in SECTIONS:
+        return InputError(f"{key}: write [[{key}]], with double brackets, above each one.")
+    return InputError(f"{key} must be {_EXPECTED.get(kind, 'something else')}, but is {found!r:.80}.")
