@@ -74,7 +74,7 @@ def test_mpc_without_limits_is_the_lqr(kind, tolerance):
 
 def test_mpc_keeps_the_hand_within_reach_in_a_gust_where_the_lqr_does_not():
     scenario = open_scenario("kanto")
-    options = {"about": scenario.loops._trim, "state_cost": {"tilt": 100, "hand": 0.01}, "predict": True}
+    options = {"about": scenario.loops.trim, "state_cost": {"tilt": 100, "hand": 0.01}, "predict": True}
     gust, hardware = {"wind": 1.5 + lw.signals.pulse(0.7, at=1, duration=2)}, {"hand.acceleration": Actuator(limits=5)}
     plain, bounded = (
         lw.simulate(

@@ -99,10 +99,10 @@ def test_slow_motion_is_a_fifth_of_real_time(visit):
     page.keyboard.press("s")
     began = time.monotonic()
     page.keyboard.press("p")
-    expect(page.locator("#clock")).to_have_text(re.compile(r"t = (0\.[2-9]|[1-9])"))
+    expect(page.locator("#clock")).to_have_text(re.compile(r"t = (0\.[4-9]|[1-9])"))
     shown = float(page.inner_text("#clock").split()[2])
-    # A busy machine can only fall further behind.
-    assert shown <= (time.monotonic() - began) / 5 + 0.02
+    # A busy machine falls behind, and can be ahead only by the frame in which the key was pressed.
+    assert shown <= (time.monotonic() - began) / 5 + 0.1
 
 
 def test_a_slider_changes_the_physics_and_run_repeats_what_is_saved(visit, tmp_path):

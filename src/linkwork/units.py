@@ -79,11 +79,8 @@ def _factor(key: str, given: str, found: str, wanted: str) -> float:
     # Pint takes an angle for a pure number. That would let degrees pass for a ratio, and 1 Hz for 1 rad/s.
     angles = [dict(quantity.unit_items()).get("radian", 0) for quantity in (have, need)]
     cycles = re.search(r"Hz|hertz", found) and angles[1]
-    if (
-        have.dimensionality != need.dimensionality
-        or cycles
-        or (angles[0] != angles[1] and (angles[0] or wanted == "rad"))
-    ):
+    mixed = angles[0] != angles[1] and (angles[0] or wanted == "rad")
+    if have.dimensionality != need.dimensionality or cycles or mixed:
         expected = f"{wanted}, or a unit that converts to it" if wanted else "a plain number"
         raise InputError(f'{key} is "{given}", but needs {expected}.', key=key)
     return have.magnitude / need.magnitude

@@ -50,7 +50,8 @@ def lyapunov(
         options: the method and tolerances, as for `simulate`.
     """
     system, named = prepared(system, params, inputs)
-    span, size = finite("until", until) - finite("t0", t0), len(system.states)
+    span = finite("until", until) - finite("t0", t0)
+    size = len(system.states)
     transient = span / 10 if transient is None else not_negative("transient", transient)
     if not 0 <= transient < span:
         raise InputError(

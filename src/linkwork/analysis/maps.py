@@ -64,9 +64,8 @@ def centres(low: float, high: float, size: int) -> Floats:
 def edges(centres_: Floats) -> Floats:
     """The boundaries of the pixels."""
     half = np.diff(centres_) / 2 if len(centres_) > 1 else np.array([0.5])
-    return np.concatenate(
-        [centres_[:1] - half[:1], centres_[:-1] + half[: len(centres_) - 1], centres_[-1:] + half[-1:]]
-    )
+    between = centres_[:-1] + half[: len(centres_) - 1]
+    return np.concatenate([centres_[:1] - half[:1], between, centres_[-1:] + half[-1:]])
 
 
 def grid(names: Sequence[str], window: Sequence[float], size: int) -> dict[str, Floats]:
@@ -119,7 +118,8 @@ def sweep(
     """
     require_known("option", solver, SOLVING)
     system, named = prepared(system, params, inputs, events)
-    checked, start = _checked_axes(system, axes), starts_of(system, "x0", x0)
+    checked = _checked_axes(system, axes)
+    start = starts_of(system, "x0", x0)
     if measure == "flip" and measure not in system.events:
         # An input on an axis may push, which NaN stands for.
         chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs}, t0)

@@ -56,7 +56,8 @@ class Measure:
 def named_measure(system: System, name: str, t0: float, until: float) -> Measure:
     """The time of an event, the final value of a state or output, or "lyapunov"."""
     if name in system.events:
-        number, triggers = system.events.index(name), list(system.equations.triggers)
+        number = system.events.index(name)
+        triggers = list(system.equations.triggers)
         triggers[number] = replace(triggers[number], stop_after=1)
         stopping = replace(system, equations=replace(system.equations, triggers=tuple(triggers)))
         return Measure(stopping, f"{name}_time", "s", events=(number,))
@@ -85,7 +86,8 @@ def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure
     if not angles or length is None or not given["gravity"] > 0:
         raise InputError("a flip map needs a mechanism with a turning link, under gravity. Name another measure.")
     flipping = _with_flips(system, bounded=_cannot_gain_energy(system, values))
-    flips, unit = tuple(range(len(system.events), len(flipping.events))), math.sqrt(length / given["gravity"])
+    flips = tuple(range(len(system.events), len(flipping.events)))
+    unit = math.sqrt(length / given["gravity"])
     return Measure(flipping, "flip_time", "sqrt(l/g)", flips, unit, t0, turning=tuple(angles))
 
 

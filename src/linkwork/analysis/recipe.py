@@ -34,7 +34,9 @@ class Recipe:
     tighter: Settings | None
 
     def job(self, pixels: Any) -> Job:
-        system, starts, varied = self.base.system, np.tile(self.base.starts, (len(pixels), 1)), {}
+        system = self.base.system
+        starts = np.tile(self.base.starts, (len(pixels), 1))
+        varied = {}
         rows, columns = np.divmod(pixels, len(next(iter(self.axes.values()))))
         for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True):
             if name in system.states:

@@ -107,7 +107,8 @@ def _distance(first: Run, second: Run, times: Floats) -> Floats:
     distance = abs(states[0] - states[1])
     # Between the two times of one reset, the solutions are a whole jump apart, however close those times are.
     # There the error is taken from just before; any real lag shows straight after.
-    way, between = 1 if times[-1] >= times[0] else -1, np.zeros(len(times) + 1)
+    way = 1 if times[-1] >= times[0] else -1
+    between = np.zeros(len(times) + 1)
     for name, trigger in zip(first.system.events, first.system.equations.triggers, strict=True):
         if trigger.reset:
             low, high = _windows(first.events[name].t * way, second.events[name].t * way, times[-1] * way)

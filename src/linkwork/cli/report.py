@@ -126,7 +126,8 @@ def describe_mouse(summary: dict[str, Any]) -> list[str]:
 def _mouse_record(run: dict[str, Any]) -> dict[str, str]:
     """For a client: its statistics, and then the drive of its moves if there was one."""
     goal = "yes" if run["reached_goal"] else "no" if run["solvable"] else "no route"
-    words, figures = {"maze": run["maze"], "goal": goal, "ending": run["ending"]}, dict[str, Any]()
+    words = {"maze": run["maze"], "goal": goal, "ending": run["ending"]}
+    figures = dict[str, Any]()
     drive = run.get("physical", run)
     if "statistics" in run:
         keys = ("score", "best-run-distance", "best-run-turns", "total-distance", "total-turns")

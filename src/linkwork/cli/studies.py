@@ -45,7 +45,8 @@ def jump(
     given |= {"start_gains": start_gains, "budget": budget, "start": start, "mass": mass, "height": height}
     given |= {"seed": seed, "delay": delay, "stiff_foot": stiff_foot or None, "force_plate": force_plate}
     given |= {"set": changes_of(changes, None) if changes else None}
-    out, given = out or Path("out", f"jump-{model}"), {key: x for key, x in given.items() if x is not None}
+    out = out or Path("out", f"jump-{model}")
+    given = {key: x for key, x in given.items() if x is not None}
     summary = jumping.jump(model, given, out, pictures=not no_pictures, progress=False if quiet else None)
     present(summary, describe_jump(summary), out, as_json, quiet)
     if summary.get("learning", {}).get("interrupted"):

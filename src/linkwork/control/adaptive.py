@@ -102,10 +102,12 @@ class _Estimates:
         self._bounded(self._weights + ca.repmat(step, 1, features.size2()) * features)
 
     def _bounded(self, weights: Expression) -> None:
-        law, bounds = self._law, [self._bound, 1, *[self._bound] * len(self._chosen)]
+        law = self._law
+        bounds = [self._bound, 1, *[self._bound] * len(self._chosen)]
         for row, (drive, cells) in enumerate(zip(law.drives, self._cells, strict=True)):
             kept = column(Range(-most, most).clip(weights[row, place]) for place, most in enumerate(bounds))
-            self._weights[row, :], suffix = kept.T, f".{drive}" * (len(law.drives) > 1)
+            self._weights[row, :] = kept.T
+            suffix = f".{drive}" * (len(law.drives) > 1)
             _store(cells, kept)
             law.show(f"effect{suffix}", 1 + kept[0])
             law.show(f"push{suffix}", kept[1] * self._size, law.channel.units[row])

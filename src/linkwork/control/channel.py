@@ -106,9 +106,8 @@ class Channel:
         for number, (name, room) in enumerate(zip(self.drives, rooms, strict=True)):
             total = functools.reduce(operator.add, (each[number] for each in parts.values()))
             if name in self.plant.inputs and limited:
-                self.draft.output(
-                    f"{name}.saturated", self.hold(any_of([cut[number], room.under(total), room.over(total)]))
-                )
+                saturated = any_of([cut[number], room.under(total), room.over(total)])
+                self.draft.output(f"{name}.saturated", self.hold(saturated))
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
 
     def _room(self, number: int, actuator: Actuator, room: Range) -> Range:

@@ -62,7 +62,8 @@ def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
             matrices = [2 * inverse - np.eye(len(model.A)), b, model.C @ inverse, model.D + model.C @ b / 2]
         elif abs(model.period - period) > 1e-9 * period:
             raise law.refuse("model", f"has a period of {model.period:g} s, but the loop's is {period:g} s.")
-    (a, b, c, d), x = map(law.draft.matrix, matrices), column(cell.value for cell in cells)
+    a, b, c, d = map(law.draft.matrix, matrices)
+    x = column(cell.value for cell in cells)
     for number, cell in enumerate(cells):
         cell.set(a[number, :] @ x + b[number, :] @ inputs)
     return ca.vertsplit(ca.densify(c @ x + d @ inputs))

@@ -114,7 +114,8 @@ class _Call:
     full: bool
 
     def arrange(self, flat: Any) -> Sequence[Any]:
-        y, memory = flat[1 : 1 + self.measured], flat[1 + self.measured : 1 + self.measured + self.kept]
+        y = flat[1 : 1 + self.measured]
+        memory = flat[1 + self.measured : 1 + self.measured + self.kept]
         memory, y = (
             each if shape or not len(each) else each[0] for each, shape in zip((memory, y), self.shapes, strict=True)
         )

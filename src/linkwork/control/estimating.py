@@ -42,11 +42,17 @@ class Knowledge:
     def __init__(self, law: Law, about: About, predict: bool, model: System | Linear | None = None) -> None:
         if isinstance(model, Linear):
             shared = [name for name in (*model.states, *model.inputs, *model.outputs) if name in law.plant.names]
-            model, about = model.system(dict(zip(shared, levels(law.plant, about, shared), strict=True))), None
+            model = model.system(dict(zip(shared, levels(law.plant, about, shared), strict=True)))
+            about = None
         if not isinstance(model, System | None):
             raise law.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
-        self.law, self.plant, self.about, self._matrix = law, model or law.plant, about, law.draft.matrix
-        plant, channel, point = self.plant, law.channel, point_of(self.plant, about)
+        self.law = law
+        self.plant = model or law.plant
+        self.about = about
+        self._matrix = law.draft.matrix
+        plant = self.plant
+        channel = law.channel
+        point = point_of(self.plant, about)
         if others := [name for name in law.drives if name not in plant.inputs]:
             raise law.refuse("drives", f'is "{others[0]}", but feedback from the state needs an input of the plant.')
         self.state = point[: len(plant.states)]
@@ -88,7 +94,8 @@ class Knowledge:
 
     def stepped(self, x: Expression) -> Expression:
         """Where the model puts the state at this reading, if it was `x` at the last."""
-        (carry, push), late = self.plain.held(self.period), self.plain.held(self.period - self._part)[1]
+        carry, push = self.plain.held(self.period)
+        late = self.plain.held(self.period - self._part)[1]
         newer, older = self._past[self._whole], self._past[-1]
         return self._matrix(carry) @ x + self._matrix(late) @ newer + self._matrix(push - late) @ older
 

@@ -113,10 +113,12 @@ class _Writer:
         return f"void {name}_step({name}_state *state, {arguments})"
 
     def source(self, title: str) -> Source:
-        name, speller = self.name, Speller(self.real)
-        top = comment(f"{title or name}. Written by linkwork export.")
-        state = "".join(f"    {self.real} {field};\n" for field in self.state.values())
-        header = f"""{top}
+        speller, top = Speller(self.real), comment(f"{title or self.name}. Written by linkwork export.")
+        return Source(self.name, self.period, self._header(top, speller), self._code(top, speller), self.fields)
+
+    def _header(self, top: str, speller: Speller) -> str:
+        name, state = self.name, "".join(f"    {self.real} {field};\n" for field in self.state.values())
+        return f"""{top}
 #ifndef {name.upper()}_EXPORTED_H
 #define {name.upper()}_EXPORTED_H
 
@@ -144,16 +146,13 @@ extern const {name}_settings {name}_defaults;
 #endif
 #endif
 """
-        defaults = "".join(
-            f"    .{field} = {speller.number(self.draft.values[key])},\n"
-            for key, field in self.fields["settings"].items()
-        )
-        body = "\n".join(
-            self._block(speller, *update, period) for update, period in zip(self.updates, self.periods, strict=True)
-        )
-        commands = "".join(
-            f"    out->{self.fields['commands'][key]} = state->{self.state[mode]};\n" for key, mode in self.held.items()
-        )
+
+    def _code(self, top: str, speller: Speller) -> str:
+        name, settings, outputs = self.name, self.fields["settings"], self.fields["commands"]
+        defaults = "".join(f"    .{settings[key]} = {speller.number(self.draft.values[key])},\n" for key in settings)
+        blocks = zip(self.updates, self.periods, strict=True)
+        body = "\n".join(self._block(speller, *update, period) for update, period in blocks)
+        commands = "".join(f"    out->{outputs[key]} = state->{self.state[mode]};\n" for key, mode in self.held.items())
         unused = "".join(f"    (void){each};\n" for each in ("settings", "in") if f"{each}->" not in body)
         code = f"""{top}
 #include "{name}.h"
@@ -166,7 +165,7 @@ const {name}_settings {name}_defaults = {{
 {unused}{body}{commands}    state->ticks++;
 }}
 """
-        return Source(name, self.period, header, code.replace("\n\n\n", "\n\n"), self.fields)
+        return code.replace("\n\n\n", "\n\n")
 
     def _block(self, speller: Speller, modes: list[str], update: graph.Graph, period: float) -> str:
         draft = self.draft

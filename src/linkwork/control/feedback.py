@@ -66,7 +66,8 @@ class OnState(Controller):
         law = knowledge.law
         with law.designing():
             gain = self._gain(knowledge)
-        names, rows = [*knowledge.plant.states, *(f"integral.{name}" for name in self._tracked)], []
+        names = [*knowledge.plant.states, *(f"integral.{name}" for name in self._tracked)]
+        rows = []
         for number, (drive, row) in enumerate(zip(law.drives, gain, strict=True)):
             stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
             units = [law.unit("gain", law.plant.units.get(name, ""), number) for name in names]
@@ -84,16 +85,20 @@ class OnState(Controller):
         effect: Expression = 1,
     ) -> list[Expression]:
         """The commands for the state `x`, if each is to act as effect u - extra. `read` is x before any prediction."""
-        law, size, origin = knowledge.law, x.numel(), knowledge.vector(knowledge.command)
+        law = knowledge.law
+        size = x.numel()
+        origin = knowledge.vector(knowledge.command)
         command = extra - gain[:, :size] @ x
         shift, targets = self._steady(knowledge)
         commands = ca.vertsplit(origin + (command + gain[:, :size] @ shift[:size] + shift[size:]) / effect)
         if gain.size2() > size:
-            model, wanted = knowledge.model(self._tracked), targets - knowledge.vector(knowledge.levels(self._tracked))
+            model = knowledge.model(self._tracked)
+            wanted = targets - knowledge.vector(knowledge.levels(self._tracked))
             sensed = self.observer is None or set(self._tracked) <= set(as_names(self.observer.measure))
-            errors = (
-                column(map(law.read, self._tracked)) - targets if sensed else law.draft.matrix(model.C) @ read - wanted
-            )
+            if sensed:
+                errors = column(map(law.read, self._tracked)) - targets
+            else:
+                errors = law.draft.matrix(model.C) @ read - wanted
             for number, change in enumerate(ca.vertsplit(-gain[:, size:] @ errors * law.period / effect)):
                 # The present error acts from the next sample on, as the design assumes.
                 integral = law.keep(label="integral")
@@ -108,7 +113,8 @@ class OnState(Controller):
             if self.target is not None:
                 raise law.refuse("target", "needs track, to say which state or output it is for.")
             return ca.SX.zeros(len(knowledge.state) + len(law.drives)), ca.SX(0, 1)
-        levels, shift = knowledge.levels(self._tracked), _steady_shift(law, knowledge.model(self._tracked))
+        levels = knowledge.levels(self._tracked)
+        shift = _steady_shift(law, knowledge.model(self._tracked))
         targets = self._targets(law, levels)
         return ca.densify(law.draft.matrix(shift) @ (targets - knowledge.vector(levels))), targets
 
@@ -120,8 +126,10 @@ class OnState(Controller):
 
 def _steady_shift(law: Law, model: Linear) -> Floats:
     """The states and inputs that keep each output one higher, at rest."""
-    size, balance = len(model.A), np.block([[model.A, model.B], [model.C, model.D]])
-    wanted, scales = np.eye(len(balance))[:, size:], np.maximum(abs(balance).max(axis=1, keepdims=True), 1e-300)
+    size = len(model.A)
+    balance = np.block([[model.A, model.B], [model.C, model.D]])
+    wanted = np.eye(len(balance))[:, size:]
+    scales = np.maximum(abs(balance).max(axis=1, keepdims=True), 1e-300)
     shift = np.linalg.lstsq(balance / scales, wanted / scales, rcond=1e-12)[0]
     if abs((balance @ shift - wanted) / scales).max() > 1e-6 * abs(wanted / scales).max():
         raise law.refuse("track", f"has {listing(model.outputs)}, which {listing(model.inputs)} cannot hold elsewhere.")
@@ -139,7 +147,8 @@ class StateFeedback(OnState):
         if isinstance(given, Mapping):
             require_known("state", given, states, key="gain")
             given = [given.get(name, 0.0) for name in states]
-        gain, shape = np.atleast_2d(numbers("gain", given)), (len(knowledge.command), len(states))
+        gain = np.atleast_2d(numbers("gain", given))
+        shape = (len(knowledge.command), len(states))
         if gain.shape != shape:
             raise InputError(
                 f"gain must be {shape[0]} by {shape[1]}, for {listing(states)}, but is {gain.shape}.", key="gain"

@@ -32,7 +32,8 @@ class Iterative(Controller):
     smoothing: int = 3
 
     def _command(self, law: Law) -> list[Expression]:
-        error, sample = -law.single(self.measure) + law.target(self.target), law.channel.sample
+        error = -law.single(self.measure) + law.target(self.target)
+        sample = law.channel.sample
         before = law.keep(error)
         before.set(error)
         length, lead, spread = self._in_samples(law)
@@ -53,7 +54,8 @@ class Iterative(Controller):
         """The duration, the lead and the smoothing."""
         spread = int(not_negative(f"{law.name}.smoothing", self.smoothing))
         samples = positive(f"{law.name}.duration", self.duration) / law.nominal_period
-        length, lead = round(samples), round(not_negative(f"{law.name}.lead", self.lead) / law.nominal_period)
+        length = round(samples)
+        lead = round(not_negative(f"{law.name}.lead", self.lead) / law.nominal_period)
         if abs(samples - length) > 1e-6 or not lead + spread < length <= _MOST_SAMPLES or spread > _MOST_SMOOTHING:
             problem = "must be a whole number of periods, and longer than the lead and the smoothing."
             raise law.refuse("duration", problem)

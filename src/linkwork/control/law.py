@@ -135,7 +135,8 @@ class Law:
 
     def target(self, given: Target, key: str = "target", unit: str | None = None) -> Expression:
         """A target is an input of the loop, so that a run can give it another value or a signal."""
-        name, varies = f"{self.name}.{key}", isinstance(given, Signal | Controller) or callable(given)
+        name = f"{self.name}.{key}"
+        varies = isinstance(given, Signal | Controller) or callable(given)
         if isinstance(given, Controller):
             self.outer[name] = given
         elif varies:

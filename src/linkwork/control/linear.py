@@ -72,10 +72,8 @@ class Linear:
                 raise InputError(f"{key} must be {shape[0]} by {shape[1]} and finite, but {found}.", key=key)
             self.__dict__[key] = matrix.copy()
         self.__dict__["period"] = None if period is None else positive("period", period)
-        self.__dict__["states"], self.__dict__["inputs"] = (
-            _names("states", states, "x", n),
-            _names("inputs", inputs, "u", m),
-        )
+        self.__dict__["states"] = _names("states", states, "x", n)
+        self.__dict__["inputs"] = _names("inputs", inputs, "u", m)
         self.__dict__["outputs"] = self.states if C is None and outputs is None else _names("outputs", outputs, "y", p)
 
     def __repr__(self) -> str:
@@ -110,9 +108,8 @@ class Linear:
         """As python-control's StateSpace. It allows no dot in a name, so those become underscores."""
         groups = {"states": self.states, "inputs": self.inputs, "outputs": self.outputs}
         names = {key: [name.replace(".", "_") for name in each] for key, each in groups.items()}
-        return extra("control", "python-control", "control").ss(
-            self.A, self.B, self.C, self.D, self.period or 0, **names
-        )
+        control = extra("control", "python-control", "control")
+        return control.ss(self.A, self.B, self.C, self.D, self.period or 0, **names)
 
     def system(self, about: Mapping[str, float] | None = None) -> System:
         """As a System, to simulate or to close a loop round. `about` has the values that its names depart from."""
@@ -163,9 +160,11 @@ class Linear:
     def response(self, frequencies: ArrayLike) -> Any:
         """The complex gain at frequencies in rad/s, as (frequencies, outputs, inputs)."""
         s = 1j * np.atleast_1d(numbers("frequencies", frequencies))
-        points, size = np.exp(s * self.period) if self.period else s, len(self.A)
+        points = np.exp(s * self.period) if self.period else s
+        size = len(self.A)
         triangle, basis = scipy.linalg.schur(self.A, "complex") if size else (self.A, self.A)
-        x, b = np.zeros((size, len(s), len(self.inputs)), complex), basis.conj().T @ self.B
+        x = np.zeros((size, len(s), len(self.inputs)), complex)
+        b = basis.conj().T @ self.B
         with np.errstate(all="ignore"):  # At a pole the gain is infinite.
             for row in reversed(range(size)):
                 known = np.tensordot(triangle[row, row + 1 :], x[row + 1 :], 1)
@@ -206,7 +205,8 @@ class Linear:
         if len(self.outputs) != len(second.inputs) or self.period != second.period:
             raise InputError(f"{self} does not fit the inputs or the period of {second}.")
         a = np.block([[self.A, np.zeros((len(self.A), len(second.A)))], [second.B @ self.C, second.A]])
-        b, c = np.vstack([self.B, second.B @ self.D]), np.hstack([second.D @ self.C, second.C])
+        b = np.vstack([self.B, second.B @ self.D])
+        c = np.hstack([second.D @ self.C, second.C])
         states = (*self.states, *second.states)
         whole = Linear(a, b, c, second.D @ self.D, period=self.period, inputs=self.inputs, outputs=second.outputs)
         return replace(whole, states=states) if len(set(states)) == len(states) else whole

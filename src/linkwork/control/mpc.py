@@ -101,9 +101,16 @@ class Program(Optimiser):
     """
 
     def __init__(self, name: str, model: Linear, weights: Sequence[Floats], ends: Floats, resting: Floats) -> None:
-        (a, b), (q, r, p), (_, steps, watched), (n, m) = (model.A, model.B), weights, ends.shape, model.B.shape
+        a, b = (model.A, model.B)
+        q, r, p = weights
+        _, steps, watched = ends.shape
+        n, m = model.B.shape
         super().__init__(name, m)
-        self._ends, self._resting, self._c, gains, blocks = ends, resting, model.C[:watched], list[Any](), list[Any]()
+        self._ends = ends
+        self._resting = resting
+        self._c = model.C[:watched]
+        gains = list[Any]()
+        blocks = list[Any]()
         for _ in range(steps):
             blocks.insert(0, r + b.T @ p @ b)
             gains.insert(0, np.linalg.inv(blocks[0]) @ b.T @ p @ a)
@@ -124,9 +131,12 @@ class Program(Optimiser):
 
     def plan(self, arguments: Floats) -> tuple[Floats, bool]:
         """All the commands, as (steps, inputs)."""
-        n, m, steps = self._free.shape[1], len(self._resting), self._ends.shape[1]
+        n = self._free.shape[1]
+        m = len(self._resting)
+        steps = self._ends.shape[1]
         x, goal, held, lower, upper = np.split(arguments, np.cumsum([n, n, m, 2 * m]))
-        limits, free = [over_horizon(each, steps) for each in (lower, upper)], self._free @ (x - goal)
+        limits = [over_horizon(each, steps) for each in (lower, upper)]
+        free = self._free @ (x - goal)
         low, high = (
             (np.append(commands - self._resting - held, outputs - self._c @ goal) - free) / self._scales
             for commands, outputs in zip(limits, self._ends, strict=True)

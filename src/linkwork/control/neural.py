@@ -67,25 +67,21 @@ class Policy(Controller):
     def _command(self, law: Law) -> list[Expression]:
         if not isinstance(self.scales, Mapping) or not self.scales:
             raise law.refuse("scales", "must map the signals that it reads to their usual sizes.")
-        readings, hidden, outputs = (
-            column(map(law.read, self.scales)),
-            count(f"{law.name}.hidden", self.hidden),
-            len(law.drives),
-        )
+        readings = column(map(law.read, self.scales))
+        hidden = count(f"{law.name}.hidden", self.hidden)
+        outputs = len(law.drives)
         scales = [positive(f"{law.name}.scales.{name}", x) for name, x in self.scales.items()]
-        first, total = hidden * (len(scales) + 1), hidden * (len(scales) + 1) + outputs * (hidden + 1)
+        first = hidden * (len(scales) + 1)
+        total = hidden * (len(scales) + 1) + outputs * (hidden + 1)
         if total > MOST_WEIGHTS:
             raise law.refuse("hidden", f"makes {total:,} weights, and the limit is {MOST_WEIGHTS:,}.")
         given = self._loaded(law, self.weights) if isinstance(self.weights, str | os.PathLike) else self.weights
-        untrained = np.append(
-            np.random.default_rng(0).normal(size=first) / np.sqrt(len(scales) + 1), np.zeros(total - first)
-        )
+        untrained = np.pad(np.random.default_rng(0).normal(size=first) / np.sqrt(len(scales) + 1), (0, total - first))
         if (values := untrained if given is None else numbers(f"{law.name}.weights", given)).shape != (total,):
             raise law.refuse("weights", f"must be {total} numbers, but has the shape {values.shape}.")
         w = column(law.param(f"w{number}", x, unit="") for number, x in enumerate(values, start=1))
         origin = column(map(law.draft.constant, levels(law.plant, self.about, list(self.scales))))
         y = (readings - origin) * column(law.draft.constant(1 / x) for x in scales)
         middle = ca.tanh(ca.reshape(w[:first], hidden, -1) @ ca.vertcat(y, 1))
-        return ca.vertsplit(
-            law.param("size", self.size, positive) * ca.tanh(ca.reshape(w[first:], outputs, -1) @ ca.vertcat(middle, 1))
-        )
+        last = ca.tanh(ca.reshape(w[first:], outputs, -1) @ ca.vertcat(middle, 1))
+        return ca.vertsplit(law.param("size", self.size, positive) * last)

@@ -27,15 +27,16 @@ class NonlinearMPC(Predictive):
     def _command(self, law: Law) -> list[Expression]:
         knowledge = self._knowledge(law)
         with law.designing():
-            weights, (names, ends), plant = self._weights(knowledge), self._bounded(), knowledge.plant
+            weights = self._weights(knowledge)
+            names, ends = self._bounded()
+            plant = knowledge.plant
             model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
             shooting = Shooting(model, knowledge.period, int(self.horizon), weights, names, "fatrop")
             receding = _Receding(law.name, shooting, self._gain(knowledge), ends)
-        origin, size = knowledge.vector(np.append(knowledge.state, knowledge.command)), len(knowledge.state)
-        x, kept = (
-            origin[:size] + knowledge.present(knowledge.read(self.observer)),
-            [law.keep() for _ in range(receding.size - 1)],
-        )
+        origin = knowledge.vector(np.append(knowledge.state, knowledge.command))
+        size = len(knowledge.state)
+        x = origin[:size] + knowledge.present(knowledge.read(self.observer))
+        kept = [law.keep() for _ in range(receding.size - 1)]
         known = ca.vertsplit(column([x, origin + self._steady(knowledge)[0]]))
         plan = receding.ask(law, [law.channel.sample > 0, *known, *rooms(law), *(cell.value for cell in kept)])
         for cell, command in zip(kept, plan, strict=True):

@@ -23,8 +23,12 @@ class Nominal:
         if equations.calls_python or equations.samplers or plant.jumps_in_time(equations.derivative):
             raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
         require_known("input", drives, plant.inputs, key="drives")
-        self.plant, self.state, places = plant, point[:size], [plant.inputs.index(name) for name in drives]
-        self.x, self.u, self.command = ca.SX.sym("x", size), ca.SX.sym("u", len(drives)), point[size:][places]
+        self.plant = plant
+        self.state = point[:size]
+        places = [plant.inputs.index(name) for name in drives]
+        self.x = ca.SX.sym("x", size)
+        self.u = ca.SX.sym("u", len(drives))
+        self.command = point[size:][places]
         self._numbers = np.append(point[size:], plant.values[len(plant.inputs) :])
         self.fixed = column(draft.constant(x) if draft else ca.SX.sym("c") for x in self._numbers)
         values = ca.SX(self.fixed)
@@ -51,13 +55,13 @@ class Nominal:
 
     def function(self, *results: Expression) -> ca.Function:
         """Of x and u, with the plant's numbers in."""
-        return ca.Function(
-            "f", [self.x, self.u], ca.cse(ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)]))
-        )
+        numeric = ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)])
+        return ca.Function("f", [self.x, self.u], ca.cse(numeric))
 
     def probed(self, expression: Expression) -> Floats:
         """Its values at the point and at some others round it, as (points, rows, columns)."""
-        function, random = self.function(ca.densify(expression)), np.random.default_rng(0)
+        function = self.function(ca.densify(expression))
+        random = np.random.default_rng(0)
         nudges = [0.0, *([0.3] * 4)]
         points = ((x + size * random.normal(size=len(x)) for x in (self.state, self.command)) for size in nudges)
         return np.array([function(*point).full() for point in points])

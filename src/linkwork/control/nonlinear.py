@@ -84,7 +84,8 @@ class _Inverting(_Derived):
                         "track", f"has {name}, which has no relative degree: no derivative of it shows the command."
                     )
                 chains[-1].append(model.unforced(error))
-                probe, error = model.rate(model.unforced(probe)), _rate(law, model, chains[-1][-1])
+                probe = model.rate(model.unforced(probe))
+                error = _rate(law, model, chains[-1][-1])
             if not chains[-1]:
                 raise law.refuse("track", f"has {name}, which moves with the command at once.")
             highest.append((error, probe))
@@ -97,9 +98,8 @@ class _Inverting(_Derived):
             raise law.refuse(
                 "track", "has no relative degree at the operating point: the command's effect vanishes there."
             )
-        return ca.solve(
-            ca.densify(model.unforced(effect)), column(self._wanted(law, model, chains)) - model.unforced(top)
-        )
+        lacking = column(self._wanted(law, model, chains)) - model.unforced(top)
+        return ca.solve(ca.densify(model.unforced(effect)), lacking)
 
 
 def _polynomial(rate: Expression, derivatives: Sequence[Expression], order: int) -> Expression:
@@ -151,7 +151,8 @@ class Backstepping(_Derived):
     """
 
     def _derive(self, law: Law, model: Nominal, errors: list[Expression]) -> Expression:
-        states, rate = law.plant.states, law.param("bandwidth", self.bandwidth, positive)
+        states = law.plant.states
+        rate = law.param("bandwidth", self.bandwidth, positive)
         if len(errors) != 1 or (name := as_names(self.track)[0]) not in states:
             raise law.refuse("track", "must be one state.")
         misses, coupling, done = errors, 0, [name]

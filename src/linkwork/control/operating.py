@@ -67,11 +67,13 @@ def trim(
         free: the inputs that may change; by default all that are not fixed and have no signal.
     """
     fixed = {name: finite(name, value) for name, value in (fixed or {}).items()}
-    names, size = [*checked_system(plant).states, *plant.inputs], len(plant.states)
+    names = [*checked_system(plant).states, *plant.inputs]
+    size = len(plant.states)
     free = free_inputs(plant) if free is None else as_names(free)
     require_known("input", free, plant.inputs, key="free")
     outputs = [name for name in fixed if name not in names]
-    slopes, wanted = Slopes(plant, outputs, params), np.append(np.zeros(size), [fixed[name] for name in outputs])
+    slopes = Slopes(plant, outputs, params)
+    wanted = np.append(np.zeros(size), [fixed[name] for name in outputs])
     start = dict(zip(names, point_of(plant, guess), strict=True))
     start |= {name: value for name, value in fixed.items() if name in names or name in plant.coordinates}
     point = point_of(plant, start)

@@ -62,7 +62,8 @@ class PID(Controller):
             return [command]
         command += self._derivative(law, error if self.textbook else -reading)
         # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.
-        integral, change = law.keep(shown="i", unit=unit), law.param("ki", self.ki) * law.period * error
+        integral = law.keep(shown="i", unit=unit)
+        change = law.param("ki", self.ki) * law.period * error
         whole = integral.value + change
         integral.set(term := integrated(law, integral.value, change, command + whole) if self.anti_windup else whole)
         return [command + term]
@@ -71,10 +72,8 @@ class PID(Controller):
         return wrapped(difference) if self.circular else difference
 
     def _derivative(self, law: Law, value: Expression) -> Expression:
-        before, term = (
-            law.keep(0.0 if self.textbook else value, label="before"),
-            law.keep(shown="d", unit=law.unit("offset")),
-        )
+        before = law.keep(0.0 if self.textbook else value, label="before")
+        term = law.keep(shown="d", unit=law.unit("offset"))
         kd, smoothing = law.param("kd", self.kd), law.param("filter", self.filter, not_negative)
         share = 1 / (smoothing + law.period)
         before.set(value)

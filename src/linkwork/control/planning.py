@@ -53,21 +53,22 @@ def plan(
 ) -> Trajectory:
     """A cheap way from `x0` to exactly the `goal`, within `limits` on the commands and `bounds` on signals."""
     drives = free_inputs(checked_system(plant)) if drives is None else as_names(drives)
-    model, start = Nominal(plant, drives, point_of(plant, goal)), starts_of(plant, "x0", x0)
+    model = Nominal(plant, drives, point_of(plant, goal))
+    start = starts_of(plant, "x0", x0)
     if count("steps", steps) > MOST_STEPS:
         raise InputError(f"steps is {steps:,}, and the limit is {MOST_STEPS}.", key="steps")
-    t, bounds = np.linspace(0, positive("duration", duration), int(steps) + 1), bounds or {}
-    q, r = (
-        weight_matrix("state_cost", state_cost, plant.states),
-        weight_matrix("input_cost", input_cost, drives, definite=True),
-    )
+    t = np.linspace(0, positive("duration", duration), int(steps) + 1)
+    bounds = bounds or {}
+    q = weight_matrix("state_cost", state_cost, plant.states)
+    r = weight_matrix("input_cost", input_cost, drives, definite=True)
     bounded = [ends_of(f"bounds.{name}", each) for name, each in bounds.items()]
     ends = np.array(bounded + [(-np.inf, np.inf)] * len(start))
     ends = np.tile(ends.T[:, None], (1, len(t) - 1, 1))
     ends[:, -1, len(bounds) :] = model.state
     weights = q + 1e-6 * r.min(where=r > 0, initial=np.inf) * np.eye(len(q)), r, 0 * q
     shooting = Shooting(model, t[1], len(t) - 1, weights, [*bounds, *plant.states], "ipopt")
-    known, resting = np.hstack([start, model.state, model.command]), np.tile(model.command, (len(t) - 1, 1))
+    known = np.hstack([start, model.state, model.command])
+    resting = np.tile(model.command, (len(t) - 1, 1))
     room = [np.full((len(t) - 1, len(drives)), end) for end in ends_of("limits", limits)]
     for attempt in range(_ATTEMPTS):  # A straight line, and then with a growing swing laid over it.
         swing = 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))
@@ -112,7 +113,9 @@ class Planned(LQR):
         steps = math.ceil(periods / share)
         options: Any = {"steps": steps, "drives": law.drives, "limits": self.effort, "bounds": self.bounds}
         way = plan(plant, knowledge.about, steps * share * period, **options)
-        q, r, optimum = self._state_weights(knowledge), self._input_weights(law), self._optimum(knowledge)
+        q = self._state_weights(knowledge)
+        r = self._input_weights(law)
+        optimum = self._optimum(knowledge)
         model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
         rows = _schedule(model, stepped(model, period), way, share, q, r, optimum.solution)
         return np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])

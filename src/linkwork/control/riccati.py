@@ -55,7 +55,8 @@ def weight_matrix(
     scales = np.sqrt(np.where(np.diag(matrix), abs(np.diag(matrix)), 1))
     sizes, directions = np.linalg.eigh(matrix / np.outer(scales, scales))
     if sizes[0] <= (1e-12 if definite else -1e-9):
-        name, need = names[int(abs(directions[:, 0]).argmax())], "above zero" if definite else "zero or more"
+        name = names[int(abs(directions[:, 0]).argmax())]
+        need = "above zero" if definite else "zero or more"
         raise InputError(f"{key} must be {need} in every direction, but is not for {name}.", key=key)
     return (matrix + matrix.T) / 2
 

@@ -51,10 +51,8 @@ def mixed_sensitivity(
         )
     weights = (each and control.ss(each.A, each.B, each.C, each.D) for each in (sensitivity, effort, complementary))
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # About its own use of its own function.
-        whole, (readings, commands) = (
-            control.augw(control.ss(model.A, model.B, model.C, model.D), *weights),
-            model.D.shape,
-        )
+        whole = control.augw(control.ss(model.A, model.B, model.C, model.D), *weights)
+        readings, commands = model.D.shape
     sizes = whole.nstates, whole.ninputs, whole.noutputs, commands, readings
     matrices = whole.A, whole.B, whole.C, whole.D
     try:
@@ -146,7 +144,6 @@ def robustness(
     ]
     plants = [dict(zip(ranges, values, strict=True)) for values in itertools.product(*axes)]
     found = list(map(margins, loop_gains(plant, controller, period, delay, actuators, about, plants)))
-    worst = min(
-        range(len(found)), key=lambda n: (found[n].stable, abs(found[n].phase) * (1 if found[n].stable else -1))
-    )
+    ranks = [(each.stable, abs(each.phase) * (1 if each.stable else -1)) for each in found]
+    worst = ranks.index(min(ranks))
     return Robustness(sum(each.stable for each in found) / len(found), plants[worst], found[worst])

@@ -46,10 +46,18 @@ class Shooting:
     def __init__(
         self, model: Nominal, step: float, steps: int, weights: Sequence[Floats], watched: Sequence[str], solver: str
     ) -> None:
-        (q, r, p), self.advance, n, m = weights, stepped(model, step), len(model.state), len(model.command)
+        q, r, p = weights
+        self.advance = stepped(model, step)
+        n = len(model.state)
+        m = len(model.command)
         outputs = model.function(ca.vertcat(ca.SX(0, 1), *(model[name] for name in watched)))
-        start, goal, resting = ca.MX.sym("start", n), ca.MX.sym("goal", n), ca.MX.sym("resting", m)
-        self._scale, self._steps, self._n, self._m = np.sqrt(max(np.diag(q).max(), 1e-12) / np.diag(r)), steps, n, m
+        start = ca.MX.sym("start", n)
+        goal = ca.MX.sym("goal", n)
+        resting = ca.MX.sym("resting", m)
+        self._scale = np.sqrt(max(np.diag(q).max(), 1e-12) / np.diag(r))
+        self._steps = steps
+        self._n = n
+        self._m = m
         x = ca.MX.sym("x", n)
         variables, rows, cost, equal = [x], [], 0, list[bool]()
         for number in range(steps + 1):
@@ -63,9 +71,8 @@ class Shooting:
             equal += [number == 0] * own.numel()
         self._equal, size = np.array(equal), max(np.diag(q).max(), 1e-12)
         problem = {"x": ca.vertcat(*variables), "f": (cost + ca.bilin(p, x - goal)) / size, "g": ca.vertcat(*rows)}
-        options = (
-            _QUIET | _SOLVERS[solver] | {"equality": equal, "expand": steps * self.advance.n_instructions() < 200_000}
-        )
+        small = steps * self.advance.n_instructions() < 200_000
+        options = _QUIET | _SOLVERS[solver] | {"equality": equal, "expand": small}
         self._solver = ca.nlpsol("shooting", solver, problem | {"p": ca.vertcat(start, goal, resting)}, options)
 
     def _packed(self, states: Floats, commands: Floats) -> Floats:

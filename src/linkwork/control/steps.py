@@ -47,7 +47,8 @@ def step_metrics(
         raise InputError(f"step_metrics takes a forward run of simulate, but was given {run!r:.200}.")
     since = run._job.settings.t0 if since is None else finite("since", since)
     first, last = run.at([since, max(since, run.t_end)])[name][[0, -1]]
-    target, band = last if target is None else finite("target", target), positive("band", band)
+    target = last if target is None else finite("target", target)
+    band = positive("band", band)
     if not abs(target - first) > 1e-12 * abs(first):
         raise InputError(f"{name} starts at its target, {target:g}, so there is no step to measure.", key="target")
     watched = _watched(run, name, first, target, {"(10%)": 0.1, "(90%)": 0.9, "(low)": 1 - band, "(high)": 1 + band})
@@ -73,7 +74,8 @@ def _watched(run: Run, name: str, first: float, target: float, levels: dict[str,
     draft = Draft.of(run.system)
     share = (draft.names()[name] - draft.constant(first)) * draft.constant(1 / (target - first))
     draft.events += [(Trigger(event), share - draft.constant(level), None) for event, level in levels.items()]
-    symbols, rates = draft.symbols(), column(draft.rates[state] for state in draft.states)
+    symbols = draft.symbols()
+    rates = column(draft.rates[state] for state in draft.states)
     slope = along(ca.Function("f", symbols, [share]))(*symbols, 1, rates)
     draft.events.append((Trigger("(turn)", direction=-1), slope, None))
     return solve_one(run._job.extended(draft.finish()).solved_with(times=None))

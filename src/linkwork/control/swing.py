@@ -39,7 +39,8 @@ class SwingUp(LQR):
         plant, knowledge = law.plant, self._knowledge(law)
         if "energy" not in plant.outputs or len(law.drives) != 1 or self.observer or self.model or self.track:
             raise law.refuse("drives", "must be one motor of a mechanism, whose whole state is read.")
-        gain, model = self._declared(knowledge), Nominal(plant, law.drives, point_of(plant, self.about), law.draft)
+        gain = self._declared(knowledge)
+        model = Nominal(plant, law.drives, point_of(plant, self.about), law.draft)
         departure = knowledge.read(None)
         x = column(
             wrapped(departure[n]) if plant.units.get(name) == "rad" else departure[n]
@@ -64,7 +65,8 @@ class SwingUp(LQR):
         if not shares.any():
             raise law.refuse("drives", "must be the motor of a joint.")
         joint, speed = (ca.dot(ca.DM(shares), part) for part in (model.x[:size] - model.state[:size], model.x[rates]))
-        lacking, acceleration = energy - law.draft.constant(model.probed(energy)[0].item()), model.rate(speed)
+        lacking = energy - law.draft.constant(model.probed(energy)[0].item())
+        acceleration = model.rate(speed)
         effect = p["inertia"] * ca.jacobian(acceleration, model.u)
         push = -p["damping"] * speed - p["stiffness"] * joint - p["inertia"] * model.unforced(acceleration)
         return model.unforced(push / ca.fmax(effect + lacking, 0.05 * effect))

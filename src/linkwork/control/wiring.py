@@ -71,7 +71,8 @@ class Wiring:
         self.draft.samplings[:0] = [each for channel in self.in_order() for each in channel.samplings]
 
     def _drives(self, controller: Controller) -> tuple[str, ...]:
-        plant, key = self.plant, f"{controller.name or type(controller).__name__.lower()}.drives"
+        plant = self.plant
+        key = f"{controller.name or type(controller).__name__.lower()}.drives"
         names = free_inputs(plant) if controller.drives is None else as_names(controller.drives)
         if not plant.inputs:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")

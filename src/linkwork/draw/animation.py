@@ -101,7 +101,8 @@ class _Film:
         self._trace = trace or not stage.to_scale
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
         # Above the axes, or inside them if the legend is there, or below if there are several.
-        axes, (x, y) = self._views[0].axes, (0.02, 0.95) if cast.labels else (0, 1.015)
+        axes = self._views[0].axes
+        x, y = (0.02, 0.95) if cast.labels else (0, 1.015)
         place = (0.1, 0.08, self._figure.dpi_scale_trans) if apart else (x, y, axes.transAxes)
         self._clock = axes.text(*place[:2], "t", transform=place[2], family="monospace", in_layout=not apart)
         step = abs(times[1] - times[0]) if len(times) > 1 else 1.0

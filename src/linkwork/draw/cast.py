@@ -25,7 +25,8 @@ class Group:
         self.system: System = result.system
         self.start, self._way = result._job.settings.t0, result._job.settings.direction
         self._ends = np.atleast_1d(result.t_end)
-        self.end, self.steps = float(self._ends[(self._ends * self._way).argmax()]), int(np.max(result.steps))
+        self.end = float(self._ends[(self._ends * self._way).argmax()])
+        self.steps = int(np.max(result.steps))
 
     def read(self, names: Sequence[str], times: Floats) -> Floats:
         """The values as (members, times, names). They are NaN outside a member's own run."""
@@ -52,7 +53,9 @@ class Replay:
 
     def __init__(self, result: Recording, tints: Floats) -> None:
         self.result, self.colours, self.system = result, tints, result.system
-        self.start, self.end, self.steps = float(result["t"][0]), float(result["t"][-1]), len(result["t"])
+        self.start = float(result["t"][0])
+        self.end = float(result["t"][-1])
+        self.steps = len(result["t"])
 
     def read(self, names: Sequence[str], times: Floats) -> Floats:
         columns = [np.interp(times, self.result["t"], self.result[name], right=np.nan) for name in names]
@@ -84,7 +87,8 @@ class Cast:
 
     def only(self, number: int) -> Cast:
         """One group, in the colours that it has here."""
-        alone, group = Cast(self.groups[number].result, None), self.groups[number]
+        alone = Cast(self.groups[number].result, None)
+        group = self.groups[number]
         alone.groups, alone.colours = [group], group.colours
         return alone
 

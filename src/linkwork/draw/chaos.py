@@ -38,7 +38,8 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
     axes, system = figure.add_subplot(), result._recipe.base.system
     rows, columns = (slice(None, None, math.ceil(size / _MOST_PIXELS)) for size in result.values.shape)
     (across, x), (up, y) = result.axes.items()
-    values, frame = result.values[rows, columns], (edges(x[columns]), edges(y[rows]))
+    values = result.values[rows, columns]
+    frame = (edges(x[columns]), edges(y[rows]))
     colours, norm = _bands() if palette == "bands" else _continuous(values, timed=bool(result._recipe.measure.events))
     pixels = colours(norm(np.where(np.isfinite(values), values, norm.vmin).clip(norm.vmin, None)), bytes=True)
     entries: list[tuple[Any, str]] = []
@@ -63,7 +64,8 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
 def flip_pixels(times: Floats, horizon: float) -> Any:
     """RGBA bytes, on a scale that does not depend on the times, so that the pieces of a map match."""
     pixels = _EMBERS(np.log(np.nan_to_num(times).clip(1, horizon)) / np.log(horizon), bytes=True)
-    pixels[np.isinf(times)], pixels[np.isnan(times)] = 255, np.multiply(to_rgba(_BROKEN), 255)
+    pixels[np.isinf(times)] = 255
+    pixels[np.isnan(times)] = np.multiply(to_rgba(_BROKEN), 255)
     return pixels
 
 
@@ -128,17 +130,16 @@ def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> No
             raise InputError(
                 "exposure needs a trace, and this scene has none. Name two values, with phase.", key="exposure"
             )
-        names, times = (
-            list(map(str, traces[0].start)),
-            np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size),
-        )
+        names = list(map(str, traces[0].start))
+        times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size)
         points.append(group.read(names, times).reshape(-1, 2))
     path = np.concatenate(points)
     path = path[np.isfinite(path).all(axis=1)]
     if not len(path):
         raise InputError("there is nothing to expose: no point of the trace is finite.")
     to_scale = bool(cast.system.scene) and not phase
-    middle, sizes = (path.max(axis=0) + path.min(axis=0)) / 2, np.ptp(path, axis=0)
+    middle = (path.max(axis=0) + path.min(axis=0)) / 2
+    sizes = np.ptp(path, axis=0)
     sizes = np.where(sizes > 0, sizes, 1.0) if not to_scale else np.full(2, sizes.max() or 1.0)
     frame = np.column_stack([middle - 0.53 * sizes, middle + 0.53 * sizes])
     light, x, y = np.histogram2d(path[:, 0], path[:, 1], bins=_EXPOSURE_BINS, range=frame)

@@ -21,9 +21,8 @@ def draw_fit(path: str | os.PathLike[str] | None, fit: Fit) -> Figure:
             seen, misses = curves.seen[:, number], curves.misses[:, number]
             breaks = np.searchsorted(curves.t, curves.began[1:])
             both.plot(curves.t, seen, ".", color="#AAAAAA", markersize=3 if len(seen) < 3000 else 1.5)
-            both.plot(
-                np.insert(curves.t, breaks, np.nan), np.insert(seen + misses, breaks, np.nan), color=tint, linewidth=0.9
-            )
+            t, model = (np.insert(each, breaks, np.nan) for each in (curves.t, seen + misses))
+            both.plot(t, model, color=tint, linewidth=0.9)
             alone.plot(curves.t, -misses, ".", color=tint, markersize=1.5)
         both.set_ylabel(style.caption(fit.system, name))
         alone.set_ylabel("data less model")

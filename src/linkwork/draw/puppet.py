@@ -54,7 +54,8 @@ class Puppet:
     """The shapes of one group of runs. Arrays here are (members, times, ...)."""
 
     def __init__(self, group: Group | Replay, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
-        self.colours, self._shapes = group.colours, [shape for shape in scene if shape.kind not in ("trace", "wall")]
+        self.colours = group.colours
+        self._shapes = [shape for shape in scene if shape.kind not in ("trace", "wall")]
         self._walls = wall_outlines(scene)
         self._table = self._read(group, self._shapes, poses)
         traces = [shape for shape in scene if shape.kind == "trace"]
@@ -64,7 +65,8 @@ class Puppet:
     @staticmethod
     def _read(group: Group | Replay, shapes: Sequence[Shape], times: Floats) -> dict[str | float, Floats]:
         """The values of each of the shapes' parts, be it a name or a number."""
-        names, used = names_in(shapes), (part for shape in shapes for part in shape.parts)
+        names = names_in(shapes)
+        used = (part for shape in shapes for part in shape.parts)
         values = _held(group.read(names, times)) if names else np.empty((len(group.colours), len(times), 0))
         table: dict[str | float, Floats] = {name: values[..., column] for column, name in enumerate(names)}
         return table | {part: np.broadcast_to(part, values.shape[:2]) for part in used if not isinstance(part, str)}
@@ -104,10 +106,8 @@ class Puppet:
         widths = np.repeat([_STROKES[shape.kind] * slim for shape in self._strokes], len(self.colours))
         tints = np.tile(self.colours, (len(self._strokes), 1))
         self._lines = LineCollection([], colors=tints, linewidths=widths, capstyle="round", zorder=4)
-        self._blocks, self._solids = (
-            PolyCollection([], linewidths=0.8, zorder=3),
-            PolyCollection([], linewidths=0, zorder=5),
-        )
+        self._blocks = PolyCollection([], linewidths=0.8, zorder=3)
+        self._solids = PolyCollection([], linewidths=0, zorder=5)
         self._pins = Line2D([], [], linestyle="", marker="o", markersize=3.2 * slim, color="white", zorder=6, mew=0)
         for collection in (self._blocks, self._lines, self._solids):
             axes.add_collection(collection, autolim=False)

@@ -19,7 +19,8 @@ def plot_shares(
     axes = figure.add_subplot()
     for number, (held, tint) in enumerate(zip(shares.values(), style.colours(len(shares)), strict=True)):
         # Each is smaller than the one before, so that equal shares do not hide each other.
-        size, marker = np.interp(number, [0, max(len(shares) - 1, 1)], [10, 4.5]), _MARKERS[number % len(_MARKERS)]
+        size = np.interp(number, [0, max(len(shares) - 1, 1)], [10, 4.5])
+        marker = _MARKERS[number % len(_MARKERS)]
         axes.plot(values, held, color=tint, marker=marker, markersize=size, linewidth=size / 4)
     axes.set(xlabel=style.with_unit(name, unit), ylabel="trials held", ylim=(-0.04, 1.04))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -51,7 +51,8 @@ class Stage:
     def only(self, number: int) -> Stage:
         """One group of the cast alone, in the frame of them all."""
         alone = copy.copy(self)
-        alone.cast, alone.puppets = self.cast.only(number), [self.puppets[number]]
+        alone.cast = self.cast.only(number)
+        alone.puppets = [self.puppets[number]]
         return alone
 
     @property

@@ -48,9 +48,8 @@ def write_gif(path: Path, frames: Iterable[Frame], ticks: NDArray[np.int64], col
     with path.open("wb") as file:
         for frame, delay in zip(frames, np.diff(ticks), strict=True):
             rows, columns = (slice(0, None),) * 2 if before is None else _changed(frame, before)
-            image = (
-                Image.fromarray(frame[rows, columns]).convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
-            )
+            patch = Image.fromarray(frame[rows, columns]).convert("RGB")
+            image = patch.quantize(palette=palette, dither=Image.Dither.NONE)
             if before is None:
                 file.writelines(GifImagePlugin.getheader(image.copy(), info={"loop": 0, "optimize": False})[0])
             corner = (int(columns.start), int(rows.start))

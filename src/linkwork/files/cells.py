@@ -150,7 +150,8 @@ def _numbers_of(
 ) -> tuple[Floats, list[int], dict[int, str]]:
     """From rows with their line numbers: the values, their lines, and what is wrong with each column that has text."""
     last = max(place for place, (_, cells) in enumerate(rows) if has_number(cells))
-    rows, flaws = [row for row in rows[: last + 1] if any(row[1])], dict[int, str]()
+    rows = [row for row in rows[: last + 1] if any(row[1])]
+    flaws = dict[int, str]()
     values = np.full((len(rows), width), np.nan)
     for row, (line, cells) in zip(values, rows, strict=True):
         if filled(cells) > width:

@@ -13,6 +13,8 @@ from linkwork.errors import InputError, listing, numbers, unknown
 from linkwork.model.system import Floats
 from linkwork.units import factor
 
+_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+
 _TIME_UNIT = re.compile(r"[\s_/]([muµμn]s(?:ec)?|(?:milli|micro|nano)seconds?|min(?:ute)?s?|hours?)$")
 _TIME_NAMES = {"t", "time", "times", "timestamp", "seconds", "elapsed", "zeit", "temps", "tiempo", "時間", "時刻"}
 
@@ -38,9 +40,8 @@ class Table:
         self.source, self._rows, self._lines, self._flaws = source, rows, lines, flaws or {}
         self.titles, self.units = list(titles), dict[str, str]()
         for number, title in enumerate(titles, start=1):
-            parts = re.fullmatch(
-                r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]", title := unicodedata.normalize("NFKC", title).strip()
-            )
+            title = unicodedata.normalize("NFKC", title).strip()
+            parts = _WITH_UNIT.fullmatch(title)
             name, unit = (parts[1], parts[2].strip()) if parts else (title or f"column {number}", "")
             self.units[f"{name} {number}" if name in self.units else name] = unit
         self.names = list(self.units)

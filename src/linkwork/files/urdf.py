@@ -97,10 +97,10 @@ def _origin(owner: Any, tag: str) -> Floats:
 def _inertial(link: Any) -> Inertial:
     if link.find("inertial") is not None and link.find("inertial/mass[@value]") is None:
         raise InputError(f'link "{link.get("name")}" has an <inertial> without its <mass value="..."/>.')
-    [mass], frame = _numbers(link, "inertial/mass", "value", [0.0]), _origin(link, "inertial/origin")
-    inertia = np.array(
-        [[_numbers(link, "inertial/inertia", "i" + "".join(sorted(a + b)), [0.0])[0] for a in "xyz"] for b in "xyz"]
-    )
+    [mass] = _numbers(link, "inertial/mass", "value", [0.0])
+    frame = _origin(link, "inertial/origin")
+    keys = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+    inertia = np.reshape([_numbers(link, "inertial/inertia", key, [0.0]) for key in keys], (3, 3))
     if mass < 0 or np.diag(inertia).min() < 0:
         raise InputError(f'link "{link.get("name")}" has a mass or an inertia below zero.')
     return Inertial(mass, frame[:3, 3], frame[:3, :3] @ inertia @ frame[:3, :3].T)

@@ -21,10 +21,8 @@ def read_workbook(source: str, sheet: str | None, decimal: str | None) -> Table:
         with zipfile.ZipFile(source) as archive, warnings.catch_warnings(action="ignore"):
             if (size := sum(each.file_size for each in archive.infolist())) > cells.MOST_BYTES:
                 raise InputError(f"it unpacks to {size:,} bytes, and the limit is {cells.MOST_BYTES:,}.")
-            book, sheets = (
-                openpyxl.load_workbook(io.BytesIO(Path(source).read_bytes()), read_only=True, data_only=True),
-                {},
-            )
+            book = openpyxl.load_workbook(io.BytesIO(Path(source).read_bytes()), read_only=True, data_only=True)
+            sheets = {}
             for each in book.worksheets:
                 each.reset_dimensions()
                 sheets[each.title] = [["" if x is None else cells.cleaned(str(x)) for x in row] for row in each.values]

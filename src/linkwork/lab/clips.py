@@ -47,7 +47,10 @@ class Film:
 class Clip(Session):
     def __init__(self, film: Film) -> None:
         super().__init__()
-        self._film, self.system, self.period, self._ticks = film, film.recording.system, TICK * film.speed, 0
+        self._film = film
+        self.system = film.recording.system
+        self.period = TICK * film.speed
+        self._ticks = 0
         self.names = list(dict.fromkeys(["t", *film.recording.columns, *names_in(self.system.scene)]))
         self._table = np.column_stack([film.recording[name] for name in self.names])
         self._last = int(np.ceil(self._table[-1, 0] / self.period))
@@ -84,11 +87,13 @@ class Clip(Session):
 
 def jumper() -> Film:
     """Each jump that the paper's learner adopts, one after the other."""
-    model, pupil = study.MODELS["exact"], learner.Learner((1, 1, 1), (1, 1, 1))
+    model = study.MODELS["exact"]
+    pupil = learner.Learner((1, 1, 1), (1, 1, 1))
     learner.teach([pupil], model.trials, model.pi)
     chapters, parts, begins = [], [], 0.0
     for trials, judged in pupil.history:
-        jump, gains = model.jump(judged.gains).recording, dict(zip(kimura.GAINS, judged.gains, strict=True))
+        jump = model.jump(judged.gains).recording
+        gains = dict(zip(kimura.GAINS, judged.gains, strict=True))
         learned = {"trials": trials, "take-off speed": judged.vy * judged.jumped}
         parts.append({**jump.columns, "t": jump["t"] + begins} | {k: x + 0 * jump["t"] for k, x in learned.items()})
         errors = f"posture error {judged.posture:.0f}°, direction error {judged.direction:.2f}, {judged.vy:.2f} m/s up"
@@ -109,13 +114,12 @@ def _driven(scenario: Scenario) -> Recording:
 
 def mouse(scenario: Scenario) -> Film:
     if can_be_built():
-        recording, note = _driven(scenario), "Its C firmware searches the maze, returns, and makes a speed run."
+        recording = _driven(scenario)
+        note = "Its C firmware searches the maze, returns, and makes a speed run."
     else:
         scenario, table = open_scenario("mouse"), read_table(RECORDED_RUN)
-        names = _recorded_names(scenario)
-        recording = Recording(
-            placed(scenario.system, generate(scenario.document.seed)), {name: table[n] for n, name in enumerate(names)}
-        )
+        columns = {name: table[number] for number, name in enumerate(_recorded_names(scenario))}
+        recording = Recording(placed(scenario.system, generate(scenario.document.seed)), columns)
         note = "There is no C compiler here to build the firmware, so this is a recorded run of the example."
     title = scenario.title
     return Film(title, recording, 2, [{"across": "t", "up": ["speed"]}], [Chapter(0, note, lambda: scenario)])
@@ -127,6 +131,7 @@ def _recorded_names(scenario: Scenario) -> list[str]:
 
 
 def write_recorded_run(path: Path = RECORDED_RUN) -> None:
-    log, names = _driven(scenario := open_scenario("mouse")), _recorded_names(scenario)
+    log = _driven(scenario := open_scenario("mouse"))
+    names = _recorded_names(scenario)
     rows = np.column_stack([log[name][::10] for name in names])
     np.savetxt(path, rows, "%.3f", ",", header=",".join(name.strip("()") for name in names), comments="")

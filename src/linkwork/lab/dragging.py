@@ -28,8 +28,10 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
     if handle >= len(points := handles(plant)):
         raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
     params = {name: float(stepper[name][0]) for name in plant.params if name in stepper.system.params}
-    slopes, size = Slopes(plant, [name for point in points for name in point], params), len(plant.states)
-    x, rows = stepper.x[0].copy(), slice(size + 2 * handle, size + 2 * handle + 2)
+    slopes = Slopes(plant, [name for point in points for name in point], params)
+    size = len(plant.states)
+    x = stepper.x[0].copy()
+    rows = slice(size + 2 * handle, size + 2 * handle + 2)
     turning = [plant.units.get(name) == "rad" and bool(plant.scene) for name in plant.states]
     for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
@@ -46,7 +48,8 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
 
 def _bow(moves: Floats, turning: list[bool]) -> Floats:
     """A straight chain has no reason to buckle either way, and would stay straight. This bends it a little."""
-    carriers, bend = np.flatnonzero((moves * turning).any(axis=0)), np.zeros(len(turning))
+    carriers = np.flatnonzero((moves * turning).any(axis=0))
+    bend = np.zeros(len(turning))
     if len(carriers) > 1 and np.linalg.matrix_rank(moves[:, carriers], rtol=1e-3) < 2:
         bend[carriers] = np.linspace(-_BOW, _BOW, len(carriers))
     return bend

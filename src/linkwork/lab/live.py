@@ -31,8 +31,11 @@ class Live(Session):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__()
         run = scenario.document.run
-        self._scenario, self._changes = panels.with_user(scenario), dict[str, float]()
-        self._t0, self._span, self._solver = run.t0 or 0.0, run.span or 10.0, run.only(*STEPPING)
+        self._scenario = panels.with_user(scenario)
+        self._changes = dict[str, float]()
+        self._t0 = run.t0 or 0.0
+        self._span = run.span or 10.0
+        self._solver = run.only(*STEPPING)
         self.period = TICK * natural_speed(self._span)
         if run.dt:  # A whole number of the scenario's own steps, so that it gives what `linkwork run` does.
             self.period = run.dt * max(1, round(self.period / run.dt))
@@ -41,7 +44,8 @@ class Live(Session):
 
     def _close_loop(self, controller: str) -> None:
         system = self.system = with_signals(self._scenario.loops.closed(controller))
-        self._controller, self._stages = controller, panels.stages(self._scenario, controller)
+        self._controller = controller
+        self._stages = panels.stages(self._scenario, controller)
         self._charts = panels.charts(self._scenario, system, controller)
         charted = [name for chart in self._charts for name in (chart["across"], *chart["up"])]
         staged = [name for names in self._stages.values() for name in names]
@@ -112,13 +116,15 @@ class Live(Session):
                 frame["description"] = self.description()
             case orders.Plain():
                 self._restart(None)
-        now, outcome = self._stepper[self.names], Outcome(self._stepper.outcome[0])
+        now = self._stepper[self.names]
+        outcome = Outcome(self._stepper.outcome[0])
         self._rows.extend([] if self._rows else now[:1])
         ended = None if outcome == Outcome.REACHED_END else f"The run has ended ({outcome}). Reset it to go on."
         return frame | {"rows": listed(moved or now[:1]), "twins": listed(now[1:]), "ended": ended}
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
-        steered, rows = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}, list[Floats]()
+        steered = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}
+        rows = list[Floats]()
         while len(rows) < order.ticks and not self._stepper.ended[0]:
             self._stepper.step(steered)
             rows.append(self._stepper[self.names][0])

@@ -29,9 +29,8 @@ def with_user(scenario: Scenario) -> Scenario:
     # A torque that is positive turns the top of a pole to the left.
     way = -1 if loop.units.get(driven[0]) == "N*m" else 1
     update = _ARM if scenario.document.kanto and "reach" in loop.params else f"{way * limit!r} * target"
-    return scenario.changed(
-        {f"controller.{USER}": {"kind": "custom", "drives": driven, "update": update, "delay": 0.0}}
-    )
+    keys = {"kind": "custom", "drives": driven, "update": update, "delay": 0.0}
+    return scenario.changed({f"controller.{USER}": keys})
 
 
 def adjustable(system: System) -> list[str]:
@@ -70,23 +69,23 @@ def _terms(system: System, controller: str) -> list[str]:
 
 
 def charts(scenario: Scenario, system: System, controller: str) -> list[dict[str, Any]]:
-    states, shown = system.states, [as_names(each) for each in scenario.document.plot.show or ()]
+    states = system.states
+    shown = [as_names(each) for each in scenario.document.plot.show or ()]
     if scenario.loops.rivals:
         curves = [_terms(system, controller), controlled_inputs(system), *shown[:2]]
     else:
         curves = [["energy", "kinetic_energy", "potential_energy"], *(shown[:1] or [list(states[:2])])]
     found = [{"across": "t", "up": up} for each in curves if (up := [name for name in each if name in system.names])]
-    pair = scenario.document.plot.phase or (
-        states[0],
-        system.rate_of.get(states[0], states[-1]) if system.scene else states[-1],
-    )
+    partner = system.rate_of.get(states[0]) if system.scene else None
+    pair = scenario.document.plot.phase or (states[0], partner or states[-1])
     if len(states) > 1 and not scenario.loops.rivals and len(pair) == 2 and set(pair) <= set(system.names):
         found.append({"across": pair[0], "up": [pair[1]]})
     return found
 
 
 def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
-    loop, sections = scenario.loops.closed(controller), scenario.document.controller or ()
+    loop = scenario.loops.closed(controller)
+    sections = scenario.document.controller or ()
     if not (driven := controlled_inputs(loop)):
         return {}
     own = next((each for each in sections if each.name == controller), None)  # A jumper's is built in.

@@ -51,16 +51,16 @@ class _Queue:
             answer = await run_in_threadpool(work)
         finally:
             self.waiting -= 1
-        return (
-            Response(answer, media_type="application/octet-stream")
-            if isinstance(answer, bytes)
-            else JSONResponse(answer)
-        )
+        if isinstance(answer, bytes):
+            return Response(answer, media_type="application/octet-stream")
+        return JSONResponse(answer)
 
 
 class Lab:
     def __init__(self, offered: dict[str, View]) -> None:
-        self._views, self._opening, self._sessions = offered, _Queue(), dict[str, tuple[Session, _Queue]]()
+        self._views = offered
+        self._opening = _Queue()
+        self._sessions = dict[str, tuple[Session, _Queue]]()
         self._files = {
             path.name: (path.read_bytes(), _TYPES[path.suffix])
             for path in Path(__file__).with_name("page").iterdir()
@@ -102,7 +102,8 @@ class Lab:
         return await self._opening.do(opened)
 
     async def _order(self, request: Request) -> Response:
-        order, key = orders.ORDER.validate_json(await request.body()), request.path_params["key"]
+        order = orders.ORDER.validate_json(await request.body())
+        key = request.path_params["key"]
         if key not in self._sessions:
             return refusal(410, "this view has been closed. Load the page again.")
         if order.do == "close":

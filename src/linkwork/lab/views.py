@@ -22,7 +22,8 @@ def views(own: Scenario | None) -> dict[str, View]:
     example = functools.cache(open_scenario)
     mappable = own if own and len(angles_of(own.system)) == 2 and not (own.loops.rivals or own.system.signals) else None
     mouse = own if own and own.document.mouse else None
-    jumps, race = functools.cache(clips.jumper), functools.cache(lambda: clips.mouse(mouse or example("mouse")))
+    jumps = functools.cache(clips.jumper)
+    race = functools.cache(lambda: clips.mouse(mouse or example("mouse")))
     found = {
         "pendulum": View("Pendulum", lambda: Live(example("double-pendulum"))),
         "map": View("Flip map", lambda: Live(mappable or example("double-rod"))),

@@ -35,11 +35,8 @@ class Descent:
 
     def _misses(self, starts: Floats, values: Floats) -> Floats:
         """Zero for a blank, and infinite where a run broke down."""
-        misses = (
-            np.nan_to_num(self.shooter.values(self.segments, starts, values), nan=np.inf, posinf=np.inf)
-            - self.segments.seen
-        )
-        return np.nan_to_num(misses, nan=0, posinf=np.inf, neginf=np.inf)
+        found = np.nan_to_num(self.shooter.values(self.segments, starts, values), nan=np.inf, posinf=np.inf)
+        return np.nan_to_num(found - self.segments.seen, nan=0, posinf=np.inf, neginf=np.inf)
 
     def _costs(self, misses: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -57,9 +54,8 @@ class Descent:
         weights = self._known / self.noise
         if self.robust:
             weights = weights / np.sqrt(1 + (self.misses / self.noise / _ROBUST) ** 2)
-        slopes = np.nan_to_num(
-            self.shooter.slopes(self.segments, self.starts, self.values, self.scales), posinf=0, neginf=0
-        )
+        slopes = self.shooter.slopes(self.segments, self.starts, self.values, self.scales)
+        slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
         self.growth = abs(slopes[..., : self.starts.shape[1]]).max(axis=(0, 1, 3))
         jacobian = (slopes * weights[..., None]).reshape(len(slopes), -1, len(self.scales))
         across = jacobian.transpose(0, 2, 1)
@@ -76,12 +72,14 @@ class Descent:
         return left[:, :-1], left[:, -1], follow
 
     def _step(self, curvature: Floats, slope: Floats, damping: float, frozen: bool) -> tuple[Floats, Floats]:
-        (matrix, pull, follow), n = self.reduced(curvature, slope, damping), self.starts.shape[1]
-        loose = ~(
-            frozen | ((self.values <= self.bounds[0]) & (pull > 0)) | ((self.values >= self.bounds[1]) & (pull < 0))
-        )
-        sizes, room = np.maximum(np.diag(matrix), 0), (self.bounds - self.values) / self.scales[n:]
-        matrix, step = matrix + np.diag(max(damping, 1e-8) * (sizes + 1e-6 * sizes.max() + 1e-200)), np.zeros(len(pull))
+        matrix, pull, follow = self.reduced(curvature, slope, damping)
+        n = self.starts.shape[1]
+        pressed = ((self.values <= self.bounds[0]) & (pull > 0)) | ((self.values >= self.bounds[1]) & (pull < 0))
+        loose = ~(frozen | pressed)
+        sizes = np.maximum(np.diag(matrix), 0)
+        room = (self.bounds - self.values) / self.scales[n:]
+        matrix = matrix + np.diag(max(damping, 1e-8) * (sizes + 1e-6 * sizes.max() + 1e-200))
+        step = np.zeros(len(pull))
         while loose.any():  # A value that would pass its bound stops there, and the others make up for it.
             step[loose] = -np.linalg.solve(matrix[np.ix_(loose, loose)], (pull + matrix @ (step * ~loose))[loose])
             if not (past := loose & (step != (step := np.clip(step, *room)))).any():
@@ -100,7 +98,10 @@ class Descent:
                 misses = self._misses(*(moved := self._step(curvature, slope, damping, frozen)))
                 if (lower := self._costs(misses).sum()) < cost:
                     self.converged = cost - lower < tolerance * cost and damping < 1
-                    (self.starts, self.values), self.misses, cost, damping = moved, misses, lower, damping / 10
+                    self.starts, self.values = moved
+                    self.misses = misses
+                    cost = lower
+                    damping = damping / 10
                     break
                 if lower < cost * (1 + tolerance):
                     break

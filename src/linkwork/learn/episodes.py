@@ -62,7 +62,9 @@ class Episodes:
         drawn = {name: (start, start) for name, start in zip(system.states, system.start, strict=True)}
         drawn |= ranges(system, "vary", task.vary or {})
         least, most = np.transpose(list(drawn.values()))
-        self._least, self._span, self._varied = least, most - least, list(drawn)[len(system.states) :]
+        self._least = least
+        self._span = most - least
+        self._varied = list(drawn)[len(system.states) :]
         system, watch = _with_verdicts(system, task)
         self._stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
         self._residents = self._stepper._residents
@@ -113,11 +115,13 @@ class Episodes:
     def read(self) -> tuple[Any, Floats, Any, Any]:
         """The observations, the rewards, and which have terminated and which are truncated."""
         residents = self._residents
-        observations, rewards = residents.table(self._observations, np.float32), residents.read("(reward)")
+        observations = residents.table(self._observations, np.float32)
+        rewards = residents.read("(reward)")
         terminated, truncated = residents.table(self._flags, bool).T
         if (ended := self._stepper.ended).any():
             terminated |= ended
-            observations, rewards = np.nan_to_num(observations), np.nan_to_num(rewards, posinf=0, neginf=0)
+            observations = np.nan_to_num(observations)
+            rewards = np.nan_to_num(rewards, posinf=0, neginf=0)
         return observations, rewards, terminated, truncated
 
 

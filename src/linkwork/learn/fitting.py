@@ -101,7 +101,8 @@ def fit(
     known = {name: np.isfinite(values) for name, values in record.inputs.items()}
     inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
     driven, named = prepared(_without_stops(system), params, inputs)
-    bounds, (fitted, rest) = _bounds(driven, free), _split(record, between, kept_out)
+    bounds = _bounds(driven, free)
+    fitted, rest = _split(record, between, kept_out)
     if not solver.keys() & {"dt", "rtol"}:
         solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853"} | solver
     base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
@@ -168,7 +169,8 @@ def _lengthened(
 ) -> tuple[Descent, bool]:
     """Fit short segments, and then join neighbours and fit again. Also say if the model's straying ended that."""
     system = shooter.base.system
-    guesses, size = guessed_states(system, record), min(first_length(record, len(system.states)), len(record.t))
+    guesses = guessed_states(system, record)
+    size = min(first_length(record, len(system.states)), len(record.t))
     if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
         size = len(record.t)
     sizes = spreads(system, record.signals, record.signals.values())
@@ -202,7 +204,8 @@ def _lengthened(
 def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
     """Each piece's start is found from its first few samples, and the rest is the model's own."""
     pieces = int(np.clip(round(np.ptp(record.t) / horizon), 1, len(record.t) // 10))
-    firsts, system = np.arange(pieces) * len(record.t) // pieces, best.shooter.base.system
+    firsts = np.arange(pieces) * len(record.t) // pieces
+    system = best.shooter.base.system
     heads = Segments.of(record, firsts, first_length(record, len(system.states)))
     placing = replace(best, segments=heads, starts=guessed_states(system, record)[firsts], converged=False, rounds=0)
     starts = placing.run(1e-3, frozen=True).starts
@@ -211,8 +214,10 @@ def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
 
 
 def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: float, horizon: float) -> Fit:
-    names, units = best.shooter.free, [system.units.get(name, "") for name in best.shooter.signals]
-    values, (errors, undetermined) = dict(zip(names, best.values.tolist(), strict=True)), uncertainties(best, curves[0])
+    names = best.shooter.free
+    units = [system.units.get(name, "") for name in best.shooter.signals]
+    values = dict(zip(names, best.values.tolist(), strict=True))
+    errors, undetermined = uncertainties(best, curves[0])
     validation = curves[1].rms if len(curves) > 1 else {}
     alike = [x**2 for x, unit in zip(validation.values(), units, strict=False) if unit == units[0]]
     success, message = judged(best, curves, spreads(system, curves[0].names, curves[0].seen.T))

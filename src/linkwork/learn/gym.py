@@ -71,7 +71,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             self._episodes.begin(self._ended, self.np_random)
         self._episodes.step()
         observations, rewards, terminated, truncated = self._episodes.read()
-        rewards[self._ended], self._ended = 0, np.flatnonzero(terminated | truncated)
+        rewards[self._ended] = 0
+        self._ended = np.flatnonzero(terminated | truncated)
         return observations, rewards, terminated, truncated, {}
 
 

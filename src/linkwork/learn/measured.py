@@ -134,9 +134,8 @@ class Measured:
         for name, values in read.items():
             if np.isfinite(values).sum() < 2:
                 raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
-        return cls(
-            _times(table, time, rate), signals, {name: values for name, values in read.items() if name not in signals}
-        )
+        inputs = {name: values for name, values in read.items() if name not in signals}
+        return cls(_times(table, time, rate), signals, inputs)
 
     def part(self, rows: Any) -> Measured:
         return Measured(self.t[rows], {name: values[rows] for name, values in self.signals.items()}, {})

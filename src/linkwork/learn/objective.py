@@ -90,14 +90,12 @@ class Objective:
         directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
 
         def both(values: Floats) -> tuple[float, Floats]:
-            runs = self._solved(
-                trials, {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)} | directions
-            )
+            columns = {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)}
+            runs = self._solved(trials, columns | directions)
             slopes, causes = runs[tangent(_COST)], runs._record.report["cause"]
             for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
-                slopes = np.where(
-                    (causes == event) & (runs.t_end != trials.settings.t0), runs[shifted(_COST, event)], slopes
-                )
+                stopped = (causes == event) & (runs.t_end != trials.settings.t0)
+                slopes = np.where(stopped, runs[shifted(_COST, event)], slopes)
             cost = np.where(~broke_down(runs.outcome), runs[_COST], np.nan)
             return float(cost.mean()), slopes.reshape(len(values), -1).mean(axis=1)
 
@@ -109,9 +107,8 @@ class Objective:
         times = np.ravel(0.0 if settings.times is None else settings.times)
         arrays = job.starts, job.values, job.varied, np.ravel(settings.atol), times
         text = repr((job.system.equations.digest, self.names, job.places, replace(settings, atol=0, times=None)))
-        return hashlib.sha256(
-            text.encode() + b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))
-        ).hexdigest()
+        data = b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))
+        return hashlib.sha256(text.encode() + data).hexdigest()
 
 
 def trial_job(
@@ -128,7 +125,8 @@ def trial_job(
     job = ensemble_job(system, settings, x0, named)
     if 1 < job.members != trials > 1:
         raise InputError(f"trials is {trials:,}, but the arrays give {job.members:,}.", key="trials")
-    size, random = max(trials, job.members), np.random.default_rng([seed, fresh])
+    size = max(trials, job.members)
+    random = np.random.default_rng([seed, fresh])
     drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
     starts = {
         name: np.resize(drawn.pop(name, own), size) for name, own in zip(system.states, job.starts.T, strict=True)

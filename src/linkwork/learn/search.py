@@ -112,9 +112,8 @@ class _Search:
         self.first = self.objective.start()
         self.initial_cost = float(self.objective(self.first[None]).mean())
         self.values = np.clip(self.first, self.space.lower, self.space.upper)
-        self.cost = (
-            self.initial_cost if (self.values == self.first).all() else float(self.objective(self.values[None]).mean())
-        )
+        moved = (self.values != self.first).any()
+        self.cost = float(self.objective(self.values[None]).mean()) if moved else self.initial_cost
         self.history.append(self.cost)
 
     def _note(self, values: Floats, cost: float) -> None:
@@ -131,18 +130,14 @@ class _Search:
     def evolve(self, most: int, population: int, spread: float, seed: int, path: Any, bar: Progress) -> None:
         self.searches.append("cma")
         space, saved = self.space, time.monotonic()
-        key = repr(
-            (self.objective.key(), space.lower.tolist(), space.upper.tolist(), population, spread, seed, self.cost)
-        )
+        bounds = space.lower.tolist(), space.upper.tolist()
+        key = repr((self.objective.key(), *bounds, population, spread, seed, self.cost))
         checkpoint = Checkpoint(path, key, lambda values: self.objective(values[None]).mean(axis=1)[0])
-        generations = evolve(
-            lambda places: self.objective(space.values(places)),
-            space.place(self.values),
-            spread,
-            population,
-            seed,
-            checkpoint.costs,
-        )
+
+        def costs_at(places: Floats) -> Floats:
+            return self.objective(space.values(places))
+
+        generations = evolve(costs_at, space.place(self.values), spread, population, seed, checkpoint.costs)
         try:
             for number, (places, costs) in enumerate(itertools.islice(generations, most), start=1):
                 best = np.where(np.isnan(costs), np.inf, costs).argmin()

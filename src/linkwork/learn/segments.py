@@ -37,7 +37,10 @@ class Shooter:
     """Gives the `signals` along segments, and their slopes: from the graph if it has them, and else by differences."""
 
     def __init__(self, base: Job, free: Sequence[str], signals: Sequence[str], threads: int) -> None:
-        self.base, self.free, self.signals, self._threads = base, list(free), list(signals), threads
+        self.base = base
+        self.free = list(free)
+        self.signals = list(signals)
+        self._threads = threads
         self._extended = None
         with contextlib.suppress(NotSmooth):
             self._extended = base.extended(with_tangent(base.system, free, signals))
@@ -66,11 +69,14 @@ class Shooter:
     def slopes(self, segments: Segments, starts: Floats, values: Floats, scales: Floats) -> Floats:
         """Along each state and then each of `values`, by its scale, as (segments, times, signals, ways)."""
         (count, size), ways = starts.shape, len(scales)
-        point, steps = np.hstack([starts, np.tile(values, (count, 1))]), np.diag(scales)
+        point = np.hstack([starts, np.tile(values, (count, 1))])
+        steps = np.diag(scales)
         if self._extended:
-            point, steps = np.repeat(point, ways, axis=0), np.tile(steps, (count, 1))
+            point = np.repeat(point, ways, axis=0)
+            steps = np.tile(steps, (count, 1))
             columns = dict(zip([*self.free, *map(tangent, self.free)], [*point.T[size:], *steps.T[size:]], strict=True))
-            starts, t = np.hstack([point[:, :size], steps[:, :size]]), np.repeat(segments.t, ways, axis=0)
+            starts = np.hstack([point[:, :size], steps[:, :size]])
+            t = np.repeat(segments.t, ways, axis=0)
             found = self._run(self._extended, t, starts, columns, list(map(tangent, self.signals)))
             return found.reshape(count, ways, *found.shape[1:]).transpose(0, 2, 3, 1)
         point = (point[:, None] + 1e-5 * np.vstack([steps, np.zeros(ways)])).reshape(-1, ways)

@@ -25,7 +25,8 @@ def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tupl
         raise InputError(f"{key} must map names to (lower, upper), but is {given!r:.200}.", key=key)
     found = {}
     for pattern, pair in given.items():
-        names, place = matching("parameter", pattern, system.defaults, key), f"{key}.{pattern}"
+        names = matching("parameter", pattern, system.defaults, key)
+        place = f"{key}.{pattern}"
         ends = ordered(place, pair)
         for name in names:
             found[name] = system.checked(name, ends[0], place), system.checked(name, ends[1], place)
@@ -40,9 +41,11 @@ class Space:
             raise InputError(
                 f"bounds must name from 1 to {MOST_VALUES:,} values, but names {len(bounds):,}.", key="bounds"
             )
-        self.names, (self.lower, self.upper) = list(bounds), np.array(list(bounds.values())).T
+        self.names = list(bounds)
+        self.lower, self.upper = np.array(list(bounds.values())).T
         self._logarithmic = (self.lower > 0) & (self.upper >= 100 * self.lower)
-        self._origin, self._span = self._warped(self.lower), self._warped(self.upper) - self._warped(self.lower)
+        self._origin = self._warped(self.lower)
+        self._span = self._warped(self.upper) - self._warped(self.lower)
 
     def _warped(self, values: Floats) -> Floats:
         return np.log(values, out=values.astype(float), where=self._logarithmic)

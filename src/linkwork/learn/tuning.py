@@ -66,24 +66,21 @@ def tune(
             "cost is missing. Say what to minimise: a cost at the end, a running one, or both.", key="cost"
         )
     system, named = prepared(system, params, inputs, events)
-    space, varied = Space(ranges(system, "bounds", bounds)), ranges(system, "vary", vary or {})
+    space = Space(ranges(system, "bounds", bounds))
+    varied = ranges(system, "vary", vary or {})
     if both := [name for name in varied if name in space.names]:
         raise InputError(f'vary has "{both[0]}", which is tuned. Leave it out of one of the two.', key="vary")
     seed, trials = int(not_negative("seed", seed)), count("trials", trials)
-    require_memory(
-        200.0 * trials * count("population", population or 32) * len(system.states),
-        f"{trials:,} trials",
-        "Ask for fewer.",
-        key="trials",
-    )
+    members = trials * count("population", population or 32)
+    require_memory(200.0 * members * len(system.states), f"{trials:,} trials", "Ask for fewer.", key="trials")
     judge: Any = cost if takes_runs(cost) else None
-    costed, settings = with_cost(system, None if judge else cost, running), checked_settings(system, until, **solver)
+    costed = with_cost(system, None if judge else cost, running)
+    settings = checked_settings(system, until, **solver)
     seen, unseen = (
         trial_job(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
     )
-    objective = Objective(
-        seen if judge else seen.solved_with(times=None), space.names, judge, thread_count(threads), client
-    )
+    seen = seen if judge else seen.solved_with(times=None)
+    objective = Objective(seen, space.names, judge, thread_count(threads), client)
     options: Any = {"search": search, "generations": generations, "population": population, "spread": spread}
     check = replace(objective, trials=unseen) if seen.members > 1 else None
     return minimise(objective, space, check, seed=seed, checkpoint=checkpoint, progress=progress, **options)

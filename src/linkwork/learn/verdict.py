@@ -58,7 +58,9 @@ class Curves:
 
 def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list[dict[str, float]]]:
     """From the curvature at the optimum. Misses that follow each other say less than as many independent ones."""
-    names, size, known = best.shooter.free, best.starts.shape[1], (~np.isnan(curves.seen)).sum()
+    names = best.shooter.free
+    size = best.starts.shape[1]
+    known = (~np.isnan(curves.seen)).sum()
     matrix = best.reduced(*best.normal_equations(), 0.0)[0]
     own = np.sqrt(np.maximum(np.diag(matrix), 1e-18 * np.diag(matrix).max()) + 1e-200)
     strengths, ways = np.linalg.eigh(matrix / np.outer(own, own))
@@ -69,9 +71,8 @@ def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list
     errors = np.sqrt(variance * (ways[:, ~unseen] ** 2 / strengths[~unseen]).sum(axis=1)) * best.scales[size:] / own
     errors[(ways[:, unseen] ** 2).sum(axis=1) > 1e-5] = np.inf
     # As changes relative to the values, with each combination led by a value that the others leave alone.
-    loose = np.where(np.isinf(errors)[:, None], ways[:, unseen], 0).T * (
-        best.scales[size:] / own / np.where(best.values, best.values, best.scales[size:])
-    )
+    relative = best.scales[size:] / own / np.where(best.values, best.values, best.scales[size:])
+    loose = np.where(np.isinf(errors)[:, None], ways[:, unseen], 0).T * relative
     for row in loose:
         lead = abs(row).argmax()
         row /= row[lead]
@@ -85,20 +86,14 @@ def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list
 def judged(best: Descent, curves: Sequence[Curves], spreads: Floats) -> tuple[bool, str]:
     if not best.converged:
         return False, "the fit has not converged. Give a nearer guess, bounds, or fewer free values."
-    for each, most, verb in zip(
-        curves, (_EXPLAINED, _PREDICTED), ("explains the data", "predicts the data that were kept out"), strict=False
-    ):
+    tests = {"explains the data": _EXPLAINED, "predicts the data that were kept out": _PREDICTED}
+    for each, (verb, most) in zip(curves, tests.items(), strict=False):
         misses = each.typical if best.robust else np.array(list(each.rms.values()))
         noisy = (each.correlation < _WHITE) & (misses < 0.9 * spreads)
         if (poor := (misses > most * spreads) & ~noisy).any():
-            shares = listing(
-                f"{name} by {miss / spread:.0%}"
-                for name, miss, spread, bad in zip(each.names, misses, spreads, poor, strict=True)
-                if bad
-            )
-            return (
-                False,
-                f"the model {verb} badly: it misses {shares} of the spread. Check the columns, or free more of it.",
-            )
+            missed = np.flatnonzero(poor).tolist()
+            shares = listing(f"{each.names[n]} by {misses[n] / spreads[n]:.0%}" for n in missed)
+            cure = "Check the columns, or free more of it."
+            return False, f"the model {verb} badly: it misses {shares} of the spread. {cure}"
     held = [name for name, x, ends in zip(best.shooter.free, best.values, best.bounds.T, strict=True) if x in ends]
     return True, "the fit has converged, and explains the data." + f" At a bound: {listing(held)}." * bool(held)

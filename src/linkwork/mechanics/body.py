@@ -59,7 +59,8 @@ class Body:
     @classmethod
     def hinged(cls, name: str, parent: Body, arm: Expression, theta: Expression, omega: Expression) -> Body:
         body = cls(name, parent, theta, omega, None, arm, theta, omega)
-        body.position, body.velocity = parent.position_of(arm), parent.velocity_of(arm)
+        body.position = parent.position_of(arm)
+        body.velocity = parent.velocity_of(arm)
         return body
 
     @classmethod

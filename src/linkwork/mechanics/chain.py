@@ -217,9 +217,8 @@ class _Tree:
 
     def _push(self, body: Body, force: Force) -> None:
         x, y = (self.draft.input(f"{force.name}.{axis}", "N") for axis in "xy")
-        body.push(
-            body.from_world(vector(x, y)) if force.frame == "world" else vector(x, y), self._point(body, force.at)
-        )
+        own = body.from_world(vector(x, y)) if force.frame == "world" else vector(x, y)
+        body.push(own, self._point(body, force.at))
 
     def finish(self) -> System:
         draft = self.draft

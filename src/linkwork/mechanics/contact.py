@@ -57,8 +57,11 @@ def add_contact(draft: Draft, body: Body, point: Expression, contact: Contact, w
     friction = draft.param(f"{name}.friction", contact.friction, "", not_negative)
     sink = draft.param(f"{name}.sink", contact.sink, "m", positive)
     damping = draft.param(f"{name}.damping", contact.damping, "s/m", positive)
-    place, velocity, up = body.position_of(point), body.velocity_of(point), turned(along)
-    height, stretch = ca.dot(place - origin, up), draft.state(f"{name}.stretch", "m")
+    place = body.position_of(point)
+    velocity = body.velocity_of(point)
+    up = turned(along)
+    height = ca.dot(place - origin, up)
+    stretch = draft.state(f"{name}.stretch", "m")
     normal, energy = pressed(-height, -ca.dot(velocity, up), weight, sink, damping)
     stiffness, lag, most = weight / sink, damping * sink, friction * normal
     grip = clipped(-stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)

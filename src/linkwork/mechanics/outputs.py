@@ -53,7 +53,9 @@ def _point(body: Body, which: str) -> Point:
 
 
 def _shapes(body: Body, link: Link) -> list[Shape]:
-    joint, tip, mass = _point(body, "joint"), _point(body, "tip"), f"{body.name}.mass"
+    joint = _point(body, "joint")
+    tip = _point(body, "tip")
+    mass = f"{body.name}.mass"
     if link.shape == "point":
         return [Shape("string", joint, tip), Shape("bob", tip, size=mass)]
     if link.shape == "slider":
@@ -73,7 +75,8 @@ def add_scene(draft: Draft, links: Mapping[Body, Link], *, pinned: bool) -> None
         elif parent not in links and body.axis is None and pinned:
             draft.scene.append(Shape("pivot", _point(body, "joint")))
         elif parent not in links and on_rails:
-            (x, y), (along, across) = pair("at", link.at or 0.0), link.sliding_direction
+            x, y = pair("at", link.at or 0.0)
+            along, across = link.sliding_direction
             draft.scene.append(Shape("track", (x, y), (x + across, y - along)))
         draft.scene += _shapes(body, link)
     draft.scene.append(Shape("trace", ("tip_x", "tip_y")))

@@ -35,7 +35,8 @@ def switches_with_state(function: ca.Function) -> bool:
     switches = (ca.OP_SIGN, ca.OP_FLOOR, ca.OP_CEIL, ca.OP_FMOD, ca.OP_COPYSIGN, ca.OP_LT, ca.OP_LE)
     moving: dict[int, bool] = {}
     for step in range(function.n_instructions()):
-        op, sources = function.instruction_id(step), function.instruction_input(step)
+        op = function.instruction_id(step)
+        sources = function.instruction_input(step)
         if op != ca.OP_OUTPUT:
             moves = sources[0] == 1 if op == ca.OP_INPUT else any(moving[source] for source in sources)
             if moves and op in switches:

@@ -84,9 +84,12 @@ class Draft:
         fixed = {name: value for name, value in system.params.items() if name not in drives}
         given = {name: draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
         constants = [draft.direction, draft.member, *map(draft.constant, system.constants[2:])]
-        draft.arrays, draft.formulas, draft.scene = list(system.arrays), list(system.formulas), list(system.scene)
+        draft.arrays = list(system.arrays)
+        draft.formulas = list(system.formulas)
+        draft.scene = list(system.scene)
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
-        draft.coordinates, draft.driven = dict(system.coordinates), system.driven or bool(drives)
+        draft.coordinates = dict(system.coordinates)
+        draft.driven = system.driven or bool(drives)
         for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
             if name not in drives:
                 given[name] = draft.input(name, units.get(name, ""), resting)
@@ -204,9 +207,12 @@ class Draft:
         def named(table: Jump) -> dict[str, Expression]:
             return dict(zip(table, each(table.values()), strict=True))
 
-        self.rates, self.outputs, self.pivots = named(self.rates), named(self.outputs), named(self.pivots)
+        self.rates = named(self.rates)
+        self.outputs = named(self.outputs)
+        self.pivots = named(self.pivots)
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
-        self.updates, self.breakpoints = list(map(named, self.updates)), each(self.breakpoints)
+        self.updates = list(map(named, self.updates))
+        self.breakpoints = each(self.breakpoints)
         for sampling in self.samplings:
             sampling.jump = named(sampling.jump)
             sampling.stores = pairs(each(part for pair in sampling.stores for part in pair))

@@ -18,7 +18,8 @@ def driven(
     system: System, params: Mapping[str, Any], inputs: Mapping[str, Any], events: Any
 ) -> tuple[System, dict[str, Any], dict[str, Any]]:
     """Return the System with the events and the values that vary in time built in; and the other params and inputs."""
-    given, known = {**system.signals, **params, **inputs}, len(system.formulas)
+    given = {**system.signals, **params, **inputs}
+    known = len(system.formulas)
     signals = {name: as_signal(each) for name, each in given.items() if isinstance(each, Signal) or callable(each)}
     for kind, names, own in (("parameter", params, system.params), ("input", inputs, system.inputs)):
         require_known(kind, (name for name in names if name in signals), own)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -42,25 +43,22 @@ class Event:
 
 def as_events(given: Event | Callable[..., Any] | Iterable[Any] | None) -> list[Event]:
     """One event or several. Bare text or a bare function is one too, with SciPy's attributes if it has them."""
-    events = (
-        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
-    )
+    if given is None:
+        return []
+    events = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return [each if isinstance(each, Event) else _from_scipy(each) for each in events]
 
 
 def _from_scipy(function: Any) -> Event:
     direction = getattr(function, "direction", 0)
-    return Event(
-        function, direction=int(direction > 0) - int(direction < 0), stop=getattr(function, "terminal", None) or False
-    )
+    stop = getattr(function, "terminal", None) or False
+    return Event(function, direction=int(direction > 0) - int(direction < 0), stop=stop)
 
 
 def add_events(draft: Draft, events: Iterable[Event]) -> None:
     for number, event in enumerate(events, start=1):
         taken = [trigger.name for trigger, _, _ in draft.events]
-        name = event.name or next(
-            f"event{n}" for n in range(number, number + len(taken) + 1) if f"event{n}" not in taken
-        )
+        name = event.name or next(f"event{n}" for n in itertools.count(number) if f"event{n}" not in taken)
         if name in taken:
             raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
         condition = term(draft, f"event{number}.when", event.when)

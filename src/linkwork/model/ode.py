@@ -55,9 +55,8 @@ def ode(
     equations = derivative if isinstance(derivative, Mapping) else None
     if states is None and equations is None:
         raise InputError('say what the states are, as in states=["x", "v"].', key="states")
-    maker = _Maker(
-        _named("states", list(equations or ()) if states is None else states, "x"), inputs, params, units, outputs
-    )
+    starts = _named("states", list(equations or ()) if states is None else states, "x")
+    maker = _Maker(starts, inputs, params, units, outputs)
     draft = maker.draft
     if equations is None:
         draft.rates = dict(zip(draft.states, call(draft, derivative, len(draft.states)), strict=True))  # type: ignore[arg-type]
@@ -105,9 +104,8 @@ def second_order(
     if acceleration:
         accelerations = call(draft, acceleration, len(places), "x, v")
     else:
-        accelerations = _linear(
-            maker, x, v, {key: _square(key, array, len(places)) for key, array in arrays.items()}, bool(friction)
-        )
+        matrices = {key: _square(key, array, len(places)) for key, array in arrays.items()}
+        accelerations = _linear(maker, x, v, matrices, bool(friction))
     draft.rates = dict(zip(draft.states, [*ca.vertsplit(v), *accelerations], strict=True))
     return maker.finish(events, friction)
 
@@ -172,7 +170,9 @@ class _Maker:
         for key, given in {"params": params, "units": units, "outputs": outputs}.items():
             if given is not None and not isinstance(given, Mapping):
                 raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
-        self.draft, self._units, self._outputs = Draft(), units or {}, outputs or {}
+        self.draft = Draft()
+        self._units = units or {}
+        self._outputs = outputs or {}
         self._underway: list[str] = []
         for name, start in states.items():
             self.draft.state(name, self.unit(name), start)

@@ -176,7 +176,8 @@ def quake(
     step = 1 / (25 * positive("frequency", frequency))
     if not 50 <= (size := round(positive("duration", duration) / step)) <= 1_000_000:
         raise InputError(f"duration must be from 2 to 40,000 cycles, but is {size / 25:g}.", key="duration")
-    share, s = np.linspace(0, 1, size), 1j * np.fft.rfftfreq(size, step) / frequency
+    share = np.linspace(0, 1, size)
+    s = 1j * np.fft.rfftfreq(size, step) / frequency
     # The displacement is made first, and differenced. The last factor keeps it bounded (Clough and Penzien).
     ground = (1 + 1.2 * s) / (1 + 1.2 * s + s**2) / (0.04 + 0.24 * s + s**2)
     white = np.random.default_rng(int(not_negative("seed", seed))).normal(size=size)
@@ -230,7 +231,9 @@ def _chirp(
 
 
 def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expression:
-    first, last, piece = draft.array(pieces.ravel()), draft.constant(len(pieces) - 2), ca.SX(0)
+    first = draft.array(pieces.ravel())
+    last = draft.constant(len(pieces) - 2)
+    piece = ca.SX(0)
     for bit in reversed(range(len(pieces).bit_length())):  # A binary search.
         trial = ca.fmin(piece + 2**bit, last)
         piece = ca.if_else(draft.is_past(foreign.read(first + 4 * trial)), trial, piece)
@@ -251,12 +254,14 @@ def _gusts(
     spans, shortest = np.array([1, 4, 16]), period / 16
     # A line between independent values has two thirds of their variance.
     sizes = np.sqrt(1.5 * spans ** (2 / 3) / (spans ** (2 / 3)).sum())
-    piece, stream = timing.floor(draft, draft.t / shortest), draft.constant(zlib.crc32(stem.encode()))
+    piece = timing.floor(draft, draft.t / shortest)
+    stream = draft.constant(zlib.crc32(stem.encode()))
     level = slope = 0
     for span, size in zip(spans.tolist(), sizes.tolist(), strict=True):
         corner = ca.floor(piece / span)
         first, second = (size * foreign.normal(seed, stream + span, draft.member, corner + n) for n in (0, 1))
-        level, slope = level + first + (second - first) * (piece / span - corner), slope + (second - first) / span
+        level = level + first + (second - first) * (piece / span - corner)
+        slope = slope + (second - first) / span
     spread = mean * intensity
     return draft.held(mean + spread * level) + draft.held(spread * slope / shortest) * (draft.t - piece * shortest)
 

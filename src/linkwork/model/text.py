@@ -53,6 +53,10 @@ class _Token(NamedTuple):
     text: str
     column: int
 
+    @property
+    def quoted(self) -> str:
+        return f'"{self.text}"' if self.text else "the end"
+
 
 def parse(text: str, draft: Draft | None, known: Collection[str], look_up: Callable[[str], Expression]) -> Expression:
     """`look_up` gives the expression of each of the `known` names. With a draft, t < 5 becomes its breakpoint."""
@@ -91,9 +95,7 @@ class _Parser:
 
     def _expect(self, text: str) -> None:
         if self.next.text != text:
-            self.refuse(
-                self.next, f'expected "{text}", but found ' + (f'"{self.next.text}".' if self.next.text else "the end.")
-            )
+            self.refuse(self.next, f'expected "{text}", but found {self.next.quoted}.')
         self._take()
 
     def _apply(self, name: str, *arguments: Expression) -> Expression:
@@ -133,15 +135,10 @@ class _Parser:
         if token.text == "not":
             return self._apply("logical_not", self.expression(_NOT, depth + 1))
         if token.kind != "name":
-            self.refuse(
-                token, "expected a number or a name, but found " + (f'"{token.text}".' if token.text else "the end.")
-            )
+            self.refuse(token, f"expected a number or a name, but found {token.quoted}.")
         if "." in token.text and token.text not in self._known:
-            self.refuse(
-                token,
-                f'"{token.text}" is not a name here, and attributes are not allowed. '
-                + suggestion(token.text, self._known),
-            )
+            advice = suggestion(token.text, self._known)
+            self.refuse(token, f"{token.quoted} is not a name here, and attributes are not allowed. {advice}")
         return self._call(token, depth) if self.next.text == "(" else self._name(token)
 
     def _name(self, token: _Token) -> Expression:

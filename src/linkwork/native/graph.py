@@ -63,7 +63,8 @@ def read(function: ca.Function) -> Graph:
     expressions = None
     for step in range(function.n_instructions()):
         op = _NAMES[function.instruction_id(step)]
-        sources, targets = function.instruction_input(step), function.instruction_output(step)
+        sources = function.instruction_input(step)
+        targets = function.instruction_output(step)
         if op == "output":
             results[targets[0]][positions[targets[0]][targets[1]]] = held[sources[0]]
             continue

@@ -40,7 +40,8 @@ def object_code(text: str, target: Target, effort: int = 2, *, linked: bool = Fa
     """For loading into this process; or if `linked`, for the system's linker."""
     llvm, machine = _llvm(), _machine(target, effort, linked)
     module = llvm.parse_assembly(text, llvm.create_context())
-    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.triple = target.triple
+    module.data_layout = str(machine.target_data)
     module.verify()
     # The code is already as we want it, so these few passes stand in for -O2, which takes several times as long.
     passes = llvm.create_new_module_pass_manager()
@@ -91,10 +92,8 @@ out:
 @functools.cache
 def _each() -> tuple[Any, Any]:
     """With its engine, which has to stay alive."""
-    engine, signature = (
-        _loaded(_EACH, 2),
-        ctypes.CFUNCTYPE(None, _ENTRY, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64),
-    )
+    engine = _loaded(_EACH, 2)
+    signature = ctypes.CFUNCTYPE(None, _ENTRY, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
     return signature(engine.get_function_address("each")), engine
 
 
@@ -108,7 +107,9 @@ class Kernel:
     def __init__(self, entry: Builder, *, hasty: bool = False) -> None:
         """`hasty` gives slower code with the same results, much sooner if it is long."""
         module = entry.module
-        self.width, self.slots, self.buffers = module.width, module.slots, tuple(module.buffers)
+        self.width = module.width
+        self.slots = module.slots
+        self.buffers = tuple(module.buffers)
         self.text = module.text(entry)
         self._engine = _loaded(self.text, 0 if hasty else 2)
         self._entry = _ENTRY(self._engine.get_function_address("kernel"))

@@ -42,7 +42,8 @@ class RowWise:
             for index in code.loop(len(result)):
                 Buffer(code, "result")[start + index] = result[index]
             row.set(row.value + code.width)
-        self._kernel, self._columns = Kernel(code, hasty=routine.size > _HASTY), len(result)
+        self._kernel = Kernel(code, hasty=routine.size > _HASTY)
+        self._columns = len(result)
         self._rows_per_call = max(1, _WORK_PER_CALL // (routine.size + 10 * len(result) + 100))
 
     def __call__(
@@ -58,7 +59,8 @@ class RowWise:
             workspace[repeats.index] = rows // max(len(argument), 1)
         call = self._kernel.bind(workspace, buffers)
         for first in range(0, rows, self._rows_per_call):
-            workspace[self._first.index], workspace[self._stop.index] = first, min(rows, first + self._rows_per_call)
+            workspace[self._first.index] = first
+            workspace[self._stop.index] = min(rows, first + self._rows_per_call)
             call()
             outside.check()
         return result

@@ -98,7 +98,9 @@ class Series:
         return self._from(lambda k: self.algebra.minus(None, self[k]))
 
     def __mul__(self, other: Series | float) -> Series:
-        algebra, (a, left), (b, right) = self.algebra, self._factored(), self._like(other)._factored()
+        algebra = self.algebra
+        a, left = self._factored()
+        b, right = self._like(other)._factored()
         if left and right and left is not right:
             left = self._from(functools.partial(left._convolution, right))
         elif left and right:

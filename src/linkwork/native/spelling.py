@@ -89,11 +89,9 @@ class Speller:
         return text if binding <= loosest else f"({text})"
 
     def _value(self, index: int, loosest: int) -> str:
-        return (
-            f"({self._real}){self._bracketed(index, _ATOM)}"
-            if index in self._truths
-            else self._bracketed(index, loosest)
-        )
+        if index in self._truths:
+            return f"({self._real}){self._bracketed(index, _ATOM)}"
+        return self._bracketed(index, loosest)
 
     def _truth(self, index: int) -> str:
         return self._bracketed(index, _COMPARISON) if index in self._truths else f"{self._bracketed(index, _SUM)} != 0"
@@ -122,11 +120,8 @@ class Speller:
         }
         if op in ("call", "element"):
             raise InputError("a controller that reads a table or draws random numbers cannot be exported.")
-        self.needs_library |= op not in forms
-        return forms.get(
-            op,
-            (
-                f"{op.removeprefix('const')}{self._suffix}({', '.join(self._value(arg, _CHOICE) for arg in args)})",
-                _ATOM,
-            ),
-        )
+        if op in forms:
+            return forms[op]
+        self.needs_library = True
+        arguments = ", ".join(self._value(arg, _CHOICE) for arg in args)
+        return f"{op.removeprefix('const')}{self._suffix}({arguments})", _ATOM

@@ -137,7 +137,8 @@ class Buffer:
         if width == 1:
             code.line(f"store {value}, {pointers}")
             return
-        scatter, mask = f"llvm.masked.scatter.v{width}f64.v{width}p0", code.active()
+        scatter = f"llvm.masked.scatter.v{width}f64.v{width}p0"
+        mask = code.active()
         code.module.declare(scatter, "void", [value.type, pointers.type, "i32", mask.type])
         code.line(f"call void @{scatter}({value}, {pointers}, i32 8, {mask})")
 

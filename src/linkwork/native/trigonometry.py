@@ -69,14 +69,14 @@ def _angle(rise: Pair, run: Pair, leftward: Value) -> Value:
     small, large = choose(steep, run, rise), choose(steep, rise, run)
     # Past pi / 8, measure from the diagonal: atan(s / l) = pi / 4 + atan((s - l) / (s + l)).
     near_diagonal = small.high > large.high * math.tan(math.pi / 8)
-    ratio = choose(near_diagonal, small.plus(large.negated()), small).over(
-        choose(near_diagonal, small.plus(large), large)
-    )
+    numerator = choose(near_diagonal, small.plus(large.negated()), small)
+    ratio = numerator.over(choose(near_diagonal, small.plus(large), large))
     r, z = ratio.high, ratio.high * ratio.high
     rest = fma(r * z, horner(z, ATAN), fma(-z, ratio.low, ratio.low))
     quarters, way = select(near_diagonal, 0.5, 0.0), r.like(1.0)
     for mirrored, about in ((steep, 1.0), (leftward, 2.0)):
-        quarters, way = select(mirrored, about - quarters, quarters), select(mirrored, -way, way)
+        quarters = select(mirrored, about - quarters, quarters)
+        way = select(mirrored, -way, way)
     base = Pair.product(quarters, HALF_PI[0])
     return base.plus(Pair(r * way, fma(rest, way, quarters * HALF_PI[1]))).rounded()
 

@@ -142,13 +142,12 @@ class Contest:
 
         cell, wall = (self.scenario.system.params[name] for name in ("cell", "wall"))
         if entry.drive:
-            points, shade = (
-                np.column_stack([entry.drive.log["x"], entry.drive.log["y"]]) / cell,
-                entry.drive.log["speed"],
-            )
+            points = np.column_stack([entry.drive.log["x"], entry.drive.log["y"]]) / cell
+            shade = entry.drive.log["speed"]
         else:
             points, shade = entry.route, np.arange(len(entry.route), dtype=float)
-        title, label = f"{Path(entry.maze.name).name}: {verdict['ending']}", "speed (m/s)" if entry.drive else "moves"
+        title = f"{Path(entry.maze.name).name}: {verdict['ending']}"
+        label = "speed (m/s)" if entry.drive else "moves"
         plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=verdict["ending"] == "crash")
 
 

@@ -99,7 +99,8 @@ class Workshop:
     def _identified(self, log: LogSection, inputs: list[str]) -> control.Linear:
         """The log has the columns t, the inputs and the outputs, under the plant's names."""
         table, names = read_table(log.file), [*inputs, *as_names(log.outputs)]
-        steps, units = np.diff(table.seconds(table.time_name() or "t")), self._plant.units
+        steps = np.diff(table.seconds(table.time_name() or "t"))
+        units = self._plant.units
         columns = np.column_stack([table.converted(name, units.get(name, "")) for name in names])
         if not len(steps) or np.ptp(steps) > 1e-3 * steps.mean():
             raise InputError("model needs a log with evenly spaced times.", key="model")

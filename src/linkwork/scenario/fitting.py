@@ -93,7 +93,8 @@ def _made_up(scenario: Scenario, wanted: FitSection) -> Table:
         raise InputError(f"give the file of measurements: linkwork fit {scenario.name} DATA")
     true = scenario.changed(wanted.truth or {})
     with within(scenario.name), within("fit.noise", keyed=True):
-        run, random = simulate(true.system, **true.document.run.given()), np.random.default_rng(scenario.document.seed)
+        run = simulate(true.system, **true.document.run.given())
+        random = np.random.default_rng(scenario.document.seed)
         columns = {"t": run.t}
         require_known("signal", wanted.noise, run.system.names)
         for name, given in wanted.noise.items():

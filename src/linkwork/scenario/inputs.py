@@ -57,7 +57,8 @@ def _from_file(settings: dict[str, Any], unit: str) -> dict[str, Floats]:
     anchor_files(settings, Path())
     table = read_table(settings["file"], **{key: str(settings[key]) for key in READING if key in settings})
     time = table.time_name() or table.names[0]
-    others, chosen = [name for name in table.names if name != time], settings.get("column")
+    others = [name for name in table.names if name != time]
+    chosen = settings.get("column")
     if chosen is None and len(others) != 1:
         raise InputError(f"column is missing. Say which has the values, of: {listing(table.names)}.", key="column")
     column = others[0] if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)

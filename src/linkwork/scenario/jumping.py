@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, unknown
+from linkwork.errors import InputError, not_negative, require_known, unknown
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
 from linkwork.files.writing import write_columns, write_records
-from linkwork.model.system import Floats
+from linkwork.model.system import Floats, System
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
 from linkwork.studies.jump.plate import Plate
@@ -23,10 +23,8 @@ from linkwork.studies.jump.trial import Jump, human_jump
 from linkwork.units import GRAVITY, to_si
 
 _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
-_FOR_HUMAN, _FOR_LEARNER = (
-    {"start", "mass", "height", "delay", "stiff_foot", "force_plate", "set"},
-    {"weights", "step_weights", "start_gains"},
-)
+_FOR_HUMAN = {"start", "mass", "height", "delay", "stiff_foot", "force_plate", "set"}
+_FOR_LEARNER = {"weights", "step_weights", "start_gains"}
 _GENERATIONS, _MOST_BUDGET, _PLATE_RATE = 30, 10_000, 1000
 
 
@@ -98,7 +96,8 @@ def _kimura(model: study.Model, options: Mapping[str, Any]) -> _Found:
     weights = (_weights(key.replace("_", "-"), options.get(key, "1 1 1")) for key in ("weights", "step_weights"))
     pupil = learner.Learner(next(weights), next(weights), start, budget)
     learner.teach([pupil], model.trials, model.pi)
-    done, (counts, steps) = model.jump(pupil.current.gains), zip(*pupil.history, strict=True)
+    done = model.jump(pupil.current.gains)
+    counts, steps = zip(*pupil.history, strict=True)
     goals = {
         "posture error (°)": ("posture", learner.POSTURE_GOAL),
         "direction error": ("direction", learner.DIRECTION_GOAL),
@@ -114,39 +113,36 @@ def _kimura(model: study.Model, options: Mapping[str, Any]) -> _Found:
 def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
     from linkwork.studies.jump import human
 
-    body = {
-        key: to_si(key, options[key], unit)
-        for key, unit in {"mass": "kg", "height": "m", "delay": "s"}.items()
-        if key in options
-    }
-    plate, t, force = _force_plate(Path(options["force_plate"])) if "force_plate" in options else (None, None, None)
-    if plate:
-        body.setdefault("mass", plate.weight / GRAVITY)
-    jumper, values = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body), {}
-    for name, given in options.get("set", {}).items():
-        if name not in jumper.params:
-            raise unknown("parameter", name, jumper.params)
-        values[name] = jumper.checked(name, to_si(name, given, jumper.units.get(name, "")))
-    found = _Found({})
-    if "gains" in options:
-        values |= {
-            f"plan.{name}": x for name, x in zip(kimura.GAINS, kimura.parse_gains(options["gains"]), strict=True)
-        }
-    elif generations := options.get("budget", _GENERATIONS):
-        tuned = human.learn(
-            jumper, params=values, generations=generations, seed=options.get("seed", 0), progress=progress
-        )
-        values, curves = values | tuned.values, {"cost (m)": (tuned.history, None)}
-        found.summary = {
-            "learning": {key: getattr(tuned, key) for key in ("values", "initial_cost", "cost", "interrupted")}
-        }
-        found.learning = "generations", range(len(tuned.history)), curves
+    units = {"mass": "kg", "height": "m", "delay": "s"}
+    body = {key: to_si(key, options[key], unit) for key, unit in units.items() if key in options}
+    record = _force_plate(Path(options["force_plate"])) if "force_plate" in options else None
+    if record:
+        body.setdefault("mass", record[0].weight / GRAVITY)
+    jumper = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body)
+    values, found = _given_values(jumper, options), _Found({})
+    if "gains" not in options and (generations := options.get("budget", _GENERATIONS)):
+        seed = options.get("seed", 0)
+        tuned = human.learn(jumper, params=values, generations=generations, seed=seed, progress=progress)
+        values |= tuned.values
+        keys = ("values", "initial_cost", "cost", "interrupted")
+        found.summary = {"learning": {key: getattr(tuned, key) for key in keys}}
+        found.learning = "generations", range(len(tuned.history)), {"cost (m)": (tuned.history, None)}
     found.jump = human_jump(jumper, values, human.UNTIL)
     found.summary = found.jump.figures | found.summary
-    if plate and t is not None and force is not None:
+    if record:
+        plate, t, force = record
         found.summary["measured"] = asdict(plate)
         found.measured = t - plate.lift_off + (found.summary["plate"] or {"lift_off": 0.6})["lift_off"], force
     return found
+
+
+def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float]:
+    """Those of --set and --gains."""
+    changes = options.get("set", {})
+    require_known("parameter", changes, jumper.params)
+    values = {name: jumper.checked(name, to_si(name, x, jumper.units.get(name, ""))) for name, x in changes.items()}
+    gains = kimura.parse_gains(options["gains"]) if "gains" in options else ()
+    return values | {f"plan.{name}": x for name, x in zip(kimura.GAINS, gains, strict=False)}
 
 
 def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:

@@ -23,8 +23,11 @@ class Loops:
     """`rivals` names the controllers that stand alone: those that are neither part of another nor its target."""
 
     def __init__(self, document: Document, plant: System, trim: Trim | None) -> None:
-        self.plant, self._document = plant, document
-        self._loop, self._sections = document.loop or LoopSection(), dict[str, ControllerSection]()
+        self.plant = plant
+        self.trim = trim
+        self._document = document
+        self._loop = document.loop or LoopSection()
+        self._sections = dict[str, ControllerSection]()
         for section in document.controller or ():
             if section.name in (NO_CONTROLLER, "trim", *self._sections):
                 raise InputError(f'controller: the name "{section.name}" is taken. Give each its own.')
@@ -55,7 +58,8 @@ class Loops:
 
     def closed(self, name: str) -> System:
         if name not in self._closed:
-            seed, options = self._document.seed, self._loop.given("controller") | self._hardware
+            seed = self._document.seed
+            options = self._loop.given("controller") | self._hardware
             try:
                 loop = control.close(self.plant, self._controllers[name], seed=seed, **options)
             except InputError as error:
@@ -74,7 +78,8 @@ class Loops:
         return as_c(self.plant, self._controllers[chosen], params=self.closed(chosen).params, **options)
 
     def _parts(self, title: str, kind: type) -> dict[str, Any]:
-        parts, known = {}, measurable(self.plant) if title == "sensor" else self.plant.inputs
+        parts = {}
+        known = measurable(self.plant) if title == "sensor" else self.plant.inputs
         for number, section in enumerate(getattr(self._document, title) or (), start=1):
             with within(f"{title}{number}", keyed=True):
                 if section.name not in known:

@@ -15,9 +15,8 @@ def check_pictures(scenario: Scenario) -> None:
     document, animation = scenario.document, scenario.document.animation
     with within("plot", keyed=True):
         for key, panels in document.plot.only("show", "phase").items():
-            require_known(
-                "name", (name for panel in panels for name in as_names(panel)), scenario.system.names, key=key
-            )
+            for panel in panels:
+                require_known("name", as_names(panel), scenario.system.names, key=key)
     if animation.file:
         with within("animation", keyed=True):
             check_animation(f".{animation.format}", document.run.span or 0, animation.fps, animation.speed)

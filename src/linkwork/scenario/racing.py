@@ -55,9 +55,7 @@ class _Races:
 
     def start(self) -> Floats:
         middles = self.space.values(np.full(len(self.space.names), 0.5))
-        return np.array(
-            [self.settings.get(name, middle) for name, middle in zip(self.space.names, middles, strict=True)]
-        )
+        return np.array(list(map(self.settings.get, self.space.names, middles)))
 
     def key(self) -> str:
         mazes = b"".join(maze.solid.tobytes() for maze in self.mazes)
@@ -87,10 +85,8 @@ def tune_firmware(scenario: Scenario, files: Sequence[Path], maze_files: Sequenc
     mazes = mazes_of(maze_files, None if maze_files else wanted.trials, document.seed)
     options |= {key: getattr(wanted, key) for key in ("search", "generations", "population", "spread")}
     with firmware.built(scenario.system, files or [STARTER]) as program:
-        races, fresh = (
-            _Races(program, document.firmware or {}, space, cost, mazes, document.seed),
-            document.seed + len(mazes),
-        )
+        races = _Races(program, document.firmware or {}, space, cost, mazes, document.seed)
+        fresh = document.seed + len(mazes)
         unseen = replace(races, mazes=mazes if maze_files else mazes_of([], len(mazes), fresh), seed=fresh)
         found = minimise(races, space, unseen, seed=document.seed, **options)
     return replace(found, values={f"firmware.{name}": value for name, value in found.values.items()})

@@ -101,7 +101,8 @@ def _results(run: Run) -> dict[str, Any]:
 
 def _trust_summary(verdict: Trust) -> dict[str, Any]:
     """With the largest error so far at twenty moments."""
-    worst, way = np.maximum.accumulate(verdict.error.max(axis=1)), np.sign(verdict.t[-1] - verdict.t[0])
+    worst = np.maximum.accumulate(verdict.error.max(axis=1))
+    way = np.sign(verdict.t[-1] - verdict.t[0])
     moments = np.linspace(verdict.t[0], verdict.t[-1], 21)[1:]
     return {
         "accuracy": verdict.accuracy.tolist() if np.ptp(verdict.accuracy) else verdict.accuracy[0],

@@ -87,7 +87,5 @@ def _check_nesting(document: dict[str, Any]) -> None:
 def write_scenario(path: Path, tables: dict[str, Any]) -> None:
     import tomli_w
 
-    path.write_text(
-        tomli_w.dumps({title: each for title, each in tables.items() if each != {} or title == "trim"}),
-        encoding="utf-8",
-    )
+    kept = {title: each for title, each in tables.items() if each != {} or title == "trim"}
+    path.write_text(tomli_w.dumps(kept), encoding="utf-8")

@@ -110,7 +110,9 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
         else:
             wanted.values = [to_si("values", each, unit) for each in wanted.values]
     asked = wanted.values or [float(f"{wanted.step * (n + 1):.12g}") for n in range(MOST_VALUES)]
-    values, held, note = list[float](), {name: list[float]() for name in rivals}, None
+    values = list[float]()
+    held = {name: list[float]() for name in rivals}
+    note = None
     with Progress("Sweeping", progress) as bar:
         for value in asked:
             try:

@@ -81,7 +81,8 @@ def in_si(system: System, title: str, table: dict[str, Any]) -> dict[str, Any]:
     """Convert a table of pairs [lower, upper] in place, and return the pair for each name that it stands for."""
     found: dict[str, Any] = {}
     for pattern, pair in table.items():
-        names, key = matching("parameter", pattern, system.defaults, title), f"{title}.{pattern}"
+        names = matching("parameter", pattern, system.defaults, title)
+        key = f"{title}.{pattern}"
         if not isinstance(pair, list) or len(pair) != 2:
             raise InputError(f"{key} must be [lower, upper], but is {pair!r:.80}.", key=key)
         table[pattern] = [to_si(key, end, system.units.get(names[0], "")) for end in pair]

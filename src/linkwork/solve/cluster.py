@@ -93,7 +93,9 @@ def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...
     """
     if not isinstance(client, _distributed().Client):
         raise InputError(f"client must be a dask.distributed.Client, but is {client!r:.200}.", key="client")
-    waiting, running, finished = enumerate(tasks), dict[Any, int](), queue.SimpleQueue[Any]()
+    waiting = enumerate(tasks)
+    running = dict[Any, int]()
+    finished = queue.SimpleQueue[Any]()
     try:
         while True:
             room = max(0, 2 * _threads(client) + 2 - len(running))

@@ -34,7 +34,8 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain 
 
 
 def advice(job: Job, strain: Strain) -> str:
-    settings, longest = job.settings, strain.longest_step(job.settings.growth)
+    settings = job.settings
+    longest = strain.longest_step(job.settings.growth)
     if settings.dt is None:
         return (
             f"The problem is stiff from about t = {strain.t:g}: stability, not accuracy, holds {settings.method} to "

@@ -57,12 +57,15 @@ class OdeSolution:
         self._starts, self._steps = pieces[:, 0], pieces[:, 1]
         self._terms = pieces[:, 2:].reshape(len(pieces), -1, states)
         self.ts, self.n_segments = np.append(self._starts, t_end), len(pieces)
-        self.t_min, self.t_max, self.ascending = self.ts.min(), self.ts.max(), bool(self._steps[0] > 0)
+        self.t_min = self.ts.min()
+        self.t_max = self.ts.max()
+        self.ascending = bool(self._steps[0] > 0)
 
     def __call__(self, t: ArrayLike) -> Floats:
         t, way = np.asarray(t, dtype=float), 1 if self.ascending else -1
         piece = np.maximum(np.searchsorted(self._starts * way, t * way) - 1, 0)
-        s, value = ((t - self._starts[piece]) / self._steps[piece])[..., None], self._terms[piece, -1]
+        s = ((t - self._starts[piece]) / self._steps[piece])[..., None]
+        value = self._terms[piece, -1]
         for power in reversed(range(self._terms.shape[1] - 1)):
             value = value * s + self._terms[piece, power]
         return np.moveaxis(value, -1, 0)
@@ -129,8 +132,10 @@ def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dic
     _require(others <= ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}")
     try:
         (t0, until), start = map(float, t_span), np.asarray(y0)
-        rtol, max_step = float(options.get("rtol", 1e-3)), float(options.get("max_step", math.inf))
-        atol, first_step = np.asarray(options.get("atol", 1e-6), dtype=float), options.get("first_step")
+        rtol = float(options.get("rtol", 1e-3))
+        max_step = float(options.get("max_step", math.inf))
+        atol = np.asarray(options.get("atol", 1e-6), dtype=float)
+        first_step = options.get("first_step")
         times = None if t_eval is None else np.array(t_eval, dtype=float)
     except (TypeError, ValueError) as error:
         raise _NotNative(error) from None
@@ -161,7 +166,8 @@ def _traced(
     fun: Any, events: list[Event], start: Floats, settings: Settings, extras: tuple[Any, ...], vectorized: bool
 ) -> list[Formula]:
     size, point = len(start), np.concatenate([[settings.t0], start])
-    names, span = ("t", *(f"y[{index}]" for index in range(size))), np.clip(settings.until - settings.t0, -1e12, 1e12)
+    names = ("t", *(f"y[{index}]" for index in range(size)))
+    span = np.clip(settings.until - settings.t0, -1e12, 1e12)
     functions = [UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras, watched=True)]
     for event in events:
         if not callable(event.when) or event.reset:

@@ -60,7 +60,8 @@ class Job:
         return int(min(np.fmax.reduce([1.0, *(interpret(function, each)[0] for each in arguments)]), 1e18))
 
     def alone(self, member: int) -> Job:
-        [values], start = self.values_of([member]), self.starts[member : member + 1].copy()
+        [values] = self.values_of([member])
+        start = self.starts[member : member + 1].copy()
         return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), int(values[self.context + MEMBER]))
 
     def part(self, members: slice) -> Job:
@@ -71,7 +72,8 @@ class Job:
         """The same members of a System that was made from this one by adding to it."""
         constants = len(system.positions) + np.arange(len(self.system.constants))
         moved = np.append([system.positions[name] for name in self.system.positions], constants).astype(int)
-        values, added = system.values.copy(), system.start[len(self.system.states) :]
+        values = system.values.copy()
+        added = system.start[len(self.system.states) :]
         values[moved] = self.values
         starts = np.hstack([self.starts, np.tile(added, (self.members, 1))])
         atol = self.settings.atol
@@ -88,7 +90,8 @@ class Job:
         system, rows = self.system, len(next(iter(columns.values())))
         own = dict(zip(self.places, self.varied.T, strict=True))
         own.setdefault(self.context + MEMBER, self.first_member + np.arange(self.members) * float(self.member_stride))
-        starts, varied = np.tile(self.starts, (rows, 1)), {place: np.tile(each, rows) for place, each in own.items()}
+        starts = np.tile(self.starts, (rows, 1))
+        varied = {place: np.tile(each, rows) for place, each in own.items()}
         for name, values in columns.items():
             if name in system.positions:
                 varied[system.positions[name]] = np.repeat(values, self.members)

@@ -19,6 +19,7 @@ from linkwork.native.target import forced_width, host
 from linkwork.solve.job import Job, outside_of
 from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
+from linkwork.solve.kernel.recording import Journal
 from linkwork.solve.progress import Tell
 
 # Roughly the instructions in one call of a kernel: some hundredths of a second.
@@ -127,19 +128,12 @@ def launch(
 ) -> Record:
     """Solve every member. `steps` and `pieces` ask for the journals of those names."""
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
-    settings, threads = job.settings, 1 if job.system.equations.calls_python else threads
-    variant = Variant(
-        method=settings.method,
-        adaptive=settings.dt is None,
-        width=width_for(job, threads),
-        samples=settings.times is not None,
-        steps=steps,
-        pieces=pieces,
-        order=settings.order,
-        own_times=job.own_times is not None,
-    )
-    driver, buffers = driver_for(job.system.equations, variant), _buffers(job)
-    threads, memory = min(threads, math.ceil(job.members / variant.width)), job.memory()
+    threads = 1 if job.system.equations.calls_python else threads
+    variant = _variant(job, threads, steps=steps, pieces=pieces)
+    driver = driver_for(job.system.equations, variant)
+    buffers = _buffers(job)
+    threads = min(threads, math.ceil(job.members / variant.width))
+    memory = job.memory()
     require_memory(8.0 * memory * threads * variant.width, "the delay", "Shorten it, or lengthen the period.")
     workers = [_Worker(driver, job, buffers, memory) for _ in range(threads)]
 
@@ -154,13 +148,27 @@ def launch(
     with _in_background(workers[1:], tick):
         while workers[0].advance():
             tick()
-    journals = {}
-    for journal in driver.journals:
-        pages = [page for worker in workers for page in worker.entries[journal.name]] or [
-            np.empty((0, journal.columns))
-        ]
-        journals[journal.name] = pages[0] if len(pages) == 1 else np.concatenate(pages)
+    journals = {journal.name: _joined(journal, workers) for journal in driver.journals}
     return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
+
+
+def _variant(job: Job, threads: int, *, steps: bool, pieces: bool) -> Variant:
+    settings = job.settings
+    return Variant(
+        method=settings.method,
+        adaptive=settings.dt is None,
+        width=width_for(job, threads),
+        samples=settings.times is not None,
+        steps=steps,
+        pieces=pieces,
+        order=settings.order,
+        own_times=job.own_times is not None,
+    )
+
+
+def _joined(journal: Journal, workers: list[_Worker]) -> Floats:
+    pages = [page for worker in workers for page in worker.entries[journal.name]] or [np.empty((0, journal.columns))]
+    return pages[0] if len(pages) == 1 else np.concatenate(pages)
 
 
 def _buffers(job: Job) -> dict[str, Floats]:

@@ -26,7 +26,8 @@ def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats,
     system, (count, samples, size) = job.system, state.shape
     function = _compiled(system.equations, outputs)
     result = np.empty((count, samples, len(system.states if outputs is None else outputs)))
-    t, together = np.broadcast_to(t, (count, samples)), max(1, _CHUNK // (len(job.values) + samples * size))
+    t = np.broadcast_to(t, (count, samples))
+    together = max(1, _CHUNK // (len(job.values) + samples * size))
     for first in range(0, count, together):
         part = slice(first, first + together)
         arguments = system.arguments(t[part].ravel(), state[part].reshape(-1, size), job.values_of(members[part]))

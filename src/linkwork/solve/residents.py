@@ -116,7 +116,9 @@ class Residents:
 
     def restart(self, members: NDArray[np.intp], starts: Floats, numbers: Any) -> None:
         """They start in the next call, with the noise of these member numbers, and take no step in it."""
-        lanes, flat, width = self._lanes, self.blocks.reshape(-1), self.blocks.shape[2]
+        lanes = self._lanes
+        flat = self.blocks.reshape(-1)
+        width = self.blocks.shape[2]
         origins = self._origins[members]
         for row, values in enumerate([*starts.T, *[0.0] * len(lanes.modes)], start=lanes.state.start):
             flat[row * width :][origins] = values

@@ -145,10 +145,8 @@ class Runs:
 
     def at(self, times: ArrayLike) -> Runs:
         """The same members at other times. They are solved again, with the same steps."""
-        settings = self._job.settings
-        return solve_all(
-            self._job.solved_with(times=checked_times(times, settings.t0, settings.until)), thread_count(None)
-        )[0]
+        wanted = checked_times(times, self._job.settings.t0, self._job.settings.until)
+        return solve_all(self._job.solved_with(times=wanted), thread_count(None))[0]
 
     def member(self, index: int) -> Run:
         """One member's whole run, with its message. It is solved again alone, which gives the same bits."""
@@ -160,7 +158,8 @@ class Runs:
         """As a Run's, with a row for each member and time; or without times, for each member at its end."""
         import pandas
 
-        columns, members = list(_as_list(names or self.system.tabled)), np.arange(len(self))
+        columns = list(_as_list(names or self.system.tabled))
+        members = np.arange(len(self))
         rows = [members.repeat(self.t.size), np.tile(self.t, len(self))] if self.t.size else [members, self.t_end]
         index = pandas.MultiIndex.from_arrays(rows, names=["member", "t"])
         return pandas.DataFrame(self[columns].reshape(-1, len(columns)), index, columns)
@@ -173,7 +172,8 @@ class Runs:
 
 
 def _ranges(result: Run | Runs, columns: dict[str, Floats], states: Floats) -> str:
-    system, columns = result.system, columns | {"least": np.fmin.reduce(states), "most": np.fmax.reduce(states)}
+    system = result.system
+    columns = columns | {"least": np.fmin.reduce(states), "most": np.fmax.reduce(states)}
     rows = [[name, *x, system.units.get(name, "")] for name, *x in zip(system.states, *columns.values(), strict=True)]
     return markup.table(["state", *columns, "unit"], markup.shortened(rows), repr(result))
 
@@ -212,7 +212,9 @@ def find_strains(job: Job, record: Record) -> dict[int, Strain]:
 
 
 def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
-    incidents, size, found = record.journals["incidents"], len(job.system.states), {}
+    incidents = record.journals["incidents"]
+    size = len(job.system.states)
+    found = {}
     for number, name in enumerate(job.system.events):
         rows = incidents[incidents[:, 1] == number]
         rows = rows[np.argsort(rows[:, 0], kind="stable")]

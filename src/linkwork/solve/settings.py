@@ -179,9 +179,8 @@ def checked_times(given: ArrayLike, t0: float, until: float) -> Floats:
 def regular_times(t0: float, until: float, every: float, states: int) -> Floats:
     """Times `every` apart from the start, and the end. An interval that is whole but for rounding counts as whole."""
     span = abs(until - t0)
-    require_memory(
-        16 * (states + 3) * span / every, f"{span / every:.3g} output times", "Make every longer.", key="every"
-    )
+    rows = span / every
+    require_memory(16 * (states + 3) * rows, f"{rows:.3g} output times", "Make every longer.", key="every")
     ticks = np.arange(max(1, math.ceil(span / every * (1 - 1e-12)))) * math.copysign(1, until - t0)
     # Three tenths is 3 / 10 = 0.3, where 3 * 0.1 would be 0.30000000000000004.
     ratio = Fraction(every).limit_denominator(10**9)

@@ -85,7 +85,8 @@ class Stepper:
             raise InputError(message, key="which") from None
 
     def _write(self, name: str, given: ArrayLike, members: NDArray[np.intp] | None = None) -> None:
-        values, size = numbers(name, given), len(self) if members is None else len(members)
+        values = numbers(name, given)
+        size = len(self) if members is None else len(members)
         if values.shape not in ((), (size,)):
             raise InputError(f"{name} must be one number or {size:,}, but has the shape {values.shape}.", key=name)
         if name in self.system.rules and values.size:

@@ -97,12 +97,15 @@ def _built(size: Size, model: str, extensions: int, links: int, bow: float) -> S
 
 class _Pole:
     def __init__(self, size: Size, extensions: int) -> None:
-        outer, inner, (height, width) = size.diameter, size.diameter - 2 * size.wall, size.lantern
+        outer = size.diameter
+        inner = size.diameter - 2 * size.wall
+        height, width = size.lantern
         per_length = DENSITY * math.pi * (outer**2 - inner**2) / 4
         if inner < 0 or per_length * size.length >= size.mass:
             raise InputError("diameter and wall must make a tube that weighs less than the whole.", key="diameter")
         self.length, self.lantern = size.length * (1 + _EXTENSION * extensions), size.lantern
-        self.mass, self.rigidity = per_length * self.length, MODULUS * math.pi * (outer**4 - inner**4) / 64
+        self.mass = per_length * self.length
+        self.rigidity = MODULUS * math.pi * (outer**4 - inner**4) / 64
         self.drag = _POLE_DRAG * outer * self.length
         # For each row: the height of its crossbar, its mass, and its drag area.
         rows = np.array(size.rows)

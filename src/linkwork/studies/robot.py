@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,64 +90,65 @@ def _parts(robot: Robot) -> list[_Part]:
 
 def _plane(parts: list[_Part]) -> tuple[Floats, Floats, Floats]:
     """Right, up and the normal. Up is against gravity, or in a level plane along y."""
-    axes = [part.axis for part in parts]
-    spans = (np.cross(axes[0], other) for other in (*axes, *np.eye(3)[::-1]))
-    normal = next((part.axis for part in parts if part.turns), None)
-    normal = (
-        next(each / np.linalg.norm(each) for each in spans if np.linalg.norm(each) > _SKEW)
-        if normal is None
-        else normal
-    )
+    axes, world = [part.axis for part in parts], np.eye(3)[::-1]
+    hinges = [part.axis for part in parts if part.turns]
+    normal = hinges[0] if hinges else _first_direction(np.cross(axes[0], other) for other in (*axes, *world))
     for part in parts:
         if (np.linalg.norm(np.cross(part.axis, normal)) if part.turns else abs(part.axis @ normal)) > _SKEW:
             axes_told = f"its axis is {part.axis.round(3) + 0}, and the plane's normal {normal.round(3) + 0}"
             raise InputError(f'joint "{part.joint.name}" leaves the plane: {axes_told}.')
-    up = next(
-        flat / np.linalg.norm(flat)
-        for each in np.eye(3)[::-1]
-        if np.linalg.norm(flat := each - each @ normal * normal) > _SKEW
-    )
+    up = _first_direction(each - each @ normal * normal for each in world)
     right = np.cross(up, normal)
     side = np.sign(right[abs(right).argmax()])
     return side * right, up, side * normal
 
 
+def _first_direction(vectors: Iterable[Floats]) -> Floats:
+    """Of the first that is not next to nothing."""
+    return next(each / np.linalg.norm(each) for each in vectors if np.linalg.norm(each) > _SKEW)
+
+
 def _links(parts: list[_Part], flat: np.ndarray, normal: Floats) -> list[Link]:
-    """A link points to its first child's joint, or else to its mass centre."""
-    links = []
+    """`flat` takes a point to the plane."""
     for part in parts:
-        part.place, part.sign = part.origin @ flat, float(np.sign(part.axis @ normal)) if part.turns else 1.0
-    for part in parts:
-        joint, parent, mass = part.joint, part.parent, sum(piece.mass for piece in part.pieces)
-        centre = sum(piece.mass * (piece.centre @ flat - part.place) for piece in part.pieces) / (mass or 1)
-        inertia = sum(
-            normal @ each.inertia @ normal + each.mass * abs(each.centre @ flat - part.place - centre) ** 2
-            for each in part.pieces
-        )
-        tips = (*(each.place - part.place for each in parts if each.parent is part), centre, 0.1)
-        tip, carrier = next(each for each in tips if abs(each) > 1e-9), parent.along if parent else 1
-        part.along = tip / abs(tip) if part.turns else carrier
-        at, com = (part.place - parent.place) / carrier if parent else -1j * part.place, centre / part.along
-        rest = cmath.phase(part.along) - cmath.phase(carrier)
-        ends = joint.limits and sorted(rest + part.sign * each for each in joint.limits)
-        links.append(
-            Link(
-                abs(tip) if part.turns else max(abs(tip) / 10, 1e-3),
-                mass,
-                (com.real, com.imag if abs(com.imag) > 1e-15 else 0.0),
-                float(inertia),
-                joint.damping,
-                name=_name(part),
-                parent=_name(parent) if parent else "base",
-                at=(at.real, at.imag),
-                joint="revolute" if part.turns else "sliding",
-                axis=None if part.turns else cmath.phase(part.axis @ flat / carrier),
-                motor=joint.driven,
-                friction=joint.friction or None,
-                limits=(ends[0], ends[1]) if ends else None,
-            )
-        )
-    return links
+        part.place = part.origin @ flat
+        part.sign = float(np.sign(part.axis @ normal)) if part.turns else 1.0
+    return [_link(part, [each for each in parts if each.parent is part], flat, normal) for part in parts]
+
+
+def _lumped(part: _Part, flat: np.ndarray, normal: Floats) -> tuple[float, complex, float]:
+    """The mass of all its pieces, their centre from its joint, and their inertia about that."""
+    pieces = [(each.mass, each.centre @ flat - part.place, normal @ each.inertia @ normal) for each in part.pieces]
+    total = sum(mass for mass, _, _ in pieces)
+    centre = sum(mass * place for mass, place, _ in pieces) / (total or 1)
+    return total, centre, float(sum(own + mass * abs(place - centre) ** 2 for mass, place, own in pieces))
+
+
+def _link(part: _Part, children: list[_Part], flat: np.ndarray, normal: Floats) -> Link:
+    """It points to its first child's joint, or else to its mass centre. Its parent's must be made first."""
+    joint, parent = part.joint, part.parent
+    mass, centre, inertia = _lumped(part, flat, normal)
+    tips = (*(each.place - part.place for each in children), centre, 0.1)
+    tip, carrier = next(each for each in tips if abs(each) > 1e-9), parent.along if parent else 1
+    part.along = tip / abs(tip) if part.turns else carrier
+    at = (part.place - parent.place) / carrier if parent else -1j * part.place
+    com, rest = centre / part.along, cmath.phase(part.along) - cmath.phase(carrier)
+    ends = joint.limits and sorted(rest + part.sign * each for each in joint.limits)
+    return Link(
+        length=abs(tip) if part.turns else max(abs(tip) / 10, 1e-3),
+        mass=mass,
+        com=(com.real, com.imag if abs(com.imag) > 1e-15 else 0.0),
+        inertia=inertia,
+        damping=joint.damping,
+        name=_name(part),
+        parent=_name(parent) if parent else "base",
+        at=(at.real, at.imag),
+        joint="revolute" if part.turns else "sliding",
+        axis=None if part.turns else cmath.phase(part.axis @ flat / carrier),
+        motor=joint.driven,
+        friction=joint.friction or None,
+        limits=(ends[0], ends[1]) if ends else None,
+    )
 
 
 def _name(part: _Part) -> str:
@@ -159,18 +161,17 @@ def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
     def state(each: _Part, order: int) -> str:
         return (("theta", "omega") if each.turns else ("x", "v"))[order] + str(parts.index(each) + 1)
 
-    name, units = part.joint.name, ("rad", "N*m") if part.turns else ("m", "N")
+    name = part.joint.name
+    units = ("rad", "N*m") if part.turns else ("m", "N")
     carrier = next((each for each in part.line[1:] if each.turns), None) if part.turns else None
     zero = cmath.phase(part.along) - cmath.phase(carrier.along if carrier else 1) if part.turns else 0.0
     moved = [each for each in parts if each.turns and part in each.line] if part.turns else [part]
-    for order, key in enumerate(
-        (f"{name}.position" if name == "t" or name in draft.units else name, f"{name}.velocity")
-    ):
+    position = f"{name}.position" if name == "t" or name in draft.units else name
+    for order, key in enumerate((position, f"{name}.velocity")):
         weights = {state(part, order): part.sign} | ({state(carrier, order): -part.sign} if carrier else {})
         direction = {state(each, order): part.sign for each in moved}
-        draft.coordinate(
-            key, Coordinate(weights, 0.0 if order else -part.sign * zero, direction), units[0] + "/s" * order
-        )
+        offset = 0.0 if order else -part.sign * zero
+        draft.coordinate(key, Coordinate(weights, offset, direction), units[0] + "/s" * order)
     draft.values[state(part, 0)] = cmath.phase(part.along) if part.turns else 0.0
     if part.joint.driven:
         effort = draft.input(f"{name}.effort", units[1])

@@ -92,7 +92,10 @@ export class Player {
   // Called for each of the screen's frames, with the milliseconds since the last. A hidden tab has none.
   pass(elapsed) {
     if (this.description.trusted && this.#trustDue && this.#trustDue < performance.now() && this.held === null) this.#judge();
-    if (pressed("pause") || this.ended || this.held !== null) return;
+    if (pressed("pause") || this.ended || this.held !== null) {
+      this.#owed = 0;
+      return;
+    }
     this.#owed = Math.min(20, this.#owed + elapsed / TICK / (pressed("slow") ? 5 : 1));
     if (this.#owed < 1 || !this.session.idle) return;
     this.advance(Math.floor(this.#owed));

@@ -81,13 +81,12 @@ def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula
     except Untraceable as found:
         obstacle = found
     except Exception as error:
-        stateful = "read-only" in str(error)
-        if not stateful:
+        if "read-only" in str(error):
+            reason, cure = "writes to an array that outlives the call", "make the array inside the function"
+        else:
             _plainly(function, start)  # A function that is simply wrong is told so, and not that it is slow.
-        reason = (
-            "writes to an array that outlives the call" if stateful else f"does what cannot be traced ({error!r:.150})"
-        )
-        cure = "make the array inside the function" if stateful else "keep to NumPy's and math's usual functions"
+            reason = f"does what cannot be traced ({error!r:.150})"
+            cure = "keep to NumPy's and math's usual functions"
         obstacle = Untraceable(reason, cure, line_of(error))
     return Formula(function.names, function.home, callback=function, obstacle=obstacle.with_traceback(None))
 
@@ -119,9 +118,8 @@ def _record(function: UserFunction) -> Tape:
 
 @functools.lru_cache(maxsize=16)
 def _nudges(size: int) -> Floats:
-    return np.vstack(
-        [np.zeros(size), np.random.default_rng(0).uniform(0.3, 1, (4, size)) * [[0.01], [-0.01], [9], [-9]]]
-    )
+    shares = np.random.default_rng(0).uniform(0.3, 1, (4, size))
+    return np.vstack([np.zeros(size), shares * [[0.01], [-0.01], [9], [-9]]])
 
 
 def _plainly(function: UserFunction, point: Floats) -> Floats | float:

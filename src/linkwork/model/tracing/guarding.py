@@ -64,19 +64,17 @@ def _stand_in(value: Any) -> Any:
         view = value.view()
         view.flags.writeable = False
         return view
-    if (
-        type(value).__module__.startswith("scipy.sparse")
-        and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE
-    ):
+    sparse = type(value).__module__.startswith("scipy.sparse")
+    if sparse and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE:
         return guarded(value.toarray())
     if isinstance(value, set):
         return _FrozenSet(value)
     if isinstance(value, functools.partial):
         return functools.partial(guarded(value.func), *guarded(value.args), **guarded(value.keywords))
+    if type(value) is dict:
+        return _FrozenDict({key: guarded(each) for key, each in value.items()})
     if isinstance(value, dict):
-        return (
-            _FrozenDict({key: guarded(each) for key, each in value.items()}) if type(value) is dict else _Guard(value)
-        )
+        return _Guard(value)
     if type(value) in (list, tuple):
         return (_FrozenList if type(value) is list else tuple)(map(guarded, value))
     if trouble := _trouble(value) or _trouble(getattr(value, "__self__", None)):
@@ -184,10 +182,8 @@ class _Guard:
         if isinstance(self._real, type):
             return self._real(*args, **options)  # A new object is the function's own, to do with as it likes.
         if self._copy is None:
-            real = self._real
-            object.__setattr__(
-                self, "_copy", _copied(real) if isinstance(real, FunctionType) else guarded(real.__call__)
-            )
+            copy = _copied(self._real) if isinstance(self._real, FunctionType) else guarded(self._real.__call__)
+            object.__setattr__(self, "_copy", copy)
         return self._copy(*args, **options)
 
 

@@ -46,12 +46,8 @@ def _from_math(name: str) -> Callable[..., Any]:
             return getattr(math, name)(*operands)
         if name == "log" and len(operands) == 2:
             return scalar("log", operands[0]) / scalar("log", operands[1])
-        if name == "hypot":
-            return (
-                functools.reduce(functools.partial(scalar, name), operands, 0.0)
-                if len(operands) != 2
-                else scalar(name, *operands)
-            )
+        if name == "hypot" and len(operands) != 2:
+            return functools.reduce(functools.partial(scalar, name), operands, 0.0)
         return scalar(operations.SYNONYMS.get(name, name), *operands)
 
     return function

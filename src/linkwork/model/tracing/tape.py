@@ -33,7 +33,9 @@ class Untraceable(BaseException):
     """Not an Exception, so that a function's own `except Exception` cannot hide it."""
 
     def __init__(self, reason: str, cure: str, line: str | None = None) -> None:
-        self.reason, self.cure, self.line = reason, cure, line or users_line(sys._getframe())
+        self.reason = reason
+        self.cure = cure
+        self.line = line or users_line(sys._getframe())
 
 
 class TooLarge(Untraceable):
@@ -87,12 +89,8 @@ class Tape:
         return Traced(self, len(self.steps) - 1)
 
     def apply(self, name: str, *operands: Any) -> Traced:
-        if (
-            name == "power"
-            and type(operands[1]) is not Traced
-            and (operands[1] * 2) % 1 == 0
-            and abs(operands[1]) <= 16
-        ):
+        fixed_power = name == "power" and type(operands[1]) is not Traced
+        if fixed_power and (operands[1] * 2) % 1 == 0 and abs(operands[1]) <= 16:
             # A small whole or half power is part of the structure: it becomes multiplications and a square root.
             self.steps.append(("literal", float(operands[1])))
             exponent = len(self.steps) - 1
@@ -166,7 +164,8 @@ class Traced:
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", swapped=True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", swapped=True)
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", swapped=True)
-    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", swapped=True)
+    __floordiv__ = _operator("floor_divide")
+    __rfloordiv__ = _operator("floor_divide", swapped=True)
     __mod__, __rmod__ = _operator("remainder"), _operator("remainder", swapped=True)
     __pow__, __rpow__ = _operator("power"), _operator("power", swapped=True)
     __lt__, __gt__ = _operator("less"), _operator("less", swapped=True)

@@ -18,7 +18,8 @@ class Banded:
         self.above = min(size - 1, below + above)  # Swapping rows widens the band.
         self._stride = min(size, below + self.above)
         self.entries = Rows(code, size * (self._stride + 1), scratch=True)
-        self._pivots, self._inverses = Rows(code, size, scratch=True), Rows(code, size, scratch=True)
+        self._pivots = Rows(code, size, scratch=True)
+        self._inverses = Rows(code, size, scratch=True)
 
     def __getitem__(self, place: tuple[Index, Index]) -> Value:
         return self.entries[place[0] * self._stride + place[1]]

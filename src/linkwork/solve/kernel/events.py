@@ -32,7 +32,9 @@ _INLINE_LIMIT = 100
 def _doubts(v: list[Value]) -> tuple[Value, Value]:
     """Whether five values at Chebyshev points leave room for a zero, and for a turn. NaN leaves room for neither."""
     outer, inner = (v[0] + v[4]) * 0.125, (v[1] + v[3]) * 0.25
-    rise, slant, middle = (v[4] - v[0]) * 0.25, (v[3] - v[1]) * math.sqrt(0.125), v[2] * 0.25
+    rise = (v[4] - v[0]) * 0.25
+    slant = (v[3] - v[1]) * math.sqrt(0.125)
+    middle = v[2] * 0.25
     c0, c1, c2 = abs(outer + inner + middle), abs(rise + slant), abs((outer - middle) * 2.0)
     c3, c4 = abs(rise - slant), abs(outer - inner + middle)
     # The last two terms stand for the unknown rest of the series too, so they count several times over.
@@ -76,13 +78,15 @@ class Watcher:
     def arm(self, fresh: Value, was_reset: Value) -> None:
         """Take up the conditions at the start or after a jump. A breakpoint leaves the sides, to find jumps across."""
         lanes = self.lanes
-        values, slopes = scratch(self.code, len(self._events)), scratch(self.code, len(self._events))
+        values = scratch(self.code, len(self._events))
+        slopes = scratch(self.code, len(self._events))
         self._conditions(lanes.clock.value, lanes.x, values)
         if self._slopes:
             self._slopes(lanes.clock.value, lanes.x, slopes, more=[[self.code.constant(1.0)], lanes.rate])
         for event, trigger in enumerate(self._triggers):
             value, side, left = values[event], self._side[event], self._left[event]
-            new_side, new_left = select(value == value, sign(value), 0.0), value != 0.0
+            new_side = select(value == value, sign(value), 0.0)
+            new_left = value != 0.0
             if trigger.direction or trigger.at_start:
                 new_left = new_left | (fresh if trigger.late else fresh | was_reset)
             if trigger.at_once:  # As if it had just jumped across.
@@ -93,8 +97,10 @@ class Watcher:
                 new_left, value = new_left & ~at_root, select(at_root, 0.0, value)
             # A late event's jumps are the business of the updates, which have just been applied.
             anew = fresh | was_reset | trigger.late
-            self._side[event], self._left[event] = select(anew, new_side, side), select(anew, new_left.to_real(), left)
-            self._value[event], self._fired[event] = select(anew | (left != 0.0) | (side == 0.0), value, 0.0), 0.0
+            self._side[event] = select(anew, new_side, side)
+            self._left[event] = select(anew, new_left.to_real(), left)
+            self._value[event] = select(anew | (left != 0.0) | (side == 0.0), value, 0.0)
+            self._fired[event] = 0.0
 
     def _sample(self, s: Value, values: Array) -> None:
         few = len(self._needed) <= UNROLLED
@@ -110,7 +116,8 @@ class Watcher:
         return (value * side < 0.0) | (left & (((side != 0.0) & (value == 0.0)) | ((side == 0.0) & (abs(value) > 0.0))))
 
     def _happens(self, event: int, value: Value) -> Value:
-        crossed, direction = self._crossed(event, value), self._triggers[event].direction
+        crossed = self._crossed(event, value)
+        direction = self._triggers[event].direction
         return crossed & ((value - self._side[event]) * direction > 0.0) if direction else crossed
 
     def search(self, interpolant: Interpolant, h: Value, arrival: Value) -> tuple[Value, Value]:
@@ -130,7 +137,8 @@ class Watcher:
 
     def _pass_if_calm(self) -> Value:
         """Nearly every step is one stretch in which no condition comes near zero, and needs no more than this."""
-        conditions, calm = self._sample_stretch(map(self.code.constant, _NODES)), self._width.value >= self._h
+        conditions = self._sample_stretch(map(self.code.constant, _NODES))
+        calm = self._width.value >= self._h
         for event, values in enumerate(conditions):
             calm = calm & ~_doubts(values)[0] & (values[0] * self._side[event] > 0.0)
         with self.code.masked(self.code.active(calm)):
@@ -184,7 +192,9 @@ class Watcher:
 
     def _narrow(self, low: Local, high: Local) -> None:
         """Close in on the first event by the Illinois method, with a bisection now and then as a safeguard."""
-        code, tries, values = self.code, self.code.local(0.0), scratch(self.code, len(self._events))
+        code = self.code
+        tries = self.code.local(0.0)
+        values = scratch(self.code, len(self._events))
         lean, last = code.local(1.0), code.local(0.0)
         with code.repeat(lambda: high.value - low.value > fma(high.value, 2 * EPSILON, self._tolerance)):
             share = code.constant(1.0)
@@ -222,7 +232,8 @@ class Watcher:
         for event, trigger in enumerate(self._triggers):
             with code.when(happens[event]):
                 self._count[event] = self._count[event] + 1.0
-                self._fired[event], self._slack[event] = 1.0, abs(self._beyond[event] - self._value[event]) * 2.0
+                self._fired[event] = 1.0
+                self._slack[event] = abs(self._beyond[event] - self._value[event]) * 2.0
                 self._side[event] = select(self._side[event] == 0.0, -sign(self._beyond[event]), self._side[event])
                 self._noted.set(self._noted.value + 1.0)
                 self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)

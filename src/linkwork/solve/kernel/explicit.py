@@ -15,7 +15,9 @@ _INLINE_LIMIT = 1000
 class Explicit(Scheme):
     def __init__(self, lanes: Lanes, tableau: Tableau) -> None:
         super().__init__(lanes)
-        self.tableau, self.error_order, self.degree = tableau, tableau.error_order, len(tableau.interpolant)
+        self.tableau = tableau
+        self.error_order = tableau.error_order
+        self.degree = len(tableau.interpolant)
         self.work = 100 + tableau.last * (lanes.derive.size + tableau.last * lanes.size)
         self._inline = lanes.derive.size * tableau.last <= _INLINE_LIMIT
         self._k: list[Array] = [lanes.rate, *(scratch(self.code, lanes.size) for _ in tableau.a)]
@@ -27,7 +29,9 @@ class Explicit(Scheme):
         return dot((weight, self._k[stage][index]) for stage, weight in row.items())
 
     def _take_stage(self, stage: int, h: Value, clock: Value, x: Array, *, inline: bool) -> None:
-        lanes, row, dt = self.lanes, self.tableau.a[stage - 1], self.lanes.signed(h)
+        lanes = self.lanes
+        row = self.tableau.a[stage - 1]
+        dt = self.lanes.signed(h)
         # The newest stage is ready last, so it is added last and alone.
         *older, (newest, weight) = row.items()
         last_step = dt * weight

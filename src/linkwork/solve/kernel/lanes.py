@@ -84,7 +84,10 @@ class Lanes:
         self.constants = self.values.part(inputs + params, constants)
         self._fixed = [self.values.part(0, inputs), self.values.part(inputs, params), self.constants]
 
-        self.phase, self.member, self.clock, self.step = Slot(code), Slot(code), Slot(code), Slot(code)
+        self.phase = Slot(code)
+        self.member = Slot(code)
+        self.clock = Slot(code)
+        self.step = Slot(code)
         self.accepted, self.rejected = Slot(code), Slot(code)
         self.state = Rows(code, self.size + modes)
         self.x, self.modes = self.state.part(0, self.size), self.state.part(self.size, modes)

@@ -77,9 +77,8 @@ class Rosenbrock(Scheme):
             change = self._combination((*rodas.A[-1], 1.0), index)
             self.x_new[index] = lanes.x[index] + change
             first, second, third = (self._combination(row, index) for row in rodas.BULGES)
-            for term, value in zip(
-                self._interpolant.terms, (change + first, second - first, third - second, -third), strict=True
-            ):
+            coefficients = change + first, second - first, third - second, -third
+            for term, value in zip(self._interpolant.terms, coefficients, strict=True):
                 term[index] = value
         lanes.derive(arrival, self.x_new, self.rate_new)
 

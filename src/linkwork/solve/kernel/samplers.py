@@ -37,7 +37,10 @@ class Samplers:
                 self._take_turn(number)
 
     def _take_turn(self, number: int) -> None:
-        code, lanes, sampler, update = self.code, self.lanes, self._samplers[number], self._updates[number]
+        code = self.code
+        lanes = self.lanes
+        sampler = self._samplers[number]
+        update = self._updates[number]
         values, stores, timing = (Registers(code, sampler.update.numel_out(result)) for result in range(3))
         update(lanes.clock.value, lanes.x, values, stores, timing, inline=True)
         for position, mode in enumerate(sampler.changes):

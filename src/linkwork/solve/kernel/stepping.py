@@ -30,7 +30,8 @@ class Stepping(Driver):
 
     def _write_loop(self) -> None:
         code, lanes, phase = self.code, self.lanes, self.lanes.phase
-        self.periods, self.watched = Slot(code), Rows(code, len(self._outputs), scratch=True)
+        self.periods = Slot(code)
+        self.watched = Rows(code, len(self._outputs), scratch=True)
         self.horizon = Slot(code)  # The usual period, by which a start chooses its first step.
         self.cause = self._watcher.cause if self._watcher else None
         read = self._outputs and Evaluator(lanes, split(lanes.equations.some_outputs(self._outputs)))

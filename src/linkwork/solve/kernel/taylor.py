@@ -35,7 +35,8 @@ class Taylor(Scheme):
         series = taylor.coefficients(lanes.equations, order)
         self._expand = Evaluator(lanes, split_graph(series, len(lanes.equations.sizes)))
         self._terms = [Rows(self.code, lanes.size, scratch=True) for _ in range(order)]
-        self._plain, self._previous = taylor.is_plain(lanes.equations), Slot(self.code)
+        self._plain = taylor.is_plain(lanes.equations)
+        self._previous = Slot(self.code)
         self.work = 200 + self._expand.size + 4 * order * lanes.size
 
     def restart(self) -> None:
@@ -92,7 +93,8 @@ class Taylor(Scheme):
         return total.value * (1 / lanes.size)
 
     def interpolate(self, h: Value) -> Interpolant:
-        interpolant, dt = Interpolant(self.lanes, self.degree), self.lanes.signed(h)
+        interpolant = Interpolant(self.lanes, self.degree)
+        dt = self.lanes.signed(h)
         scale = dt
         for scaled, term in zip(interpolant.terms, self._terms, strict=True):
             for index in self.code.each(self.lanes.size):

@@ -60,60 +60,62 @@ JOINTS = {
 
 def hill(speed: Expression) -> Expression:
     """The share of its force that a muscle has, when it shortens at this share of its top speed."""
-    shortening, stretching = clipped(speed, 0, 1), ca.fmax(-speed, 0) * (1 + 1 / _CURVATURE)
+    shortening = clipped(speed, 0, 1)
+    stretching = ca.fmax(-speed, 0) * (1 + 1 / _CURVATURE)
     spare = _ECCENTRIC - 1
     return (1 - shortening) / (1 + shortening / _CURVATURE) + spare * stretching / (spare + stretching)
+
+
+class _Skeleton:
+    """The links from the toes up, and where the sole meets the ground."""
+
+    def __init__(self, mass: float, height: float, toe: bool) -> None:
+        self._mass, self.scale = mass, mass * GRAVITY * height
+        foot, front = FOOT_LENGTH * height, _BALL if toe else 1.0
+        to_ankle = complex((_ANKLE - front) * foot, ANKLE_HEIGHT * height)
+        length, self.pitch = abs(to_ankle), float(np.angle(to_ankle))
+        # Each joint's relative angle when the body stands straight.
+        self.straight = {"toe": self.pitch - math.pi, "ankle": math.pi / 2 - self.pitch, "knee": 0.0, "hip": 0.0}
+        self.links: list[Link] = []
+        if toe:
+            self._add((1 - _BALL) * foot, _TOES * FOOT_MASS, 0.5, FOOT_GYRATION, name="toes")
+            sprung = self._jointed("toe") | {"stiffness": 0.01 * self.scale, "rest": self.straight["toe"]}
+            self._add(length, (1 - _TOES) * FOOT_MASS, 0.6, FOOT_GYRATION, **sprung)
+        else:
+            self._add(length, FOOT_MASS, 0.6, FOOT_GYRATION, name="foot")
+        for name in ("ankle", "knee", "hip"):
+            tall, share, com, gyration = SEGMENTS[JOINTS[name].link]
+            self._add(tall * height, share, com, gyration, **self._jointed(name))
+        self.contacts = [Contact("tip", self.links[0].name or "", at=0, **_SOLE)]
+        for name, place in {"ball": _BALL, "heel": 0.0}.items():
+            point = (place - front) * foot * length / to_ankle
+            self.contacts.append(Contact(name, "foot", at=(point.real, point.imag), **_SOLE))
+
+    def _jointed(self, name: str) -> dict[str, Any]:
+        joint = JOINTS[name]
+        limits = sorted(self.straight[name] + joint.way * math.radians(each) for each in joint.limits)
+        return {"name": joint.link, "motor": True, "limits": tuple(limits), "damping": joint.damping * self.scale}
+
+    def _add(self, length: float, share: float, com: float, gyration: float, **joint: Any) -> None:
+        mass = share * self._mass
+        self.links.append(Link(length, mass, com * length, mass * (gyration * length) ** 2, **joint))
 
 
 @functools.lru_cache(maxsize=8)
 def body(mass: float, height: float, toe: bool) -> System:
     """Standing straight, with its toes' tip at the origin. Its inputs are "brace" and the activations, within ±1."""
-    foot, scale = FOOT_LENGTH * height, mass * GRAVITY * height
-    front, links = _BALL if toe else 1.0, list[Link]()
-    to_ankle = complex((_ANKLE - front) * foot, ANKLE_HEIGHT * height)
-    length, pitch = abs(to_ankle), float(np.angle(to_ankle))
-    straight = {"toe": pitch - math.pi, "ankle": math.pi / 2 - pitch, "knee": 0.0, "hip": 0.0}
-
-    def jointed(name: str) -> dict[str, Any]:
-        joint = JOINTS[name]
-        limits = sorted(straight[name] + joint.way * math.radians(each) for each in joint.limits)
-        return {"name": joint.link, "motor": True, "limits": tuple(limits), "damping": joint.damping * scale}
-
-    def segment(length: float, share: float, com: float, gyration: float, **joint: Any) -> None:
-        links.append(Link(length, share * mass, com * length, share * mass * (gyration * length) ** 2, **joint))
-
-    if toe:
-        segment((1 - _BALL) * foot, _TOES * FOOT_MASS, 0.5, FOOT_GYRATION, name="toes")
-        segment(
-            length,
-            (1 - _TOES) * FOOT_MASS,
-            0.6,
-            FOOT_GYRATION,
-            stiffness=0.01 * scale,
-            rest=straight["toe"],
-            **jointed("toe"),
-        )
-    else:
-        segment(length, FOOT_MASS, 0.6, FOOT_GYRATION, name="foot")
-    for name in ("ankle", "knee", "hip"):
-        tall, share, com, gyration = SEGMENTS[JOINTS[name].link]
-        segment(tall * height, share, com, gyration, **jointed(name))
-    contacts = [Contact("tip", links[0].name or "", at=0, **_SOLE)]
-    for name, place in {"ball": _BALL, "heel": 0.0}.items():
-        point = (place - front) * foot * length / to_ankle
-        contacts.append(Contact(name, "foot", at=(point.real, point.imag), **_SOLE))
-    draft = Draft.of(chain(links, base="free", forces=contacts))
-    angles = [math.pi] * toe + [pitch] + [math.pi / 2] * 3
+    skeleton = _Skeleton(mass, height, toe)
+    draft = Draft.of(chain(skeleton.links, base="free", forces=skeleton.contacts))
+    angles = [math.pi] * toe + [skeleton.pitch] + [math.pi / 2] * 3
     draft.values |= {f"theta{number}": angle + math.pi / 2 for number, angle in enumerate(angles, start=1)}
     draft.values["base.y"] = -_SOLE["sink"] / 2
     draft.input("brace")
     strength = draft.param("strength", 1.0, "", not_negative)
     for number, name in enumerate(list(JOINTS)[not toe :], start=2):
         draft.values[f"{JOINTS[name].link}.stop_sink"] = 0.3
-        _add_muscles(
-            draft, name, number, straight[name], strength * draft.constant(scale), draft.constant(mass * GRAVITY)
-        )
-    add_angles(draft, first=len(links) - 2)
+        scale, weight = strength * draft.constant(skeleton.scale), draft.constant(mass * GRAVITY)
+        _add_muscles(draft, name, number, skeleton.straight[name], scale, weight)
+    add_angles(draft, first=len(skeleton.links) - 2)
     add_velocity(draft)
     _add_outputs(draft, height)
     return draft.finish()
@@ -124,7 +126,8 @@ def _add_muscles(draft: Draft, name: str, number: int, straight: float, scale: E
     angle = joint.way * (draft.outputs[f"{joint.link}.angle"] - draft.constant(straight))
     speed = joint.way * (states[f"omega{number}"] - states[f"omega{number - 1}"])
     extensors = joint.extensors * ca.exp(-(((angle - math.radians(joint.best)) * (1 / math.radians(joint.width))) ** 2))
-    activation, share = draft.input(f"{name}.activation"), speed * (1 / joint.speed)
+    activation = draft.input(f"{name}.activation")
+    share = speed * (1 / joint.speed)
     # Bracing tenses both sides alike. That gives no torque at rest, but damps the joint at once, with no delay.
     both = draft.inputs["brace"] * ca.fmin(extensors, joint.flexors) * (1 - ca.fabs(activation))
     pull = (ca.fmax(activation, 0) * extensors + both) * hill(share)

@@ -24,7 +24,8 @@ def system(last: str = TAKE_OFF) -> System:
     draft = Draft.of(kimura.body())
     values = draft.names()
     for number, gains in enumerate(((300, 150), (300, 0), (250, 0)), start=1):
-        p, d = draft.param(f"P{number}", gains[0], "N*m/rad"), draft.param(f"D{number}", gains[1], "N*s")
+        p = draft.param(f"P{number}", gains[0], "N*m/rad")
+        d = draft.param(f"D{number}", gains[1], "N*s")
         draft.connect(f"tau{number}", kimura.torque(p, d, values[f"phi{number}"], values["vx"]))
     values = draft.names()
     errors = [values[f"phi{number}"] - math.pi / 2 for number in (1, 2, 3)]

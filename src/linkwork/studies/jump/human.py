@@ -113,7 +113,8 @@ class Plan(Controller):
         self, law: Law, p: Gains, stem: str, name: str, pose: Expression, lean: Expression, carried: Expression
     ) -> Expression:
         """A damped spring to the pose; and as far as the joint carries weight, that weight and the balance."""
-        miss, speed = pose - law.read(f"{name}.extension"), law.read(f"{name}.speed")
+        miss = pose - law.read(f"{name}.extension")
+        speed = law.read(f"{name}.speed")
         spring = p[f"{stem}.stiffness"] * miss - p[f"{stem}.damping"] * speed
         balance = p[f"{stem}.lean"] * (law.read("lean") - lean) + p[f"{stem}.drift"] * law.read("vx")
         return self._size(law) * (spring + carried * balance) + carried * law.read(f"({name}.load)")
@@ -122,7 +123,8 @@ class Plan(Controller):
         return self._held(law, p, name, name, p[f"{name}.landing"], 0, support)
 
     def _waiting(self, law: Law, p: Gains, name: str) -> Expression:
-        first, lean = _extensions(_POSES[self.start])[name], law.keep_first(law.read("lean"))
+        first = _extensions(_POSES[self.start])[name]
+        lean = law.keep_first(law.read("lean"))
         if "dip.time" not in p:
             return self._held(law, p, name, name, first, lean, 1)
         down = _eased(1 + (law.draft.t - PUSH[self.start]) / p["dip.time"])

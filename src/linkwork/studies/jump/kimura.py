@@ -16,7 +16,9 @@ from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import Coordinate, Floats, System
 
-JOINTS, SEGMENTS, FLAGS = ("ankle", "knee", "hip"), ("shank", "thigh", "trunk"), ("ankle", "knee", "hip", "drift")
+JOINTS = ("ankle", "knee", "hip")
+SEGMENTS = ("shank", "thigh", "trunk")
+FLAGS = ("ankle", "knee", "hip", "drift")
 GAINS = ("P1", "D1", "P2", "D2", "P3", "D3")
 START_DEGREES, WEIGHT, MOST_TORQUE, TIME_LIMIT = (50, 140, 60), 588.0, 2000.0, 0.3
 # The length, the mass, the distance from the base to the mass centre, and the inertia about that.

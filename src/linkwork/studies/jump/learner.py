@@ -122,11 +122,11 @@ def teach(learners: Sequence[Learner], run: Callable[[Floats], Trials], pi: floa
     processes = {learner: learner.learn() for learner in learners}
     asked = {learner: next(process) for learner, process in processes.items()}
     while asked:
-        trials, rows = run(np.array([gains for each in asked.values() for gains in each])), itertools.count()
+        trials = run(np.array([gains for each in asked.values() for gains in each]))
+        rows = itertools.count()
         for learner, candidates in list(asked.items()):
+            results = [Judged.of(gains, trials, next(rows), learner.weights, pi) for gains in candidates]
             try:
-                asked[learner] = processes[learner].send(
-                    [Judged.of(gains, trials, next(rows), learner.weights, pi) for gains in candidates]
-                )
+                asked[learner] = processes[learner].send(results)
             except StopIteration:
                 del asked[learner]

@@ -33,12 +33,10 @@ def records(gains: Floats) -> Floats:
         return np.hsplit(_mechanics()(size, [t, np.hstack([phi + np.pi / 2, omega]), modes, tau, *fixed]), [3, 4])
 
     phi = np.tile(np.array(kimura.START_DEGREES) * PI / 180, (size, 1))
-    omega, alpha, v, force = (
-        np.zeros((size, 3)),
-        np.zeros((size, 3)),
-        np.zeros((size, 2)),
-        np.full((size, 1), kimura.WEIGHT),
-    )
+    omega = np.zeros((size, 3))
+    alpha = np.zeros((size, 3))
+    v = np.zeros((size, 2))
+    force = np.full((size, 1), kimura.WEIGHT)
     centre, found = mechanics(phi, omega, alpha)[2], []
     with np.errstate(all="ignore"):
         for _ in range(LAST + 2):
@@ -52,10 +50,15 @@ def records(gains: Floats) -> Floats:
 
 def trials(gains: Floats) -> Trials:
     table, rows = records(gains), np.arange(len(gains))
-    phi, vx, vy, tau = table[:-1, :, :3], table[:-1, :, 3], table[..., 4], table[:-1, :, 5:8]
-    jumps, too_strong = (vy[:-1] > vy[1:]) & (vy[1:] > 0), abs(tau).max(axis=2) > kimura.MOST_TORQUE
+    phi = table[:-1, :, :3]
+    vx = table[:-1, :, 3]
+    vy = table[..., 4]
+    tau = table[:-1, :, 5:8]
+    jumps = (vy[:-1] > vy[1:]) & (vy[1:] > 0)
+    too_strong = abs(tau).max(axis=2) > kimura.MOST_TORQUE
     last = (jumps | too_strong | (np.arange(LAST + 1) == LAST)[:, None]).argmax(axis=0)
     raised = np.dstack([(phi - PI / 2) * (1, -1, 1) > 0, vx < 0])
     failure = np.where(too_strong[last, rows], kimura.TOO_STRONG, kimura.OUT_OF_TIME)
-    ending, flags = np.where(jumps[last, rows], kimura.JUMPED, failure), np.cumsum(raised, axis=0)[last, rows] > 0
+    ending = np.where(jumps[last, rows], kimura.JUMPED, failure)
+    flags = np.cumsum(raised, axis=0)[last, rows] > 0
     return Trials(ending, last * STEP, vx[last, rows], vy[last, rows], phi[last, rows], flags)

@@ -30,11 +30,8 @@ def _sticks(recording: Recording, time: float, shift: float) -> Floats:
 
 def _sequence(axes: Axes, recording: Recording, times: Floats, colour: Any, width: float = 2.0) -> None:
     for number, time in enumerate(times):
-        axes.add_collection(
-            LineCollection(
-                list(_sticks(recording, time, 0.8 * number)), colors=[colour], linewidths=width, capstyle="round"
-            )
-        )
+        sticks = list(_sticks(recording, time, 0.8 * number))
+        axes.add_collection(LineCollection(sticks, colors=[colour], linewidths=width, capstyle="round"))
     centre = [np.interp(times, recording["t"], recording[f"com_{axis}"]) for axis in "xy"]
     axes.plot(centre[0] + 0.8 * np.arange(len(times)), centre[1], "o", color=colour, markersize=2 * width, mfc="white")
     axes.axhline(0, color="#999999", linewidth=1)

@@ -67,10 +67,10 @@ def study(model: Model, start: Gains, budget: int) -> tuple[dict[str, Any], dict
 
 
 def _statistics(model: Model, gains: list[Gains], jumps: dict[Gains, Jump]) -> dict[str, Any]:
-    trials, weights = model.trials(np.array(gains)), np.repeat(learner.WEIGHTS, 4, axis=0)
-    met = np.sum(
-        [learner.Judged.of(gains[row], trials, row, weights[row], model.pi).goals_met for row in range(16)], axis=0
-    )
+    trials = model.trials(np.array(gains))
+    weights = np.repeat(learner.WEIGHTS, 4, axis=0)
+    judged = (learner.Judged.of(own, trials, row, weights[row], model.pi) for row, own in enumerate(gains))
+    met = np.sum([each.goals_met for each in judged], axis=0)
     peaks = np.array([jumps[each].figures["peak_torques"] for each in gains])
     return (
         {key: [getattr(trials, key).mean(), getattr(trials, key).std(ddof=1)] for key in ("t", "vx", "vy")}
@@ -85,7 +85,8 @@ def _likeness(jumps: Sequence[Jump]) -> dict[str, float] | None:
         return None
 
     def deviation(stem: str) -> float:
-        recordings, shares = [each.recording for each in jumps], np.linspace(0, 1, 50)
+        recordings = [each.recording for each in jumps]
+        shares = np.linspace(0, 1, 50)
         curves = [[np.interp(shares * r["t"][-1], r["t"], r[f"{stem}{n}"]) for n in (1, 2, 3)] for r in recordings]
         return float(np.sqrt(np.var(curves, axis=0).mean()))
 

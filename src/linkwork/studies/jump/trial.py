@@ -44,7 +44,8 @@ def _figures(gains: Gains, trials: kimura.Trials, torques: Floats) -> dict[str, 
 def faithful(gains: Gains) -> Jump:
     body, trials = kimura.body(), paper.trials(np.array([gains]))
     table = paper.records(np.array([gains]))[: round(trials.t[0] / paper.STEP) + 1, 0]
-    t, names = np.arange(len(table), dtype=np.float64) * paper.STEP, names_in(body.scene)
+    t = np.arange(len(table), dtype=np.float64) * paper.STEP
+    names = names_in(body.scene)
     states = np.hstack([table[:, :3] + np.pi / 2, 0 * table[:, :3]])
     shapes = readout.read_states(still_job(body), names, states)
     columns: dict[str, Any] = dict(zip(["t", *names, *paper.COLUMNS], [t, *shapes.T, *table.T], strict=True))
@@ -54,7 +55,8 @@ def faithful(gains: Gains) -> Jump:
 
 def converged(gains: Gains) -> Jump:
     """The recording goes on to the lift-off."""
-    trials, values = exact.trials(np.array([gains]), threads=1), dict(zip(kimura.GAINS, gains, strict=True))
+    trials = exact.trials(np.array([gains]), threads=1)
+    values = dict(zip(kimura.GAINS, gains, strict=True))
     times = np.union1d(np.linspace(0, kimura.TIME_LIMIT, 1501), trials.t)
     with unwarned():
         run = simulate(

@@ -87,7 +87,8 @@ def _built(cell: float, wall: float, reach: float, sensors: tuple[tuple[float, .
     p = {name: draft.param(name, *given) for name, given in _PARAMS.items()}
     _add_motion(draft, p, cell)
     walls = Walls(draft, cell, wall, reach)
-    here, heading = ca.vertcat(draft.states["x"], draft.states["y"]), draft.states["heading"]
+    here = ca.vertcat(draft.states["x"], draft.states["y"])
+    heading = draft.states["heading"]
     turn = ca.blockcat([[ca.cos(heading), -ca.sin(heading)], [ca.sin(heading), ca.cos(heading)]])
     _add_sensors(draft, p, walls, here, turn, sensors)
     _add_outline(draft, p, walls, here, turn[:, 0])
@@ -133,16 +134,16 @@ def _add_motion(draft: Draft, p: Params, cell: float) -> None:
     )
     spins = {side: draft.state(f"{side}.omega", "rad/s") for side in _SIDES}
     duties = {side: clipped(draft.input(f"{side}.duty"), -1, 1) for side in _SIDES}
-    k, gear, sag = p["motor.constant"], p["gear"], p["battery.resistance"] / p["motor.resistance"]
+    k = p["motor.constant"]
+    gear = p["gear"]
+    sag = p["battery.resistance"] / p["motor.resistance"]
     supply = p["battery.voltage"] + sag * k * gear * sum(duties[side] * spins[side] for side in _SIDES)
     draft.output("battery", supply := supply / (1 + sag * sum(duty**2 for duty in duties.values())), "V")
     force, moment = ca.SX.zeros(2), 0
     for side, sign in _SIDES.items():
-        radius, arm, rotor = (
-            p["wheel_radius"] * (1 + sign * p["wheel_mismatch"] / 2),
-            sign * p["track"] / 2,
-            gear * spins[side],
-        )
+        radius = p["wheel_radius"] * (1 + sign * p["wheel_mismatch"] / 2)
+        arm = sign * p["track"] / 2
+        rotor = gear * spins[side]
         slip = ca.vertcat(radius * spins[side] - forward - arm * yaw, -sideways)
         grip = slip * (p["tyre.friction"] * p["mass"] * GRAVITY / 2 / ca.sqrt(ca.sumsqr(slip) + p["tyre.slip"] ** 2))
         force, moment = force + grip, moment + arm * grip[0]
@@ -151,9 +152,12 @@ def _add_motion(draft: Draft, p: Params, cell: float) -> None:
         torque = gear * k * (current - p["motor.no_load_current"] * rotor / ca.sqrt(rotor**2 + _CREEP**2))
         inertia = p["motor.inertia"] * gear**2 + p["wheel_inertia"]
         draft.rates[f"{side}.omega"] = (torque - radius * grip[0]) * (1 / inertia)
-        angle, draft.rates[f"{side}.angle"] = draft.state(f"{side}.angle", "rad"), spins[side]
+        angle = draft.state(f"{side}.angle", "rad")
+        draft.rates[f"{side}.angle"] = spins[side]
         draft.output(f"{side}.encoder", ca.floor(angle * (gear * p["encoder.counts"] / (2 * math.pi)) + 0.5))
-    sin, cos, push = ca.sin(draft.states["heading"]), ca.cos(draft.states["heading"]), force * (1 / p["mass"])
+    sin = ca.sin(draft.states["heading"])
+    cos = ca.cos(draft.states["heading"])
+    push = force * (1 / p["mass"])
     draft.rates |= {"x": forward * cos - sideways * sin, "y": forward * sin + sideways * cos, "heading": yaw}
     draft.rates |= {
         "speed": push[0] + sideways * yaw,

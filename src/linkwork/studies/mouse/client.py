@@ -77,11 +77,8 @@ def _converse(
             if simulator.moves != moves:
                 moves, since = simulator.moves, time.monotonic()
             elif time.monotonic() > since + PATIENCE:
-                return (
-                    "idle"
-                    if simulator.solved
-                    else f'hang: no move in {PATIENCE:g} s; its last command was "{last.strip():.80}"'
-                )
+                hang = f'hang: no move in {PATIENCE:g} s; its last command was "{last.strip():.80}"'
+                return "idle" if simulator.solved else hang
     return "cancelled"
 
 

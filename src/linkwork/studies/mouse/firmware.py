@@ -88,7 +88,8 @@ class Firmware:
 
     def _layout(self, plant: Linkable) -> str:
         """The header that tells host.c where everything is on the board."""
-        sizes, rows = [len(plant.workspace), *map(len, plant.buffers.values())], plant.rows
+        sizes = [len(plant.workspace), *map(len, plant.buffers.values())]
+        rows = plant.rows
         *places, self._log = (_PLANT + np.cumsum(sizes)).tolist()
         self._clock = _PLANT + rows["t"]
         numbers = {key: rows[name] for key, name in _READ.items()} | {"ROWS": _ROWS, "UNTIL": _UNTIL, "ASKED": _ASKED}
@@ -107,15 +108,15 @@ class Firmware:
         corners = np.append(np.min(maze.goal, axis=0), np.max(maze.goal, axis=0)).tolist()
         rules = ("maze.width", "maze.height", "goal.west", "goal.south", "goal.east", "goal.north")
         known |= dict(zip(rules, (*maze.size, *corners), strict=True)) | dict(settings)
-        if len(known) > MOST_PARAMETERS or not all(
-            0 < len(name.encode()) <= 100 and name.isprintable() for name in known
-        ):
+        legible = all(0 < len(name.encode()) <= 100 and name.isprintable() for name in known)
+        if len(known) > MOST_PARAMETERS or not legible:
             raise InputError(f"firmware takes up to {MOST_PARAMETERS:,} settings, each with a name of up to 100 bytes.")
         return known
 
     def drive(self, maze: Maze, settings: Mapping[str, float], until: float, seed: int) -> Drive:
         """Any number of threads may do this at once."""
-        system, parameters = placed(self._system, maze), self._parameters(maze, settings)
+        system = placed(self._system, maze)
+        parameters = self._parameters(maze, settings)
         plant, most = self._plant(system, seed), int(until / LOG_PERIOD) + 5
         with tempfile.TemporaryDirectory(prefix="linkwork-") as name:
             folder = Path(name)

@@ -23,9 +23,8 @@ def read_maze(path: Path) -> Maze:
         lines = {
             number: line.rstrip() for number, line in enumerate(decoded(content).split("\n"), start=1) if line.strip()
         }
-        return (_numbered if any(re.match(r"\s*(\d+[\s,;]+){5}\d", line) for line in lines.values()) else _drawn)(
-            str(path), lines
-        )
+        listed = any(re.match(r"\s*(\d+[\s,;]+){5}\d", line) for line in lines.values())
+        return (_numbered if listed else _drawn)(str(path), lines)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -89,10 +88,13 @@ def _drawn(name: str, lines: dict[int, str]) -> Maze:
     if not borders:
         raise InputError('this is no maze. Draw one with "+---+" and "|", or list its cells as "x y N E S W".')
     top = next((number for number, found in borders.items() if found[2] in "+o"), min(borders))
-    indent, pitch, length = len(borders[top][1]), len(borders[top][3]) + 1, len(lines[top])
+    indent = len(borders[top][1])
+    pitch = len(borders[top][3]) + 1
+    length = len(lines[top])
     last = max(number for number, line in lines.items() if number in borders or line.lstrip().startswith(("|", "+")))
     rows = [(number, line) for number, line in lines.items() if top <= number <= last]
-    (width, spare), height = divmod(length - indent - 1, pitch), len(rows) // 2
+    width, spare = divmod(length - indent - 1, pitch)
+    height = len(rows) // 2
     for number, line in rows:
         if len(line) != length or spare:
             wanted = f"the top has {length}" if len(line) != length else f"each cell takes {pitch}"

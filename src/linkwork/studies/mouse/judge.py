@@ -11,7 +11,8 @@ def timed_runs(drive: Drive) -> list[tuple[float, float]]:
     """When each run left the start's cell, and when it entered the goal."""
     t, cell = drive.log["t"], drive.log.system.params["cell"]
     cells = np.floor(np.nan_to_num(np.column_stack([drive.log["x"], drive.log["y"]])) / cell)
-    home, goal = (cells == 0).all(axis=1), (cells[:, None] == np.array(drive.maze.goal)).all(axis=2).any(axis=1)
+    home = (cells == 0).all(axis=1)
+    goal = (cells[:, None] == np.array(drive.maze.goal)).all(axis=2).any(axis=1)
     marks = np.flatnonzero(home | goal)
     ends = np.flatnonzero(home[marks[:-1]] & ~home[marks[1:]])
     return [(float(t[marks[end]]), float(t[marks[end + 1]])) for end in ends]

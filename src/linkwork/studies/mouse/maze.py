@@ -49,7 +49,8 @@ def empty(width: int, height: int) -> NDArray[np.bool]:
 
 def generate(seed: int) -> Maze:
     """By the classic rules: the start has three walls, the goal one door, and every post but the middle one a wall."""
-    random, solid = np.random.default_rng(seed), np.ones((33, 33), dtype=bool)
+    random = np.random.default_rng(seed)
+    solid = np.ones((33, 33), dtype=bool)
     solid[1::2, 1::2] = solid[15:18, 15:18] = solid[1, 2] = False
     solid[16, 16] = True
     seen, trail = {(1, 1), (1, 3), (15, 15), (15, 17), (17, 15), (17, 17)}, [(1, 3)]

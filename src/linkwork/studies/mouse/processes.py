@@ -37,7 +37,8 @@ def in_parallel(
 ) -> list[T]:
     """On a thread for each core. If that is cut short, `cancelled` tells those under way to stop."""
     with ThreadPoolExecutor(thread_count(None)) as pool, Progress("Driving", progress) as bar:
-        futures, results = [pool.submit(work, task) for task in tasks], list[T]()
+        futures = [pool.submit(work, task) for task in tasks]
+        results = list[T]()
         try:
             for future in futures:
                 results.append(future.result())

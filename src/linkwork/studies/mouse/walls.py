@@ -23,8 +23,10 @@ class Walls:
     """The maze is the System's one array, so that another maze compiles nothing again."""
 
     def __init__(self, draft: Draft, cell: float, wall: float, reach: float) -> None:
-        self._first, self._lines = draft.array(np.zeros(_STRIDE**2)), math.ceil(reach / cell + 1e-9)
-        self._cell, self._half = draft.param("cell", cell, "m", positive), draft.param("wall", wall, "m", positive) / 2
+        self._first = draft.array(np.zeros(_STRIDE**2))
+        self._lines = math.ceil(reach / cell + 1e-9)
+        self._cell = draft.param("cell", cell, "m", positive)
+        self._half = draft.param("wall", wall, "m", positive) / 2
         self._reach = draft.constant(reach)
 
     def _solid(self, axis: int, line: Expression, cell: Expression) -> Expression:
@@ -36,7 +38,8 @@ class Walls:
         """It meets the near face of each grid line in its reach, where there is a wall or a post."""
         nearest, per_cell = self._reach, 1 / self._cell
         for axis in (0, 1):
-            sign, slowness = ca.copysign(1, way[axis]), 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
+            sign = ca.copysign(1, way[axis])
+            slowness = 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
             first = ca.floor((sign * start[axis] + self._half) * per_cell) + 1
             for line in (first + further for further in range(self._lines)):
                 distance = (line * self._cell - self._half - sign * start[axis]) * slowness
