@@ -64,7 +64,8 @@ static void pass(int64_t duration) {
     while (!in_interrupt && next_tick <= now) {
         move_plant_to(next_tick);
         next_tick += period;
-        in_interrupt = 1, spent_in_interrupt = 0;
+        in_interrupt = 1;
+        spent_in_interrupt = 0;
         int64_t resume = now;
         now = plant_time;
         if (handler) handler();
@@ -103,7 +104,8 @@ static void watch(int signal) {
 
 void mouse_start_timer(uint32_t hertz, void (*interrupt)(void)) {
     if (interrupt && (hertz < 1 || hertz > 100000)) end("fault: the timer takes 1 to 100,000 Hz");
-    handler = interrupt, period = interrupt ? 1000000000 / hertz : 1000000;
+    handler = interrupt;
+    period = interrupt ? 1000000000 / hertz : 1000000;
     next_tick = (now / period + 1) * period;
 }
 
@@ -122,7 +124,8 @@ uint32_t mouse_micros(void) {
 void mouse_set_motors(float left, float right) {
     if (isnan(left) || isnan(right)) end("fault: a motor's duty is not a number");
     fresh();
-    plant[LEFT_DUTY] = left, plant[RIGHT_DUTY] = right;
+    plant[LEFT_DUTY] = left;
+    plant[RIGHT_DUTY] = right;
 }
 
 int32_t mouse_encoder(int side) { return (int32_t)(int64_t)fresh()[side == MOUSE_LEFT ? LEFT_ENCODER : RIGHT_ENCODER]; }
@@ -145,7 +148,10 @@ float mouse_parameter(const char *name, float otherwise) {
         fclose(file);
     }
     for (int n = 0; n < count; n++)
-        if (!strcmp(known[n].name, name)) return board[ASKED + n] = 1, (float)known[n].value;
+        if (!strcmp(known[n].name, name)) {
+            board[ASKED + n] = 1;
+            return (float)known[n].value;
+        }
     return otherwise;
 }
 

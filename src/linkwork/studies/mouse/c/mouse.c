@@ -22,22 +22,26 @@ static float position_gain, speed_gain, heading_gain, yaw_gain, steering;
 static struct { float x, y, angle; } sensors[4];
 
 static void read_settings(void) {
-    cell = mouse_parameter("cell", 0.18f), wall = mouse_parameter("wall", 0.012f);
+    cell = mouse_parameter("cell", 0.18f);
+    wall = mouse_parameter("wall", 0.012f);
     search_speed = mouse_parameter("search_speed", 0.45f * sqrtf(cell / 0.18f));
     top_speed = mouse_parameter("top_speed", 2.5f);
     acceleration = mouse_parameter("acceleration", 4.0f);
     cornering = mouse_parameter("cornering", 4.5f); /* The most sideways acceleration. */
     slip = mouse_parameter("slip", 0.0066f);        /* How fast the tyres slip, for each unit of acceleration. */
     trust = mouse_parameter("trust", 0.02f);        /* The share of a wall's evidence that is believed at once. */
-    position_gain = mouse_parameter("position_gain", 900), speed_gain = mouse_parameter("speed_gain", 60);
-    heading_gain = mouse_parameter("heading_gain", 2500), yaw_gain = mouse_parameter("yaw_gain", 100);
+    position_gain = mouse_parameter("position_gain", 900);
+    speed_gain = mouse_parameter("speed_gain", 60);
+    heading_gain = mouse_parameter("heading_gain", 2500);
+    yaw_gain = mouse_parameter("yaw_gain", 100);
     steering = mouse_parameter("steering", 2.2f) / cell;
 
     /* What the motors need, from their data sheet. */
     float radius = mouse_parameter("wheel_radius", 0.0135f), gear = mouse_parameter("gear", 5);
     float resistance = mouse_parameter("motor.resistance", 1.07f);
     float wheel = mouse_parameter("motor.inertia", 5.9e-8f) * gear * gear + mouse_parameter("wheel_inertia", 4e-7f);
-    track = mouse_parameter("track", 0.072f), wheel /= radius * radius;
+    track = mouse_parameter("track", 0.072f);
+    wheel /= radius * radius;
     metres_per_count = 2 * PI * radius / (gear * mouse_parameter("encoder.counts", 1024));
     volts_per_speed = mouse_parameter("motor.constant", 1.98e-3f) * gear / radius;
     volts_per_push = resistance / volts_per_speed * (mouse_parameter("mass", 0.106f) / 2 + wheel);
@@ -45,9 +49,12 @@ static void read_settings(void) {
     friction_volts = resistance * mouse_parameter("motor.no_load_current", 0.0918f);
     for (int n = 0; n < 4; n++) {
         char name[24];
-        snprintf(name, sizeof name, "sensor%d.x", n), sensors[n].x = mouse_parameter(name, 0);
-        snprintf(name, sizeof name, "sensor%d.y", n), sensors[n].y = mouse_parameter(name, 0);
-        snprintf(name, sizeof name, "sensor%d.angle", n), sensors[n].angle = mouse_parameter(name, 0);
+        snprintf(name, sizeof name, "sensor%d.x", n);
+        sensors[n].x = mouse_parameter(name, 0);
+        snprintf(name, sizeof name, "sensor%d.y", n);
+        sensors[n].y = mouse_parameter(name, 0);
+        snprintf(name, sizeof name, "sensor%d.angle", n);
+        sensors[n].angle = mouse_parameter(name, 0);
     }
 }
 
@@ -82,9 +89,11 @@ static void locate(float push) {
     int32_t counts = mouse_encoder(MOUSE_LEFT) + mouse_encoder(MOUSE_RIGHT);
     float turning = mouse_gyro() - gyro_bias, turned = (yaw_rate + turning) / 2 * DT;
     speed = (float)(counts - before) * metres_per_count / (2 * DT) - slip * push;
-    yaw_rate = turning, before = counts;
+    yaw_rate = turning;
+    before = counts;
     float course = pose.heading + turned / 2 - slip * yaw_rate;
-    pose.x += speed * DT * cosf(course), pose.y += speed * DT * sinf(course);
+    pose.x += speed * DT * cosf(course);
+    pose.y += speed * DT * sinf(course);
     pose.heading = wrapped(pose.heading + turned);
     for (int n = 0; n < 4; n++) correct_by_wall(n);
 }
@@ -112,7 +121,10 @@ static void add(float length, float angle, float top, bool spins) {
     queue[planned++ % QUEUE] = (Stroke){pen, length, angle, top, 0, spins};
 }
 
-static void advance_pen(float distance) { pen.x += distance * cosf(pen.heading), pen.y += distance * sinf(pen.heading); }
+static void advance_pen(float distance) {
+    pen.x += distance * cosf(pen.heading);
+    pen.y += distance * sinf(pen.heading);
+}
 
 static void line(float length, float top) {
     if (length < 1e-4f) return;
@@ -126,7 +138,9 @@ static void turn(float angle, float reach, float top) {
     for (int n = 0; n < 8; n++) chord += cosf(angle * (eased((n + 0.5f) / 16) - 0.5f)) / 8;
     float length = 2 * reach * cosf(angle / 2) / chord;
     add(length, angle, fminf(top, sqrtf(cornering * length / (1.5f * fabsf(angle)))), false);
-    advance_pen(reach), pen.heading = wrapped(pen.heading + angle), advance_pen(reach);
+    advance_pen(reach);
+    pen.heading = wrapped(pen.heading + angle);
+    advance_pen(reach);
 }
 
 static void spin(float angle) {
@@ -162,9 +176,12 @@ static void follow(short (*points)[2], int count, float top) {
     int corners = 0;
     for (int n = 1; n < count; n++) {
         int ax = points[n][0] - points[corners][0], ay = points[n][1] - points[corners][1];
-        int bx = n + 1 < count ? points[n + 1][0] - points[n][0] : 0, by = n + 1 < count ? points[n + 1][1] - points[n][1] : 0;
+        int bx = n + 1 < count ? points[n + 1][0] - points[n][0] : 0;
+        int by = n + 1 < count ? points[n + 1][1] - points[n][1] : 0;
         if (ax * by == ay * bx && ax * bx + ay * by > 0) continue;
-        corners++, points[corners][0] = points[n][0], points[corners][1] = points[n][1];
+        corners++;
+        points[corners][0] = points[n][0];
+        points[corners][1] = points[n][1];
     }
     for (int n = 1; n <= corners; n++) {
         float dx = points[n][0] * cell / 2 - pen.x, dy = points[n][1] * cell / 2 - pen.y, angle = 0, reach = 0;
@@ -175,7 +192,8 @@ static void follow(short (*points)[2], int count, float top) {
             angle = wrapped(atan2f(ey, ex) - heading);
             reach = fabsf(angle) > 1.6f ? 0 : fminf(fminf(0.44f * cell, hypotf(ex, ey) * cell / 4), hypotf(dx, dy));
         }
-        line(hypotf(dx, dy) - reach, ((points[n][0] != points[n - 1][0]) + (points[n][1] != points[n - 1][1]) == 2 ? 0.7f : 1) * top);
+        bool diagonal = (points[n][0] != points[n - 1][0]) & (points[n][1] != points[n - 1][1]);
+        line(hypotf(dx, dy) - reach, (diagonal ? 0.7f : 1) * top);
         if (reach > 0) turn(angle, reach, top);
     }
     finish();
@@ -199,30 +217,42 @@ static void next_reference(float *forward, float *turning) {
     pace = fmaxf(fminf(fminf(pace + push * DT, stroke->top), braking), push * DT);
     float done = travelled + pace * DT;
     if (done >= stroke->length && taken + 1 != released && !stroke->spins && !queue[(taken + 1) % QUEUE].spins) {
-        done -= stroke->length, stroke = &queue[++taken % QUEUE];
-        goal_pose = stroke->from, travelled = 0;
+        done -= stroke->length;
+        stroke = &queue[++taken % QUEUE];
+        goal_pose = stroke->from;
+        travelled = 0;
     }
     float u = fminf(done / stroke->length, 1), step = u * stroke->length - travelled;
     float heading = stroke->from.heading + stroke->angle * (stroke->spins ? u : eased(u));
     *turning = stroke->angle * pace / stroke->length * (stroke->spins ? 1 : 6 * u * (1 - u));
     if (!stroke->spins) {
         float course = heading - wrapped(heading - goal_pose.heading) / 2;
-        goal_pose.x += step * cosf(course), goal_pose.y += step * sinf(course), *forward = pace;
+        goal_pose.x += step * cosf(course);
+        goal_pose.y += step * sinf(course);
+        *forward = pace;
     }
-    goal_pose.heading = heading, travelled = done;
-    if (done >= stroke->length) taken++, travelled = 0, pace = fminf(pace, stroke->exit);
+    goal_pose.heading = heading;
+    travelled = done;
+    if (done >= stroke->length) {
+        taken++;
+        travelled = 0;
+        pace = fminf(pace, stroke->exit);
+    }
 }
 
 static void tick(void) {
     static float forward, turning, push;
     locate(push);
-    float c = cosf(goal_pose.heading), s = sinf(goal_pose.heading), dx = goal_pose.x - pose.x, dy = goal_pose.y - pose.y;
-    float aim = goal_pose.heading + slip * turning * (forward > 0) + steering * (c * dy - s * dx) * fminf(forward * 10, 1);
+    float c = cosf(goal_pose.heading), s = sinf(goal_pose.heading);
+    float dx = goal_pose.x - pose.x, dy = goal_pose.y - pose.y;
+    float ahead = c * dx + s * dy, aside = c * dy - s * dx;
+    float aim = goal_pose.heading + slip * turning * (forward > 0) + steering * aside * fminf(forward * 10, 1);
     float was_forward = forward, was_turning = turning;
     next_reference(&forward, &turning);
     push = fmaxf(fminf((forward - was_forward) / DT, acceleration), -acceleration);
-    float along = push + speed_gain * (was_forward - speed) + position_gain * (c * dx + s * dy);
-    float around = (turning - was_turning) / DT + yaw_gain * (was_turning - yaw_rate) + heading_gain * wrapped(aim - pose.heading);
+    float along = push + speed_gain * (was_forward - speed) + position_gain * ahead;
+    float off_course = wrapped(aim - pose.heading);
+    float around = (turning - was_turning) / DT + yaw_gain * (was_turning - yaw_rate) + heading_gain * off_course;
     float volts[2], battery = mouse_battery();
     for (int side = 0; side < 2; side++) {
         float sign = side == MOUSE_LEFT ? -1 : 1, wheel = forward + sign * turning * track / 2;
@@ -234,7 +264,10 @@ static void tick(void) {
 
 static void start(void) {
     read_settings();
-    for (int n = 0; n < 200; n++) mouse_delay_us(1000), gyro_bias += mouse_gyro() / 200;
+    for (int n = 0; n < 200; n++) {
+        mouse_delay_us(1000);
+        gyro_bias += mouse_gyro() / 200;
+    }
     pen = goal_pose = pose = (Pose){cell / 2, cell / 2, PI / 2};
     mouse_start_timer(RATE, tick);
 }
@@ -269,12 +302,17 @@ static void flood(Area area, bool hopeful) {
     for (int x = 0; x < width; x++)
         for (int y = 0; y < height; y++) steps[x][y] = FAR;
     for (int x = area.west; x <= area.east; x++)
-        for (int y = area.south; y <= area.north; y++) steps[x][y] = 0, waiting[tail][0] = x, waiting[tail++][1] = y;
+        for (int y = area.south; y <= area.north; y++) {
+            steps[x][y] = 0;
+            waiting[tail][0] = x;
+            waiting[tail++][1] = y;
+        }
     for (; head < tail && steps[at_x][at_y] == FAR; head++)
         for (int way = 0, x = waiting[head][0], y = waiting[head][1]; way < 4; way++)
             if (passable(x, y, way, hopeful) && steps[x + DX[way]][y + DY[way]] == FAR) {
                 steps[x + DX[way]][y + DY[way]] = steps[x][y] + 1;
-                waiting[tail][0] = x + DX[way], waiting[tail++][1] = y + DY[way];
+                waiting[tail][0] = x + DX[way];
+                waiting[tail++][1] = y + DY[way];
             }
 }
 
@@ -288,7 +326,11 @@ static int best_turn(bool hopeful) {
     return -1;
 }
 
-static void step_to(int quarters) { facing = (facing + quarters) & 3, at_x += DX[facing], at_y += DY[facing]; }
+static void step_to(int quarters) {
+    facing = (facing + quarters) & 3;
+    at_x += DX[facing];
+    at_y += DY[facing];
+}
 
 /* Just before the mouse enters a cell, its beams are on that cell's walls. */
 static void look(void) {
@@ -313,9 +355,13 @@ static bool search(Area area) {
         flood(area, true);
         if ((quarters = best_turn(true)) < 0) break;
         if (quarters % 2) {
-            line(straight, search_speed), turn(wrapped(quarters * PI / 2), reach, search_speed), line(straight, search_speed);
+            line(straight, search_speed);
+            turn(wrapped(quarters * PI / 2), reach, search_speed);
+            line(straight, search_speed);
         } else {
-            line(cell / 2, search_speed), spin(quarters * PI / 2), line(cell / 2, search_speed);
+            line(cell / 2, search_speed);
+            spin(quarters * PI / 2);
+            line(cell / 2, search_speed);
         }
     }
     line(cell / 2, search_speed);
@@ -328,17 +374,21 @@ static void speed_run(Area area) {
     static short points[MOST * MOST + 2][2];
     int count = 0, quarters;
     flood(area, false);
-    points[count][0] = 2 * at_x + 1, points[count++][1] = 2 * at_y + 1;
+    points[count][0] = 2 * at_x + 1;
+    points[count++][1] = 2 * at_y + 1;
     while ((quarters = best_turn(false)) >= 0) {
         step_to(quarters);
-        points[count][0] = 2 * at_x + 1 - DX[facing], points[count++][1] = 2 * at_y + 1 - DY[facing];
+        points[count][0] = 2 * at_x + 1 - DX[facing];
+        points[count++][1] = 2 * at_y + 1 - DY[facing];
     }
-    points[count][0] = 2 * at_x + 1, points[count++][1] = 2 * at_y + 1;
+    points[count][0] = 2 * at_x + 1;
+    points[count++][1] = 2 * at_y + 1;
     follow(points, count, top_speed);
 }
 
 int main(void) {
-    width = mouse_parameter("maze.width", 16), height = mouse_parameter("maze.height", 16);
+    width = mouse_parameter("maze.width", 16);
+    height = mouse_parameter("maze.height", 16);
     Area home = {0, 0, 0, 0}, goal = {mouse_parameter("goal.west", 7), mouse_parameter("goal.south", 7),
                                       mouse_parameter("goal.east", 8), mouse_parameter("goal.north", 8)};
     start();
