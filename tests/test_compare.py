@@ -87,6 +87,30 @@ def test_set_reaches_into_controllers_signals_and_weights():
     assert lw.load(SAMPLE, controller="lqr").params["lqr.gain.omega1"] == 4
 
 
+@pytest.mark.parametrize("wind", [0, 3])
+def test_a_steady_wind_is_neither_trimmed_away_nor_driven(wind):
+    steady = open_scenario("kanto-rigid", {"wind": wind})
+    assert steady.loops.trim.inputs == open_scenario("kanto-rigid", {"wind.mean": wind}).loops.trim.inputs
+    run = lw.simulate(steady.system, until=10)
+    assert (run["wind"] == wind).all()
+    assert abs(run["tilt"][-1]) < math.radians(0.1)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "fixed", "expected"),
+    [
+        ("u = 0\nload = 2", "x = 1", {"u": 3, "load": 2}),
+        ("u = 0\nload = 0", "x = 1, load = 2", {"u": 3, "load": 2}),
+        ("u = 0\nload = 5", "x = 1, load = 2", {"u": 3, "load": 5}),
+    ],
+)
+def test_the_inputs_that_a_scenario_gives_outlast_its_trim(tmp_path, inputs, fixed, expected):
+    path = tmp_path / "tank.toml"
+    path.write_text(f'format = 1\n[equations]\nx = "u - x - load"\n[inputs]\n{inputs}\n[trim]\nfixed = {{ {fixed} }}')
+    run = lw.simulate(lw.load(path), until=1)
+    assert {name: run[name][0] for name in expected} == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("controller", ["lqr", "lqg"])
 def test_the_double_inverted_pendulum_arrives_upright(controller):
     run = lw.simulate(lw.load("double-inverted", controller=controller), until=12, dt=0.005)

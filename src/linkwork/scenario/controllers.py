@@ -10,7 +10,7 @@ import numpy as np
 from linkwork import control
 from linkwork.control.closing import measurable
 from linkwork.control.law import Controller, unit_of
-from linkwork.control.operating import Trim, free_inputs, levels
+from linkwork.control.operating import Trim, levels
 from linkwork.errors import InputError, require_known, unknown
 from linkwork.files.reading import read_table
 from linkwork.model.names import as_names
@@ -50,10 +50,15 @@ _SINGLE = (control.PID, control.LeadLag, control.Compensator, control.HInfinity,
 
 
 class Workshop:
-    """Builds controllers, and converts their sections to SI as it goes. `used` names those that it has built."""
+    """Builds controllers, and converts their sections to SI as it goes. `used` names those that it has built.
 
-    def __init__(self, sections: dict[str, ControllerSection], plant: System, trim: Trim | None, seed: int) -> None:
-        self._sections, self._plant, self._trim, self._seed = sections, plant, trim, seed
+    A controller that does not say what it drives gets the `spare` input, if there is just one.
+    """
+
+    def __init__(
+        self, sections: dict[str, ControllerSection], plant: System, spare: list[str], trim: Trim | None, seed: int
+    ) -> None:
+        self._sections, self._plant, self._spare, self._trim, self._seed = sections, plant, spare, trim, seed
         self.used: set[str] = set()
 
     def team(self, name: str) -> list[Controller]:
@@ -68,9 +73,11 @@ class Workshop:
         outer = self._sections.get(section.target) if isinstance(section.target, str) else None
         with within(section.name, keyed=True):
             kind = _kind_of(section)
-            driven = _followed(inner) if inner else as_names(section.drives or free_inputs(self._plant))
+            driven = _followed(inner) if inner else as_names(section.drives or self._spare)
             given = self._arguments(section, "".join(_followed(section)[:1]), "".join(driven[:1]), bool(outer))
             given = _completed(kind, given, self._trim)
+        if not inner and len(self._spare) == 1:
+            given.setdefault("drives", self._spare)
         if outer:
             given["target"] = self._built(outer, section, depth + 1)
         return kind(**given)
@@ -93,7 +100,7 @@ class Workshop:
                 converted = {name: _in_si(f"{key}.{name}", x, units.get(name, "")) for name, x in given.items()}
                 setattr(section, key, converted)
             elif key == "model" and section.model:
-                worked_out[key] = self._identified(section.model, as_names(section.drives or free_inputs(self._plant)))
+                worked_out[key] = self._identified(section.model, as_names(section.drives or self._spare))
         return section.given("kind", "part_of") | worked_out
 
     def _identified(self, log: LogSection, inputs: list[str]) -> control.Linear:

@@ -14,7 +14,7 @@ from linkwork.scenario.controllers import Workshop, convert
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ControllerSection, LoopSection
-from linkwork.scenario.values import with_params
+from linkwork.scenario.values import spare_inputs, with_params
 
 NO_CONTROLLER = "none"
 
@@ -41,7 +41,7 @@ class Loops:
             "sensors": self._parts("sensor", control.Sensor),
             "actuators": self._parts("actuator", control.Actuator),
         }
-        workshop = Workshop(self._sections, plant, trim, document.seed)
+        workshop = Workshop(self._sections, plant, spare_inputs(plant, document), trim, document.seed)
         self._controllers = {name: workshop.team(name) for name in self.rivals}
         if idle := [name for name in self._sections if name not in workshop.used]:
             raise InputError(

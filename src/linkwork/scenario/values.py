@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from linkwork.control.closing import measurable
-from linkwork.control.operating import Trim, trim
+from linkwork.control.operating import Trim, free_inputs, trim
 from linkwork.errors import InputError
 from linkwork.model.names import matching
 from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document, of_controller
+from linkwork.scenario.schema.loops import TrimSection
 from linkwork.solve.requests import starts_of
 from linkwork.units import to_si
 
@@ -39,14 +40,29 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
     with within("start", keyed=True):
         _spell_out(document.start, "state", [*system.states, *system.coordinates])
         document.start |= {name: to_si(name, x, system.units.get(name, "")) for name, x in document.start.items()}
-    found = None
-    if document.trim:
-        with within("trim", keyed=True):
-            _spell_out(fixed := document.trim.fixed, "signal", measurable(system))
-            fixed |= {name: to_si(name, x, system.units.get(name, "")) for name, x in fixed.items()}
-            found = trim(system, fixed, free=document.trim.free, guess=document.start)
-        system = replace(system, start=tuple(found.state.values()), resting_inputs=tuple(found.inputs.values()))
+    system, found = _trimmed(system, document, document.trim) if document.trim else (system, None)
     return replace(system, start=tuple(starts_of(system, "start", document.start).tolist())), found
+
+
+def spare_inputs(plant: System, document: Document) -> list[str]:
+    """The inputs that a trim or a controller sets unless it names its own: not a steady wind, if there is another.
+
+    Equations declare all their inputs in [inputs], so there a zero is what marks one as spare.
+    """
+    free, given = free_inputs(plant), document.inputs
+    return [name for name in free if name not in given] or [name for name in free if not given[name]] or free
+
+
+def _trimmed(system: System, document: Document, section: TrimSection) -> tuple[System, Trim]:
+    """An input that the trim fixes, and [inputs] also gives, has the second value in the run."""
+    spare = spare_inputs(system, document)
+    with within("trim", keyed=True):
+        _spell_out(fixed := section.fixed, "signal", measurable(system))
+        fixed |= {name: to_si(name, x, system.units.get(name, "")) for name, x in fixed.items()}
+        found = trim(system, fixed, free=spare if section.free is None else section.free, guess=document.start)
+    given = {name: document.inputs[name] for name in free_inputs(system) if name in fixed and document.inputs.get(name)}
+    resting = tuple({**found.inputs, **given}.values())
+    return replace(system, start=tuple(found.state.values()), resting_inputs=resting), found
 
 
 def with_params(system: System, params: dict[str, Any], seed: int) -> System:
