@@ -165,6 +165,15 @@ def test_it_swings_up_and_stays_up_from_perturbed_starts(example, top, name):
     assert (runs["tip_y"] > 0.995 * top).all(axis=1).sum() >= 95
 
 
+def test_a_contact_that_never_touches_does_not_change_a_swing_up():
+    clear = {"contact.toe": {"link": "pole"}, "ground.height": -5}
+    plain, extra = (
+        lw.simulate(open_scenario("cart-pole-swing-up", changes).system, until=15, dt=0.002) for changes in ({}, clear)
+    )
+    assert plain["tip_y"][-1] > 0.999
+    assert extra[["x1", "theta2"]] == pytest.approx(plain[["x1", "theta2"]], abs=1e-6)
+
+
 def test_a_plan_is_the_known_least_effort_one_and_an_impossible_one_is_refused():
     mass = lw.ode({"x": "v", "v": "u"}, inputs=["u"])
     way = plan(mass, {"x": 1}, 1, steps=200)
