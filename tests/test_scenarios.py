@@ -185,6 +185,26 @@ def test_set_takes_a_parameter_by_its_own_name(scenario, name, parameter):
     assert loading.open_scenario(scenario, changes).system.params[parameter or name] == 0.03
 
 
+@pytest.mark.parametrize(
+    ("example", "pattern", "name", "other"),
+    [("double-pendulum", "*.mass", "link2.mass", "link1.mass"), ("kanto-rigid", "pid.k?", "pid.kp", "pid.kd")],
+)
+def test_of_a_pattern_and_a_name_the_later_wins(example, pattern, name, other):
+    def values(scenario):
+        return [scenario.changed({}).system.params[each] for each in (name, other)]
+
+    assert values(loading.open_scenario(example, {pattern: 2, name: 5})) == [5, 2]
+    assert values(loading.open_scenario(example, {pattern: 2}).changed({name: 5})) == [5, 2]
+    assert values(loading.open_scenario(example, {name: 5, pattern: 2})) == [2, 2]
+
+
+def test_of_a_coordinate_and_a_state_the_later_wins():
+    scenario = loading.open_scenario("kanto-rigid")
+    for name, value, angle in [("start.theta1", 3, 3), ("tilt", 0.1, math.pi + 0.1), ("start.theta1", 2.9, 2.9)]:
+        scenario = scenario.changed({name: value})
+        assert scenario.system.start[0] == pytest.approx(angle)
+
+
 def test_set_replaces_or_adds_a_whole_entry():
     changes = {"sensor.theta1": {"bias": "1 deg"}, "sensor.omega1": {"noise": 0.2}}
     params = loading.open_scenario(LOOP, changes).system.params

@@ -74,8 +74,8 @@ def trim(
     outputs = [name for name in fixed if name not in names]
     slopes = Slopes(plant, outputs, params)
     wanted = np.append(np.zeros(size), [fixed[name] for name in outputs])
-    start = dict(zip(names, point_of(plant, guess), strict=True))
-    start |= {name: value for name, value in fixed.items() if name in names or name in plant.coordinates}
+    start = {name: value for name, value in zip(names, point_of(plant, guess), strict=True) if name not in fixed}
+    start |= {name: fixed[name] for name in (*plant.coordinates, *names) if name in fixed}
     point = point_of(plant, start)
     loose = np.array([name not in fixed and (name in plant.states or name in free) for name in names])
 
@@ -158,4 +158,5 @@ def _cure(plant: System, point: Floats, free: Sequence[str], params: Mapping[str
         found = trim(plant, {name: named[name] for name in plant.states}, free=free, guess=named, params=params)
     except InputError:
         return "Give one as about, or find one with trim."
-    return f"The trim there is {listing(f'{name} = {found.inputs[name]:.10g}' for name in free)}: add it to about."
+    inputs = listing(f"{name} = {found.inputs[name]:.10g}" for name in free)
+    return f"The trim there is {inputs}: add it to about, or in a scenario give a [trim]."

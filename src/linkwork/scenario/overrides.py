@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from linkwork.errors import InputError, unknown
 from linkwork.model.names import matches
@@ -20,20 +20,27 @@ _BARE |= dict.fromkeys(SECTIONS["loop"].model_fields, "loop") | {"trials": "comp
 _BARE |= dict.fromkeys(["size", "extensions"], "kanto")
 # Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
 _SERVES = {"mechanism": "link", "loop": "controller"}
-# Where a change goes: a table or list of the file, and the key or position in it.
-_Slot = tuple[Any, Any]
 _TOLERANCES = {"rtol", "atol", "max_step"}
 
 # The parameters that the key "limits" makes.
 _LIMITS = ("limit", "lower", "upper")
 
 
+class _Slot(NamedTuple):
+    """Where a change goes: a table or list of the file, and the key or position in it; and the parameter it may set."""
+
+    table: Any
+    key: Any
+    param: str | None = None
+
+
 def parse(assignments: Iterable[str]) -> dict[str, Any]:
-    changes = {}
+    changes = dict[str, Any]()
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(f'--set takes name=value, such as until=5, but was given "{assignment}".')
+        changes.pop(name, None)  # The last has the last word, over a pattern too.
         try:
             [changes[name]] = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
@@ -70,8 +77,10 @@ def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, 
         if _put_entry(tables, name, value):
             continue
         slot = _in_inner_table(tables, name) or _in_entry(tables, name, value) or _in_section(tables, name)
-        table, key = slot or (rest, name)
+        table, key, param = slot or _Slot(rest, name)
         table[key] = value
+        if param:
+            _prevail(tables, rest, param, value)
         if table is tables.get("run"):
             run[key] = value
     _drop_displaced(_table(tables, "run"), run)
@@ -100,10 +109,10 @@ def _in_entry(tables: dict[str, Any], name: str, value: Any) -> _Slot | None:
     ends = entry.get("limits")
     if last in ("lower", "upper") and not (isinstance(ends, list) and len(ends) == 2):
         return None
-    _drop_param(tables, f"{entry.get('name', owner)}.{last}")
+    param = f"{entry.get('name', owner)}.{last}"
     if last in ("lower", "upper"):
-        return ends, int(last == "upper")
-    return entry, "limits" if last == "limit" else last
+        return _Slot(ends, int(last == "upper"), param)
+    return _Slot(entry, "limits" if last == "limit" else last, param)
 
 
 def _in_section(tables: dict[str, Any], name: str) -> _Slot | None:
@@ -112,10 +121,12 @@ def _in_section(tables: dict[str, Any], name: str) -> _Slot | None:
     if not key and _is_declared(tables, name):
         return None
     if name in _TOP:
-        return tables, name
+        return _Slot(tables, name)
     title, key = (title, key) if key else (_BARE.get(name, ""), name)
     idle = title in _SERVES and _SERVES[title] not in tables and key != "controller"
-    return (_table(tables, title), key) if title in (*SECTIONS, *_TEXT) and title not in LISTS and not idle else None
+    if title not in (*SECTIONS, *_TEXT) or title in LISTS or idle:
+        return None
+    return _Slot(_table(tables, title), key, key if title == "mechanism" else None)
 
 
 def _in_inner_table(tables: dict[str, Any], name: str) -> _Slot | None:
@@ -132,15 +143,16 @@ def _in_inner_table(tables: dict[str, Any], name: str) -> _Slot | None:
             inner |= {f"{owner}.{key}": table for key, table in entry.items()}
     for owner, table in inner.items():
         if isinstance(table, dict) and name.startswith(f"{owner}."):
-            _drop_param(tables, name)
-            return table, name.removeprefix(f"{owner}.")
+            return _Slot(table, name.removeprefix(f"{owner}."), name)
     return None
 
 
-def _drop_param(tables: dict[str, Any], name: str) -> None:
-    """The file's [params] would otherwise have the last word over a key that has been changed."""
+def _prevail(tables: dict[str, Any], rest: dict[str, Any], name: str, value: Any) -> None:
+    """Parameters are set after keys. So one of this name is dropped, and a pattern for it is followed by the value."""
     tables["params"] = flattened(_table(tables, "params"))
     tables["params"].pop(name, None)
+    if any(matches(pattern, [name]) for pattern in (*tables["params"], *rest)):
+        rest[name] = value
 
 
 def _is_declared(tables: dict[str, Any], name: str) -> bool:
@@ -166,19 +178,22 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
     for name, value in changes.items():
         head, _, key = name.partition(".")
         title = next((title for title, names in homes.items() if matches(name, names)), None)
-        if title:
-            getattr(document, title).pop(name, None)  # So that it comes last, after any pattern that matches it.
-            getattr(document, title)[name] = value
-        elif of_controller(document, name):
-            document.params[name] = value
+        if title or of_controller(document, name):
+            _put_last(getattr(document, title or "params"), name, value)
         elif head in homes and key:
-            getattr(document, head)[key] = value
+            _put_last(getattr(document, head), key, value)
         elif (title := _BARE.get(name, head)) in _SERVES:
             document.params[_built_in(system, title, key or name)] = value
         else:
             known = [name for names in homes.values() for name in names]
             keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]
             raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")
+
+
+def _put_last(table: dict[str, Any], name: str, value: Any) -> None:
+    """After any pattern or coordinate that would undo it."""
+    table.pop(name, None)
+    table[name] = value
 
 
 def _built_in(system: System, title: str, key: str) -> str:

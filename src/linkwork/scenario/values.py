@@ -77,7 +77,9 @@ def _spell_out(table: dict[str, Any], kind: str, known: Collection[str]) -> None
     entries = list(table.items())
     table.clear()
     for pattern, given in entries:
-        table |= dict.fromkeys(matching(kind, pattern, known), given)
+        for name in matching(kind, pattern, known):
+            table.pop(name, None)
+            table[name] = given
 
 
 def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> tuple[dict[str, float], dict[str, Any]]:

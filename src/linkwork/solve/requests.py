@@ -99,6 +99,7 @@ def shared_values(system: System, named: Mapping[str, Any], direction: float = 1
 
 
 def starts_of(system: System, key: str, given: Start) -> Floats:
+    """Names take effect in their order, so a coordinate such as a tilt moves the states that come before it."""
     if given is None or isinstance(given, Mapping):
         columns: dict[str, Any] = dict(zip(system.states, system.start, strict=True))
         chosen = {name: numbers(name, value) for name, value in (given or {}).items()}
@@ -106,9 +107,10 @@ def starts_of(system: System, key: str, given: Start) -> Floats:
         for name, value in chosen.items():
             if coordinate := system.coordinates.get(name):
                 columns |= coordinate.moved(columns, value)
-            elif name not in columns:
+            elif name in columns:
+                columns[name] = value
+            else:
                 raise unknown("state", name, [*system.states, *system.coordinates])
-        columns |= {name: value for name, value in chosen.items() if name in columns}
         return np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
     states, size = np.atleast_1d(numbers(key, given)), len(system.states)
     if states.shape[-1] != size:
