@@ -8,7 +8,7 @@ import pytest
 from support import command, shared_file
 
 import linkwork as lw
-from linkwork.studies.jump import exact, kimura, learner, trial
+from linkwork.studies.jump import exact, human, kimura, learner, trial
 from linkwork.studies.jump.plate import Plate
 
 GAINS = {
@@ -144,6 +144,19 @@ def test_the_human_jumps_from_its_toes_lands_and_keeps_its_momentum_books(start)
     assert run["com_y"].max() == pytest.approx(run["com_y"][off] + run["vy"][off] ** 2 / 19.62, abs=2e-3)
     assert run["heel.y"][off] > 0.1
     assert abs(run[["vx", "vy"]][-1]).max() < 0.05
+
+
+@pytest.mark.parametrize(("height", "toe"), [(0.8, True), (1.6, True), (1.87, True), (1.5, False), (2.5, False)])
+def test_a_human_of_any_height_starts_at_rest_on_the_ground(height, toe):
+    run = lw.simulate(human.posed("squat", 80, height, toe), until=0.05)
+    assert run["ground_force"] == pytest.approx(80 * 9.81)
+
+
+@pytest.mark.parametrize("strength", [0.9, 1.1])
+def test_the_plate_gives_the_speed_of_a_jumper_that_does_not_start_still(strength):
+    done = trial.human_jump(human.system(), {"strength": strength}, 0.8)
+    plate, recording = done.figures["plate"], done.recording
+    assert plate["speed"] == pytest.approx(np.interp(plate["lift_off"], recording["t"], recording["vy"]), rel=1e-3)
 
 
 @pytest.mark.parametrize("record", ["Single-SJ-Fz.txt", "Dual-SJ-Fz.txt"])

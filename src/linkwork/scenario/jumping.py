@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, require_known, unknown
+from linkwork.errors import InputError, not_negative, unknown
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
 from linkwork.files.writing import write_columns, write_records
+from linkwork.model.names import matching
 from linkwork.model.system import Floats, System
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
@@ -138,8 +139,8 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
 
 def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float]:
     """Those of --set and --gains."""
-    changes = options.get("set", {})
-    require_known("parameter", changes, jumper.params)
+    given = options.get("set", {}).items()
+    changes = {name: x for pattern, x in given for name in matching("parameter", pattern, jumper.params)}
     values = {name: jumper.checked(name, to_si(name, x, jumper.units.get(name, ""))) for name, x in changes.items()}
     gains = kimura.parse_gains(options["gains"]) if "gains" in options else ()
     return values | {f"plan.{name}": x for name, x in zip(kimura.GAINS, gains, strict=False)}

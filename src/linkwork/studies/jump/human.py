@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import casadi as ca
+from scipy.optimize import root
 
 from linkwork.control.closing import close
 from linkwork.control.hardware import Actuator, Range
 from linkwork.control.law import Controller, Law
-from linkwork.control.operating import levels, trim
+from linkwork.control.operating import levels, point_of, trim
 from linkwork.errors import InputError, finite, not_negative, positive, unknown
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
 from linkwork.model.draft import Draft, Expression, clipped
-from linkwork.model.system import System
+from linkwork.model.system import Floats, System
+from linkwork.solve.slopes import Slopes
 from linkwork.studies.jump import anatomy, kimura
 from linkwork.units import GRAVITY
 
@@ -144,8 +146,24 @@ def posed(start: str, mass: float, height: float, toe: bool) -> System:
     loads, shares = (levels(body, pose, [f"({name}.{key})" for name in kimura.JOINTS]) for key in ("load", "extensors"))
     guess = dict(zip(body.inputs[-3:], loads / (shares * mass * GRAVITY * height), strict=True))
     fixed = pose | dict.fromkeys(["base.x", "tip.stretch", "heel.stretch"], 0.0)
-    rest = trim(body, fixed, free=list(guess), guess=guess)
+    rest = trim(body, fixed, free=list(guess), guess=guess | _foot_under_load(body, pose, toe))
     return replace(body, start=tuple(rest.state.values()), resting_inputs=tuple(rest.inputs.values()))
+
+
+def _foot_under_load(body: System, pose: dict[str, float], toe: bool) -> dict[str, float]:
+    """Where the forces on the sole balance. `trim` alone goes astray, on the huge accelerations of so light a foot."""
+    point, slopes = point_of(body, pose), Slopes(body, ["potential_energy"])
+    names = ["base.y", "theta1", "theta2"][: 2 + toe]
+    places = [body.states.index(name) for name in names]
+    end = len(body.rate_of)
+
+    def imbalance(values: Floats) -> list[float]:
+        """The vertical force; and the moments about the tip and the ball, which turn all the links beyond."""
+        point[places] = values
+        gradient = slopes(point)[1][-1]
+        return [gradient[places[0]], *(gradient[first:end].sum() for first in places[1:])]
+
+    return dict(zip(names, root(imbalance, point[places]).x, strict=True))
 
 
 def standing(mass: float, height: float, toe: bool) -> float:

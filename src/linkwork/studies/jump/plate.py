@@ -20,14 +20,14 @@ class Plate:
     lift_off: float
 
     @classmethod
-    def of(cls, t: Floats, force: Floats) -> "Plate | None":
-        """None if the body never leaves the ground. It is taken to be at rest for the first tenth of a second."""
-        weight = float(force[t <= t[0] + 0.1].mean())
+    def of(cls, t: Floats, force: Floats, mass: float | None = None, gravity: float = GRAVITY) -> "Plate | None":
+        """None if the body never leaves the ground. One of unknown mass must stand still for a tenth of a second."""
+        weight = float(force[t <= t[0] + 0.1].mean()) if mass is None else mass * gravity
         if not weight > 0:
             raise InputError(f"the record must begin with the body standing on the plate, but reads {weight:g} N.")
         if not (off := int((force < 0.03 * weight).argmax())):
             return None
         peak = int(force[:off].argmax())
         onset = np.flatnonzero(force[: peak + 1] <= 1.05 * weight).max(initial=0)
-        speed = GRAVITY * np.trapezoid(force[: off + 1] / weight - 1, t[: off + 1])
+        speed = gravity * np.trapezoid(force[: off + 1] / weight - 1, t[: off + 1])
         return cls(weight, float(force[peak]), float(t[off] - t[onset]), float(speed), float(t[off]))

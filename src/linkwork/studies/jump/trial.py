@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from linkwork.draw.recording import Recording
-from linkwork.errors import unwarned
+from linkwork.errors import positive, unwarned
+from linkwork.model.names import matches
 from linkwork.model.scene import names_in
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
@@ -73,11 +74,13 @@ def human_jump(jumper: System, values: Mapping[str, float], until: float) -> Jum
     with unwarned():
         run = simulate(jumper, until=until, params=values, progress=False, **solver)
     recording = Recording.of(run, paper.COLUMNS)
-    plate = Plate.of(run.t, recording["ground_force"])
+    params = {**jumper.params, **values}
+    mass = sum(params[name] for name in matches("*.mass", params))
+    plate = Plate.of(run.t, recording["ground_force"], mass, positive("gravity", params["gravity"]))
     top = int(recording["vy"][run.t <= (plate.lift_off if plate else until)].argmax())
     jumped = bool(plate and plate.speed > 0 and not run.outcome.failed)
     ending = {"reached end": "landed" if jumped else "never left the ground"}.get(word := endings(run)[0], word)
-    gains = tuple({**jumper.params, **values}[f"plan.{name}"] for name in kimura.GAINS)
+    gains = tuple(params[f"plan.{name}"] for name in kimura.GAINS)
     figures = {
         "gains": kimura.spelt(gains),
         "jumped": jumped,
