@@ -7,6 +7,7 @@ from support import command, shared_file
 
 import linkwork as lw
 from linkwork import Column, Link, Marker
+from linkwork.scenario.loading import open_scenario
 from linkwork.units import to_si
 
 SPRING = lw.ode({"x": "v", "v": "u - k*x - c*v"}, inputs=["u"], params={"k": 10, "c": 0.2})
@@ -63,6 +64,24 @@ def test_markers_give_the_angle_and_the_pivot():
         lw.chain([Link.point(0.5, 1)]), pixels, "link1.length", rate=20, columns={"theta1": Marker(0, 1, down=True)}
     )
     assert (found.values["link1.length"], found.start["theta1"]) == pytest.approx((0.8, 0.6))
+
+
+def test_the_fitted_scenario_starts_at_the_time_of_its_fitted_start(tmp_path):
+    text = 'format = 1\n[equations]\nx = "v"\nv = "10*sin(t) - k*x - v"\n[params]\nk = 10\n[run]\nuntil = 4'
+    (tmp_path / "forced.toml").write_text(text)
+    steady = np.imag(10 * np.exp(1j * T) / (12 - 1 + 1j))
+    np.savetxt(tmp_path / "x.csv", np.column_stack([T, steady]), delimiter=",", header="t,x", comments="")
+    command("fit", "forced.toml", "x.csv", "--free=k", "--set=fit.between=[2,10]", "--out=out", cwd=tmp_path)
+    fitted = open_scenario(tmp_path / "out" / "fitted.toml")
+    run = lw.simulate(fitted.system, every=0.05, **fitted.document.run.given())
+    assert run["x"] == pytest.approx(steady[40:121], abs=1e-4)
+
+
+def test_a_results_frame_is_data_and_a_bare_array_is_refused():
+    frame = lw.simulate(SPRING, [1, 0], times=T, params={"k": 12}).to_frame()
+    assert lw.fit(SPRING, frame[["x"]], "k").values["k"] == pytest.approx(12)
+    with pytest.raises(lw.InputError, match="must have named columns"):
+        lw.fit(SPRING, frame.to_numpy(), "k")
 
 
 def test_the_example_recovers_a_chaotic_pendulum_and_names_what_cannot_be_known(tmp_path):

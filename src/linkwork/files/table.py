@@ -48,7 +48,12 @@ class Table:
 
     @classmethod
     def of(cls, columns: Any) -> Table:
-        """From a mapping or a data frame."""
+        """From a mapping or a data frame, whose index is a column too if it has a name."""
+        if not hasattr(columns, "keys"):
+            found = type(columns).__name__
+            raise InputError(f'data must have named columns, as in {{"t": t, "x": x}}, but is a {found}.', key="data")
+        if getattr(getattr(columns, "index", None), "name", None) not in (None, *columns):
+            columns = columns.reset_index()
         arrays = [numbers(str(name), columns[name]) for name in columns]
         if len({each.shape for each in arrays}) != 1 or arrays[0].ndim != 1:
             raise InputError("data must have columns of one length.", key="data")

@@ -18,7 +18,7 @@ from linkwork.learn.measured import Column, Marker
 from linkwork.scenario.inputs import READING
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
-from linkwork.scenario.schema.commands import ColumnSection, FitSection
+from linkwork.scenario.schema.commands import ColumnSection, FitSection, RunSection
 from linkwork.scenario.source import write_scenario
 from linkwork.scenario.summaries import summary_of
 from linkwork.scenario.values import in_si
@@ -36,7 +36,8 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
     with within(scenario.name):
         found = _fitted(scenario, wanted, table)
-    fitted = scenario.changed(found.values | {f"start.{name}": x for name, x in found.start.items()})
+    start = {f"start.{name}": x for name, x in found.start.items()}
+    fitted = scenario.changed(found.values | start | _moved(scenario.document.run, float(found._curves[0].t[0])))
     summary = summary_of(scenario, _results(found) | {"data": data and str(data)})
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
@@ -61,6 +62,14 @@ def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
     with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.
         columns = {each.name: _column(scenario, each) for each in document.column or ()}
         return fit(scenario.system, table, free, columns=columns, **options)
+
+
+def _moved(run: RunSection, t0: float) -> dict[str, Any]:
+    """The changes that make the run begin at the time of the fitted start, and last as long as it did."""
+    if not (shift := t0 - (run.t0 or 0.0)):
+        return {}
+    ends = run.only("until", "times")
+    return {"run.t0": t0} | {f"run.{key}": np.add(given, shift).tolist() for key, given in ends.items()}
 
 
 def _write_residuals(path: Path, found: Fit) -> None:
