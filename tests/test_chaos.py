@@ -67,7 +67,7 @@ def test_damped_free_and_unstable_modes():
     rate = math.sqrt(9.8 / (0.5 * (4 / 3 - 0.1 / 1.1)))
     assert upright.frequencies == pytest.approx([0, rate, rate])
     assert (sorted(upright.damping_ratios), upright.shapes[0]) == ([-1, 0, 1], pytest.approx([1, 0]))
-    with pytest.raises(lw.InputError, match="no equilibrium: omega1 changes"):
+    with pytest.raises(lw.InputError, match="no equilibrium: omega2 changes"):
         lw.modes(RODS, {"theta1": 0.1})
 
 

@@ -12,6 +12,7 @@ from support import command
 import linkwork as lw
 from linkwork.control import PID, Actuator, Sensor, close, performance, trim
 from linkwork.scenario.loading import open_scenario
+from linkwork.scenario.trials import swept
 
 pytestmark = pytest.mark.xdist_group("compare")  # One worker makes the comparison that they share.
 SAMPLE, ODD = Path(__file__).with_name("samples") / "format1-loop.toml", "=<i>a&$b$"
@@ -49,6 +50,12 @@ def test_the_sweep_goes_on_until_all_fail(compared):
     held = np.array(list(compared[1]["sweep"]["held"].values())).max(axis=0)
     assert held[0] == 1
     assert held[-1] == 0 < held[:-1].min()
+
+
+def test_a_sweep_of_the_delay_takes_times():
+    changes = {"compare.sweep": "delay", "compare.values": ["50 ms", "1 s"], "trials": 2, "until": 10}
+    sweep = swept(open_scenario("kanto-rigid", changes), progress=False)
+    assert (sweep["values"], sweep["held"]["pid"]) == ([0.05, 1], [1, 0])
 
 
 def test_names_stay_text_and_the_report_needs_no_other_file(compared):

@@ -73,7 +73,7 @@ class Wiring:
     def _drives(self, controller: Controller) -> tuple[str, ...]:
         plant = self.plant
         key = f"{controller.name or type(controller).__name__.lower()}.drives"
-        names = free_inputs(plant) if controller.drives is None else as_names(controller.drives)
+        names = as_names((free_inputs(plant) or plant.inputs) if controller.drives is None else controller.drives)
         if not plant.inputs:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
         if controller.drives is None and len(names) != 1:

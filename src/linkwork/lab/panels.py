@@ -72,7 +72,8 @@ def charts(scenario: Scenario, system: System, controller: str) -> list[dict[str
     states = system.states
     shown = [as_names(each) for each in scenario.document.plot.show or ()]
     if scenario.loops.rivals:
-        curves = [_terms(system, controller), controlled_inputs(system), *shown[:2]]
+        driven = controlled_inputs(system)
+        curves = [_terms(system, controller), driven, *[each for each in shown if each != driven][:2]]
     else:
         curves = [["energy", "kinetic_energy", "potential_energy"], *(shown[:1] or [list(states[:2])])]
     found = [{"across": "t", "up": up} for each in curves if (up := [name for name in each if name in system.names])]

@@ -47,7 +47,7 @@ def chain(
     if base not in _BASES:
         raise unknown("base", base, _BASES, key="base")
     tree = _Tree(Draft(), links, base, gravity)
-    for force in forces:
+    for force in forces if isinstance(forces, Iterable) else [forces]:
         tree.apply(force)
     system = tree.finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.

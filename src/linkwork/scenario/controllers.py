@@ -116,16 +116,19 @@ class Workshop:
         return control.identify(causes, effects, steps.mean(), order=log.order)
 
     def _target(self, section: ControllerSection, unit: str) -> Any:
-        def one(given: object, unit: str) -> Any:
-            if not is_signal(given):
-                return to_si("target", given, unit)
+        def converted(given: object, unit: str) -> Any:
+            return given if is_signal(given) else to_si("target", given, unit)
+
+        def built(given: Any, unit: str) -> Any:
             with within("target", keyed=True):
-                return signal(given, unit, self._seed)  # type: ignore[arg-type]
+                return signal(given, unit, self._seed) if is_signal(given) else given
 
         if not isinstance(section.target, list):
-            return one(section.target, unit)
+            section.target = converted(section.target, unit)
+            return built(section.target, unit)
         units = [self._plant.units.get(name, "") for name in _followed(section)] + [""] * len(section.target)
-        return list(map(one, section.target, units))
+        section.target = list(map(converted, section.target, units))
+        return list(map(built, section.target, units))
 
 
 def _followed(section: ControllerSection) -> list[str]:

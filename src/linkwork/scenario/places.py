@@ -10,7 +10,7 @@ from linkwork.errors import InputError
 def located(error: InputError, place: str) -> InputError:
     """The same error, beginning with its place in the file."""
     message = str(error)
-    if message.startswith(place + " "):
+    if message.startswith((place + " ", place + ":")):
         return InputError(message)
     if error.key and message.startswith(error.key + " "):
         return InputError(place + message.removeprefix(error.key))

@@ -103,7 +103,8 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
     wanted, rivals = resolved(scenario), scenario.loops.rivals
     if not wanted.sweep:
         return None
-    unit = with_signals(scenario.system).units.get(wanted.sweep, "")
+    units = with_signals(scenario.system).units
+    unit = units.get(wanted.sweep, units.get(f"loop.{wanted.sweep}", ""))
     with within("compare", keyed=True):
         if wanted.values is None:
             wanted.step = positive("step", to_si("step", wanted.step, unit))

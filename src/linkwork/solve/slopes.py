@@ -57,6 +57,6 @@ class Slopes:
 
 
 def unrest(point: Floats, rates: Floats, jacobian: Floats) -> int | None:
-    """The first state that is not at rest. Within a millionth will do, so that pi may be typed as 3.141593."""
+    """The state that is furthest from rest. Within a millionth will do, so that pi may be typed as 3.141593."""
     moving = ~(abs(rates) <= 1e-6 * abs(jacobian) @ np.maximum(abs(point), 1e-3) + 1e-12)
-    return int(moving.argmax()) if moving.any() else None
+    return int(np.where(moving, abs(rates), -1).argmax()) if moving.any() else None
