@@ -11,7 +11,9 @@ from support import command
 
 import linkwork as lw
 from linkwork.control import PID, Actuator, Sensor, close, performance, trim
+from linkwork.control.scores import controlled_inputs
 from linkwork.scenario.loading import open_scenario
+from linkwork.scenario.source import examples
 from linkwork.scenario.trials import swept
 
 pytestmark = pytest.mark.xdist_group("compare")  # One worker makes the comparison that they share.
@@ -101,6 +103,12 @@ def test_a_steady_wind_is_neither_trimmed_away_nor_driven(wind):
     run = lw.simulate(steady.system, until=10)
     assert (run["wind"] == wind).all()
     assert abs(run["tilt"][-1]) < math.radians(0.1)
+
+
+def test_a_controller_drives_a_motor_that_has_a_value_and_not_a_wind_that_has_none(tmp_path):
+    path = tmp_path / "draughty.toml"
+    path.write_text(examples()["cart-pole-swing-up"].read_text() + '[[drag]]\nlink = "pole"\narea = 0.01')
+    assert controlled_inputs(open_scenario(path, {"cart.force": 0.5}).system) == ["cart.force"]
 
 
 @pytest.mark.parametrize(

@@ -45,11 +45,12 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
 
 
 def spare_inputs(plant: System, document: Document) -> list[str]:
-    """The inputs that a trim or a controller sets unless it names its own: not a steady wind, if there is another.
+    """The inputs that a trim or a controller sets unless it names its own: not the wind, nor a steady load.
 
     Equations declare all their inputs in [inputs], so there a zero is what marks one as spare.
     """
     free, given = free_inputs(plant), document.inputs
+    free = [name for name in free if name != "wind"] or free
     return [name for name in free if name not in given] or [name for name in free if not given[name]] or free
 
 
