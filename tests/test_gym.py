@@ -4,8 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import linkwork as lw
-from linkwork.learn.episodes import Task
-from linkwork.learn.gym import Env, VectorEnv
+from linkwork.learn.gym import Env, Task, VectorEnv
 
 IDS = [f"linkwork/{name}-v0" for name in ("CartPole", "Kanto", "Jump")]
 

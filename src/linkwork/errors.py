@@ -118,6 +118,11 @@ def check_optional(owner: object, rules: Mapping[str, Callable[[str, Any], objec
             rule(key, value)
 
 
+def as_list(given: Any) -> list[Any]:
+    """For an argument that takes one thing or several. Text is one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def numbers(key: str, given: Any) -> Any:
     """Return `given` as an array of floats, or refuse it by name."""
     import numpy as np

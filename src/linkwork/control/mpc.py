@@ -101,7 +101,7 @@ class Program(Optimiser):
     """
 
     def __init__(self, name: str, model: Linear, weights: Sequence[Floats], ends: Floats, resting: Floats) -> None:
-        a, b = (model.A, model.B)
+        a, b = model.A, model.B
         q, r, p = weights
         _, steps, watched = ends.shape
         n, m = model.B.shape

@@ -72,7 +72,7 @@ class Policy(Controller):
         outputs = len(law.drives)
         scales = [positive(f"{law.name}.scales.{name}", x) for name, x in self.scales.items()]
         first = hidden * (len(scales) + 1)
-        total = hidden * (len(scales) + 1) + outputs * (hidden + 1)
+        total = first + outputs * (hidden + 1)
         if total > MOST_WEIGHTS:
             raise law.refuse("hidden", f"makes {total:,} weights, and the limit is {MOST_WEIGHTS:,}.")
         given = self._loaded(law, self.weights) if isinstance(self.weights, str | os.PathLike) else self.weights

@@ -13,7 +13,7 @@ from linkwork.control.custom import Custom
 from linkwork.control.hardware import Actuator
 from linkwork.control.law import Controller
 from linkwork.control.operating import free_inputs
-from linkwork.errors import InputError, listing, not_negative, positive, require_known
+from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.names import as_names
 from linkwork.model.system import System
@@ -60,7 +60,7 @@ class Wiring:
         )
 
     def add(self, given: Controllers) -> None:
-        listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        listed = as_list(given)
         if not listed:
             raise InputError("give at least one controller.", key="controller")
         groups: dict[tuple[str, ...], list[Controller]] = {}

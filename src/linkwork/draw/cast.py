@@ -10,7 +10,7 @@ import numpy as np
 from linkwork.draw.playback import MOST_RUNS
 from linkwork.draw.recording import Recording
 from linkwork.draw.style import PALETTE, colours
-from linkwork.errors import InputError
+from linkwork.errors import InputError, as_list
 from linkwork.model.system import Floats, System
 from linkwork.solve.results import Run, Runs
 
@@ -67,7 +67,7 @@ class Replay:
 
 class Cast:
     def __init__(self, runs: Drawable, labels: Sequence[str] | None) -> None:
-        given = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        given = as_list(runs)
         if not given or not all(isinstance(each, Run | Runs | Recording) for each in given):
             raise InputError(f"give a result of simulate or ensemble, or a list of them, not {runs!r:.200}.")
         sizes = [len(each) if isinstance(each, Runs) else 1 for each in given]

@@ -19,7 +19,7 @@ from linkwork.draw import style
 from linkwork.draw.cast import Cast
 from linkwork.draw.figures import new_figure
 from linkwork.draw.stage import Stage
-from linkwork.errors import InputError
+from linkwork.errors import InputError, as_list
 from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 
@@ -73,7 +73,7 @@ def draw_runs(
 
 
 def _checked_panels(show: Panels) -> list[list[str]]:
-    panels = [as_names(panel) for panel in ([show] if isinstance(show, str) else show)]
+    panels = [as_names(panel) for panel in as_list(show)]
     if not 1 <= len(panels) <= MOST_PANELS or not all(panels):
         raise InputError(f"show must list from 1 to {MOST_PANELS} panels, each with a name in it.", key="show")
     return panels

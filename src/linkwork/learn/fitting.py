@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, LinkworkError, finite, not_negative, positive, require_known, warn
+from linkwork.errors import InputError, LinkworkError, as_list, finite, not_negative, positive, require_known, warn
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.interrupts import interruptible
@@ -140,7 +140,7 @@ def _without_stops(system: System) -> System:
 def _bounds(system: System, free: Any) -> dict[str, tuple[float, float]]:
     """A value that must not be below zero is bounded there."""
     found = {}
-    pairs = free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
+    pairs = free if isinstance(free, Mapping) else dict.fromkeys(as_list(free))
     for pattern, pair in pairs.items():
         for name in matching("parameter", pattern, system.positions, "free"):
             rule = system.rules.get(name, finite)

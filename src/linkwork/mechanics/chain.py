@@ -6,7 +6,7 @@ from typing import Literal
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, positive, suggestion, unknown
+from linkwork.errors import InputError, as_list, not_negative, positive, suggestion, unknown
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
@@ -47,7 +47,7 @@ def chain(
     if base not in _BASES:
         raise unknown("base", base, _BASES, key="base")
     tree = _Tree(Draft(), links, base, gravity)
-    for force in forces if isinstance(forces, Iterable) else [forces]:
+    for force in as_list(forces):
         tree.apply(force)
     system = tree.finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.
@@ -56,7 +56,7 @@ def chain(
 
 
 def _checked(links: Iterable[Link]) -> list[Link]:
-    links = list(links) if isinstance(links, Iterable) else [links]
+    links = as_list(links)
     if not 1 <= len(links) <= MAX_LINKS:
         raise InputError(f"a mechanism takes from 1 to {MAX_LINKS:,} links, but this has {len(links):,}.", key="link")
     for number, link in enumerate(links, start=1):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from linkwork.errors import InputError, count, suggestion
+from linkwork.errors import InputError, as_list, count, suggestion
 from linkwork.model.draft import Draft, Jump
 from linkwork.model.functions import Term, call, term
 from linkwork.model.system import Trigger
@@ -45,8 +45,7 @@ def as_events(given: Event | Callable[..., Any] | Iterable[Any] | None) -> list[
     """One event or several. Bare text or a bare function is one too, with SciPy's attributes if it has them."""
     if given is None:
         return []
-    events = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [each if isinstance(each, Event) else _from_scipy(each) for each in events]
+    return [each if isinstance(each, Event) else _from_scipy(each) for each in as_list(given)]
 
 
 def _from_scipy(function: Any) -> Event:

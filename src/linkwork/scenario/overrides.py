@@ -9,7 +9,7 @@ from linkwork.model.names import matches
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, of_controller
-from linkwork.scenario.schema.fields import flattened
+from linkwork.scenario.schema.fields import flattened, put_last
 
 _TEXT = ("equations", "outputs", "friction", "units", "firmware")
 _BY_NAME = ("params", "start", "inputs")
@@ -40,11 +40,11 @@ def parse(assignments: Iterable[str]) -> dict[str, Any]:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(f'--set takes name=value, such as until=5, but was given "{assignment}".')
-        changes.pop(name, None)  # The last has the last word, over a pattern too.
         try:
-            [changes[name]] = tomllib.loads(f"value = {text}").values()
+            [value] = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
-            changes[name] = text
+            value = text
+        put_last(changes, name, value)
     return changes
 
 
@@ -179,21 +179,15 @@ def apply_to_names(document: Document, system: System, changes: dict[str, Any]) 
         head, _, key = name.partition(".")
         title = next((title for title, names in homes.items() if matches(name, names)), None)
         if title or of_controller(document, name):
-            _put_last(getattr(document, title or "params"), name, value)
+            put_last(getattr(document, title or "params"), name, value)
         elif head in homes and key:
-            _put_last(getattr(document, head), key, value)
+            put_last(getattr(document, head), key, value)
         elif (title := _BARE.get(name, head)) in _SERVES:
             document.params[_built_in(system, title, key or name)] = value
         else:
             known = [name for names in homes.values() for name in names]
             keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]
             raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")
-
-
-def _put_last(table: dict[str, Any], name: str, value: Any) -> None:
-    """After any pattern or coordinate that would undo it."""
-    table.pop(name, None)
-    table[name] = value
 
 
 def _built_in(system: System, title: str, key: str) -> str:

@@ -12,6 +12,7 @@ from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document, of_controller
+from linkwork.scenario.schema.fields import put_last
 from linkwork.scenario.schema.loops import TrimSection
 from linkwork.solve.requests import starts_of
 from linkwork.units import to_si
@@ -79,8 +80,7 @@ def _spell_out(table: dict[str, Any], kind: str, known: Collection[str]) -> None
     table.clear()
     for pattern, given in entries:
         for name in matching(kind, pattern, known):
-            table.pop(name, None)
-            table[name] = given
+            put_last(table, name, given)
 
 
 def _converted(title: str, table: dict[str, Any], system: System, seed: int) -> tuple[dict[str, float], dict[str, Any]]:

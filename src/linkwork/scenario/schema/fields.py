@@ -28,6 +28,12 @@ def flattened(table: object) -> object:
     return flat
 
 
+def put_last(table: dict[str, Any], name: str, value: Any) -> None:
+    """A later entry overrides an earlier one, so this comes after any pattern or coordinate that would undo it."""
+    table.pop(name, None)
+    table[name] = value
+
+
 Number = Annotated[float, in_unit("")]
 Seconds = Annotated[float, in_unit("s")]
 Metres = Annotated[float, in_unit("m")]
