@@ -7,7 +7,7 @@ from typing import Any
 
 import casadi as ca
 
-from linkwork.model import timing
+from linkwork.model import switches
 from linkwork.model.draft import Draft, Expression
 
 
@@ -45,6 +45,8 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     # NumPy's maximum passes a NaN on from either side, so that a broken equation is not hidden by a clip.
     "maximum": lambda a, b: ca.if_else(b != b, b, ca.fmax(a, b)),
     "minimum": lambda a, b: ca.if_else(b != b, b, ca.fmin(a, b)),
+    "less": operator.lt,
+    "less_equal": operator.le,
     "equal": operator.eq,
     "not_equal": operator.ne,
     "logical_and": ca.logic_and,
@@ -57,7 +59,7 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     **{f"arc{name}": getattr(ca, f"a{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }
 
-NAMES = frozenset({*_OPERATIONS, "less", "less_equal"})
+NAMES = frozenset(_OPERATIONS)
 
 # Other names for the same things, in NumPy and in math.
 SYNONYMS = {
@@ -75,7 +77,7 @@ SYNONYMS = {
 
 
 def apply(draft: Draft | None, name: str, *arguments: Any) -> Expression:
-    """With a draft, a jump or corner at a moment in time becomes a breakpoint of its System."""
+    """With a draft, the solver is told where the operation jumps or has a corner."""
     operands = [ca.SX(argument) for argument in arguments]
-    special = timing.timed(draft, name, operands)
-    return _OPERATIONS[name](*operands) if special is None else special
+    plain = _OPERATIONS[name](*operands)
+    return plain if draft is None else switches.located(draft, name, operands, plain)
