@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,6 +28,14 @@ class Formula:
     tape: Tape | None = None
     callback: UserFunction | None = None
     obstacle: Untraceable | None = None
+    start: Floats | None = field(default=None, compare=False)
+
+    @functools.cached_property
+    def truth(self) -> bool:
+        """Whether its single result is a truth value. One that has to be called is called at the start, to see."""
+        if self.tape:
+            return len(self.tape.results) == 1 and self.tape.is_truth(self.tape.results[0])
+        return self.callback is not None and self.start is not None and self.callback.gives_truth(self.start)
 
     @property
     def structure(self) -> Hashable:
@@ -54,7 +62,7 @@ class Formula:
 
     def called(self, function: UserFunction) -> Formula:
         """The same function, to be called after all."""
-        return self if self.callback else Formula(self.names, self.home, callback=function)
+        return self if self.callback else Formula(self.names, self.home, callback=function, start=self.start)
 
     def line_at_fault(self, arguments: Floats) -> str | None:
         """Where the function makes a result that is not finite from these arguments, if it does."""
@@ -75,7 +83,7 @@ def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula
     try:
         tape = _record(function)
         _check(tape, function, start, span)
-        return Formula(function.names, function.home, tape=tape)
+        return Formula(function.names, function.home, tape=tape, start=start)
     except StateChanged:
         raise
     except Untraceable as found:
@@ -88,7 +96,9 @@ def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula
             reason = f"does what cannot be traced ({error!r:.150})"
             cure = "keep to NumPy's and math's usual functions"
         obstacle = Untraceable(reason, cure, line_of(error))
-    return Formula(function.names, function.home, callback=function, obstacle=obstacle.with_traceback(None))
+    return Formula(
+        function.names, function.home, callback=function, obstacle=obstacle.with_traceback(None), start=start
+    )
 
 
 def warn_of_calls(formulas: Sequence[Formula]) -> None:

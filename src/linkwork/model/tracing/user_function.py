@@ -79,6 +79,15 @@ class UserFunction:
             f"{self.title} ({self.home}) returned {found:.200} {self._moment(flat)}, but {needed} needed.{hint}"
         )
 
+    def gives_truth(self, flat: Floats) -> bool:
+        """Whether it returns one truth value here. A function that fails here is left for the run to report."""
+        try:
+            with np.errstate(all="ignore"):
+                returned = np.asarray(self.function(*self.arrange(flat.copy()), *self.extras))
+        except Exception:
+            return False
+        return returned.dtype == bool and returned.size == 1
+
     def _reraise(self, error: Exception, flat: Floats) -> NoReturn:
         """The error keeps its type, since the caller may be waiting to catch it."""
         context = f"{self.title} raised this {self._moment(flat)}, in {line_of(error) or self.home}."
