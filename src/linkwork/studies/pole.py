@@ -49,7 +49,7 @@ _SWINGING = 0.45
 _LANTERN_DRAG, _POLE_DRAG = 0.5, 1.2
 # Of the pole as a time, and of a swinging lantern as a ratio.
 _POLE_DAMPING, _LANTERN_DAMPING = 0.004, 0.05
-MOST_EXTENSIONS, MOST_LINKS = 6, 64
+MOST_EXTENSIONS, MOST_LINKS, _BUCKLING_EXTENSIONS = 6, 64, 3
 
 
 def kanto(
@@ -105,6 +105,7 @@ class _Pole:
             raise InputError("diameter and wall must make a tube that weighs less than the whole.", key="diameter")
         self.length, self.lantern = size.length * (1 + _EXTENSION * extensions), size.lantern
         self.mass = per_length * self.length
+        self.buckles = extensions >= _BUCKLING_EXTENSIONS
         self.rigidity = MODULUS * math.pi * (outer**4 - inner**4) / 64
         self.drag = _POLE_DRAG * outer * self.length
         # For each row: the height of its crossbar, its mass, and its drag area.
@@ -152,8 +153,11 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
     draft.rename_input("base.ax", "hand.acceleration")
     _add_tilt(draft, links)
     _add_hand(draft, links)
-    for number in range(links):  # Bent beyond its bow, so that trim finds the side that it really bends to.
-        draft.values[f"theta{number + 1}"] -= 24 * bow * ((number + 0.5) / links - 0.5)
+    # It starts bent beyond its bow, so that trim finds the side that it really bends to. Past buckling that side is
+    # a collapse, and the balance that a controller can keep is nearly straight.
+    bend = 0 if pole.buckles else 24 * bow
+    for number in range(links):
+        draft.values[f"theta{number + 1}"] -= bend * ((number + 0.5) / links - 0.5)
     draft.scene = [Shape("track", (0, 0), (1, 0)), Shape("bob", ("hand", 0))]
     for link in pieces:
         joint, tip = ((f"{link.name}.{end}_x", f"{link.name}.{end}_y") for end in ("joint", "tip"))
