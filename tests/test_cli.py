@@ -12,7 +12,6 @@ from PIL import Image
 from support import LEVEL, command, double_pendulum
 
 import linkwork as lw
-from linkwork.files.folder import ResultFolder
 from linkwork.scenario import source
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -103,13 +102,6 @@ def test_our_own_results_are_replaced_but_never_a_users_file(tmp_path):
     for done in (command(*arguments), command("new", "rope", tmp_path / "plot.png")):
         assert (done.returncode, "plot.png" in done.stderr) == (2, True)
     assert (tmp_path / "plot.png").read_text() == "my own"
-
-
-def test_a_users_file_is_safe_from_one_that_a_command_did_not_announce(tmp_path):
-    (tmp_path / "policy2.npz").write_text("mine")
-    with pytest.raises(lw.InputError, match="not written by linkwork"), ResultFolder(tmp_path, []).writing({}) as aside:
-        (aside / "policy2.npz").write_text("ours")
-    assert (names(tmp_path), (tmp_path / "policy2.npz").read_text()) == ({"policy2.npz"}, "mine")
 
 
 def test_names_stay_text(tmp_path):

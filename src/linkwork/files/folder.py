@@ -85,7 +85,7 @@ class ResultFolder:
     of those has a name among `names`, the folder is refused. Only another command's summary makes way, by a new name.
     """
 
-    def __init__(self, path: Path, names: Iterable[str], *, command: str = "", inputs: Iterable[Path] = ()) -> None:
+    def __init__(self, path: Path, names: Iterable[str], *, command: str, inputs: Iterable[Path] = ()) -> None:
         self.path, self._command, self._inputs = path, command, list(inputs)
         self._survey(names)
 
@@ -95,7 +95,7 @@ class ResultFolder:
     def _survey(self, names: Iterable[str]) -> tuple[list[Path], list[_Results]]:
         """The files that are to be replaced, and the results of other commands. Refuse if anything is in the way."""
         found = _results_in(self.path)
-        others = [each for each in found if self._command and each.command != self._command]
+        others = [each for each in found if each.command != self._command]
         own = [each for each in found if each not in others]
         replaced = [path for each in own for path in (*_unchanged(self.path, each.files), each.summary)]
         free = {*replaced, *(each.summary for each in others)}
@@ -133,8 +133,7 @@ class ResultFolder:
     def _move_in(self, aside: Path, summary: dict[str, Any]) -> None:
         files = {path.name: _fingerprint(path) for path in sorted(aside.iterdir()) if path.name != LOCK}
         replaced, others = self._survey(files)  # Also for the names that could not be foreseen.
-        summary |= {"command": self._command} if self._command else {}
-        summary["files"] = files
+        summary |= {"command": self._command, "files": files}
         if others:
             summary["earlier_summaries"] = {each.kept_as: _fingerprint(each.summary) for each in others}
         (aside / SUMMARY).write_text(to_json(summary), encoding="utf-8")

@@ -9,7 +9,7 @@ import numpy as np
 
 from linkwork.control.scores import controlled_inputs
 from linkwork.errors import InputError, listing, plural
-from linkwork.files.folder import ResultFolder, to_json
+from linkwork.files.folder import to_json
 from linkwork.files.page import Page
 from linkwork.files.writing import write_columns, write_records
 from linkwork.model.names import as_names
@@ -17,7 +17,7 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.pictures import check_pictures, write_animation, write_plot
 from linkwork.scenario.places import within
-from linkwork.scenario.summaries import solves_in_words, summary_of
+from linkwork.scenario.summaries import result_folder, solves_in_words, summary_of
 from linkwork.scenario.trials import Trials, resolved, swept
 from linkwork.solve.results import endings, solve_one
 
@@ -34,7 +34,9 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
         check_pictures(scenario)
     film = document.animation.file
     names = ["comparison.csv", "trials.csv", "plot.png", "report.html", film]
-    folder = ResultFolder(out, filter(None, names + ["held.csv", "held.png"] * bool(wanted.sweep)))
+    folder = result_folder(
+        "compare", scenario, out, filter(None, names + ["held.csv", "held.png"] * bool(wanted.sweep))
+    )
     with within(scenario.name):
         trials = {name: Trials.of(scenario, name, progress) for name in (*rivals, NO_CONTROLLER)}
         sweep = swept(scenario, progress)

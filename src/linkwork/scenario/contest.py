@@ -19,7 +19,7 @@ from linkwork.model.system import Floats
 from linkwork.scenario import source
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.schema.bodies import MouseSection
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.studies.mouse import client, firmware, judge
 from linkwork.studies.mouse.building import SOURCES
 from linkwork.studies.mouse.firmware import Drive
@@ -120,7 +120,7 @@ class Contest:
 
     def folder(self, out: Path) -> ResultFolder:
         names = [stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")]
-        return ResultFolder(out, ["animation.gif", *names])
+        return result_folder("mouse", self.scenario, out, ["animation.gif", *names])
 
     def write(self, entries: list[_Entry], folder: ResultFolder, *, pictures: bool) -> dict[str, Any]:
         summary = summary_of(self.scenario, {"runs": list(map(_verdict, entries))})

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, unknown
-from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 
 
 def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | None) -> dict[str, Any]:
@@ -23,7 +22,8 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
     files = {f"{source.name}.h": source.header, f"{source.name}.c": source.code}
     results = {"name": source.name, "period": source.period, "precision": precision, **source.fields}
     summary = summary_of(scenario, results)
-    with ResultFolder(out, files).writing(summary) as aside:
+    # With the name, so that several controllers can be exported to one folder.
+    with result_folder(f"export {source.name}", scenario, out, files).writing(summary) as aside:
         for file, text in files.items():
             (aside / file).write_text(text, encoding="ascii")
     return summary

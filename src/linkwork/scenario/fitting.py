@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError, not_negative, require_known, unwarned
-from linkwork.files.folder import ResultFolder
 from linkwork.files.page import Page
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
@@ -20,7 +19,7 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import ColumnSection, FitSection, RunSection
 from linkwork.scenario.source import write_scenario
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.scenario.values import in_si
 from linkwork.solve.api import simulate
 from linkwork.solve.settings import STEPPING
@@ -31,7 +30,7 @@ _FILES = ["fitted.toml", "fit.png", "residuals.csv", "report.html"]
 
 def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, Any]:
     """Return the summary. Without `data`, the scenario makes its own."""
-    folder = ResultFolder(out, _FILES + ["data.csv"] * (data is None))
+    folder = result_folder("fit", scenario, out, _FILES + ["data.csv"] * (data is None), data)
     wanted = scenario.document.fit = scenario.document.fit or FitSection()
     table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
     with within(scenario.name):

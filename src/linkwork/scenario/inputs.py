@@ -1,6 +1,7 @@
 """Signals in a scenario, and the tables that they read."""
 
 import inspect
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,25 @@ def is_signal(given: object) -> bool:
     return isinstance(given, dict)
 
 
-def anchor_files(tables: object, folder: Path) -> None:
-    """Make the paths of the files that a scenario reads absolute, taking them from `folder`."""
+def _file_keys(tables: object) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each table that names a file to read, with the key that does."""
     if isinstance(tables, dict):
         places = [(tables, key) for mark, key in _FILE_KEYS.items() if mark in tables] + [(tables.get("urdf"), "file")]
-        for table, key in places:
-            if isinstance(table, dict) and isinstance(table.get(key), str):
-                table[key] = str(folder.absolute() / table[key])
+        yield from (
+            (table, key) for table, key in places if isinstance(table, dict) and isinstance(table.get(key), str)
+        )
     for each in tables.values() if isinstance(tables, dict) else tables if isinstance(tables, list) else ():
-        anchor_files(each, folder)
+        yield from _file_keys(each)
+
+
+def anchor_files(tables: object, folder: Path) -> None:
+    """Make the paths of the files that a scenario reads absolute, taking them from `folder`."""
+    for table, key in _file_keys(tables):
+        table[key] = str(folder.absolute() / table[key])
+
+
+def files_of(tables: object) -> list[Path]:
+    return [Path(table[key]) for table, key in _file_keys(tables)]
 
 
 def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:

@@ -53,7 +53,8 @@ def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, p
             raise InputError(f"--{clashing[0].replace('_', '-')} does not go with {cause}. Leave one of them out.")
     if not_negative("budget", options.get("budget", 0)) > _MOST_BUDGET:
         raise InputError(f"budget is {options['budget']:,}, and the limit is {_MOST_BUDGET:,}.")
-    folder = ResultFolder(out, _FILES)
+    plates = [Path(options["force_plate"])] if "force_plate" in options else []
+    folder = ResultFolder(out, _FILES, command="jump", inputs=plates)
     found = _human(options, progress) if model == "human" else _kimura(study.MODELS[model], options)
     summary = {"format": FORMAT, "model": model, **found.summary, "options": dict(options), "versions": versions()}
     with folder.writing(summary) as aside:

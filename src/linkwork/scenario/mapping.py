@@ -11,11 +11,10 @@ import numpy as np
 from linkwork.analysis.maps import Map, at_rest, check_axis_name, grid, sweep
 from linkwork.analysis.measures import angles_of
 from linkwork.errors import InputError
-from linkwork.files.folder import ResultFolder
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.commands import MapSection
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.solve.cluster import connected
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import SOLVING
@@ -29,7 +28,7 @@ def map_scenario(
     scenario: Scenario, out: Path, *, cluster: str | None = None, progress: bool | None = None
 ) -> dict[str, Any]:
     """Return the summary. Finished tiles stay in `out`/tiles, for the same command to find."""
-    folder = ResultFolder(out, ["map.npz", "map.png"])
+    folder = result_folder("map", scenario, out, ["map.npz", "map.png"])
     with within(scenario.name), within("map", keyed=True):
         wanted = _resolved(scenario)
         axes = grid(wanted.axes or (), wanted.window or (), wanted.size)

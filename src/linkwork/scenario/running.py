@@ -13,14 +13,13 @@ from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.control.solving import solves
 from linkwork.draw.playback import MOST_RUNS
 from linkwork.errors import InputError, unknown, unwarned
-from linkwork.files.folder import ResultFolder
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.model.system import Floats
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.pictures import check_pictures, write_animation, write_plot
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import RunSection
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.solve.api import ensemble, simulate
 from linkwork.solve.results import Run, Runs
 from linkwork.units import to_si
@@ -32,7 +31,7 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
     """Return the summary. A run that breaks down still writes what it had."""
     document = scenario.document
     names = ["trajectory.csv", "plot.png", document.animation.file, "twins.csv" if document.twins else None]
-    folder = ResultFolder(out, filter(None, names))
+    folder = result_folder("run", scenario, out, filter(None, names))
     with within(scenario.name):
         check_pictures(scenario)
         with within("trust", keyed=True):

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import InputError, unwarned, warn
-from linkwork.files.folder import ResultFolder
 from linkwork.files.writing import write_columns
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
@@ -18,7 +17,7 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema.commands import RunSection
 from linkwork.scenario.source import write_scenario
-from linkwork.scenario.summaries import summary_of
+from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.scenario.values import in_si
 from linkwork.solve.cluster import connected
 from linkwork.solve.requests import with_signals
@@ -34,7 +33,7 @@ def tune_scenario(
     progress: bool | None = None,
 ) -> dict[str, Any]:
     """Return the summary. The search is kept in `out`/search.npz, for the same command to find."""
-    folder = ResultFolder(out, ["tuned.toml", "history.csv", "history.png", "policy.npz"])
+    folder = result_folder("tune", scenario, out, ["tuned.toml", "history.csv", "history.png", "policy.npz"])
     if not (wanted := scenario.document.tune):
         raise InputError(
             f"{scenario.name}: there is no [tune], with its bounds and cost. For an example: linkwork new jump FILE"
