@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -12,7 +13,10 @@ from support import double_pendulum
 
 import linkwork as lw
 from linkwork.native import cache, jit
+from linkwork.native.builder import Builder, Module
+from linkwork.native.libm import libm
 from linkwork.native.rowwise import RowWise
+from linkwork.native.storage import Buffer
 from linkwork.native.target import Target, host
 from linkwork.solve.kernel.driver import Driver, Variant
 
@@ -43,21 +47,51 @@ def test_compiled_graphs_agree_with_casadis_interpreter(recipe):
     np.testing.assert_allclose(RowWise(function)(11, [rows]), np.array(function(rows.T)).T, rtol=1e-11, atol=1e-13)
 
 
+WINDOWS = Target("x86_64-pc-windows-msvc", "haswell", "+avx2,+fma")
+LINUX = Target("x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma")
 OTHER_MACHINES = [
-    (Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f"), 8, b"\x62"),
-    (Target("x86_64-pc-windows-msvc", "haswell", "+avx2,+fma"), 4, b"\xc4"),
-    (Target("arm64-apple-darwin", "apple-m1", ""), 2, b"kernel"),
-    (Target("x86_64-unknown-linux-gnu", "x86-64", ""), 1, b"fma"),
+    (Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f"), 8, r"vfmadd\d+pd\s.*%zmm"),
+    (WINDOWS, 4, r"vfmadd\d+pd\s.*%ymm"),
+    (Target("arm64-apple-darwin", "apple-m1", ""), 2, r"fmla(\.2d|\s+v\d+\.2d)"),
+    (Target("x86_64-unknown-linux-gnu", "x86-64", ""), 1, r"movabsq\s+\$fma,"),
 ]
 
 
-@pytest.mark.parametrize(("target", "lanes", "mark"), OTHER_MACHINES)
-def test_the_driver_compiles_for_other_processors(target, lanes, mark):
+@pytest.fixture
+def all_targets():
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    assert target.lanes == lanes
+
+
+@pytest.mark.parametrize(("target", "lanes", "multiply_add"), OTHER_MACHINES)
+def test_other_processors_multiply_and_add_in_their_widest_registers(target, lanes, multiply_add, all_targets):
     text = Driver(double_pendulum().equations, Variant("rk45", True, lanes, samples=True)).kernel.text
-    assert mark in jit.object_code(text, target)
+    code = jit.assembly(text, target)
+    assert target.lanes == lanes
+    assert [pattern for *_, pattern in OTHER_MACHINES if re.search(pattern, code)] == [multiply_add]
+
+
+def test_a_large_frame_is_probed_in_each_systems_own_way(all_targets):
+    code = Builder(Module(1))
+    code.line(f"store volatile ptr {code.alloca('[100000 x double]')}, ptr %workspace")
+    windows, linux = (jit.assembly(code.module.text(code), target) for target in (WINDOWS, LINUX))
+    assert ("__chkstk" in windows, "inline-asm" in windows) == (True, False)
+    assert re.search(r"subq\s+\$4096, %rsp", linux)
+
+
+def test_a_function_that_the_system_lacks_is_an_error_at_loading():
+    code = Builder(Module(1))
+    Buffer(code, "x")[0] = libm("sin", libm("no_such_function", Buffer(code, "x")[0]))
+    with pytest.raises(lw.LinkworkError, match=r"this system lacks no_such_function\. "):
+        jit.Kernel(code)
+
+
+def test_so_is_one_that_only_llvm_knows_of():
+    code = Builder(Module(1))
+    code.module.declare("unlisted", "void", [])
+    code.line("call void @unlisted()")
+    with pytest.raises(lw.LinkworkError, match="lacks a function that LLVM calls"):
+        jit.Kernel(code)
 
 
 SCRIPT = """

@@ -17,11 +17,6 @@ Index: TypeAlias = "Value | int"
 # Loops over at most this many elements are written out, and arrays of that size can live in registers.
 UNROLLED = 8
 
-# Without alignstack, LLVM spills vectors across cache lines. A frame of any size is probed, so that a large one
-# cannot step over the guard page. Without the last two, LLVM splits 512-bit vectors in half on Intel processors.
-_ATTRIBUTES = (
-    'nounwind alignstack(64) "probe-stack"="inline-asm" "prefer-vector-width"="512" "min-legal-vector-width"="512"'
-)
 _RARELY = ', !prof !{!"branch_weights", i32 1, i32 1000}'
 
 
@@ -30,12 +25,14 @@ class Module:
 
     The entry point is `kernel(workspace, buffers)`. The workspace is `slots` rows of `width` doubles, private to
     one thread; `buffers` holds the addresses of the caller's arrays, in the order of `self.buffers`.
+    The text suits any target, which has to supply the functions' attributes as group #0.
     """
 
     def __init__(self, width: int) -> None:
         self.width = width
         self.slots = 0
         self.buffers: list[str] = []
+        self.library_functions: set[str] = set()  # Those of C that it may call.
         self._declarations: dict[str, str] = {}
         self._functions: dict[Hashable, str] = {}
         self._bodies: list[str] = []
@@ -73,7 +70,7 @@ class Builder:
 
     def text(self) -> str:
         body = "\n  ".join([*self._allocas, *self._lines, self._ending])
-        return f"define {self._head} {_ATTRIBUTES} {{\nentry:\n  {body}\n}}"
+        return f"define {self._head} #0 {{\nentry:\n  {body}\n}}"
 
     def name(self) -> str:
         self._names += 1

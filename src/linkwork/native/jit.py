@@ -1,11 +1,13 @@
 """Compile a module's text, load the object code, and call it."""
 
+from __future__ import annotations
+
 import ctypes
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +15,12 @@ from numpy.typing import NDArray
 from linkwork.interrupts import on_another_thread
 from linkwork.native import cache
 from linkwork.native.builder import Builder
+from linkwork.native.loading import WITNESS, load
 from linkwork.native.target import Target, host
 from linkwork.version import __version__
+
+if TYPE_CHECKING:
+    from llvmlite.binding import ExecutionEngine, ModuleRef, TargetMachine
 
 # A CFUNCTYPE call releases the GIL.
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -30,7 +36,7 @@ def _llvm() -> Any:
     return llvm
 
 
-def _machine(target: Target, effort: int = 2, linked: bool = False) -> Any:
+def _machine(target: Target, effort: int = 2, linked: bool = False) -> TargetMachine:
     family = _llvm().Target.from_triple(target.triple)
     placing = {"reloc": "pic", "codemodel": "small"} if linked else {"jit": True}
     return family.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, **placing)
@@ -38,8 +44,19 @@ def _machine(target: Target, effort: int = 2, linked: bool = False) -> Any:
 
 def object_code(text: str, target: Target, effort: int = 2, *, linked: bool = False) -> bytes:
     """For loading into this process; or if `linked`, for the system's linker."""
-    llvm, machine = _llvm(), _machine(target, effort, linked)
-    module = llvm.parse_assembly(text, llvm.create_context())
+    machine = _machine(target, effort, linked)
+    return machine.emit_object(_optimised(text, target, machine))
+
+
+def assembly(text: str, target: Target) -> str:
+    """The same code, to read."""
+    machine = _machine(target)
+    return machine.emit_assembly(_optimised(text, target, machine))
+
+
+def _optimised(text: str, target: Target, machine: TargetMachine) -> ModuleRef:
+    llvm = _llvm()
+    module = llvm.parse_assembly(f"{text}\nattributes #0 = {{ {target.attributes} }}", llvm.create_context())
     module.triple = target.triple
     module.data_layout = str(machine.target_data)
     module.verify()
@@ -49,13 +66,13 @@ def object_code(text: str, target: Target, effort: int = 2, *, linked: bool = Fa
     passes.add_aggressive_dce_pass()
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return machine.emit_object(module)
+    return module
 
 
 def _cached_object_code(text: str, target: Target, effort: int) -> bytes:
     # The text stands for the graph and every option, so no change to either can meet stale code.
     versions = (__version__, _llvm().llvm_version_info)
-    key = hashlib.sha256(f"{versions}{target}{effort}{text}".encode()).hexdigest()
+    key = hashlib.sha256(f"{versions}{target}{target.attributes}{effort}{text}".encode()).hexdigest()
     code = cache.read(key)
     if code is None:
         code = on_another_thread(lambda: object_code(text, target, effort))  # LLVM cannot be interrupted.
@@ -63,12 +80,8 @@ def _cached_object_code(text: str, target: Target, effort: int) -> bytes:
     return code
 
 
-def _loaded(text: str, effort: int) -> Any:
-    llvm, code = _llvm(), _cached_object_code(text, host(), effort)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return engine
+def _loaded(text: str, effort: int, library_functions: Collection[str] = ()) -> ExecutionEngine:
+    return load(_cached_object_code(text + WITNESS, host(), effort), _machine(host()), library_functions)
 
 
 # Each row of the table is a workspace's address, followed by those of its buffers.
@@ -111,7 +124,7 @@ class Kernel:
         self.slots = module.slots
         self.buffers = tuple(module.buffers)
         self.text = module.text(entry)
-        self._engine = _loaded(self.text, 0 if hasty else 2)
+        self._engine = _loaded(self.text, 0 if hasty else 2, module.library_functions)
         self._entry = _ENTRY(self._engine.get_function_address("kernel"))
 
     def workspace(self, *blocks: int) -> NDArray[np.float64]:

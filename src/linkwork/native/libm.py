@@ -8,6 +8,7 @@ def libm(name: str, *operands: Value) -> Value:
     arguments = alike(*operands)
     first = arguments[0]
     code, width = first.code, first.width
+    code.module.library_functions.add(name)
 
     def write(helper: str) -> Builder:
         names = [f"%a{index}" for index in range(len(arguments))]

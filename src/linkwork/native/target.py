@@ -25,6 +25,16 @@ class Target:
             return 4
         return 2 if self.triple.startswith(("aarch64", "arm64")) else 1
 
+    @property
+    def attributes(self) -> str:
+        """LLVM's attributes for every function."""
+        # Without alignstack, LLVM spills vectors across cache lines. Without the widths, it splits 512-bit vectors in
+        # half on Intel processors.
+        common = 'nounwind alignstack=64 "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+        # A frame of any size is probed, so that a large one cannot step over the guard page. For Windows LLVM does that
+        # unasked, and would take "inline-asm" for the name of a function to call.
+        return common if "windows" in self.triple.split("-") else f'{common} "probe-stack"="inline-asm"'
+
 
 @functools.cache
 def host() -> Target:

@@ -171,6 +171,7 @@ def intrinsic(name: str, *operands: Operand) -> Value:
     """Call one of LLVM's functions of doubles. Those without an instruction become a libm call in each lane."""
     values = alike(*operands)
     first = values[0]
+    first.code.module.library_functions.add(name)
     suffix = "f64" if first.width == 1 else f"v{first.width}f64"
     return first.code.call(f"llvm.{name}.{suffix}", REAL, first.width, *values)
 
