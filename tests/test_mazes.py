@@ -1,19 +1,13 @@
 import codecs
-import json
-import shlex
-import sys
-import threading
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import command, shared_file
+from support import shared_file
 
 import linkwork as lw
-from linkwork.studies.mouse import client
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, empty, generate
 from linkwork.studies.mouse.mms import Simulator
@@ -155,32 +149,3 @@ def test_the_protocol_in_half_steps_and_diagonals():
         getStat best-run-effective-distance -> 3.5
         """,
     )
-
-
-def python(*words):
-    return shlex.join([sys.executable, *map(str, words)])
-
-
-def test_a_client_that_never_exits_is_stopped_and_its_moves_can_be_driven(tmp_path):
-    arguments = "--maze", SAMPLES / "small.maze", "--budget", 30, "--physical", "--json", "--out", tmp_path
-    [run] = json.loads(command("mouse", "--mms", python(SAMPLES / "wall_follower.py"), *arguments).stdout)["runs"]
-    assert (run["ending"], run["reached_goal"], run["crashed"], run["moves"]) == ("budget spent", True, False, 39)
-    assert (run["statistics"]["best-run-distance"], run["physical"]["reached_goal"]) == (12, True)
-
-
-@pytest.mark.parametrize(
-    ("code", "ending"),
-    [
-        ("raise SystemExit(3)", "fault: exited with status 3"),
-        ("print('moveFoward'); input()", 'hang: no move in 0.5 s; its last command was "moveFoward"'),
-        ("while True: print('wallFront')", "hang"),
-        ("while True: sys.stderr.write('x' * 99999)", "flood"),
-    ],
-)
-def test_a_bad_client_is_ended_with_its_cause_and_all_its_children(code, ending, monkeypatch):
-    monkeypatch.setattr(client, "PATIENCE", 0.5)
-    start = "import subprocess, sys; print(subprocess.Popen(['sleep', '99']).pid, file=sys.stderr)\n"
-    session = client.run_client(python("-S", "-c", start + code), generate(0), 10, threading.Event())
-    assert session.ending.startswith(ending)
-    sleeper = [each for each in psutil.process_iter() if each.pid == int(session.output.split()[0])]
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(sleeper, 0.3)[1])

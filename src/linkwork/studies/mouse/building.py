@@ -17,11 +17,13 @@ _HEADERS, _BUILT = (".h", ".hpp"), (".o", ".a", ".so")
 
 
 def _compiler(variable: str) -> list[str]:
+    if sys.platform != "linux":
+        raise InputError("firmware, and --physical, need Linux (on Windows, WSL). A plain --mms client runs anywhere.")
     named = shlex.split(os.environ.get(variable, "")) or [{"CC": "cc", "CXX": "c++"}[variable]]
-    if sys.platform != "linux" or not shutil.which(named[0]):
+    if not shutil.which(named[0]):
         raise InputError(
-            f'firmware needs Linux (on Windows, WSL) and a compiler, and "{named[0]}" was not found. On Debian or '
-            f"Ubuntu, run: sudo apt install build-essential. Or name one in {variable}."
+            f'firmware needs a compiler, and "{named[0]}" was not found. On Debian or Ubuntu, run: '
+            f"sudo apt install build-essential. Or name one in {variable}."
         )
     return named
 

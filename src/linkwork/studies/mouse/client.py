@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import os
-import selectors
-import shlex
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from linkwork.errors import InputError
 from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.mms import Simulator
-from linkwork.studies.mouse.processes import cause_of, child
+from linkwork.studies.mouse.processes import cause_of, child, never_block, split
 
 # Moves and turns: after the goal was first reached, and in all. Bytes: on each of its streams, and in one line.
 BUDGET, MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 5000, 200_000, 200_000_000, 10_000_000, 100_000
 # The seconds for which it may make no move.
 PATIENCE = 10.0
+# Seconds: between looks at the client, and of waiting for a stream that some stray process still holds open.
+_GLANCE, _LINGER = 0.02, 5.0
+_FLOOD = "flood: it wrote too much"
 
 
 @dataclass(frozen=True)
@@ -30,59 +32,90 @@ class Session:
 
 
 def run_client(command: str, maze: Maze, budget: int, cancelled: threading.Event) -> Session:
-    simulator, log = Simulator(maze), bytearray()
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    conversation = _Conversation(Simulator(maze), budget)
+    # A Python client that forgets to flush would otherwise wait for ever, and on Windows would not write UTF-8.
+    environment = {"PYTHONIOENCODING": "utf-8", **os.environ, "PYTHONUNBUFFERED": "1"}
     try:
-        # A Python client that forgets to flush would otherwise wait for ever.
-        with child(
-            shlex.split(command) or [""], bufsize=0, env=os.environ | {"PYTHONUNBUFFERED": "1"}, **pipes
-        ) as process:
-            ending = _converse(process, simulator, budget, log, cancelled)
+        with conversation.pipes() as pipes, child(split(command) or [""], env=environment, **pipes) as process:
+            ending = conversation.watch(process, cancelled)
     except (OSError, ValueError) as error:
         raise InputError(f'--mms: cannot run "{command}": {getattr(error, "strerror", error)}.') from None
-    return Session(simulator, ending, log[:MOST_LOG].decode(errors="replace"))
+    output = conversation.log[:MOST_LOG].decode(errors="replace").replace("\r\n", "\n")
+    return Session(conversation.simulator, conversation.ending or ending, output)
 
 
-def _converse(
-    process: subprocess.Popen[bytes], simulator: Simulator, budget: int, log: bytearray, cancelled: threading.Event
-) -> str:
-    assert process.stdin and process.stdout and process.stderr
-    os.set_blocking(process.stdin.fileno(), False)
-    pending, received, moves, since, last = b"", 0, 0, time.monotonic(), ""
-    with selectors.DefaultSelector() as selector:
-        for stream in (process.stdout, process.stderr):
-            selector.register(stream, selectors.EVENT_READ)
-        while not cancelled.is_set():
-            if not (ready := selector.select(0.05)) and process.poll() is not None:
+class _Conversation:
+    """A thread serves each stream that the client writes, since Windows cannot wait on several pipes at once."""
+
+    def __init__(self, simulator: Simulator, budget: int) -> None:
+        self.simulator, self.log, self.ending = simulator, bytearray(), ""
+        self._budget, self._received, self._last = budget, 0, ""
+
+    @contextlib.contextmanager
+    def pipes(self) -> Iterator[dict[str, int]]:
+        """The client's ends of its streams. After the block, all that it wrote has been read."""
+        (stdin, replies), (commands, stdout), (messages, stderr) = os.pipe(), os.pipe(), os.pipe()
+        never_block(replies)
+        threads = [
+            threading.Thread(target=self._answer, args=(commands, replies), daemon=True),
+            threading.Thread(target=self._listen, args=(messages,), daemon=True),
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        finally:
+            for end in (stdin, stdout, stderr):
+                os.close(end)
+            for thread in threads:
+                thread.join(_LINGER)
+
+    def watch(self, process: subprocess.Popen[bytes], cancelled: threading.Event) -> str:
+        """Wait until the client has ended or has to be, and say why."""
+        moves, received, since = 0, 0, time.monotonic()
+        while not self.ending:
+            if cancelled.wait(_GLANCE):
+                self._end("cancelled")
+            elif self._received == received and process.poll() is not None:
                 return "finished" if process.returncode == 0 else f"fault: {cause_of(process.returncode)}"
-            for key, _ in ready:
-                if not (chunk := os.read(key.fd, 65536)):
-                    selector.unregister(key.fileobj)
-                elif key.fileobj is process.stderr:
-                    log += chunk
-                else:
-                    *lines, pending = (pending + chunk).split(b"\n")
-                    received += len(chunk)
-                    for line in lines:
-                        before, solved = simulator.moves, simulator.solved
-                        if (reply := simulator.answer(last := line.decode(errors="replace"))) is not None:
-                            _reply(process, reply)
-                        budget -= solved * (simulator.moves - before)
-                        if simulator.solved and budget <= 0:
-                            return "budget spent"
-                        if simulator.moves >= MOST_MOVES:
-                            return f"move limit: {MOST_MOVES:,} moves and turns"
-            if len(log) > MOST_LOG or received > MOST_COMMANDS or len(pending) > _LONGEST_LINE:
-                return "flood: it wrote too much"
-            if simulator.moves != moves:
-                moves, since = simulator.moves, time.monotonic()
+            elif self.simulator.moves != moves:
+                moves, since = self.simulator.moves, time.monotonic()
             elif time.monotonic() > since + PATIENCE:
-                hang = f'hang: no move in {PATIENCE:g} s; its last command was "{last.strip():.80}"'
-                return "idle" if simulator.solved else hang
-    return "cancelled"
+                hang = f'hang: no move in {PATIENCE:g} s; its last command was "{self._last.strip():.80}"'
+                self._end("idle" if self.simulator.solved else hang)
+            received = self._received
+        return self.ending
 
+    def _end(self, why: str) -> None:
+        self.ending = self.ending or why
 
-def _reply(process: subprocess.Popen[bytes], reply: str) -> None:
-    """A client that does not read its replies loses them."""
-    with contextlib.suppress(BrokenPipeError):
-        process.stdin.write(reply.encode() + b"\n")  # type: ignore[union-attr]
+    def _listen(self, messages: int) -> None:
+        with open(messages, "rb", buffering=0) as stream:
+            while chunk := stream.read(65536):
+                if len(self.log) <= MOST_LOG:
+                    self.log += chunk
+                if len(self.log) > MOST_LOG:
+                    self._end(_FLOOD)
+
+    def _answer(self, commands: int, replies: int) -> None:
+        with open(commands, "rb") as lines, open(replies, "wb", buffering=0) as back:
+            # Reading goes on after the ending: a closed pipe would make the client complain into its log.
+            while line := lines.readline(_LONGEST_LINE + 1):
+                self._received += len(line)
+                if self._received > MOST_COMMANDS or len(line) > _LONGEST_LINE:
+                    self._end(_FLOOD)
+                if not self.ending and line.endswith(b"\n") and (reply := self._obey(line)) is not None:
+                    with contextlib.suppress(OSError):  # A client that does not read its replies loses them.
+                        back.write(reply.encode() + b"\n")
+
+    def _obey(self, line: bytes) -> str | None:
+        """The reply, if there is one and the client may go on."""
+        simulator, self._last = self.simulator, line.decode(errors="replace")
+        before, solved = simulator.moves, simulator.solved
+        reply = simulator.answer(self._last)
+        self._budget -= solved * (simulator.moves - before)
+        if simulator.solved and self._budget <= 0:
+            self._end("budget spent")
+        elif simulator.moves >= MOST_MOVES:
+            self._end(f"move limit: {MOST_MOVES:,} moves and turns")
+        return None if self.ending else reply

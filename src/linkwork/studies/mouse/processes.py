@@ -2,34 +2,72 @@
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import DEVNULL, PIPE
 from typing import Any, TypeVar
 
 from linkwork.solve.launch import thread_count
 from linkwork.solve.progress import Progress
 
 T = TypeVar("T")
+_WINDOWS_ERRORS = 0xC0000000
 
 
-@contextlib.contextmanager
-def child(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Whatever the child has started ends with it."""
-    with subprocess.Popen(command, start_new_session=True, **options) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+if sys.platform == "win32":
+    from linkwork.studies.mouse import windows
+
+    split, never_block = windows.split, windows.never_block
+
+    @contextlib.contextmanager
+    def child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+        with subprocess.Popen(command, creationflags=windows.CREATION_FLAGS, **options) as process:
+            try:
+                with windows.in_job(process.pid):
+                    yield process
+            finally:
+                process.kill()
+
+else:
+    split = shlex.split
+    # This waits for its input to be closed, which the system does however we end. It then kills its own process group,
+    # and the one that the child, whose number it was told, may have made for itself, as `timeout` does.
+    # Linux's PR_SET_PDEATHSIG would reach no grandchild, and macOS has nothing like it.
+    _WATCHDOG = "trap '' HUP INT TERM TTIN TTOU; read child; read end; kill -s KILL -- -$child; kill -s KILL 0"
+
+    def never_block(pipe: int) -> None:
+        os.set_blocking(pipe, False)
+
+    @contextlib.contextmanager
+    def child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+        """The child, and whatever it has started, end with the block; or with this process, even if that is killed."""
+        with (
+            subprocess.Popen(_WATCHDOG, shell=True, stdin=PIPE, stderr=DEVNULL, bufsize=0, process_group=0) as watchdog,
+            subprocess.Popen(command, process_group=watchdog.pid, **options) as process,
+        ):
+            try:
+                assert watchdog.stdin
+                with contextlib.suppress(BrokenPipeError):
+                    watchdog.stdin.write(b"%d\n" % process.pid)
+                yield process
+            finally:
+                for group in (watchdog.pid, process.pid):
+                    with contextlib.suppress(ProcessLookupError, PermissionError):
+                        os.killpg(group, signal.SIGKILL)
 
 
 def cause_of(status: int) -> str:
+    if status >= _WINDOWS_ERRORS:
+        return f"crashed with status 0x{status:X}"
     if status >= 0:
         return f"exited with status {status}"
-    return f"killed by {signal.Signals(-status).name} ({signal.strsignal(-status)})"
+    name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
+    return f"killed by {name} ({signal.strsignal(-status)})"
 
 
 def in_parallel(
