@@ -1,9 +1,12 @@
 """Atomic writes, so that a file is either absent, as it was, or whole; and versioned files of arrays."""
 
 import contextlib
+import errno
 import io
 import os
 import secrets
+import sys
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +15,20 @@ from typing import Any
 from linkwork.errors import InputError
 
 ARRAY_FORMAT = 1
+# Seconds. A virus scanner or an indexer holds a new file open for a moment.
+_PAUSES = (0.01, 0.05, 0.2, 0.5)
+
+
+def move(source: Path, target: Path) -> None:
+    """`os.replace`, which Windows refuses for as long as another program has either file open."""
+    if sys.platform != "win32" or target.is_dir():
+        return os.replace(source, target)
+    for pause in (0, *_PAUSES):
+        time.sleep(pause)
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+    name = (target if target.exists() else source).name
+    raise PermissionError(errno.EACCES, f"{name} is open in another program, or is read-only. Close it and try again")
 
 
 @contextlib.contextmanager
@@ -23,7 +40,7 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         partial.touch()
         yield partial
-        os.replace(partial, path)
+        move(partial, path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}.") from error
     finally:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import Any
 
-from linkwork.errors import InputError, finite
+from linkwork.errors import InputError, LinkworkError, finite
 
 _LONGEST = 100
 
@@ -25,9 +25,14 @@ _UNIT = re.compile(
 
 @functools.cache
 def _registry() -> Any:
-    import pint  # It takes half a second to load, so a file without units does not pay for it.
+    try:
+        import pint  # It takes half a second to load, so a file without units does not pay for it.
 
-    return pint.UnitRegistry()
+        return pint.UnitRegistry()
+    except Exception as error:  # Versions that do not fit each other can raise anything.
+        raise LinkworkError(
+            f"units cannot be read, since Pint does not load ({error}). Run: pip install --upgrade pint"
+        ) from error
 
 
 def _parsed(key: str, given: str, unit: str) -> re.Match[str]:
@@ -62,6 +67,7 @@ def _root(unit: str, size: float = 1.0) -> Any:
 
 
 def _factor(key: str, given: str, found: str, wanted: str) -> float:
+    _registry()  # If this fails, the unit is not to blame.
     try:
         have = _root(found)
     except Exception:  # Pint's parser raises all sorts.

@@ -1,6 +1,7 @@
 """Turn whatever stops a command into one line and an exit status."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from linkwork.errors import InputError, LinkworkError
 from linkwork.interrupts import interrupt
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def complain(message: object) -> None:
@@ -20,9 +22,12 @@ def complain(message: object) -> None:
 
 def main() -> NoReturn:
     # Being told to terminate unwinds like Ctrl-C, so that partial files are removed.
-    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+    for number in (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)):
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # As under nohup.
             signal.signal(number, interrupt)
+    # On Windows, a pipe or a file has the local code page, which may lack the letters of a name or a unit.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
     status = _status()
     if threading.active_count() > 1:
@@ -48,5 +53,8 @@ def _status() -> int:
         return BAD_INPUT
     except (LinkworkError, MemoryError, OSError) as error:
         complain(str(error) or "out of memory.")
+        return FAILED
+    except ImportError as error:
+        complain(f"a library does not load ({error}). In the linkwork folder, run: pip install --force-reinstall .")
         return FAILED
     return 0
