@@ -10,27 +10,17 @@ from typing import Any
 
 import casadi as ca
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
 
+from linkwork.control.balancing import EPSILON, exponential, logarithm
+from linkwork.control.reachability import Mode, unreached
+from linkwork.control.spectrum import Resolvent, Spectrum, spectrum
 from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import Floats, System
 
 # The most periods of delay that become states of a model.
 MOST_DELAY = 1000
-
-
-@dataclass(frozen=True)
-class Mode:
-    """A pole, and the states that take most part in its motion."""
-
-    pole: complex
-    states: tuple[str, ...]
-
-    def __str__(self) -> str:
-        pole = f"{self.pole.real + 0.0:.4g}" + f" ± {abs(self.pole.imag):.4g}j" * bool(self.pole.imag)
-        return f"the mode at {pole} (in {listing(self.states, most=6)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -84,14 +74,12 @@ class Linear:
     @classmethod
     def from_transfer(cls, numerator: ArrayLike, denominator: ArrayLike, *, period: float | None = None) -> Linear:
         """From the coefficients of a transfer function, highest power first."""
-        import scipy.signal
-
-        try:
-            a, b, c, d = scipy.signal.tf2ss(numbers("numerator", numerator), denominator)
-            size = len(a) * bool(b.any())  # SciPy gives a plain gain one idle state, which would be a pole at zero.
-            return cls(a[:size, :size], b[:size], c[:, :size], d, period=period)
-        except ValueError as error:
-            raise InputError(f"numerator and denominator give no model: {error}", key="numerator") from None
+        top, bottom = _polynomials(numerator, denominator)
+        size = len(bottom) - 1
+        # The controllable canonical form. SciPy's tf2ss drops leading coefficients under 1e-14, whatever their units.
+        a = np.eye(size, k=-1)
+        a[:1] = -bottom[1:]
+        return cls(a, np.eye(size, 1), _difference(top[:, 1:], top[:, :1] * bottom[1:]), top[:, :1], period=period)
 
     @classmethod
     def from_control(cls, model: Any) -> Linear:
@@ -99,6 +87,12 @@ class Linear:
         control = extra("control", "python-control", "control")
         if not isinstance(model, control.StateSpace | control.TransferFunction) or model.dt is True:
             raise InputError(f"give a StateSpace or TransferFunction with a known period, not {model!r:.200}.")
+        if isinstance(model, control.TransferFunction) and model.issiso():
+            # Its own conversion drops the modes that look negligible in the units at hand.
+            own = cls.from_transfer(model.num[0][0], model.den[0][0])
+            model = control.ss(
+                own.A, own.B, own.C, own.D, model.dt, inputs=model.input_labels, outputs=model.output_labels
+            )
         ss = control.ss(model)
         labels = {"states": ss.state_labels, "inputs": ss.input_labels, "outputs": ss.output_labels}
         names = {key: [name.replace("[", "").replace("]", "") for name in each] for key, each in labels.items()}
@@ -134,16 +128,22 @@ class Linear:
                 "the model has a real pole at or below zero, which no continuous one gives. Lower its order."
             )
         whole = np.vstack([np.hstack([self.A, self.B]), np.eye(sum(self.B.shape))[len(self.A) :]])
-        return np.hsplit(scipy.linalg.logm(whole).real[: len(self.A)] / self.period, [len(self.A)])
+        return np.hsplit(logarithm(whole)[: len(self.A)] / self.period, [len(self.A)])
+
+    @property
+    def _spectrum(self) -> Spectrum:
+        return spectrum(self.A)
 
     @property
     def poles(self) -> Any:
-        return np.sort_complex(np.linalg.eigvals(self.A))
+        return np.sort_complex(self._spectrum.values)
 
     def growth(self, pole: Any) -> Any:
         """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
         excess = abs(pole) - 1 if self.period else np.real(pole)
-        return np.where(abs(excess) > 1e-7 * (self.period or 1), excess, 0.0)
+        values, errors, _ = self._spectrum
+        error = errors[abs(np.subtract.outer(pole, values)).argmin(axis=-1)] if len(values) else 0.0
+        return np.where(abs(excess) > error, excess, 0.0)
 
     @property
     def stable(self) -> bool:
@@ -151,30 +151,23 @@ class Linear:
 
     def uncontrollable(self) -> list[Mode]:
         """The modes that no input moves, by the test of Popov, Belevitch and Hautus; none if it is controllable."""
-        return _unreached(self.A, self.B, self.states)
+        return unreached(self.A, self.B, self.states)
 
     def unobservable(self) -> list[Mode]:
         """The modes that no output shows."""
-        return _unreached(self.A.T, self.C.T, self.states)
+        return unreached(self.A.T, self.C.T, self.states)
 
     def response(self, frequencies: ArrayLike) -> Any:
         """The complex gain at frequencies in rad/s, as (frequencies, outputs, inputs)."""
         s = 1j * np.atleast_1d(numbers("frequencies", frequencies))
         points = np.exp(s * self.period) if self.period else s
-        size = len(self.A)
-        triangle, basis = scipy.linalg.schur(self.A, "complex") if size else (self.A, self.A)
-        x = np.zeros((size, len(s), len(self.inputs)), complex)
-        b = basis.conj().T @ self.B
         with np.errstate(all="ignore"):  # At a pole the gain is infinite.
-            for row in reversed(range(size)):
-                known = np.tensordot(triangle[row, row + 1 :], x[row + 1 :], 1)
-                x[row] = (b[row] + known) / (points - triangle[row, row])[:, None]
-            return np.tensordot(self.C @ basis, x, 1).transpose(1, 0, 2) + self.D
+            return np.tensordot(self.C, Resolvent(self.A)(points, self.B), 1).transpose(1, 0, 2) + self.D
 
     def held(self, duration: float) -> tuple[Floats, Floats]:
         """The matrices that carry x and a constant u over a time."""
         size, both = len(self.A), np.hstack([self.A, self.B])
-        whole = scipy.linalg.expm(np.vstack([both, np.zeros((len(self.inputs), both.shape[1]))]) * duration)
+        whole = exponential(np.vstack([both, np.zeros((len(self.inputs), both.shape[1]))]) * duration)
         return whole[:size, :size], whole[:size, size:]
 
     def sampled(self, period: float, *, delay: float = 0.0) -> Linear:
@@ -197,8 +190,12 @@ class Linear:
         """The model with its outputs taken off its inputs: L / (1 + L) for a loop gain L."""
         if len(self.inputs) != len(self.outputs):
             raise InputError(f"closing needs as many outputs as inputs, but this is {self}.")
+        direct = spectrum(self.D)
+        if (abs(1 + direct.values) <= direct.errors).any():
+            raise InputError("the loop has no solution: 1 + D is singular, so the gain is -1 at infinite frequency.")
         share = np.linalg.inv(np.eye(len(self.D)) + self.D)
-        return replace(self, A=self.A - self.B @ share @ self.C, B=self.B @ share, C=share @ self.C, D=share @ self.D)
+        a = _difference(self.A, self.B @ share @ self.C)
+        return replace(self, A=a, B=self.B @ share, C=share @ self.C, D=share @ self.D)
 
     def then(self, second: Linear) -> Linear:
         """The model with its outputs fed to another."""
@@ -220,27 +217,32 @@ def split_delay(period: float, delay: float) -> tuple[int, float]:
     return whole, delay - whole * period if delay - whole * period > 1e-9 * period else 0.0
 
 
+def _polynomials(numerator: ArrayLike, denominator: ArrayLike) -> tuple[Floats, Floats]:
+    """A row for each numerator, as long as the denominator, whose first coefficient becomes one."""
+    top, bottom = np.atleast_2d(numbers("numerator", numerator)), np.atleast_1d(numbers("denominator", denominator))
+    if bottom.ndim != 1 or not bottom.any() or not np.isfinite(bottom).all():
+        raise InputError(
+            f"denominator must be finite numbers, not all zero, but is {denominator!r:.200}.", key="denominator"
+        )
+    if top.ndim != 2 or not top.size or not np.isfinite(top).all():
+        raise InputError(f"numerator must be finite numbers, but is {numerator!r:.200}.", key="numerator")
+    bottom = np.trim_zeros(bottom, "f")
+    if top[:, : -len(bottom)].any():
+        raise InputError(
+            "numerator and denominator give no model: the numerator has the higher degree. Add a fast pole.",
+            key="numerator",
+        )
+    return np.pad(top, ((0, 0), (len(bottom), 0)))[:, -len(bottom) :] / bottom[0], bottom / bottom[0]
+
+
+def _difference(first: Floats, second: Floats) -> Floats:
+    """What cancels but for rounding is zero, since a tiny entry would pass for a real one in small units."""
+    return np.where(abs(first - second) <= 4 * EPSILON * abs(first), 0.0, first - second)
+
+
 def _names(key: str, given: Sequence[str] | None, stem: str, size: int) -> tuple[str, ...]:
     if given is None:
         return (stem,) if size == 1 else tuple(f"{stem}{number + 1}" for number in range(size))
     if len(names := (given,) if isinstance(given, str) else tuple(given)) != size:
         raise InputError(f"{key} must be {size} names, but is {given!r:.200}.", key=key)
     return names
-
-
-def _unreached(a: Floats, b: Floats, names: Sequence[str]) -> list[Mode]:
-    if not len(a):
-        return []
-    a, (scales, _) = scipy.linalg.matrix_balance(a, permute=False, separate=True)
-    size, b = np.linalg.norm(a, 2) or 1.0, b / scales[:, None]
-    b = b * (size / np.maximum(np.linalg.norm(b, axis=0), 1e-300))
-    modes: list[Mode] = []
-    for pole in np.linalg.eigvals(a):
-        if pole.imag < 0 or any(abs(pole - mode.pole) <= 1e-6 * size for mode in modes):
-            continue
-        left, sizes, _ = np.linalg.svd(np.hstack([a - pole * np.eye(len(a)), b]), full_matrices=False)
-        if sizes[-1] <= 1e-11 * size:
-            shares = abs(left[:, sizes <= 1e-11 * size]).max(axis=1)
-            states = tuple(name for name, share in zip(names, shares, strict=True) if share > 0.1 * shares.max())
-            modes.append(Mode(complex(*(0.0 if abs(x) < 1e-9 * size else x for x in (pole.real, pole.imag))), states))
-    return modes

@@ -9,6 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linkwork.control.balancing import EPSILON
+from linkwork.control.jacobians import limiting_jacobian
 from linkwork.control.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
@@ -83,7 +85,7 @@ def trim(
         values, jacobian = slopes(point)
         return values - wanted, jacobian
 
-    point = _newton(residual, point, loose)
+    point = _tidied(residual, _newton(residual, point, loose), loose)
     misses, jacobian = residual(point)
     if (worst := unrest(point, misses, jacobian)) is not None:
         name = (*plant.states, *outputs)[worst]
@@ -119,6 +121,16 @@ def _newton(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, 
     return point
 
 
+def _tidied(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, loose: NDArray[np.bool]) -> Floats:
+    """With zeros for what rounding left of them, if that is as good an equilibrium. Processors differ in that dust."""
+    dust = loose & (point != 0) & (abs(point) < 1e-13 * abs(point).max(initial=0))
+    if not dust.any():
+        return point
+    tidy = np.where(dust, 0.0, point)
+    (before, jacobian), after = residual(point), residual(tidy)[0]
+    return tidy if (abs(after) <= abs(before) + 4 * EPSILON * abs(jacobian) @ abs(tidy)).all() else point
+
+
 def linearise(
     plant: System,
     about: About = None,
@@ -134,7 +146,7 @@ def linearise(
         inputs: those that the model has; by default all that have no signal.
         outputs: any states, inputs or outputs; by default the states.
 
-    Dry friction is left out.
+    Dry friction is left out. It warns of a kink, where the slopes on the two sides differ.
     """
     point, size = point_of(checked_system(plant), about), len(plant.states)
     chosen = free_inputs(plant) if inputs is None else as_names(inputs)
@@ -147,8 +159,8 @@ def linearise(
             + _cure(plant, point, chosen, params),
             key="about",
         )
-    pushes = jacobian[:, [size + plant.inputs.index(name) for name in chosen]]
-    (a, c), (b, d) = np.vsplit(jacobian[:, :size], [size]), np.vsplit(pushes, [size])
+    jacobian = limiting_jacobian(plant, names, chosen, params or {}, point, jacobian)
+    (a, b), (c, d) = (np.hsplit(rows, [size]) for rows in np.vsplit(jacobian, [size]))
     return Linear(a, b, c, d, states=plant.states, inputs=chosen, outputs=names)
 
 

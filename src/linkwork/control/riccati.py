@@ -1,5 +1,6 @@
 """Optimal gains for linear models: the linear quadratic regulator, and its dual, the Kalman filter."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -8,12 +9,17 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
+from linkwork.control.balancing import Mask, balance_system, blocks, fastest_rate, power_of_two, reached, rescaled
 from linkwork.control.linear import Linear
+from linkwork.control.reachability import Mode
 from linkwork.errors import InputError, LinkworkError, listing, not_negative, numbers, unknown
 from linkwork.model.system import Floats
 
 # A matrix, its diagonal, one number for all, or numbers by name.
 Weights: TypeAlias = ArrayLike | Mapping[str, float]
+
+# The largest residual of a solution that is accepted, as a share of the equation's terms.
+_RESIDUAL = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +81,13 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
         raise InputError("the model has no input to control it by.")
     q = weight_matrix("state_cost", state_cost, model.states, plain)
     r = weight_matrix("input_cost", input_cost, model.inputs, definite=True)
-    for mode in model.uncontrollable():
-        if model.growth(mode.pole) >= 0:
-            raise InputError(f"the plant cannot be stabilised: {mode} cannot be controlled by {listing(model.inputs)}.")
-    for mode in Linear(model.A, model.B, _root(q), states=model.states).unobservable():
-        if model.growth(mode.pole) == 0:
-            raise InputError(f"state_cost puts no weight on {mode}, which would never settle.", key="state_cost")
-    return _solved(model, q, r)
+    kept = ~_idle(model, model.B.any(axis=1), q.any(axis=1))
+    unmoved, unweighed = _obstacles(_part(model, kept), q[np.ix_(kept, kept)])
+    if unmoved:
+        raise InputError(f"the plant cannot be stabilised: {unmoved} cannot be controlled by {listing(model.inputs)}.")
+    if unweighed:
+        raise InputError(f"state_cost puts no weight on {unweighed}, which would never settle.", key="state_cost")
+    return _optimum(model, q, r, kept)
 
 
 def kalman(model: Linear, *, process_noise: Weights, measurement_noise: Weights) -> Optimum:
@@ -93,14 +99,15 @@ def kalman(model: Linear, *, process_noise: Weights, measurement_noise: Weights)
     pushes = dict(zip(_linear(model).inputs, model.B.T, strict=True))
     q = weight_matrix("process_noise", process_noise, model.states, pushes)
     r = weight_matrix("measurement_noise", measurement_noise, model.outputs, definite=True)
-    for mode in model.unobservable():
-        if model.growth(mode.pole) >= 0:
-            raise InputError(f"the state cannot be estimated: {mode} does not show in {listing(model.outputs)}.")
-    for mode in Linear(model.A, _root(q), states=model.states).uncontrollable():
-        if model.growth(mode.pole) == 0:
-            raise InputError(f"process_noise does not reach {mode}, so it would go uncorrected.", key="process_noise")
-    dual = _solved(Linear(model.A.T, model.C.T, period=model.period), q, r)
-    return replace(dual, gain=dual.gain.T)
+    dual = Linear(model.A.T, model.C.T, period=model.period, states=model.states)
+    kept = ~_idle(model, model.B.any(axis=1) | q.any(axis=1), model.C.any(axis=0))
+    unseen, unshaken = _obstacles(_part(dual, kept), q[np.ix_(kept, kept)])
+    if unseen:
+        raise InputError(f"the state cannot be estimated: {unseen} does not show in {listing(model.outputs)}.")
+    if unshaken:
+        raise InputError(f"process_noise does not reach {unshaken}, so it would go uncorrected.", key="process_noise")
+    found = _optimum(dual, q, r, kept)
+    return replace(found, gain=found.gain.T)
 
 
 def _linear(model: Linear) -> Linear:
@@ -109,22 +116,92 @@ def _linear(model: Linear) -> Linear:
     return model
 
 
-def _root(matrix: Floats) -> Floats:
-    """A symmetric matrix with the same null space and with all other directions weighed alike."""
-    scales = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1))
-    sizes, directions = np.linalg.eigh(matrix / np.outer(scales, scales))
-    basis = np.linalg.qr(directions[:, sizes > 1e-12] * scales[:, None])[0]
-    return basis @ basis.T
+def _part(model: Linear, kept: Mask) -> Linear:
+    states = np.compress(kept, model.states).tolist()
+    return Linear(model.A[np.ix_(kept, kept)], model.B[kept], period=model.period, states=states)
 
 
-def _solved(model: Linear, q: Floats, r: Floats) -> Optimum:
-    a, b = model.A, model.B
-    try:
-        p = (scipy.linalg.solve_discrete_are if model.period else scipy.linalg.solve_continuous_are)(a, b, q, r)
-        gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a) if model.period else np.linalg.solve(r, b.T @ p)
-        poles = np.sort_complex(np.linalg.eigvals(a - b @ gain))
-        if (model.growth(poles) <= 0).all():
-            return Optimum(gain, p, poles)
-    except (np.linalg.LinAlgError, ValueError):
-        pass
+def _growths(model: Linear) -> Floats:
+    """For each state, the fastest growth in its block of A."""
+    found = np.zeros(len(model.A))
+    for block in blocks(model.A):
+        part = _part(model, np.isin(np.arange(len(found)), block))
+        found[block] = part.growth(part.poles).max()
+    return found
+
+
+def _idle(model: Linear, pushed: Mask, watched: Mask) -> Mask:
+    """The states that nothing reaches and that lead to nothing that matters. They may rest, but must not grow."""
+    driven = reached(model.A, pushed)
+    return ~reached(model.A.T, driven | watched | (_growths(model) > 0))
+
+
+def _obstacles(model: Linear, q: Floats) -> tuple[Mode | None, Mode | None]:
+    """A mode that is not stable and cannot be moved, and one on the border of stability that costs nothing."""
+    unmoved = (mode for mode in model.uncontrollable() if model.growth(mode.pole) >= 0)
+    free = (mode for mode in replace(model, C=q).unobservable() if model.growth(mode.pole) == 0)
+    return next(unmoved, None), next(free, None)
+
+
+def _optimum(model: Linear, q: Floats, r: Floats, kept: Mask) -> Optimum:
+    """Only the `kept` states that lead to a cost or to an instability enter the equation. The others get no gain."""
+    kept = kept & reached(model.A.T, kept & (q.any(axis=1) | (_growths(model) >= 0)))
+    gain, p, both = np.zeros(model.B.T.shape), np.zeros(q.shape), np.ix_(kept, kept)
+    if kept.any():
+        gain[:, kept], p[both] = _solved(_part(model, kept), q[both], r)
+    return Optimum(gain, p, replace(model, A=model.A - model.B @ gain).poles)
+
+
+def _solved(model: Linear, q: Floats, r: Floats) -> tuple[Floats, Floats]:
+    """The gain and the solution. They are found in balanced units of the states, the inputs and time."""
+    whitening = np.linalg.inv(np.linalg.cholesky(r)).T
+    b, motion = model.B @ whitening, model.A - np.eye(len(q)) * bool(model.period)
+    rate = float(power_of_two(fastest_rate(np.block([[motion, b @ b.T], [q, motion.T]]))))
+    scales = balance_system(motion / rate, b / rate**0.5, np.sqrt(abs(np.diag(q)) / rate)[None], 1.0)
+    tick, squares = 1.0 if model.period else 1 / rate, np.outer(scales, scales)
+    balanced = Linear(rescaled(model.A, scales) * tick, b / scales[:, None] * tick**0.5, period=model.period)
+    gain, p = _checked(balanced, q * squares * tick)
+    return whitening @ gain / scales / tick**0.5, p / squares
+
+
+def _checked(model: Linear, q: Floats) -> tuple[Floats, Floats]:
+    """For R = I. SciPy's answer can be far off with no sign of it, so it only starts Newton's method.
+
+    That converges from any gain that stabilises, so the last start is the solution for a better conditioned cost.
+    """
+    solve = scipy.linalg.solve_discrete_are if model.period else scipy.linalg.solve_continuous_are
+    for cost, balanced in ((q, False), (q, True), (q + np.eye(len(q)), False)):
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The checks below judge the result.
+                start = solve(model.A, model.B, cost, np.eye(len(model.inputs)), balanced=balanced)
+                miss, gain, p = _refined(model, q, start)
+            if miss <= _RESIDUAL and replace(model, A=model.A - model.B @ gain).stable:
+                return gain, p
+        except (np.linalg.LinAlgError, ValueError):
+            continue
     raise LinkworkError("the Riccati equation is too ill-conditioned to solve. Bring the weights nearer to each other.")
+
+
+def _refined(model: Linear, q: Floats, p: Floats) -> tuple[float, Floats, Floats]:
+    """Newton's method (Kleinman; Hewer), until it gains no more. Returns the residual, the gain and the solution."""
+    a, b, unit = model.A, model.B, np.eye(len(q))
+    best = np.inf, b.T, p
+    for _ in range(60):
+        gain = np.linalg.solve(np.eye(b.shape[1]) + b.T @ p @ b, b.T @ p @ a) if model.period else b.T @ p
+        # A sampled model is written as its change over a period, lest p drown the other terms when that is short.
+        change = a - unit * bool(model.period) - b @ gain
+        residual, terms = (
+            f.T @ x + x @ f + f.T @ x @ f * bool(model.period) + k.T @ k + cost
+            for f, x, k, cost in ((change, p, gain, q), map(abs, (change, p, gain, q)))
+        )
+        sizes = np.sqrt(np.diag(terms) + 1e-6 * terms.max() + 1e-300)
+        miss = float(abs(residual / np.outer(sizes, sizes)).max())
+        if best[0] <= _RESIDUAL and not miss < best[0] / 2:
+            break
+        best = miss, gain, p
+        if model.period:
+            step = scipy.linalg.solve_discrete_lyapunov((unit + change).T, residual)
+        else:
+            step = scipy.linalg.solve_continuous_lyapunov(change.T, -residual)
+        p = p + (step + step.T) / 2
+    return best
