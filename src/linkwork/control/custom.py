@@ -83,7 +83,11 @@ class Custom(Controller):
         shapes = np.asarray(self.memory).shape, () if isinstance(self.measure, str) else (len(measured),)
         call = _Call(len(measured), len(cells), shapes, tuple(known)[:-3], _is_full(law, function))
         size = len(cells) + len(law.drives)
-        wrapped = UserFunction(function, call.arrange, tuple(values), len(measured), size, gather=call.gather)
+        own = (*(f"memory{n + 1}" for n in range(len(cells))), *call.params, "period", "target")
+        sources = ("t", *measured, *(f"{law.name}.{name}" for name in own))
+        wrapped = UserFunction(
+            function, call.arrange, tuple(values), len(measured), size, gather=call.gather, sources=sources
+        )
         readings = (law.plant.defaults.get(name, 0) for name in measured)
         point = [0, *readings, *starts, *(self.params or {}).values(), law.nominal_period, 0]
         results = trace(wrapped, np.array(point, dtype=float)).express(law.draft, values, breakpoints=False)

@@ -29,7 +29,7 @@ class _Derived(Controller):
     Args:
         track: the state or output to control, or one for each input. With fewer than the plant has freedoms, what
             the rest does is left to itself.
-        target: for each; by default its value at `about`. The slopes of a signal or a function are used too.
+        target: for each; by default its value at `about`. The derivatives of a signal, spline or function are used.
         bandwidth: how fast errors die away, in rad/s.
         about: where the plant is examined, and the values of the inputs that are not driven.
     """
@@ -53,8 +53,18 @@ class _Derived(Controller):
         errors = []
         for output, (target, key, unit) in zip(outputs, law.per_tracked(names, given), strict=True):
             level = model.probed(output)[0].item() if target is None else target
-            errors.append(output - law.followed(level, key, unit))
+            errors.append(output - _differentiable(law, level, key, unit))
         return ca.vertsplit(ca.densify(_as_read(law, model, self._derive(law, model, errors))))
+
+
+def _differentiable(law: Law, target: Target, key: str, unit: str) -> Expression:
+    known = len(law.draft.formulas)
+    value = law.followed(target, key, unit)
+    for formula in law.draft.formulas[known:]:
+        if formula.callback:
+            cure = f"Give a signal or one of SciPy's splines itself; or {formula.obstacle.cure}."
+            raise law.refuse(key, f"needs exact derivatives, but cannot be compiled: {formula.complaint}. {cure}")
+    return value
 
 
 def _as_read(law: Law, model: Nominal, expression: Expression) -> Expression:

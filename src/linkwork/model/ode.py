@@ -17,6 +17,7 @@ from linkwork.model.friction import Rub, add_sticking
 from linkwork.model.functions import Term, call, term
 from linkwork.model.system import Floats, System
 from linkwork.model.tracing.formula import warn_of_calls
+from linkwork.model.tracing.remaking import remakeable
 
 MAX_STATES = 10_000
 _MOST_NESTED_OUTPUTS = 30
@@ -24,6 +25,7 @@ _MOST_NESTED_OUTPUTS = 30
 Names = int | Sequence[str] | Mapping[str, float]
 
 
+@remakeable
 @interruptible()
 def ode(
     derivative: Callable[..., Any] | Mapping[str, Term],
@@ -67,6 +69,7 @@ def ode(
     return maker.finish(events, friction)
 
 
+@remakeable
 @interruptible()
 def second_order(
     acceleration: Callable[..., Any] | None = None,

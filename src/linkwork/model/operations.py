@@ -11,14 +11,44 @@ from linkwork.model import switches
 from linkwork.model.draft import Draft, Expression
 
 
+def _one(anchor: Expression) -> Expression:
+    """1, in a form that CasADi does not see through. It costs nothing, since `native/graph.py` does."""
+    return ca.logic_or(anchor, 1)
+
+
+def _opaque(value: Expression, anchor: Expression) -> Expression:
+    """The same value, hidden from CasADi's rewrites. `anchor` is any expression that is not a constant."""
+    return ca.logic_not(_one(anchor)) if value.is_zero() else ca.if_else(_one(anchor), value, 0)
+
+
+def _isnan(a: Expression) -> Expression:
+    return ca.SX(math.isnan(float(a))) if a.is_constant() else a != _opaque(a, a)
+
+
+def _passing_nan(extreme: Callable[..., Expression]) -> Callable[..., Expression]:
+    """NumPy's maximum and minimum pass a NaN on from either side, so a clip does not hide a broken equation."""
+    return lambda a, b: ca.if_else(_isnan(a), a, ca.if_else(_isnan(b), b, extreme(a, b)))
+
+
 def _remainder(a: Expression, b: Expression) -> Expression:
-    """Python's %, which takes the sign of the divisor."""
+    """Python's %, which takes the sign of the divisor, even where it is zero."""
+    rest = ca.sign(b) * ca.fmod(a, b) + _opaque(ca.SX(0), a)
+    return ca.sign(b) * ca.if_else(rest < 0, rest + ca.fabs(b), rest)
+
+
+def _floor_divide(a: Expression, b: Expression) -> Expression:
     rest = ca.fmod(a, b)
-    return ca.if_else(rest * ca.sign(b) < 0, rest + b, rest)
+    whole = ca.floor((a - rest) / b - (rest * ca.sign(b) < 0) + 0.5)
+    return ca.if_else(b, ca.copysign(whole, a / b), a / b)
+
+
+def _rint(a: Expression) -> Expression:
+    return ca.if_else(ca.fabs(a) == ca.inf, a, ca.copysign(a - ca.remainder(a, 1), a))
 
 
 def _logaddexp(a: Expression, b: Expression) -> Expression:
-    return ca.fmax(a, b) + ca.log1p(ca.exp(-ca.fabs(a - b)))
+    gap = ca.if_else(a == b, 0, ca.fabs(a - b))  # Two infinities have no difference.
+    return ca.fmax(a, b) + ca.log1p(ca.exp(-gap))
 
 
 _OPERATIONS: dict[str, Callable[..., Expression]] = {
@@ -29,7 +59,7 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     "negative": operator.neg,
     "power": operator.pow,
     "remainder": _remainder,
-    "floor_divide": lambda a, b: ca.floor((a - _remainder(a, b)) / b + 0.5),
+    "floor_divide": _floor_divide,
     "square": lambda a: a * a,
     "reciprocal": lambda a: 1 / a,
     "cbrt": lambda a: ca.sign(a) * ca.fabs(a) ** (1 / 3),
@@ -40,11 +70,12 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     "radians": lambda a: a * (math.pi / 180),
     "degrees": lambda a: a * (180 / math.pi),
     "trunc": lambda a: ca.sign(a) * ca.floor(ca.fabs(a)),
-    "rint": lambda a: a - ca.remainder(a, 1),
+    "rint": _rint,
     "absolute": ca.fabs,
-    # NumPy's maximum passes a NaN on from either side, so that a broken equation is not hidden by a clip.
-    "maximum": lambda a, b: ca.if_else(b != b, b, ca.fmax(a, b)),
-    "minimum": lambda a, b: ca.if_else(b != b, b, ca.fmin(a, b)),
+    "sign": lambda a: ca.if_else(a, ca.sign(a), 0),
+    "maximum": _passing_nan(ca.fmax),
+    "minimum": _passing_nan(ca.fmin),
+    "isnan": _isnan,
     "less": operator.lt,
     "less_equal": operator.le,
     "equal": operator.eq,
@@ -54,12 +85,15 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     "logical_not": ca.logic_not,
     "where": ca.if_else,
     **{name: getattr(ca, name) for name in ("sqrt", "exp", "expm1", "log", "log1p", "hypot", "erf", "fmod")},
-    **{name: getattr(ca, name) for name in ("sign", "copysign", "floor", "ceil")},
+    **{name: getattr(ca, name) for name in ("copysign", "floor", "ceil")},
     **{name: getattr(ca, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{f"arc{name}": getattr(ca, f"a{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }
 
 NAMES = frozenset(_OPERATIONS)
+COMPARISONS = frozenset(["less", "less_equal", "equal", "not_equal"])
+# Those that CasADi may cancel against their operands.
+_CANCELLING = COMPARISONS | {"add", "subtract", "multiply", "divide", "reciprocal", "power", "square", "log", "log1p"}
 
 # Other names for the same things, in NumPy and in math.
 SYNONYMS = {
@@ -79,5 +113,32 @@ SYNONYMS = {
 def apply(draft: Draft | None, name: str, *arguments: Any) -> Expression:
     """With a draft, the solver is told where the operation jumps or has a corner."""
     operands = [ca.SX(argument) for argument in arguments]
-    plain = _OPERATIONS[name](*operands)
+    plain = _exact(name, operands)
     return plain if draft is None else switches.located(draft, name, operands, plain)
+
+
+def _exact(name: str, operands: list[Expression]) -> Expression:
+    """CasADi rewrites x - x, x != x, sqrt(x)^2 and their like as in algebra, which is wrong for NaN and infinity."""
+    operation = _OPERATIONS[name]
+    simplified = operation(*operands)
+    if name not in _CANCELLING or not _has_cancelled(simplified, operands):
+        return simplified
+    anchor = next((each for each in operands if not each.is_constant()), None)
+    if anchor is None:
+        return ca.SX(float(operation(*map(ca.DM, operands))))
+    # The two are hidden to different depths, or they would be equal again.
+    first, *others = (_opaque(each, anchor) for each in operands)
+    exact = operation(_opaque(first, anchor), *others)
+    if name in COMPARISONS or simplified.is_constant():
+        return exact
+    return ca.if_else(exact == simplified, simplified, exact)  # Unlike the long way round, it has a slope at zero.
+
+
+def _has_cancelled(result: Expression, operands: list[Expression]) -> bool:
+    """Whether the result is a constant, or a part of an operand."""
+    if result.is_constant():
+        return True
+    key = result.element_hash()
+    if any(each.element_hash() == key for each in operands):
+        return False
+    return any(each.dep(index).element_hash() == key for each in operands for index in range(each.n_dep()))

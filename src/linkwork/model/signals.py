@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import zlib
 from collections.abc import Callable, Mapping
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, finite, not_negative, numbers, positive
-from linkwork.model import foreign, timing
+from linkwork.model import foreign, splines, timing
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import Rule
 from linkwork.model.tracing.formula import trace
@@ -138,7 +139,7 @@ def table(times: ArrayLike, values: ArrayLike, *, hold: bool = False, scale: flo
         raise InputError(f"times must not go back, but {t[1:][back][0]:g} follows {t[:-1][back][0]:g}.", key="times")
     slopes = np.divide(np.diff(y), np.diff(t), out=np.zeros(len(t) - 1), where=(np.diff(t) > 0) & (not hold))
     # One row for each piece, from the one before the table to the one after: its start, origin, value and slope.
-    pieces = [[-math.inf, *t, math.inf], [t[0], *t, 0], [y[0], *y, 0], [0, *slopes, 0, 0]]
+    pieces = [[-math.inf, *t], [t[0], *t], [y[0], *y], [0, *slopes, 0]]
     return _signal(_table, np.column_stack(pieces), scale=scale)
 
 
@@ -193,8 +194,11 @@ KINDS: dict[str, Callable[..., Signal]] = {
 
 
 def as_signal(given: Signal | Callable[[float], float]) -> Signal:
-    """A plain function of time is traced."""
-    return given if isinstance(given, Signal) else _signal(_function, given)
+    """One of SciPy's piecewise polynomials is read, and any other function of time is traced."""
+    if isinstance(given, Signal):
+        return given
+    spline = splines.as_spline(given)
+    return _signal(_function, given) if spline is None else _signal(splines.express, spline)
 
 
 def _constant(draft: Draft, stem: str, size: Expression) -> Expression:
@@ -231,15 +235,8 @@ def _chirp(
 
 
 def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expression:
-    first = draft.array(pieces.ravel())
-    last = draft.constant(len(pieces) - 2)
-    piece = ca.SX(0)
-    for bit in reversed(range(len(pieces).bit_length())):  # A binary search.
-        trial = ca.fmin(piece + 2**bit, last)
-        piece = ca.if_else(draft.is_past(foreign.read(first + 4 * trial)), trial, piece)
-    start, origin, value, slope, end = (foreign.read(first + 4 * piece + column) for column in range(5))
-    draft.breakpoints += [start, end]
-    return scale * (draft.held(value) + draft.held(slope) * (draft.t - draft.held(origin)))
+    origin, value, slope = splines.present_piece(draft, pieces)
+    return scale * (value + slope * (draft.t - origin))
 
 
 def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: Expression) -> Expression:
@@ -267,4 +264,12 @@ def _gusts(
 
 
 def _function(draft: Draft, stem: str, function: Callable[[float], float]) -> Expression:
+    try:
+        (signature := inspect.signature(function)).bind(0.0)
+    except ValueError:
+        pass  # Some built-in functions do not tell.
+    except TypeError:
+        name = getattr(function, "__name__", "the function")
+        cure = "For one that depends on the state, use control.Custom, or put it in the equations."
+        raise InputError(f"{stem}: {name} takes {signature}, but must take (t) alone. {cure}", key=stem) from None
     return trace(UserFunction(function, tuple, ("t",), 0, 1), np.zeros(1)).express(draft)[0]

@@ -20,6 +20,9 @@ class Node(NamedTuple):
     detail: Any = None
 
 
+_ONE = Node("const", detail=1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes in an order in which they can be computed, and the node behind each element of each result."""
@@ -81,10 +84,20 @@ def read(function: ca.Function) -> Graph:
                 held[target] = len(nodes)
                 nodes.append(Node("element", (call,), element))
             continue
+        elif op == "if_else_zero" and nodes[held[sources[0]]] == _ONE:
+            held[targets[0]] = held[sources[1]]
+            continue
         else:
-            nodes.append(Node(op, tuple(held[source] for source in sources)))
+            nodes.append(_folded(Node(op, tuple(held[source] for source in sources)), nodes))
         held[targets[0]] = len(nodes) - 1
     return _with_selects(Graph(nodes, results))
+
+
+def _folded(node: Node, nodes: list[Node]) -> Node:
+    """Logic whose result is certain, which is how users' equations are hidden from CasADi's inexact rewrites."""
+    if node.op in ("or", "not") and any(nodes[arg] == _ONE for arg in node.args):
+        return Node("const", detail=float(node.op == "or"))
+    return node
 
 
 def _with_selects(graph: Graph) -> Graph:

@@ -23,10 +23,11 @@ _HASTY = 3000
 class RowWise:
     """A compiled function with one result."""
 
-    def __init__(self, function: ca.Function) -> None:
+    def __init__(self, function: ca.Function, *, hasty: bool = False) -> None:
+        """`hasty` is for a few rows: it compiles soonest, one row at a time, with the same results."""
         routine = Routine(graph.read(function))
         calls_python = any(node.op == "call" and node.detail[0] == "python" for node in routine.graph.nodes)
-        code = Builder(Module(1 if calls_python else forced_width() or host().lanes))
+        code = Builder(Module(1 if calls_python or hasty else forced_width() or host().lanes))
         arguments = [Rows(code, function.numel_in(index), scratch=True) for index in range(function.n_in())]
         result = Rows(code, function.numel_out(0), scratch=True)
         self._first, self._stop = Slot(code), Slot(code)
@@ -42,7 +43,7 @@ class RowWise:
             for index in code.loop(len(result)):
                 Buffer(code, "result")[start + index] = result[index]
             row.set(row.value + code.width)
-        self._kernel = Kernel(code, hasty=routine.size > _HASTY)
+        self._kernel = Kernel(code, hasty=hasty or routine.size > _HASTY)
         self._columns = len(result)
         self._rows_per_call = max(1, _WORK_PER_CALL // (routine.size + 10 * len(result) + 100))
 

@@ -1,7 +1,7 @@
 """`simulate` and `ensemble`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -13,7 +13,10 @@ from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.stability import Strain
 from linkwork.solve.starting import check_start
+
+_Result = TypeVar("_Result", Run, Runs)
 
 
 def simulate(
@@ -55,11 +58,15 @@ def simulate(
 
     A run that breaks down is returned with what it had, its `outcome` and its `message`, after a warning.
     """
-    system, named = prepared(system, params, inputs, events)
-    settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
-    job = single_job(system, settings, x0, named)
-    check_start(system, settings.t0, job.first_state(), job.values)
-    run = solve_one(job, progress)
+
+    def solve(system: System) -> Run:
+        system, named = prepared(system, params, inputs, events)
+        settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
+        job = single_job(system, settings, x0, named)
+        check_start(system, settings.t0, job.first_state(), job.values)
+        return solve_one(job, progress)
+
+    run = _verified(solve, system)
     if run.outcome > Outcome.STOPPED or run._strain:
         warn(run.message)
     return run
@@ -97,11 +104,19 @@ def ensemble(
 
     The other arguments are those of `simulate`. One warning tells of any members that broke down.
     """
-    system, named = prepared(system, params, inputs, events)
-    settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
-    job = ensemble_job(system, settings, starts, named)
-    runs, strains = solve_all(job, thread_count(threads), progress, client)
-    failed = broke_down(runs.outcome)
+    strains: dict[int, Strain] = {}
+
+    def solve(system: System) -> Runs:
+        nonlocal strains
+        system, named = prepared(system, params, inputs, events)
+        settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
+        runs, strains = solve_all(
+            ensemble_job(system, settings, starts, named), thread_count(threads), progress, client
+        )
+        return runs
+
+    runs = _verified(solve, system)
+    job, failed = runs._job, broke_down(runs.outcome)
     if failed.any():
         first = int(failed.argmax())
         outcome, final = Outcome(runs.outcome[first]), runs._record.final[first]
@@ -111,3 +126,12 @@ def ensemble(
         first = min(strains)
         warn(f"member {first}: {advice(job, strains[first])}")
     return runs
+
+
+def _verified(solve: Callable[[System], _Result], system: System) -> _Result:
+    result = solve(system)
+    if not result.system.formulas:  # Then the tracer need not even be loaded.
+        return result
+    from linkwork.solve.verifying import verified
+
+    return verified(system, result, solve)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -23,6 +24,7 @@ from linkwork.solve.requests import single_job
 from linkwork.solve.results import Run, solve_one
 from linkwork.solve.settings import Settings, spare_steps
 from linkwork.solve.tableaux import TABLEAUX
+from linkwork.solve.verifying import corrected
 
 _METHODS = {"RK23": "rk23", "RK45": "rk45", "DOP853": "dop853", "rk45": "rk45", "dop853": "dop853", "stiff": "stiff"}
 _OPTIONS = {"rtol", "atol", "max_step", "first_step", "max_steps"}
@@ -50,27 +52,6 @@ class OdeResult(dict[str, Any]):
             return "\n".join(f"{name:>9}: " + str(value).replace("\n", "\n" + " " * 11) for name, value in self.items())
 
 
-class OdeSolution:
-    """The solution at any time: (states,) for one, and (states, times) for several. It extrapolates at the ends."""
-
-    def __init__(self, pieces: Floats, t_end: float, states: int) -> None:
-        self._starts, self._steps = pieces[:, 0], pieces[:, 1]
-        self._terms = pieces[:, 2:].reshape(len(pieces), -1, states)
-        self.ts, self.n_segments = np.append(self._starts, t_end), len(pieces)
-        self.t_min = self.ts.min()
-        self.t_max = self.ts.max()
-        self.ascending = bool(self._steps[0] > 0)
-
-    def __call__(self, t: ArrayLike) -> Floats:
-        t, way = np.asarray(t, dtype=float), 1 if self.ascending else -1
-        piece = np.maximum(np.searchsorted(self._starts * way, t * way) - 1, 0)
-        s = ((t - self._starts[piece]) / self._steps[piece])[..., None]
-        value = self._terms[piece, -1]
-        for power in reversed(range(self._terms.shape[1] - 1)):
-            value = value * s + self._terms[piece, power]
-        return np.moveaxis(value, -1, 0)
-
-
 def solve_ivp(
     fun: Callable[..., Any],
     t_span: Sequence[float],
@@ -91,16 +72,18 @@ def solve_ivp(
     try:
         start, settings = _native_request(t_span, y0, method, t_eval, options)
         _require(isinstance(args, Iterable | None), "args must be a tuple")
-        watched, extras = as_events(events), tuple(() if args is None else args)
-        formulas = _traced(fun, watched, start, settings, extras, vectorized)
-        run = _solve(_system(formulas, watched, len(start)), start, settings, options.get("max_steps"), dense_output)
+        watched, extras = _events(events), tuple(() if args is None else args)
+        solve = functools.partial(_solve, watched, start, settings, options.get("max_steps"), dense_output)
+        run = solve(_traced(fun, watched, start, settings, extras, vectorized))
+        if formulas := corrected(run):
+            run = solve(formulas)
     except (_NotNative, StateChanged) as reason:
         if method == "stiff":
             raise InputError(f'method="stiff" cannot take this call: {reason}. SciPy\'s "Radau" may.') from None
         if isinstance(reason, StateChanged):
             warn(f"{reason}, which under SciPy changes the solution, so SciPy solves it. To have it compiled, copy y.")
     else:
-        warn_of_calls(formulas)
+        warn_of_calls(run.system.formulas)
         if run.outcome.failed or run._strain:
             warn(run.message)
         return _result(run, events is not None)
@@ -110,11 +93,17 @@ def solve_ivp(
     return scipys(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
 
 
-def _solve(system: System, start: Floats, settings: Settings, limit: int | None, dense_output: bool) -> Run:
+def _solve(
+    events: list[Event], start: Floats, settings: Settings, limit: int | None, dense: bool, formulas: list[Formula]
+) -> Run:
+    if any(formula.callback for formula in formulas):
+        # One that is called may change what another reads, so none may keep the numbers that it saw.
+        formulas = [formula.called() for formula in formulas]
+    system = _system(formulas, events, len(start))
     span = abs(settings.until - settings.t0)
     certain = math.ceil(min(span / settings.max_step, 1e12)) if settings.max_step < math.inf else 0
     limit = certain + spare_steps(system) if limit is None else count("max_steps", limit)
-    return solve_one(single_job(system, replace(settings, max_steps=limit), start, {}), pieces=bool(dense_output))
+    return solve_one(single_job(system, replace(settings, max_steps=limit), start, {}), pieces=bool(dense))
 
 
 class _NotNative(Exception):
@@ -154,6 +143,15 @@ def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dic
     return start.astype(float), settings
 
 
+def _events(given: Any) -> list[Event]:
+    try:
+        return as_events(given)
+    except InputError as error:
+        if error.key == "stop":  # A function's `terminal`.
+            raise _NotNative(error) from None
+        raise
+
+
 def _as_row(flat: Any) -> tuple[Any, Any]:
     return flat[0], flat[1:]
 
@@ -175,9 +173,6 @@ def _traced(
         functions.append(UserFunction(event.when, _as_row, names, size, 1, extras, watched=True))
     formulas = [trace(function, point, span) for function in functions]
     _require(settings.method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
-    if any(formula.callback for formula in formulas):
-        # One that is called may change what another reads, so none may keep the numbers that it saw.
-        return [formula.called(function) for formula, function in zip(formulas, functions, strict=True)]
     return formulas
 
 
@@ -203,6 +198,14 @@ def _system(formulas: list[Formula], events: list[Event], size: int) -> System:
     return replace(template, constants=constants, formulas=tuple(formulas))
 
 
+def _dense(run: Run) -> Callable[[ArrayLike], Floats] | None:
+    if run._pieces is None or not len(run._pieces):
+        return None
+    from linkwork.solve.dense import OdeSolution
+
+    return OdeSolution(run._pieces, run.t_end, run.final)
+
+
 def _result(run: Run, watched: bool) -> OdeResult:
     settings, attempts, pieces = run._job.settings, run.steps + run.rejected, run._pieces
     t, y = run.t, run.x
@@ -216,7 +219,7 @@ def _result(run: Run, watched: bool) -> OdeResult:
         status=-1 if run.outcome.failed else int(run.outcome == Outcome.STOPPED),
         t=np.array(t),
         y=np.array(y).T,
-        sol=OdeSolution(pieces, run.t_end, len(run.final)) if pieces is not None and len(pieces) else None,
+        sol=_dense(run),
         t_events=[log.t for log in logs] if watched else None,
         y_events=[log.x if len(log.t) else np.empty(0) for log in logs] if watched else None,
         nfev=1 + (settings.first_step is None) + attempts * (tableau.last if tableau else 9) + run.steps * extra_stages,

@@ -1,7 +1,8 @@
 """A user's function, and all that it reaches, as it must look to be traced.
 
 Functions are copied, with stand-ins bound in their globals and cells; no real module is ever patched. Whatever they
-can reach is made read-only, so a function that keeps state is found out before it has changed anything.
+can reach is made read-only or copied, so a function that keeps state is found out before it has changed anything.
+That holds for Python code wherever it is installed. Only what `trusted` lists runs as it is.
 """
 
 from __future__ import annotations
@@ -16,72 +17,185 @@ import functools
 import inspect
 import io
 import itertools
+import numbers
+import pickle
 import random
 import sys
-from collections.abc import Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, MethodWrapperType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
+from linkwork.model.tracing import trusted
 from linkwork.model.tracing.stand_ins import REPLACEMENTS, from_numpy
 from linkwork.model.tracing.tape import Traced, Untraceable, is_library
 
 _STATEFUL = ("keeps state of its own", "make that a state of the system, or compute it from the result")
 _RANDOM = ("draws random numbers", "give them as a noise signal")
 _PLAIN = frozenset([float, int, bool, str, type(None), np.float64, Traced])
-_OPEN_MODULES = ("math", "numpy", "numpy.linalg")
+_IMMUTABLE = (numbers.Number, str, bytes, range, slice, frozenset, np.generic, np.dtype, enum.Enum, CodeType)
 _NUMPY_FUNCTION = type(np.where)
-_MADE = contextvars.ContextVar[dict[int, tuple[Any, Any]]]("guards")
+_CACHED_FUNCTION = type(functools.cache(len))
 _LARGEST_SPARSE = 4_000_000
+_HEAP_TYPE = 1 << 9  # The flag of a class that is not built into an extension.
+
+
+@dataclass
+class _Guards:
+    """Those of one trace."""
+
+    # By the id of each object: the object, so that its id is not used again, and its stand-in.
+    stand_ins: dict[int, tuple[object, object]] = field(default_factory=dict)
+    # The copies of libraries' objects, each with its pickle as it was handed over.
+    copies: list[tuple[object, bytes]] = field(default_factory=list)
+    # The guarded version of each class that the function makes objects of.
+    classes: dict[type, type] = field(default_factory=dict)
+
+
+_GUARDS = contextvars.ContextVar[_Guards]("guards")
 
 
 def guarded(value: Any) -> Any:
     """Within one `fresh_guards` block an object has one stand-in, so that `is` still tells objects apart."""
-    if type(value) in _PLAIN or isinstance(value, np.ufunc):
+    if type(value) in _PLAIN:
         return value
-    made = _MADE.get()
+    made = _GUARDS.get().stand_ins
     if id(value) not in made:
-        made[id(value)] = value, _stand_in(value)  # The value is kept, so that its id is not used again.
+        made[id(value)] = value, _stand_in(value)
     return made[id(value)][1]
 
 
 @contextlib.contextmanager
 def fresh_guards() -> Iterator[None]:
-    token = _MADE.set({})
+    token = _GUARDS.set(guards := _Guards())
     try:
         yield
     finally:
-        _MADE.reset(token)
+        _GUARDS.reset(token)
+    for copy, before in guards.copies:
+        if _pickled(copy) != before:
+            raise Untraceable(f"changes a {type(copy).__name__}", _STATEFUL[1])
 
 
 def _stand_in(value: Any) -> Any:
+    kind = type(value)
     if id(value) in REPLACEMENTS:
         return REPLACEMENTS[id(value)]
-    if isinstance(value, _NUMPY_FUNCTION):
+    if kind is _Guard or kind in _GUARDS.get().classes.values():
+        return value
+    if kind is np.ufunc:  # One made by np.frompyfunc takes objects only, and hides a Python function.
+        return value if value.ntypes > 1 or "O" not in value.types[0] else _unknown(value)
+    if kind is _NUMPY_FUNCTION and trusted.is_pure(value.__module__, value.__name__):
         return from_numpy(value)
+    if isinstance(value, ModuleType):
+        return _Refusal(trouble) if (trouble := _trouble(value)) else _Guard(value)
+    if (container := _container(value)) is not None:
+        return container
+    if trouble := _trouble(value) or _trouble(getattr(value, "__self__", None) if inspect.isroutine(value) else None):
+        return _Refusal(trouble)
+    if (function := _callable(value)) is not None:
+        return function
+    if isinstance(value, _IMMUTABLE) or kind is object or value is Ellipsis or value is NotImplemented:
+        return value
+    return _private_copy(value) if trusted.holds_data(kind) else _Guard(value)
+
+
+def _container(value: Any) -> Any:
+    """A read-only version, or None if it is no container."""
+    kind = type(value)
     if isinstance(value, np.ndarray):
-        view = value.view()
+        view = np.frompyfunc(guarded, 1, 1)(value) if value.dtype == object and value.ndim else value.view()
         view.flags.writeable = False
         return view
-    sparse = type(value).__module__.startswith("scipy.sparse")
-    if sparse and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE:
+    if kind.__module__.startswith("scipy.sparse") and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE:
         return guarded(value.toarray())
     if isinstance(value, set):
         return _FrozenSet(value)
+    if kind is dict:
+        return _frozen(value)
+    if kind in (list, tuple):
+        return (_FrozenList if kind is list else tuple)(map(guarded, value))
+    if isinstance(value, tuple) and hasattr(kind, "_fields"):
+        return tuple.__new__(_guarded_class(kind), map(guarded, value))
+    return None
+
+
+def _frozen(entries: dict[Any, Any]) -> _FrozenDict:
+    return _FrozenDict({key: guarded(each) for key, each in entries.items()})
+
+
+def _callable(value: Any) -> Any:
+    """The stand-in of a function, method or class, or None if it is something else."""
     if isinstance(value, functools.partial):
         return functools.partial(guarded(value.func), *guarded(value.args), **guarded(value.keywords))
-    if type(value) is dict:
-        return _FrozenDict({key: guarded(each) for key, each in value.items()})
-    if isinstance(value, dict):
-        return _Guard(value)
-    if type(value) in (list, tuple):
-        return (_FrozenList if type(value) is list else tuple)(map(guarded, value))
-    if trouble := _trouble(value) or _trouble(getattr(value, "__self__", None)):
-        return _Refusal(trouble)
-    if isinstance(value, MethodType) and _is_users(value.__func__):
+    if isinstance(value, np.vectorize):
+        return np.vectorize(guarded(value.pyfunc), value.otypes, excluded=value.excluded, signature=value.signature)
+    if isinstance(value, _CACHED_FUNCTION):
+        return lambda *args, **options: guarded(value(*args, **options))  # A traced value cannot be a key.
+    if isinstance(value, MethodType):
         return functools.partial(guarded(value.__func__), guarded(value.__self__))
-    return _Guard(value) if _is_users(value) else value
+    owner = getattr(value, "__self__", None) if isinstance(value, BuiltinFunctionType | MethodWrapperType) else None
+    if owner is not None and not isinstance(owner, ModuleType):
+        stand_in = _frozen(owner) if isinstance(owner, dict) else guarded(owner)
+        return _unknown(value) if type(stand_in) is _Guard else getattr(stand_in, value.__name__)
+    if not isinstance(value, type) and not inspect.isroutine(value):
+        return None
+    is_python = isinstance(value, FunctionType)
+    module = value.__globals__.get("__name__") if is_python else getattr(value, "__module__", None)
+    if trusted.is_pure(module or "", getattr(value, "__name__", "")):
+        return value
+    if isinstance(value, type) and issubclass(value, enum.Enum | BaseException):
+        return value
+    return _Guard(value) if is_python or isinstance(value, type) else _unknown(value)
+
+
+def _unknown(function: object) -> _Refusal:
+    name = getattr(function, "__name__", type(function).__name__)
+    return _Refusal((f"calls {name}, which may do more than compute", "move that out of the function"))
+
+
+def _pickled(value: object) -> bytes | None:
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except Exception:
+        return None
+
+
+def _private_copy(value: object) -> object:
+    """A frame or a spline works as it is, by code that cannot be guarded. So a change to it is found afterwards."""
+    if (original := _pickled(value)) is None:
+        return _Guard(value)
+    copy = pickle.loads(original)
+    _GUARDS.get().copies.append((copy, _pickled(copy) or b""))
+    return copy
+
+
+def _guarded_class(kind: type) -> type:
+    """A subclass with guarded methods. Its objects are the function's own, to do with as it likes."""
+    classes = _GUARDS.get().classes
+    if kind not in classes:
+        own = [base for base in reversed(kind.__mro__) if not trusted.is_pure(base.__module__, base.__name__)]
+        members = {name: member for base in own for name, member in vars(base).items()}
+        if "__init_subclass__" in members or trusted.holds_data(kind) or not kind.__flags__ & _HEAP_TYPE:
+            _unknown(kind)()
+        namespace = {name: each for name, member in members.items() if (each := _member(name, member)) is not None}
+        classes[kind] = type(kind)(kind.__name__, (kind,), namespace | {"__slots__": ()})  # type: ignore[misc]
+    return classes[kind]
+
+
+def _member(name: str, member: Any) -> object:
+    """What stands for a class's member in its guarded subclass, or None if it may be inherited."""
+    if isinstance(member, FunctionType):
+        return lambda *args, **options: guarded(member)(*args, **options)
+    if isinstance(member, staticmethod | classmethod):
+        return type(member)(_member(name, member.__func__))  # type: ignore[arg-type]
+    if isinstance(member, property):
+        return property(*(each and _member(name, each) for each in (member.fget, member.fset)))  # type: ignore[arg-type]
+    if isinstance(member, functools.cached_property):
+        return functools.cached_property(_member(name, member.func))  # type: ignore[arg-type]
+    return None if name.startswith(("__", "_abc_")) or hasattr(member, "__get__") else guarded(member)
 
 
 def _trouble(value: Any) -> tuple[str, str] | None:
@@ -92,31 +206,17 @@ def _trouble(value: Any) -> tuple[str, str] | None:
     return _STATEFUL if isinstance(value, collections.deque | io.IOBase | Iterator | list) else None
 
 
-def _is_users(value: Any) -> bool:
-    if isinstance(value, FunctionType):
-        return not is_library(value.__code__.co_filename)
-    kind = value if isinstance(value, type) else type(value)
-    if issubclass(kind, tuple | enum.Enum | BaseException):
-        return False
-    module = value if isinstance(value, ModuleType) else sys.modules.get(kind.__module__)
-    name = getattr(module, "__name__", "")
-    if name in _OPEN_MODULES:
-        return module is value
-    if type(value).__name__ == "SimpleNamespace":
-        return True
-    return name not in sys.builtin_module_names and not is_library(getattr(module, "__file__", None) or "")
-
-
 def _keeps_state(*_: Any, **__: Any) -> NoReturn:
     raise Untraceable(*_STATEFUL)
 
 
 class _FrozenList(list[Any]):
-    append = extend = insert = pop = remove = clear = sort = __setitem__ = __delitem__ = __iadd__ = _keeps_state
+    append = extend = insert = pop = remove = clear = sort = reverse = _keeps_state
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _keeps_state
 
 
 class _FrozenDict(dict[Any, Any]):
-    update = setdefault = pop = popitem = clear = __setitem__ = __delitem__ = _keeps_state
+    update = setdefault = pop = popitem = clear = __setitem__ = __delitem__ = __ior__ = _keeps_state
 
 
 class _FrozenSet(frozenset[Any]):
@@ -136,7 +236,7 @@ class _Refusal:
 
 
 class _Guard:
-    """A user's function, object or module, or math or NumPy. What is read from it is guarded in turn."""
+    """A function, class, object or module. What is read from it is guarded in turn."""
 
     __slots__ = ("_copy", "_real")
 
@@ -144,7 +244,7 @@ class _Guard:
         object.__setattr__(self, "_real", real)
         object.__setattr__(self, "_copy", None)
 
-    __setattr__ = __delattr__ = __setitem__ = _keeps_state
+    __setattr__ = __delattr__ = __setitem__ = __delitem__ = _keeps_state
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # For isinstance and super.
@@ -167,7 +267,13 @@ class _Guard:
         return isinstance(value, self._real)
 
     def __getitem__(self, key: Any) -> Any:
+        method = getattr(type(self._real), "__getitem__", None)
+        if isinstance(method, FunctionType) and not is_library(method.__code__.co_filename):
+            return guarded(method)(self, key)
         return guarded(self._real[key])
+
+    def __contains__(self, key: object) -> bool:
+        return (key._real if type(key) is _Guard else key) in self._real
 
     def __iter__(self) -> Iterator[Any]:
         return map(guarded, self._real)
@@ -180,7 +286,7 @@ class _Guard:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if isinstance(self._real, type):
-            return self._real(*args, **options)  # A new object is the function's own, to do with as it likes.
+            return _guarded_class(self._real)(*args, **options)
         if self._copy is None:
             copy = _copied(self._real) if isinstance(self._real, FunctionType) else guarded(self._real.__call__)
             object.__setattr__(self, "_copy", copy)
@@ -212,7 +318,9 @@ def _survey(code: CodeType) -> tuple[frozenset[str], dict[str, int]]:
     for step in dis.get_instructions(code):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             reads.add(step.argval)
-        elif step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and step.argval in code.co_freevars):
+        elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") or (
+            step.opname == "STORE_DEREF" and step.argval in code.co_freevars
+        ):
             writes[step.argval] = (step.positions and step.positions.lineno) or code.co_firstlineno
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
@@ -226,18 +334,42 @@ def _import(*args: Any) -> Any:
     return guarded(builtins.__import__(*args))
 
 
-_BUILTINS = {name: REPLACEMENTS.get(id(value), value) for name, value in vars(builtins).items()} | {
-    "__import__": _import
-}
+class _Super:
+    """super, whose methods are guarded too."""
+
+    def __init__(self, *args: Any) -> None:
+        if not args:
+            frame = sys._getframe(1)
+            args = frame.f_locals["__class__"], frame.f_locals[frame.f_code.co_varnames[0]]
+        kind, instance = args
+        self._parts = (kind._real if type(kind) is _Guard else kind), instance
+
+    def __getattribute__(self, name: str) -> Any:
+        kind, instance = object.__getattribute__(self, "_parts")
+        real = instance._real if type(instance) is _Guard else instance
+        found = getattr(super(kind, real), name)
+        if isinstance(found, MethodType) and found.__self__ is real:
+            return functools.partial(guarded(found.__func__), instance)
+        return guarded(found) if type(instance) is _Guard else found
+
+
+_BUILTINS: dict[str, Callable[..., object]] = {
+    name: REPLACEMENTS.get(id(value), value) if trusted.is_pure("builtins", name) else _unknown(value)
+    for name, value in vars(builtins).items()
+} | {"__import__": _import, "super": _Super}
 
 
 def _copied(function: FunctionType) -> FunctionType:
     code, scope = function.__code__, function.__globals__
     reads, writes = _survey(code)
+    handler = _handler_line(code)
+    if (writes or handler) and is_library(code.co_filename):
+        _unknown(function)()
     if writes:
         raise Untraceable(*_STATEFUL, line=f"{code.co_filename}, line {min(writes.values())}")
-    if line := _handler_line(code):
-        raise Untraceable("catches exceptions", "test for the case with np.where", f"{code.co_filename}, line {line}")
+    if handler:
+        line = f"{code.co_filename}, line {handler}"
+        raise Untraceable("catches exceptions", "test for the case with np.where", line)
     names = {name: guarded(scope[name]) for name in reads if name in scope}
     names |= {"__builtins__": _BUILTINS, "__name__": scope.get("__name__")}
     closure = zip(code.co_freevars, function.__closure__ or (), strict=True)

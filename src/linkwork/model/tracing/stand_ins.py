@@ -1,6 +1,7 @@
 """What a traced function sees in place of math, NumPy's constructors, float, min and max."""
 
 import builtins
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from linkwork.model import operations
-from linkwork.model.tracing.arrays import TracedArray, choose, holds_traced, scalar, wrap
-from linkwork.model.tracing.tape import Traced
+from linkwork.model.tracing.arrays import DTYPES, TracedArray, cast, choose, holds_traced, of_kind, scalar, wrap
+from linkwork.model.tracing.tape import Kind, Traced
 
 
 class _FloatType(type):
@@ -26,7 +27,7 @@ class _Float(metaclass=_FloatType):
     def __new__(cls, value: Any = 0.0) -> Any:
         if isinstance(value, TracedArray):
             value = value.item()
-        return value if type(value) is Traced else float(value)
+        return value.cast(Kind.FLOAT) if type(value) is Traced else float(value)
 
 
 def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -48,7 +49,8 @@ def _from_math(name: str) -> Callable[..., Any]:
             return scalar("log", operands[0]) / scalar("log", operands[1])
         if name == "hypot" and len(operands) != 2:
             return functools.reduce(functools.partial(scalar, name), operands, 0.0)
-        return scalar(operations.SYNONYMS.get(name, name), *operands)
+        result = scalar(operations.SYNONYMS.get(name, name), *(cast(each, Kind.FLOAT) for each in operands))
+        return result.whole() if name in ("floor", "ceil", "trunc") else result
 
     return function
 
@@ -58,14 +60,33 @@ def _constructor(make: Callable[..., Any]) -> Callable[..., Any]:
 
     def construct(*args: Any, **options: Any) -> Any:
         if holds_traced(args):
-            wanted = options.pop("dtype", None) or next((each for each in args[1:] if isinstance(each, type)), float)
-            if np.dtype(wanted) in (np.float64, object):
-                return wrap(make(*(each for each in args if not isinstance(each, type)), dtype=object, **options))
-            options["dtype"] = wanted
+            types = [each for each in args[1:] if isinstance(each, type | np.dtype)]
+            wanted = options.pop("dtype", None) or next(iter(types), None)
+            if wanted is None or np.dtype(wanted) in (np.float64, object):
+                given = [each for each in args if not isinstance(each, type | np.dtype)]
+                return _holding(make, given, None if wanted is None else Kind.FLOAT, options)
+            args, options["dtype"] = tuple(each for each in args if not isinstance(each, type | np.dtype)), wanted
         made = make(*args, **options)
-        return made.astype(object).view(TracedArray) if made.dtype == np.float64 and made.ndim else made
+        # What np.asarray hands back must stay the same array, so that a write to one is a write to the other.
+        fresh = made.base is None and not any(made is each for each in args)
+        return of_kind(made.astype(object), Kind.FLOAT) if fresh and made.dtype == np.float64 and made.ndim else made
 
     return construct
+
+
+def _holding(make: Callable[..., Any], args: list[Any], kind: Kind | None, options: dict[str, Any]) -> Any:
+    """The array that a constructor makes from traced values. Without a `kind`, it is that of the first argument."""
+    model = args[0]
+    if type(model) is TracedArray:
+        if kind not in (None, model.kind):
+            args[0] = model.astype(float)
+        kind = args[0].kind
+    made = np.asarray(make(*args, dtype=object, **options))
+    if make in (np.zeros_like, np.ones_like, np.full_like) and kind is None:
+        kind = of_kind(np.array(model, dtype=object)).kind
+    if make is np.full_like and kind is not Kind.FLOAT:
+        return make(np.empty(made.shape, DTYPES[kind or Kind.BOOL]), *args[1:])
+    return wrap(of_kind(made, kind))
 
 
 _MATH = [name for name in (*operations.NAMES, *operations.SYNONYMS) if hasattr(math, name) and name != "remainder"]
@@ -78,7 +99,7 @@ REPLACEMENTS: dict[int, Any] = {
     id(np.float64): _Float,
     id(min): _extreme(builtins.min, lambda value, best: value < best),
     id(max): _extreme(builtins.max, lambda value, best: value > best),
-    id(math.fsum): sum,
+    id(math.fsum): lambda values: sum(values, 0.0),
     **{id(getattr(math, name)): _from_math(name) for name in _MATH},
     **{id(make): _constructor(make) for make in _CONSTRUCTORS},  # type: ignore[arg-type]
     id(np.empty): _constructor(np.zeros),
@@ -89,17 +110,33 @@ REPLACEMENTS: dict[int, Any] = {
 def from_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     """A NumPy function that also sees traced values inside lists, and takes our arrays of plain numbers."""
 
-    def prepared(value: Any, traced: bool) -> Any:
-        if isinstance(value, TracedArray) and not traced:
-            return np.array(value.tolist())
-        if isinstance(value, list) and _really_traced(value) and not any(np.ndim(each) for each in value):
-            return wrap(np.array(value, dtype=object))
-        return type(value)(prepared(each, traced) for each in value) if type(value) in (list, tuple) else value
-
     def call(*args: Any, **options: Any) -> Any:
-        return wrap(function(*prepared(args, _really_traced(args)), **options))
+        if not _really_traced([*args, *options.values()]):
+            copies: list[Any] = []
+            # The copies are read-only. A function that writes to one, or gives a view of one, needs the original.
+            with contextlib.suppress(ValueError):
+                numeric = {key: _as_numbers(each, copies) for key, each in options.items()}
+                result = function(*_as_numbers(args, copies), **numeric)
+                parts = result if isinstance(result, list | tuple) else [result]
+                if not any(np.may_share_memory(part, copy) for copy in copies for part in parts):
+                    return wrap(result)
+        return wrap(function(*_as_arrays(args), **options))
 
     return call
+
+
+def _as_numbers(value: Any, copies: list[Any]) -> Any:
+    if type(value) is TracedArray:
+        copies.append(copy := np.array(value, dtype=DTYPES[value.kind]))
+        copy.flags.writeable = False
+        return copy
+    return type(value)(_as_numbers(each, copies) for each in value) if type(value) in (list, tuple) else value
+
+
+def _as_arrays(value: Any) -> Any:
+    if isinstance(value, list) and _really_traced(value) and not any(np.ndim(each) for each in value):
+        return wrap(np.array(value, dtype=object))
+    return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value
 
 
 def _really_traced(value: Any) -> bool:

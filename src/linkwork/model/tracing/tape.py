@@ -5,18 +5,22 @@ Users' code never meets a CasADi SX, which turns into NaN without a word when it
 
 from __future__ import annotations
 
+import enum
+import functools
 import math
 import numbers
 import os
 import sys
 import sysconfig
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from linkwork.errors import PACKAGE
+from linkwork.model.operations import COMPARISONS
 
 # Past this, compiling takes longer than calling a vectorised function would.
 MOST_OPERATIONS = 30_000
@@ -27,6 +31,31 @@ _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
 )
 _REPLAY: dict[str, Callable[..., Any]] = {"erf": np.vectorize(math.erf)}
+_LOGICAL = COMPARISONS | {"logical_and", "logical_or", "logical_not", "isnan"}
+# The operations whose result is of the same kind as their operands; and those that give integers from integers.
+_KEEPING = frozenset(["where", "multiply", "maximum", "minimum", "absolute"])
+_WHOLE = frozenset(["add", "subtract", "negative", "square", "sign", "remainder", "fmod", "floor_divide"])
+# Those that take one branch or another: by the difference of their operands, or by their first alone.
+BY_DIFFERENCE = COMPARISONS | {"maximum", "minimum"}
+BY_VALUE = frozenset(["absolute", "sign", "floor", "ceil", "trunc", "rint", "remainder", "fmod", "floor_divide"])
+_BRANCHING = BY_DIFFERENCE | BY_VALUE | _LOGICAL | {"where", "copysign"}
+_NEGATIVE_ZERO = frozenset(["multiply", "negative", "remainder", "fmod", "floor_divide"])
+
+
+class Kind(enum.IntEnum):
+    """What a value is in the plain function, in the order of promotion. In compiled code each is a double."""
+
+    BOOL = 0
+    INT = 1
+    FLOAT = 2
+
+
+def kind_of(value: object) -> Kind:
+    if type(value) is Traced:
+        return value.kind
+    if isinstance(value, int | np.integer | np.bool):
+        return Kind.BOOL if isinstance(value, bool | np.bool) else Kind.INT
+    return Kind.FLOAT
 
 
 class Untraceable(BaseException):
@@ -36,6 +65,9 @@ class Untraceable(BaseException):
         self.reason = reason
         self.cure = cure
         self.line = line or users_line(sys._getframe())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.reason, self.cure, self.line)
 
 
 class TooLarge(Untraceable):
@@ -55,6 +87,32 @@ def users_line(frame: FrameType | None) -> str | None:
     return None
 
 
+@dataclass(frozen=True)
+class Structure:
+    """A finished tape without its numbers: all that its compiled code depends on."""
+
+    steps: tuple[tuple[Any, ...], ...]
+    results: tuple[int, ...]
+
+    @functools.cached_property
+    def branches(self) -> bool:
+        """Whether it has a jump or a corner, so that one point says little of another."""
+        return not _BRANCHING.isdisjoint(step[0] for step in self.steps)
+
+
+def play(
+    steps: Sequence[tuple[Any, ...]], arguments: Sequence[Any], constants: Sequence[Any], apply: Callable[..., Any]
+) -> list[Any]:
+    """The value of every step, with `apply(name, *operands)` doing the operations."""
+    values, numbers_ = list(arguments), iter(constants)
+    for name, *operands in steps[len(arguments) :]:
+        if name == "constant":
+            values.append(next(numbers_))
+        else:
+            values.append(operands[0] if name == "literal" else apply(name, *[values[at] for at in operands]))
+    return values
+
+
 class Tape:
     """Each step is (operation, earlier steps...). The arguments come first.
 
@@ -67,6 +125,7 @@ class Tape:
         self.steps: list[tuple[Any, ...]] = [("argument",)] * arguments
         self.constants: list[float] = []
         self.results: tuple[int, ...] = ()
+        self.truth = False  # Whether its only result is a truth value.
         self.lines: dict[int, str | None] = {}
 
     def index(self, value: Any) -> int:
@@ -80,7 +139,7 @@ class Tape:
         self.steps.append(("constant",))
         return len(self.steps) - 1
 
-    def push(self, *step: Any) -> Traced:
+    def _push(self, *step: Any) -> Traced:
         if step[0] in _RISKY:
             self.lines[len(self.steps)] = users_line(sys._getframe(1))
         self.steps.append(step)
@@ -90,33 +149,28 @@ class Tape:
 
     def apply(self, name: str, *operands: Any) -> Traced:
         fixed_power = name == "power" and type(operands[1]) is not Traced
-        if fixed_power and (operands[1] * 2) % 1 == 0 and abs(operands[1]) <= 16:
+        if fixed_power and abs(operands[1]) <= 16 and (operands[1] * 2) % 1 == 0:
             # A small whole or half power is part of the structure: it becomes multiplications and a square root.
             self.steps.append(("literal", float(operands[1])))
             exponent = len(self.steps) - 1
-            return self.push(name, self.index(operands[0]), exponent)
-        steps = [self.index(operand) for operand in operands]
-        if name == "add" and self.is_truth(steps[0]) and self.is_truth(steps[1]):
-            raise Untraceable("adds two comparisons, which NumPy takes for an or", "write | or multiply one by 1.0")
-        return self.push(name, *steps)
+            result = self._push(name, self.index(operands[0]), exponent)
+        else:
+            result = self._push(name, *map(self.index, operands))
+        if name in _LOGICAL:
+            return result.cast(Kind.BOOL)
+        last = operands[-1]
+        if type(last) is float or (type(last) is Traced and last.kind is Kind.FLOAT):
+            return result
+        return _as_integers_do(name, result, max(map(kind_of, operands[name == "where" :])), last)
 
-    def is_truth(self, step: int) -> bool:
-        return self.steps[step][0].startswith(("less", "equal", "not_equal", "logical"))
-
-    def play(self, arguments: Sequence[Any], constants: Sequence[Any], apply: Callable[..., Any]) -> list[Any]:
-        """The value of every step, with `apply(name, *operands)` doing the operations."""
-        values, numbers_ = list(arguments), iter(constants)
-        for name, *operands in self.steps[self.arguments :]:
-            if name == "constant":
-                values.append(next(numbers_))
-            else:
-                values.append(operands[0] if name == "literal" else apply(name, *[values[at] for at in operands]))
-        return values
+    @functools.cached_property
+    def structure(self) -> Structure:
+        return Structure(tuple(self.steps), self.results)
 
     def replay(self, arguments: Any) -> list[Any]:
         """The value of every step for numbers, or for arrays of them."""
         with np.errstate(all="ignore"):
-            return self.play(arguments, self.constants, _with_numpy)
+            return play(self.steps, arguments, self.constants, _with_numpy)
 
     def line_at_fault(self, arguments: Any) -> str | None:
         """The line that made the NaN or infinity that reaches a result."""
@@ -130,16 +184,46 @@ class Tape:
         return line
 
 
+def _as_integers_do(name: str, result: Traced, kind: Kind, last: object) -> Traced:
+    """The result of an operation whose operands are promoted to `kind`."""
+    if kind is Kind.FLOAT:
+        return result
+    if name == "add" and kind is Kind.BOOL:
+        raise Untraceable("adds two comparisons, which NumPy takes for an or", "write | or multiply one by 1.0")
+    if name == "reciprocal":
+        raise Untraceable("takes the reciprocal of an integer, which NumPy rounds", "write 1 / x")
+    if name in _WHOLE or (name == "power" and isinstance(last, int) and last >= 0):
+        kind = Kind.INT
+    elif name not in _KEEPING:
+        return result
+    return result.whole() if kind is Kind.INT and name in _NEGATIVE_ZERO else result.cast(kind)
+
+
+def bitwise(name: str, a: Any, b: Any) -> Any:
+    """&, | or ^, by NumPy's name. Only on truth values do they mean and, or and xor."""
+    traced, other = (a, b) if type(a) is Traced else (b, a)
+    if type(traced) is not Traced:
+        return getattr(np, name)(a, b)
+    kind, known = max(traced.kind, kind_of(other)), type(other) is not Traced
+    if kind is not Kind.FLOAT and traced.is_bit and (other in (0, 1) if known else other.is_bit):
+        logical = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "bitwise_xor": "not_equal"}[name]
+        return traced.tape.apply(logical, a, b).cast(kind)
+    if kind is Kind.INT and name == "bitwise_and" and known and 0 < other < 2**52 and not other & (int(other) + 1):
+        return traced % (int(other) + 1)  # A mask of the lowest bits.
+    raise Untraceable("works on the bits of a number", "use % and //, or put each comparison in brackets")
+
+
 def _with_numpy(name: str, *operands: Any) -> Any:
     result = (_REPLAY.get(name) or getattr(np, name))(*operands)
     return result * 1.0 if result.dtype.kind == "b" else result
 
 
-def _operator(name: str, *, swapped: bool = False) -> Callable[[Traced, Any], Any]:
+def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Callable[[Traced, Any], Any]:
     def method(self: Traced, other: Any) -> Any:
         if isinstance(other, np.ndarray | list | tuple):
             return getattr(np, name)(*((other, self) if swapped else (self, other)))
-        return self.tape.apply(name, other, self) if swapped else self.tape.apply(name, self, other)
+        apply = bitwise if on_bits else self.tape.apply
+        return apply(name, other, self) if swapped else apply(name, self, other)
 
     return method
 
@@ -154,11 +238,23 @@ def _refusal(reason: str, cure: str) -> Callable[..., NoReturn]:
 class Traced:
     """A real number that is not known yet."""
 
-    __slots__ = ("step", "tape")
+    __slots__ = ("kind", "step", "tape")
     shape, ndim, size, imag = (), 0, 1, 0.0
 
-    def __init__(self, tape: Tape, step: int) -> None:
-        self.tape, self.step = tape, step
+    def __init__(self, tape: Tape, step: int, kind: Kind = Kind.FLOAT) -> None:
+        self.tape, self.step, self.kind = tape, step, kind
+
+    def cast(self, kind: Kind) -> Traced:
+        """The same value, which must be one that `kind` can hold."""
+        return self if kind is self.kind else Traced(self.tape, self.step, kind)
+
+    def whole(self) -> Traced:
+        """A whole number as an integer. Adding zero takes the sign off a zero."""
+        return (self + 0.0).cast(Kind.INT)
+
+    @property
+    def is_bit(self) -> bool:
+        return self.kind is Kind.BOOL or self.tape.steps[self.step][0] in _LOGICAL
 
     __add__, __radd__ = _operator("add"), _operator("add", swapped=True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", swapped=True)
@@ -171,8 +267,9 @@ class Traced:
     __lt__, __gt__ = _operator("less"), _operator("less", swapped=True)
     __le__, __ge__ = _operator("less_equal"), _operator("less_equal", swapped=True)
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
-    __and__ = __rand__ = _operator("logical_and")
-    __or__ = __ror__ = _operator("logical_or")
+    __and__ = __rand__ = _operator("bitwise_and", on_bits=True)
+    __or__ = __ror__ = _operator("bitwise_or", on_bits=True)
+    __xor__ = __rxor__ = _operator("bitwise_xor", on_bits=True)
 
     __bool__ = _refusal(
         "branches on the time or the state",
@@ -184,34 +281,39 @@ class Traced:
     )
     __int__ = __index__ = __hash__ = _refusal("turns the time or the state into an integer", "use np.floor or np.where")
     __str__ = __format__ = _refusal("prints the time or the state", "take the printing out")
-
-    __xor__ = __rxor__ = _operator("not_equal")
+    __reduce_ex__ = _refusal("stores the time or the state", "read them from the result")
 
     def __divmod__(self, other: Any) -> tuple[Traced, Traced]:
         return self // other, self % other
 
-    def __round__(self, digits: int = 0) -> Traced:
+    def __round__(self, digits: int | None = None) -> Traced:
+        if digits is None:
+            return self.tape.apply("rint", self).whole()
+        if digits < 0:
+            return self.tape.apply("rint", self / 10.0**-digits) * 10.0**-digits
         return self.tape.apply("rint", self * 10.0**digits) / 10.0**digits
 
     def clip(self, *limits: Any) -> Any:
         return np.clip(self, *limits)  # type: ignore[call-overload]
 
     def __neg__(self) -> Traced:
-        return self.tape.push("negative", self.step)
+        return self.tape.apply("negative", self)
 
     def __pos__(self) -> Traced:
         return self
 
     def __abs__(self) -> Traced:
-        return self.tape.push("absolute", self.step)
+        return self.tape.apply("absolute", self)
 
     def __invert__(self) -> Traced:
-        return self.tape.push("logical_not", self.step)
+        if self.kind is Kind.FLOAT:
+            raise TypeError("~ needs an integer or a truth value")
+        return self.tape.apply("logical_not", self) if self.kind is Kind.BOOL else -1 - self
 
     def __deepcopy__(self, _: object) -> Traced:
         return self
 
-    item = conjugate = copy = __pos__
+    item = conjugate = copy = __copy__ = __pos__
     real = property(__pos__)
 
 

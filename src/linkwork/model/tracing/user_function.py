@@ -36,6 +36,8 @@ class UserFunction:
     watched: bool = False
     # Makes one list of what the function returns, if that has parts.
     gather: Callable[[Any], Any] | None = None
+    # What a run calls each of the values, where that is not `names`.
+    sources: tuple[str, ...] = ()
 
     @property
     def _code(self) -> Any:
@@ -52,9 +54,10 @@ class UserFunction:
     def home(self) -> str:
         return f"{self._code.co_filename}, line {self._code.co_firstlineno}" if self._code else "a built-in function"
 
-    def _moment(self, flat: Floats) -> str:
+    def moment(self, flat: Floats) -> str:
         pairs = zip(self.names[1 : 1 + self.states], flat[1:], strict=False)
-        return f"at t = {flat[0]:g} with " + listing((f"{name} = {value:.6g}" for name, value in pairs), most=8)
+        state = listing((f"{name} = {value:.6g}" for name, value in pairs), most=8)
+        return f"at t = {flat[0]:g}" + f" with {state}" * bool(state)
 
     def __call__(self, flat: Floats) -> Floats:
         """Call it on plain numbers. Whatever goes wrong is told with the time, the state and the user's line."""
@@ -76,7 +79,7 @@ class UserFunction:
         needed = "one number is" if self.size == 1 else f"{self.size} numbers are"
         hint = " Is a return missing?" * (returned is None)
         raise InputError(
-            f"{self.title} ({self.home}) returned {found:.200} {self._moment(flat)}, but {needed} needed.{hint}"
+            f"{self.title} ({self.home}) returned {found:.200} {self.moment(flat)}, but {needed} needed.{hint}"
         )
 
     def gives_truth(self, flat: Floats) -> bool:
@@ -90,9 +93,14 @@ class UserFunction:
 
     def _reraise(self, error: Exception, flat: Floats) -> NoReturn:
         """The error keeps its type, since the caller may be waiting to catch it."""
-        context = f"{self.title} raised this {self._moment(flat)}, in {line_of(error) or self.home}."
+        context = f"{self.title} raised this {self.moment(flat)}, in {line_of(error) or self.home}."
         kind: Any = type(error)
-        if kind.__module__ == "builtins" and len(error.args) <= 1 and kind is not Exception:
+        if (
+            kind.__module__ == "builtins"
+            and not isinstance(error, LinkworkError)
+            and len(error.args) <= 1
+            and kind is not Exception
+        ):
             raise _ours(kind)(f"{error}; {context}" if error.args else context) from error
         if kind is Exception:
             raise LinkworkError(f"{error}; {context}") from error
@@ -102,7 +110,16 @@ class UserFunction:
 
 @functools.cache
 def _ours(kind: type[Exception]) -> type[Exception]:
-    return type(kind.__name__, (LinkworkError, kind), {"__module__": "builtins"})
+    """A built-in kind of error that is also ours. Pickle cannot find it by name, so it is told how to make it."""
+
+    def reduced(error: Exception) -> tuple[object, ...]:
+        return _our_error, (kind, error.args), vars(error)
+
+    return type(kind.__name__, (LinkworkError, kind), {"__module__": "builtins", "__reduce__": reduced})
+
+
+def _our_error(kind: type[Exception], args: tuple[object, ...]) -> Exception:
+    return _ours(kind)(*args)
 
 
 def line_of(error: BaseException) -> str | None:

@@ -1,0 +1,84 @@
+"""SciPy's piecewise polynomials as signals: the solver lands on each knot, and their derivatives are exact."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError
+from linkwork.model import foreign, timing
+from linkwork.model.draft import ROUNDING, Draft, Expression
+from linkwork.model.system import Floats
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BPoly, BSpline, PPoly
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """`pieces` has a row for each polynomial: its start, its origin, and its coefficients from the constant on."""
+
+    pieces: Floats
+    first: float
+    last: float
+    extrapolate: bool | str
+
+
+def as_spline(given: object) -> Spline | None:
+    """A PPoly, BPoly or BSpline, as CubicSpline and its like are too, with the numbers that it has now."""
+    if (scipys := sys.modules.get("scipy.interpolate")) is None:  # Whoever has one has imported that.
+        return None
+    for kind in (scipys.PPoly, scipys.BPoly, scipys.BSpline):
+        if isinstance(given, kind) and type(given).__call__ is kind.__call__:
+            if kind is scipys.BSpline:
+                return _read(given, given.t[given.k : len(given.t) - given.k], given.k)
+            return _read(given, given.x, len(given.c) - 1)
+    return None
+
+
+def _read(curve: PPoly | BPoly | BSpline, knots: Floats, degree: int) -> Spline:
+    knots = np.unique(knots)
+    # About its middle, a piece needs no rule for which side of a knot it is on.
+    middles = (knots[:-1] + knots[1:]) / 2
+    terms = np.array([curve(middles, order) / math.factorial(order) for order in range(degree + 1)])
+    if terms.size != (degree + 1) * len(middles) or np.iscomplexobj(terms):
+        found = "complex values" if np.iscomplexobj(terms) else f"{terms[0].size // len(middles)} values at each time"
+        raise InputError(
+            f"a signal is one real number, but this {type(curve).__name__} has {found}. Make one for each."
+        )
+    pieces = np.column_stack([[-math.inf, *knots[1:-1]], middles, *terms.reshape(degree + 1, -1)])
+    return Spline(pieces, knots[0], knots[-1], curve.extrapolate)
+
+
+def present_piece(draft: Draft, pieces: Floats, shift: Expression = 0) -> list[Expression]:
+    """The rest of the row whose stretch of time is about to be crossed. A row begins with its start, less `shift`."""
+    count, width = pieces.shape
+    first, last = draft.array(np.append(pieces, math.inf)), draft.constant(count - 1)
+    piece = ca.SX(0)
+    for bit in reversed(range((count + 1).bit_length())):  # A binary search.
+        trial = ca.fmin(piece + 2**bit, last)
+        piece = ca.if_else(draft.is_past(foreign.read(first + width * trial) + shift), trial, piece)
+    start, *rest, end = (foreign.read(first + width * piece + column) for column in range(width + 1))
+    draft.breakpoints += [start + shift, end + shift]
+    return [draft.held(each) for each in rest]
+
+
+def express(draft: Draft, stem: str, spline: Spline) -> Expression:
+    first, last, shift = draft.constant(spline.first), draft.constant(spline.last), 0
+    if spline.extrapolate == "periodic":
+        shift = timing.floor(draft, (draft.t - first) / (last - first)) * (last - first)
+    origin, *terms = present_piece(draft, spline.pieces, shift)
+    value = terms.pop()
+    for term in reversed(terms):
+        value = value * (draft.t - shift - origin) + term
+    if spline.extrapolate:
+        return value
+    # Like SciPy, it has no value beyond its knots. A product passes that on to its derivatives.
+    draft.breakpoints += [first, last]
+    slack = ROUNDING * ca.fabs(draft.t)
+    return value * ca.if_else(ca.logic_or(draft.t + slack < first, draft.t - slack > last), math.nan, 1)
