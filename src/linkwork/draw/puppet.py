@@ -115,6 +115,11 @@ class Puppet:
         self._markers = axes.scatter([], [], s=70 * slim**2, zorder=6, linewidths=0)
         return [self._blocks, self._lines, self._solids, self._pins, self._markers]
 
+    def follow(self, other: Puppet) -> None:
+        """Take the first pose of another of the same scene."""
+        self._table = other._table
+        self.pose(0)
+
     def pose(self, at: int) -> None:
         ends = [
             np.stack([self._place(self._table, end, at) for end in (s.start, s.end or s.start)], axis=1)

@@ -36,14 +36,14 @@ class Stage:
         self.cast, self._scene = cast, scene_of(cast.system, phase)
         self.to_scale = self._scene is cast.system.scene
         # Two lengths against each other are a path in a plane, which must not be stretched either.
-        self._even = self.to_scale or all(cast.system.units.get(str(name)) == "m" for name in self._scene[0].start)
+        self.even = self.to_scale or all(cast.system.units.get(str(name)) == "m" for name in self._scene[0].start)
         self.puppets = [Puppet(group, scene_of(group.system, phase), poses, trail) for group in cast.groups]
         points = np.concatenate([puppet.points() for puppet in self.puppets])
         points = np.clip(points[np.isfinite(points).all(axis=1)], -1e100, 1e100)
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.zeros(2))
         moves = high - low > 1e-9 * np.maximum(abs(low), abs(high))
-        sizes = np.where(moves, high - low, 0 if self._even else np.maximum(abs(high), 1.0))
-        if self._even:
+        sizes = np.where(moves, high - low, 0 if self.even else np.maximum(abs(high), 1.0))
+        if self.even:
             longest = sizes.max() or 1.0
             sizes = np.maximum(sizes, 0.45 * longest) + 0.08 * longest
         self._centre, self.sizes = (low + high) / 2, sizes * 1.08
@@ -58,13 +58,13 @@ class Stage:
     @property
     def shape(self) -> float:
         """The height that the axes want, for a width of one."""
-        return float(self.sizes[1] / self.sizes[0]) if self._even else 0.8
+        return float(self.sizes[1] / self.sizes[0]) if self.even else 0.8
 
     def mount(self, axes: Axes) -> list[Artist]:
         """Frame the axes, and return the artists that `pose` moves."""
         low, high = self._centre - self.sizes / 2, self._centre + self.sizes / 2
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-        axes.set_aspect("equal" if self._even else "auto")
+        axes.set_aspect("equal" if self.even else "auto")
         if self.to_scale:
             axes.set(xlabel="x (m)", ylabel="y (m)")
         else:

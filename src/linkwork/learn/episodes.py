@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.errors import InputError, numbers, positive, require_known
 from linkwork.learn.space import ordered, ranges
+from linkwork.learn.starts import Starts
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import Floats, System
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
 from linkwork.solve.stepper import Stepper
+
+# Gives that many uniform numbers for each of the members, as (count, members).
+Uniforms: TypeAlias = Callable[[NDArray[np.intp], int], Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +35,7 @@ class Task:
         reward: for a step, worked out at its end.
         terminate: a condition that ends an episode. So does an event that stops the System, and a breakdown.
         until: the time at which an episode is truncated.
-        vary: (lower, upper) of the starts and parameters that each episode draws.
+        vary: (lower, upper) of the starts and parameters that each episode draws, in this order.
         solver: method, dt, rtol and atol, as for `simulate`.
     """
 
@@ -46,6 +50,9 @@ class Task:
     vary: Mapping[str, tuple[float, float]] | None = None
     solver: Mapping[str, Any] | None = None
 
+    def _starts(self, system: System) -> Starts:
+        return Starts(system, ranges(system, "vary", self.vary or {}))
+
 
 class Episodes:
     """Each is a member of a Stepper. Every step counts here, so they are read and written where they lie."""
@@ -59,35 +66,35 @@ class Episodes:
         self._driven, self._choices = list(task.actions), _choices(task)
         self._lower, self._upper = np.transpose([ordered(f"actions.{name}", x) for name, x in task.actions.items()])
         self.observed = len(task.observe or system.states)
-        drawn = {name: (start, start) for name, start in zip(system.states, system.start, strict=True)}
-        drawn |= ranges(system, "vary", task.vary or {})
-        least, most = np.transpose(list(drawn.values()))
-        self._least = least
-        self._span = most - least
-        self._varied = list(drawn)[len(system.states) :]
+        self._starts = task._starts(system)
+        # What an episode may leave changed for the next.
+        self._undone = {name: system.defaults[name] for name in self._driven}
         system, watch = _with_verdicts(system, task)
-        self._stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
-        self._residents = self._stepper._residents
+        self.stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
+        self._residents = self.stepper._residents
         first = self._residents.rows[watch[0]]
         self._observations = slice(first, first + self.observed)
         self._flags = slice(first + self.observed + 1, first + len(watch))
 
-    def reset(self, mask: Any, random: np.random.Generator) -> NDArray[np.intp]:
-        """Start those in `mask`, or with None all, now. Return their numbers."""
-        system, members = self._stepper.system, self._stepper._chosen(mask)
-        for name in system.inputs if mask is None else ():
-            self._residents.write(name, system.defaults[name])
-        self.begin(members, random)
+    def reset(self, members: NDArray[np.intp], uniforms: Uniforms, options: Mapping[str, object]) -> None:
+        """Start them now."""
+        starts = self._starts.changed(options) if options else self._starts
+        system = starts.system
+        self._undone |= {name: system.defaults[name] for name in starts.ends if name in system.positions}
+        self.begin(members, uniforms, starts)
         self._residents.advance(0.0)
-        return members
 
-    def begin(self, members: NDArray[np.intp], random: np.random.Generator) -> None:
+    def begin(self, members: NDArray[np.intp], uniforms: Uniforms, starts: Starts | None = None) -> None:
         """They start in the next step, and do not move in it."""
-        drawn = self._least + self._span * random.random((len(members), len(self._least)))
-        states = len(self._least) - len(self._varied)
-        for name, values in zip(self._varied, drawn.T[states:], strict=True):
-            self._residents.write(name, values, members)
-        self._residents.restart(members, drawn[:, :states], np.floor(random.random(len(members)) * 2**52))
+        starts = starts or self._starts
+        drawn = uniforms(members, max(1, len(starts.ends)))
+        system, values = starts.system, self._undone | starts.values(drawn)
+        states = [values.pop(name, start) for name, start in zip(system.states, system.start, strict=True)]
+        for name, value in values.items():
+            self._residents.write(name, value, members)
+        # Noise is a hash of this number, so it owes nothing to the start. A draw of its own would shift the next start
+        # away from the one that Gymnasium's environments have for the same seed.
+        self._residents.restart(members, states, np.floor(drawn[0] * 2**52))
 
     def act(self, actions: Any) -> None:
         actions = np.asarray(actions)
@@ -99,7 +106,7 @@ class Episodes:
         whole = actions.size == self._residents.size and actions.dtype.kind in "iu"
         if not whole or actions.min() < 0 or actions.max() >= choices.shape[1]:
             raise InputError(f"an action must be a whole number below {choices.shape[1]}, but is {actions!r:.200}.")
-        return [each.take(actions.ravel()) for each in choices]
+        return [each.take(actions.ravel(), mode="clip") for each in choices]
 
     def _scaled(self, actions: NDArray[Any]) -> list[Floats]:
         if actions.size != self._residents.size * len(self._driven):
@@ -110,7 +117,7 @@ class Episodes:
         return list((self._lower + shares * (self._upper - self._lower)).T)
 
     def step(self) -> None:
-        self._residents.advance(self._stepper.period)
+        self._residents.advance(self.stepper.period)
 
     def read(self) -> tuple[Any, Floats, Any, Any]:
         """The observations, the rewards, and which have terminated and which are truncated."""
@@ -118,7 +125,7 @@ class Episodes:
         observations = residents.table(self._observations, np.float32)
         rewards = residents.read("(reward)")
         terminated, truncated = residents.table(self._flags, bool).T
-        if (ended := self._stepper.ended).any():
+        if (ended := self.stepper.ended).any():
             terminated |= ended
             observations = np.nan_to_num(observations)
             rewards = np.nan_to_num(rewards, posinf=0, neginf=0)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.errors import require_memory
+from linkwork.errors import InputError, require_memory
 from linkwork.model.system import MEMBER, Floats
 from linkwork.native.foreign import blank_memory
 from linkwork.native.jit import object_code
@@ -19,6 +19,7 @@ from linkwork.solve.kernel.driver import Variant
 from linkwork.solve.kernel.lanes import CLOSED, VACANT
 from linkwork.solve.kernel.stepping import stepping_for
 from linkwork.solve.launch import width_for
+from linkwork.version import __version__
 
 # The attempts in one period, after which a member is given up. It also bounds how long Ctrl-C waits.
 _MOST_STEPS = 100_000
@@ -49,16 +50,19 @@ class Residents:
     call, and lie in neighbouring rows in that order.
     """
 
-    def __init__(self, job: Job, size: int, period: float, watch: Sequence[str]) -> None:
-        self.job, self.size = job, size
+    def __init__(self, job: Job, size: int, period: float, watch: Sequence[str], width: int | None = None) -> None:
+        self.job, self.size, width = job, size, width or width_for(job, 1, size)
+        self._arguments = job, size, period, watch, width
         system, settings = job.system, job.settings
-        variant = Variant(settings.method, settings.dt is None, width_for(job, 1, size), order=settings.order)
+        variant = Variant(settings.method, settings.dt is None, width, order=settings.order)
         driver = self._driver = stepping_for(system.equations, variant, tuple(map(system.outputs.index, watch)))
         self._lanes, self.room = driver.lanes, job.memory()
         count = -(-size // variant.width)
         cure, slots = "Ask for fewer.", driver.kernel.slots + self.room
         require_memory(8.0 * count * variant.width * slots, f"{size:,} members", cure)
         self.blocks = driver.kernel.workspace(count)
+        # As (blocks, rows), with the lanes as one element. NumPy copies those in one loop, and not in one for each.
+        self._vectors = self.blocks.view(f"V{self.blocks[0, 0].nbytes}")[..., 0]
         self.memory = blank_memory(self.room, variant.width, count)
         self.rows = self._rows(watch)
         # Where each member's lane begins in the flattened blocks.
@@ -69,6 +73,20 @@ class Residents:
         self._buffers: dict[str, Any] = {each.name: np.empty((each.capacity, each.columns)) for each in driver.journals}
         self._buffers |= self._outside.buffers | {"period": self._period}
         self._run = driver.kernel.bind_each(self.blocks, self._buffers, {"memory": self.memory})
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Machine code and addresses cannot be copied. A copy makes its own, and is given what is in the lanes."""
+        return Residents, self._arguments, (self._layout, self.blocks, self.memory)
+
+    def __setstate__(self, state: tuple[object, Floats, Floats]) -> None:
+        layout, blocks, memory = state
+        if layout != self._layout:
+            raise InputError("this Stepper was pickled by another version of linkwork, or its libraries. Make it anew.")
+        self.blocks[...], self.memory[...] = blocks, memory
+
+    @property
+    def _layout(self) -> object:
+        return __version__, self.rows, self.blocks.shape, self.memory.shape
 
     def _rows(self, watch: Sequence[str]) -> dict[str, int]:
         system, lanes = self.job.system, self._lanes
@@ -95,32 +113,36 @@ class Residents:
         return np.divmod(members, self.blocks.shape[2])
 
     def read(self, name: str) -> Floats:
-        return self.blocks[:, self.rows[name]].flatten()[: self.size]
+        return self._vectors[:, self.rows[name]].copy().view(float)[: self.size]
 
     def table(self, rows: slice | list[int], kind: type = float) -> Any:
         """As (members, rows). Each row stays in one piece, which makes the copy quick."""
-        part: Any = self.blocks[:, rows].transpose(1, 0, 2).astype(kind, order="C")
-        return part.reshape(len(part), self.blocks[:, 0].size)[:, : self.size].T
+        return self._vectors[:, rows].T.copy().view(float)[:, : self.size].astype(kind, copy=False).T
 
     def states(self, *, modes: bool = False) -> Floats:
         return self.table((self._lanes.state if modes else self._lanes.x).span)
 
     def write(self, name: str, values: Any, members: NDArray[np.intp] | None = None) -> None:
         """One number, or one for each of the `members`, who are by default all."""
-        row = self.blocks[:, self.rows[name]]
-        if members is None and np.size(values) in (1, row.size):
-            row[...] = np.reshape(values, row.shape) if np.size(values) > 1 else values
+        row, (count, _, width) = self.rows[name], self.blocks.shape
+        if members is None and np.size(values) == 1:
+            self.blocks[:, row] = values
+        elif members is None and np.size(values) == count * width:
+            self._vectors[:, row] = np.ascontiguousarray(values, float).view(self._vectors.dtype)
         else:
             origins = self._origins if members is None else self._origins[members]
-            self.blocks.reshape(-1)[self.rows[name] * row.shape[1] :][origins] = values
+            self.blocks.reshape(-1)[row * width :][origins] = values
 
-    def restart(self, members: NDArray[np.intp], starts: Floats, numbers: Any) -> None:
-        """They start in the next call, with the noise of these member numbers, and take no step in it."""
+    def restart(self, members: NDArray[np.intp], starts: Iterable[Floats | float], numbers: Any) -> None:
+        """They start in the next call, with the noise of these member numbers, and take no step in it.
+
+        `starts` has an entry for each state: one number, or one for each member.
+        """
         lanes = self._lanes
         flat = self.blocks.reshape(-1)
         width = self.blocks.shape[2]
         origins = self._origins[members]
-        for row, values in enumerate([*starts.T, *[0.0] * len(lanes.modes)], start=lanes.state.start):
+        for row, values in enumerate([*starts, *[0.0] * len(lanes.modes)], start=lanes.state.start):
             flat[row * width :][origins] = values
         flat[(lanes.constants.start + MEMBER) * width :][origins] = numbers
         flat[lanes.phase.index * width :][origins] = VACANT

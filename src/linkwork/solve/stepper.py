@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +24,7 @@ from linkwork.solve.settings import checked_settings
 class Snapshot:
     """Some members, whole."""
 
-    _owner: object
+    _owner: uuid.UUID
     _lanes: Floats
     _memory: Floats
 
@@ -35,6 +37,8 @@ class Stepper:
     step, which makes them quick to read.
 
     A member that an event stops, or that breaks down, stays as it is until it is reset.
+
+    A copy, by `copy` or `pickle`, goes on from the same moment on its own, with the same noise.
     """
 
     def __init__(
@@ -66,14 +70,18 @@ class Stepper:
         self._residents = Residents(job, size, self.period, watched)
         self._starts = job.starts[np.arange(size) % job.members]
         self._numbers = 0  # How many members have been started, each with a number of its own for its noise.
-        self._identity = object()
+        self._identity = uuid.uuid4()  # Its copies have the same, so they can exchange snapshots.
         self._start(np.arange(size), self._starts)
+
+    def __copy__(self) -> Stepper:
+        """Only the System is shared, since two Steppers with the same members would move each other."""
+        return copy.deepcopy(self, {id(self.system): self.system})
 
     def __len__(self) -> int:
         return self._residents.size
 
     def _start(self, members: NDArray[np.intp], starts: Floats) -> None:
-        self._residents.restart(members, starts, self._numbers + np.arange(len(members)))
+        self._residents.restart(members, starts.T, self._numbers + np.arange(len(members)))
         self._numbers += len(members)
         self._residents.advance(0.0)
 
@@ -140,7 +148,7 @@ class Stepper:
     def restore(self, snapshot: Snapshot, which: ArrayLike | None = None) -> None:
         """Put members back as they were, noise and all. A snapshot of one may be copied into many."""
         block, lane = self._residents.places(self._chosen(which))
-        if getattr(snapshot, "_owner", None) is not self._identity or len(snapshot._lanes) not in (1, len(block)):
+        if getattr(snapshot, "_owner", None) != self._identity or len(snapshot._lanes) not in (1, len(block)):
             raise InputError(f"snapshot must be of this Stepper, and of one member or {len(block):,}.", key="snapshot")
         self._residents.blocks[block, :, lane] = snapshot._lanes
         self._residents.memory[block, :, lane] = snapshot._memory

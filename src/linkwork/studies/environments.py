@@ -1,24 +1,59 @@
 """The tasks behind linkwork's Gymnasium ids."""
 
 import math
+import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import gymnasium
+
 from linkwork.control.operating import trim
+from linkwork.errors import InputError, count, finite
 from linkwork.learn.episodes import Task
 from linkwork.learn.gym import Env, VectorEnv
+from linkwork.learn.starts import Starts
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft
 from linkwork.model.signals import gusts
-from linkwork.model.system import Frozen
+from linkwork.model.system import Frozen, System
 from linkwork.studies import pole
 from linkwork.studies.jump import human
+
+_CART_POLE_START = 0.05
+
+
+def _cart_pole_ends(low: float, high: float) -> dict[str, tuple[float, float]]:
+    """For each observation to run from `low` to `high`, in Gymnasium's order."""
+    return {"x1": (low, high), "v1": (low, high), "theta2": (math.pi - low, math.pi - high), "omega2": (-low, -high)}
+
+
+class _CartPoleStarts(Starts):
+    """With CartPole-v1's options, "low" and "high"."""
+
+    def changed(self, options: Mapping[str, object]) -> Starts:
+        options, ends = dict(options), self.ends
+        if options.keys() & {"low", "high"}:
+            low = finite("low", options.pop("low", -_CART_POLE_START))
+            high = finite("high", options.pop("high", _CART_POLE_START))
+            if low > high:
+                raise InputError(f"low must not be above high, but they are {low:g} and {high:g}.", key="low")
+            ends = ends | _cart_pole_ends(low, high)
+        return Starts(self.system, ends).changed(options)
+
+
+class _CartPole(Task):
+    def _starts(self, system: System) -> Starts:
+        """Gymnasium's angle turns the other way, so the same random number must give the other end of the range."""
+        ends = super()._starts(system).ends
+        return _CartPoleStarts(system, ends | {name: ends[name][::-1] for name in ends.keys() & {"theta2", "omega2"}})
 
 
 def cart_pole() -> Task:
     """Gymnasium's own CartPole-v1, whose angle is clockwise from upright."""
-    return Task(
+    ends = _cart_pole_ends(-_CART_POLE_START, _CART_POLE_START)
+    return _CartPole(
         system=chain([Link.slider(1.0, motor=True), Link.rod(1.0, 0.1)], gravity=9.8),
         period=0.02,
         actions={"link1.force": (-10, 10)},
@@ -27,7 +62,7 @@ def cart_pole() -> Task:
         reward=1.0,
         terminate="abs(x1) > 2.4 or abs(pi - theta2) > radians(12)",
         until=10,
-        vary=dict.fromkeys(["x1", "v1", "omega2"], (-0.05, 0.05)) | {"theta2": (math.pi - 0.05, math.pi + 0.05)},
+        vary={name: (min(pair), max(pair)) for name, pair in ends.items()},
         solver={"method": "euler", "dt": 0.02},
     )
 
@@ -65,9 +100,28 @@ def jump() -> Task:
 _TASKS = {task.__name__: task for task in (cart_pole, kanto, jump)}
 
 
-def single(name: str, render_mode: None = None, **changes: Any) -> Env:
-    return Env(replace(_TASKS[name](), **changes))
+def _task(name: str, steps: int | None, changes: Mapping[str, Any]) -> Task:
+    """Gymnasium's `max_episode_steps`, which is -1 for no limit, takes the place of the task's own time limit."""
+    task = replace(_TASKS[name](), **changes)
+    if steps is None:
+        return task
+    until = sys.float_info.max if steps == -1 else count("max_episode_steps", steps) * task.period
+    return replace(task, until=min(until, changes.get("until", until)))
 
 
-def vector(name: str, num_envs: int = 1, render_mode: None = None, **changes: Any) -> VectorEnv:
-    return VectorEnv(replace(_TASKS[name](), **changes), num_envs)
+def single(name: str, render_mode: str | None = None, **changes: Any) -> Env:
+    # `make` keeps max_episode_steps for a wrapper, which can only shorten an episode, so it is read from the call.
+    # Registering a limit and leaving all to that wrapper would instead cut short an `until` that is longer.
+    caller = sys._getframe(1)
+    call = caller.f_locals if caller.f_code is gymnasium.make.__code__ else {}
+    steps = call.get("max_episode_steps") or getattr(call.get("env_spec"), "max_episode_steps", None)
+    return Env(_task(name, steps, changes), render_mode)
+
+
+vars(single)["metadata"] = Env.metadata  # From which `make` knows that it can offer "human" and "rgb_array_list".
+
+
+def vector(
+    name: str, num_envs: int = 1, render_mode: str | None = None, max_episode_steps: int | None = None, **changes: Any
+) -> VectorEnv:
+    return VectorEnv(_task(name, max_episode_steps, changes), num_envs, render_mode)
