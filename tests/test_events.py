@@ -172,3 +172,89 @@ def test_one_reset_sets_off_the_next_event_at_once():
 
 def test_a_condition_that_jumps_back_to_zero():
     assert times(lw.simulate(BALL, until=3.5, events="t % 1")).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("options", METHODS)
+@pytest.mark.parametrize(
+    "when", ["t % 0.7", "2 * ((t + 700) % 0.7)", "-t % 0.7", "t % 0.7 == 0", "z % 0.7", "-z % 0.7"]
+)
+def test_a_sawtooth_happens_once_at_each_tooth(when, options):
+    run = lw.simulate(lw.ode({"z": "1", "x": "v", "v": "-x"}), [0, 0, 1], until=70.35, events=when, **options)
+    assert times(run) == pytest.approx(0.7 * np.arange(1, 101), abs=1e-10)
+
+
+@pytest.mark.parametrize("direction", [-1, 0, 1])
+@pytest.mark.parametrize("when", ["t % 0.7", "-t % 0.7", "z % 0.7", "-z % 0.7", "phase"])
+def test_a_sawtooth_resets_once_at_each_tooth(when, direction):
+    system = lw.ode({"z": "1", "n": "0"}, outputs={"phase": "t - 0.7 * floor(t / 0.7)"})
+    kick = lw.Event(when, direction=direction, reset={"n": "n + 1"})
+    assert lw.simulate(system, [0.1, 0], until=70.35, t0=0.1, events=kick).final[1] == 100
+
+
+DROP = lw.ode({"z": "v", "v": "-10"}, outputs={"under": "z < 0", "late": "t >= 1"})
+
+
+@pytest.mark.filterwarnings("ignore:.*is called at every step")
+@pytest.mark.parametrize(
+    "when",
+    [
+        *["z < 0", "z <= 0", "z == 0", "0 > z", "not z > 0", "t > 1", "t == 1", "under", "late"],
+        *["z < 0 and v < 0", "z < 2 and v < -10", "z < 0 or v > 1", "(z < 0) * (v < 0)", "not (z > 0 or t < 0.5)"],
+        *["-1e-9 < z < 0", "abs(z + 1e-6) < 1e-6", "z == 0 and v < 0", "z == -1 or v == -10", "z == 0 or t > 2"],
+        *["z == 3 and v > 0 or z == 0 and v < 0", "floor(t) == 1", "floor(z) != 4 and t > 0.5 and v < -10"],
+        lambda t, x: x[0] < 0,
+        lambda t, x: (x[0] <= 0) & (x[1] < 0),
+        lambda t, x: x[0] < 0 and x[1] < 0,
+    ],
+)
+def test_a_truth_value_happens_when_it_becomes_true(when):
+    run = lw.simulate(DROP, [5, 0], until=3, events=lw.Event(when, stop=True))
+    assert (run.outcome, run.t_end) == (lw.Outcome.STOPPED, pytest.approx(1, abs=1e-12))
+
+
+@pytest.mark.parametrize(
+    ("event", "twelfths"),
+    [
+        (lw.Event("x > 0.5"), [1, 13]),
+        (lw.Event("x > 0.5", direction=-1), [5, 17]),
+        (lw.Event("x == 0.5"), [1, 5, 13, 17]),
+        (lw.Event("x == 0.5 and v < 0"), [5, 17]),
+        (lw.Event("x > 0.5 or x < -0.5"), [1, 7, 13, 19]),
+        (lw.Event("x > 2 and v == 0"), []),
+    ],
+)
+def test_a_truth_value_happens_each_time(event, twelfths):
+    run = lw.simulate(lw.ode({"x": "v", "v": "-x"}), [0, 1], until=12, events=event)
+    assert times(run) == pytest.approx(np.array(twelfths) * math.pi / 6, abs=1e-8)
+
+
+@pytest.mark.parametrize("when", ["z < 0", "z <= 0", "z < 0 and v < 0", "z == 0 and v < 0"])
+def test_a_ball_bounces_to_rest_on_a_comparison(when):
+    with pytest.warns(lw.LinkworkWarning, match="accumulates at t = 4.06371"):
+        run = lw.simulate(BALL, [1, 0], until=5, events=lw.Event(when, reset={"v": "-e * v"}))
+    assert run["z"].min() >= 0
+
+
+@pytest.mark.parametrize("when", ["z < 0", "z <= 0"])
+@pytest.mark.parametrize(("speed", "expected"), [(10, 2), (-1, 0)])
+def test_a_comparison_that_starts_on_its_edge(when, speed, expected):
+    assert times(lw.simulate(DROP, [0, speed], until=3, events=when)) == pytest.approx([expected])
+
+
+def test_a_comparison_with_a_value_that_rests_on_its_edge():
+    pulses = sum(lw.signals.pulse(size, at=at, duration=0.5) for at, size in [(1, 1), (2, -1), (3, 1)])
+    run = lw.simulate(lw.ode({"x": "u"}, inputs=["u"]), until=5, inputs={"u": pulses}, events="u > 0")
+    assert times(run).tolist() == [1, 3]
+
+
+def test_a_direction_that_may_be_misread_is_announced():
+    with pytest.warns(lw.LinkworkWarning, match="stops being true"):
+        run = lw.simulate(DROP, [-3.2, 10], until=3, events=lw.Event("z < 0", direction=-1))
+    assert times(run) == pytest.approx([0.4])
+
+
+def test_a_reset_that_passes_through_a_corner_does_not_fire_again():
+    system = lw.ode(
+        {"x": "v", "v": "-x", "y": "abs(x - 0.3)", "n": "0"}, events=lw.Event("x - 0.3", reset={"n": "n + 1"})
+    )
+    assert lw.simulate(system, [1, 0, 0, 0], until=20 * math.pi).final[3] == 20

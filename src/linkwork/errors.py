@@ -140,7 +140,7 @@ def extra(module: str, what: str, name: str) -> Any:
     """Import a module that comes with the extra of that name, or say how to install it."""
     try:
         return importlib.import_module(module)
-    except ImportError:
+    except ModuleNotFoundError:
         raise InputError(f'{what} needs an extra. In the linkwork folder, run: pip install ".[{name}]"') from None
 
 

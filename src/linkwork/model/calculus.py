@@ -8,7 +8,7 @@ from linkwork.model.foreign import calls_python
 
 
 def along(function: ca.Function) -> ca.Function:
-    """The function's derivative in a direction (dt, dx), which it takes as two more arguments.
+    """The derivative of the function's first result in a direction (dt, dx), which are two more arguments.
 
     It is exact, unless the function calls Python. Then it is a central difference.
     """
@@ -17,10 +17,10 @@ def along(function: ca.Function) -> ca.Function:
     point, way = ca.vertcat(t, x), ca.vertcat(dt, dx)
     if calls_python(function):
         step = 6e-6 / ca.fmax(ca.mmax(ca.fabs(way) / ca.fmax(ca.fabs(point), 1e-3)), 1e-100)
-        ahead, behind = (function(t + shift * dt, x + shift * dx, *rest) for shift in (step, -step))
+        ahead, behind = (function.call([t + shift * dt, x + shift * dx, *rest])[0] for shift in (step, -step))
         slope = (ahead - behind) / (2 * step)
     else:
-        slope = ca.jtimes(function(*symbols), point, way)
+        slope = ca.jtimes(function.call(symbols)[0], point, way)
     return ca.Function("f", [*symbols, dt, dx], [ca.densify(ca.cse(slope))])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from linkwork.errors import InputError, finite
 from linkwork.model.sampling import Sampling, pairs
 from linkwork.model.scene import Shape
-from linkwork.model.system import Coordinate, Equations, Floats, Frozen, Rule, Sampler, System, Trigger
+from linkwork.model.system import Coordinate, Equations, Floats, Frozen, Lock, Rule, Sampler, System, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any
@@ -32,8 +32,17 @@ def clipped(value: Expression, lower: Expression, upper: Expression) -> Expressi
     return ca.fmin(ca.fmax(value, lower), upper)
 
 
-def _elements(vector: Expression) -> list[Expression]:
+def elements(vector: Expression) -> list[Expression]:
     return ca.vertsplit(ca.SX(vector)) if vector.numel() else []
+
+
+class Switch(NamedTuple):
+    """An operation that changes branch where `argument` passes zero or, for a `staircase`, any whole number."""
+
+    argument: Expression
+    varying: Expression  # It is located if this depends on the time or the state.
+    lock: Expression
+    staircase: bool
 
 
 class Draft:
@@ -52,6 +61,8 @@ class Draft:
         self.outputs: dict[str, Expression] = {}
         self.pivots: dict[str, Expression] = {}
         self.events: list[tuple[Trigger, Expression, Jump | None]] = []
+        self.guards: dict[str, Expression] = {}  # By the names of the events that have one.
+        self.switches: list[Switch] = []
         # At the start, and after every event and breakpoint, these are applied in order until nothing changes.
         self.updates: list[Jump] = []
         # Times at which the solver must land and apply the updates. Those that it has passed are ignored.
@@ -68,6 +79,7 @@ class Draft:
         self.rules: dict[str, Rule] = {}
         self.scene: list[Shape] = []
         self.coordinates: dict[str, Coordinate] = {}
+        self.limits: dict[str, float | str] = {}
         self.driven = False
         self.arrays: list[Floats] = []
         self.formulas: list[Any] = []
@@ -89,6 +101,7 @@ class Draft:
         draft.scene = list(system.scene)
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
         draft.coordinates = dict(system.coordinates)
+        draft.limits = dict(system.limits)
         draft.driven = system.driven or bool(drives)
         for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
             if name not in drives:
@@ -102,22 +115,27 @@ class Draft:
 
     def _import(self, system: System, arguments: list[Expression]) -> None:
         def named(names: Iterable[str], function: ca.Function) -> dict[str, Expression]:
-            return dict(zip(names, _elements(function.call(arguments)[0]), strict=True))
+            return dict(zip(names, elements(function.call(arguments)[0]), strict=True))
 
         equations, held = system.equations, (*system.states, *system.modes)
         self.rates = named(system.states, equations.derivative)
         self.pivots = named(equations.complaints, equations.pivots)
         for name, expression in named(system.outputs, equations.outputs).items():
             self.output(name, expression, system.units.get(name, ""))
-        conditions = _elements(equations.conditions.call(arguments)[0])
+        conditions = elements(equations.conditions.call(arguments)[0])
         for trigger, condition in zip(equations.triggers, conditions, strict=True):
             self.events.append((trigger, condition, trigger.reset and named(held, trigger.reset)))
+        if equations.guards:
+            self.guards = named((each.name for each in equations.triggers if each.guarded), equations.guards)
+        if equations.switches:
+            parts = zip(equations.locks, *map(elements, equations.switches.call(arguments)), strict=True)
+            self.switches += [Switch(*both, self.constants[lock.constant][0], lock.staircase) for lock, *both in parts]
         if equations.settle:
             self.updates.append(named(held, equations.settle))
             self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
         self.sticks |= equations.sticks
         for sampler in equations.samplers:
-            values, stores, (following, period) = map(_elements, sampler.update.call(arguments))
+            values, stores, (following, period) = map(elements, sampler.update.call(arguments))
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
             self.samplings.append(Sampling(period, following, jump, pairs(stores)))
         self.memory = equations.memory and equations.memory.call(arguments)[0]
@@ -158,6 +176,11 @@ class Draft:
         """A number that is passed in at run time, so that changing it compiles nothing."""
         self.constants.append((ca.SX.sym("c"), value))
         return self.constants[-1][0]
+
+    def switch(self, argument: Expression, varying: Expression, *, staircase: bool) -> Expression:
+        """Declare a switch, and return its lock."""
+        self.switches.append(Switch(argument, varying, self.constant(0.0), staircase))
+        return self.switches[-1].lock
 
     def array(self, values: Floats) -> Expression:
         """Keep `values` for `foreign.read`, and return the index of the first."""
@@ -202,7 +225,7 @@ class Draft:
         self.outputs[name], self.driven = value, True
 
         def each(expressions: Iterable[Expression]) -> list[Expression]:
-            return _elements(ca.substitute(column(expressions), symbol, ca.SX(value)))
+            return elements(ca.substitute(column(expressions), symbol, ca.SX(value)))
 
         def named(table: Jump) -> dict[str, Expression]:
             return dict(zip(table, each(table.values()), strict=True))
@@ -211,6 +234,9 @@ class Draft:
         self.outputs = named(self.outputs)
         self.pivots = named(self.pivots)
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
+        self.guards = named(self.guards)
+        moved = pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
+        self.switches = [Switch(*both, old.lock, old.staircase) for both, old in zip(moved, self.switches, strict=True)]
         self.updates = list(map(named, self.updates))
         self.breakpoints = each(self.breakpoints)
         for sampling in self.samplings:
@@ -266,7 +292,7 @@ class Draft:
         for update in self.updates:
             after = ca.substitute(self._jumped(update), before, after)
         clocks = self.direction * ca.substitute(column(self.breakpoints), before, after)
-        coming = [ca.if_else(clock > self._reading(), clock, ca.inf) for clock in _elements(clocks)]
+        coming = [ca.if_else(clock > self._reading(), clock, ca.inf) for clock in elements(clocks)]
         return [after, ca.mmin(column([ca.inf, *coming]))]
 
     def _equations(self) -> Equations:
@@ -279,6 +305,9 @@ class Draft:
             results = each.jump.values(), (part for pair in each.stores for part in pair), (each.following, each.period)
             return Sampler(function(*map(column, results)), tuple(map(list(self.modes).index, each.jump)))
 
+        places = {symbol.element_hash(): place for place, (symbol, _) in enumerate(self.constants) if self.switches}
+        switching = [column(each.argument for each in self.switches), column(each.varying for each in self.switches)]
+        guards = [self.guards[trigger.name] for trigger, _, _ in self.events if trigger.guarded]
         return Equations(
             derivative=function(column(self.rates[name] for name in self.states)),
             outputs=function(column(self.outputs.values())),
@@ -289,6 +318,9 @@ class Draft:
                 replace(trigger, reset=None if jump is None else function(self._jumped(jump)))
                 for trigger, _, jump in self.events
             ),
+            guards=function(column(guards)) if guards else None,
+            switches=function(*switching) if self.switches else None,
+            locks=tuple(Lock(places[each.lock.element_hash()], each.staircase) for each in self.switches),
             settle=function(*self._settled()) if self.updates else None,
             sticks=self.sticks,
             samplers=tuple(map(sampler, self.samplings)),
@@ -311,6 +343,7 @@ class Draft:
             rules=Frozen(self.rules),
             scene=tuple(self.scene),
             coordinates=Frozen(self.coordinates),
+            limits=Frozen(self.limits),
             driven=self.driven,
             arrays=tuple(self.arrays),
             formulas=tuple(self.formulas),

@@ -1,4 +1,4 @@
-"""Events: something to note, do or stop for when a condition passes through zero."""
+"""Events: something to note, do or stop for when a condition passes through zero, or becomes true."""
 
 from __future__ import annotations
 
@@ -7,19 +7,24 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from linkwork.errors import InputError, as_list, count, suggestion
-from linkwork.model.draft import Draft, Jump
+import casadi as ca
+
+from linkwork.errors import InputError, as_list, count, suggestion, warn
+from linkwork.model.conditions import Crossing, crossing, is_truth, unlocked
+from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Term, call, term
 from linkwork.model.system import Trigger
 
 
 @dataclass(frozen=True)
 class Event:
-    """Happens where `when` passes through zero. The solver finds the moment, even two of them inside one step.
+    """Happens where `when` passes through zero, or becomes true. The solver finds the moment, even two in one step.
 
     Args:
-        when: text in the System's names, outputs included, such as "z - 20"; or a function of (t, x, u, p).
-        direction: 1 for only when it rises through zero, -1 for only when it falls, 0 for both.
+        when: text in the System's names, outputs included, such as "z - 20" or "z < 0 and v < 0"; or a
+            function of (t, x, u, p).
+        direction: 1 for only when it rises through zero, -1 for only when it falls, 0 for both. A comparison
+            happens when it becomes true, or with -1 when it stops being true.
         stop: True to end the run there, or a number to end it at that occurrence.
         reset: what the state jumps to. A mapping such as {"v": "-0.8 * v"}, or a function that returns it all.
         name: its key in `run.events`; by default "event1", "event2", ...
@@ -60,9 +65,34 @@ def add_events(draft: Draft, events: Iterable[Event]) -> None:
         name = event.name or next(f"event{n}" for n in itertools.count(number) if f"event{n}" not in taken)
         if name in taken:
             raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
-        condition = term(draft, f"event{number}.when", event.when)
+        condition, direction, guard = _crossing(draft, f"event{number}", event)
         jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset)
-        draft.events.append((Trigger(name, event.direction, int(event.stop)), condition, jump))
+        draft.events.append((Trigger(name, direction, int(event.stop), guarded=guard is not None), condition, jump))
+        if guard is not None:
+            draft.guards[name] = guard
+
+
+def _crossing(draft: Draft, key: str, event: Event) -> Crossing:
+    condition = unlocked(draft, term(draft, f"{key}.when", event.when))
+    if callable(event.when) and draft.formulas[-1].callback and draft.formulas[-1].truth:
+        condition = condition > 0.5
+    if not is_truth(condition):
+        return Crossing(condition, event.direction)
+    found = crossing(condition, event.direction)
+    if event.direction < 0 and found.guard is not None:
+        message = f"{key} joins == with other comparisons, so it has no direction. Leave out direction=-1."
+        raise InputError(message, key=f"{key}.direction")
+    if event.direction < 0 and _is_upper_bound(draft, condition):
+        warn(
+            f"{key} is a comparison, so with direction=-1 it happens when that stops being true, and not as its "
+            'lesser side falls. For that, leave the direction out. To mean it, write "z >= 0" in place of "z < 0".'
+        )
+    return found
+
+
+def _is_upper_bound(draft: Draft, truth: Expression) -> bool:
+    """Whether it is like z < 0, which becomes true as a state falls."""
+    return truth.op() in (ca.OP_LT, ca.OP_LE) and ca.depends_on(truth.dep(0), column(draft.states.values()))
 
 
 def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., Any]) -> Jump:

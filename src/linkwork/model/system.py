@@ -6,7 +6,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -25,6 +25,8 @@ Rule: TypeAlias = Callable[[str, object], float]
 
 # Where the solver puts the direction of time (1 or -1) and the member's number, among the constants.
 DIRECTION, MEMBER = 0, 1
+# Added to a condition, it changes only an exact zero, and so says on which side that counts.
+TIE = 1e-200
 
 
 class Frozen(Mapping[str, Any]):
@@ -58,11 +60,22 @@ class Trigger:
     at_start: bool = False
     # Whether it happens at the start if its condition is past zero already.
     at_once: bool = False
+    # Whether only the crossings count at which its guard holds; and whether it only ends a step, for a switch.
+    guarded: bool = False
+    switch: bool = False
     reset: ca.Function | None = None  # Gives the states and modes.
 
     @property
     def behaviour(self) -> tuple[int, ...]:
-        return self.direction, self.stop_after, self.late, self.at_start, self.at_once, self.reset is not None
+        flags = self.late, self.at_start, self.at_once, self.guarded, self.switch, self.reset is not None
+        return self.direction, self.stop_after, *flags
+
+
+class Lock(NamedTuple):
+    """Which of the constants locks a switch to one branch (see `switches.py`)."""
+
+    constant: int
+    staircase: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +122,10 @@ class Equations:
     complaints: tuple[str, ...]
     conditions: ca.Function
     triggers: tuple[Trigger, ...]
+    guards: ca.Function | None  # Has a result for each trigger that is guarded.
+    # Gives the argument of each switch; and for each, what must vary for it to need locating.
+    switches: ca.Function | None
+    locks: tuple[Lock, ...]
     # Gives the states and modes after one round of updates, and the clock's reading at the next breakpoint.
     settle: ca.Function | None
     # Whether it has dry friction. Only then do the updates depend on the state, or need more than one round.
@@ -120,7 +137,8 @@ class Equations:
     @property
     def _functions(self) -> list[ca.Function]:
         jumps = (self.settle, *(each.reset for each in self.triggers), *(each.update for each in self.samplers))
-        return [each for each in (self.derivative, self.outputs, self.conditions, self.memory, *jumps) if each]
+        watched = self.conditions, self.guards, self.switches
+        return [each for each in (self.derivative, self.outputs, *watched, self.memory, *jumps) if each]
 
     def some_outputs(self, numbers: Sequence[int]) -> ca.Function:
         symbols = self.outputs.sx_in()
@@ -141,6 +159,7 @@ class Equations:
             [function.serialize() for function in self._functions],
             [each.behaviour for each in self.triggers],
             [each.changes for each in self.samplers],
+            self.locks,
         )
         return hashlib.sha256(repr(parts).encode()).digest()
 
@@ -182,6 +201,8 @@ class System:
     rules: Mapping[str, Rule] = field(default_factory=Frozen)
     scene: tuple[Shape, ...] = ()
     coordinates: Mapping[str, Coordinate] = field(default_factory=Frozen)
+    # For each input that it keeps within a size either way: that size, or the name of the parameter that holds it.
+    limits: Mapping[str, float | str] = field(default_factory=Frozen)
     # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
     driven: bool = False
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.

@@ -1,7 +1,7 @@
 """Find the jumps and corners that are a matter of time alone, as in t < 5 or t % 1, and make them breakpoints.
 
-Left to the step control, a brief pulse that is written so would be stepped over. Each such operation becomes a mode,
-which leaves its result a straight line in time between breakpoints; so they also nest, as in t % 1 < 0.1.
+The solver lands on these exactly, with no search. Each such operation becomes a mode, which leaves its result a
+straight line in time between breakpoints; so they also nest, as in t % 1 < 0.1.
 """
 
 import casadi as ca
@@ -11,7 +11,7 @@ from linkwork.model.draft import Draft, Expression
 _DEEPEST = 40
 
 
-def _line(draft: Draft, expression: Expression) -> tuple[Expression, Expression] | None:
+def line(draft: Draft, expression: Expression) -> tuple[Expression, Expression] | None:
     """(a, b) if the expression is a + b t, with a and b fixed between breakpoints."""
     steady = (*draft.params.values(), *(symbol for symbol, _ in draft.constants), *draft.timed.values())
     degrees: dict[int, int] = {symbol.element_hash(): 0 for symbol in steady} | {draft.t.element_hash(): 1}
@@ -41,40 +41,39 @@ def _line(draft: Draft, expression: Expression) -> tuple[Expression, Expression]
     return ca.substitute(expression, draft.t, 0), ca.jacobian(expression, draft.t)
 
 
-def less(draft: Draft | None, lower: Expression, upper: Expression, *, strict: bool = True) -> Expression:
+def less(draft: Draft, lower: Expression, upper: Expression, *, strict: bool = True) -> Expression:
     plain = lower < upper if strict else lower <= upper
-    if not draft or not (line := _line(draft, upper - lower)):
+    if not (ends := line(draft, upper - lower)):
         return plain
-    moment, slope = -line[0] / line[1], line[1]
+    moment, slope = -ends[0] / ends[1], ends[1]
     draft.breakpoints.append(moment)
-    return draft.held(ca.if_else(slope == 0, plain, draft.is_past(moment) == (slope > 0)))
+    # The comparison shows that the mode is a truth value, which an event needs to know.
+    return draft.held(ca.if_else(slope == 0, plain, draft.is_past(moment) == (slope > 0))) > 0.5
 
 
-def floor(draft: Draft | None, value: Expression) -> Expression:
-    if not draft or not (line := _line(draft, value)):
+def floor(draft: Draft, value: Expression) -> Expression:
+    if not (ends := line(draft, value)):
         return ca.floor(value)
-    (start, slope), nearest = line, ca.floor(value + 0.5)
+    (start, slope), nearest = ends, ca.floor(value + 0.5)
     # Decided by the moment that the solver landed on, since the value there may round to either side.
     whole = ca.if_else(draft.is_past((nearest - start) / slope) == (slope > 0), nearest, nearest - 1)
     draft.breakpoints += [(whole - start) / slope, (whole + 1 - start) / slope]
     return draft.held(ca.if_else(slope == 0, ca.floor(value), whole))
 
 
-def timed(draft: Draft | None, name: str, operands: list[Expression]) -> Expression | None:
+def timed(draft: Draft, name: str, operands: list[Expression]) -> Expression | None:
     """An operation with a jump or a corner, rewritten with `less` and `floor` if its place depends on time alone."""
     a, b = operands[0], operands[-1]
-    if name in ("less", "less_equal"):
+    if name in ("less", "less_equal") and line(draft, b - a):
         return less(draft, a, b, strict=name == "less")
-    if draft is None:
-        return None
-    if name in ("maximum", "minimum") and _line(draft, b - a):
+    if name in ("maximum", "minimum") and line(draft, b - a):
         return ca.if_else(less(draft, a, b), *((b, a) if name == "maximum" else (a, b)))
-    if name in ("remainder", "floor_divide") and _line(draft, a / b):
+    if name in ("remainder", "floor_divide") and line(draft, a / b):
         whole = floor(draft, a / b)
         return a - whole * b if name == "remainder" else whole
-    if name in ("floor", "ceil") and _line(draft, a):
+    if name in ("floor", "ceil") and line(draft, a):
         return floor(draft, a) if name == "floor" else -floor(draft, -a)
-    if name in ("absolute", "sign") and _line(draft, a):
+    if name in ("absolute", "sign") and line(draft, a):
         side = less(draft, ca.SX(0), a) - less(draft, a, ca.SX(0))
         return side * a if name == "absolute" else side
     return None

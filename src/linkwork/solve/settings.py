@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown
 from linkwork.model.system import Floats, System
 from linkwork.solve import taylor
+from linkwork.solve.switching import warn_of_unlocated
 from linkwork.solve.tableaux import TABLEAUX, Tableau, taylor_growth
 
 METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
@@ -96,6 +97,7 @@ def checked_settings(
     certain = math.ceil(abs(until - t0) / (dt or longest))
     rtol = RTOL if rtol is None else _rtol(rtol)
     method = _method(method, dt, system, rtol)
+    warn_of_unlocated(system.equations)
     return Settings(
         t0=t0,
         until=until,

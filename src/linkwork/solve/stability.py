@@ -27,15 +27,22 @@ class Strain:
         return radius / abs(self.rate) if radius > 0.01 else 0.0
 
 
-def _rates(job: Job, members: Any, t: Floats, state: Floats) -> Any:
-    """The eigenvalues of the Jacobian at each state, by central differences: they serve for any System."""
+def _jacobians(job: Job, members: Any, t: Floats, state: Floats, share: float) -> Floats:
+    """By central differences, which serve for any System."""
     size = len(job.system.states)
-    nudges = 1e-6 * np.maximum(abs(state[:, :size]), 1e-3)
+    nudges = share * np.maximum(abs(state[:, :size]), 1e-3)
     shifts = nudges[:, :, None] * np.eye(size, state.shape[1])
     ahead, behind = (evaluate(job, None, members, t[:, None], state[:, None] + way * shifts) for way in (1, -1))
     with np.errstate(all="ignore"):
-        jacobians = np.nan_to_num((ahead - behind) / (2 * nudges[:, :, None]), posinf=0, neginf=0)
-    if size <= _LARGEST:
+        return np.nan_to_num((ahead - behind) / (2 * nudges[:, :, None]), posinf=0, neginf=0)
+
+
+def _rates(job: Job, members: Any, t: Floats, state: Floats) -> Any:
+    """The eigenvalues of the Jacobian at each state."""
+    jacobians = _jacobians(job, members, t, state, 1e-6)
+    if job.system.equations.switches:  # A difference across a jump is no slope: it falls as the nudge grows.
+        jacobians[abs(jacobians) > 3 * abs(_jacobians(job, members, t, state, 8e-6))] = 0
+    if len(job.system.states) <= _LARGEST:
         return np.linalg.eigvals(jacobians) * job.settings.direction
     return np.array([_outer_eigenvalues(jacobian) for jacobian in jacobians]) * job.settings.direction
 

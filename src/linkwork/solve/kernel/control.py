@@ -37,6 +37,9 @@ class Control(ABC):
     def arrive(self) -> None:  # noqa: B027
         """Take note that the clock has moved."""
 
+    def keep_moving(self) -> None:  # noqa: B027
+        """Make sure that the next step is long enough for the clock to show."""
+
     def _give_up(self, otherwise: Outcome | Value) -> None:
         """End the active lanes: as DIVERGED if a state is running away, or else with the outcome given."""
         lanes = self.lanes
@@ -97,6 +100,10 @@ class Adaptive(Control):
         self.lanes.step.set(self.lanes.setting("dt"))
         with self.code.when(self.lanes.step.value == 0.0):
             self.lanes.step.set(self._first_step())
+        self.keep_moving()
+
+    def keep_moving(self) -> None:
+        self.lanes.step.set(maximum(self.lanes.step.value, self._shortest()))
 
     def _first_step(self) -> Value:
         """Take a cautious Euler step, and judge from how much the derivative changes over it."""

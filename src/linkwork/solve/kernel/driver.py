@@ -17,6 +17,7 @@ from linkwork.solve.kernel.control import Adaptive, Control, Fixed, Planned
 from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
+from linkwork.solve.kernel.locks import Locks
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.rosenbrock import Rosenbrock
 from linkwork.solve.kernel.samplers import Samplers
@@ -33,7 +34,7 @@ STRAIN = -1
 # An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
 _STRAINS_TO_NOTICE = 100
 # Why a lane has to take stock before its next step.
-UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND = range(5)
+UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND, _AT_SWITCH = range(6)
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,11 @@ class Driver:
         self._steps = Journal(code, "steps", 1 + len(lanes.state), 2) if variant.steps else None
         self._pieces = Journal(code, "pieces", 2 + lanes.size * (1 + self._scheme.degree)) if variant.pieces else None
         self.journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
-        self._watcher = Watcher(lanes, self._incidents) if events else None
-        self._settle = equations.settle and Evaluator(lanes, split(equations.settle))
+        self._watcher = Watcher(lanes, self._incidents) if lanes.equations.triggers else None
+        self._locks = None
+        if self._watcher and len(lanes.locks):
+            self._locks = Locks(lanes, self._watcher.conditions, adaptive=variant.adaptive)
+        self._settle = lanes.equations.settle and Evaluator(lanes, split(lanes.equations.settle))
         self._samplers = Samplers(lanes) if equations.samplers else None
         self._pauses = bool(self._settle or self._samplers)
         # The clock's reading at the next breakpoint; and at the next breakpoint, sample or end.
@@ -125,7 +129,7 @@ class Driver:
             self._begin()
 
     def _begin(self) -> None:
-        for part in (self._grid, self._watcher, self._samplers):
+        for part in (self._grid, self._watcher, self._samplers, self._locks):
             if part:
                 part.begin()
         self.lanes.clock.set(self.lanes.setting("start"))
@@ -146,12 +150,16 @@ class Driver:
         code, lanes, pause = self.code, self.lanes, self._pause.value
         if self._watcher:
             self._watcher.reset()
+        self._update_locks()
         if self._pauses:
             self._update_modes(pause)
         self._scheme.restart()
         lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=self._pauses_often and lanes.derive.size < 250)
         with code.when(pause == AT_START, rare=True):
             self._control.begin()
+        if self._locks:
+            with code.when(pause == _AT_SWITCH):
+                self._locks.note_flip()
         if self._watcher:
             self._watcher.arm(pause == AT_START, pause == _AT_EVENT)
         self._pause.set(UNBROKEN)
@@ -159,6 +167,10 @@ class Driver:
             sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
             lanes.phase.set(select(sound, lanes.phase.value, Outcome.UNDEFINED))
         self._arrive()
+
+    def _update_locks(self) -> None:
+        if self._locks:
+            self._locks.update()
 
     def _update_modes(self, pause: Value) -> None:
         """Apply what is due, and find where the lane has to pause next."""
@@ -170,6 +182,7 @@ class Driver:
                 self._settle_modes(self._settle)
         if self._samplers:
             self._samplers.take_turns()
+            self._update_locks()
             stop = self._samplers.due
             if self._settle and sticks:  # A new command may break a joint loose.
                 self._settle_modes(self._settle)
@@ -188,6 +201,7 @@ class Driver:
             for index in code.each(len(state)):
                 changed.put(select(abs(state[index] - lanes.state[index]) > 0.0, 1.0, changed.value))
                 lanes.state[index] = state[index]
+            self._update_locks()
             rounds.set((rounds.value - 1.0) * changed.value)
             self._breakpoint.set(due[0])
 
@@ -197,13 +211,33 @@ class Driver:
         h = arrival - lanes.clock.value
         self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
-        self._note_strain(h, accepted)
+        strained = self._scheme.strained(h, adaptive=self.variant.adaptive)
+        if self._locks:
+            accepted, strained = self._release_if_failed(self._locks, h, accepted, strained)
+        if strained is not None:
+            self._note_strain(h, strained & accepted if self.variant.adaptive else strained)
         lanes.rejected.add((~accepted).to_real())
         with code.when(accepted):
             self._advance(h, arrival)
         spent = lanes.accepted.value + lanes.rejected.value >= lanes.setting("max_steps")
         going = (lanes.phase.value == RUNNING) & (lanes.clock.value < end)
         lanes.phase.set(select(spent & going, Outcome.STEP_LIMIT, lanes.phase.value))
+
+    def _release_if_failed(
+        self, locks: Locks, h: Value, accepted: Value, strained: Value | None
+    ) -> tuple[Value, Value | None]:
+        """A locked branch may be undefined past its edge, or too stiff there for a fixed step. Then try without."""
+        lanes, engaged = self.lanes, locks.engaged
+        failed = lanes.phase.value != RUNNING
+        if strained is not None and not self.variant.adaptive:
+            failed = failed | strained
+            # The usual test sees only the end of a step, by which a stiff branch may have thrown the state out.
+            strained = ~engaged & (strained | self._scheme.erratic(h))
+        with self.code.when(failed & engaged, rare=True):
+            locks.release()
+            lanes.phase.set(RUNNING)
+            self._control.keep_moving()
+        return accepted & ~(failed & engaged), strained
 
     def _advance(self, h: Value, arrival: Value) -> None:
         code, lanes, scheme = self.code, self.lanes, self._scheme
@@ -220,10 +254,14 @@ class Driver:
         lanes.accepted.add(1.0)
         self._control.arrive()
         if self._pauses:
-            unbroken = self._pause.value == UNBROKEN
-            self._pause.set(select(unbroken & (arrival >= self._stop.value), _AT_BREAKPOINT, self._pause.value))
+            self._pause_where(arrival >= self._stop.value)
+        if self._locks:
+            self._pause_where(self._locks.count_step())
         with code.when(self._pause.value == UNBROKEN) if self._pauses or self._watcher else code.masked(code.mask):
             self._arrive()
+
+    def _pause_where(self, due: Value) -> None:
+        self._pause.set(select((self._pause.value == UNBROKEN) & due, _AT_BREAKPOINT, self._pause.value))
 
     def _cut_at_event(self, watcher: Watcher, interpolant: Interpolant, h: Value, arrival: Value) -> Value:
         """Return where the step really ends, and make that its new state."""
@@ -232,7 +270,7 @@ class Driver:
         with code.when(cut, rare=True):
             for index in code.each(self.lanes.size):
                 x_new[index] = select(code.active(), interpolant.value(index, share), x_new[index])
-            self._pause.set(_AT_EVENT)
+            self._pause.set(select(watcher.switched, _AT_SWITCH, _AT_EVENT) if self._locks else _AT_EVENT)
         return watcher.clock_at(share)
 
     def _arrive(self) -> None:
@@ -248,13 +286,10 @@ class Driver:
             verdict = self._watcher.verdict.value
             lanes.phase.set(select(verdict != 0.0, verdict, lanes.phase.value))
 
-    def _note_strain(self, h: Value, accepted: Value) -> None:
+    def _note_strain(self, h: Value, strained: Value) -> None:
         """Journal the steps that look unstable, ever more sparsely, so that a member leaves only a few rows."""
         code, lanes, adaptive = self.code, self.lanes, self.variant.adaptive
-        strained = self._scheme.strained(h, adaptive=adaptive)
-        if strained is None:
-            return
-        with code.when(strained & accepted if adaptive else strained, rare=True):
+        with code.when(strained, rare=True):
             self._strains.add(1.0)
             often = self._strains.value * 4.0 > (lanes.accepted.value if adaptive else 0.0)
             with code.when(often & (self._strains.value >= self._strains_to_note.value)):

@@ -11,9 +11,11 @@ import math
 from collections.abc import Iterable
 
 from linkwork.model.calculus import along
+from linkwork.model.system import TIE
 from linkwork.native.builder import UNROLLED, Local
 from linkwork.native.storage import Array, Rows, Slot, copy, scratch
-from linkwork.native.values import Value, any_of, fma, maximum, minimum, select, sign
+from linkwork.native.values import MASK, Value, any_of, fma, maximum, minimum, select, sign
+from linkwork.solve.kernel import sawtooth
 from linkwork.solve.kernel.control import EPSILON
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split
 from linkwork.solve.kernel.recording import Journal
@@ -53,19 +55,27 @@ class Watcher:
     def __init__(self, lanes: Lanes, journal: Journal) -> None:
         self.lanes, self.code, self._journal = lanes, lanes.code, journal
         self._triggers = lanes.equations.triggers
-        self._conditions = Evaluator(lanes, split(lanes.equations.conditions))
-        resets = any(trigger.reset for trigger in self._triggers)
-        self._slopes = Evaluator(lanes, split(along(lanes.equations.conditions))) if resets else None
+        conditions, guards = lanes.equations.conditions, lanes.equations.guards
+        self.conditions = Evaluator(lanes, split(conditions))
+        self._guards = guards and Evaluator(lanes, split(guards))
+        self._has_resets = any(trigger.reset for trigger in self._triggers)
+        # Where it is not zero, the event is to happen at once, and its condition is as good as zero within that.
+        self._sawteeth = {
+            event: Slot(self.code) for event in sawtooth.candidates(conditions) if not self._triggers[event].late
+        }
+        self._slopes = Evaluator(lanes, split(along(conditions))) if self._has_resets or self._sawteeth else None
         self._resets = [trigger.reset and Evaluator(lanes, split(trigger.reset)) for trigger in self._triggers]
         code, self._events = self.code, range(len(self._triggers))
         self._value, self._side, self._left, self._count, self._last = (Rows(code, len(self._events)) for _ in range(5))
-        self._fired, self._slack, self._beyond = (Rows(code, len(self._events)) for _ in range(3))
+        self._fired, self._slack, self._short, self._beyond = (Rows(code, len(self._events)) for _ in range(4))
         self._width = Slot(code)
         # The outcome that an event has brought about, and the number of that event.
         self.verdict, self.cause = Slot(code), Slot(code)
         self._x = scratch(code, lanes.size)
-        self._needed = [element for argument, element in self._conditions.routine.reads if argument == 1]
-        self.work = 12 * (self._conditions.size + 10 * len(self._events))
+        self._needed = [element for argument, element in self.conditions.routine.reads if argument == 1]
+        # The conditions' second result, if there are switches, is of no use here.
+        self._unused = [scratch(code, len(lanes.locks))] if len(lanes.locks) else []
+        self.work = 12 * (self.conditions.size + 10 * len(self._events))
 
     def begin(self) -> None:
         # A first step can be the whole run, so the stretches start short and have to earn their length.
@@ -80,23 +90,39 @@ class Watcher:
         lanes = self.lanes
         values = scratch(self.code, len(self._events))
         slopes = scratch(self.code, len(self._events))
-        self._conditions(lanes.clock.value, lanes.x, values)
-        if self._slopes:
+        self.conditions(lanes.clock.value, lanes.x, values, *self._unused)
+        if self._slopes and self._has_resets:
             self._slopes(lanes.clock.value, lanes.x, slopes, more=[[self.code.constant(1.0)], lanes.rate])
+        drifts = scratch(self.code, len(self._events))
+        if self._slopes and self._sawteeth:
+            self._slopes(lanes.clock.value, lanes.x, drifts, more=sawtooth.rounding(lanes))
         for event, trigger in enumerate(self._triggers):
-            value, side, left = values[event], self._side[event], self._left[event]
+            if trigger.switch:  # Its lock has just been set, so its margin is above zero.
+                self._value[event], self._side[event], self._left[event] = values[event], 1.0, 1.0
+                continue
+            value = select(fresh & (abs(values[event]) <= TIE), 0.0, values[event])
+            before, side, left = self._value[event], self._side[event], self._left[event]
             new_side = select(value == value, sign(value), 0.0)
             new_left = value != 0.0
             if trigger.direction or trigger.at_start:
                 new_left = new_left | (fresh if trigger.late else fresh | was_reset)
             if trigger.at_once:  # As if it had just jumped across.
                 new_side = select(fresh, -float(trigger.direction), new_side)
-            if self._slopes:
-                at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
-                new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)
-                new_left, value = new_left & ~at_root, select(at_root, 0.0, value)
             # A late event's jumps are the business of the updates, which have just been applied.
             anew = fresh | was_reset | trigger.late
+            if self._has_resets:
+                at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
+                new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)
+                short = select(at_root & (value * new_side < 0.0), self._slack[event], 0.0)
+                self._short[event] = select(anew, short, self._short[event])
+                new_left, value = new_left & ~at_root, select(at_root, 0.0, value)
+            if event in self._sawteeth:
+                counted, touches, blur = sawtooth.judge(before, value, side * left, drifts[event], trigger.direction)
+                anew = anew | counted
+                touches = touches & ~anew
+                self._sawteeth[event].set(select(touches, blur + TIE, 0.0))
+                side = select(touches, -float(trigger.direction or 1), side)
+                left, value = select(touches, 1.0, left), select(touches, 0.0, value)
             self._side[event] = select(anew, new_side, side)
             self._left[event] = select(anew, new_left.to_real(), left)
             self._value[event] = select(anew | (left != 0.0) | (side == 0.0), value, 0.0)
@@ -106,13 +132,19 @@ class Watcher:
         few = len(self._needed) <= UNROLLED
         for index in self._needed if few else self.code.each(self.lanes.size):
             self._x[index] = self._interpolant.value(index, s)
-        self._conditions(self.clock_at(s), self._x, values, inline=self._conditions.size <= _INLINE_LIMIT)
+        self.conditions(self.clock_at(s), self._x, values, *self._unused, inline=self.conditions.size <= _INLINE_LIMIT)
 
     def clock_at(self, s: Value) -> Value:
         return select(s < 1.0, minimum(fma(s, self._h, self.lanes.clock.value), self._arrival), self._arrival)
 
+    def _resolved(self, event: int, value: Value) -> Value:
+        """A condition that goes on through its root after a reset starts just `short` of it, and that is zero."""
+        if not self._has_resets or len(self._events) == 1 or self._triggers[event].switch:
+            return value
+        return select((self._left[event] == 0.0) & (abs(value) <= self._short[event]), 0.0, value)
+
     def _crossed(self, event: int, value: Value) -> Value:
-        side, left = self._side[event], self._left[event] != 0.0
+        side, left, value = self._side[event], self._left[event] != 0.0, self._resolved(event, value)
         return (value * side < 0.0) | (left & (((side != 0.0) & (value == 0.0)) | ((side == 0.0) & (abs(value) > 0.0))))
 
     def _happens(self, event: int, value: Value) -> Value:
@@ -123,10 +155,15 @@ class Watcher:
     def search(self, interpolant: Interpolant, h: Value, arrival: Value) -> tuple[Value, Value]:
         """Journal the step's events. Return the share of it that stands, and where it was cut short."""
         code, self._interpolant, self._h, self._arrival = self.code, interpolant, h, arrival
-        self._share = code.local(math.inf)
+        self._share, self._switched = code.local(math.inf), code.local(0.0)
         with code.when(~self._pass_if_calm(), rare=True):
             self._search_closely()
         return minimum(self._share.value, 1.0), self._share.value <= 1.0
+
+    @property
+    def switched(self) -> Value:
+        """Where nothing but a switch cut the step short, so that the state goes on unbroken."""
+        return self._switched.value != 0.0
 
     def _sample_stretch(self, points: Iterable[Value]) -> list[list[Value]]:
         """Each condition's five values: the one at the start, which is known, and those at `points`."""
@@ -140,7 +177,9 @@ class Watcher:
         conditions = self._sample_stretch(map(self.code.constant, _NODES))
         calm = self._width.value >= self._h
         for event, values in enumerate(conditions):
-            calm = calm & ~_doubts(values)[0] & (values[0] * self._side[event] > 0.0)
+            # Where it begins within rounding of zero, the series cannot tell on which side.
+            ends = minimum(values[0] * self._side[event], values[-1] * self._side[event])
+            calm = calm & ~_doubts(values)[0] & (ends > 0.0)
         with self.code.masked(self.code.active(calm)):
             self._width.set(self._h * 4.0)
             for event, values in enumerate(conditions):
@@ -173,22 +212,26 @@ class Watcher:
             floor.set(select(unclear, finest * 2.0, floor.value))
             for event, values in enumerate(conditions):
                 self._beyond[event] = values[-1]
+            for event, touch in self._sawteeth.items():
+                self._beyond[event] = select(touch.value != 0.0, 0.0, self._beyond[event])
             high = code.local(end)
             with code.when(any_of(self._happens(event, self._beyond[event]) for event in self._events), rare=True):
                 low = code.local(start)
                 self._narrow(low, high)
                 self._fire(low.value, high.value)
             position.set(high.value)
-            with code.when(self._share.value > 1.0):
+            with code.when((self._share.value > 1.0) | self.switched):
                 self._move_on()
 
     def _move_on(self) -> None:
         for event in self._events:
-            value = self._beyond[event]
+            value = self._resolved(event, self._beyond[event])
             clear, touched = abs(value) > 0.0, self._crossed(event, value)
             self._side[event] = select(clear | touched, sign(value), self._side[event])
             self._left[event] = select(clear | touched, clear.to_real(), self._left[event])
             self._value[event], self._fired[event] = value, 0.0
+        for touch in self._sawteeth.values():
+            touch.set(0.0)
 
     def _narrow(self, low: Local, high: Local) -> None:
         """Close in on the first event by the Illinois method, with a bisection now and then as a safeguard."""
@@ -220,30 +263,56 @@ class Watcher:
     def _fire(self, low: Value, high: Value) -> None:
         """The root is between two neighbouring moments. The earlier is used, so that a ball never enters the floor."""
         code, lanes = self.code, self.lanes
-        happens = [self._happens(event, self._beyond[event]) for event in self._events]
-        late = any_of(
-            hit if trigger.late else hit & (self._beyond[event] == 0.0)
-            for event, (trigger, hit) in enumerate(zip(self._triggers, happens, strict=True))
-        )
-        s = select(late, high, low)
-        state, clock = scratch(code, lanes.size), self.clock_at(s)
+        happens = self._allowed([self._happens(event, self._beyond[event]) for event in self._events], high)
+        late, cuts, flips = [code.constant(False, MASK)] * 3
+        for event, (trigger, hit) in enumerate(zip(self._triggers, happens, strict=True)):
+            if trigger.switch:
+                flips = flips | hit
+                continue
+            late = late | (hit if trigger.late else hit & (self._beyond[event] == 0.0))
+            if trigger.reset or trigger.stop_after:
+                cuts = cuts | (hit if trigger.reset else hit & (self._count[event] + 1.0 >= trigger.stop_after))
+        s = select(late | (flips & ~cuts), high, low)
+        if len(lanes.locks):
+            with code.when(flips & ~cuts):
+                self._share.set(s)
+                self._switched.set(1.0)
+        state = scratch(code, lanes.size)
         for index in code.each(lanes.size):
             state[index] = self._interpolant.value(index, s)
         for event, trigger in enumerate(self._triggers):
-            with code.when(happens[event]):
-                self._count[event] = self._count[event] + 1.0
-                self._fired[event] = 1.0
-                self._slack[event] = abs(self._beyond[event] - self._value[event]) * 2.0
-                self._side[event] = select(self._side[event] == 0.0, -sign(self._beyond[event]), self._side[event])
-                self._noted.set(self._noted.value + 1.0)
-                self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)
-                if trigger.reset:
-                    self._share.set(s)
-                    soon = clock - self._last[event] <= abs(clock) * (_PILE_UP * EPSILON)
-                    self._conclude(soon | (self._left[event] == 0.0), Outcome.ACCUMULATED, event, s)
-                    self._last[event] = clock
-                if trigger.stop_after:
-                    self._conclude(self._count[event] >= trigger.stop_after, Outcome.STOPPED, event, s)
+            if not trigger.switch:
+                with code.when(happens[event]):
+                    self._occur(event, s, state)
+
+    def _allowed(self, crossed: list[Value], s: Value) -> list[Value]:
+        """Which of the crossings count, by their guards."""
+        if not self._guards:
+            return crossed
+        guarded = [event for event in self._events if self._triggers[event].guarded]
+        holds = scratch(self.code, len(guarded))
+        for index in self.code.each(self.lanes.size):
+            self._x[index] = self._interpolant.value(index, s)
+        self._guards(self.clock_at(s), self._x, holds)
+        vetoes = {event: holds[place] == 0.0 for place, event in enumerate(guarded)}
+        return [hit & ~vetoes[event] if event in vetoes else hit for event, hit in enumerate(crossed)]
+
+    def _occur(self, event: int, s: Value, state: Array) -> None:
+        lanes, trigger, clock = self.lanes, self._triggers[event], self.clock_at(s)
+        self._count[event] = self._count[event] + 1.0
+        self._fired[event] = 1.0
+        gap = abs(self._beyond[event] - self._value[event])
+        self._slack[event] = (gap + self._sawteeth[event].value if event in self._sawteeth else gap) * 2.0
+        self._side[event] = select(self._side[event] == 0.0, -sign(self._beyond[event]), self._side[event])
+        self._noted.set(self._noted.value + 1.0)
+        self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)
+        if trigger.reset:
+            self._share.set(s)
+            soon = clock - self._last[event] <= abs(clock) * (_PILE_UP * EPSILON)
+            self._conclude(soon | (self._left[event] == 0.0), Outcome.ACCUMULATED, event, s)
+            self._last[event] = clock
+        if trigger.stop_after:
+            self._conclude(self._count[event] >= trigger.stop_after, Outcome.STOPPED, event, s)
 
     def _conclude(self, where: Value, outcome: Outcome, event: int, s: Value) -> None:
         for variable, value in ((self.verdict, outcome), (self.cause, event), (self._share, s)):

@@ -13,6 +13,7 @@ from linkwork.native.builder import Builder
 from linkwork.native.lower import Routine
 from linkwork.native.storage import Array, Readable, Rows, Slot
 from linkwork.native.values import Value
+from linkwork.solve.switching import with_locks
 
 # A lane's phase is one of these or, once its member has ended and until that is reported, the Outcome.
 VACANT, RUNNING, CLOSED = 0, -1, -2
@@ -74,8 +75,8 @@ class Lanes:
     """The `clock` is the time multiplied by its direction, so it always runs forward and steps are positive."""
 
     def __init__(self, code: Builder, equations: Equations) -> None:
-        self.code, self.equations = code, equations
         _, self.size, modes, inputs, params, constants = equations.sizes
+        self.code, (self.equations, switches) = code, with_locks(equations)
 
         # Python fills these in before the first call.
         self.settings = {name: Slot(code) for name in _SETTINGS}
@@ -89,12 +90,14 @@ class Lanes:
         self.clock = Slot(code)
         self.step = Slot(code)
         self.accepted, self.rejected = Slot(code), Slot(code)
-        self.state = Rows(code, self.size + modes)
-        self.x, self.modes = self.state.part(0, self.size), self.state.part(self.size, modes)
+        held = Rows(code, self.size + modes + 2 * switches)
+        self.state, self._all_modes = held.part(0, self.size + modes), held.part(self.size, modes + 2 * switches)
+        self.x, self.modes = held.part(0, self.size), held.part(self.size, modes)
+        self.locks, self.paused = (self._all_modes.part(modes + first, switches) for first in (0, switches))
         self.rate = Rows(code, self.size)
 
         self.evaluators: list[Evaluator] = []
-        self.derive = Evaluator(self, derivative_routines(equations))
+        self.derive = Evaluator(self, derivative_routines(self.equations))
 
     def setting(self, name: str) -> Value:
         return self.settings[name].value
@@ -104,4 +107,4 @@ class Lanes:
         return duration * self.constants[DIRECTION]
 
     def arguments(self, clock: Value, x: Readable) -> list[Readable]:
-        return [[self.signed(clock)], x, self.modes, *self._fixed]
+        return [[self.signed(clock)], x, self._all_modes, *self._fixed]

@@ -59,6 +59,15 @@ class Scheme(ABC):
         """Where the step looks too long for the method to be stable. Python looks closer at those."""
         return None
 
+    def erratic(self, h: Value) -> Value:
+        """Where the attempt ends several times further from Euler's step than that is long."""
+        lanes, miss, length = self.lanes, self.code.local(0.0), self.code.local(0.0)
+        for index in self.code.each(lanes.size):
+            euler = lanes.signed(h) * lanes.rate[index]
+            miss.put(miss.value + abs(self.x_new[index] - lanes.x[index] - euler))
+            length.put(length.value + abs(euler))
+        return miss.value > length.value * 4.0
+
     def weight(self, index: Index) -> Value:
         """One over the error that is tolerated in a state. The floor keeps 0 / 0 out when atol is zero."""
         lanes = self.lanes

@@ -60,7 +60,7 @@ class Stepping(Driver):
         if read:
             read(lanes.clock.value, lanes.x, self.watched, inline=True)
 
-    def _note_strain(self, h: Value, accepted: Value) -> None:
+    def _note_strain(self, h: Value, strained: Value) -> None:
         pass
 
 
