@@ -1,5 +1,6 @@
 """The examples in the manual run as they stand."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
@@ -25,19 +26,52 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("text", [block for page in PAGES for block in blocks(page, "toml")])
 def test_scenario_examples(text, tmp_path):
-    (tmp_path / "example.toml").write_text(text)
+    (tmp_path / "example.toml").write_text(text, encoding="utf-8")
     assert not lw.simulate(lw.load(tmp_path / "example.toml"), until=0.1).outcome.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        other = page.parent / target if target else page
+        assert other.exists(), target
+        assert not anchor or anchor in anchors(other), f"{target}#{anchor}"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize(
     "package", [lw, lw.control, lw.files, lw.signals, lw.studies], ids=lambda package: package.__name__
 )
 def test_every_public_name_loads_and_is_in_the_manual(package):
-    manual = "".join(page.read_text() for page in PAGES)
-    assert [name for name in package.__all__ if not getattr(package, name) or name not in manual] == []
+    documented = {word for page in PAGES for word in names_in_code(page.read_text(encoding="utf-8"))}
+    assert [name for name in package.__all__ if not getattr(package, name) or name not in documented] == []
+
+
+def names_in_code(text):
+    """Whole names between backticks. Prose does not count, since it has words such as step and table anyway."""
+    spans = re.findall(r"```.*?```|`[^`\n]+`", text, re.DOTALL)
+    return {word for span in spans for word in re.findall(r"\w+", span)}
+
+
+def test_prose_and_longer_names_do_not_document_a_name():
+    assert names_in_code("A step, `lw.Stepper`, and\n```python\nramp(1)\n```") == {
+        "lw",
+        "Stepper",
+        "python",
+        "ramp",
+        "1",
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_name_that_the_manual_gives_exists(page):
+    named = set(re.findall(r"\blw((?:\.\w+)+)", page.read_text(encoding="utf-8")))
+    assert [path for path in named if not functools.reduce(attribute, path.split(".")[1:], lw)] == []
+
+
+def attribute(owner, name):
+    return getattr(owner, name, None)

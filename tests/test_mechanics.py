@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 from oracles import GRAVITY, lagrange_accelerations, mujoco_accelerations, random_case
-from scipy.integrate import cumulative_simpson
+from scipy.integrate import cumulative_simpson, solve_ivp
 from support import LEVEL, double_pendulum, rates
 
 import linkwork as lw
@@ -77,13 +77,23 @@ def test_a_shape_keeps_its_proportions_when_its_length_is_changed(shape, com, in
     assert alpha == pytest.approx(-9.81 * com * np.sin(0.4) / (3 * (inertia + com**2)), rel=1e-14)
 
 
-def test_double_pendulum_reference_values():
+def solved_by_scipy(derivative, start, until):
+    return solve_ivp(lambda t, x: derivative(*x), (0, until), start, "DOP853", rtol=3e-14, atol=1e-15).y[:, -1]
+
+
+def test_a_double_pendulum_follows_lagranges_equations():
+    def derivative(a, b, a_rate, b_rate, m1=0.5, m2=0.7, l1=0.6, l2=0.5, g=9.8):
+        sine, cosine = np.sin(a - b), np.cos(a - b)
+        mass = [[(m1 + m2) * l1, m2 * l2 * cosine], [l1 * cosine, l2]]
+        forces = [-m2 * l2 * b_rate**2 * sine - (m1 + m2) * g * np.sin(a), l1 * a_rate**2 * sine - g * np.sin(b)]
+        return [a_rate, b_rate, *np.linalg.solve(mass, forces)]
+
     system = double_pendulum()
     assert system.states == ("theta1", "theta2", "omega1", "omega2")
-    np.testing.assert_allclose(rates(system, [1, -0.5, 2, -1])[0, 2:], [-14.759758722246, 15.437593327504], atol=1e-12)
-    expected = [0.78950270815, 1.92193134731, 4.35822718061, -1.06114974713]
-    np.testing.assert_allclose(lw.simulate(system, LEVEL, until=2, rtol=1e-13).final, expected, atol=2e-11)
-    np.testing.assert_allclose(lw.simulate(system, LEVEL, until=2, method="rk4", dt=1e-3).final, expected, atol=1e-7)
+    np.testing.assert_allclose(rates(system, [1, -0.5, 2, -1])[0], derivative(1, -0.5, 2, -1), atol=1e-12, rtol=0)
+    expected = solved_by_scipy(derivative, LEVEL, 2)
+    for options, error in (({"rtol": 1e-13}, 2e-11), ({"method": "rk4", "dt": 1e-3}, 1e-7)):
+        np.testing.assert_allclose(lw.simulate(system, LEVEL, until=2, **options).final, expected, atol=error, rtol=0)
 
 
 @pytest.mark.parametrize("n", [2, 20])
@@ -94,10 +104,14 @@ def test_a_hanging_chain_has_laguerre_frequencies(n):
     np.testing.assert_allclose(np.sort(np.linalg.eigvals(stiffness).real), 9.81 * roots, rtol=1e-11)
 
 
-def test_cart_pole_reference_values():
-    x, theta, v, omega = lw.simulate(lw.load("cart-pole"), until=2, rtol=1e-13, atol=1e-15).final
-    expected = [7.33842432e-5, 0.003336778220, 1.627627444112, 1.292402033273]
-    np.testing.assert_allclose([x, v, np.pi - theta, -omega], expected, atol=2e-12)
+def test_a_cart_and_pole_follows_lagranges_equations():
+    def derivative(x, theta, v, omega, cart=1.0, pole=0.1, half=0.5, g=9.8):
+        coupling = pole * half * np.cos(theta)
+        mass = [[cart + pole, coupling], [coupling, 4 / 3 * pole * half**2]]
+        return [v, omega, *np.linalg.solve(mass, pole * half * np.sin(theta) * np.array([omega**2, -g]))]
+
+    final = lw.simulate(lw.load("cart-pole"), until=2, rtol=1e-13, atol=1e-15).final
+    np.testing.assert_allclose(final, solved_by_scipy(derivative, [0, np.pi / 2, 0, 0], 2), atol=2e-12, rtol=0)
 
 
 def test_the_cost_is_linear_in_the_links():

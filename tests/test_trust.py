@@ -1,6 +1,7 @@
 """The trust horizon against the true error: from closed forms, or from heyoka in extended precision."""
 
 import math
+import re
 
 import numpy as np
 import problems
@@ -109,6 +110,79 @@ def test_backward_and_stopped_runs():
     assert -50 < lw.trust(lw.simulate(system, start, -50, method="euler", dt=1e-3), 1e-2).horizon < -15
     run = lw.simulate(system, start, 50, events=lw.Event("x", stop=True))
     assert (lw.trust(run).whole, lw.trust(run).horizon) == (True, run.t_end)
+
+
+def test_a_stop_that_a_tighter_run_does_not_make():
+    options = {"method": "rk45", "rtol": 1e-3, "events": lw.Event("x - 1.00001", stop=True, name="wall")}
+    run = lw.simulate(CIRCLE[0], [0, 1], 30, **options)
+    verdict = lw.trust(run, 0.01)
+    assert (run.outcome, verdict.whole) == (lw.Outcome.STOPPED, False)
+    assert re.search(r'stopped by "wall" at t = 1.5\d*, but a tighter run does not stop there', verdict.message)
+
+
+@pytest.mark.parametrize(
+    ("stop", "words"),
+    [
+        (True, r'A tighter run is stopped by "top" at t = 1\.569'),
+        (False, r'"top" happens at t = 1\.569\d* in a tighter'),
+    ],
+)
+def test_an_event_that_only_a_tighter_run_has(stop, words):
+    run = lw.simulate(CIRCLE[0], [0, 1], 1.6, dt=0.3, events=lw.Event("x - 0.999999", stop=stop, name="top"))
+    verdict = lw.trust(run, 0.1)
+    assert (run.outcome, len(run.events["top"].t), verdict.whole) == (lw.Outcome.REACHED_END, 0, False)
+    assert verdict.horizon == pytest.approx(math.asin(0.999999))
+    assert re.search(words, verdict.message)
+
+
+@pytest.mark.filterwarnings("ignore:.*accumulates")
+@pytest.mark.parametrize(
+    ("system", "start", "until", "events"),
+    [
+        (CIRCLE[0], [0, 1], 200 * math.pi, ["x", "v", "x > 0.999"]),
+        (CIRCLE[0], [0, 1], -20, "x"),
+        (CIRCLE[0], [0, 1], math.pi, lw.Event("x", stop=True)),
+        (CIRCLE[0], [0, 1], 1e9, lw.Event("x", stop=7)),
+        (lw.load("bouncing-ball"), [1, 0], 5, None),
+        (lw.ode({"x": "v", "v": "-x"}, friction={"v": 0.1}), [1, 0], 30, None),
+    ],
+)
+def test_events_that_are_right_raise_no_doubt(system, start, until, events):
+    assert lw.trust(lw.simulate(system, start, until, events=events)).whole
+
+
+@pytest.mark.parametrize(
+    ("rate", "options", "outcome"),
+    [("x^2", {}, "DIVERGED"), ("-1 + 0 * sqrt(x)", {}, "UNDEFINED"), ("-x", {"max_steps": 2}, "STEP_LIMIT")],
+)
+def test_a_failed_run_is_never_good_throughout(rate, options, outcome):
+    with pytest.warns(lw.LinkworkWarning):
+        run = lw.simulate(lw.ode({"x": rate}), [1], 5, method="dop853", **options)
+    verdict = lw.trust(run)
+    assert not verdict.whole
+    assert f"The run failed ({outcome}): {run.message}" in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("equations", "start", "leaves"),
+    [
+        ({"x": "x * (1 - x)"}, [1e-30], math.log(1e27)),
+        ({"x": "(x - 1) * (2 - x)"}, [1 + 1e-15], math.log(1e12)),
+        ({"x": "v", "v": "sin(x) - 0.1 * v", "clock": "1"}, [1e-30, 0, 0], math.log(2e27) / 0.9512),
+    ],
+)
+def test_growth_that_the_tolerance_hides_from_the_stiff_method(equations, start, leaves):
+    run = lw.simulate(lw.ode(equations), start, 1e5, method="stiff")
+    verdict = lw.trust(run)
+    assert run.final[0] == pytest.approx(start[0], abs=1e-12)
+    assert 0.9 * leaves < verdict.horizon < 1.01 * leaves
+    assert re.search(r"x(, v)? stayed within the tolerance .* unstable .* Lower atol", verdict.message)
+
+
+@pytest.mark.parametrize(("start", "options"), [(0, {}), (1e-3, {}), (1e-30, {"atol": 0})])
+def test_an_unstable_state_that_is_rightly_kept_or_left(start, options):
+    run = lw.simulate(lw.ode({"x": "x * (1 - x)"}), [start], 1e5, method="stiff", **options)
+    assert (run.final[0], lw.trust(run).whole) == (pytest.approx(1 if start else 0), True)
 
 
 def test_bad_accuracy():

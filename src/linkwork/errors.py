@@ -57,6 +57,13 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def show_time(t: float, start: float, end: float, digits: int = 6) -> str:
+    """With more than `digits` if a run from `start` to `end` needs them to tell its times apart."""
+    ratio = min(abs(start), abs(t)) / abs(end - start) if end != start else 0
+    more = math.ceil(math.log10(ratio)) if 1 < ratio < math.inf else 0
+    return f"{t:.{min(digits + more, 16)}g}"
+
+
 def suggestion(name: object, known: Collection[str]) -> str:
     """Offer the known name nearest to `name`, or else list them."""
     lowered = {choice.lower(): choice for choice in known}

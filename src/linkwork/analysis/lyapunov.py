@@ -12,6 +12,7 @@ import numpy as np
 from linkwork.errors import InputError, LinkworkError, count, finite, not_negative, warn
 from linkwork.model.calculus import along, switches_with_state
 from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.events import Events
 from linkwork.model.system import Floats, System
 from linkwork.solve.api import simulate
 from linkwork.solve.requests import Start, prepared, starts_of
@@ -40,6 +41,7 @@ def lyapunov(
     t0: float = 0.0,
     params: Mapping[str, float] | None = None,
     inputs: Mapping[str, Any] | None = None,
+    events: Events = None,
     **options: Any,
 ) -> Spectrum:
     """The mean rates at which nearby solutions part from the one that starts at `x0`.
@@ -49,13 +51,13 @@ def lyapunov(
         transient: the time that is left out of the mean, for the start to be forgotten; by default a tenth of the run.
         options: the method and tolerances, as for `simulate`.
     """
-    system, named = prepared(system, params, inputs)
+    system, named = prepared(system, params, inputs, events)
     span = finite("until", until) - finite("t0", t0)
     size = len(system.states)
     transient = span / 10 if transient is None else not_negative("transient", transient)
     if not 0 <= transient < span:
         raise InputError(
-            f"until must be after t0 and the transient, {t0 + max(transient, 0):g}, but is {until}.", key="until"
+            f"until must be after t0 and the transient, {t0 + max(transient, 0):.12g}, but is {until}.", key="until"
         )
     extended = with_growth(system, size if exponents is None else count("exponents", exponents), t0 + transient)
     times = t0 + transient + (span - transient) * np.arange(1, _HISTORY + 1) / _HISTORY

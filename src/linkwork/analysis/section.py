@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.errors import InputError, count, finite, not_negative, unknown
-from linkwork.model.events import Event
+from linkwork.errors import InputError, count, finite, not_negative, require_memory, unknown, warn
+from linkwork.model.events import Event, as_events
 from linkwork.model.system import Floats, System
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
@@ -19,6 +19,8 @@ from linkwork.solve.requests import prepared, still_job
 
 _EVENT = "(section)"
 _CANDIDATES = 4000
+# The share of the kinetic energy that may be lost or gained without a word.
+_MOST_DRIFT = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +41,7 @@ class Section:
     at: str
     _job: Job
     _unwrapped: Floats
+    _strayed: tuple[float, float] | None
 
     @property
     def system(self) -> System:
@@ -49,8 +52,12 @@ class Section:
             return self.x[:, self.system.states.index(name)]
         return readout.read_states(self._job, [name], self._unwrapped)[:, 0]
 
+    @property
+    def _energy_text(self) -> str:
+        return "{:.4g} to {:.4g} J".format(*self._strayed) if self._strayed else f"{self.energy:g} J"
+
     def __repr__(self) -> str:
-        return f"Section({len(self.t):,} crossings of {self.at} = 0 at {self.energy:g} J)"
+        return f"Section({len(self.t):,} crossings of {self.at} = 0 at {self._energy_text})"
 
 
 def section(
@@ -76,14 +83,33 @@ def section(
         raise unknown("coordinate", at, coordinates, key="at")
     job, place = still_job(system, None, named), coordinates.index(at)
     random = np.random.default_rng(int(not_negative("seed", seed)))
-    starts = _starts(job, finite("energy", energy), place, count("orbits", orbits), random)
+    # The search for starts holds four candidates for each, in a few copies.
+    size = 8.0 * 16 * count("orbits", orbits) * len(system.states)
+    require_memory(size, f"{int(orbits):,} orbits", "Ask for fewer.", key="orbits")
+    starts = _starts(job, finite("energy", energy), place, int(orbits), random)
     angles = np.array([system.units[name] == "rad" for name in system.states])
     crossing = Event(f"sin({at})" if angles[place] else at, direction=1, name=_EVENT)
-    log = ensemble(system, starts, until, params=params, events=crossing, **options).events[_EVENT]
+    others = as_events(options.pop("events", None))
+    runs = ensemble(system, starts, until, params=params, events=[crossing, *others], **options)
+    log = runs.events[_EVENT]
     kept = np.cos(log.x[:, place]) > 0  # The sine also rises as the link goes backward over the top.
     x = log.x[kept]
     wrapped = np.where(angles, (x + np.pi) % (2 * np.pi) - np.pi, x)
-    return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x)
+    return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x, _strayed(job, starts, runs.final, x))
+
+
+def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | None:
+    """The range of the energy, after a warning, if the orbits did not keep it."""
+    kinetic = readout.read_states(job, ["kinetic_energy"], starts).max()
+    energies = readout.read_states(job, ["energy"], np.vstack([starts, *later]))
+    least, most = float(np.nanmin(energies)), float(np.nanmax(energies))
+    if most - least <= _MOST_DRIFT * kinetic:
+        return None
+    warn(
+        f"the energy ranges from {least:.6g} to {most:.6g} J, so this is not a section at one energy. "
+        "Take away any damping, drag and inputs; or if there are none, tighten the tolerance."
+    )
+    return least, most
 
 
 def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.Generator) -> Floats:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, numbers
+from linkwork.analysis import doubts
+from linkwork.errors import InputError, numbers, show_time
 from linkwork.model.system import Floats
 from linkwork.solve.job import Job
 from linkwork.solve.results import Run, solve_one
@@ -25,8 +27,9 @@ class Trust:
         t: times along the run, several in each of its steps.
         error: the estimate there, as (times, states).
         accuracy: the error that was asked for, in each state's own unit.
-        horizon: the time up to which every state is within it.
-        whole: whether that is the whole run.
+        horizon: the time up to which every state is within it, and the events are those of a tighter run.
+        whole: whether that is the whole run, and the run ends as a tighter one does.
+        doubt: what is wrong apart from the error's size, in words; or nothing.
     """
 
     t: Floats
@@ -34,13 +37,15 @@ class Trust:
     accuracy: Floats
     horizon: float
     whole: bool
+    doubt: str = ""
 
     @property
     def message(self) -> str:
         within = f"{self.accuracy[0]:g}" if np.ptp(self.accuracy) == 0 else "the stated accuracy"
         if self.whole:
             return f"good to {within} throughout; the largest error is about {self.error.max():.1e}."
-        return f"good to {within} up to t = {self.horizon:.4g}. Beyond that, do not rely on the path."
+        until = show_time(self.horizon, self.t[0], self.t[-1], 4)
+        return f"good to {within} up to t = {until}. Beyond that, do not rely on the path. {self.doubt}".rstrip()
 
     def __repr__(self) -> str:
         return f"Trust({self.message})"
@@ -58,6 +63,7 @@ def trust(run: Run, accuracy: ArrayLike = 1e-3, *, progress: bool | None = None)
 
     `accuracy` is absolute: one number, or one for each state. The run is solved twice more at far tighter tolerances.
     Its distance from the better of those is its error, and their distance from each other is added for their own.
+    It must also end as the better one does, and have the same events.
     """
     if not isinstance(run, Run):
         raise InputError(f"trust takes a result of simulate, or runs.member(i), but was given {run!r:.200}.")
@@ -68,7 +74,12 @@ def trust(run: Run, accuracy: ArrayLike = 1e-3, *, progress: bool | None = None)
         error = np.nan_to_num(_distance(own, best, times) + _distance(best, second, times), nan=np.inf, posinf=np.inf)
     beyond = (error > wanted).any(axis=1)
     horizon = times[max(int(beyond.argmax()) - 1, 0)] if beyond.any() else times[-1]
-    return Trust(times, error, wanted, float(horizon), not beyond.any())
+    found = doubts.of_hidden_growth(run, wanted) + doubts.of_ending(run, best)
+    horizon = min([horizon, *(each.t for each in found)], key=lambda t: t * run._job.settings.direction)
+    if missed := doubts.of_events(run, best, horizon):
+        found, horizon = missed + found, missed[0].t
+    reasons = " ".join(each.reason for each in found)
+    return Trust(times, error, wanted, float(horizon), not (beyond.any() or found), reasons)
 
 
 def _times(run: Run) -> Floats:
@@ -85,6 +96,14 @@ def _reference(run: Run, times: Floats, looseness: float) -> Job:
     rtol = 1e-13 if settings.dt else float(np.clip(settings.rtol * 1e-5, 1e-14, 1e-11))
     rtol = max(rtol, 1e-13) if stiff else rtol
     atol = np.clip(np.multiply(settings.atol, 1e-5), np.minimum(settings.atol, 1e-15) + 1e-300, rtol)
+    # Far from t = 0 the clock's rounding is noise in the inputs, through which no tighter run could step.
+    coarseness = math.ulp(settings.t0) / abs(settings.until - settings.t0)
+    rtol, atol = (
+        max(rtol, min(coarseness, settings.rtol)),
+        np.maximum(atol, np.minimum(coarseness / 1e3, settings.atol)),
+    )
+    # It goes a little past a stop, to see whether it stops there too.
+    further = run.t_end + 2 * doubts.APART * (run.t_end - settings.t0) * (not run.outcome.failed)
     return run._job.solved_with(
         method="stiff" if stiff else "dop853",
         dt=None,
@@ -93,7 +112,7 @@ def _reference(run: Run, times: Floats, looseness: float) -> Job:
         atol=atol * looseness,
         max_step=min(settings.max_step, abs(run.t_end - settings.t0) / fewest * looseness**0.1 or np.inf),
         max_steps=spare_steps(run.system) + 30 * (run.steps + run.rejected),
-        until=settings.until if run.t_end == settings.t0 else run.t_end,
+        until=settings.until if run.t_end == settings.t0 else float(np.median([settings.t0, further, settings.until])),
         times=times,
     )
 

@@ -6,7 +6,7 @@ from typing import Literal
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, as_list, not_negative, positive, suggestion, unknown
+from linkwork.errors import InputError, as_list, finite, not_negative, positive, suggestion, unknown
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import dynamics, outputs
 from linkwork.mechanics.body import Body, vector
@@ -14,7 +14,7 @@ from linkwork.mechanics.contact import add_contact, add_stops
 from linkwork.mechanics.link import Contact, Drag, Force, Link, Offset, pair
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.friction import Rub, add_sticking
-from linkwork.model.system import System
+from linkwork.model.system import Rule, System
 from linkwork.units import GRAVITY
 
 MAX_LINKS = 1000
@@ -153,10 +153,16 @@ class _Tree:
         return body.from_world(vector(*pair("at", at))) if body.name == "base" else vector(*pair("at", at))
 
     def _give_shape(self, body: Body, link: Link) -> None:
-        param, name = self.draft.param, body.name
+        def param(name: str, value: object, unit: str, rule: Rule = finite) -> Expression:
+            self.draft.geometry[name] = (
+                "For a part that moves, add a sliding joint, as Link.slider does, and drive that."
+            )
+            return self.draft.param(name, value, unit, rule)
+
+        name = body.name
         if link.shape != "slider":
             body.length = param(f"{name}.length", link.length, "m", positive)
-        body.mass = param(f"{name}.mass", link.mass, "kg", not_negative)
+        body.mass = self.draft.param(f"{name}.mass", link.mass, "kg", not_negative)
         if link.shape == "general":
             along, across = pair("com", link.length / 2 if link.com is None else link.com)
             body.com = vector(
@@ -228,11 +234,13 @@ class _Tree:
             draft.rates[rate] = joints[body].acceleration
         # From the tips inward, since a singular joint spoils those that carry it.
         for rate, body in reversed(list(zip(rates, self.bodies, strict=True))):
-            complaint = (
-                f'the mass matrix is singular: nothing resists a change of {rate} in "{body.name}". '
-                "Give it mass or inertia."
+            problem = f'the mass matrix is singular: nothing resists a change of {rate} in "{body.name}".'
+            draft.pivots[problem], draft.cures[problem] = joints[body].pivot, "Give it mass or inertia."
+        if len(self.bodies) == len(self.links):  # The slides of a free base have no mass of their own.
+            kinds = (
+                "inertia" if link.shape == "general" and link.joint == "revolute" else "mass" for link in self.links
             )
-            draft.pivots[complaint] = joints[body].pivot
+            draft.inertias = [f"{body.name}.{kind}" for body, kind in zip(self.bodies, kinds, strict=True)]
         add_sticking(draft, [body.rub for body in self.bodies if body.rub])
         links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
         outputs.add_outputs(draft, list(links), joints, self.gravity)

@@ -41,6 +41,8 @@ def _ground(draft: Draft) -> tuple[Expression, Expression]:
     if first:
         draft.param("ground.height", 0.0, "m")
         draft.param("ground.slope", 0.0, "rad")
+        cure = "For ground that shakes, keep it still, and let gravity or a force at each link's mass centre vary."
+        draft.geometry |= dict.fromkeys(["ground.height", "ground.slope"], cure)
     height, slope = draft.params["ground.height"], draft.params["ground.slope"]
     if first:
         draft.output("(ground at 1 m)", height + ca.tan(slope), "m")
@@ -64,7 +66,8 @@ def add_contact(draft: Draft, body: Body, point: Expression, contact: Contact, w
     stretch = draft.state(f"{name}.stretch", "m")
     normal, energy = pressed(-height, -ca.dot(velocity, up), weight, sink, damping)
     stiffness, lag, most = weight / sink, damping * sink, friction * normal
-    grip = clipped(-stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
+    # Without the tiny term, a point at rest in the air would tie with both limits, and so have a slope.
+    grip = clipped(1e-200 - stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
     draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
     force = normal * up + grip * along
     body.push(body.from_world(force), point)

@@ -59,7 +59,8 @@ class Draft:
 
         self.rates: dict[str, Expression] = {}
         self.outputs: dict[str, Expression] = {}
-        self.pivots: dict[str, Expression] = {}
+        self.pivots: dict[str, Expression] = {}  # By what is wrong if one is not above zero.
+        self.cures: dict[str, str] = {}
         self.events: list[tuple[Trigger, Expression, Jump | None]] = []
         self.guards: dict[str, Expression] = {}  # By the names of the events that have one.
         self.switches: list[Switch] = []
@@ -67,6 +68,7 @@ class Draft:
         self.updates: list[Jump] = []
         # Times at which the solver must land and apply the updates. Those that it has passed are ignored.
         self.breakpoints: list[Expression] = []
+        self.periods: list[Expression] = []
         self.timed: dict[str, Expression] = {}  # The modes that change at breakpoints only.
         self.sticks = False
         # After the updates, those of these that are due are applied in order, once.
@@ -80,6 +82,8 @@ class Draft:
         self.scene: list[Shape] = []
         self.coordinates: dict[str, Coordinate] = {}
         self.limits: dict[str, float | str] = {}
+        self.geometry: dict[str, str] = {}
+        self.inertias: list[str] = []
         self.driven = False
         self.arrays: list[Floats] = []
         self.formulas: list[Any] = []
@@ -102,6 +106,7 @@ class Draft:
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
         draft.coordinates = dict(system.coordinates)
         draft.limits = dict(system.limits)
+        draft.geometry, draft.inertias = dict(system.geometry), list(system.inertias)
         draft.driven = system.driven or bool(drives)
         for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
             if name not in drives:
@@ -120,6 +125,7 @@ class Draft:
         equations, held = system.equations, (*system.states, *system.modes)
         self.rates = named(system.states, equations.derivative)
         self.pivots = named(equations.complaints, equations.pivots)
+        self.cures = dict(equations.complaints)
         for name, expression in named(system.outputs, equations.outputs).items():
             self.output(name, expression, system.units.get(name, ""))
         conditions = elements(equations.conditions.call(arguments)[0])
@@ -133,6 +139,8 @@ class Draft:
         if equations.settle:
             self.updates.append(named(held, equations.settle))
             self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
+        if equations.periods:
+            self.periods += elements(equations.periods.call(arguments)[0])
         self.sticks |= equations.sticks
         for sampler in equations.samplers:
             values, stores, (following, period) = map(elements, sampler.update.call(arguments))
@@ -238,7 +246,7 @@ class Draft:
         moved = pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
         self.switches = [Switch(*both, old.lock, old.staircase) for both, old in zip(moved, self.switches, strict=True)]
         self.updates = list(map(named, self.updates))
-        self.breakpoints = each(self.breakpoints)
+        self.breakpoints, self.periods = each(self.breakpoints), each(self.periods)
         for sampling in self.samplings:
             sampling.jump = named(sampling.jump)
             sampling.stores = pairs(each(part for pair in sampling.stores for part in pair))
@@ -312,7 +320,7 @@ class Draft:
             derivative=function(column(self.rates[name] for name in self.states)),
             outputs=function(column(self.outputs.values())),
             pivots=function(column(self.pivots.values())),
-            complaints=tuple(self.pivots),
+            complaints=Frozen({problem: self.cures.get(problem, "") for problem in self.pivots}),
             conditions=function(column(condition for _, condition, _ in self.events)),
             triggers=tuple(
                 replace(trigger, reset=None if jump is None else function(self._jumped(jump)))
@@ -325,6 +333,7 @@ class Draft:
             sticks=self.sticks,
             samplers=tuple(map(sampler, self.samplings)),
             memory=None if self.memory is None else function(column([self.memory])),
+            periods=function(column(self.periods)) if self.periods else None,
         )
 
     def finish(self) -> System:
@@ -344,6 +353,8 @@ class Draft:
             scene=tuple(self.scene),
             coordinates=Frozen(self.coordinates),
             limits=Frozen(self.limits),
+            geometry=Frozen(self.geometry),
+            inertias=tuple(self.inertias),
             driven=self.driven,
             arrays=tuple(self.arrays),
             formulas=tuple(self.formulas),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import casadi as ca
 
@@ -46,7 +46,10 @@ class Event:
             count("stop", self.stop)
 
 
-def as_events(given: Event | Callable[..., Any] | Iterable[Any] | None) -> list[Event]:
+Events: TypeAlias = Event | Term | Iterable[Event | Term] | None
+
+
+def as_events(given: Events) -> list[Event]:
     """One event or several. Bare text or a bare function is one too, with SciPy's attributes if it has them."""
     if given is None:
         return []

@@ -30,6 +30,7 @@ def every(draft: Draft, period: Any, early: Any = 0) -> tuple[Sampling, Any]:
     The caller adds the Sampling to the draft's list, whose order is that of samples that fall together.
     """
     name, count = draft.hidden_mode("samples")
+    draft.periods.append(period)
     # Count the samples instead of summing periods: a running sum drifts off the clock.
     return Sampling(period, (count + 1) * period - early, {name: count + 1}), count
 

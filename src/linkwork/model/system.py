@@ -117,9 +117,9 @@ class Equations:
 
     derivative: ca.Function
     outputs: ca.Function
-    # Values that must be above zero for the derivative to exist, and what is wrong if one is not.
+    # Values that must be above zero for the derivative to exist; what is wrong if one is not, and the cure.
     pivots: ca.Function
-    complaints: tuple[str, ...]
+    complaints: Mapping[str, str]
     conditions: ca.Function
     triggers: tuple[Trigger, ...]
     guards: ca.Function | None  # Has a result for each trigger that is guarded.
@@ -133,6 +133,7 @@ class Equations:
     samplers: tuple[Sampler, ...]
     # Gives how many numbers the samplers keep for a member outside its modes, from its parameters alone.
     memory: ca.Function | None
+    periods: ca.Function | None  # Gives the time between the samples or breakpoints of all that recurs.
 
     @property
     def _functions(self) -> list[ca.Function]:
@@ -203,6 +204,10 @@ class System:
     coordinates: Mapping[str, Coordinate] = field(default_factory=Frozen)
     # For each input that it keeps within a size either way: that size, or the name of the parameter that holds it.
     limits: Mapping[str, float | str] = field(default_factory=Frozen)
+    # The parameters that the equations take to be constant in time, each with what to do instead of varying it.
+    geometry: Mapping[str, str] = field(default_factory=Frozen)
+    # If it has any, no pose is singular while these parameters are all above zero.
+    inertias: tuple[str, ...] = ()
     # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
     driven: bool = False
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
@@ -299,10 +304,28 @@ class System:
 
     def check_pose(self, t: float, state: Floats, values: Floats) -> None:
         """Refuse a state and values for which the derivative does not exist. The modes must have settled."""
-        if self.equations.complaints and not (self.equations.calls_python and calls_python(self.equations.pivots)):
-            sound = interpret(self.equations.pivots, self.arguments(t, state, values)) > 0
-            if not sound.all():
-                raise InputError(self.equations.complaints[sound.argmin()], key="link")
+        if not self.has_pivots:
+            return
+
+        def sound(pose: Floats) -> NDArray[np.bool]:
+            return interpret(self.equations.pivots, self.arguments(t, pose, values)) > 0
+
+        if (found := sound(state)).all():
+            return
+        problem, cure = list(self.equations.complaints.items())[found.argmin()]
+        nudged = ((n, state + 0.1 * (np.arange(len(state)) == n)) for n in range(len(self.states)))
+        if cure and (moved := [n for n, pose in nudged if sound(pose)[found.argmin()]]):
+            pose = listing(f"{self.states[n]} = {state[n]:.6g}" for n in moved)
+            raise InputError(
+                f"{problem} That is so only in a singular pose, here {pose}. Start away from it.", key="x0"
+            )
+        raise InputError(f"{problem} {cure}".rstrip(), key="link")
+
+    @property
+    def has_pivots(self) -> bool:
+        """Whether there are poses to check for, and that can be done without running the user's code."""
+        equations = self.equations
+        return bool(equations.complaints) and not (equations.calls_python and calls_python(equations.pivots))
 
 
 def interpret(function: ca.Function, arguments: list[Floats]) -> Floats:

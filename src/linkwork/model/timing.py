@@ -58,6 +58,7 @@ def floor(draft: Draft, value: Expression) -> Expression:
     # Decided by the moment that the solver landed on, since the value there may round to either side.
     whole = ca.if_else(draft.is_past((nearest - start) / slope) == (slope > 0), nearest, nearest - 1)
     draft.breakpoints += [(whole - start) / slope, (whole + 1 - start) / slope]
+    draft.periods.append(1 / ca.fabs(slope))
     return draft.held(ca.if_else(slope == 0, ca.floor(value), whole))
 
 

@@ -10,23 +10,26 @@ from linkwork.solve import readout
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.stability import Strain
+from linkwork.solve.starting import check_start
 
 
 def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None, cause: float = -1) -> str:
     """`job` has one member, which ended in `state` at time `t`, perhaps because of the event numbered `cause`."""
+    when, exactly = job.settings.show(t), job.settings.show(t, 12)
     if outcome == Outcome.REACHED_END:
-        ending = f"reached t = {t:g}."
+        ending = f"reached t = {when}."
     elif outcome == Outcome.STOPPED:
-        ending = f'stopped by "{job.system.events[int(cause)]}" at t = {t:.12g}.'
+        ending = f'stopped by "{job.system.events[int(cause)]}" at t = {exactly}.'
     elif outcome == Outcome.ACCUMULATED:
         name = job.system.events[int(cause)]
-        ending = f'"{name}" happens ever more often and accumulates at t = {t:.12g}, where the run ends.'
+        ending = f'"{name}" happens ever more often and accumulates at t = {exactly}, where the run ends.'
     elif outcome == Outcome.UNSTABLE:
-        ending = f"by t = {t:g}, {_largest(job, state)}."
+        ending = f"by t = {when}, {_largest(job, state)}."
     elif outcome == Outcome.STEP_LIMIT:
         ending = (
-            f"stopped at t = {t:g} of {job.settings.until:g}, at the limit of {job.settings.max_steps:,} steps or of "
-            "the memory to keep them. If the run is just long, raise max_steps and keep fewer output times."
+            f"stopped at t = {when} of {job.settings.show(job.settings.until)}, at the limit of "
+            f"{job.settings.max_steps:,} steps or of the memory to keep them. "
+            "If the run is just long, raise max_steps and keep fewer output times."
         ) + " If the equations switch back and forth there, use an event or friction." * (not strain)
     else:
         ending = _breakdown(job, outcome, t, state)
@@ -35,15 +38,15 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain 
 
 def advice(job: Job, strain: Strain) -> str:
     settings = job.settings
-    longest = strain.longest_step(job.settings.growth)
+    longest, since = strain.longest_step(settings.growth), settings.show(strain.t)
     if settings.dt is None:
         return (
-            f"The problem is stiff from about t = {strain.t:g}: stability, not accuracy, holds {settings.method} to "
+            f"The problem is stiff from about t = {since}: stability, not accuracy, holds {settings.method} to "
             f'steps under {longest:.3g}. method="stiff" has no such limit.'
         )
     need = f"it needs a step under {longest:.3g}" if longest else "it amplifies undamped motion at any step"
     return (
-        f"With dt = {settings.dt:g}, {settings.method} is unstable from about t = {strain.t:g}: {need}. "
+        f"With dt = {settings.dt:g}, {settings.method} is unstable from about t = {since}: {need}. "
         "Shorten dt, or leave it out for a step that adapts."
     )
 
@@ -55,29 +58,30 @@ def _largest(job: Job, state: Floats) -> str:
 
 def _breakdown(job: Job, outcome: Outcome, t: float, state: Floats) -> str:
     system, names = job.system, np.array(job.system.states)
-    x = state[: len(names)]
+    x, when = state[: len(names)], job.settings.show(t)
     if not np.isfinite(x).all():
-        return f"{listing(names[~np.isfinite(x)])} is not finite at t = {t:g}."
+        return f"{listing(names[~np.isfinite(x)])} is not finite at t = {when}."
     [rate] = _rates(job, np.array([t]), state[None])
     if outcome == Outcome.DIVERGED:
         with np.errstate(all="ignore"):
             index = np.nan_to_num(x * rate * job.settings.direction).argmax()
-        return f"diverged: {names[index]} grows without bound near t = {t:.6g}, where it is {x[index]:.3g}."
+        return f"diverged: {names[index]} grows without bound near t = {when}, where it is {x[index]:.3g}."
     try:
-        system.check_pose(t, state, job.values)
+        check_start(system, t, state, job.values)
     except InputError as singular:
-        return f"at t = {t:g}, {singular}"
+        return f"at t = {when}, {singular}"
     if outcome == Outcome.UNDEFINED:
         where, undefined, line = _first_undefined(job, t, state, rate)
         culprit = listing(names[undefined]) or "the state"
         return (
-            f"the derivative of {culprit} is not a number {where} t = {t:g}, where {describe(job, state)}."
+            f"the derivative of {culprit} is not a number {where} t = {when}, where {describe(job, state)}."
             + f" See {line}." * bool(line)
         )
+    coarse = abs(job.settings.t0) > 1e3 * abs(job.settings.until - job.settings.t0)
     return (
-        f"stalled at t = {t:g}, where {describe(job, state)}: {names[np.abs(rate).argmax()]} changes too abruptly "
+        f"stalled at t = {when}, where {describe(job, state)}: {names[np.abs(rate).argmax()]} changes too abruptly "
         "for any step. Look for a singularity there, or loosen the tolerance."
-    )
+    ) + " This far from t = 0 the clock is coarse, too: count the time from the start." * coarse
 
 
 def describe(job: Job, state: Floats) -> str:

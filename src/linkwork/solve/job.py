@@ -59,6 +59,17 @@ class Job:
         arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
         return int(min(np.fmax.reduce([1.0, *(interpret(function, each)[0] for each in arguments)]), 1e18))
 
+    def shortest_period(self) -> tuple[str, float]:
+        """Of all that recurs in any member, with the name of a parameter that decides it."""
+        function = self.system.equations.periods
+        names, reads = list(self.system.positions), _reads(function)
+        columns = self.varied[:, [column for column, place in enumerate(self.places) if reads[place].any()]]
+        members = np.unique([0, *columns.argmin(axis=0), *columns.argmax(axis=0)])
+        arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
+        periods = np.nan_to_num(np.fmin.reduce([interpret(function, each) for each in arguments]), nan=np.inf)
+        deciding = np.flatnonzero(reads[: len(names), periods.argmin()])
+        return names[deciding[0]] if len(deciding) else "a period in the equations", periods.min()
+
     def alone(self, member: int) -> Job:
         [values] = self.values_of([member])
         start = self.starts[member : member + 1].copy()
@@ -110,5 +121,5 @@ def outside_of(system: System) -> Outside:
 
 @functools.lru_cache(maxsize=16)
 def _reads(function: ca.Function) -> Floats:
-    """Which of a System's values the function depends on."""
+    """Which of a System's values each result depends on, as (values, results)."""
     return ca.vertcat(*(ca.DM(function.jac_sparsity(0, argument), 1).T for argument in (3, 4, 5))).full()

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.errors import count, free_memory, require_memory
 from linkwork.model.system import Floats
@@ -21,6 +22,7 @@ from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
 from linkwork.solve.kernel.recording import Journal
 from linkwork.solve.progress import Tell
+from linkwork.solve.starting import singular_members
 
 # Roughly the instructions in one call of a kernel: some hundredths of a second.
 _WORK_PER_CALL = 1e8
@@ -131,7 +133,8 @@ def launch(
     threads = 1 if job.system.equations.calls_python else threads
     variant = _variant(job, threads, steps=steps, pieces=pieces)
     driver = driver_for(job.system.equations, variant)
-    buffers = _buffers(job)
+    buffers, singular = _buffers(job), singular_members(job)
+    buffers["final"][singular, 0] = math.nan  # Which ends them at once.
     threads = min(threads, math.ceil(job.members / variant.width))
     memory = job.memory()
     require_memory(8.0 * memory * threads * variant.width, "the delay", "Shorten it, or lengthen the period.")
@@ -149,7 +152,18 @@ def launch(
         while workers[0].advance():
             tick()
     journals = {journal.name: _joined(journal, workers) for journal in driver.journals}
+    if len(singular):
+        _restore_starts(job, singular, buffers, journals)
     return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
+
+
+def _restore_starts(
+    job: Job, members: NDArray[np.intp], buffers: dict[str, Floats], journals: dict[str, Floats]
+) -> None:
+    buffers["final"][members, 0] = job.starts[members, 0]
+    buffers["samples"][members] = math.nan
+    if "steps" in journals:
+        journals["steps"][:, 1] = job.starts[0, 0]
 
 
 def _variant(job: Job, threads: int, *, steps: bool, pieces: bool) -> Variant:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from linkwork.errors import InputError, listing, numbers, require_known, require_memory, unknown
 from linkwork.model.system import DIRECTION, Floats, System
 from linkwork.solve.job import Job
-from linkwork.solve.settings import Settings
+from linkwork.solve.settings import Settings, check_period
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 
@@ -54,12 +54,18 @@ def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str
         index = np.isfinite(start).argmin()
         raise InputError(f"{system.states[index]} starts at {start[index]}, but must be finite.", key="x0")
     values = shared_values(system, named, settings.direction)
-    return Job(system, settings, np.array(start, ndmin=2), values, (), np.empty((1, 0)))
+    return _feasible(Job(system, settings, np.array(start, ndmin=2), values, (), np.empty((1, 0))))
+
+
+def _feasible(job: Job) -> Job:
+    if job.system.equations.periods:
+        check_period(job.system, job.settings, *job.shortest_period())
+    return job
 
 
 def still_job(system: System, x0: Start = None, named: Mapping[str, Any] | None = None) -> Job:
     """A job that is only read, and never solved."""
-    return single_job(system, Settings(0.0, 1.0, "euler"), x0, named or {})
+    return single_job(system, Settings(0.0, 1e-300, "euler"), x0, named or {})
 
 
 def ensemble_job(system: System, settings: Settings, starts: Start, named: Mapping[str, Any]) -> Job:
@@ -73,7 +79,7 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
     require_room(system, settings, members, len(columns))
     for name, array in columns.items():
         system.check_range(name, array)
-    return Job(
+    job = Job(
         system,
         settings,
         np.broadcast_to(states.copy(), (members, len(system.states))),
@@ -81,6 +87,7 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
         tuple(system.positions[name] for name in columns),
         np.column_stack(list(columns.values())) if columns else np.empty((members, 0)),
     )
+    return _feasible(job)
 
 
 def require_room(system: System, settings: Settings, members: int, varied: int) -> None:

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, unknown
+from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, show_time, unknown
 from linkwork.model.system import Floats, System
 from linkwork.solve import taylor
 from linkwork.solve.switching import warn_of_unlocated
@@ -25,7 +25,8 @@ SOLVING = (*STEPPING, "max_step", "max_steps")
 SCHEDULING = ("t0", "times", "every")
 # The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
 SPARE_STEPS = 5_000_000
-_MOST_FIXED_STEPS = 1e12
+# A run of more steps than the first takes hours, and is refused as a slip unless an event or max_steps may end it.
+_DAUNTING, _MOST_FIXED_STEPS = 5e10, 1e12
 _EPSILON = sys.float_info.epsilon
 
 
@@ -57,6 +58,9 @@ class Settings:
     def clocks(self) -> tuple[float, float]:
         """The start and end multiplied by the direction, so that the start is the smaller."""
         return self.t0 * self.direction, self.until * self.direction
+
+    def show(self, t: float, digits: int = 6) -> str:
+        return show_time(t, self.t0, self.until, digits)
 
 
 def spare_steps(system: System) -> int:
@@ -95,6 +99,8 @@ def checked_settings(
                 raise InputError(f"dt fixes the step, so {key} would do nothing. Leave out one of the two.", key=key)
     longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
     certain = math.ceil(abs(until - t0) / (dt or longest))
+    if certain > _DAUNTING and max_steps is None and not _may_stop(system):
+        raise _too_short("max_step" if dt is None else "dt", dt or longest, abs(until - t0))
     rtol = RTOL if rtol is None else _rtol(rtol)
     method = _method(method, dt, system, rtol)
     warn_of_unlocated(system.equations)
@@ -135,11 +141,27 @@ def _method(name: str | None, dt: float | None, system: System, rtol: float) -> 
 def _step(key: str, given: float, t0: float, until: float) -> float:
     step, span = positive(key, given), abs(until - t0)
     if span / step > _MOST_FIXED_STEPS or step < 32 * _EPSILON * max(abs(t0), abs(until)):
-        message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
-        raise InputError(message, key=key)
+        raise _too_short(key, step, span)
     if key == "dt" and step > span * (1 + 1e-9):
         raise InputError(f"dt = {step:g} is longer than the whole run, which lasts {span:g}.", key=key)
     return step
+
+
+def _too_short(key: str, step: float, span: float) -> InputError:
+    message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
+    return InputError(message, key=key)
+
+
+def check_period(system: System, settings: Settings, key: str, period: float) -> None:
+    """Refuse a period of sampling that is out of all proportion to the run."""
+    span = abs(settings.until - settings.t0)
+    # A run that an event stops may be given an end that it never reaches, but must be able to last a millisecond.
+    if span > _DAUNTING * period > 0 and settings.max_steps * period < (1e-3 if _may_stop(system) else span):
+        raise _too_short(key, period, span)
+
+
+def _may_stop(system: System) -> bool:
+    return any(trigger.stop_after for trigger in system.equations.triggers)
 
 
 def _rtol(given: float) -> float:
@@ -169,12 +191,12 @@ def checked_times(given: ArrayLike, t0: float, until: float) -> Floats:
     slack = 1e-12 * max(abs(t0), abs(until))
     outside = (times < min(t0, until) - slack) | (times > max(t0, until) + slack)
     if outside.any():
-        message = f"times has {times[outside][0]:g}, which is outside the run from {t0:g} to {until:g}."
-        raise InputError(message, key="times")
+        stray, start, end = (show_time(each, t0, until) for each in (times[outside][0], t0, until))
+        raise InputError(f"times has {stray}, which is outside the run from {start} to {end}.", key="times")
     backward = np.flatnonzero(np.diff(times) * direction < 0)
     if backward.size:
-        earlier, later = times[backward[0] : backward[0] + 2]
-        raise InputError(f"times must follow the run, but {later:g} comes after {earlier:g}. Sort them.", key="times")
+        earlier, later = (show_time(each, t0, until) for each in times[backward[0] : backward[0] + 2])
+        raise InputError(f"times must follow the run, but {later} comes after {earlier}. Sort them.", key="times")
     return times
 
 

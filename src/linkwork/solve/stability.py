@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.model.system import Floats
 from linkwork.solve.job import Job
@@ -12,6 +13,8 @@ from linkwork.solve.tableaux import Tableau
 
 # The Jacobians' entries that are held at once, and the most states whose eigenvalues are found directly.
 _CHUNK, _LARGEST = 1_000_000, 600
+
+Members = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,7 @@ class Strain:
         return radius / abs(self.rate) if radius > 0.01 else 0.0
 
 
-def _jacobians(job: Job, members: Any, t: Floats, state: Floats, share: float) -> Floats:
-    """By central differences, which serve for any System."""
+def _differences(job: Job, members: Members, t: Floats, state: Floats, share: float) -> Floats:
     size = len(job.system.states)
     nudges = share * np.maximum(abs(state[:, :size]), 1e-3)
     shifts = nudges[:, :, None] * np.eye(size, state.shape[1])
@@ -37,14 +39,20 @@ def _jacobians(job: Job, members: Any, t: Floats, state: Floats, share: float) -
         return np.nan_to_num((ahead - behind) / (2 * nudges[:, :, None]), posinf=0, neginf=0)
 
 
-def _rates(job: Job, members: Any, t: Floats, state: Floats) -> Any:
-    """The eigenvalues of the Jacobian at each state."""
-    jacobians = _jacobians(job, members, t, state, 1e-6)
+def jacobians(job: Job, members: Members, t: Floats, state: Floats) -> Floats:
+    """At each state, by central differences: they serve for any System."""
+    slopes = _differences(job, members, t, state, 1e-6)
     if job.system.equations.switches:  # A difference across a jump is no slope: it falls as the nudge grows.
-        jacobians[abs(jacobians) > 3 * abs(_jacobians(job, members, t, state, 8e-6))] = 0
+        slopes[abs(slopes) > 3 * abs(_differences(job, members, t, state, 8e-6))] = 0
+    return slopes.transpose(0, 2, 1)
+
+
+def _rates(job: Job, members: Members, t: Floats, state: Floats) -> Any:
+    """The eigenvalues of the Jacobian at each state."""
+    matrices = jacobians(job, members, t, state)
     if len(job.system.states) <= _LARGEST:
-        return np.linalg.eigvals(jacobians) * job.settings.direction
-    return np.array([_outer_eigenvalues(jacobian) for jacobian in jacobians]) * job.settings.direction
+        return np.linalg.eigvals(matrices) * job.settings.direction
+    return np.array([_outer_eigenvalues(matrix) for matrix in matrices]) * job.settings.direction
 
 
 def _outer_eigenvalues(matrix: Floats, size: int = 60) -> Any:

@@ -3,10 +3,16 @@
 import functools
 
 import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
 
+from linkwork.errors import InputError
 from linkwork.model.system import Equations, Floats, System
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import outside_of
+from linkwork.solve.job import Job, outside_of
+
+# The most numbers that are laid out at once.
+_CHUNK = 2_000_000
 
 
 @functools.lru_cache(maxsize=16)
@@ -14,6 +20,11 @@ def _settle(equations: Equations) -> RowWise:
     assert equations.settle
     symbols = equations.settle.sx_in()
     return RowWise(ca.Function("f", symbols, equations.settle.call(symbols)[:1]))
+
+
+@functools.lru_cache(maxsize=16)
+def _pivots(equations: Equations) -> RowWise:
+    return RowWise(equations.pivots, hasty=True)
 
 
 def settled(system: System, t: float, state: Floats, values: Floats) -> Floats:
@@ -28,3 +39,34 @@ def check_start(system: System, t: float, state: Floats, values: Floats) -> None
     if system.equations.complaints and system.jumps_in_time(system.equations.pivots):
         state = settled(system, t, state, values)
     system.check_pose(t, state, values)
+
+
+def singular_members(job: Job) -> NDArray[np.intp]:
+    """The numbers of those that start where the derivative does not exist. Rounding could let them set off."""
+    system, found = job.system, [np.empty(0, dtype=np.intp)]
+    if not system.has_pivots or _has_inertia_everywhere(job):
+        return found[0]
+    if job.members == 1 and job.own_times is None:  # Not worth compiling for.
+        try:
+            check_start(system, job.settings.t0, job.first_state(), job.values_of([0])[0])
+        except InputError:
+            return np.arange(1)
+        return found[0]
+    together = max(1, _CHUNK // (len(job.values) + len(system.states) + len(system.modes)))
+    for first in range(0, job.members, together):
+        members = np.arange(first, min(first + together, job.members))
+        t = np.full(len(members), job.settings.t0) if job.own_times is None else job.own_times[members, 0]
+        state, values = np.pad(job.starts[members], ((0, 0), (0, len(system.modes)))), job.values_of(members)
+        if system.jumps_in_time(system.equations.pivots):
+            state = _settle(system.equations)(len(t), system.arguments(t, state, values), outside_of(system))
+        pivots = _pivots(system.equations)(len(t), system.arguments(t, state, values), outside_of(system))
+        found.append(members[(pivots <= 0).any(axis=1)])
+    return np.concatenate(found)
+
+
+def _has_inertia_everywhere(job: Job) -> bool:
+    places = [job.system.positions.get(name) for name in job.system.inertias]
+    own = dict(zip(job.places, job.varied.T, strict=True))
+    return bool(places) and all(
+        place is not None and (own[place].min() if place in own else job.values[place]) > 0 for place in places
+    )
