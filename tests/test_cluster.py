@@ -1,6 +1,8 @@
 """Against a real Dask cluster of processes, on loopback."""
 
+import importlib
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -47,6 +49,74 @@ def test_an_ensemble_has_the_same_bits(client):
         assert np.array_equal(getattr(here, field), getattr(there, field), equal_nan=True)
     for field in ("t", "member"):
         assert np.array_equal(*(getattr(runs.events["event1"], field) for runs in (here, there)))
+
+
+OWN_MODULE = """
+import random
+
+
+def decay(t, x):
+    return [-x[0] * random.choice([1.0])]
+
+
+def impatient(t, x):
+    if x[0] > 1:
+        raise TimeoutError("the rig did not answer")
+    return decay(t, x)
+"""
+
+
+@pytest.mark.filterwarnings("ignore::linkwork.LinkworkWarning")
+def test_a_module_that_the_workers_lack_is_named_and_they_live_on(client, tmp_path, monkeypatch):
+    (file := tmp_path / "my_rig.py").write_text(OWN_MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    rig, workers = importlib.import_module("my_rig"), client.run(os.getpid)
+    system = lw.ode(rig.decay, ["x"])
+    for job in (
+        lambda: lw.ensemble(system, [[1], [2]], 1, client=client),
+        lambda: lw.sweep(lw.ode(rig.decay, ["x"], params={"k": 1}), {"x": [1, 2], "k": [1, 2]}, "x", 1, client=client),
+    ):
+        with pytest.raises(ModuleNotFoundError, match=r"No module named 'my_rig'.*client\.upload_file") as caught:
+            job()
+        assert (caught.value.name, isinstance(caught.value, lw.LinkworkError)) == ("my_rig", True)
+    assert client.run(os.getpid) == workers
+
+    client.upload_file(str(file))
+    final = lw.ensemble(system, [[1], [2]], 1, client=client).final
+    assert final[:, 0] == pytest.approx(np.exp(-1) * np.array([1, 2]))
+    with pytest.raises(TimeoutError, match="the rig did not answer"):
+        lw.ensemble(lw.ode(importlib.import_module("my_rig").impatient, ["x"]), [[1], [2]], 1, client=client)
+
+
+def test_workers_that_lack_linkwork_say_so_and_live_on(client):
+    def hide(hidden):
+        shelf = vars(sys).setdefault("shelf", {})
+        if hidden:
+            shelf |= {name: sys.modules.pop(name) for name in list(sys.modules) if name.startswith("linkwork")}
+            sys.modules["linkwork"] = None
+        else:
+            del sys.modules["linkwork"]
+            sys.modules.update(shelf)
+        return os.getpid()
+
+    workers = client.run(hide, True)
+    try:
+        with pytest.raises(ModuleNotFoundError, match=r"on a worker: No module named 'linkwork"):
+            lw.ensemble(RODS, [RODS.start] * 2, 1, client=client)
+    finally:
+        assert client.run(hide, False) == workers
+
+
+@pytest.mark.filterwarnings("ignore::linkwork.LinkworkWarning")
+def test_a_function_that_cannot_be_sent_is_refused(client):
+    lock = threading.Lock()
+
+    def guarded(t, x):
+        with lock:
+            return [-x[0] * random.choice([1.0])]
+
+    with pytest.raises(lw.InputError, match=r"cannot be sent to a cluster: .*lock"):
+        lw.ensemble(lw.ode(guarded, ["x"]), [[1], [2]], 1, client=client)
 
 
 def test_a_map_has_the_same_bits_though_a_worker_is_killed_half_way(client, tmp_path):

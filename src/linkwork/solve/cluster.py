@@ -7,10 +7,13 @@ import functools
 import itertools
 import logging
 import math
+import pickle
 import queue
 import signal
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from typing import Any
 
@@ -80,10 +83,37 @@ def connected(address: str | None) -> contextlib.AbstractContextManager[Any]:
     return connect(address) if address else contextlib.nullcontext()
 
 
-def _on_worker(version: str, work: Callable[..., Any], *arguments: Any) -> Any:
+class MissingOnWorker(LinkworkError, ModuleNotFoundError):
+    """A worker cannot import a module that the work needs."""
+
+
+def _on_worker(version: str, pickled: bytes) -> object:
     if version != __version__:
         raise LinkworkError(f"a worker has linkwork {__version__}, but this is {version}. Install the same on all.")
+    work, arguments = pickle.loads(pickled)
     return work(*arguments)
+
+
+@dataclass(frozen=True)
+class _Order:
+    """To unpickle it is to do the work."""
+
+    pickled: bytes
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _on_worker, (__version__, self.pickled)
+
+
+def _packed(work: Callable[..., object], arguments: tuple[object, ...]) -> bytes:
+    """For `pickle.loads` to run. A worker that cannot unpickle a task shuts down, so Dask is given only bytes.
+
+    Whatever the worker lacks, even linkwork, is then an error of the task; and the scheduler needs none of it.
+    """
+    try:
+        return pickle.dumps(_Order(extra("cloudpickle", "a cluster", "dask").dumps((work, arguments))))
+    except (pickle.PicklingError, TypeError) as error:
+        cure = "Keep open files, locks and the like out of its functions, or leave the cluster out."
+        raise InputError(f"the System cannot be sent to a cluster: {error}. {cure}", key="client") from error
 
 
 def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
@@ -100,7 +130,7 @@ def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...
         while True:
             room = max(0, 2 * _threads(client) + 2 - len(running))
             for position, task in itertools.islice(waiting, room):
-                future = client.submit(_on_worker, __version__, work, *task, pure=False)
+                future = client.submit(pickle.loads, _packed(work, task), key=f"linkwork-{uuid.uuid4()}")
                 running[future] = position
                 future.add_done_callback(finished.put)
             if not running:
@@ -127,17 +157,19 @@ def _threads(client: Any) -> int:
 
 
 def _result(client: Any, future: Any) -> Any:
+    """An error of the work is raised as it would have been here."""
     while True:
         try:
             return future.result(timeout=0.5)
-        except TimeoutError:  # Its worker died just after finishing, and it is being done again.
-            _threads(client)
-        except LinkworkError:
-            raise
+        except ModuleNotFoundError as error:
+            cure = "Install it on every worker, or send a file of your own with client.upload_file."
+            raise MissingOnWorker(f"on a worker: {error}. {cure}", name=error.name) from error
         except Exception as error:
-            raise LinkworkError(
-                f"the cluster failed: {error!r:.300}. Is linkwork installed on every worker?"
-            ) from error
+            if future.status == "error" and not isinstance(error, _distributed().KilledWorker):
+                raise
+            if not isinstance(error, TimeoutError):
+                raise LinkworkError(f"the cluster failed: {error!r:.300}. See its workers' logs.") from error
+            _threads(client)  # Its worker died just after finishing, and it is being done again.
 
 
 def launch_on(client: Any, job: Job, bar: Progress) -> Record:
