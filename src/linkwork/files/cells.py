@@ -172,4 +172,4 @@ def table_of(source: str, titles: list[str], rows: list[tuple[int, list[str]]], 
     values, lines, flaws = _numbers_of(rows, len(titles), mark)
     kept = [n for n, title in enumerate(titles) if title or n in flaws or not np.isnan(values[:, n]).all()]
     own_flaws = {kept.index(column): flaw for column, flaw in flaws.items()}
-    return Table(source, [titles[n] for n in kept], values[:, kept], lambda: lines, own_flaws)
+    return Table(source, [titles[n] for n in kept], values[:, kept], lines.copy, own_flaws)

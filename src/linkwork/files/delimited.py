@@ -1,6 +1,7 @@
 """Tables in text files, whose form is worked out from their first lines."""
 
 import csv
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,21 +30,28 @@ def read_delimited(source: str, content: bytes, delimiter: str | None, decimal: 
     rows = _head_rows(head, delimiter)
     titles, first = cells.split_head(rows, delimiter == ",")
 
-    def numbered() -> list[tuple[int, str]]:
-        lines = decoded(content if whole else read_bytes(Path(source), cells.MOST_BYTES), legacy=True).split("\n")
-        body = enumerate(lines[first:], start=first + 1)
-        return [(number, line) for number, line in body if line.strip() and not _REMARK.match(line)]
-
     if not whole:
         mark = decimal or cells.decimal_mark(cell for row in rows[first:] for cell in row)
         values = _read_plainly(source, content, first, delimiter, mark, quoted=any('"' in line for line in head))
         if values is not None and values.shape[1] == len(titles):
-            return Table(source, titles, values, lambda: [number for number, _ in numbered()])
-    numbers, lines = zip(*numbered(), strict=True)
+            return Table(source, titles, values, functools.partial(_line_numbers, source, first))
+    numbers, lines = zip(
+        *_numbered(content if whole else read_bytes(Path(source), cells.MOST_BYTES), first), strict=True
+    )
     body = list(zip(numbers, _rows(lines, delimiter), strict=True))
     if delimiter == " ":
         _refuse_gaps(body[:-1], len(titles))  # The last may have been cut off.
     return cells.table_of(source, titles, body, decimal)
+
+
+def _numbered(content: bytes, skip: int) -> list[tuple[int, str]]:
+    """The lines of data, with their numbers."""
+    body = enumerate(decoded(content, legacy=True).split("\n")[skip:], start=skip + 1)
+    return [(number, line) for number, line in body if line.strip() and not _REMARK.match(line)]
+
+
+def _line_numbers(source: str, skip: int) -> list[int]:
+    return [number for number, _ in _numbered(read_bytes(Path(source), cells.MOST_BYTES), skip)]
 
 
 def _head_rows(head: list[str], delimiter: str) -> list[list[str]]:
