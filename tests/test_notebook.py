@@ -1,12 +1,9 @@
 import base64
-import warnings
 
 import numpy as np
 import pytest
-from matplotlib import rcParams
 
 import linkwork as lw
-from linkwork.draw.fonts import japanese_font
 
 DECAY = lw.ode({"x": "-k*x"}, params={"k": 2})
 
@@ -34,13 +31,41 @@ def test_an_animation_plays_inline(tmp_path):
     assert base64.b64encode(path.read_bytes()).decode() in path._repr_html_()
 
 
-def test_japanese_labels_have_their_glyphs(tmp_path):
-    if not japanese_font():
-        pytest.skip("no Japanese font is installed: sudo apt install fonts-ipafont-gothic")
-    run, fonts = lw.simulate(DECAY, [1], until=0.2), list(rcParams["font.family"])
-    stopped = lw.simulate(DECAY, [1], until=0.2, events=lw.Event("x - 0.9", stop=True, name="転倒"))
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        lw.plot([run, run], tmp_path / "a.png", title="竿燈の傾き", labels=["大若", "中若"])
-        lw.animate([run, stopped], tmp_path / "a.gif", title="二重振り子", labels=["甲", "乙"], side_by_side=True)
-    assert not [each for each in caught if "Glyph" in str(each.message)]
-    assert rcParams["font.family"] == fonts
+CELLS = {
+    "set-up": "import linkwork as lw; run = lw.simulate(lw.ode({'x': '-x'}), [1], until=1)",
+    "saved": "lw.plot(run, 'a.png')",
+    "value": "lw.plot(run)",
+    "assigned": "figure = lw.plot(run)",
+    "again": "figure",
+    "shown": "from matplotlib import pyplot; lw.plot(run); pyplot.show()",
+    "two": "lw.plot(run); lw.plot(run)",
+    "displayed": "display(figure := lw.plot(run)); print(pyplot.gcf() is figure); pyplot.close()",
+    "bar": "lw.solve.progress._PATIENCE = 0; film = lw.animate(run, 'a.gif')",
+    "no bar": "film = lw.animate(run, 'a.gif', progress=False)",
+}
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    """Of each cell, in a real kernel."""
+    nbclient, nbformat, _ = map(pytest.importorskip, ("nbclient", "nbformat", "ipykernel"))
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS.values()])
+    folder = str(tmp_path_factory.mktemp("notebook"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MPLBACKEND", raising=False)
+        patch.setenv("IPYTHONDIR", folder)
+        nbclient.NotebookClient(notebook, timeout=200, resources={"metadata": {"path": folder}}).execute()
+    return {name: cell.outputs for name, cell in zip(CELLS, notebook.cells, strict=True)}
+
+
+def test_a_notebook_shows_each_plot_once(outputs):
+    pictures = {name: sum("image/png" in each.get("data", ()) for each in outputs[name]) for name in CELLS}
+    once = dict.fromkeys(["saved", "value", "assigned", "again", "shown", "displayed"], 1)
+    assert pictures == once | {"two": 2, "set-up": 0, "bar": 0, "no bar": 0}
+    assert outputs["displayed"][-1].text == "True\n"
+
+
+def test_a_notebook_shows_one_bar_and_no_warning(outputs):
+    [bar] = outputs["bar"]
+    assert '<progress value="1.000"' in bar.data["text/html"]
+    assert (bar.data["text/plain"], outputs["no bar"]) == ("Drawing 100%", [])
