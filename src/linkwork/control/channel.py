@@ -37,11 +37,13 @@ class Channel:
         sense: Callable[[Channel, str], Expression],
     ) -> None:
         self.draft, self.plant, self.drives, (self.period, self.delay) = draft, plant, drives, timing
-        self.read: Callable[[str], Expression] = functools.cache(functools.partial(sense, self))
+        self._sense = sense
+        self.measured: dict[str, Expression] = {}
         self.resting = [plant.defaults.get(name, 0.0) for name in drives]
         self.units = [plant.units.get(name) or draft.units.get(name, "") for name in drives]
         # The inputs that it sees at once, each with the name that it sees them through.
         self.needs: dict[str, str] = {}
+        self.controllers: Mapping[str, Controller] = {}
         self.laws: list[Law] = []
         self.samplings: list[sampling.Sampling] = []
         self.jump: dict[str, Expression] = {}
@@ -49,6 +51,8 @@ class Channel:
         # What each input becomes; and its command, which is the same but for the actuator's lag.
         self.wires: dict[str, Expression] = {}
         self.commands: dict[str, Expression] = {}
+        # For each input, whether a limit cuts its command, or that of an outer loop.
+        self.saturated: dict[str, Expression] = {}
         if self.period:
             own, self.sample = sampling.every(draft, self.period.symbol)
             self.samplings, self.jump = [own], own.jump
@@ -56,6 +60,11 @@ class Channel:
             self.last = [
                 self._since_start(mode, rest) for (_, mode), rest in zip(self._held, self.resting, strict=True)
             ]
+
+    def read(self, name: str) -> Expression:
+        if name not in self.measured:
+            self.measured[name] = self._sense(self, name)
+        return self.measured[name]
 
     def _since_start(self, mode: Expression, resting: float) -> Expression:
         return ca.if_else(self.sample == 0, self.draft.constant(resting), mode) if resting else mode
@@ -81,9 +90,10 @@ class Channel:
 
     def write(self, controllers: Mapping[str, Controller], actuators: Mapping[str, Actuator], limited: bool) -> None:
         """The controllers' commands add up. Each is told what room the others leave it, against wind-up."""
+        self.controllers = controllers
         hardware = [actuators.get(name, Actuator()) for name in self.drives]
         stops = [
-            Range.declare(self.draft, name, each.limits if limited else None, unit)
+            Range.declare(self.draft, name, each.limits, unit).within(self._plant_range(name)) if limited else Range()
             for name, each, unit in zip(self.drives, hardware, self.units, strict=True)
         ]
         rooms = [
@@ -102,13 +112,35 @@ class Channel:
             wanted = [ca.SX(each) for each in controller._command(law)]
             parts[name] = [own.clip(each) for each in wanted]
             cut = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(cut, wanted, strict=True)]
+            if law.plans_within_limits:
+                cut = [
+                    any_of([so_far, room.reached(x)]) for so_far, room, x in zip(cut, law.ranges, wanted, strict=True)
+                ]
             self.jump |= {key: part for (key, _), part in zip(cells.get(name, ()), parts[name], strict=False)}
         for number, (name, room) in enumerate(zip(self.drives, rooms, strict=True)):
             total = functools.reduce(operator.add, (each[number] for each in parts.values()))
+            saturated = any_of([cut[number], room.under(total), room.over(total)])
+            self.saturated[name] = saturated if saturated.is_zero() else self.hold(saturated)
             if name in self.plant.inputs and limited:
-                saturated = any_of([cut[number], room.under(total), room.over(total)])
-                self.draft.output(f"{name}.saturated", self.hold(saturated))
+                self.draft.output(f"{name}.saturated", self.saturated[name])
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
+
+    def follow(self, outer: Channel) -> None:
+        """It counts as saturated also while the channel that sets one of its targets is."""
+        for name, own in self.saturated.items():
+            self.saturated[name] = any_of([own, *outer.saturated.values()])
+            if f"{name}.saturated" in self.draft.outputs:
+                self.draft.outputs[f"{name}.saturated"] = self.saturated[name]
+
+    def _plant_range(self, name: str) -> Range:
+        """What the plant itself keeps an input within, such as a robot joint's effort limit."""
+        if (size := self.plant.limits.get(name)) is None:
+            return Range()
+        if isinstance(size, str):
+            if size not in self.draft.names():  # Exported code is drafted without its plant.
+                self.draft.param(size, self.plant.params[size], self.plant.units.get(size, ""), positive)
+            size = self.draft.names()[size]
+        return Range(-ca.SX(size), ca.SX(size))
 
     def _room(self, number: int, actuator: Actuator, room: Range) -> Range:
         name, unit = self.drives[number], self.units[number]

@@ -7,16 +7,18 @@ import casadi as ca
 
 from linkwork.control.channel import Channel
 from linkwork.control.hardware import Actuator, Sensor, reading
+from linkwork.control.unused import unused_hardware, unused_timing, unused_values
 from linkwork.control.wiring import Controllers, Wiring
-from linkwork.errors import InputError, require_known, unknown
+from linkwork.errors import InputError, require_known, unknown, warn
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
+from linkwork.model.tracing.remaking import remakeable
 from linkwork.solve.requests import checked_system
 
 
-@interruptible()
+@remakeable
 def close(
     plant: System,
     controller: Controllers,
@@ -39,8 +41,30 @@ def close(
         seed: of the sensors' noise.
 
     Every number of these and of the controllers becomes a parameter, such as "loop.delay" or "pid.kp", and each
-    target an input, such as "pid.target".
+    target an input, such as "pid.target". A setting that the loop has no use for, such as a sensor that nothing
+    reads, gives a warning.
     """
+    loop, wiring = wired(plant, controller, period, delay, sensors, actuators, seed)
+    for message in (
+        *unused_hardware(wiring, sensors or (), actuators or ()),
+        *unused_timing(wiring, {"period": period, "delay": delay}),
+        *unused_values(wiring, plant.defaults, actuators or {}),
+    ):
+        warn(message)
+    return loop
+
+
+@interruptible()
+def wired(
+    plant: System,
+    controller: Controllers,
+    period: float | None,
+    delay: float,
+    sensors: Mapping[str, Sensor] | None,
+    actuators: Mapping[str, Actuator] | None,
+    seed: int,
+) -> tuple[System, Wiring]:
+    """The loop, and its Wiring, which tells what is read and what is driven."""
     draft = Draft.of(checked_system(plant))
     actuators = checked_parts("actuators", actuators, Actuator, plant.inputs)
     senses = _Senses(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
@@ -49,7 +73,7 @@ def close(
     wiring.add(controller)
     wiring.connect()
     warn_of_calls(draft.formulas[len(plant.formulas) :])
-    return draft.finish()
+    return draft.finish(), wiring
 
 
 def measurable(plant: System) -> list[str]:

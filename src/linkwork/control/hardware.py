@@ -55,6 +55,11 @@ class Range:
     def over(self, value: Expression) -> Expression:
         return 0 if _endless(self.upper) else value > self.upper
 
+    def reached(self, value: Expression) -> Expression:
+        """Whether the value is at either end, as nearly as an optimiser comes."""
+        ends = (end for end in (self.lower, self.upper) if not _endless(end))
+        return any_of(ca.fabs(value - end) <= 1e-6 * ca.fabs(end) + 1e-9 for end in ends)
+
     def clip(self, value: Expression) -> Expression:
         """NaN stays NaN, so that a limit hides no broken controller."""
         if _endless(value):

@@ -81,6 +81,8 @@ class Law:
         self.ranges: list[Range] = []
         # The same without what changes from sample to sample.
         self.limits: list[Range] = []
+        # An optimiser's command is never cut, so it counts as saturated when it lies on a limit.
+        self.plans_within_limits = False
         self.outer: dict[str, Controller] = {}
         self._y = ""
 

@@ -33,7 +33,7 @@ class Performance:
         survival: the seconds that it lasted.
         rms, peak: of the error. The peak is read at the controllers' samples, or without any at 5,000 moments.
         effort: the RMS of the inputs that controllers set.
-        saturated: the seconds for which a limit cut a command.
+        saturated: the seconds for which a limit cut a command, be it a controller's, an actuator's or the plant's own.
     """
 
     held: Any

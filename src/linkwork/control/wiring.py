@@ -13,7 +13,7 @@ from linkwork.control.custom import Custom
 from linkwork.control.hardware import Actuator
 from linkwork.control.law import Controller
 from linkwork.control.operating import free_inputs
-from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known
+from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known, warn
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.names import as_names
 from linkwork.model.system import System
@@ -86,7 +86,7 @@ class Wiring:
             raise InputError(f"{key} must name each input once, but is {names}.", key=key)
         return tuple(names)
 
-    def _add_channel(self, drives: tuple[str, ...], controllers: list[Controller]) -> None:
+    def _add_channel(self, drives: tuple[str, ...], controllers: list[Controller]) -> Channel:
         named = {self._name(controller): controller for controller in controllers}
         (name, first), *_ = named.items()
         overlap = any(set(drives) & set(channel.drives) for channel in self.channels)
@@ -99,7 +99,10 @@ class Wiring:
         self.channels.append(channel := Channel(self.draft, self.plant, drives, timing, self._sense))
         channel.write(named, self._actuators, self._limited)
         for target, outer in (each for law in channel.laws for each in law.outer.items()):
-            self._add_channel((target,), [replace(outer, drives=target)])
+            if outer.drives is not None and as_names(outer.drives) != [target]:
+                warn(f"drives has no effect on an outer controller, whose command is {target}. Leave it out.")
+            channel.follow(self._add_channel((target,), [replace(outer, drives=target)]))
+        return channel
 
     def _name(self, controller: Controller) -> str:
         name = self._unused(type(controller).__name__.lower()) if controller.name is None else controller.name

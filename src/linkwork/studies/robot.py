@@ -178,5 +178,6 @@ def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
         if part.joint.effort > 0:
             most = draft.param(f"{name}.most_effort", part.joint.effort, units[1], positive)
             effort = clipped(effort, -most, most)
+            draft.limits[f"{name}.effort"] = f"{name}.most_effort"
         draft.connect(f"{_name(part)}.{'torque' if part.turns else 'force'}", part.sign * effort)
         draft.driven = False
