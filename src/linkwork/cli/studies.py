@@ -7,7 +7,7 @@ from typer import Option
 
 from linkwork.cli import options
 from linkwork.cli.shared import changes_of, present
-from linkwork.errors import InputError, LinkworkError
+from linkwork.errors import InputError, LinkworkError, warn
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -58,10 +58,12 @@ def mouse(
     generate: Annotated[int | None, _text("N", "Add this many generated mazes, from --seed on.")] = None,
     firmware: options.Firmware = None,
     mms: Annotated[str | None, _text("COMMAND", "Run this mms client in place of firmware.")] = None,
-    budget: Annotated[int, _text("N", "The moves and turns that a client may make after reaching the goal.")] = 5000,
+    budget: Annotated[
+        int | None, _text("N", "A client's moves and turns after reaching the goal; by default 5,000.")
+    ] = None,
     physical: Annotated[bool, Option("--physical", help="Also drive the client's moves with the real body.")] = False,
     scenario: Annotated[str, _text("FILE", "The mouse's dimensions and settings; see: linkwork new mouse")] = "mouse",
-    time_limit: Annotated[float, _text("S", "In simulated seconds.")] = 600.0,
+    time_limit: Annotated[float | None, _text("S", "In simulated seconds; by default 600.")] = None,
     no_pictures: options.NoPictures = False,
     out: options.Out = None,
     changes: options.Set = None,
@@ -76,6 +78,12 @@ def mouse(
 
     if (firmware and mms is not None) or (physical and mms is None):
         raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
+    if budget is not None and mms is None:
+        warn("--budget has no effect without --mms. To stop firmware sooner, give --time-limit.")
+    if time_limit is not None and mms is not None and not physical:
+        warn("--time-limit has no effect on a client without --physical. To stop it sooner, give --budget.")
+    budget = contest.BUDGET if budget is None else budget
+    time_limit = contest.TIME_LIMIT if time_limit is None else time_limit
     chosen = contest.open_mouse(scenario, changes_of(changes, seed))
     courses = contest.mazes_of(mazes or (), generate, chosen.document.seed)
     held = contest.Contest(chosen, courses, time_limit, False if quiet else None)

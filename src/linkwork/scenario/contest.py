@@ -17,6 +17,7 @@ from linkwork.files.writing import write_columns
 from linkwork.model.names import is_hidden
 from linkwork.model.system import Floats
 from linkwork.scenario import source
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.schema.bodies import MouseSection
 from linkwork.scenario.summaries import result_folder, summary_of
@@ -27,7 +28,7 @@ from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
 from linkwork.studies.mouse.processes import in_parallel
 
-TIME_LIMIT, MOST_MAZES, _MOST_PICTURED = 600.0, 1000, 40
+TIME_LIMIT, BUDGET, MOST_MAZES, _MOST_PICTURED = 600.0, 5000, 1000, 40
 STARTER = SOURCES / "mouse.c"
 
 
@@ -64,7 +65,7 @@ def open_mouse(name: str, changes: Mapping[str, Any]) -> Scenario:
         own = key in scenario.system.names or key.partition(".")[0] in type(scenario.document).model_fields
         return f"mouse.{key}" if key in MouseSection.model_fields else key if own else f"firmware.{key}"
 
-    return scenario.changed({placed(key): value for key, value in changes.items()})
+    return open_scenario(name, {placed(key): value for key, value in changes.items()})
 
 
 def mazes_of(files: Sequence[Path], generated: int | None, seed: int) -> list[Maze]:
@@ -90,15 +91,30 @@ class Contest:
         return program.drive(maze, document.firmware or {}, self.until, document.seed)
 
     def with_firmware(self, files: Sequence[Path]) -> list[_Entry]:
+        warn_of_ignored(self.scenario, "mouse")
         with firmware.built(self.scenario.system, files or [STARTER]) as program:
             drives = in_parallel(lambda maze: self._drive(program, maze), self.mazes, program.cancelled, self.progress)
-        starters = source.read(source.examples()["mouse"])["firmware"].items()
-        own = {name for name, value in (self.scenario.document.firmware or {}).items() if (name, value) not in starters}
-        if ignored := own.intersection(*(drive.ignored for drive in drives)):
-            warn(f"the firmware never asked for {listing(sorted(ignored))}, so setting that did nothing.")
+        self._check_settings(drives)
         return [_Entry(drive.maze, drive) for drive in drives]
 
+    def _check_settings(self, drives: Sequence[Drive]) -> None:
+        settings = self.scenario.document.firmware or {}
+        starters = source.read(source.examples()["mouse"])["firmware"].items()
+        own = {name for name, value in settings.items() if (name, value) not in starters}
+        if ignored := own.intersection(*(drive.ignored for drive in drives)):
+            warn(f"the firmware never asked for {listing(sorted(ignored))}, so setting that did nothing.")
+        for name in sorted(own - ignored):
+            if maze := next(
+                (each for each in self.mazes if _facts(each).get(name, settings[name]) != settings[name]), None
+            ):
+                warn(
+                    f"{name} = {settings[name]:g} only changes what the firmware is told: in {maze.name} it is "
+                    f"{_facts(maze)[name]}. For another size or goal, give a maze that has it with --maze FILE."
+                )
+
     def with_client(self, command: str, budget: int, physical: bool) -> list[_Entry]:
+        bodily = [] if physical else ["params", "start", "firmware", "mouse.reach", "mouse.sensors"]
+        warn_of_ignored(self.scenario, "mouse", unread=because("a client has no body without --physical", bodily))
         cancelled = threading.Event()
 
         def attempt(maze: Maze) -> _Entry:
@@ -111,7 +127,10 @@ class Contest:
                 program.cancelled = cancelled
                 return _Entry(maze, self._drive(program, maze), session)
 
-        return in_parallel(attempt, self.mazes, cancelled, self.progress)
+        entries = in_parallel(attempt, self.mazes, cancelled, self.progress)
+        if physical:
+            self._check_settings([entry.drive for entry in entries if entry.drive])
+        return entries
 
     def _stems(self) -> list[str]:
         """What each maze's files begin with."""
@@ -149,6 +168,13 @@ class Contest:
         title = f"{Path(entry.maze.name).name}: {verdict['ending']}"
         label = "speed (m/s)" if entry.drive else "moves"
         plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=verdict["ending"] == "crash")
+
+
+def _facts(maze: Maze) -> dict[str, int]:
+    """What firmware is told of a maze, unless a setting says otherwise."""
+    columns, rows = zip(*maze.goal, strict=True)
+    goal = {"goal.west": min(columns), "goal.south": min(rows), "goal.east": max(columns), "goal.north": max(rows)}
+    return {"maze.width": maze.size[0], "maze.height": maze.size[1], **goal}
 
 
 def _verdict(entry: _Entry) -> dict[str, Any]:

@@ -17,8 +17,10 @@ from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.inputs import is_signal, signal
 from linkwork.scenario.places import within
+from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.fields import Section
 from linkwork.scenario.schema.loops import ControllerSection, LogSection
+from linkwork.scenario.values import announce_guess, possible_inputs, spare_inputs
 from linkwork.units import to_si
 
 _KINDS: dict[str, type[Controller]] = {
@@ -50,24 +52,26 @@ _SINGLE = (control.PID, control.LeadLag, control.Compensator, control.HInfinity,
 
 
 class Workshop:
-    """Builds controllers, and converts their sections to SI as it goes. `used` names those that it has built.
+    """Builds controllers, and converts their sections to SI as it goes.
 
-    A controller that does not say what it drives gets the `spare` input, if there is just one.
+    A controller that does not say what it drives gets the spare input, if there is just one.
     """
 
     def __init__(
-        self, sections: dict[str, ControllerSection], plant: System, spare: list[str], trim: Trim | None, seed: int
+        self, sections: dict[str, ControllerSection], plant: System, document: Document, trim: Trim | None
     ) -> None:
-        self._sections, self._plant, self._spare, self._trim, self._seed = sections, plant, spare, trim, seed
-        self.used: set[str] = set()
+        self._sections, self._plant, self._trim, self._seed = sections, plant, trim, document.seed
+        self._spare, self._possible = spare_inputs(plant, document), possible_inputs(plant, document)
+        self._used: set[str] = set()
 
-    def team(self, name: str) -> list[Controller]:
-        """A controller, and those that are part of it."""
-        return [self._built(each) for key, each in self._sections.items() if name in (key, each.part_of)]
+    def team(self, name: str) -> tuple[list[Controller], set[str]]:
+        """A controller and those that are part of it; and their names, with those of their outer loops."""
+        self._used = set()
+        return [self._built(each) for key, each in self._sections.items() if name in (key, each.part_of)], self._used
 
     def _built(self, section: ControllerSection, inner: ControllerSection | None = None, depth: int = 0) -> Controller:
         """The command of an outer controller is a value of what the `inner` one measures."""
-        self.used.add(section.name)
+        self._used.add(section.name)
         if depth > len(self._sections):
             raise InputError(f"{section.name}.target: there is an algebraic loop, in which it sets its own target.")
         outer = self._sections.get(section.target) if isinstance(section.target, str) else None
@@ -76,8 +80,11 @@ class Workshop:
             driven = _followed(inner) if inner else as_names(section.drives or self._spare)
             given = self._arguments(section, "".join(_followed(section)[:1]), "".join(driven[:1]), bool(outer))
             given = _completed(kind, given, self._trim)
-        if not inner and len(self._spare) == 1:
-            given.setdefault("drives", self._spare)
+        if not inner and section.drives is None and len(self._spare) == 1:
+            given["drives"] = self._spare
+            if len(self._possible) > 1:
+                announce_guess(f"{section.name}.drives", self._spare, self._possible, "its [[controller]]")
+                section.drives = self._spare[0]
         if outer:
             given["target"] = self._built(outer, section, depth + 1)
         return kind(**given)

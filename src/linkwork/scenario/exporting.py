@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, unknown
+from linkwork.scenario.ignored import warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within
@@ -16,6 +17,7 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
     with within(scenario.name):
         if (chosen := scenario.loops.chosen) == NO_CONTROLLER:
             raise InputError("there is no [[controller]] to export.")
+        warn_of_ignored(scenario, "export")
         source = scenario.loops.as_c(
             chosen, name=name or chosen, precision=precision, title=scenario.document.title or ""
         )

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, require_known, unwarned
+from linkwork.errors import InputError, listing, not_negative, require_known, unwarned, warn
 from linkwork.files.page import Page
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.learn.fitting import Fit, fit
 from linkwork.learn.measured import Column, Marker
+from linkwork.model.names import matches
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.inputs import READING
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
@@ -22,7 +24,8 @@ from linkwork.scenario.source import write_scenario
 from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.scenario.values import in_si
 from linkwork.solve.api import simulate
-from linkwork.solve.settings import STEPPING
+from linkwork.solve.requests import with_signals
+from linkwork.solve.settings import SCHEDULING, STEPPING
 from linkwork.units import to_si
 
 _FILES = ["fitted.toml", "fit.png", "residuals.csv", "report.html"]
@@ -32,6 +35,7 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     """Return the summary. Without `data`, the scenario makes its own."""
     folder = result_folder("fit", scenario, out, _FILES + ["data.csv"] * (data is None), data)
     wanted = scenario.document.fit = scenario.document.fit or FitSection()
+    warn_of_ignored(scenario, "fit", unread=_unread(data), draws=data is None)
     table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
     with within(scenario.name):
         found = _fitted(scenario, wanted, table)
@@ -50,12 +54,24 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     return summary
 
 
+def _unread(data: Path | None) -> dict[str, str]:
+    if data is None:
+        return because("there is no file of measurements", (f"fit.{key}" for key in READING))
+    unread = because("it is for making measurements up, and there is a file of them", ["fit.truth", "fit.noise"])
+    schedule = (f"run.{key}" for key in ("until", "max_steps", *SCHEDULING))
+    return unread | because("the measurements give the times. To use a part of them, set fit.between", schedule)
+
+
 def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
     document = scenario.document
     with within("fit", keyed=True):
         bounds = in_si(scenario.system, "bounds", wanted.bounds)
-    if not (free := {name: bounds.get(name) for name in wanted.free or bounds}):
+    known = with_signals(scenario.system).positions
+    names = [name for each in wanted.free for name in matches(each, known) or [each]]
+    if not (free := {name: bounds.get(name) for name in names or bounds}):
         raise InputError("say which parameters to estimate, with --free NAME.")
+    if fixed := [name for name in bounds if name not in free]:
+        warn(f"fit.bounds has no effect on what is not free: {listing(fixed)}. To estimate one, add --free NAME.")
     options: Any = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": _key(wanted.time)}
     options |= document.run.only(*STEPPING, "max_step")
     with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.

@@ -42,6 +42,14 @@ def files_of(tables: object) -> list[Path]:
     return [Path(table[key]) for table, key in _file_keys(tables)]
 
 
+def takes_seed(tables: object) -> bool:
+    """Whether there is a random signal in them that has no seed of its own."""
+    if isinstance(tables, dict) and (make := signals.KINDS.get(str(tables.get("signal")))):
+        return "seed" in inspect.signature(make).parameters and "seed" not in tables
+    children = tables.values() if isinstance(tables, dict) else tables if isinstance(tables, list) else ()
+    return any(map(takes_seed, children))
+
+
 def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:
     """Build a signal from its table, whose values are converted in place."""
     kind = settings.get("signal")

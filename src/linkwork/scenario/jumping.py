@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, not_negative, unknown
+from linkwork.errors import InputError, listing, not_negative, unknown, warn
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
 from linkwork.files.writing import write_columns, write_records
@@ -53,6 +53,8 @@ def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, p
             raise InputError(f"--{clashing[0].replace('_', '-')} does not go with {cause}. Leave one of them out.")
     if not_negative("budget", options.get("budget", 0)) > _MOST_BUDGET:
         raise InputError(f"budget is {options['budget']:,}, and the limit is {_MOST_BUDGET:,}.")
+    if "seed" in options and (model != "human" or "gains" in options or options.get("budget") == 0):
+        warn("--seed has no effect: only the learning of --model human is random.")
     plates = [Path(options["force_plate"])] if "force_plate" in options else []
     folder = ResultFolder(out, _FILES, command="jump", inputs=plates)
     found = _human(options, progress) if model == "human" else _kimura(study.MODELS[model], options)
@@ -144,7 +146,10 @@ def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float
     changes = {name: x for pattern, x in given for name in matching("parameter", pattern, jumper.params)}
     values = {name: jumper.checked(name, to_si(name, x, jumper.units.get(name, ""))) for name, x in changes.items()}
     gains = kimura.parse_gains(options["gains"]) if "gains" in options else ()
-    return values | {f"plan.{name}": x for name, x in zip(kimura.GAINS, gains, strict=False)}
+    planned = {f"plan.{name}": x for name, x in zip(kimura.GAINS, gains, strict=False)}
+    if both := [name for name in values if name in planned]:
+        warn(f"setting {listing(both)} has no effect: --gains gives all six gains.")
+    return values | planned
 
 
 def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:

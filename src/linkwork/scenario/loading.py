@@ -13,6 +13,7 @@ from linkwork.scenario.loops import Loops
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.validation import validated
+from linkwork.scenario.unused import warn_of_unused_sections
 from linkwork.scenario.values import with_values
 
 
@@ -24,6 +25,8 @@ class Scenario:
     # The loop of the chosen controller, or without one the plant.
     system: System
     loops: Loops
+    # Where each of the changes that it was opened with went.
+    changes: Mapping[str, overrides.Place]
 
     def changed(self, changes: Mapping[str, Any]) -> Scenario:
         return _opened(self.name, self.document.given(), changes)
@@ -52,9 +55,12 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] |
 
 def _opened(name: str, tables: dict[str, Any], changes: Mapping[str, Any]) -> Scenario:
     with within(name):
-        named = overrides.apply_to_keys(tables, dict(changes))
+        keyed, named = overrides.apply_to_keys(tables, dict(changes))
         document = validated(tables)
         plant = systems.build(document)
-        overrides.apply_to_names(document, plant, named)
+        places = overrides.apply_to_names(document, plant, named) | keyed
+        warn_of_unused_sections(document)
         loops = Loops(document, *with_values(plant, document))
-        return Scenario(name, document, loops.closed(loops.chosen), loops)
+        system = loops.closed(loops.chosen)
+        loops.check_other_params()
+        return Scenario(name, document, system, loops, places)

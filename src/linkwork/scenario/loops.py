@@ -5,22 +5,28 @@ from __future__ import annotations
 from typing import Any
 
 from linkwork import control
-from linkwork.control.closing import measurable
+from linkwork.control.closing import measurable, wired
 from linkwork.control.export import Source, as_c
+from linkwork.control.law import Controller
 from linkwork.control.operating import Trim
-from linkwork.errors import InputError, not_negative, positive, unknown
+from linkwork.control.unused import unused_hardware, unused_values
+from linkwork.control.wiring import Wiring
+from linkwork.errors import InputError, not_negative, positive, unknown, warn
 from linkwork.model.system import System
 from linkwork.scenario.controllers import Workshop, convert
 from linkwork.scenario.places import located, within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ControllerSection, LoopSection
-from linkwork.scenario.values import spare_inputs, with_params
+from linkwork.scenario.values import with_params
 
 NO_CONTROLLER = "none"
 
 
 class Loops:
-    """`rivals` names the controllers that stand alone: those that are neither part of another nor its target."""
+    """`rivals` names the controllers that stand alone: those that are neither part of another nor its target.
+
+    `members` has, for each of those, the names of all the controllers in its loop.
+    """
 
     def __init__(self, document: Document, plant: System, trim: Trim | None) -> None:
         self.plant = plant
@@ -41,13 +47,16 @@ class Loops:
             "sensors": self._parts("sensor", control.Sensor),
             "actuators": self._parts("actuator", control.Actuator),
         }
-        workshop = Workshop(self._sections, plant, spare_inputs(plant, document), trim, document.seed)
-        self._controllers = {name: workshop.team(name) for name in self.rivals}
-        if idle := [name for name in self._sections if name not in workshop.used]:
+        workshop = Workshop(self._sections, plant, document, trim)
+        self._controllers, self.members = dict[str, list[Controller]](), dict[str, set[str]]()
+        for name in self.rivals:
+            self._controllers[name], self.members[name] = workshop.team(name)
+        if idle := [name for name in self._sections if not any(name in each for each in self.members.values())]:
             raise InputError(
                 f"{idle[0]} is in no loop: its part_of or the targets do not lead to a controller that stands alone."
             )
         self._closed = {NO_CONTROLLER: plant}
+        self._wired = dict[str, tuple[System, Wiring]]()
 
     @property
     def chosen(self) -> str:
@@ -58,20 +67,44 @@ class Loops:
 
     def closed(self, name: str) -> System:
         if name not in self._closed:
-            seed = self._document.seed
-            options = self._loop.given("controller") | self._hardware
-            try:
-                loop = control.close(self.plant, self._controllers[name], seed=seed, **options)
-            except InputError as error:
-                raise located(error, "loop.period" if error.key == "period" else error.key or name) from None
-            self._closed[name] = with_params(loop, self._own_params(loop), seed)
+            self._closed[name], wiring = self._wire(name)
+            inputs, (sensors, actuators) = self._document.inputs, self._hardware.values()
+            # Not those that a trim has found or replaced.
+            given = {key: value for key, value in inputs.items() if value == self.plant.defaults[key]}
+            for message in (*unused_hardware(wiring, sensors, actuators), *unused_values(wiring, given, actuators)):
+                warn(message)
         return self._closed[name]
 
-    def _own_params(self, loop: System) -> dict[str, Any]:
+    def wiring(self, name: str) -> Wiring:
+        return self._wire(name)[1]
+
+    def _wire(self, name: str) -> tuple[System, Wiring]:
+        if name not in self._wired:
+            seed, timing = self._document.seed, (self._loop.period, self._loop.delay)
+            try:
+                loop, wiring = wired(self.plant, self._controllers[name], *timing, seed=seed, **self._hardware)
+            except InputError as error:
+                raise located(error, "loop.period" if error.key == "period" else error.key or name) from None
+            self._wired[name] = with_params(loop, self._own_params(name), seed), wiring
+        return self._wired[name]
+
+    def owners_of(self, param: str) -> list[str]:
+        """The controllers that a name in [params] may be for."""
+        return [name for name in self._sections if param.startswith(f"{name}.") and param not in self.plant.params]
+
+    def _own_params(self, rival: str) -> dict[str, Any]:
         """Those of the scenario's [params] that belong to the controllers in this loop."""
-        added = loop.params.keys() - self.plant.params.keys()
-        heads = tuple(f"{name}." for name in self._sections if any(each.startswith(f"{name}.") for each in added))
-        return {key: value for key, value in self._document.params.items() if key.startswith(heads)}
+        members = self.members[rival]
+        return {key: value for key, value in self._document.params.items() if members.intersection(self.owners_of(key))}
+
+    def check_other_params(self) -> None:
+        """A mistake in the [params] of a controller that does not run spoils nothing yet, so it is only a warning."""
+        for name in self.rivals:
+            try:
+                if self._own_params(name):
+                    self._wire(name)
+            except InputError as error:
+                warn(f'{error} That would stop "{name}", which does not run now.')
 
     def as_c(self, chosen: str, **options: Any) -> Source:
         options |= {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._hardware["actuators"]}

@@ -11,6 +11,7 @@ import numpy as np
 from linkwork.analysis.maps import Map, at_rest, check_axis_name, grid, sweep
 from linkwork.analysis.measures import angles_of
 from linkwork.errors import InputError
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.commands import MapSection
@@ -29,11 +30,15 @@ def map_scenario(
 ) -> dict[str, Any]:
     """Return the summary. Finished tiles stay in `out`/tiles, for the same command to find."""
     folder = result_folder("map", scenario, out, ["map.npz", "map.png"])
+    unread = _unread(scenario.document.map or MapSection())
     with within(scenario.name), within("map", keyed=True):
         wanted = _resolved(scenario)
         axes = grid(wanted.axes or (), wanted.window or (), wanted.size)
+    rest = at_rest(scenario.system) if wanted.measure == "flip" else {}
+    replaced = because("a map of flips starts at rest", rest) | because("it is an axis of the map", axes)
+    warn_of_ignored(scenario, "map", unread=unread, replaced=replaced)
     options = scenario.document.run.only("t0", *SOLVING)
-    options |= {"x0": at_rest(scenario.system)} if wanted.measure == "flip" else {}
+    options |= {"x0": rest} if rest else {}
     with connected(cluster) as client, within(scenario.name):
         options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
         result = sweep(scenario.system, axes, wanted.measure, float(wanted.horizon or 0), progress=progress, **options)
@@ -45,6 +50,12 @@ def map_scenario(
         write_arrays(aside / "map.npz", {**result.axes, result.measure: result.values, **marks})
         plot(result, aside / "map.png", palette=wanted.palette, title=scenario.document.title)
     return summary
+
+
+def _unread(wanted: MapSection) -> dict[str, str]:
+    flips = wanted.measure == "flip"
+    unread = {} if flips else {"map.skip": "only a map of flips skips any start"}
+    return unread | because("--horizon says how long each run is", ["run.until"] * (flips or bool(wanted.horizon)))
 
 
 def _resolved(scenario: Scenario) -> MapSection:

@@ -12,8 +12,8 @@ from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, of_cont
 from linkwork.scenario.schema.fields import flattened, put_last
 
 _TEXT = ("equations", "outputs", "friction", "units", "firmware")
-_BY_NAME = ("params", "start", "inputs")
-_TOP = Document.model_fields.keys() - {*SECTIONS, *_BY_NAME, *_TEXT}
+BY_NAME = ("params", "start", "inputs")
+_TOP = Document.model_fields.keys() - {*SECTIONS, *BY_NAME, *_TEXT}
 # Keys that can be set without their section's name.
 _BARE = {key: title for title in ("animation", "mechanism", "trust", "run") for key in SECTIONS[title].model_fields}
 _BARE |= dict.fromkeys(SECTIONS["loop"].model_fields, "loop") | {"trials": "compare"}
@@ -21,14 +21,24 @@ _BARE |= dict.fromkeys(["size", "extensions"], "kanto")
 # Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
 _SERVES = {"mechanism": "link", "loop": "controller"}
 _TOLERANCES = {"rtol", "atol", "max_step"}
+# The two ways to give a sweep. A change of one takes the place of the other.
+_SPACINGS = {"values", "step"}
 
 # The parameters that the key "limits" makes.
 _LIMITS = ("limit", "lower", "upper")
 
 
+class Place(NamedTuple):
+    """The section that a change is in; and its key there, or the name of its entry in a list of tables."""
+
+    title: str
+    key: str = ""
+
+
 class _Slot(NamedTuple):
     """Where a change goes: a table or list of the file, and the key or position in it; and the parameter it may set."""
 
+    place: Place
     table: Any
     key: Any
     param: str | None = None
@@ -70,21 +80,23 @@ def _listed(tables: dict[str, Any], key: str) -> dict[str, tuple[str, dict[str, 
     return entries
 
 
-def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Make the changes that name keys of the file, and return the rest."""
-    rest, run = dict[str, Any](), dict[str, Any]()
+def apply_to_keys(tables: dict[str, Any], changes: dict[str, Any]) -> tuple[dict[str, Place], dict[str, Any]]:
+    """Make the changes that name keys of the file. Return their places, and the other changes."""
+    places, rest = dict[str, Place](), dict[str, Any]()
     for name, value in changes.items():
         if _put_entry(tables, name, value):
-            continue
-        slot = _in_inner_table(tables, name) or _in_entry(tables, name, value) or _in_section(tables, name)
-        table, key, param = slot or _Slot(rest, name)
-        table[key] = value
-        if param:
-            _prevail(tables, rest, param, value)
-        if table is tables.get("run"):
-            run[key] = value
+            places[name] = Place(*name.split(".", 1))
+        elif slot := _in_inner_table(tables, name) or _in_entry(tables, name, value) or _in_section(tables, name):
+            slot.table[slot.key], places[name] = value, slot.place
+            if slot.param:
+                _prevail(tables, rest, slot.param, value)
+        else:
+            rest[name] = value
+    run, sweep = ({key for title, key in places.values() if title == each} for each in ("run", "compare"))
     _drop_displaced(_table(tables, "run"), run)
-    return rest
+    if len(spacing := sweep & _SPACINGS) == 1:
+        tables["compare"].pop(*_SPACINGS - spacing, None)
+    return places, rest
 
 
 def _put_entry(tables: dict[str, Any], name: str, value: Any) -> bool:
@@ -109,10 +121,11 @@ def _in_entry(tables: dict[str, Any], name: str, value: Any) -> _Slot | None:
     ends = entry.get("limits")
     if last in ("lower", "upper") and not (isinstance(ends, list) and len(ends) == 2):
         return None
-    param = f"{entry.get('name', owner)}.{last}"
+    place = Place(title, str(entry.get("name", owner)))
+    param = f"{place.key}.{last}"
     if last in ("lower", "upper"):
-        return _Slot(ends, int(last == "upper"), param)
-    return _Slot(entry, "limits" if last == "limit" else last, param)
+        return _Slot(place, ends, int(last == "upper"), param)
+    return _Slot(place, entry, "limits" if last == "limit" else last, param)
 
 
 def _in_section(tables: dict[str, Any], name: str) -> _Slot | None:
@@ -121,12 +134,12 @@ def _in_section(tables: dict[str, Any], name: str) -> _Slot | None:
     if not key and _is_declared(tables, name):
         return None
     if name in _TOP:
-        return _Slot(tables, name)
+        return _Slot(Place(name), tables, name)
     title, key = (title, key) if key else (_BARE.get(name, ""), name)
     idle = title in _SERVES and _SERVES[title] not in tables and key != "controller"
     if title not in (*SECTIONS, *_TEXT) or title in LISTS or idle:
         return None
-    return _Slot(_table(tables, title), key, key if title == "mechanism" else None)
+    return _Slot(Place(title, key), _table(tables, title), key, key if title == "mechanism" else None)
 
 
 def _in_inner_table(tables: dict[str, Any], name: str) -> _Slot | None:
@@ -134,16 +147,17 @@ def _in_inner_table(tables: dict[str, Any], name: str) -> _Slot | None:
     inner = {}
     for title in ("inputs", "params"):
         for owner, table in flat.items() if isinstance(flat := flattened(tables.get(title)), dict) else ():
-            inner[owner] = inner[f"{title}.{owner}"] = table
-    owners: dict[str, Any] = {owner: entry for owner, (_, entry) in _listed(tables, "state_cost").items()}
-    owners |= {title: tables.get(title) for title in ("trim", "tune", "compare", "fit")}
-    for owner, entry in owners.items():
+            inner[owner] = inner[f"{title}.{owner}"] = Place(title, owner), table
+    owners: dict[str, tuple[str, Any]] = {**_listed(tables, "state_cost")}
+    owners |= {title: (title, tables.get(title)) for title in ("trim", "tune", "compare", "fit")}
+    for owner, (title, entry) in owners.items():
         if isinstance(entry, dict):
             entry |= {key: flattened(table) for key, table in entry.items()}
-            inner |= {f"{owner}.{key}": table for key, table in entry.items()}
-    for owner, table in inner.items():
+            for key, table in entry.items():
+                inner[f"{owner}.{key}"] = Place(title, str(entry.get("name", key))), table
+    for owner, (place, table) in inner.items():
         if isinstance(table, dict) and name.startswith(f"{owner}."):
-            return _Slot(table, name.removeprefix(f"{owner}."), name)
+            return _Slot(place, table, name.removeprefix(f"{owner}."), name)
     return None
 
 
@@ -157,37 +171,41 @@ def _prevail(tables: dict[str, Any], rest: dict[str, Any], name: str, value: Any
 
 def _is_declared(tables: dict[str, Any], name: str) -> bool:
     """Whether the file has a parameter, state or input of this name, which then comes before a key such as speed."""
-    return any(isinstance(tables.get(title), dict) and name in tables[title] for title in (*_BY_NAME, "equations"))
+    return any(isinstance(tables.get(title), dict) and name in tables[title] for title in (*BY_NAME, "equations"))
 
 
-def _drop_displaced(run: dict[str, Any], changed: dict[str, Any]) -> None:
+def _drop_displaced(run: dict[str, Any], changed: set[str]) -> None:
     """A change of method or tolerance takes the place of the file's settings that would contradict it."""
     displaced = set()
     if "dt" in changed:
         displaced |= _TOLERANCES
-    elif changed.keys() & _TOLERANCES or str(changed.get("method", "rk4")).lower() not in ("euler", "rk4"):
+    elif changed & _TOLERANCES or ("method" in changed and str(run["method"]).lower() not in ("euler", "rk4")):
         displaced |= {"dt", "method"} if run.get("method") in ("euler", "rk4") else {"dt"}
     displaced |= {"times"} if "every" in changed else {"every"} if "times" in changed else set()
-    for key in displaced - changed.keys():
+    for key in displaced - changed:
         run.pop(key, None)
 
 
-def apply_to_names(document: Document, system: System, changes: dict[str, Any]) -> None:
-    """Make the changes that name a parameter, state or input."""
-    homes = dict(zip(_BY_NAME, (system.params, [*system.states, *system.coordinates], system.inputs), strict=True))
+def apply_to_names(document: Document, system: System, changes: dict[str, Any]) -> dict[str, Place]:
+    """Make the changes that name a parameter, state or input, and return their places."""
+    places = {}
+    homes = dict(zip(BY_NAME, (system.params, [*system.states, *system.coordinates], system.inputs), strict=True))
     for name, value in changes.items():
         head, _, key = name.partition(".")
         title = next((title for title, names in homes.items() if matches(name, names)), None)
         if title or of_controller(document, name):
-            put_last(getattr(document, title or "params"), name, value)
+            place = Place(title or "params", name)
         elif head in homes and key:
-            put_last(getattr(document, head), key, value)
+            place = Place(head, key)
         elif (title := _BARE.get(name, head)) in _SERVES:
-            document.params[_built_in(system, title, key or name)] = value
+            place = Place("params", _built_in(system, title, key or name))
         else:
             known = [name for names in homes.values() for name in names]
             keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]
             raise InputError(f"--set: {unknown('name', name, [*known, *_BARE, *keys])}")
+        put_last(getattr(document, place.title), place.key, value)
+        places[name] = place
+    return places
 
 
 def _built_in(system: System, title: str, key: str) -> str:

@@ -12,9 +12,10 @@ from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.control.solving import solves
 from linkwork.draw.playback import MOST_RUNS
-from linkwork.errors import InputError, unknown, unwarned
+from linkwork.errors import InputError, unknown, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.model.system import Floats
+from linkwork.scenario.ignored import warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.pictures import check_pictures, write_animation, write_plot
 from linkwork.scenario.places import among, within
@@ -34,12 +35,15 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
     folder = result_folder("run", scenario, out, filter(None, names))
     with within(scenario.name):
         check_pictures(scenario)
+        warn_of_ignored(scenario, "run")
+        if document.plot.exposure and document.plot.show:
+            warn("plot.show has no effect, since an exposure has no panels. Leave out one of the two.")
         with within("trust", keyed=True):
             accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
         with within("twins", keyed=True):
             starts = _twin_starts(scenario)
         run, twins = _simulate(scenario, starts, progress)
-        results = _results(run)
+        results = _results(run) | ({"controller": scenario.loops.chosen} if scenario.loops.rivals else {})
         verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
         summary = summary_of(scenario, results | {"trust": verdict and _trust_summary(verdict)})
     with folder.writing(summary) as aside, within(scenario.name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from linkwork.errors import InputError, unwarned, warn
 from linkwork.files.writing import write_columns
 from linkwork.learn.search import Tuned
 from linkwork.learn.tuning import tune
+from linkwork.model.names import matches
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import located, within
-from linkwork.scenario.schema.commands import RunSection
+from linkwork.scenario.schema.commands import RunSection, TuneSection
 from linkwork.scenario.source import write_scenario
 from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.scenario.values import in_si
@@ -39,7 +42,8 @@ def tune_scenario(
             f"{scenario.name}: there is no [tune], with its bounds and cost. For an example: linkwork new jump FILE"
         )
     if wanted.controller:
-        scenario = scenario.changed({"loop.controller": wanted.controller})
+        scenario = replace(scenario.changed({"loop.controller": wanted.controller}), changes=scenario.changes)
+    _warn_of_ignored(scenario, wanted, bool(mazes))
     if scenario.document.mouse:
         from linkwork.scenario.racing import tune_firmware
 
@@ -68,6 +72,19 @@ def tune_scenario(
         write_columns(aside / "history.csv", {"round": rounds, "cost": found.history})
         plot_history(aside / "history.png", "generations and gradients", rounds, {"best cost": (found.history, None)})
     return summary
+
+
+def _warn_of_ignored(scenario: Scenario, wanted: TuneSection, has_mazes: bool) -> None:
+    unread = {}
+    if wanted.controller:
+        unread["loop.controller"] = f'tune.controller is "{wanted.controller}". Set that instead'
+    if wanted.search == "gradient":
+        unread |= because('it is for the search "cma"', ["tune.population", "tune.spread"])
+    if scenario.document.mouse:
+        unread |= because("the firmware drives the mouse", ["run", "inputs"])
+        unread |= because("each --maze is one trial", ["tune.trials"] * has_mazes)
+    varied = [name for pattern in wanted.vary for name in matches(pattern, with_signals(scenario.system).defaults)]
+    warn_of_ignored(scenario, "tune", unread=unread, replaced=because("tune.vary draws it", varied), draws=True)
 
 
 def _convert_ranges(scenario: Scenario) -> None:

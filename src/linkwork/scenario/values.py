@@ -1,12 +1,14 @@
 """A scenario's parameters, inputs and start, as its System's own."""
 
+import json
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from linkwork.control.closing import measurable
 from linkwork.control.operating import Trim, free_inputs, trim
-from linkwork.errors import InputError
+from linkwork.errors import InputError, listing, warn
 from linkwork.model.names import matching
 from linkwork.model.system import Frozen, System
 from linkwork.scenario.inputs import is_signal, signal
@@ -25,6 +27,8 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
         for name in list(document.params)
         if name not in system.params and of_controller(document, name)
     }
+    if document.mouse:  # Its sensors' noise.
+        system = replace(system, params=Frozen({**system.params, "seed": float(document.seed)}))
     system = with_params(system, document.params, document.seed)
     document.params |= later
     with within("inputs", keyed=True):
@@ -42,7 +46,30 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
         _spell_out(document.start, "state", [*system.states, *system.coordinates])
         document.start |= {name: to_si(name, x, system.units.get(name, "")) for name, x in document.start.items()}
     system, found = _trimmed(system, document, document.trim) if document.trim else (system, None)
+    _warn_of_excess(system, document)
     return replace(system, start=tuple(starts_of(system, "start", document.start).tolist())), found
+
+
+def _warn_of_excess(system: System, document: Document) -> None:
+    for name, limit in system.limits.items():
+        most = system.params[limit] if isinstance(limit, str) else limit
+        if isinstance(given := document.inputs.get(name), float) and abs(given) > most and limit not in system.signals:
+            warn(f"{name} = {given:g} acts as {math.copysign(most, given):g}, which is the plant's limit for it.")
+
+
+def possible_inputs(plant: System, document: Document) -> list[str]:
+    """Those that a trim or a controller could be meant to set. The wind that comes with drag is not one."""
+    free = free_inputs(plant)
+    return free if document.equations else [name for name in free if name != "wind"] or free
+
+
+def announce_guess(key: str, taken: list[str], possible: list[str], section: str) -> None:
+    """`key` is the one that would have said which inputs to set, as in "trim.free"."""
+    value = json.dumps(taken[0] if len(taken) == 1 else taken, ensure_ascii=False)
+    warn(
+        f"{key} is not given, so {listing(taken)} was guessed, of the inputs {listing(possible)}. "
+        f"Declare it in {section}: {key.rpartition('.')[2]} = {value}"
+    )
 
 
 def spare_inputs(plant: System, document: Document) -> list[str]:
@@ -57,14 +84,21 @@ def spare_inputs(plant: System, document: Document) -> list[str]:
 
 def _trimmed(system: System, document: Document, section: TrimSection) -> tuple[System, Trim]:
     """An input that the trim fixes, and [inputs] also gives, has the second value in the run."""
-    spare = spare_inputs(system, document)
+    spare, possible = spare_inputs(system, document), possible_inputs(system, document)
     with within("trim", keyed=True):
         _spell_out(fixed := section.fixed, "signal", measurable(system))
         fixed |= {name: to_si(name, x, system.units.get(name, "")) for name, x in fixed.items()}
+        if section.free is None and set(possible) - {*spare, *fixed}:
+            announce_guess("trim.free", spare, possible, "[trim]")
+            section.free = spare
         found = trim(system, fixed, free=spare if section.free is None else section.free, guess=document.start)
     given = {name: document.inputs[name] for name in free_inputs(system) if name in fixed and document.inputs.get(name)}
-    resting = tuple({**found.inputs, **given}.values())
-    return replace(system, start=tuple(found.state.values()), resting_inputs=resting), found
+    resting = found.inputs | given
+    for name in free_inputs(system):
+        if (value := document.inputs.get(name)) and not math.isclose(value, resting[name], rel_tol=1e-6):
+            cure = "To keep it, leave it out of trim.free."
+            warn(f"{name} = {value:g} has no effect: the trim changes it to {resting[name]:g}. {cure}")
+    return replace(system, start=tuple(found.state.values()), resting_inputs=tuple(resting.values())), found
 
 
 def with_params(system: System, params: dict[str, Any], seed: int) -> System:

@@ -10,7 +10,7 @@ from typing import Literal
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, count, finite, positive, unknown
+from linkwork.errors import InputError, count, finite, positive, unknown, warn
 from linkwork.mechanics.beam import beam, with_masses
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Drag, Link
@@ -49,6 +49,7 @@ _SWINGING = 0.45
 _LANTERN_DRAG, _POLE_DRAG = 0.5, 1.2
 # Of the pole as a time, and of a swinging lantern as a ratio.
 _POLE_DAMPING, _LANTERN_DAMPING = 0.004, 0.05
+_LINKS, _BOW = 8, 0.01
 MOST_EXTENSIONS, MOST_LINKS, _BUCKLING_EXTENSIONS = 6, 64, 3
 
 
@@ -57,8 +58,8 @@ def kanto(
     *,
     model: Literal["flexible", "rigid"] = "flexible",
     extensions: int = 0,
-    links: int = 8,
-    bow: float = 0.01,
+    links: int = _LINKS,
+    bow: float = _BOW,
     diameter: float | None = None,
     wall: float | None = None,
 ) -> System:
@@ -83,6 +84,8 @@ def kanto(
         raise InputError(f"extensions must be from 0 to {MOST_EXTENSIONS}, but is {extensions!r}.", key="extensions")
     if not 2 <= count("links", links) <= MOST_LINKS:
         raise InputError(f"links must be from 2 to {MOST_LINKS}, but is {links}.", key="links")
+    if model == "rigid" and (links, bow) != (_LINKS, _BOW):
+        warn('links and bow have no effect on the rigid Kanto. Leave them out, or use model = "flexible".')
     tube = {
         key: positive(key, value) for key, value in {"diameter": diameter, "wall": wall}.items() if value is not None
     }

@@ -1,0 +1,17 @@
+"""Warnings for what a scenario's file says and its System has no use for."""
+
+from linkwork.errors import listing, warn
+from linkwork.scenario.schema.document import Document
+
+
+def warn_of_unused_sections(document: Document) -> None:
+    """A section that is for another command is not one of these, since one file serves all commands."""
+    if not document.controller:
+        timed = document.loop and (document.loop.period or document.loop.delay)
+        for title, given in {"[loop]": timed, "[[sensor]]": document.sensor, "[[actuator]]": document.actuator}.items():
+            if given:
+                warn(f"{title} has no effect without a [[controller]]. Add one, or leave it out.")
+    if document.firmware and not document.mouse:
+        warn("[firmware] has no effect without a [mouse]. Leave it out.")
+    if document.equations is None and (names := (document.units or {}).keys() - (document.outputs or {}).keys()):
+        warn(f"[units] has no effect on {listing(sorted(names))}: without [equations], it is for [outputs] alone.")
