@@ -48,6 +48,30 @@ def test_the_scores_are_those_of_the_same_loop_made_in_python(compared):
     assert compared[1]["uncontrolled"]["survival"] < weak["survival"] < 2
 
 
+def test_a_fallen_trial_has_no_score_in_any_table(compared):
+    out, summary = compared
+    scores = ("rms", "peak", "effort", "saturated")
+    for row in (summary["controllers"][1], summary["uncontrolled"]):
+        assert [row[key] for key in scores] == [None] * 4
+    assert summary["uncontrolled"]["while_running"]["effort"] == 0
+    for name in ("comparison.csv", "trials.csv"):
+        rows = list(csv.DictReader((out / name).read_text().splitlines()))
+        fallen = {row[key] for row in rows if float(row["held"]) == 0 for key in scores}
+        assert fallen in ({""}, {"nan"})
+        assert all(float(row["rms"]) > 0 for row in rows if float(row["held"]) == 1)
+
+
+def test_the_report_opens_with_the_conditions_and_the_verdict(compared):
+    out, summary = compared
+    opening = (out / "report.html").read_text().partition("<table>")[0]
+    assert re.findall("<h2>(.*)</h2>", opening) == ["Conditions", "Verdict", "Scores"]
+    for words in ("5, each of 3 s", "gusts, mean 2 m/s", "delay 0.01 s", "limits -4 to 5 N*m", "succeeded in 5 of 5"):
+        assert words in opening
+    # Five of five leaves room for a share as low as 5 / (5 + 1.96^2).
+    assert summary["controllers"][0]["held_interval"] == pytest.approx([0.5655, 1], abs=1e-4)
+    assert summary["sweep"]["intervals"]["weak"][-1] == pytest.approx([0, 0.4345], abs=1e-4)
+
+
 def test_the_sweep_goes_on_until_all_fail(compared):
     held = np.array(list(compared[1]["sweep"]["held"].values())).max(axis=0)
     assert held[0] == 1
@@ -107,8 +131,10 @@ def test_a_steady_wind_is_neither_trimmed_away_nor_driven(wind):
 
 def test_a_controller_drives_a_motor_that_has_a_value_and_not_a_wind_that_has_none(tmp_path):
     path = tmp_path / "draughty.toml"
-    path.write_text(examples()["cart-pole-swing-up"].read_text() + '[[drag]]\nlink = "pole"\narea = 0.01')
-    assert controlled_inputs(open_scenario(path, {"cart.force": 0.5}).system) == ["cart.force"]
+    undeclared = re.sub(r"(drives|free) = .*", "", examples()["cart-pole-swing-up"].read_text())
+    path.write_text(undeclared + '[[drag]]\nlink = "pole"\narea = 0.01')
+    with pytest.warns(lw.LinkworkWarning, match="cart.force = 0.5 has no effect: the trim changes it to"):
+        assert controlled_inputs(open_scenario(path, {"cart.force": 0.5}).system) == ["cart.force"]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +147,8 @@ def test_a_controller_drives_a_motor_that_has_a_value_and_not_a_wind_that_has_no
 )
 def test_the_inputs_that_a_scenario_gives_outlast_its_trim(tmp_path, inputs, fixed, expected):
     path = tmp_path / "tank.toml"
-    path.write_text(f'format = 1\n[equations]\nx = "u - x - load"\n[inputs]\n{inputs}\n[trim]\nfixed = {{ {fixed} }}')
+    trimmed = f'[trim]\nfixed = {{ {fixed} }}\nfree = "u"'
+    path.write_text(f'format = 1\n[equations]\nx = "u - x - load"\n[inputs]\n{inputs}\n{trimmed}')
     run = lw.simulate(lw.load(path), until=1)
     assert {name: run[name][0] for name in expected} == pytest.approx(expected)
 

@@ -10,6 +10,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
 
     lines = [
         summary["scenario"].get("title"),
+        "controller" in summary and f"  controller: {summary['controller']}",
         f"  {plural(summary['steps'], 'step')} of {summary['method']}: {summary['message']}",
         "  final state: " + listing((f"{name} = {value:.6g}" for name, value in summary["final"].items()), most=6),
     ]
@@ -50,16 +51,14 @@ def aligned(titles: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def describe_comparison(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.comparing import solver_lines, table_of
+    from linkwork.scenario.comparing import solver_lines, sweep_table, table_notes, table_of
 
-    lines = [
-        summary["scenario"].get("title"),
-        f"  {plural(summary['trials'], 'trial')} each; the error is {summary['error']}",
-    ]
-    lines += aligned(*table_of(summary)) + [f"  {line}" for line in solver_lines(summary)]
+    first, *conditions = map(list, summary["conditions"].items())
+    lines = [summary["scenario"].get("title"), *aligned(first, conditions)]
+    lines += [" ", *(f"  {line}" for line in summary["verdict"]), " ", *aligned(*table_of(summary))]
+    lines += [f"  {line}" for line in (*table_notes(summary), *solver_lines(summary))]
     if sweep := summary["sweep"]:
-        titles = [f"held at {sweep['name']} =", *(f"{value:g}" for value in sweep["values"])]
-        lines += [" ", *aligned(titles, [[name, *(f"{x:.0%}" for x in held)] for name, held in sweep["held"].items()])]
+        lines += [" ", *aligned(*sweep_table(sweep))]
         lines.append(sweep["cut_short"] and f"  The sweep could not go on to {sweep['cut_short']}")
     return list(filter(None, lines))
 

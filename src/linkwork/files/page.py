@@ -1,6 +1,6 @@
 """A report as one HTML file that needs no other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -11,6 +11,11 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 64rem; marg
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 0.3rem 0.8rem; text-align: right; border-bottom: 1px solid #ddd }
 th:first-child, td:first-child { text-align: left }
+td:not(:last-child) { white-space: nowrap }
+.wide { overflow-x: auto }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1.5rem }
+dt { color: #666 }
+dd { margin: 0; overflow-wrap: anywhere }
 img, video { max-width: 100% }
 pre { background: #f5f5f5; padding: 1rem; overflow: auto }
 """
@@ -31,7 +36,14 @@ class Page:
         self._parts.append(f"<p>{escape(text)}</p>")
 
     def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        self._parts.append(markup.table(titles, rows))
+        self._parts.append(f'<div class="wide">{markup.table(titles, rows)}</div>')
+
+    def bullets(self, lines: Iterable[str]) -> None:
+        self._parts.append(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
+
+    def terms(self, entries: Mapping[str, str]) -> None:
+        pairs = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in entries.items())
+        self._parts.append(f"<dl>{''.join(pairs)}</dl>")
 
     def picture(self, path: Path, description: str) -> None:
         self._parts.append(markup.embedded(path, description))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import itertools
+import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,12 +13,14 @@ import numpy as np
 
 from linkwork.control.scores import Performance, scored
 from linkwork.control.solving import solves
-from linkwork.errors import InputError, count, positive
+from linkwork.errors import InputError, count, positive, warn
 from linkwork.learn.objective import trial_job
 from linkwork.learn.space import ranges
-from linkwork.model.names import as_names
+from linkwork.model.names import as_names, matches
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
+from linkwork.scenario.ranking import Flags, wilson
 from linkwork.scenario.schema.commands import CompareSection, RunSection
 from linkwork.scenario.values import in_si
 from linkwork.solve.job import Job
@@ -28,6 +32,7 @@ from linkwork.solve.settings import checked_settings
 from linkwork.units import to_si
 
 MOST_TRIALS, MOST_VALUES = 1_000_000, 40
+SCORES = ("rms", "peak", "effort", "saturated")
 
 
 def resolved(scenario: Scenario) -> CompareSection:
@@ -39,7 +44,10 @@ def resolved(scenario: Scenario) -> CompareSection:
     with within("compare", keyed=True):
         if count("trials", wanted.trials) > MOST_TRIALS:
             raise InputError(f"trials is {wanted.trials:,}, and the limit is {MOST_TRIALS:,}.", key="trials")
-        wanted.error = wanted.error or _default_error(scenario)
+        if not wanted.error:
+            wanted.error = _default_error(scenario)
+            text = json.dumps(wanted.error, ensure_ascii=False)
+            warn(f"compare.error is not given, so {wanted.error} was guessed. Declare it in [compare]: error = {text}")
         given = [key for key in ("values", "step") if getattr(wanted, key) is not None]
         if wanted.sweep and not given:
             raise InputError("sweep needs its values, or a step by which to raise it until all fail.", key="sweep")
@@ -85,17 +93,45 @@ class Trials:
         with within("compare", keyed=True):
             return cls(job, *scored(job, str(resolved(scenario).error), None, progress))
 
-    def summary(self, name: str) -> dict[str, Any]:
-        """Each score is the mean over the trials that did not break down, but for the peak, which is the largest."""
-        scores, sound = self.scores, ~broke_down(self.runs.outcome)
-        found: dict[str, Any] = {"name": name, "held": scores.held.mean(), "survival": scores.survival.mean()}
-        for key in ("rms", "peak", "effort", "saturated"):
-            values = getattr(scores, key)[sound & np.isfinite(getattr(scores, key))]
+    def summary(self, scored: Flags, independent: int) -> dict[str, Any]:
+        """With the scores of the `scored` trials. A failed one has none, since falling early can look very good."""
+        held, sound = self.scores.held, ~broke_down(self.runs.outcome)
+        share = float(held.mean())
+        return {
+            "held": share,
+            "held_interval": wilson(share, independent),
+            "survival": self.scores.survival.mean(),
+            **self._over(scored),
+            "while_running": self._over(sound),
+            "operations": sum(each.update.n_instructions() for each in self.job.system.equations.samplers),
+            "solves": next(map(asdict, solves(self.job.system).values()), None),
+            "ends": dict(collections.Counter(itertools.compress(endings(self.runs), ~held)).most_common()),
+            "broken": int((~sound).sum()),
+        }
+
+    def _over(self, trials: Flags) -> dict[str, float | None]:
+        """Each score is a mean, but for the peak, which is the largest."""
+        found = {}
+        for key in SCORES:
+            values = getattr(self.scores, key)[trials & np.isfinite(getattr(self.scores, key))]
             found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
-        ends = collections.Counter(itertools.compress(endings(self.runs), ~scores.held))
-        found["operations"] = sum(each.update.n_instructions() for each in self.job.system.equations.samplers)
-        found["solves"] = next(map(asdict, solves(self.job.system).values()), None)
-        return found | {"ends": dict(ends.most_common()), "broken": int((~sound).sum())}
+        return found
+
+    def record(self, number: int) -> dict[str, float]:
+        found = {key: float(values[number]) for key, values in vars(self.scores).items()}
+        return found if found["held"] else found | dict.fromkeys(SCORES, np.nan)
+
+
+def independent_trials(trials: Collection[Trials]) -> int:
+    """Where nothing differs from trial to trial, a hundred tell no more than one."""
+    ends = np.column_stack([values for each in trials for values in (each.runs.final, each.scores.rms)])
+    return 1 if np.array_equal(ends[1:], ends[:-1], equal_nan=True) else len(ends)
+
+
+def warn_of_ignored_changes(scenario: Scenario) -> None:
+    vary, known = resolved(scenario).vary, with_signals(scenario.system).defaults
+    replaced = because("compare.vary draws it", (name for pattern in vary for name in matches(pattern, known)))
+    warn_of_ignored(scenario, "compare", replaced=replaced, draws=bool(vary))
 
 
 def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
@@ -113,25 +149,32 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
     asked = wanted.values or [float(f"{wanted.step * (n + 1):.12g}") for n in range(MOST_VALUES)]
     values = list[float]()
     held = {name: list[float]() for name in rivals}
+    intervals = {name: list[list[float]]() for name in rivals}
     note = None
     with Progress("Sweeping", progress) as bar:
         for value in asked:
             try:
                 changed = scenario.changed({wanted.sweep: int(value) if value == int(value) else value})
-                shares = [_share_held(changed, name) for name in rivals]
+                trials = [Trials.of(changed, name) for name in rivals]
             except InputError as error:
                 note = f"{wanted.sweep} = {value:g}: {str(error).removeprefix(f'{scenario.name}: ')}"
                 if wanted.values or not values:
                     raise InputError(f"compare.sweep: with {note}") from None
                 break
+            warn_of_ignored_changes(changed)
+            shares, independent = [float(each.scores.held.mean()) for each in trials], independent_trials(trials)
             values.append(value)
             for name, share in zip(rivals, shares, strict=True):
                 held[name].append(share)
+                intervals[name].append(wilson(share, independent))
             bar.update(lambda: len(values) / len(asked) if wanted.values else 1 - np.mean(shares))  # noqa: B023
             if not (wanted.values or any(shares)):
                 break
-    return {"name": wanted.sweep, "unit": unit, "values": values, "held": held, "cut_short": note}
-
-
-def _share_held(scenario: Scenario, controller: str) -> float:
-    return float(Trials.of(scenario, controller).scores.held.mean())
+    return {
+        "name": wanted.sweep,
+        "unit": unit,
+        "values": values,
+        "held": held,
+        "intervals": intervals,
+        "cut_short": note,
+    }
