@@ -207,7 +207,8 @@ def test_of_a_coordinate_and_a_state_the_later_wins():
 
 def test_set_replaces_or_adds_a_whole_entry():
     changes = {"sensor.theta1": {"bias": "1 deg"}, "sensor.omega1": {"noise": 0.2}}
-    params = loading.open_scenario(LOOP, changes).system.params
+    with pytest.warns(lw.LinkworkWarning, match='the sensor on "omega1" has no effect'):
+        params = loading.open_scenario(LOOP, changes).system.params
     assert (params["theta1.bias"], params["omega1.noise"]) == pytest.approx((math.radians(1), 0.2))
     assert "theta1.noise" not in params
 

@@ -17,7 +17,7 @@ Seed = Annotated[
     int | None, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of whatever is random.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
-Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors.")]
+Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors and warnings.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]
 Firmware = Annotated[

@@ -1,6 +1,7 @@
 """A scenario that runs while it is dragged, pushed and changed."""
 
 import collections
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,9 @@ class Live(Session):
         self._restart(None)
 
     def _close_loop(self, controller: str) -> None:
-        system = self.system = with_signals(self._scenario.loops.closed(controller))
+        # A person goes by the picture, so it is no mistake that the scenario's sensors are not read.
+        with unwarned() if controller == panels.USER else contextlib.nullcontext():
+            system = self.system = with_signals(self._scenario.loops.closed(controller))
         self._controller = controller
         self._stages = panels.stages(self._scenario, controller)
         self._charts = panels.charts(self._scenario, system, controller)
