@@ -179,14 +179,14 @@ def test_a_users_file_is_safe_from_one_that_a_command_did_not_announce(tmp_path)
 
 def test_a_file_that_is_open_in_a_spreadsheet_costs_no_other(tmp_path, monkeypatch):
     write(tmp_path, "run", "plot.png", "trajectory.csv")
-    before, rename = contents(tmp_path), os.rename
+    before, replace = contents(tmp_path), os.replace
 
     def as_on_windows(source, target):
         if source == tmp_path / "trajectory.csv":
-            raise PermissionError(13, "The file is in use", str(source), None, str(target))
-        rename(source, target)
+            raise PermissionError(13, "trajectory.csv is open in another program")
+        replace(source, target)
 
-    monkeypatch.setattr(os, "rename", as_on_windows)
+    monkeypatch.setattr(os, "replace", as_on_windows)
     with pytest.raises(lw.InputError, match=r"trajectory\.csv is open in another program"):
         write(tmp_path, "run", "plot.png", "trajectory.csv")
     assert contents(tmp_path) == before

@@ -126,9 +126,7 @@ class ResultFolder:
                 self._move_in(aside, summary)
         except OSError as error:
             cause = error.strerror or error
-            if isinstance(error, PermissionError) and error.filename2:  # Of a move.
-                cause = f"{cause}. If {Path(error.filename).name} is open in another program, close it"
-            raise InputError(f"cannot write to {self.path}: {cause}. Choose another --out.") from None
+            raise InputError(f"cannot write to {self.path}: {cause}; or choose another --out.") from None
 
     def _move_in(self, aside: Path, summary: dict[str, Any]) -> None:
         files = {path.name: _fingerprint(path) for path in sorted(aside.iterdir()) if path.name != LOCK}
@@ -136,7 +134,7 @@ class ResultFolder:
         summary |= {"command": self._command, "files": files}
         if others:
             summary["earlier_summaries"] = {each.kept_as: _fingerprint(each.summary) for each in others}
-        (aside / SUMMARY).write_text(to_json(summary), encoding="utf-8")
+        (aside / SUMMARY).write_text(to_json(summary), encoding="utf-8", newline="\n")
         renamed = [each for each in others if each.summary.name == SUMMARY]
         # An old summary leaves after its files and the new one comes first, so that no file is there unlisted.
         move_all(

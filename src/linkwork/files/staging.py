@@ -3,17 +3,19 @@
 import contextlib
 import os
 import re
+import secrets
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from linkwork.store import move
+
 LOCK = ".lock"
 _PREFIX = ".partial-"
-# The folders of `staging`, and the files of `store.atomic`.
+# The folders of version 0.1.0; those of `staging`, and the files of `store.atomic`.
 _PARTIAL = re.compile(re.escape(_PREFIX) + r"([a-z0-9_]{8}|[0-9a-f]{12}(\.\w+)?)")
 # The seconds without a write after which one that has no lock is taken to be abandoned.
 _LONGEST_SILENCE = 3600
@@ -37,7 +39,8 @@ def _lock(file: BinaryIO) -> None:
 @contextlib.contextmanager
 def staging(parent: Path) -> Iterator[Path]:
     """A new folder in `parent`, which holds the file `LOCK` and is removed after the block."""
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    folder = parent / (_PREFIX + secrets.token_hex(6))
+    folder.mkdir()  # On Windows, files that were made in one of tempfile's folders would stay their owner's alone.
     try:
         with (folder / LOCK).open("wb", buffering=0) as file:
             # The file stays empty until it is locked, and for good on a file system that has no locks.
@@ -74,9 +77,9 @@ def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
             if os.path.lexists(target):
                 raise FileExistsError(f"{target.name} has just been written by another program")
             begun.append((source, target))
-            os.rename(source, target)
+            move(source, target)
     except BaseException:
         for source, target in reversed(begun):
             with contextlib.suppress(OSError):
-                os.rename(target, source)
+                move(target, source)
         raise
