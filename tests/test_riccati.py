@@ -95,3 +95,11 @@ def test_a_wrong_answer_of_the_solver_is_mended_or_refused(monkeypatch):
     monkeypatch.setattr(scipy.linalg, "solve_continuous_are", lambda a, *given, **more: -solve(-a, *given, **more))
     with pytest.raises(lw.LinkworkError, match="ill-conditioned"):
         lqr(model)
+
+
+def test_a_gain_that_double_precision_cannot_pin_down_says_so():
+    chain = lw.chain([lw.Link.slider(1, motor=True), *(lw.Link.rod(1 / 12, 0.1) for _ in range(12))])
+    model = linearise(chain, {f"theta{number}": math.pi for number in range(2, 14)}).sampled(0.002)
+    # The tests raise warnings. Whether any gain that stabilises is found here is up to rounding.
+    with pytest.raises((lw.LinkworkWarning, lw.LinkworkError), match="ill-conditioned"):
+        lqr(model)

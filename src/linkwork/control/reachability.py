@@ -92,14 +92,17 @@ def _rank_drop(whole: Floats, pole: complex, reach: float) -> complex | None:
 def _singular_entrywise(pencil: Complexes, sizes: Floats) -> bool:
     """Whether a tiny share of each entry's size could lower the rank. This clears slow modes beside very fast ones.
 
-    The distance is about 1 / rho(|M^-1| sizes) (Rump), for the square M of the best columns. No scaling changes it.
+    With X the computed inverse of the best columns M, none of M ± E is singular if |I - X M| + |X| E has a spectral
+    radius below one (Rump). No scaling changes that radius.
     """
     rows = power_of_two(sizes.max(axis=1, keepdims=True))
     columns = scipy.linalg.qr(pencil / rows, mode="r", pivoting=True)[1][: len(pencil)]
+    square, doubt = pencil[:, columns], 100 * _SINGULAR * sizes[:, columns]
     try:
         with np.errstate(all="ignore"):
-            growth = abs(np.linalg.inv(pencil[:, columns])) @ sizes[:, columns]
-        return bool(abs(np.linalg.eigvals(growth)).max() > 1e-2 / _SINGULAR)
+            inverse = np.linalg.inv(square)
+            bound = abs(np.eye(len(square)) - inverse @ square) + abs(inverse) @ doubt
+        return bool(abs(np.linalg.eigvals(bound)).max() > 0.5)
     except np.linalg.LinAlgError:
         return True
 

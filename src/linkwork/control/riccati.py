@@ -1,7 +1,8 @@
 """Optimal gains for linear models: the linear quadratic regulator, and its dual, the Kalman filter."""
 
+import contextlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from linkwork.control.balancing import Mask, balance_system, blocks, fastest_rate, power_of_two, reached, rescaled
 from linkwork.control.linear import Linear
 from linkwork.control.reachability import Mode
-from linkwork.errors import InputError, LinkworkError, listing, not_negative, numbers, unknown
+from linkwork.errors import InputError, LinkworkError, listing, not_negative, numbers, unknown, warn
 from linkwork.model.system import Floats
 
 # A matrix, its diagonal, one number for all, or numbers by name.
@@ -170,22 +171,29 @@ def _checked(model: Linear, q: Floats) -> tuple[Floats, Floats]:
     That converges from any gain that stabilises, so the last start is the solution for a better conditioned cost.
     """
     solve = scipy.linalg.solve_discrete_are if model.period else scipy.linalg.solve_continuous_are
+    stabilising = []
     for cost, balanced in ((q, False), (q, True), (q + np.eye(len(q)), False)):
-        try:
-            with warnings.catch_warnings(action="ignore"):  # The checks below judge the result.
-                start = solve(model.A, model.B, cost, np.eye(len(model.inputs)), balanced=balanced)
-                miss, gain, p = _refined(model, q, start)
-            if miss <= _RESIDUAL and replace(model, A=model.A - model.B @ gain).stable:
-                return gain, p
-        except (np.linalg.LinAlgError, ValueError):
-            continue
-    raise LinkworkError("the Riccati equation is too ill-conditioned to solve. Bring the weights nearer to each other.")
+        # The residual and the poles judge each result, so the solvers' own complaints are not needed.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(np.linalg.LinAlgError, ValueError):
+            start = solve(model.A, model.B, cost, np.eye(len(model.inputs)), balanced=balanced)
+            for miss, gain, p in _newton(model, q, start):
+                if not replace(model, A=model.A - model.B @ gain).stable:
+                    break
+                stabilising.append((miss, gain, p))
+        if any(miss <= _RESIDUAL for miss, *_ in stabilising):
+            break
+    cure = "Bring the weights nearer to each other, or simplify the model."
+    if not stabilising:
+        raise LinkworkError(f"the Riccati equation is too ill-conditioned to solve. {cure}")
+    miss, gain, p = min(stabilising, key=lambda each: each[0])
+    if miss > _RESIDUAL:
+        warn(f"the Riccati equation is ill-conditioned: the gain stabilises, but may be far from the optimum. {cure}")
+    return gain, p
 
 
-def _refined(model: Linear, q: Floats, p: Floats) -> tuple[float, Floats, Floats]:
-    """Newton's method (Kleinman; Hewer), until it gains no more. Returns the residual, the gain and the solution."""
-    a, b, unit = model.A, model.B, np.eye(len(q))
-    best = np.inf, b.T, p
+def _newton(model: Linear, q: Floats, p: Floats) -> Iterator[tuple[float, Floats, Floats]]:
+    """The residual, the gain and the solution at each step of Kleinman's or Hewer's method, until it gains no more."""
+    a, b, unit, last = model.A, model.B, np.eye(len(q)), np.inf
     for _ in range(60):
         gain = np.linalg.solve(np.eye(b.shape[1]) + b.T @ p @ b, b.T @ p @ a) if model.period else b.T @ p
         # A sampled model is written as its change over a period, lest p drown the other terms when that is short.
@@ -195,13 +203,14 @@ def _refined(model: Linear, q: Floats, p: Floats) -> tuple[float, Floats, Floats
             for f, x, k, cost in ((change, p, gain, q), map(abs, (change, p, gain, q)))
         )
         sizes = np.sqrt(np.diag(terms) + 1e-6 * terms.max() + 1e-300)
-        miss = float(abs(residual / np.outer(sizes, sizes)).max())
-        if best[0] <= _RESIDUAL and not miss < best[0] / 2:
-            break
-        best = miss, gain, p
         if model.period:
             step = scipy.linalg.solve_discrete_lyapunov((unit + change).T, residual)
         else:
             step = scipy.linalg.solve_continuous_lyapunov(change.T, -residual)
+        # A small residual can hide a large error, so the next step must also move the gain by under a thousandth.
+        doubt = abs(b.T @ step).max() / (abs(b.T @ p).max() + 1e-300)
+        miss = float(max(abs(residual / np.outer(sizes, sizes)).max(), 1e3 * _RESIDUAL * doubt))
+        if last <= _RESIDUAL and not miss < last / 2:
+            return
+        yield (last := miss), gain, p
         p = p + (step + step.T) / 2
-    return best

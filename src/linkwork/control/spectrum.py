@@ -47,7 +47,7 @@ class Resolvent:
     """Solves (s I - a) x = b at many points s, from one Schur form."""
 
     def __init__(self, a: Floats) -> None:
-        self._a = a
+        self._a = a.astype(complex)
         self._into, self._back = np.zeros((2, *a.shape), complex)
         poles, end = np.zeros(len(a), complex), len(a)
         for block, scales, part in balanced_blocks(a):
@@ -66,6 +66,10 @@ class Resolvent:
 
     def _solved(self, points: Complexes, b: Floats | Complexes) -> Complexes:
         x = np.tensordot(self._into, b, 1)
+        if len(points) == 1 and x.size and (points != np.diag(self._triangle)).all():  # As in root finding.
+            shifted = -self._triangle
+            shifted.flat[:: len(x) + 1] += points
+            return (self._back @ scipy.linalg.solve_triangular(shifted, x[:, 0], check_finite=False))[:, None]
         flat = x.reshape(len(x), len(points) * b.shape[2])
         for row in reversed(range(len(x))):
             flat[row] += self._triangle[row, row + 1 :] @ flat[row + 1 :]
