@@ -97,6 +97,20 @@ def balance_system(a: Floats, b: Floats, c: Floats, rate: float) -> Floats:
     return balance(whole, np.arange(len(whole)) == len(a), rate)[:-1]
 
 
+def equilibrated(matrix: Floats) -> tuple[Floats, Floats]:
+    """The sizes of the rows and columns that bring the entries nearest to one (Curtis and Reid)."""
+    rows, columns = np.nonzero(matrix)
+    counts = (matrix != 0).astype(float)
+    normal = np.block([[np.diag(counts.sum(axis=1)), counts], [counts.T, np.diag(counts.sum(axis=0))]])
+    logs = np.zeros(matrix.shape)
+    logs[rows, columns] = np.log2(abs(matrix[rows, columns]))
+    sizes = np.exp2(np.round(np.linalg.lstsq(normal, np.append(logs.sum(axis=1), logs.sum(axis=0)), rcond=1e-10)[0]))
+    # The fit is only good on average, so the largest entries have the last word.
+    across = sizes[len(matrix) :]
+    down = power_of_two(abs(matrix / across).max(axis=1))
+    return down, power_of_two(abs(matrix / down[:, None]).max(axis=0))
+
+
 def triangular_form(a: Floats) -> tuple[Indices, Floats]:
     """An order of the states that makes a matrix block upper triangular, and the scales that balance it.
 

@@ -10,6 +10,7 @@ import casadi as ca
 import numpy as np
 import scipy.linalg
 
+from linkwork.control.balancing import exponential
 from linkwork.control.law import Law
 from linkwork.control.linear import Linear, split_delay
 from linkwork.control.operating import About, levels, linearise, point_of
@@ -92,6 +93,17 @@ class Knowledge:
         share = self._part / (self.period or 1)
         return (1 - share) * self._past[self._whole] + share * self._past[-1]
 
+    @property
+    def acting(self) -> Expression:
+        """The command that was acting when the readings were taken."""
+        return self._past[self._whole]
+
+    @property
+    def since_reading(self) -> list[tuple[float, Expression]]:
+        """If it predicts, how long each command has acted since the readings were taken, from the last one back."""
+        durations = [self.period] * self._whole + [self._part] * bool(self._part)
+        return list(zip(durations, self._past, strict=False)) if self.predicts else []
+
     def stepped(self, x: Expression) -> Expression:
         """Where the model puts the state at this reading, if it was `x` at the last."""
         carry, push = self.plain.held(self.period)
@@ -103,10 +115,10 @@ class Knowledge:
         """The state now, if it was `x` when it was read, and each command u has acted as effect u + push."""
         if not self.predicts:
             return x
-        carry, total = np.eye(len(self.state)), 0
-        for age, duration in enumerate([self.period] * self._whole + [self._part] * bool(self._part)):
-            step, gain = self.plain.held(duration)
-            total += self._matrix(carry @ gain) @ (effect * self._past[age] + (0 if push is None else push))
+        carry, total, held = np.eye(len(self.state)), 0, functools.cache(self.plain.held)
+        for duration, command in self.since_reading:
+            step, gain = held(duration)
+            total += self._matrix(carry @ gain) @ (effect * command + (0 if push is None else push))
             carry = carry @ step
         return self._matrix(carry) @ x + total
 
@@ -125,7 +137,7 @@ class Knowledge:
         ]
         model, origin = self.model(names), self.vector(self.state)
         expected = self.stepped(column(cell.value for cell in cells) - origin)
-        surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self._past[self._whole]
+        surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self.acting
         estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
         for cell, value in zip(cells, ca.vertsplit(estimate + origin), strict=True):
             cell.set(value)
@@ -139,7 +151,7 @@ class Knowledge:
         density = weight_matrix("process_noise", noise, model.states, pushes)
         # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
         halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))
-        whole = scipy.linalg.expm(np.block([[-model.A, density], [0 * density, model.A.T]]) * self.period / 2**halvings)
+        whole = exponential(np.block([[-model.A, density], [0 * density, model.A.T]]) * self.period / 2**halvings)
         carry = whole[size:, size:].T
         built_up = carry @ whole[:size, size:]
         for _ in range(halvings):
@@ -147,4 +159,4 @@ class Knowledge:
         r = weight_matrix("measurement_noise", observer.measurement_noise, model.outputs, definite=True)
         sampled = replace(model, A=carry, period=self.period)
         p = kalman(sampled, process_noise=(built_up + built_up.T) / 2, measurement_noise=r).solution
-        return scipy.linalg.solve(model.C @ p @ model.C.T + r, model.C @ p, assume_a="pos").T
+        return scipy.linalg.cho_solve(scipy.linalg.cho_factor(model.C @ p @ model.C.T + r), model.C @ p).T

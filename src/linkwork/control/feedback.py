@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
@@ -12,13 +12,14 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
+from linkwork.control.balancing import equilibrated
 from linkwork.control.estimating import Kalman, Knowledge
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
 from linkwork.control.operating import About
 from linkwork.control.pid import integrated
 from linkwork.control.riccati import Optimum, Weights, lqr, weight_matrix
-from linkwork.errors import InputError, listing, numbers, require_known
+from linkwork.errors import InputError, listing, numbers, require_known, warn
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
@@ -98,7 +99,7 @@ class OnState(Controller):
             if sensed:
                 errors = column(map(law.read, self._tracked)) - targets
             else:
-                errors = law.draft.matrix(model.C) @ read - wanted
+                errors = law.draft.matrix(model.C) @ read + law.draft.matrix(model.D) @ knowledge.acting - wanted
             for number, change in enumerate(ca.vertsplit(-gain[:, size:] @ errors * law.period / effect)):
                 # The present error acts from the next sample on, as the design assumes.
                 integral = law.keep(label="integral")
@@ -129,11 +130,14 @@ def _steady_shift(law: Law, model: Linear) -> Floats:
     size = len(model.A)
     balance = np.block([[model.A, model.B], [model.C, model.D]])
     wanted = np.eye(len(balance))[:, size:]
-    scales = np.maximum(abs(balance).max(axis=1, keepdims=True), 1e-300)
-    shift = np.linalg.lstsq(balance / scales, wanted / scales, rcond=1e-12)[0]
-    if abs((balance @ shift - wanted) / scales).max() > 1e-6 * abs(wanted / scales).max():
+    rows, columns = equilibrated(balance)
+    scaled, aim = balance / rows[:, None] / columns, wanted / rows[:, None]
+    shift, _, rank, _ = np.linalg.lstsq(scaled, aim, rcond=1e-12)
+    if (abs(scaled @ shift - aim).max(axis=0) > 1e-6 * abs(aim).max(axis=0)).any():
         raise law.refuse("track", f"has {listing(model.outputs)}, which {listing(model.inputs)} cannot hold elsewhere.")
-    return shift
+    # If there are many ways, take the shortest.
+    shift, free = shift / columns[:, None], np.linalg.svd(scaled)[2][rank:].T / columns[:, None]
+    return shift - free @ np.linalg.lstsq(free, shift)[0] if free.size else shift
 
 
 @dataclass(frozen=True)
@@ -184,18 +188,32 @@ class LQR(OnState):
         return weight_matrix("input_cost", self.input_cost, law.drives, definite=True)
 
     def _gain(self, knowledge: Knowledge) -> Floats:
-        return self._optimum(knowledge).gain
+        gain, period = self._optimum(knowledge).gain, knowledge.period
+        if period and not self.discrete:
+            model = self._design_model(knowledge, period)
+            warn_if_unstable(knowledge.law, model, gain, "Shorten the period, or leave discrete=False out.")
+        return gain
+
+    def _design_model(self, knowledge: Knowledge, period: float) -> Linear:
+        model = knowledge.plain.sampled(period) if period else knowledge.plain
+        return model if self.integral_cost is None else _with_integrals(model, knowledge.model(self._tracked))
 
     def _optimum(self, knowledge: Knowledge) -> Optimum:
-        q, model = self._state_weights(knowledge), knowledge.plain
-        model = model.sampled(knowledge.period) if self.discrete and knowledge.period else model
+        q = self._state_weights(knowledge)
         if self.integral_cost is not None:
             if not self._tracked:
                 raise InputError("integral_cost needs track, to say what is integrated.", key="integral_cost")
             on_integrals = weight_matrix("integral_cost", self.integral_cost, self._tracked, definite=True)
             q = scipy.linalg.block_diag(q, on_integrals)
-            model = _with_integrals(model, knowledge.model(self._tracked))
+        model = self._design_model(knowledge, knowledge.period if self.discrete else 0.0)
         return lqr(model, state_cost=q, input_cost=self.input_cost)
+
+
+def warn_if_unstable(law: Law, model: Linear, gain: Floats, cure: str) -> None:
+    """For a gain that is not the sampled model's own optimum, and so has no guarantee."""
+    closed = replace(model, A=model.A - model.B @ gain)
+    if (growth := closed.growth(closed.poles).max()) > 0:
+        warn(f"{law.name} is unstable on its own model, with a closed-loop pole of size {1 + growth:.6g}. {cure}")
 
 
 def _with_integrals(model: Linear, tracked: Linear) -> Linear:
@@ -203,6 +221,10 @@ def _with_integrals(model: Linear, tracked: Linear) -> Linear:
     a = np.block([[model.A, np.zeros((len(model.A), size))], [step * tracked.C, np.eye(size) * bool(model.period)]])
     states = [*model.states, *(f"the integral of {name}" for name in tracked.outputs)]
     return Linear(a, np.vstack([model.B, step * tracked.D]), period=model.period, states=states, inputs=model.inputs)
+
+
+class _Derived(Kalman):
+    """The filter that an `LQG` made for itself, which `dataclasses.replace` hands back to it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,5 +236,7 @@ class LQG(LQR):
     measurement_noise: Weights
 
     def __post_init__(self) -> None:
+        if not isinstance(self.observer, _Derived | None):
+            warn("LQG ignores observer, and makes its own from measure and the noises. Use LQR(observer=) for yours.")
         noises = {"process_noise": self.process_noise, "measurement_noise": self.measurement_noise}
-        object.__setattr__(self, "observer", Kalman(measure=self.measure, **noises))
+        object.__setattr__(self, "observer", _Derived(measure=self.measure, **noises))

@@ -11,10 +11,11 @@ import numpy as np
 from linkwork.control.channel import Channel
 from linkwork.control.closing import checked_parts, measurable
 from linkwork.control.hardware import Actuator
-from linkwork.control.linear import Linear
+from linkwork.control.linear import Linear, split_delay
 from linkwork.control.operating import About, levels, linearise, point_of, trim
+from linkwork.control.spectrum import spectrum
 from linkwork.control.wiring import Controllers, Wiring
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, unknown, warn
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import Floats, System
 from linkwork.solve.requests import checked_system
@@ -68,7 +69,28 @@ def loop_gains(
         # A changed plant may need other commands to stay where it is.
         rest = trim(plant, held, free=drives, guess=about, params=params) if params else about
         model = lags.then(linearise(plant, rest, inputs=drives, outputs=list(measured), params=params))
-        yield (model.sampled(period, delay=delay) if period else model).then(feedback)
+        loop = (_as_read(model, period, delay) if period else model).then(feedback)
+        if period and not params and spectrum(loop.D).values.any():
+            warn(
+                "a reading changes at once with the command that it sets. That is an algebraic loop, which close "
+                "refuses and no sampled controller can run. Add a delay or an actuator's lag."
+            )
+        yield loop
+
+
+def _as_read(model: Linear, period: float, delay: float) -> Linear:
+    """The sampled plant as a controller reads it.
+
+    A reading that is whole periods old was taken at a sample, just before that sample's command took effect. So
+    what passes straight from the input to the output is one period older than `Linear.sampled` has it.
+    """
+    if not (delay and model.D.any()) or split_delay(period, delay)[1]:
+        return model.sampled(period, delay=delay)
+    p, m = model.D.shape
+    apart = Linear(model.A, model.B, np.pad(model.C, ((0, m), (0, 0))), np.eye(p + m, m, -p), states=model.states)
+    names = [f"{name}(as read)" for name in model.inputs]
+    joined = Linear(np.zeros((m, m)), np.eye(m, p + m, p), model.D, np.eye(p, p + m), period=period, states=names)
+    return replace(apart, inputs=model.inputs).sampled(period, delay=delay).then(joined)
 
 
 def _lags(drives: list[str], actuators: Mapping[str, Actuator]) -> Linear:

@@ -1,21 +1,22 @@
 """The metrics of a step response."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, finite, positive
+from linkwork.errors import InputError, LinkworkError, finite, positive, unwarned
 from linkwork.model.calculus import along
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import Trigger
+from linkwork.solve.readout import evaluate
 from linkwork.solve.results import Run, solve_one
 
 
 @dataclass(frozen=True)
 class StepMetrics:
-    """Shares are of the step, from the first value to the target. A time that the run does not reach is infinite.
+    """Shares are of the step, from the value just before it to the target. A time that is not reached is infinite.
 
     Attributes:
         rise: the time from 10% to 90%.
@@ -46,7 +47,8 @@ def step_metrics(
     if not isinstance(run, Run) or run._job.settings.direction < 0:
         raise InputError(f"step_metrics takes a forward run of simulate, but was given {run!r:.200}.")
     since = run._job.settings.t0 if since is None else finite("since", since)
-    first, last = run.at([since, max(since, run.t_end)])[name][[0, -1]]
+    jumped, last = run.at([since, max(since, run.t_end)])[name][[0, -1]]
+    first = _before(run, name, since, jumped)
     target = last if target is None else finite("target", target)
     band = positive("band", band)
     if not abs(target - first) > 1e-12 * abs(first):
@@ -57,7 +59,10 @@ def step_metrics(
     moments = np.unique([since, *times["(turn)"], *watched.t[watched.t > since]])
     shares = (run.at(moments)[name][: len(moments)] - first) / (target - first)
     top, over = shares.argmax(), shares.max() - 1 > 1e-9
-    tenth, most = (times[event].min(initial=math.inf) for event in ("(10%)", "(90%)"))
+    tenth, most = (
+        since if shares[0] >= level else times[event].min(initial=math.inf)
+        for event, level in (("(10%)", 0.1), ("(90%)", 0.9))
+    )
     inside = abs(last - target) <= band * abs(target - first)
     return StepMetrics(
         rise=float(most - tenth) if most < math.inf else math.inf,
@@ -67,6 +72,29 @@ def step_metrics(
         settling=float(max([since, *times["(low)"], *times["(high)"]]) - since) if inside else math.inf,
         error=float(target - last),
     )
+
+
+def _before(run: Run, name: str, since: float, jumped: float) -> float:
+    """The value just before the step. An output that follows its input at once has `jumped` by then."""
+    job, system = run._job, run.system
+    start = job.settings.t0
+    moment = since - 256 * np.spacing(max(abs(since), run.t_end - start))
+    if moment >= start:
+        return float(run.at([moment])[name][0])
+    if name in system.states:
+        return jumped
+    # Before the start the signals are as they would have been; and so are the inputs, if the System rests without them.
+    resting = replace(job, values=np.append(system.resting_inputs, job.values[len(system.inputs) :]))
+    still, moving = (
+        abs(evaluate(each, None, [0], np.array([start]), job.first_state()[None, None])) for each in (resting, job)
+    )
+    earlier = resting if still.max(initial=0) <= 1e-9 * moving.max(initial=0) else job
+    try:
+        with unwarned():
+            value = solve_one(earlier.solved_with(t0=moment, times=np.array([moment]), until=start))[name][0]
+    except LinkworkError:
+        return jumped
+    return float(value) if np.isfinite(value) else jumped
 
 
 def _watched(run: Run, name: str, first: float, target: float, levels: dict[str, float]) -> Run:
