@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import casadi as ca
 import numpy as np
 
+from linkwork.control.balancing import rescaled, triangular_form
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
 from linkwork.errors import positive
@@ -57,7 +58,12 @@ def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
     if cells:
         period = law.nominal_period
         if not model.period:
-            inverse = np.linalg.inv(np.eye(len(model.A)) - model.A * period / 2)
+            if np.isclose(model.poles * period, 2, rtol=1e-12, atol=0).any():
+                raise law.refuse(
+                    "model", "has a pole at 2 / period, which Tustin's rule cannot sample. Change the period."
+                )
+            scales = triangular_form(model.A * period)[1]
+            inverse = rescaled(np.linalg.inv(np.eye(len(model.A)) - rescaled(model.A, scales) * period / 2), 1 / scales)
             b = inverse @ model.B * period
             matrices = [2 * inverse - np.eye(len(model.A)), b, model.C @ inverse, model.D + model.C @ b / 2]
         elif abs(model.period - period) > 1e-9 * period:

@@ -10,7 +10,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.control.estimating import Knowledge
-from linkwork.control.feedback import LQR
+from linkwork.control.feedback import LQR, warn_if_unstable
 from linkwork.control.hardware import Limits, ends_of
 from linkwork.control.law import Law
 from linkwork.control.linear import Linear
@@ -46,11 +46,15 @@ class Predictive(LQR):
             raise InputError("integral_cost and discrete are not for MPC.", key="integral_cost")
         if count("horizon", self.horizon) > MOST_STEPS:
             raise InputError(f"horizon is {self.horizon:,} periods, and the limit is {MOST_STEPS}.", key="horizon")
+        q, r = self._state_weights(knowledge), self._input_weights(knowledge.law)
         if self.terminal_cost is None:
-            last = self._optimum(knowledge).solution
-        else:
-            last = self._state_weights(knowledge, "terminal_cost")
-        return self._state_weights(knowledge), self._input_weights(knowledge.law), last
+            return q, r, self._optimum(knowledge).solution
+        weights = q, r, self._state_weights(knowledge, "terminal_cost")
+        if not self.final_bounds:
+            model = knowledge.plain.sampled(knowledge.period)
+            gain = _recursion(model, weights, int(self.horizon))[0][0]
+            warn_if_unstable(knowledge.law, model, gain, "Lengthen the horizon, or leave terminal_cost out.")
+        return weights
 
     def _bounded(self) -> tuple[list[str], Floats]:
         """The names, and their bounds as (lower or upper, steps, names)."""
@@ -66,8 +70,20 @@ class Predictive(LQR):
         return names, ends
 
 
+def _recursion(model: Linear, weights: Sequence[Floats], steps: int) -> list[tuple[Floats, Floats]]:
+    """For each step, the unconstrained gain and the cost of departing from it, by Riccati's recursion from the end."""
+    (q, r, p), a, b, found = weights, model.A, model.B, []
+    for _ in range(steps):
+        block = r + b.T @ p @ b
+        gain = np.linalg.solve(block, b.T @ p @ a)
+        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
+        found.append((gain, block))
+    return found[::-1]
+
+
 def rooms(law: Law) -> list[Expression]:
     """The lower limits of the next commands and of those after, and then the upper ones."""
+    law.plans_within_limits = True
     return [ca.SX(getattr(each, side)) for side in ("lower", "upper") for each in (*law.ranges, *law.limits)]
 
 
@@ -102,28 +118,24 @@ class Program(Optimiser):
 
     def __init__(self, name: str, model: Linear, weights: Sequence[Floats], ends: Floats, resting: Floats) -> None:
         a, b = model.A, model.B
-        q, r, p = weights
         _, steps, watched = ends.shape
         n, m = model.B.shape
         super().__init__(name, m)
         self._ends = ends
         self._resting = resting
         self._c = model.C[:watched]
-        gains = list[Any]()
-        blocks = list[Any]()
-        for _ in range(steps):
-            blocks.insert(0, r + b.T @ p @ b)
-            gains.insert(0, np.linalg.inv(blocks[0]) @ b.T @ p @ a)
-            p = q + a.T @ p @ (a - b @ gains[0])
         # The columns are the first state and then the corrections, each scaled so that its cost is its square.
         x, commands, outputs = np.eye(n, n + steps * m), [], []
-        for step, (gain, block) in enumerate(zip(gains, blocks, strict=True)):
+        for step, (gain, block) in enumerate(_recursion(model, weights, steps)):
             commands.append(np.linalg.inv(np.linalg.cholesky(block)).T @ np.eye(m, x.shape[1], n + step * m) - gain @ x)
             outputs.append(self._c @ (x := a @ x + b @ commands[-1]))
         self._free, self._effect = np.hsplit(np.vstack([*commands, *outputs]), [n])
-        self._scales = np.maximum(np.linalg.norm(self._effect, axis=1), 1e-12)
+        norms = np.linalg.norm(self._effect, axis=1)
+        # An output may be out of the commands' reach at first, or always.
+        most = norms[steps * m :].reshape(steps, -1).max(axis=0)
+        sizes = np.tile(np.where(most > 0, most, 1e-12), steps)
+        self._scales = np.append(norms[: steps * m], np.maximum(norms[steps * m :], 1e-12 * sizes))
         # For the fallback, a bounded output may be moved by a slack at each step, at a great cost.
-        sizes = np.tile(self._scales[steps * m :].reshape(steps, -1).max(axis=0), steps)
         slack = np.eye(len(self._effect))[:, steps * m :] * 1e-3 * sizes
         self._rows = [ca.DM(each / self._scales[:, None]) for each in (self._effect, np.hstack([self._effect, slack]))]
         patterns = ({"h": ca.Sparsity.diag(rows.size2()), "a": rows.sparsity()} for rows in self._rows)
@@ -143,9 +155,11 @@ class Program(Optimiser):
         )
         correction, failures = np.zeros(steps * m), 0
         for solver, rows in zip(self._solvers, self._rows, strict=True) if (low > 0).any() or (high < 0).any() else ():
-            found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low, uba=high)["x"].full()[: steps * m, 0]
+            # The solver's tolerances are absolute, so it works in units of the unconstrained commands.
+            unit = abs(free / self._scales)[: steps * m].max() or 1.0
+            found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low / unit, uba=high / unit)["x"]
             if solver.stats()["success"]:
-                correction = found
+                correction = unit * found.full()[: steps * m, 0]
                 break
             failures += 1
         commands = (free + self._effect @ correction)[: steps * m].reshape(steps, m) + self._resting + held

@@ -58,15 +58,30 @@ class Nominal:
         numeric = ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)])
         return ca.Function("f", [self.x, self.u], ca.cse(numeric))
 
+    def _points(self) -> list[tuple[Floats, Floats]]:
+        random = np.random.default_rng(0)
+        return [
+            (
+                self.state + size * random.normal(size=len(self.state)),
+                self.command + size * random.normal(size=len(self.command)),
+            )
+            for size in (0.0, *[0.3] * 4)
+        ]
+
     def probed(self, expression: Expression) -> Floats:
         """Its values at the point and at some others round it, as (points, rows, columns)."""
         function = self.function(ca.densify(expression))
-        random = np.random.default_rng(0)
-        nudges = [0.0, *([0.3] * 4)]
-        points = ((x + size * random.normal(size=len(x)) for x in (self.state, self.command)) for size in nudges)
-        return np.array([function(*point).full() for point in points])
+        return np.array([function(*point).full() for point in self._points()])
 
     def involves(self, expression: Expression, symbols: Expression) -> bool:
-        """By its values, since a graph may hold terms that cancel."""
-        own, others = (np.nan_to_num(abs(self.probed(ca.jacobian(expression, each)))) for each in (symbols, self.x))
-        return bool(own.max() > 1e-11 * others.max())
+        """By its values, since a graph may hold terms that cancel. A small slope counts if it is not rounding."""
+        slope = ca.jacobian(expression, symbols)
+        own, others = (np.nan_to_num(abs(self.probed(each))) for each in (slope, ca.jacobian(expression, self.x)))
+        return bool(own.max() > 1e-11 * others.max() or (own.any() and self._steady(slope)))
+
+    def _steady(self, expression: Expression) -> bool:
+        """Whether some entry keeps its value when every number moves a little. What rounding leaves does not."""
+        function = ca.Function("f", [ca.vertcat(self.x, self.u, self.fixed)], [ca.vec(ca.densify(expression))])
+        point = np.concatenate([*self._points()[-1], self._numbers])[:, None]
+        values = function(point * (1 + 1e-9 * np.random.default_rng(0).normal(size=(len(point), 32)))).full()
+        return bool((np.ptp(values, axis=1) < 1e-3 * abs(values).min(axis=1)).any())

@@ -19,7 +19,7 @@ from linkwork.control.nominal import Nominal
 from linkwork.control.operating import About, free_inputs, point_of
 from linkwork.control.riccati import Weights, weight_matrix
 from linkwork.control.shooting import Shooting, stepped
-from linkwork.errors import InputError, LinkworkError, count, positive
+from linkwork.errors import InputError, LinkworkError, count, positive, warn
 from linkwork.model import foreign
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
@@ -74,10 +74,24 @@ def plan(
         swing = 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))
         x, u, solved = shooting(known, np.linspace(start, model.state, len(t)) + swing[:, None], resting, room, ends)
         if solved:
-            return Trajectory(t, x, u)
+            return _checked(model, Trajectory(t, x, u))
     raise LinkworkError(
         f"no way to the goal in {duration:g} s was found in {_ATTEMPTS} attempts. Allow more time, or wider limits."
     )
+
+
+def _checked(model: Nominal, way: Trajectory) -> Trajectory:
+    """The solver's tolerance is absolute and its steps are coarse, so each is taken again, in shorter ones."""
+    after = stepped(model, way.t[1], finer=2).map(len(way.u))(way.x[:-1].T, way.u.T).full().T
+    spans = np.ptp(np.vstack([way.x, np.nan_to_num(after)]), axis=0)
+    misses = np.nan_to_num(abs(after - way.x[1:]).sum(axis=0), nan=np.inf)
+    shares = misses / (spans + 1e-9 * abs(way.x).max() + 1e-300)
+    if shares.max() > 0.05:
+        warn(
+            f"the plan does not follow the plant's equations: its errors in {model.plant.states[shares.argmax()]} add "
+            f"up to {shares.max():.0%} of that state's range. Plan in more steps, or in units of the motion's size."
+        )
+    return way
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,17 +122,21 @@ class Planned(LQR):
         if self.track or self.observer or self.predict or self.integral_cost is not None:
             raise InputError("it reads the whole state, and takes no track, observer, predict or integral_cost.")
         plant, law, period = knowledge.plant, knowledge.law, knowledge.period
+        if self.target is not None:
+            warn(f"{law.name}.target is ignored, since the plan ends at about.")
         periods = max(1, round(positive("duration", self.duration) / period))
         share = math.ceil(periods / 100)  # The periods in one step of the plan.
         steps = math.ceil(periods / share)
         options: Any = {"steps": steps, "drives": law.drives, "limits": self.effort, "bounds": self.bounds}
-        way = plan(plant, knowledge.about, steps * share * period, **options)
+        start = {name: x for name, x in zip(law.plant.states, law.plant.start, strict=True) if name in plant.states}
+        way = plan(plant, knowledge.about, steps * share * period, x0=start, **options)
         q = self._state_weights(knowledge)
         r = self._input_weights(law)
         optimum = self._optimum(knowledge)
         model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
-        rows = _schedule(model, stepped(model, period), way, share, q, r, optimum.solution)
-        return np.vstack([*rows, np.hstack([model.state, model.command, optimum.gain.T.ravel()])])
+        last = optimum.solution if self.discrete else optimum.solution / period  # As a sum over samples.
+        rows = _schedule(model, stepped(model, period), way, share, q, r, last)
+        return np.vstack([*rows, np.hstack([model.state, model.command, self._gain(knowledge).T.ravel()])])
 
 
 def _schedule(

@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.control.balancing import balance_system, power_of_two, rescaled
 from linkwork.control.compensators import filtered
 from linkwork.control.hardware import Actuator
 from linkwork.control.law import Controller, Law, Target
 from linkwork.control.linear import Linear
 from linkwork.control.loops import loop_gains
 from linkwork.control.operating import About, levels, linearise
+from linkwork.control.spectrum import spectrum
 from linkwork.control.stability import Margins, margins
 from linkwork.control.wiring import Controllers
 from linkwork.errors import InputError, extra, finite, listing, positive, warn
 from linkwork.model.draft import Expression
-from linkwork.model.system import System
+from linkwork.model.system import Floats, System
 
 # The controller is designed for this much more than the least norm, at which it would have a pole at infinity.
 _SLACK = 1.05
@@ -40,8 +42,8 @@ def mixed_sensitivity(
 ) -> Synthesis:
     """Design K to make the peak of [W1 S, W2 K S, W3 T] over frequency small, for these three weights."""
     control, slycot = (extra(name, "H-infinity design", "control") for name in ("control", "slycot"))
-    if model.period:
-        raise InputError("H-infinity design needs a model in continuous time.")
+    if any(getattr(each, "period", None) for each in (model, sensitivity, effort, complementary)):
+        raise InputError("H-infinity design needs a model and weights in continuous time.")
     for mode in (*model.uncontrollable(), *model.unobservable()):
         if model.growth(mode.pole) >= 0:
             raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
@@ -49,10 +51,12 @@ def mixed_sensitivity(
         raise InputError(
             "H-infinity design needs a plant with no pole on the imaginary axis. Give it a little damping or a spring."
         )
-    weights = (each and control.ss(each.A, each.B, each.C, each.D) for each in (sensitivity, effort, complementary))
+    parts = [model, sensitivity, effort, complementary]
+    corners = abs(np.concatenate([spectrum(each.A).values for each in parts if each]))
+    rate = float(power_of_two(np.exp(np.log(corners[corners > 0]).mean()))) if corners.any() else 1.0
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # About its own use of its own function.
-        whole = control.augw(control.ss(model.A, model.B, model.C, model.D), *weights)
-        readings, commands = model.D.shape
+        whole = control.augw(*(each and control.ss(*_balanced(each, rate)) for each in parts))
+    readings, commands = model.D.shape
     sizes = whole.nstates, whole.ninputs, whole.noutputs, commands, readings
     matrices = whole.A, whole.B, whole.C, whole.D
     try:
@@ -60,7 +64,17 @@ def mixed_sensitivity(
         found = slycot.sb10ad(*sizes, _SLACK * least, *matrices, job=4)
     except (ArithmeticError, ValueError) as error:
         raise InputError(f"no H-infinity controller was found: {' '.join(str(error).split()):.200}") from None
-    return Synthesis(Linear(*found[1:5]), float(control.linfnorm(control.ss(*found[5:9]))[0]))
+    controller = Linear(found[1] * rate, found[2] * rate, *found[3:5])
+    if not controller.then(model).closed().stable:
+        raise InputError("no H-infinity controller was found: the solver's leaves the loop unstable. Ease the weights.")
+    return Synthesis(controller, float(control.linfnorm(control.ss(*found[5:9]))[0]))
+
+
+def _balanced(model: Linear, rate: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """A, B, C and D in balanced states, and with time in units of 1 / rate. The solver's tolerances are absolute."""
+    a, b = model.A / rate, model.B / rate
+    scales = balance_system(a, b, model.C, 1.0)
+    return rescaled(a, scales), b / scales[:, None], model.C * scales, model.D
 
 
 @dataclass(frozen=True, kw_only=True)

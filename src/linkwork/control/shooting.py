@@ -23,11 +23,11 @@ _SOLVERS: dict[str, Any] = {
 }
 
 
-def stepped(model: Nominal, duration: float) -> ca.Function:
+def stepped(model: Nominal, duration: float, finer: int = 1) -> ca.Function:
     """The state after `duration` with the command held, by RK4 steps that are short beside the fastest mode."""
     rates, x = model.function(model.rates), model.x
     fastest = abs(np.linalg.eigvals(np.nan_to_num(model.probed(ca.jacobian(model.rates, model.x))))).max()
-    steps = min(50, max(1, math.ceil(2 * duration * fastest)))
+    steps = finer * min(50, max(1, math.ceil(2 * duration * fastest)))
     tableau, h = TABLEAUX["rk4"], duration / steps
     for _ in range(steps):
         slopes = [rates(x, model.u)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
 
+from linkwork.control.estimating import Knowledge
 from linkwork.control.feedback import LQR
 from linkwork.control.law import Law
 from linkwork.control.nominal import Nominal
 from linkwork.control.operating import point_of
 from linkwork.control.pid import wrapped
+from linkwork.control.shooting import stepped
 from linkwork.errors import positive
 from linkwork.model.draft import Expression, column
 
@@ -37,11 +40,15 @@ class SwingUp(LQR):
 
     def _command(self, law: Law) -> list[Expression]:
         plant, knowledge = law.plant, self._knowledge(law)
-        if "energy" not in plant.outputs or len(law.drives) != 1 or self.observer or self.model or self.track:
-            raise law.refuse("drives", "must be one motor of a mechanism, whose whole state is read.")
+        if "energy" not in plant.outputs or len(law.drives) != 1:
+            raise law.refuse("drives", "must be one motor of a mechanism.")
+        for key in ("observer", "model", "track"):
+            if getattr(self, key):
+                raise law.refuse(key, "is not for a swing-up, which reads the whole state and uses the plant's energy.")
         gain = self._declared(knowledge)
         model = Nominal(plant, law.drives, point_of(plant, self.about), law.draft)
-        departure = knowledge.read(None)
+        state = self._present(knowledge)
+        departure = state - knowledge.vector(knowledge.state)
         x = column(
             wrapped(departure[n]) if plant.units.get(name) == "rad" else departure[n]
             for n, name in enumerate(plant.states)
@@ -54,8 +61,19 @@ class SwingUp(LQR):
         cost = ca.bilin(law.draft.matrix(self._optimum(knowledge).solution * step), x, x)
         caught = law.keep(shown="caught")
         caught.set(near := cost < p["catch"] * ca.if_else(caught.value, _RELEASE, 1))
-        swing = ca.substitute(self._swing(law, model, p), model.x, column(map(law.read, plant.states)))
+        swing = ca.substitute(self._swing(law, model, p), model.x, state)
         return [ca.if_else(near, self._regulated(knowledge, gain, x, x)[0], swing)]
+
+    def _present(self, knowledge: Knowledge) -> Expression:
+        """The state, predicted by the plant's own equations: the linear model only holds near the top."""
+        law = knowledge.law
+        state = column(map(law.read, law.plant.states))
+        if knowledge.predicts:
+            model = Nominal(law.plant, law.drives, point_of(law.plant, self.about))
+            advance = functools.cache(functools.partial(stepped, model))
+            for duration, command in reversed(knowledge.since_reading):
+                state = advance(duration)(state, command + knowledge.vector(knowledge.command))
+        return state
 
     def _swing(self, law: Law, model: Nominal, p: dict[str, Expression]) -> Expression:
         energy, size = model["energy"], len(law.plant.rate_of)

@@ -1,0 +1,80 @@
+"""Each setting of a controller that feeds the state back takes effect, or says that it does not."""
+
+import math
+from dataclasses import replace
+
+import pytest
+
+import linkwork as lw
+from linkwork.control import LQG, LQR, MPC, Compensator, Kalman, Linear, Planned, SwingUp, close
+
+CART = lw.chain([lw.Link.slider(1, motor=True), lw.Link.rod(1, 0.3)])
+MASS = lw.ode({"x": "v", "v": "u"}, inputs=["u"])
+FALLING = lw.ode({"x": "v", "v": "10*x + u"}, inputs=["u"])
+SWING = SwingUp(
+    about={"theta2": math.pi},
+    state_cost={"x1": 1, "theta2": 10},
+    input_cost=0.1,
+    stiffness=0.72,
+    damping=0.153,
+    inertia=0.293,
+    catch=6.6,
+    limits=10,
+)
+
+
+def test_a_swing_up_that_predicts_bears_a_delay_that_topples_one_that_does_not():
+    plain, predicting = (
+        lw.simulate(
+            close(CART, replace(SWING, predict=each), period=0.02, delay=0.15), {"theta2": 0.1}, until=30, dt=0.01
+        )
+        for each in (False, True)
+    )
+    assert predicting["tip_y"][-200:].min() > 0.999
+    assert plain["tip_y"][-200:].min() < 0.9
+
+
+@pytest.mark.parametrize(("key", "value"), [("track", "x1"), ("model", CART)])
+def test_a_swing_up_names_the_setting_that_it_does_not_take(key, value):
+    with pytest.raises(lw.InputError, match=f"swingup.{key} is not for a swing-up"):
+        close(CART, replace(SWING, **{key: value}), period=0.01)
+
+
+def test_lqg_says_that_it_ignores_an_observer_but_not_of_its_own():
+    noises = {"measure": "x", "process_noise": 1, "measurement_noise": 1}
+    with pytest.warns(lw.LinkworkWarning, match="LQG ignores observer"):
+        LQG(observer=Kalman(measure="v", process_noise=1, measurement_noise=1), **noises)
+    assert replace(LQG(**noises), process_noise=2).observer.process_noise == 2
+
+
+def test_a_plan_says_that_it_ignores_a_target():
+    with pytest.warns(lw.LinkworkWarning, match="planned.target is ignored"):
+        close(MASS, Planned(about={"x": 1}, duration=1, target=2), period=0.1)
+
+
+def test_a_plan_on_a_linear_model_starts_where_the_plant_does():
+    own, modelled = (
+        lw.simulate(close(MASS, Planned(about={"x": 1}, duration=2, model=model), period=0.1), until=2, dt=0.1).x
+        for model in (None, lw.control.linearise(MASS))
+    )
+    assert own[-1] == pytest.approx([1, 0], abs=1e-6)
+    assert modelled == pytest.approx(own, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (LQR(discrete=False, period=0.01), LQR(discrete=False, period=0.5)),
+        (MPC(terminal_cost=1, horizon=40, period=0.05), MPC(terminal_cost=1, horizon=2, period=0.05)),
+    ],
+)
+def test_a_design_that_cannot_hold_its_own_model_says_so(good, bad):
+    with pytest.warns(lw.LinkworkWarning, match="unstable on its own model"):
+        lost = close(FALLING, bad)
+    ends = [abs(lw.simulate(loop, [1, 0], until=5).final[0]) for loop in (close(FALLING, good), lost)]
+    assert ends[0] < 0.01 < 10 < ends[1]
+
+
+def test_a_compensator_that_cannot_be_sampled_is_refused():
+    with pytest.raises(lw.InputError, match="pole at 2 / period"):
+        close(MASS, Compensator(Linear.from_transfer(1, [1, -20]), measure="x"), period=0.1)
