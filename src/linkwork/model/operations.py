@@ -11,14 +11,23 @@ from linkwork.model import switches
 from linkwork.model.draft import Draft, Expression
 
 
-def _one(anchor: Expression) -> Expression:
-    """1, in a form that CasADi does not see through. It costs nothing, since `native/graph.py` does."""
-    return ca.logic_or(anchor, 1)
+def _opaque(value: Expression, anchor: Expression, guise: int = 1) -> Expression:
+    """The same value, hidden from CasADi's rewrites. It costs nothing, since `native/graph.py` sees through it.
+
+    `anchor` is any expression that is not a constant. In two guises a value is not seen to equal itself.
+    """
+    one = ca.logic_or(anchor, guise)
+    return ca.logic_not(one) if value.is_zero() else value * one
 
 
-def _opaque(value: Expression, anchor: Expression) -> Expression:
-    """The same value, hidden from CasADi's rewrites. `anchor` is any expression that is not a constant."""
-    return ca.logic_not(_one(anchor)) if value.is_zero() else ca.if_else(_one(anchor), value, 0)
+def _zero(anchor: Expression) -> Expression:
+    """A zero that is really added or multiplied by. Adding it takes the sign off another zero."""
+    return _opaque(ca.SX(0), anchor)
+
+
+def _where(condition: Expression, *branches: Expression) -> Expression:
+    """CasADi would take a choice of zero for zero whatever it is multiplied by, even NaN."""
+    return ca.if_else(condition, *(_zero(condition) if each.is_zero() else each for each in branches))
 
 
 def _isnan(a: Expression) -> Expression:
@@ -32,14 +41,14 @@ def _passing_nan(extreme: Callable[..., Expression]) -> Callable[..., Expression
 
 def _remainder(a: Expression, b: Expression) -> Expression:
     """Python's %, which takes the sign of the divisor, even where it is zero."""
-    rest = ca.sign(b) * ca.fmod(a, b) + _opaque(ca.SX(0), a)
+    rest = ca.sign(b) * ca.fmod(a, b) + _zero(a)
     return ca.sign(b) * ca.if_else(rest < 0, rest + ca.fabs(b), rest)
 
 
 def _floor_divide(a: Expression, b: Expression) -> Expression:
-    rest = ca.fmod(a, b)
+    rest, ratio = ca.fmod(a, b), apply(None, "divide", a, b)
     whole = ca.floor((a - rest) / b - (rest * ca.sign(b) < 0) + 0.5)
-    return ca.if_else(b, ca.copysign(whole, a / b), a / b)
+    return ca.if_else(b, ca.copysign(whole, ratio), ratio)
 
 
 def _rint(a: Expression) -> Expression:
@@ -72,7 +81,7 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     "trunc": lambda a: ca.sign(a) * ca.floor(ca.fabs(a)),
     "rint": _rint,
     "absolute": ca.fabs,
-    "sign": lambda a: ca.if_else(a, ca.sign(a), 0),
+    "sign": lambda a: ca.sign(a) + _zero(a),
     "maximum": _passing_nan(ca.fmax),
     "minimum": _passing_nan(ca.fmin),
     "isnan": _isnan,
@@ -83,7 +92,7 @@ _OPERATIONS: dict[str, Callable[..., Expression]] = {
     "logical_and": ca.logic_and,
     "logical_or": ca.logic_or,
     "logical_not": ca.logic_not,
-    "where": ca.if_else,
+    "where": _where,
     **{name: getattr(ca, name) for name in ("sqrt", "exp", "expm1", "log", "log1p", "hypot", "erf", "fmod")},
     **{name: getattr(ca, name) for name in ("copysign", "floor", "ceil")},
     **{name: getattr(ca, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -113,32 +122,30 @@ SYNONYMS = {
 def apply(draft: Draft | None, name: str, *arguments: Any) -> Expression:
     """With a draft, the solver is told where the operation jumps or has a corner."""
     operands = [ca.SX(argument) for argument in arguments]
-    plain = _exact(name, operands)
+    plain = _OPERATIONS[name](*operands)
+    if name in _CANCELLING and _has_cancelled(plain, operands):
+        return _uncancelled(name, operands, plain)
     return plain if draft is None else switches.located(draft, name, operands, plain)
 
 
-def _exact(name: str, operands: list[Expression]) -> Expression:
-    """CasADi rewrites x - x, x != x, sqrt(x)^2 and their like as in algebra, which is wrong for NaN and infinity."""
-    operation = _OPERATIONS[name]
-    simplified = operation(*operands)
-    if name not in _CANCELLING or not _has_cancelled(simplified, operands):
-        return simplified
-    anchor = next((each for each in operands if not each.is_constant()), None)
-    if anchor is None:
-        return ca.SX(float(operation(*map(ca.DM, operands))))
-    # The two are hidden to different depths, or they would be equal again.
-    first, *others = (_opaque(each, anchor) for each in operands)
-    exact = operation(_opaque(first, anchor), *others)
-    if name in COMPARISONS or simplified.is_constant():
-        return exact
-    return ca.if_else(exact == simplified, simplified, exact)  # Unlike the long way round, it has a slope at zero.
-
-
 def _has_cancelled(result: Expression, operands: list[Expression]) -> bool:
-    """Whether the result is a constant, or a part of an operand."""
+    """CasADi rewrites x - x, x != x, sqrt(x)^2 and their like as in algebra, which is wrong for NaN and infinity.
+
+    What it leaves is a constant, or a part of an operand.
+    """
     if result.is_constant():
         return True
     key = result.element_hash()
-    if any(each.element_hash() == key for each in operands):
-        return False
     return any(each.dep(index).element_hash() == key for each in operands for index in range(each.n_dep()))
+
+
+def _uncancelled(name: str, operands: list[Expression], cancelled: Expression) -> Expression:
+    operation = _OPERATIONS[name]
+    anchor = next((each for each in operands if not each.is_constant()), None)
+    if anchor is None:
+        return ca.SX(float(operation(*map(ca.DM, operands))))
+    hidden = [_opaque(each, anchor, guise) for guise, each in enumerate(operands, start=1)]
+    exact = operation(hidden[0], operands[1]) if name == "power" else operation(*hidden)
+    if operands[0].is_op(ca.OP_SQRT) and not cancelled.is_constant():  # The long way round has no slope at zero.
+        return ca.if_else(exact == cancelled, cancelled + _zero(anchor), exact)
+    return exact

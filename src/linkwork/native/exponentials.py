@@ -43,7 +43,7 @@ def _expm1_pair(x: Value) -> Pair:
 
 
 def expm1(x: Value) -> Value:
-    return patched(_expm1_pair(x).high, x > 700.0, "expm1", x)
+    return patched(copysign(_expm1_pair(x).high, x), x > 700.0, "expm1", x)
 
 
 def sinh(x: Value) -> Value:
@@ -107,7 +107,7 @@ def _log1p_pair(u: Pair) -> Value:
 
 
 def log1p(x: Value) -> Value:
-    return patched(_log1p_pair(Pair.of(x)), _irregular(x + 1.0), "log1p", x)
+    return patched(copysign(_log1p_pair(Pair.of(x)), x), _irregular(x + 1.0), "log1p", x)
 
 
 def asinh(x: Value) -> Value:

@@ -84,8 +84,8 @@ def read(function: ca.Function) -> Graph:
                 held[target] = len(nodes)
                 nodes.append(Node("element", (call,), element))
             continue
-        elif op == "if_else_zero" and nodes[held[sources[0]]] == _ONE:
-            held[targets[0]] = held[sources[1]]
+        elif op == "mul" and _ONE in (factors := [nodes[held[source]] for source in sources]):
+            held[targets[0]] = held[sources[1 - factors.index(_ONE)]]
             continue
         else:
             nodes.append(_folded(Node(op, tuple(held[source] for source in sources)), nodes))
@@ -95,7 +95,7 @@ def read(function: ca.Function) -> Graph:
 
 def _folded(node: Node, nodes: list[Node]) -> Node:
     """Logic whose result is certain, which is how users' equations are hidden from CasADi's inexact rewrites."""
-    if node.op in ("or", "not") and any(nodes[arg] == _ONE for arg in node.args):
+    if node.op in ("or", "not") and any(nodes[arg].op == "const" and nodes[arg].detail for arg in node.args):
         return Node("const", detail=float(node.op == "or"))
     return node
 

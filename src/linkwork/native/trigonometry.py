@@ -60,7 +60,7 @@ def tan(x: Value) -> Value:
     cosine = Pair.ordered_sum(x.like(1.0), fma(z, horner(z, (-0.5, *COS)), -(r * low)))
     odd = (quadrant & 1) != 0
     ratio = choose(odd, cosine.negated(), sine).over(choose(odd, sine, cosine))
-    return patched(ratio.rounded(), abs(x) > _HUGE, "tan", x)
+    return patched(select(x == 0.0, x, ratio.rounded()), abs(x) > _HUGE, "tan", x)
 
 
 def _angle(rise: Pair, run: Pair, leftward: Value) -> Value:

@@ -165,13 +165,12 @@ def _traced(
 ) -> list[Formula]:
     size, point = len(start), np.concatenate([[settings.t0], start])
     names = ("t", *(f"y[{index}]" for index in range(size)))
-    span = np.clip(settings.until - settings.t0, -1e12, 1e12)
     functions = [UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras, watched=True)]
     for event in events:
         if not callable(event.when) or event.reset:
             raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
         functions.append(UserFunction(event.when, _as_row, names, size, 1, extras, watched=True))
-    formulas = [trace(function, point, span) for function in functions]
+    formulas = [trace(function, point, span=None) for function in functions]
     _require(settings.method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
     return formulas
 

@@ -22,6 +22,7 @@ from linkwork.solve.results import Run, Runs
 
 # A path with fewer points than the first is solved again for the second, if there are branches to look for in it.
 _FEWEST_POINTS, _MOST_POINTS = 64, 2048
+_SMOOTH_POINTS = 256
 # A function without branches has nothing more to show after this many paths. No more than the second are remembered.
 _SMOOTH_PATHS, _MOST_PATHS = 8, 1000
 
@@ -100,7 +101,7 @@ def _solved_again(job: Job, end: float) -> tuple[Job, Floats, Floats]:
 
 def _arguments(job: Job, formula: Formula, t: Floats, state: Floats) -> Floats:
     """A row for each point of the path. An argument that the run does not show keeps its value from the start."""
-    every = 1 + (len(t) - 1) // _MOST_POINTS
+    every = 1 + (len(t) - 1) // (_MOST_POINTS if formula.branches else _SMOOTH_POINTS)
     t, state, system = t[::every], state[::every], job.system
     assert formula.function and formula.start is not None
     sources = formula.function.sources or formula.names

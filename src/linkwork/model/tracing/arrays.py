@@ -15,6 +15,7 @@ from linkwork.model.tracing.tape import Kind, Traced, Untraceable, bitwise, kind
 
 # Longer tables than this belong in a table signal, which is searched and not written out.
 _LONGEST_TABLE = 500
+_NUMBERS = (Traced, float, int, np.floating, np.integer, np.bool)
 DTYPES = {Kind.BOOL: np.dtype(bool), Kind.INT: np.dtype(int), Kind.FLOAT: np.dtype(float)}
 
 
@@ -67,7 +68,7 @@ class TracedArray(np.ndarray[Any, Any]):
     def _stored(self, value: object) -> object:
         if kind_of(value) > self.kind:
             raise Untraceable("writes to an array of integers or truth values", "make it an array of floats")
-        return cast(value, self.kind)
+        return cast(value, self.kind) if isinstance(value, _NUMBERS) else value
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _ufunc(self, ufunc, method, *inputs, **options)
@@ -88,18 +89,17 @@ class TracedArray(np.ndarray[Any, Any]):
 
 
 def cast(value: Any, kind: Kind) -> Any:
-    if type(value) is Traced:
-        return value.cast(kind)
-    return value if kind_of(value) is kind else DTYPES[kind].type(value).item()
+    """A plain number becomes one of NumPy's, as it would in a plain array: Python's own differ at 1 / 0 and ~True."""
+    return value.cast(kind) if type(value) is Traced else DTYPES[kind].type(value)
 
 
 def of_kind(array: Any, kind: Kind | None = None) -> TracedArray:
     """An array of objects as one of ours, with its elements promoted in place: by default, as NumPy promotes them."""
-    kinds = set(map(kind_of, array.flat))
     result = array.view(TracedArray)
-    result.kind = max(kinds, default=Kind.FLOAT) if kind is None else kind
-    if kinds - {result.kind} and array.flags.writeable:
-        result[...] = array if kind is None else np.frompyfunc(lambda each: cast(each, kind), 1, 1)(_bare(array))
+    result.kind = kind = max(map(kind_of, array.flat), default=Kind.FLOAT) if kind is None else kind
+    if array.flags.writeable:
+        bare = _bare(array)
+        np.frompyfunc(lambda each: cast(each, kind) if isinstance(each, _NUMBERS) else each, 1, 1)(bare, out=bare)
     return result
 
 
@@ -181,7 +181,7 @@ def _sum_of_products(row: Any, column: Any) -> Any:
 
 def _matmul(left: Any, right: Any) -> Any:
     left, right = np.asarray(left, dtype=object), np.asarray(right, dtype=object)
-    if not (1 <= left.ndim <= 2 and 1 <= right.ndim <= 2):
+    if left.ndim == right.ndim == 1 or not (1 <= left.ndim <= 2 and 1 <= right.ndim <= 2):
         return wrap(np.matmul(left, right))
     columns = np.atleast_2d(right.T).tolist()
     table = [[_sum_of_products(row, column) for column in columns] for row in np.atleast_2d(left).tolist()]
@@ -201,14 +201,19 @@ def _where(condition: Any, a: Any, b: Any) -> Any:
     return of_kind(chosen, kind) if isinstance(chosen, np.ndarray) else cast(chosen, kind or kind_of(chosen))
 
 
-def _nan_to_num(x: Any, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Any:
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Any:
+    if not copy:
+        x[...] = _nan_to_num(x, True, nan, posinf, neginf)
+        return x
     highest = sys.float_info.max if posinf is None else posinf
     lowest = -sys.float_info.max if neginf is None else neginf
     return _where(np.isnan(x), nan, _where(x == np.inf, highest, _where(x == -np.inf, lowest, x)))
 
 
 def _filled_like(value: int) -> Callable[..., Any]:
-    def make(model: Any, dtype: Any = None, order: str = "K", subok: bool = True, shape: Any = None) -> Any:
+    def make(model: Any, dtype: Any = None, *_: object, shape: Any = None, **__: object) -> Any:
         made = np.full(np.shape(model) if shape is None else shape, value, dtype or DTYPES[model.kind])
         return of_kind(made.astype(object), Kind.FLOAT) if made.ndim and made.dtype in (float, object) else made
 

@@ -16,7 +16,8 @@ from linkwork.model.tracing.user_function import UserFunction
 # Gives `graph_of` a tape at each row of arguments.
 Evaluate = Callable[[Tape, Floats], Floats]
 
-_EVEN_POINTS, _MOST_POINTS = 3, 64
+# Plain calls are slow, so a path is checked at few points: so many for the arguments, and so many for the branches.
+_FOR_ARGUMENTS, _FOR_BRANCHES = 10, 64
 _LATENESS = np.array([0, 0.003, 0.01, 0.97, 0.61])
 
 
@@ -59,60 +60,65 @@ def _interpreted(tape: Tape, points: Floats) -> Floats:
     return results
 
 
-def check_near(tape: Tape, function: UserFunction, start: Floats, span: float) -> Floats:
-    """Check at the start, on either side of it, and at two far and late points. Return each result's usual size."""
-    points = start + _nudges(len(start), function.states) * np.maximum(abs(start), 0.5)
+def _near(start: Floats, states: int, span: float) -> Floats:
+    """The start, a point on either side of it, and two far and late points."""
+    points = start + _nudges(len(start), states) * np.maximum(abs(start), 0.5)
     points[:, 0] = start[0] + span * _LATENESS
+    return points
+
+
+def check_near(tape: Tape, function: UserFunction, start: Floats, span: float) -> None:
+    """The check that can be made before there is a path."""
+    points = _near(start, function.states, span)
     plain, traced = plainly(function, points), _interpreted(tape, points)[:, : function.size]
     known = np.isfinite(plain)
-    sizes = np.where(known, abs(plain), 0.0)
-    usual = sizes[:3].max(axis=0)
+    plain = np.where(known, plain, 0.0)
     # Sums may be taken in another order, so rounding is allowed for, against the largest result.
-    scale = np.maximum(sizes, usual)
+    scale = np.maximum(abs(plain), abs(plain[:3]).max(axis=0))
     allowed = 1e-8 * scale + 1e-13 * scale.max(axis=1, keepdims=True)
-    if (known & ~(abs(traced - np.where(known, plain, 0.0)) <= allowed)).any():
+    if (known & ~(abs(traced - plain) <= allowed)).any():
         raise mismatch(function)
-    return usual
 
 
-def first_difference(
-    tape: Tape, function: UserFunction, path: Floats, usual: Floats, evaluate: Evaluate
-) -> Floats | None:
-    """A row of `path` at which the compiled code does not give what the function gives, if one is found."""
-    size = function.size
-    if not tape.structure.branches:
-        path = path[_evenly(len(path))]
-    table = evaluate(tape, path)
+def first_difference(tape: Tape, function: UserFunction, path: Floats, evaluate: Evaluate) -> Floats | None:
+    """A row of `path` at which the compiled code does not give what the function gives, if one is found.
+
+    The rows that are tried are those where an argument, or the margin of a branch, is greatest or least.
+    """
+    size, rows = function.size, _extremes(path, _FOR_ARGUMENTS) | {len(path) * 3 // 7}
+    if tape.structure.branches:
+        rows |= _extremes(np.nan_to_num(evaluate(tape, path)[:, size:]), _FOR_BRANCHES)
+    points = path[sorted(rows)]
+    compiled = evaluate(tape, points)[:, :size]
+    plain = compiled.copy()
     with np.errstate(all="ignore"):
-        for row in _telling(table[:, size:]):
+        for row, point in enumerate(points):
             try:
-                plain = function(path[row])
-            except Exception:  # As math.sqrt does in a branch that is not chosen: there is nothing to compare.
-                continue
-            error = abs(table[row, :size] - plain) - 1e-9 * abs(plain)
-            if not (error <= 1e-12 * usual).all() and not _within_rounding(tape, path[row], plain, usual, evaluate):
-                return path[row]
-    return None
+                plain[row] = function(point)
+            except Exception as error:
+                # math.sqrt may be out of its domain in a branch that is not chosen, which does no harm.
+                if isinstance(error, InputError) or not isinstance(error, ArithmeticError | ValueError):
+                    return point
+        sizes = np.where(np.isfinite(compiled), abs(compiled), 0.0)
+        close = abs(compiled - plain) <= 1e-9 * sizes + 1e-14 * sizes.max(axis=0)
+        doubtful = () if close.all() else np.flatnonzero(~close.all(axis=1))
+        differing = (row for row in doubtful if not _within_rounding(tape, function, points[row], plain[row], evaluate))
+        return next((points[row] for row in differing), None)
 
 
-def _evenly(rows: int) -> list[int]:
-    """Not at simple fractions, where a periodic path would repeat itself."""
-    return sorted({int((rows - 1) * (share / _EVEN_POINTS) ** 1.3) for share in range(1, _EVEN_POINTS + 1)})
+def _extremes(table: Floats, most: int) -> set[int]:
+    rows = list({*table.argmin(axis=0).tolist(), *table.argmax(axis=0).tolist()})
+    return set(rows[:: 1 + (len(rows) - 1) // most]) if rows else set()
 
 
-def _telling(margins: Floats) -> list[int]:
-    """The rows to call the function at: a few in any case, and those where each branch is most clearly taken."""
-    if not margins.size:
-        return list(range(len(margins)))
-    known = np.where(np.isnan(margins), np.fmin.reduce(margins), margins)
-    extremes = np.unique([known.argmin(axis=0), known.argmax(axis=0)]).tolist()
-    return sorted({*_evenly(len(margins)), *extremes[:: 1 + len(extremes) // _MOST_POINTS]})
-
-
-def _within_rounding(tape: Tape, point: Floats, plain: Floats, usual: Floats, evaluate: Evaluate) -> bool:
-    """Whether the last digits of the arguments explain the difference, as on the edge of a jump."""
+def _within_rounding(tape: Tape, function: UserFunction, point: Floats, plain: Floats, evaluate: Evaluate) -> bool:
+    """Whether the last digits explain a difference: where terms cancel, or on the edge of a jump."""
     shares = np.random.default_rng(0).uniform(-1e-13, 1e-13, (8, len(point)))
-    near = evaluate(tape, np.vstack([point, point * (1 + shares), point * (1 - shares)]))[:, : len(plain)]
+    points = np.vstack([_near(point, function.states, 1.0)[:3], point * (1 + shares), point * (1 - shares)])
+    table = evaluate(tape, points)[:, : function.size]
+    # Terms that cancel here show their size a little way off.
+    usual = np.where(np.isfinite(table[:3]), abs(table[:3]), 0.0).max(axis=0)
+    near = np.delete(table, [1, 2], axis=0)
     low, high = np.fmin.reduce(near), np.fmax.reduce(near)
     slack = (high - low) + 1e-9 * abs(plain) + 1e-12 * usual + 1e-13 * usual.max()
     between = np.isfinite(slack) & (plain >= low - slack) & (plain <= high + slack)

@@ -38,7 +38,8 @@ def graph_of(structure: Structure) -> ca.Function:
     """
     steps = structure.steps
     symbols = [ca.SX.sym(kind, steps.count((kind,))) for kind in ("argument", "constant")]
-    values = expressions(structure, *([each[index] for index in range(each.numel())] for each in symbols), None)
+    arguments, constants = (each.elements() for each in symbols)
+    values = expressions(structure, arguments, constants, None)
     margins = []
     for step, (name, *operands) in enumerate(steps):
         if name in BY_DIFFERENCE:

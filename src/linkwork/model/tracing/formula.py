@@ -31,10 +31,9 @@ class Formula:
     tape: Tape | None = None
     callback: UserFunction | None = None
     obstacle: Untraceable | None = None
-    # What a tape is checked with: its function, the first point, the usual size of each result, and the paths so far.
+    # What a tape is checked with: its function, the first point, and the paths so far.
     function: UserFunction | None = None
     start: Floats | None = None
-    usual: Floats | None = None
     paths: set[int] = field(default_factory=set)
 
     def __getstate__(self) -> dict[str, object]:
@@ -89,17 +88,16 @@ class Formula:
 
     def verified(self, path: Floats, evaluate: checking.Evaluate) -> Formula:
         """Itself, or if its compiled code differs from the function at these rows of arguments, one that is called."""
-        function, usual = self.function, self.usual
-        if self.tape is None or function is None or usual is None or not len(path):
+        if self.tape is None or (function := self.function) is None or not len(path):
             return self
-        if checking.first_difference(self.tape, function, path, usual, evaluate) is None:
+        if checking.first_difference(self.tape, function, path, evaluate) is None:
             return self
         # The numbers that the function reads may have changed since, which is no fault. A new trace has today's.
         try:
             fresh = _record(function)
         except (Untraceable, Exception):
             return self
-        point = checking.first_difference(fresh, function, path, usual, evaluate)
+        point = checking.first_difference(fresh, function, path, evaluate)
         return self if point is None else self.called(checking.mismatch(function, f" {function.moment(point)}"))
 
     def line_at_fault(self, arguments: Floats) -> str | None:
@@ -116,14 +114,19 @@ class Formula:
             return line_of(error.__cause__ or error) or self.home
 
 
-def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula:
-    """`start` is a value for each name, from which, and over `span` in time, the trace is checked."""
+def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> Formula:
+    """`start` is a value for each name, from which, and over `span` in time, the trace is checked.
+
+    With no `span` the function is not called at all, for a caller that is about to solve with it and verify that.
+    """
     if settled := remaking.settled(function):
         return settled
-    formula = Formula(function.names, function.home, function=function, start=start)
+    formula = functools.partial(Formula, function.names, function.home, function=function, start=start)
     try:
         tape = _record(function)
-        return replace(formula, tape=tape, usual=checking.check_near(tape, function, start, span))
+        if span is not None:
+            checking.check_near(tape, function, start, span)
+        return formula(tape=tape)
     except StateChanged:
         raise
     except Untraceable as found:
@@ -132,8 +135,7 @@ def trace(function: UserFunction, start: Floats, span: float = 100.0) -> Formula
         if "read-only" in str(error):
             reason, cure = "writes to an array that outlives the call", "make the array inside the function"
         else:
-            # A function that is simply wrong is told so, and not that it is slow. solve_ivp is about to call it anyway.
-            if not function.watched:
+            if span is not None:  # A function that is simply wrong is told so, and not that it is slow.
                 checking.plainly(function, start[None])
             reason = f"does what cannot be traced ({error!r:.150})"
             cure = "keep to NumPy's and math's usual functions"

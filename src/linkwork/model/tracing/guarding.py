@@ -17,41 +17,48 @@ import functools
 import inspect
 import io
 import itertools
-import numbers
-import pickle
+import operator
 import random
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, MethodWrapperType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any, NoReturn
 
 import numpy as np
 
 from linkwork.model.tracing import trusted
+from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.stand_ins import REPLACEMENTS, from_numpy
 from linkwork.model.tracing.tape import Traced, Untraceable, is_library
+from linkwork.model.tracing.watching import Watch
 
 _STATEFUL = ("keeps state of its own", "make that a state of the system, or compute it from the result")
 _RANDOM = ("draws random numbers", "give them as a noise signal")
 _PLAIN = frozenset([float, int, bool, str, type(None), np.float64, Traced])
-_IMMUTABLE = (numbers.Number, str, bytes, range, slice, frozenset, np.generic, np.dtype, enum.Enum, CodeType)
 _NUMPY_FUNCTION = type(np.where)
 _CACHED_FUNCTION = type(functools.cache(len))
 _LARGEST_SPARSE = 4_000_000
 _HEAP_TYPE = 1 << 9  # The flag of a class that is not built into an extension.
 
 
-@dataclass
 class _Guards:
     """Those of one trace."""
 
-    # By the id of each object: the object, so that its id is not used again, and its stand-in.
-    stand_ins: dict[int, tuple[object, object]] = field(default_factory=dict)
-    # The copies of libraries' objects, each with its pickle as it was handed over.
-    copies: list[tuple[object, bytes]] = field(default_factory=list)
-    # The guarded version of each class that the function makes objects of.
-    classes: dict[type, type] = field(default_factory=dict)
+    def __init__(self) -> None:
+        # By the id of each object: the object, so that its id is not used again, and its stand-in.
+        self.stand_ins: dict[int, tuple[object, object]] = {}
+        # The guarded version of each class that the function makes objects of.
+        self.classes: dict[type, type] = {}
+        self.watch = Watch()
 
 
 _GUARDS = contextvars.ContextVar[_Guards]("guards")
@@ -74,19 +81,19 @@ def fresh_guards() -> Iterator[None]:
         yield
     finally:
         _GUARDS.reset(token)
-    for copy, before in guards.copies:
-        if _pickled(copy) != before:
-            raise Untraceable(f"changes a {type(copy).__name__}", _STATEFUL[1])
+        changed = guards.watch.undo()
+    if changed:
+        raise Untraceable(f"changes {changed}", _STATEFUL[1])
 
 
 def _stand_in(value: Any) -> Any:
     kind = type(value)
     if id(value) in REPLACEMENTS:
         return REPLACEMENTS[id(value)]
-    if kind is _Guard or kind in _GUARDS.get().classes.values():
+    if kind in (_Guard, TracedArray) or kind in _GUARDS.get().classes.values():
         return value
     if kind is np.ufunc:  # One made by np.frompyfunc takes objects only, and hides a Python function.
-        return value if value.ntypes > 1 or "O" not in value.types[0] else _unknown(value)
+        return value if value.ntypes > 1 or "O" not in value.types[0] else _Refusal(_unknown(value))
     if kind is _NUMPY_FUNCTION and trusted.is_pure(value.__module__, value.__name__):
         return from_numpy(value)
     if isinstance(value, ModuleType):
@@ -97,23 +104,23 @@ def _stand_in(value: Any) -> Any:
         return _Refusal(trouble)
     if (function := _callable(value)) is not None:
         return function
-    if isinstance(value, _IMMUTABLE) or kind is object or value is Ellipsis or value is NotImplemented:
+    if trusted.is_constant(kind):
         return value
-    return _private_copy(value) if trusted.holds_data(kind) else _Guard(value)
+    copy = _GUARDS.get().watch.copy_of(value) if trusted.holds_data(kind) else None
+    return _Guard(value) if copy is None else copy
 
 
 def _container(value: Any) -> Any:
     """A read-only version, or None if it is no container."""
     kind = type(value)
     if isinstance(value, np.ndarray):
-        view = np.frompyfunc(guarded, 1, 1)(value) if value.dtype == object and value.ndim else value.view()
-        view.flags.writeable = False
-        return view
+        holds_objects = value.dtype == object and value.ndim
+        return _GUARDS.get().watch.read_only(np.frompyfunc(guarded, 1, 1)(value) if holds_objects else value)
     if kind.__module__.startswith("scipy.sparse") and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE:
         return guarded(value.toarray())
     if isinstance(value, set):
-        return _FrozenSet(value)
-    if kind is dict:
+        return _FrozenSet(map(guarded, value))
+    if kind in (dict, MappingProxyType):
         return _frozen(value)
     if kind in (list, tuple):
         return (_FrozenList if kind is list else tuple)(map(guarded, value))
@@ -123,7 +130,7 @@ def _container(value: Any) -> Any:
 
 
 def _frozen(entries: dict[Any, Any]) -> _FrozenDict:
-    return _FrozenDict({key: guarded(each) for key, each in entries.items()})
+    return _FrozenDict({guarded(key): guarded(each) for key, each in entries.items()})
 
 
 def _callable(value: Any) -> Any:
@@ -139,37 +146,20 @@ def _callable(value: Any) -> Any:
     owner = getattr(value, "__self__", None) if isinstance(value, BuiltinFunctionType | MethodWrapperType) else None
     if owner is not None and not isinstance(owner, ModuleType):
         stand_in = _frozen(owner) if isinstance(owner, dict) else guarded(owner)
-        return _unknown(value) if type(stand_in) is _Guard else getattr(stand_in, value.__name__)
+        return _Refusal(_unknown(value)) if type(stand_in) is _Guard else getattr(stand_in, value.__name__)
     if not isinstance(value, type) and not inspect.isroutine(value):
         return None
-    is_python = isinstance(value, FunctionType)
-    module = value.__globals__.get("__name__") if is_python else getattr(value, "__module__", None)
+    module = getattr(value, "__globals__", {}).get("__name__", getattr(value, "__module__", None))
     if trusted.is_pure(module or "", getattr(value, "__name__", "")):
         return value
     if isinstance(value, type) and issubclass(value, enum.Enum | BaseException):
         return value
-    return _Guard(value) if is_python or isinstance(value, type) else _unknown(value)
+    return _Guard(value) if isinstance(value, FunctionType | type) else _Refusal(_unknown(value))
 
 
-def _unknown(function: object) -> _Refusal:
-    name = getattr(function, "__name__", type(function).__name__)
-    return _Refusal((f"calls {name}, which may do more than compute", "move that out of the function"))
-
-
-def _pickled(value: object) -> bytes | None:
-    try:
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    except Exception:
-        return None
-
-
-def _private_copy(value: object) -> object:
-    """A frame or a spline works as it is, by code that cannot be guarded. So a change to it is found afterwards."""
-    if (original := _pickled(value)) is None:
-        return _Guard(value)
-    copy = pickle.loads(original)
-    _GUARDS.get().copies.append((copy, _pickled(copy) or b""))
-    return copy
+def _unknown(function: object) -> tuple[str, str]:
+    name = getattr(function, "__qualname__", getattr(function, "__name__", type(function).__name__))
+    return f"calls {name}, which may do more than compute", "move that out of the function"
 
 
 def _guarded_class(kind: type) -> type:
@@ -179,9 +169,10 @@ def _guarded_class(kind: type) -> type:
         own = [base for base in reversed(kind.__mro__) if not trusted.is_pure(base.__module__, base.__name__)]
         members = {name: member for base in own for name, member in vars(base).items()}
         if "__init_subclass__" in members or trusted.holds_data(kind) or not kind.__flags__ & _HEAP_TYPE:
-            _unknown(kind)()
+            raise Untraceable(*_unknown(kind))
         namespace = {name: each for name, member in members.items() if (each := _member(name, member)) is not None}
-        classes[kind] = type(kind)(kind.__name__, (kind,), namespace | {"__slots__": ()})  # type: ignore[misc]
+        classes[kind] = type(kind)(kind.__name__, (kind,), namespace | {"__slots__": ()})
+        _GUARDS.get().watch.attributes_of(classes[kind])
     return classes[kind]
 
 
@@ -248,6 +239,8 @@ class _Guard:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # For isinstance and super.
+        if guards := _GUARDS.get(None):
+            guards.watch.attributes_of(type(self._real))
         return type(self._real)
 
     def __getattr__(self, name: str) -> Any:
@@ -266,20 +259,24 @@ class _Guard:
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, self._real)
 
-    def __getitem__(self, key: Any) -> Any:
-        method = getattr(type(self._real), "__getitem__", None)
+    def _special(self, operation: Callable[..., Any], name: str, *args: object) -> Any:
+        """The user's own special method is guarded. A library's only reads."""
+        method = getattr(type(self._real), name, None)
         if isinstance(method, FunctionType) and not is_library(method.__code__.co_filename):
-            return guarded(method)(self, key)
-        return guarded(self._real[key])
+            return guarded(method)(self, *args)
+        return operation(self._real, *args)
+
+    def __getitem__(self, key: Any) -> Any:
+        return guarded(self._special(operator.getitem, "__getitem__", key))
 
     def __contains__(self, key: object) -> bool:
         return (key._real if type(key) is _Guard else key) in self._real
 
     def __iter__(self) -> Iterator[Any]:
-        return map(guarded, self._real)
+        return map(guarded, self._special(iter, "__iter__"))
 
     def __len__(self) -> int:
-        return len(self._real)
+        return self._special(len, "__len__")
 
     def __bool__(self) -> bool:
         return bool(self._real)
@@ -354,7 +351,7 @@ class _Super:
 
 
 _BUILTINS: dict[str, Callable[..., object]] = {
-    name: REPLACEMENTS.get(id(value), value) if trusted.is_pure("builtins", name) else _unknown(value)
+    name: REPLACEMENTS.get(id(value), value) if trusted.is_pure("builtins", name) else _Refusal(_unknown(value))
     for name, value in vars(builtins).items()
 } | {"__import__": _import, "super": _Super}
 
@@ -364,7 +361,7 @@ def _copied(function: FunctionType) -> FunctionType:
     reads, writes = _survey(code)
     handler = _handler_line(code)
     if (writes or handler) and is_library(code.co_filename):
-        _unknown(function)()
+        raise Untraceable(*_unknown(function))
     if writes:
         raise Untraceable(*_STATEFUL, line=f"{code.co_filename}, line {min(writes.values())}")
     if handler:

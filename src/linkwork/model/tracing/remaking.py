@@ -29,7 +29,8 @@ def remakeable(make: Callable[_Arguments, System]) -> Callable[_Arguments, Syste
         system = make(*args, **options)
         if any(formula.tape for formula in system.formulas):
             kept = {key: _as_it_is_now(each) for key, each in options.items()}
-            _RECIPES[system] = functools.partial(remembering, *map(_as_it_is_now, args), **kept)
+            again: Callable[..., System] = remembering
+            _RECIPES[system] = functools.partial(again, *map(_as_it_is_now, args), **kept)
         return system
 
     return remembering

@@ -23,11 +23,16 @@ class _Float(metaclass=_FloatType):
     """float, which lets a traced value through. NumPy takes it for a dtype because of the attribute."""
 
     dtype = np.dtype(float)
+    plain: type = float
 
     def __new__(cls, value: Any = 0.0) -> Any:
         if isinstance(value, TracedArray):
             value = value.item()
-        return value.cast(Kind.FLOAT) if type(value) is Traced else float(value)
+        return value.cast(Kind.FLOAT) if type(value) is Traced else cls.plain(value)
+
+
+class _Float64(_Float):
+    plain = np.float64
 
 
 def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -96,7 +101,7 @@ _CONSTRUCTORS += [np.zeros_like, np.ones_like, np.full_like]
 # By the identity of the original, so that `from math import sin as s` is found too.
 REPLACEMENTS: dict[int, Any] = {
     id(float): _Float,
-    id(np.float64): _Float,
+    id(np.float64): _Float64,
     id(min): _extreme(builtins.min, lambda value, best: value < best),
     id(max): _extreme(builtins.max, lambda value, best: value > best),
     id(math.fsum): lambda values: sum(values, 0.0),

@@ -1,6 +1,11 @@
 """What the tracer knows to be pure, and so runs without looking inside. All other code is guarded, or not traced."""
 
+import enum
+import numbers
 import sys
+from types import CodeType, EllipsisType, NotImplementedType
+
+import numpy as np
 
 from linkwork.model.tracing.tape import is_library
 
@@ -11,13 +16,15 @@ def _words(text: str) -> frozenset[str]:
 
 _PURE_PACKAGES = _words("""
     numpy scipy builtins math cmath operator _operator functools _functools itertools bisect _bisect statistics
-    fractions decimal numbers copy collections dataclasses typing types contextlib
+    fractions decimal numbers copy collections dataclasses typing types contextlib pint
 """)
 _IMPURE_MODULES = ("numpy.random", "scipy.io", "scipy.datasets")
 _IMPURE_NAMES = {
     "builtins": frozenset(["print", "open", "input", "exec", "globals", "breakpoint"]),
     "numpy": frozenset(["save", "savez", "savez_compressed", "savetxt", "memmap"]),
 }
+_IMMUTABLE: tuple[type, ...] = (numbers.Number, str, bytes, range, slice, frozenset, np.generic, np.dtype, enum.Enum)
+_IMMUTABLE += (CodeType, EllipsisType, NotImplementedType)
 # Their objects hold data. A trace gets a copy, which it must leave as it was.
 _DATA_PACKAGES = frozenset(["numpy", "scipy", "pandas"])
 
@@ -32,6 +39,7 @@ ON_OBJECTS = _words("""
     linspace convolve correlate apply_along_axis apply_over_axes inner outer vdot kron tensordot einsum matmul multi_dot
     matrix_power vander vector_norm polyval polyadd polysub polyder polyint real round around fix isposinf isneginf
     iscomplexobj isrealobj
+    poly imag real_if_close piecewise trim_zeros
 """)
 
 
@@ -50,3 +58,8 @@ def is_pure(module: str, name: str) -> bool:
 
 def holds_data(kind: type) -> bool:
     return kind.__module__.partition(".")[0] in _DATA_PACKAGES
+
+
+def is_constant(kind: type) -> bool:
+    """Whether its objects may be handed to a trace as they are. Pint's units and quantities change only in caches."""
+    return issubclass(kind, _IMMUTABLE) or kind is object or kind.__module__.partition(".")[0] == "pint"

@@ -118,7 +118,7 @@ def _ours(kind: type[Exception]) -> type[Exception]:
     return type(kind.__name__, (LinkworkError, kind), {"__module__": "builtins", "__reduce__": reduced})
 
 
-def _our_error(kind: type[Exception], args: tuple[object, ...]) -> Exception:
+def _our_error(kind: type, args: tuple[object, ...]) -> Exception:
     return _ours(kind)(*args)
 
 
