@@ -131,6 +131,17 @@ def test_the_summary_has_events_and_trust_and_the_seed_decides_the_noise(tmp_pat
     assert (first["events"]["wall"]["count"], first["trust"]["horizon"], first["trust"]["accuracy"]) == (1, 1, 1e-5)
 
 
+def test_a_doubt_about_how_a_run_ends_is_printed_and_stored(tmp_path):
+    """The swing reaches 1, and only the loose run passes that."""
+    swing = '[equations]\nx = "v"\nv = "-x"\n[start]\nv = 1\n[[event]]\nwhen = "x - 1.00001"\nstop = true\n'
+    (tmp_path / "a.toml").write_text(swing + '[run]\nuntil = 30\nmethod = "rk45"\nrtol = 1e-3\natol = 1e-3')
+    done = command("run", "a.toml", "--set", "animation.format=none", "--out", "out", cwd=tmp_path)
+    verdict = json.loads((tmp_path / "out" / "summary.json").read_text())["trust"]
+    assert not verdict["whole"]
+    assert "tighter" in verdict["message"]
+    assert verdict["message"] in done.stdout
+
+
 def test_an_unstable_run_is_no_success(tmp_path):
     done = command(
         "run", "dc-motor", *BRIEF, "--set", "method=rk4", "--set", "dt=1 ms", "--set", "until=20 ms", "--out", tmp_path

@@ -49,6 +49,11 @@ def test_close_says_what_it_has_no_use_for(force, controller, options, words):
         close(spring(force), controller, period=0.01, **options)
 
 
+def test_a_filter_without_a_derivative_says_so():
+    with pytest.warns(lw.LinkworkWarning, match=r"pid\.filter has no effect"):
+        close(spring(), pid(filter=0.1))
+
+
 @pytest.mark.parametrize(
     ("controller", "actuator"),
     [(pid(offset=5), Actuator()), (pid(), Actuator(lag=1)), (LQR(drives="force", about=[0.5, 0]), Actuator())],
@@ -104,6 +109,7 @@ def test_an_unknown_parameter_of_a_controller_that_has_none_is_refused(file):
         (SPRING, "run --set spare=2", "no equation, output or event uses it"),
         (SPRING + "[trim]\nfixed = { push = 2 }", "run --set push=0", "[trim] gives that input its value"),
         (LOOP, "export --set until=5", "not for export"),
+        (LOOP, "export --set pid.target=5", "takes its target as an input"),
         (LOOP, "compare --set controller=lqr", "not for compare"),
         (LOOP, "compare --set k=5", "compare.vary draws it"),
         (LOOP, "compare --set compare.step=1", "no effect without compare.sweep"),

@@ -10,7 +10,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
 
     lines = [
         summary["scenario"].get("title"),
-        "controller" in summary and f"  controller: {summary['controller']}",
+        f"  controller: {summary['controller']}" if "controller" in summary else None,
         f"  {plural(summary['steps'], 'step')} of {summary['method']}: {summary['message']}",
         "  final state: " + listing((f"{name} = {value:.6g}" for name, value in summary["final"].items()), most=6),
     ]

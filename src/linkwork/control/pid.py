@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from linkwork.control.law import Controller, Law, Target
-from linkwork.errors import not_negative
+from linkwork.errors import not_negative, warn
 from linkwork.model.draft import Expression, clipped
 
 
@@ -59,6 +59,8 @@ class PID(Controller):
         law.show("p", proportional, unit)
         command = law.param("offset", self.offset) + proportional
         if not (law.channel.period or self.ki or self.kd):
+            if self.filter:
+                warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
             return [command]
         command += self._derivative(law, error if self.textbook else -reading)
         # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.

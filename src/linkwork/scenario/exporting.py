@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, unknown
-from linkwork.scenario.ignored import warn_of_ignored
+from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.scenario.places import within
@@ -17,9 +17,13 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
     with within(scenario.name):
         if (chosen := scenario.loops.chosen) == NO_CONTROLLER:
             raise InputError("there is no [[controller]] to export.")
-        warn_of_ignored(scenario, "export")
+        document = scenario.document
+        targets = (f"{each.name}.target" for each in document.controller or () if not isinstance(each.target, str))
+        replaced = because("the exported code takes its target as an input", targets)
+        replaced |= because("the lag is the hardware's", (f"{each.name}.lag" for each in document.actuator or ()))
+        warn_of_ignored(scenario, "export", replaced=replaced)
         source = scenario.loops.as_c(
-            chosen, name=name or chosen, precision=precision, title=scenario.document.title or ""
+            chosen, name=name or chosen, precision=precision, title=document.title or ""
         )
     files = {f"{source.name}.h": source.header, f"{source.name}.c": source.code}
     results = {"name": source.name, "period": source.period, "precision": precision, **source.fields}
