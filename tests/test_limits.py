@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import linkwork as lw
-from linkwork.control import PID, Actuator, close, performance
+from linkwork.control import MPC, PID, Actuator, close, performance
 from linkwork.control.export import as_c
 from linkwork.scenario.loading import open_scenario
 
@@ -62,3 +62,10 @@ def test_an_outer_loops_limit_counts_as_saturation():
     inner = PID(measure="v", kp=10, target=PID(measure="x", target=5, kp=1, limits=1))
     run = lw.simulate(close(cart, inner, period=1e-3), until=8)
     assert performance(run, "x - 5").saturated == pytest.approx(4.1, abs=0.005)
+
+
+def test_an_mpc_that_plans_along_its_limit_is_saturated():
+    """At 1 m/s it needs 5 s to come from 5 m, and it leaves the limit only near the end."""
+    plant = lw.ode({"x": "u"}, inputs=["u"])
+    loop = close(plant, MPC(state_cost=100, horizon=5), period=0.1, actuators={"u": Actuator(limits=1)})
+    assert performance(lw.simulate(loop, [5], until=8), "x").saturated == pytest.approx(4.9, abs=0.11)

@@ -22,9 +22,7 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
         replaced = because("the exported code takes its target as an input", targets)
         replaced |= because("the lag is the hardware's", (f"{each.name}.lag" for each in document.actuator or ()))
         warn_of_ignored(scenario, "export", replaced=replaced)
-        source = scenario.loops.as_c(
-            chosen, name=name or chosen, precision=precision, title=document.title or ""
-        )
+        source = scenario.loops.as_c(chosen, name=name or chosen, precision=precision, title=document.title or "")
     files = {f"{source.name}.h": source.header, f"{source.name}.c": source.code}
     results = {"name": source.name, "period": source.period, "precision": precision, **source.fields}
     summary = summary_of(scenario, results)
