@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 
 import linkwork as lw
-from linkwork.control import LQG, LQR, PID, Actuator, Kalman, Linear, close, loop_gain, margins, step_metrics
+from linkwork.control import (
+    LQG,
+    LQR,
+    PID,
+    Actuator,
+    Kalman,
+    Linear,
+    close,
+    loop_gain,
+    margins,
+    robustness,
+    step_metrics,
+)
 
 CUBE = [1, 3, 3, 1]
 SPRING = Linear([[0, 1], [-1, 0]], [0, 1], [-1, 0], 1, states=["x", "v"], outputs=["a"]).system()
@@ -103,6 +115,14 @@ def test_integral_action_on_an_estimate_counts_what_passes_straight_through():
     observer = Kalman(measure="seen", process_noise=1, measurement_noise=1)
     loop = close(plant, LQR(track="y", target=3, integral_cost=1, observer=observer), period=0.05)
     assert lw.simulate(loop, until=40)["y"][-1] == pytest.approx(3)
+
+
+def test_robustness_lets_an_unmeasured_state_move_with_the_plant():
+    plant = lw.ode({"x": "i - k*x", "i": "u - i"}, inputs=["u"], params={"k": 1})
+    law = PID(measure="x", target=1, kp=3, offset=1)
+    found = robustness(plant, law, {"k": (0.5, 2)}, about={"x": 1, "i": 1, "u": 1})
+    assert found.worst == {"k": 0.5}
+    assert found.margins.phase == pytest.approx(margins(Linear.from_transfer(3, [1, 1.5, 0.5])).phase)
 
 
 HALF = Linear([[0, 1], [-1, -1]], [0, 1], [0.5, 0], 0.5)

@@ -20,6 +20,7 @@ from linkwork.control import (
     margins,
     mixed_sensitivity,
     plan,
+    trim,
 )
 
 SEEDS = range(24)
@@ -202,6 +203,14 @@ def test_a_loop_moves_the_same_in_any_units(kind, rate, sizes, money):
     plain = motion(1, np.ones(2), 1)
     assert plain[-1, 0] > 0.5
     assert motion(rate, np.array(sizes), money) == pytest.approx(plain, abs=1e-7)
+
+
+@pytest.mark.parametrize("size", [1e-8, 1e8])
+def test_a_trim_is_found_in_any_units(size):
+    plant = lw.ode({"x": "s*s*v", "v": "(u - sin(x/s))/s - v"}, inputs=["u"], params={"s": size})
+    assert trim(plant, {"u": 0.5}).state == pytest.approx({"x": size * math.pi / 6, "v": 0}, rel=1e-9, abs=1e-30)
+    pair = lw.ode({"x": "2 - x/s - s*y", "y": "s*y - x/s"}, params={"s": size})
+    assert trim(pair).state == pytest.approx({"x": size, "y": 1 / size}, rel=1e-9, abs=0)
 
 
 def test_a_weak_input_beside_a_stiff_spring_still_has_its_relative_degree():

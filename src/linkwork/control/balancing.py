@@ -27,6 +27,11 @@ def reached(a: Floats, sources: Mask) -> Mask:
     return found
 
 
+def used(matrix: Floats) -> Mask:
+    """The rows that are not all zero."""
+    return np.asarray(matrix.any(axis=1))
+
+
 def blocks(a: Floats) -> list[Indices]:
     """The strongly connected components, each before those that it leads to."""
     from scipy.sparse.csgraph import connected_components

@@ -63,7 +63,8 @@ def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
                     "model", "has a pole at 2 / period, which Tustin's rule cannot sample. Change the period."
                 )
             scales = triangular_form(model.A * period)[1]
-            inverse = rescaled(np.linalg.inv(np.eye(len(model.A)) - rescaled(model.A, scales) * period / 2), 1 / scales)
+            half_step = rescaled(model.A, scales) * period / 2
+            inverse = scales[:, None] * np.linalg.inv(np.eye(len(scales)) - half_step) / scales
             b = inverse @ model.B * period
             matrices = [2 * inverse - np.eye(len(model.A)), b, model.C @ inverse, model.D + model.C @ b / 2]
         elif abs(model.period - period) > 1e-9 * period:

@@ -12,7 +12,7 @@ from linkwork.control.channel import Channel
 from linkwork.control.closing import checked_parts, measurable
 from linkwork.control.hardware import Actuator
 from linkwork.control.linear import Linear, split_delay
-from linkwork.control.operating import About, levels, linearise, point_of, trim
+from linkwork.control.operating import About, Trim, levels, linearise, point_of, trim
 from linkwork.control.spectrum import spectrum
 from linkwork.control.wiring import Controllers, Wiring
 from linkwork.errors import InputError, unknown, warn
@@ -64,10 +64,8 @@ def loop_gains(
     [(period, delay)] = timings
     feedback = _linear_controller(wiring, column(measured.values()), levels(plant, about, list(measured)), drives)
     feedback = replace(feedback, period=period or None, C=-feedback.C, D=-feedback.D)
-    held = dict(zip(plant.states, point_of(plant, about), strict=False))
     for params in changes:
-        # A changed plant may need other commands to stay where it is.
-        rest = trim(plant, held, free=drives, guess=about, params=params) if params else about
+        rest = _rest(plant, about, drives, list(measured), params) if params else about
         model = lags.then(linearise(plant, rest, inputs=drives, outputs=list(measured), params=params))
         loop = (_as_read(model, period, delay) if period else model).then(feedback)
         if period and not params and spectrum(loop.D).values.any():
@@ -76,6 +74,16 @@ def loop_gains(
                 "refuses and no sampled controller can run. Add a delay or an actuator's lag."
             )
         yield loop
+
+
+def _rest(plant: System, about: About, drives: list[str], measured: list[str], params: Mapping[str, float]) -> Trim:
+    """A changed plant may need other commands to stay where it is, and other values of what is not measured."""
+    held = dict(zip(plant.states, point_of(plant, about), strict=False))
+    try:
+        return trim(plant, held, free=drives, guess=about, params=params)
+    except InputError:
+        held = dict(zip(measured, levels(plant, about, measured), strict=True))
+        return trim(plant, held, free=drives, guess=about, params=params)
 
 
 def _as_read(model: Linear, period: float, delay: float) -> Linear:

@@ -72,12 +72,13 @@ class Predictive(LQR):
 
 def _recursion(model: Linear, weights: Sequence[Floats], steps: int) -> list[tuple[Floats, Floats]]:
     """For each step, the unconstrained gain and the cost of departing from it, by Riccati's recursion from the end."""
-    (q, r, p), a, b, found = weights, model.A, model.B, []
+    (q, r, p), a, b = weights, model.A, model.B
+    found: list[tuple[Floats, Floats]] = []
     for _ in range(steps):
         block = r + b.T @ p @ b
         gain = np.linalg.solve(block, b.T @ p @ a)
         p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
-        found.append((gain, block))
+        found.append((np.asarray(gain, float), block))
     return found[::-1]
 
 
@@ -156,7 +157,7 @@ class Program(Optimiser):
         correction, failures = np.zeros(steps * m), 0
         for solver, rows in zip(self._solvers, self._rows, strict=True) if (low > 0).any() or (high < 0).any() else ():
             # The solver's tolerances are absolute, so it works in units of the unconstrained commands.
-            unit = abs(free / self._scales)[: steps * m].max() or 1.0
+            unit = float(abs(free[: steps * m] / self._scales[: steps * m]).max()) or 1.0
             found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low / unit, uba=high / unit)["x"]
             if solver.stats()["success"]:
                 correction = unit * found.full()[: steps * m, 0]

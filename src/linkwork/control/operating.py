@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from linkwork.control.balancing import EPSILON
+from linkwork.control.balancing import EPSILON, Mask, equilibrated
 from linkwork.control.jacobians import limiting_jacobian
 from linkwork.control.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
@@ -29,6 +29,8 @@ class Trim:
 
 # A Trim, every state in order, or the states and inputs that differ from the plant's own.
 About: TypeAlias = Trim | Mapping[str, float] | ArrayLike | None
+# From a point to how far its equations are from holding, and their Jacobian.
+_Residual: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
 
 def free_inputs(plant: System) -> list[str]:
@@ -85,7 +87,7 @@ def trim(
         values, jacobian = slopes(point)
         return values - wanted, jacobian
 
-    point = _tidied(residual, _newton(residual, point, loose), loose)
+    point = _equilibrium(residual, point, loose)
     misses, jacobian = residual(point)
     if (worst := unrest(point, misses, jacobian)) is not None:
         name = (*plant.states, *outputs)[worst]
@@ -98,7 +100,18 @@ def trim(
     return Trim(dict(zip(plant.states, values, strict=False)), dict(zip(plant.inputs, values[size:], strict=True)))
 
 
-def _newton(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, loose: NDArray[np.bool]) -> Floats:
+def _equilibrium(residual: _Residual, guess: Floats, loose: Mask) -> Floats:
+    """Nearness to the guess is in the plant's own units, unless those are so unlike that the search stalls."""
+    attempts = []
+    for balanced in (False, True):
+        attempts.append(point := _tidied(residual, _newton(residual, guess, loose, balanced), loose))
+        misses, jacobian = residual(point)
+        if (abs(misses) <= abs(jacobian) @ (abs(point) * np.where(_dust(point), 2, 1e-6))).all():
+            return point
+    return attempts[0]
+
+
+def _newton(residual: _Residual, point: Floats, loose: Mask, balanced: bool) -> Floats:
     """Each step is the shortest that would do, so what the equations leave open stays near the guess.
 
     A step is halved until the next would be shorter (Deuflhard's test), which does not depend on the rows' scales.
@@ -107,13 +120,15 @@ def _newton(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, 
     for _ in range(100):
         if not (loose.any() and np.isfinite(jacobian).all() and np.isfinite(misses).all()):
             break
-        weights = 1 / np.maximum(abs(jacobian).max(axis=1), 1e-300)
-        inverse = np.linalg.pinv(jacobian[:, loose] * weights[:, None], 1e-13) * weights
-        step = np.zeros(len(point))
-        step[loose] = -inverse @ misses
+        slopes = jacobian[:, loose]
+        rows, columns = equilibrated(slopes) if balanced else (np.maximum(abs(jacobian).max(axis=1), 1e-300), 1.0)
+        weights = 1 / rows
+        inverse = np.linalg.pinv(slopes * weights[:, None] / columns, 1e-13) * weights
+        step, length = np.zeros(len(point)), np.linalg.norm(inverse @ misses)
+        step[loose] = -inverse @ misses / columns
         for share in 0.5 ** np.arange(20):
             trial = residual(point + share * step)
-            if np.linalg.norm(inverse @ trial[0]) < np.linalg.norm(step) * (1 - share / 4):
+            if np.linalg.norm(inverse @ trial[0]) < length * (1 - share / 4):
                 break
         else:
             break
@@ -121,9 +136,14 @@ def _newton(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, 
     return point
 
 
-def _tidied(residual: Callable[[Floats], tuple[Floats, Floats]], point: Floats, loose: NDArray[np.bool]) -> Floats:
-    """With zeros for what rounding left of them, if that is as good an equilibrium. Processors differ in that dust."""
-    dust = loose & (point != 0) & (abs(point) < 1e-13 * abs(point).max(initial=0))
+def _dust(point: Floats) -> Mask:
+    """The values that may be what rounding left of a zero."""
+    return (point != 0) & (abs(point) < 1e-13 * abs(point).max(initial=0))
+
+
+def _tidied(residual: _Residual, point: Floats, loose: Mask) -> Floats:
+    """With zeros for the dust, which differs between processors, if that is as good an equilibrium."""
+    dust = loose & _dust(point)
     if not dust.any():
         return point
     tidy = np.where(dust, 0.0, point)

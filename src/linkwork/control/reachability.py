@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import scipy.linalg
 
-from linkwork.control.balancing import fastest_rate, power_of_two, reached, rescaled, triangular_form
+from linkwork.control.balancing import fastest_rate, power_of_two, reached, rescaled, triangular_form, used
 from linkwork.control.spectrum import Complexes, spectrum
 from linkwork.errors import listing
 from linkwork.model.system import Floats
@@ -30,7 +30,7 @@ class Mode:
 
 def unreached(a: Floats, b: Floats, names: Sequence[str]) -> list[Mode]:
     """Those of the states that no path leads to, and those in which the paths cancel. Each pole is given once."""
-    linked, modes = reached(a, b.any(axis=1)), list[Mode]()
+    linked, modes = reached(a, used(b)), list[Mode]()
     for part, search in ((~linked, _cut_off), (linked, _cancelled)):
         for pole, error, shares in search(a[np.ix_(part, part)], b[part]) if part.any() else ():
             pole = complex(*(0.0 if abs(x) <= error else x for x in (pole.real, abs(pole.imag))))
@@ -58,7 +58,7 @@ def _cancelled(a: Floats, b: Floats) -> Iterator[tuple[complex, float, Floats]]:
         if pole.imag < 0 or (found := _rank_drop(whole, pole, 1e-2 * scale)) is None:
             continue
         if _singular_entrywise(pencil := whole - found * shift, abs(whole) + scale * shift):
-            yield found * rate, (error + abs(found - pole)) * rate, _shares(pencil)
+            yield complex(found * rate), (error + abs(found - pole)) * rate, _shares(pencil)
 
 
 def _reach(a: Floats, pushes: Floats) -> Floats:

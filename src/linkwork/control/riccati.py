@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
-from linkwork.control.balancing import Mask, balance_system, blocks, fastest_rate, power_of_two, reached, rescaled
+from linkwork.control.balancing import Mask, balance_system, blocks, fastest_rate, power_of_two, reached, rescaled, used
 from linkwork.control.linear import Linear
 from linkwork.control.reachability import Mode
 from linkwork.errors import InputError, LinkworkError, listing, not_negative, numbers, unknown, warn
@@ -82,7 +82,7 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
         raise InputError("the model has no input to control it by.")
     q = weight_matrix("state_cost", state_cost, model.states, plain)
     r = weight_matrix("input_cost", input_cost, model.inputs, definite=True)
-    kept = ~_idle(model, model.B.any(axis=1), q.any(axis=1))
+    kept = ~_idle(model, used(model.B), used(q))
     unmoved, unweighed = _obstacles(_part(model, kept), q[np.ix_(kept, kept)])
     if unmoved:
         raise InputError(f"the plant cannot be stabilised: {unmoved} cannot be controlled by {listing(model.inputs)}.")
@@ -101,7 +101,7 @@ def kalman(model: Linear, *, process_noise: Weights, measurement_noise: Weights)
     q = weight_matrix("process_noise", process_noise, model.states, pushes)
     r = weight_matrix("measurement_noise", measurement_noise, model.outputs, definite=True)
     dual = Linear(model.A.T, model.C.T, period=model.period, states=model.states)
-    kept = ~_idle(model, model.B.any(axis=1) | q.any(axis=1), model.C.any(axis=0))
+    kept = ~_idle(model, used(model.B) | used(q), used(model.C.T))
     unseen, unshaken = _obstacles(_part(dual, kept), q[np.ix_(kept, kept)])
     if unseen:
         raise InputError(f"the state cannot be estimated: {unseen} does not show in {listing(model.outputs)}.")
@@ -146,7 +146,7 @@ def _obstacles(model: Linear, q: Floats) -> tuple[Mode | None, Mode | None]:
 
 def _optimum(model: Linear, q: Floats, r: Floats, kept: Mask) -> Optimum:
     """Only the `kept` states that lead to a cost or to an instability enter the equation. The others get no gain."""
-    kept = kept & reached(model.A.T, kept & (q.any(axis=1) | (_growths(model) >= 0)))
+    kept = kept & reached(model.A.T, kept & (used(q) | (_growths(model) >= 0)))
     gain, p, both = np.zeros(model.B.T.shape), np.zeros(q.shape), np.ix_(kept, kept)
     if kept.any():
         gain[:, kept], p[both] = _solved(_part(model, kept), q[both], r)
@@ -212,5 +212,5 @@ def _newton(model: Linear, q: Floats, p: Floats) -> Iterator[tuple[float, Floats
         miss = float(max(abs(residual / np.outer(sizes, sizes)).max(), 1e3 * _RESIDUAL * doubt))
         if last <= _RESIDUAL and not miss < last / 2:
             return
-        yield (last := miss), gain, p
+        yield (last := miss), np.asarray(gain, float), p
         p = p + (step + step.T) / 2

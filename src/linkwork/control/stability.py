@@ -80,7 +80,7 @@ def _borders(loop: Linear, gain: Callable[[ArrayLike], Complexes], grid: Floats)
     poles, errors, _ = spectrum(loop.A)
     at_rest = [0.0] * bool((abs(poles - bool(loop.period)) > errors).all())
     crossings = gain([*at_rest, *_roots(lambda w: np.sin(np.angle(gain(w))), grid)])
-    real = np.append(crossings, gain(math.pi / loop.period) if loop.period else loop.D)
+    real: Complexes = np.append(crossings, gain(math.pi / loop.period) if loop.period else loop.D + 0j)
     factors = -1 / real.real[(real.real < 0) & (abs(real.imag) < 1e-6 * abs(real))]
     return np.concatenate([[0.0], np.sort(factors[factors > 0]), [math.inf]])
 
