@@ -86,7 +86,9 @@ def test_a_results_frame_is_data_and_a_bare_array_is_refused():
 
 def test_the_example_recovers_a_chaotic_pendulum_and_names_what_cannot_be_known(tmp_path):
     summary = json.loads(command("fit", "measured-pendulum", "--json", "--out", tmp_path).stdout)
-    for name, true in summary["scenario"]["fit"]["truth"].items():
+    truth = summary["scenario"]["fit"]["truth"]
+    assert truth.keys() == summary["parameters"].keys() >= {"link1.length"}
+    for name, true in truth.items():
         found = summary["parameters"][name]
         assert abs(found["value"] - lw.load("measured-pendulum").params[name]) > 5 * found["error"]
         assert abs(found["value"] - to_si(name, true, found["unit"])) < 3 * found["error"]

@@ -35,7 +35,9 @@ def test_any_scenario_moves_as_it_does_in_a_run_and_every_slider_can_be_saved(na
     system, options = scenario.system, scenario.document.run.given("until", "every")
     seen = after(live, 10, system.states[0])
     assert seen == pytest.approx(lw.simulate(system, until=10 * live.period, **options).final[0], abs=1e-6)
-    values = {each["name"]: each["value"] * 1.01 for each in json.loads(json.dumps(live.description()))["sliders"]}
+    sliders = json.loads(json.dumps(live.description()))["sliders"]
+    values = {each["name"]: each["value"] * 1.01 or 0.001 for each in sliders}  # One at zero has to move too.
+    assert len(values) >= 2
     for key, value in values.items():
         tell(live, "set", name=key, value=value)
     (tmp_path / "saved.toml").write_bytes(tell(live, "save", kind="toml"))

@@ -72,8 +72,7 @@ def test_within_two_ulp(name):
     with mp.workprec(120):
         exact = [getattr(mp, name)(*map(mp.mpf, row)) for row in zip(*columns, strict=True)]
         errors = [abs(mp.mpf(y) - e) / math.ulp(float(e)) for y, e in zip(compiled(name, *columns), exact, strict=True)]
-    print(name, float(max(errors)))
-    assert all(error <= 2 for error in errors)
+    assert np.max(np.array(errors, dtype=float)) <= 2
 
 
 @pytest.mark.parametrize("name", DOMAINS)
@@ -81,7 +80,10 @@ def test_special_values_follow_numpy(name):
     columns = [grid.ravel() for grid in np.meshgrid(*[SPECIAL] * len(DOMAINS[name]))]
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(*columns)
-    np.testing.assert_allclose(compiled(name, *columns), expected, rtol=1e-15, atol=1e-323)
+    found, known = compiled(name, *columns), ~np.isnan(expected)
+    np.testing.assert_allclose(found, expected, rtol=1e-15, atol=1e-323)
+    if name != "sin":  # Which gives 0 for -0, to save an instruction where it counts most.
+        assert np.array_equal(np.signbit(found[known]), np.signbit(expected[known]))
 
 
 @pytest.mark.parametrize("name", ["sin", "tan", "exp", "log", "power", "atan2", "tanh"])

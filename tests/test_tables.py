@@ -45,9 +45,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, values, f
 def test_no_text_gives_any_error_but_ours(tmp_path_factory, text):
     try:
         table = read(tmp_path_factory.getbasetemp(), text)
-        assert all(len(table[name]) == len(table) > 0 for name in table.names)
+        assert {len(table[name]) for name in table.names} == {len(table)} != {0}
     except lw.InputError as error:
-        assert "table" in str(error)
+        assert str(error).startswith(f"{tmp_path_factory.getbasetemp() / 'table'}: ")
 
 
 def test_a_tracker_export_with_blank_cells_and_a_text_column(tmp_path):
