@@ -58,7 +58,7 @@ def test_cart_poles_are_gymnasiums_own_through_many_episodes(seed):
     asked = {"seed": seed, "options": {"low": -0.1, "high": 0.2}}
     assert ours.reset(**asked)[0] == pytest.approx(theirs.reset(**asked)[0], abs=1e-7)
     # More episodes for each member than it has drawn ahead. The observations are float32.
-    assert (assert_alike(ours, theirs, 1000, within=1e-6) > 50).all()
+    assert (assert_alike(ours, theirs, 1700, within=1e-6) > 50).all()
 
 
 def leaky_task():
@@ -191,6 +191,14 @@ def test_termination_is_told_from_truncation():
         assert (steps, *flags) == expected
     with pytest.raises(lw.InputError, match="NaN"):
         env.step([np.nan])
+
+
+@pytest.mark.parametrize("action", [-1, 2, np.int8(-1), np.uint8(2), 0.5, [0, 1]])
+def test_an_action_that_is_no_choice_is_refused(action):
+    env = gymnasium.make(IDS[0]).unwrapped
+    env.reset()
+    with pytest.raises(lw.InputError, match="must be a whole number below 2"):
+        env.step(action)
 
 
 def test_a_mask_resets_only_its_members():

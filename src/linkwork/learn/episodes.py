@@ -73,8 +73,7 @@ class Episodes:
         self.stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
         self._residents = self.stepper._residents
         first = self._residents.rows[watch[0]]
-        self._observations = slice(first, first + self.observed)
-        self._flags = slice(first + self.observed + 1, first + len(watch))
+        self._watched = slice(first, first + len(watch))
 
     def reset(self, members: NDArray[np.intp], uniforms: Uniforms, options: Mapping[str, object]) -> None:
         """Start them now."""
@@ -94,7 +93,7 @@ class Episodes:
             self._residents.write(name, value, members)
         # Noise is a hash of this number, so it owes nothing to the start. A draw of its own would shift the next start
         # away from the one that Gymnasium's environments have for the same seed.
-        self._residents.restart(members, states, np.floor(drawn[0] * 2**52))
+        self._residents.restart(members, states, drawn[0] * 2.0**53)
 
     def act(self, actions: Any) -> None:
         actions = np.asarray(actions)
@@ -104,7 +103,8 @@ class Episodes:
 
     def _chosen(self, actions: NDArray[Any], choices: Floats) -> list[Floats]:
         whole = actions.size == self._residents.size and actions.dtype.kind in "iu"
-        if not whole or actions.min() < 0 or actions.max() >= choices.shape[1]:
+        # Without its sign a negative number is huge, so one pass finds both.
+        if not whole or actions.astype(np.int64, copy=False).view(np.uint64).max() >= choices.shape[1]:
             raise InputError(f"an action must be a whole number below {choices.shape[1]}, but is {actions!r:.200}.")
         return [each.take(actions.ravel(), mode="clip") for each in choices]
 
@@ -121,10 +121,9 @@ class Episodes:
 
     def read(self) -> tuple[Any, Floats, Any, Any]:
         """The observations, the rewards, and which have terminated and which are truncated."""
-        residents = self._residents
-        observations = residents.table(self._observations, np.float32)
-        rewards = residents.read("(reward)")
-        terminated, truncated = residents.table(self._flags, bool).T
+        table = self._residents.table(self._watched).T
+        observations, rewards = table[: self.observed].astype(np.float32).T, table[self.observed].copy()
+        terminated, truncated = table[-2:] != 0
         if (ended := self.stepper.ended).any():
             terminated |= ended
             observations = np.nan_to_num(observations)

@@ -12,7 +12,7 @@ from linkwork.learn.space import ranges
 from linkwork.model.system import Floats, System
 
 # How many numbers are drawn ahead for a member, unless that would be more than the second for all together.
-_AHEAD, _MOST_AHEAD = 256, 2**21
+_AHEAD, _MOST_AHEAD = 512, 2**21
 
 
 class Starts:
@@ -59,12 +59,17 @@ class Streams:
             self._deepen(max(count, min(_AHEAD, _MOST_AHEAD // len(self._next))))
         depth, first = self._ahead.shape[1], self._next[members]
         for place in (first > depth - count).nonzero()[0].tolist():
-            row, left = self._ahead[members[place]], depth - first[place]
-            row[:left] = row[depth - left :]
-            self._generators[members[place]].random(out=row[left:])
+            self._refill(members.item(place), first.item(place))
             first[place] = 0
         self._next[members] = first + count
-        return self._ahead.take(members * depth + first + np.arange(count)[:, None])
+        first += members * depth
+        return self._ahead.take(first + np.arange(count)[:, None], mode="clip")
+
+    def _refill(self, member: int, used: int) -> None:
+        row = self._ahead[member]
+        if left := len(row) - used:
+            row[:left] = row[used:]
+        self._generators[member].random(out=row[left:])
 
     def _deepen(self, depth: int) -> None:
         added = depth - self._ahead.shape[1]
