@@ -296,6 +296,17 @@ def test_a_system_keeps_its_numbers_when_a_global_changes_or_it_is_made_again():
     assert lw.simulate(system, until=1).final == pytest.approx([-4.905, -9.81])
 
 
+def test_checking_one_function_does_not_call_another_that_keeps_state():
+    def calls(rate):
+        log = []
+        system = lw.ode({"x": rate}, inputs=["u"])
+        with pytest.warns(lw.LinkworkWarning, match="keeps state"):
+            lw.simulate(system, [1], times=[1], dt=0.1, inputs={"u": lambda t: log.append(t) or 1.0})
+        return log
+
+    assert calls(lambda t, x, u, p: u[0] + max(x[0], 0)) == calls("u + max(x, 0)")
+
+
 def test_rounding_is_not_taken_for_a_difference():
     """At rest the terms cancel, and at each tenth of a second the floor is on its edge."""
     resting = lw.ode(lambda t, x: [x[1], 0.1 * 3 * np.cos(x[0]) * 7 - 2.1 * np.cos(x[0]) ** 2 - x[1]], 2)

@@ -80,6 +80,7 @@ def _is_due(formula: Formula, key: int) -> bool:
 def _paths(result: Run | Runs, branches: bool) -> list[tuple[Job, Floats, Floats]]:
     """For a run, or for a few members of an ensemble: the job, the times, and the states with their modes."""
     job = result._job
+    branches &= not job.system.equations.calls_python  # A function that keeps state must not be run a second time.
     sparse = branches and job.settings.times is not None and len(job.settings.times) < _FEWEST_POINTS
     if isinstance(result, Run):
         return [_solved_again(job, result.t_end) if sparse else (job, result.t, result._state)]
@@ -108,8 +109,10 @@ def _arguments(job: Job, formula: Formula, t: Floats, state: Floats) -> Floats:
     if sources == ("t", *system.states):
         rows = np.column_stack([t, state[:, : len(system.states)]])
     else:
-        readable = set(system.names)
+        readable = set(system.names) - set(system.outputs if system.equations.calls_python else ())
         shown = [column for column, name in enumerate(sources) if name in readable]
         rows = np.tile(formula.start, (len(t), 1))
         rows[:, shown] = readout.read(job, [sources[column] for column in shown], t, state[None])[0]
+    if len(rows) < _FEWEST_POINTS:
+        rows = np.vstack([formula.start, rows])
     return rows if np.isfinite(rows.sum()) else rows[np.isfinite(rows).all(axis=1)]

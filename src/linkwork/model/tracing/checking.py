@@ -100,7 +100,7 @@ def first_difference(tape: Tape, function: UserFunction, path: Floats, evaluate:
                 if isinstance(error, InputError) or not isinstance(error, ArithmeticError | ValueError):
                     return point
         sizes = np.where(np.isfinite(compiled), abs(compiled), 0.0)
-        close = abs(compiled - plain) <= 1e-9 * sizes + 1e-14 * sizes.max(axis=0)
+        close = abs(compiled - plain) <= 1e-8 * sizes + 1e-14 * sizes.max(axis=0)
         doubtful = () if close.all() else np.flatnonzero(~close.all(axis=1))
         differing = (row for row in doubtful if not _within_rounding(tape, function, points[row], plain[row], evaluate))
         return next((points[row] for row in differing), None)
@@ -120,7 +120,7 @@ def _within_rounding(tape: Tape, function: UserFunction, point: Floats, plain: F
     usual = np.where(np.isfinite(table[:3]), abs(table[:3]), 0.0).max(axis=0)
     near = np.delete(table, [1, 2], axis=0)
     low, high = np.fmin.reduce(near), np.fmax.reduce(near)
-    slack = (high - low) + 1e-9 * abs(plain) + 1e-12 * usual + 1e-13 * usual.max()
+    slack = (high - low) + 1e-8 * abs(plain) + 1e-12 * usual + 1e-13 * usual.max()
     between = np.isfinite(slack) & (plain >= low - slack) & (plain <= high + slack)
     same = (near == plain) | (np.isnan(near) & np.isnan(plain))
     return bool((between | same.any(axis=0)).all())

@@ -11,12 +11,10 @@ import builtins
 import collections
 import contextlib
 import contextvars
-import dis
 import enum
 import functools
 import inspect
 import io
-import itertools
 import operator
 import random
 import sys
@@ -24,7 +22,6 @@ from collections.abc import Callable, Iterator
 from types import (
     BuiltinFunctionType,
     CellType,
-    CodeType,
     FunctionType,
     MappingProxyType,
     MethodType,
@@ -35,7 +32,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from linkwork.model.tracing import trusted
+from linkwork.model.tracing import bytecode, trusted
 from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.stand_ins import REPLACEMENTS, from_numpy
 from linkwork.model.tracing.tape import Traced, Untraceable, is_library
@@ -299,34 +296,6 @@ for _operation in ("add", "sub", "mul", "truediv", "matmul", "pow"):
     _forward(f"__r{_operation}__")
 
 
-@functools.lru_cache(maxsize=256)
-def _handler_line(code: CodeType) -> int | None:
-    """The line of an `except`. Compiled code raises nothing, so it would never take that way."""
-    for step, following in itertools.pairwise(dis.get_instructions(code)):
-        if step.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
-            return (following.positions and following.positions.lineno) or code.co_firstlineno
-    return next(filter(None, (_handler_line(each) for each in code.co_consts if isinstance(each, CodeType))), None)
-
-
-@functools.lru_cache(maxsize=256)
-def _survey(code: CodeType) -> tuple[frozenset[str], dict[str, int]]:
-    """The globals that some code reads, and the line at which it assigns to each global or enclosing variable."""
-    reads, writes = set(), {}
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            reads.add(step.argval)
-        elif step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") or (
-            step.opname == "STORE_DEREF" and step.argval in code.co_freevars
-        ):
-            writes[step.argval] = (step.positions and step.positions.lineno) or code.co_firstlineno
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            inner_reads, inner_writes = _survey(inner)
-            reads |= inner_reads
-            writes |= {name: line for name, line in inner_writes.items() if name not in code.co_cellvars}
-    return frozenset(reads), writes
-
-
 def _import(*args: Any) -> Any:
     return guarded(builtins.__import__(*args))
 
@@ -358,8 +327,8 @@ _BUILTINS: dict[str, Callable[..., object]] = {
 
 def _copied(function: FunctionType) -> FunctionType:
     code, scope = function.__code__, function.__globals__
-    reads, writes = _survey(code)
-    handler = _handler_line(code)
+    reads, writes = bytecode.survey(code)
+    handler = bytecode.handler_line(code)
     if (writes or handler) and is_library(code.co_filename):
         raise Untraceable(*_unknown(function))
     if writes:

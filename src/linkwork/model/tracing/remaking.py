@@ -43,7 +43,7 @@ def _as_it_is_now(argument: object) -> object:
 def settled(function: UserFunction) -> Formula | None:
     """While a System is made again: this function's formula, so that it keeps the numbers that it was traced with."""
     for formula in _SETTLED.get():
-        if formula.function and formula.function.function == function.function and formula.names == function.names:
+        if formula.function and formula.function.function is function.function and formula.names == function.names:
             return formula
     return None
 

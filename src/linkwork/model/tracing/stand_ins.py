@@ -10,8 +10,21 @@ from typing import Any
 import numpy as np
 
 from linkwork.model import operations
-from linkwork.model.tracing.arrays import DTYPES, TracedArray, cast, choose, holds_traced, of_kind, scalar, wrap
+from linkwork.model.tracing.array_functions import OWN_VERSIONS
+from linkwork.model.tracing.arrays import (
+    DTYPES,
+    FUNCTIONS,
+    TracedArray,
+    cast,
+    choose,
+    holds_traced,
+    of_kind,
+    scalar,
+    wrap,
+)
 from linkwork.model.tracing.tape import Kind, Traced
+
+FUNCTIONS.update(OWN_VERSIONS)
 
 
 class _FloatType(type):

@@ -31,6 +31,8 @@ _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
 )
 _REPLAY: dict[str, Callable[..., Any]] = {"erf": np.vectorize(math.erf)}
+SEQUENCES = (np.ndarray, list, tuple)
+_NOT_REAL = (complex, np.complexfloating, str, type(None))
 _LOGICAL = COMPARISONS | {"logical_and", "logical_or", "logical_not", "isnan"}
 # The operations whose result is of the same kind as their operands; and those that give integers from integers.
 _KEEPING = frozenset(["where", "multiply", "maximum", "minimum", "absolute"])
@@ -133,7 +135,7 @@ class Tape:
             if value.tape is not self:
                 raise Untraceable("keeps a value from an earlier call", "keep it in a state instead")
             return value.step
-        if isinstance(value, complex | np.complexfloating | str) or value is None:
+        if isinstance(value, _NOT_REAL):
             raise Untraceable(f"computes with {value!r}", "use real numbers only")
         self.constants.append(float(value))
         self.steps.append(("constant",))
@@ -158,10 +160,11 @@ class Tape:
             result = self._push(name, *map(self.index, operands))
         if name in _LOGICAL:
             return result.cast(Kind.BOOL)
-        last = operands[-1]
-        if type(last) is float or (type(last) is Traced and last.kind is Kind.FLOAT):
-            return result
-        return _as_integers_do(name, result, max(map(kind_of, operands[name == "where" :])), last)
+        values = operands[name == "where" :]
+        for each in values:
+            if type(each) is float or (type(each) is Traced and each.kind is result.kind):
+                return result  # One float among them makes it a float.
+        return _as_integers_do(name, result, max(map(kind_of, values)), operands[-1])
 
     @functools.cached_property
     def structure(self) -> Structure:
@@ -220,7 +223,7 @@ def _with_numpy(name: str, *operands: Any) -> Any:
 
 def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Callable[[Traced, Any], Any]:
     def method(self: Traced, other: Any) -> Any:
-        if isinstance(other, np.ndarray | list | tuple):
+        if type(other) is not Traced and isinstance(other, SEQUENCES):
             return getattr(np, name)(*((other, self) if swapped else (self, other)))
         apply = bitwise if on_bits else self.tape.apply
         return apply(name, other, self) if swapped else apply(name, self, other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,7 +72,7 @@ class UserFunction:
             raise StateChanged(f"{self.home}: {self.title} writes to its y")
         try:
             values = np.asarray(returned, dtype=float).ravel()
-            if values.size == self.size and not (np.isnan(values[0]) and None in np.ravel(returned).tolist()):
+            if values.size == self.size and not (math.isnan(values[0]) and None in np.ravel(returned).tolist()):
                 return values
             found = repr(returned) if returned is None or values.size == self.size else plural(values.size, "value")
         except (TypeError, ValueError):

@@ -1,0 +1,132 @@
+"""Versions of the NumPy functions whose own code would branch on traced values, or needs real numbers."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from linkwork.model.tracing.arrays import DTYPES, bare, cast, choose, dot, matrix_product, of_kind, wrap
+from linkwork.model.tracing.tape import Kind, Traced, Untraceable, kind_of
+
+# Longer tables than this belong in a table signal, which is searched and not written out.
+_LONGEST_TABLE = 500
+
+
+def _where(condition: Any, a: Any, b: Any) -> Any:
+    a, b = bare(a), bare(b)
+    chosen, kind = (
+        np.frompyfunc(choose, 3, 1)(bare(condition), a, b),
+        max(map(kind_of, (*a.flat, *b.flat)), default=None),
+    )
+    return of_kind(chosen, kind) if isinstance(chosen, np.ndarray) else cast(chosen, kind or kind_of(chosen))
+
+
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Any:
+    if not copy:
+        x[...] = _nan_to_num(x, True, nan, posinf, neginf)
+        return x
+    highest = sys.float_info.max if posinf is None else posinf
+    lowest = -sys.float_info.max if neginf is None else neginf
+    return _where(np.isnan(x), nan, _where(x == np.inf, highest, _where(x == -np.inf, lowest, x)))
+
+
+def _filled_like(value: int) -> Callable[..., Any]:
+    def make(model: Any, dtype: Any = None, *_: object, shape: Any = None, **__: object) -> Any:
+        made = np.full(np.shape(model) if shape is None else shape, value, dtype or DTYPES[model.kind])
+        return of_kind(made.astype(object), Kind.FLOAT) if made.ndim and made.dtype in (float, object) else made
+
+    return make
+
+
+def _square(matrix: Any) -> Any:
+    matrix = np.array(matrix, dtype=object)
+    if matrix.ndim != 2 or len(matrix) != len(matrix.T):
+        raise Untraceable("does linear algebra on what is not one square matrix", "take the matrices one at a time")
+    return matrix
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for limit, function in ((a_min, np.maximum), (min, np.maximum), (a_max, np.minimum), (max, np.minimum)):
+        a = a if limit is None else function(a, limit)
+    return a
+
+
+def _solve(matrix: Any, right: Any) -> Any:
+    """Gaussian elimination. Rows are swapped by selects, since the best pivot changes with the state."""
+    if not any(type(each) is Traced for each in _square(matrix).flat):
+        return matrix_product(np.linalg.inv(np.array(matrix, dtype=float)), right)
+    size = len(matrix)
+    rows = list(wrap(np.column_stack([np.array(matrix, dtype=object), np.array(right, dtype=object)])))
+    for k in range(size):
+        for i in range(k + 1, size):
+            better = abs(rows[i][k]) > abs(rows[k][k])
+            rows[k], rows[i] = _where(better, rows[i], rows[k]), _where(better, rows[k], rows[i])
+        rows[k] = rows[k] / rows[k][k]
+        rows = [row if i == k else row - row[k] * rows[k] for i, row in enumerate(rows)]
+    return wrap(np.array(rows, dtype=object)[:, size:].reshape(np.shape(right)))
+
+
+def _det(matrix: Any) -> Any:
+    """By cofactors, which suits the small matrices that are written out by hand."""
+    matrix = _square(matrix)
+    minors = (np.delete(matrix[1:], column, axis=1) for column in range(len(matrix)))
+    return sum((-1) ** j * matrix[0, j] * _det(minor) for j, minor in enumerate(minors)) if len(matrix) else 1
+
+
+def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    x = wrap(np.array(x, dtype=object, ndmin=1))
+    if ord is not None and (isinstance(axis, tuple) or (axis is None and x.ndim > 1) or ord == 0):
+        raise Untraceable("takes a matrix norm, or counts with a norm", "write it out")
+    if ord == -np.inf:
+        return np.min(abs(x), axis=axis, keepdims=keepdims)
+    if ord == np.inf:
+        return np.max(abs(x), axis=axis, keepdims=keepdims)
+    return np.sum(x * x if ord in (None, 2) else abs(x) ** ord, axis=axis, keepdims=keepdims) ** (1 / (ord or 2))
+
+
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    if len(xp) > _LONGEST_TABLE:
+        raise Untraceable(f"interpolates in more than {_LONGEST_TABLE} points", "give them as a table signal")
+    if not (np.diff(np.array(xp, dtype=float)) >= 0).all():
+        raise Untraceable("interpolates in points that are not in order", "sort them, as np.interp needs")
+    start, value, slope = xp[0], fp[0] if left is None else left, 0.0
+    for a, b, low, high in zip(xp, xp[1:], fp, fp[1:], strict=False):
+        passed = x >= a
+        new = (a, low, (high - low) / (b - a) if b > a else 0.0)
+        start, value, slope = (_where(passed, *pair) for pair in zip(new, (start, value, slope), strict=True))
+    # Before the table the slope is zero, which must not meet an infinity.
+    inside = value + slope * _where(x == -np.inf, 0.0, x - start)
+    return _where(x > xp[-1], fp[-1] if right is None else right, inside)
+
+
+def _cross(a: Any, b: Any) -> Any:
+    a, b = (np.moveaxis(wrap(np.array(each, dtype=object)), -1, 0) for each in (a, b))
+    if len(a) == len(b) == 2:
+        return a[0] * b[1] - a[1] * b[0]
+    parts = [a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3] for i in range(3)]
+    return np.moveaxis(wrap(np.array(parts, dtype=object)), 0, -1)
+
+
+OWN_VERSIONS: dict[Any, Callable[..., Any]] = {
+    np.where: _where,
+    np.select: lambda conditions, choices, default=0: functools.reduce(
+        lambda rest, pair: _where(pair[0], pair[1], rest), zip(conditions[::-1], choices[::-1], strict=True), default
+    ),
+    np.sinc: lambda x: _where(x == 0, 1.0, np.sin(np.pi * x) / (np.pi * x)),
+    np.clip: _clip,
+    np.nan_to_num: _nan_to_num,
+    np.zeros_like: _filled_like(0),
+    np.empty_like: _filled_like(0),
+    np.ones_like: _filled_like(1),
+    np.dot: dot,
+    np.cross: _cross,
+    np.interp: _interp,
+    np.linalg.solve: _solve,
+    np.linalg.inv: lambda matrix: _solve(matrix, np.eye(len(matrix))),
+    np.linalg.det: _det,
+    np.linalg.norm: _norm,
+}
