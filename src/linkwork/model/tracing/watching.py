@@ -1,7 +1,9 @@
 """What cannot be guarded during a trace is copied or noted before it, and looked at afterwards."""
 
+import contextlib
 import pickle
 import sys
+import warnings
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,7 @@ class Watch:
         self._copies: list[tuple[object, bytes | None]] = []
         self._classes: dict[type, dict[str, object]] = {}
         self._random: bytes | None = None
+        self._quiet = contextlib.ExitStack()
 
     def read_only(self, array: NDArray[np.generic]) -> NDArray[np.generic]:
         """A small array is copied as well, since a ufunc's `at` writes whatever the flag says."""
@@ -40,6 +43,8 @@ class Watch:
             return None
         if self._random is None and "numpy.random" in sys.modules:  # A frame's `sample` draws from NumPy's own stream.
             self._random = _fingerprint(np.random.get_state())
+        # What a frame has to say about being given a traced value means nothing to the user.
+        self._quiet.enter_context(warnings.catch_warnings(action="ignore"))
         copy = pickle.loads(original)
         self._copies.append((copy, _fingerprint(copy)))
         return copy
@@ -51,6 +56,7 @@ class Watch:
 
     def undo(self) -> str | None:
         """Put back whatever of the user's has changed. Return, in words, something that the function changed."""
+        self._quiet.close()
         changed = None
         if self._random and self._random != _fingerprint(np.random.get_state()):
             np.random.set_state(pickle.loads(self._random))
