@@ -1,6 +1,7 @@
 """Turn whatever stops a command into one line and an exit status."""
 
 import contextlib
+import functools
 import io
 import os
 import signal
@@ -28,7 +29,8 @@ def main() -> NoReturn:
     # On Windows, a pipe or a file has the local code page, which may lack the letters of a name or a unit.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+    say_once = functools.cache(complain)
+    warnings.showwarning = lambda message, *_: say_once(f"warning: {message}")
     status = _status()
     if threading.active_count() > 1:
         # A compilation may still be running, and LLVM can neither be stopped nor survive Python's shutdown.
