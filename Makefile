@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+OTHERS := .platforms
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench platforms windows arm lowest
 
 demo: $(VENV)/has-mp4
 	$(BIN)/linkwork run double-pendulum
@@ -20,6 +21,34 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 # make bench ONLY="engine" runs the benchmarks whose names contain that word.
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Windows under Wine, and Arm under QEMU, side by side. See docs/platforms.md.
+platforms:
+	$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync windows arm
+
+CROSS_SECTION := tests/same_results.py tests/test_portability.py tests/test_processes.py
+arm: TESTS ?= $(CROSS_SECTION)
+windows: TESTS ?= $(CROSS_SECTION) $(patsubst %,tests/test_%.py,native maths methods events switches) \
+	tests/test_folders.py::test_a_killed_commands_folder_is_cleared_but_not_a_living_ones
+
+# The output goes through a pipe, since Python under Wine cannot use every kind of stream that it might inherit.
+windows arm: SHELL := bash -o pipefail
+windows arm: %: $(OTHERS)/%/python $(OTHERS)/reference.npz
+	PYTHONDONTWRITEBYTECODE= LINKWORK_REFERENCE=$(OTHERS)/reference.npz timeout 1500 $< -m pytest -q -rs \
+		-p no:cacheprovider --basetemp $(OTHERS)/$@/tmp $(TESTS) < /dev/null 2>&1 | cat
+
+.PHONY: $(OTHERS)/reference.npz
+$(OTHERS)/reference.npz: $(VENV)/has-test
+	mkdir -p $(OTHERS)
+	PYTHONPATH=src $(BIN)/python tests/same_results.py $@
+
+.PRECIOUS: $(OTHERS)/%/python
+$(OTHERS)/%/python: scripts/platforms/%.sh scripts/platforms/common.sh $(VENV)/has-test
+	$< $(@D)
+
+# All the tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest: $(OTHERS)/lowest/python
+	PYTHONDONTWRITEBYTECODE= $< -m pytest -q -rs -n auto --dist loadgroup $(TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

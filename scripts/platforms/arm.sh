@@ -24,11 +24,11 @@ install_wheels aarch64-manylinux_2_28 "$home/root/usr/lib/python3/dist-packages"
 # Byte code is the same everywhere, and takes ten times as long to make under emulation.
 "$tools/python" -m compileall -qq -j 0 -x /tests/ "$home/root/usr/lib" || true
 
-# Python is told that it is this script, so that the Pythons that it starts are emulated too.
+# Python is told that it is this script, so that those it starts are emulated too. There is no C compiler for Arm.
 cat > "$home/python" <<'END'
 #!/bin/sh
 home=$(dirname "$(realpath "$0")")
-export PYTHONHOME="$home/root/usr" PYTHONNOUSERSITE=1
+export PYTHONHOME="$home/root/usr" PYTHONNOUSERSITE=1 CC=none
 exec "$home/qemu/usr/bin/qemu-aarch64-static" -cpu neoverse-n1 -L "$home/root" -0 "$home/python" \
     "$home/root/usr/bin/python3.11" "$@"
 END
