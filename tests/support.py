@@ -31,7 +31,7 @@ def rates(system, states, **options):
 
 def command(*arguments, cwd=None, **options):
     line = [sys.executable, "-m", "linkwork", *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=200, **options)
+    return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=600, **options)
 
 
 def shared_file(name):

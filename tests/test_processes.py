@@ -67,6 +67,16 @@ def test_all_that_a_client_writes_before_it_exits_is_read():
     assert (session.ending, session.simulator.moves, session.output) == ("finished", 50_000, "a → b\nc\n")
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has extensions for programs")
+@pytest.mark.parametrize("line", [r".tools\run", ".tools/run", r".tools\run.bat"])
+def test_a_client_is_found_without_its_extension(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(".tools").mkdir()
+    Path(".tools/run.bat").write_text("@echo turnLeft\n")
+    session = client.run_client(line, generate(0), 10, threading.Event())
+    assert (session.ending, session.simulator.moves) == ("finished", 1)
+
+
 @pytest.mark.parametrize("line", ["", "no-such-client --fast"])
 def test_a_client_that_cannot_be_run_is_bad_input(line):
     with pytest.raises(lw.InputError, match="--mms: cannot run"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import shutil
 import subprocess
 import sys
@@ -71,4 +72,7 @@ def split(command: str) -> list[str]:
     words = _SHELL.CommandLineToArgvW(command.strip(), ctypes.byref(count))
     program, *arguments = words[: count.value]
     _KERNEL.LocalFree(words)
-    return [shutil.which(program) or program, *arguments]
+    # Before Python 3.12, `which` adds no extension to a name with a folder, such as .venv\Scripts\python.
+    extensions = os.environ.get("PATHEXT", ".exe").split(os.pathsep)
+    found = filter(None, (shutil.which(program + extension) for extension in extensions))
+    return [os.path.normpath(next(found, program)), *arguments]
