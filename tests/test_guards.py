@@ -103,11 +103,17 @@ def test_geometry_that_follows_a_signal_is_announced(system, name):
         lw.simulate(system, {"theta1": 3.0}, until=0.01, params={name: 0.9 + lw.signals.ramp(-0.5, duration=1)})
 
 
+def test_geometry_that_a_stepper_is_given_at_each_step_is_announced():
+    with pytest.warns(lw.LinkworkWarning, match="link1.length varies in time"):
+        lw.Stepper(lw.chain([lw.Link.point(1, 1)]), 0.1).step({"link1.length": 0.9})
+
+
 def test_a_section_that_loses_energy_says_so():
     damped = lw.chain([lw.Link.point(1, 1, damping=0.05)] * 2)
     with pytest.warns(lw.LinkworkWarning, match=r"energy ranges from -2\d.* to -20 J.* damping"):
         found = lw.section(damped, -20, 50, orbits=5)
     assert repr(found).endswith(" to -20 J)")
+    assert lw.plot(found).axes[0].get_title(loc="left").endswith(" to -20 J")
 
 
 def test_exponents_through_a_reset_of_the_run_are_refused():

@@ -57,7 +57,9 @@ def test_early_flips_agree_with_scipy_on_sympys_equations(unskipped):
     events = [lambda t, y, link=link: math.pi - abs(y[link]) for link in (0, 1)]
     for event in events:
         event.terminal = True
-    for row, column in np.random.default_rng(0).permutation(np.argwhere(unskipped.values < 8))[:25]:
+    quick = np.argwhere(unskipped.values < 8)
+    assert len(quick) >= 25
+    for row, column in np.random.default_rng(0).permutation(quick)[:25]:
         start = [unskipped.axes["theta1"][column], unskipped.axes["theta2"][row], 0, 0]
         theirs = solve_ivp(lambda t, y: equations(y), (0, 9), start, "DOP853", events=events, rtol=1e-12, atol=1e-12)
         assert unskipped.values[row, column] == pytest.approx(theirs.t[-1], abs=1e-6)

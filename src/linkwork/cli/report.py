@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from linkwork.errors import listing, plural
+from linkwork.errors import listing, plural, show_time
 
 
 def describe_run(summary: dict[str, Any]) -> list[str]:
@@ -19,7 +19,8 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
             f"  energy: {energy['start']:.6g} J at the start, and never more than {energy['drift']:.2g} J from it"
         )
     for name, log in summary["events"].items():
-        times = listing((f"{t:.6g}" for t in log["t"][:4]), most=4) + ", ..." * (log["count"] > 4)
+        times = listing((show_time(t, summary["t0"], summary["t_end"]) for t in log["t"][:4]), most=4)
+        times += ", ..." * (log["count"] > 4)
         lines.append(f"  {name}: " + (f"{log['count']:,} in all, at t = {times}" if log["count"] else "never"))
     lines += [f"  {solves_in_words(name, work)}" for name, work in summary.get("solves", {}).items()]
     if summary["trust"]:

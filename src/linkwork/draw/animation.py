@@ -17,7 +17,7 @@ from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.fonts import add_fallback
 from linkwork.draw.playback import check_animation
 from linkwork.draw.stage import Stage
-from linkwork.errors import InputError
+from linkwork.errors import InputError, show_time
 from linkwork.markup import Playable
 from linkwork.model.system import Floats
 from linkwork.solve.outcome import Outcome
@@ -157,7 +157,7 @@ class _View:
         self.axes.label_outer()
         self.axes.xaxis.label.set(x=1, ha="right")
         if isinstance(run := self._stage.cast.groups[0].result, Run) and run.outcome != Outcome.REACHED_END:
-            self._ending = f"{endings(run)[0]} at {run.t_end:.3g} s"
+            self._ending = f"{endings(run)[0]} at {show_time(run.t_end, run.t[0], run.t_end, 3)} s"
 
     def tell_of_end(self, time: float) -> None:
         if self._ending and time >= self._stage.cast.groups[0].end:

@@ -106,7 +106,7 @@ def draw_section(figure: Figure, section: Section, phase: Sequence[str] | None) 
     size = float(np.clip(40_000 / (len(section.t) + 1), 0.4, 6))
     axes.scatter(section[across], section[up], s=size, c=tints[section.orbit] * (0.85, 0.85, 0.85, 1), linewidths=0)
     axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up))
-    axes.set_title(style.plain(f"{section.at} rising through 0, at {section.energy:g} J"), loc="left", fontsize=10)
+    axes.set_title(style.plain(f"{section.at} rising through 0, at {section._energy_text}"), loc="left", fontsize=10)
     style.tidy(axes)
 
 

@@ -19,7 +19,7 @@ from linkwork.draw import style
 from linkwork.draw.cast import Cast
 from linkwork.draw.figures import new_figure
 from linkwork.draw.stage import Stage
-from linkwork.errors import InputError, as_list
+from linkwork.errors import InputError, as_list, show_time
 from linkwork.model.names import as_names
 from linkwork.model.system import Floats, System
 
@@ -109,7 +109,7 @@ def _draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None, trust: Tr
         axes.add_collection(lines, autolim=False)
     stage.pose(-1)
     if stage.to_scale and not cast.labels:
-        axes.set_title(f"at t = {end:.4g} s", loc="left", fontsize=10)
+        axes.set_title(f"at t = {show_time(end, start, end, 4)} s", loc="left", fontsize=10)
 
 
 def _most_times(cast: Cast, curves: int) -> int:
@@ -151,7 +151,8 @@ def _draw_trust(column: Sequence[Axes], trust: Trust) -> None:
         shades = [
             each.axvspan(trust.horizon, trust.t[-1], color="#808080", alpha=0.22, lw=0, zorder=3) for each in column
         ]
-        entries.append((shades[0], f"not to be trusted after t = {trust.horizon:.3g} s"))
+        horizon = show_time(trust.horizon, trust.t[0], trust.t[-1], 3)
+        entries.append((shades[0], f"not to be trusted after t = {horizon} s"))
     style.legend(axes, *zip(*entries, strict=True))
 
 

@@ -135,7 +135,7 @@ class Draft:
             self.guards = named((each.name for each in equations.triggers if each.guarded), equations.guards)
         if equations.switches:
             parts = zip(equations.locks, *map(elements, equations.switches.call(arguments)), strict=True)
-            self.switches += [Switch(*both, self.constants[lock.constant][0], lock.staircase) for lock, *both in parts]
+            self.switches += [Switch(a, b, self.constants[lock.constant][0], lock.staircase) for lock, a, b in parts]
         if equations.settle:
             self.updates.append(named(held, equations.settle))
             self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
@@ -244,7 +244,9 @@ class Draft:
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
         self.guards = named(self.guards)
         moved = pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
-        self.switches = [Switch(*both, old.lock, old.staircase) for both, old in zip(moved, self.switches, strict=True)]
+        self.switches = [
+            Switch(a, b, old.lock, old.staircase) for (a, b), old in zip(moved, self.switches, strict=True)
+        ]
         self.updates = list(map(named, self.updates))
         self.breakpoints, self.periods = each(self.breakpoints), each(self.periods)
         for sampling in self.samplings:

@@ -1,10 +1,10 @@
 """Give a System the signals and events of one run."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from linkwork.errors import require_known, warn
+from linkwork.errors import require_known
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.events import add_events, as_events
@@ -23,7 +23,7 @@ def driven(
     signals = {name: as_signal(each) for name, each in given.items() if isinstance(each, Signal) or callable(each)}
     for kind, names, own in (("parameter", params, system.params), ("input", inputs, system.inputs)):
         require_known(kind, (name for name in names if name in signals), own)
-    warn_of_moving_geometry(system, signals)
+    system.warn_if_geometry(signals)
     if events := as_events(events):
         # Events first, so that their functions see the System's own inputs and parameters.
         draft = Draft.of(system)
@@ -34,14 +34,6 @@ def driven(
     warn_of_calls(system.formulas[known:])
     params, inputs = ({name: x for name, x in each.items() if name not in signals} for each in (params, inputs))
     return system, params, inputs
-
-
-def warn_of_moving_geometry(system: System, varied: Iterable[str]) -> None:
-    if name := next((name for name in varied if name in system.geometry), None):
-        warn(
-            f"{name} varies in time, but the equations take it to be constant. They leave out its rate of change, "
-            f"so momentum and energy come out wrong. {system.geometry[name]}"
-        )
 
 
 def _are_own(system: System, signals: Mapping[str, Signal]) -> bool:

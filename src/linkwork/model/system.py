@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork import markup
-from linkwork.errors import InputError, finite, listing
+from linkwork.errors import InputError, finite, listing, warn
 from linkwork.model.foreign import calls_python
 from linkwork.model.names import is_hidden
 from linkwork.model.scene import Shape
@@ -272,6 +272,12 @@ class System:
     def checked(self, name: str, value: object, key: str | None = None) -> float:
         """A value that `name` may have, as a float. Any other is refused as `key`, which is by default the name."""
         return self.rules.get(name, finite)(key or name, value)
+
+    def warn_if_geometry(self, varied: Iterable[str]) -> None:
+        for name in varied:
+            if name in self.geometry:
+                problem = f"{name} varies in time, but the equations take it to be constant and leave out its rate."
+                warn(f"{problem} So momentum and energy come out wrong. {self.geometry[name]}")
 
     def check_range(self, name: str, values: Floats) -> None:
         """Every rule is a range, so the extremes speak for the rest. NaN is let through, to end its own member."""

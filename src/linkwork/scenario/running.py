@@ -86,6 +86,7 @@ def _results(run: Run) -> dict[str, Any]:
     results: dict[str, Any] = {
         "outcome": run.outcome.name.lower(),
         "message": run.message,
+        "t0": run._job.settings.t0,
         "t_end": run.t_end,
         "final": dict(zip(run.system.states, run.final.tolist(), strict=True)),
         "method": run._job.settings.method,

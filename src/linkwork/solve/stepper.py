@@ -114,6 +114,7 @@ class Stepper:
         if inputs is not None:
             named = inputs if isinstance(inputs, Mapping) else self._by_name(inputs)
             require_known("input or parameter", named, self.system.positions)
+            self.system.warn_if_geometry(named)
             for name, given in named.items():
                 self._write(name, given)
         self._residents.advance(self.period)
