@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from linkwork.errors import InputError, finite
-from linkwork.model import text
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
@@ -85,6 +84,8 @@ def term(
         return later(name) if later and name not in names else names[name]
 
     try:
+        from linkwork.model import text
+
         return text.parse(given, draft, dict.fromkeys([*names, *also]), look_up)
     except InputError as error:
         raise error if error.key else InputError(f"{key} at {error}", key=key) from None

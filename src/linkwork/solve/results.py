@@ -13,7 +13,6 @@ from linkwork import markup
 from linkwork.errors import InputError, require_memory, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve import diagnosis, readout
-from linkwork.solve.cluster import launch_on
 from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import STRAIN
 from linkwork.solve.launch import Record, launch, thread_count
@@ -268,7 +267,12 @@ def solve_all(
 ) -> tuple[Runs, dict[int, Strain]]:
     require_room(job.system, job.settings, job.members, 0)
     with Progress("Simulating", progress) as bar:
-        record = launch(job, threads=threads, tell=bar.update) if client is None else launch_on(client, job, bar)
+        if client is None:
+            record = launch(job, threads=threads, tell=bar.update)
+        else:
+            from linkwork.solve.cluster import launch_on
+
+            record = launch_on(client, job, bar)
     strains, size = find_strains(job, record), len(job.system.states)
     report, times = record.report, job.settings.times
     runs = Runs(

@@ -7,7 +7,6 @@ from linkwork.errors import InputError
 from linkwork.model.system import Equations
 from linkwork.native import graph
 from linkwork.native.graph import Graph
-from linkwork.native.series import Algebra, Series, expand
 
 _TIME, _STATE = 0, 1
 # The series are written out in full, so the code grows with the square of the order. These are its limits in
@@ -78,6 +77,8 @@ def is_quicker(equations: Equations, rtol: float) -> bool:
 
 def coefficients(equations: Equations, order: int) -> Graph:
     """A graph with the derivative's arguments, whose result k - 1 is the coefficient of h^k in x(t + h)."""
+    from linkwork.native.series import Algebra, Series, expand
+
     derivative, _ = _moving(equations)
     algebra, series = Algebra(derivative), dict[int, Series]()
     [rates] = derivative.results

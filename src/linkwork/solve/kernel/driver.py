@@ -19,10 +19,8 @@ from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.locks import Locks
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
-from linkwork.solve.kernel.rosenbrock import Rosenbrock
 from linkwork.solve.kernel.samplers import Samplers
-from linkwork.solve.kernel.scheme import Interpolant
-from linkwork.solve.kernel.taylor import Taylor
+from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.tableaux import TABLEAUX
 
@@ -53,8 +51,15 @@ class Variant:
 
 def _control(lanes: Lanes, variant: Variant) -> Control:
     if variant.method == "taylor":
+        from linkwork.solve.kernel.taylor import Taylor
+
         return (Planned if variant.adaptive else Fixed)(Taylor(lanes, variant.order))
-    scheme = Rosenbrock(lanes) if variant.method == "stiff" else Explicit(lanes, TABLEAUX[variant.method])
+    if variant.method == "stiff":
+        from linkwork.solve.kernel.rosenbrock import Rosenbrock
+
+        scheme: Scheme = Rosenbrock(lanes)
+    else:
+        scheme = Explicit(lanes, TABLEAUX[variant.method])
     return (Adaptive if variant.adaptive else Fixed)(scheme)
 
 
