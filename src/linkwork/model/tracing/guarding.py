@@ -101,10 +101,30 @@ def _stand_in(value: Any) -> Any:
         return _Refusal(trouble)
     if (function := _callable(value)) is not None:
         return function
+    if isinstance(value, enum.Enum | int | float | str) and hasattr(value, "__dict__"):
+        return _constant(value, kind)
     if trusted.is_constant(kind):
         return value
     copy = _GUARDS.get().watch.copy_of(value) if trusted.holds_data(kind) else None
     return _Guard(value) if copy is None else copy
+
+
+def _constant(value: object, kind: type) -> object:
+    """An Enum, a member, or a user's kind of number or text: itself, unless it has methods or holds what can change."""
+    members = kind.__members__ if issubclass(kind, enum.Enum) else {}
+    owners = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "enum")]
+
+    def is_fixed(name: str, held: object) -> bool:
+        if isinstance(held, FunctionType):
+            return name in ("__init__", "__new__", "_new_member_") or held.__module__ == "enum"
+        pythons_own = name in members or (name[0] == name[-1] == "_" and name != "_value_")
+        return pythons_own or set(map(type, held if type(held) is tuple else [held])) <= _PLAIN
+
+    for owner in (value, *owners, *members.values()):
+        if not all(is_fixed(name, held) for name, held in vars(owner).items()):
+            return _Guard(value)
+        _GUARDS.get().watch.attributes_of(owner)
+    return value
 
 
 def _container(value: Any) -> Any:
@@ -115,19 +135,21 @@ def _container(value: Any) -> Any:
         return _GUARDS.get().watch.read_only(np.frompyfunc(guarded, 1, 1)(value) if holds_objects else value)
     if kind.__module__.startswith("scipy.sparse") and np.prod(getattr(value, "shape", np.inf)) <= _LARGEST_SPARSE:
         return guarded(value.toarray())
-    if isinstance(value, set):
+    if isinstance(value, set) or kind is frozenset:
         return _FrozenSet(map(guarded, value))
     if kind in (dict, MappingProxyType):
         return _frozen(value)
-    if kind in (list, tuple):
-        return (_FrozenList if kind is list else tuple)(map(guarded, value))
+    if kind is list:
+        return _GUARDS.get().watch.contents_of(_FrozenList(map(guarded, value)))
+    if kind is tuple:
+        return tuple(map(guarded, value))
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
         return tuple.__new__(_guarded_class(kind), map(guarded, value))
     return None
 
 
 def _frozen(entries: dict[Any, Any]) -> _FrozenDict:
-    return _FrozenDict({guarded(key): guarded(each) for key, each in entries.items()})
+    return _GUARDS.get().watch.contents_of(_FrozenDict({guarded(key): guarded(x) for key, x in entries.items()}))
 
 
 def _callable(value: Any) -> Any:
@@ -149,8 +171,8 @@ def _callable(value: Any) -> Any:
     module = getattr(value, "__globals__", {}).get("__name__", getattr(value, "__module__", None))
     if trusted.is_pure(module or "", getattr(value, "__name__", "")):
         return value
-    if isinstance(value, type) and issubclass(value, enum.Enum | BaseException):
-        return value
+    if isinstance(value, enum.EnumType):
+        return _constant(value, value)
     return _Guard(value) if isinstance(value, FunctionType | type) else _Refusal(_unknown(value))
 
 

@@ -1,6 +1,5 @@
 """What the tracer knows to be pure, and so runs without looking inside. All other code is guarded, or not traced."""
 
-import enum
 import numbers
 import sys
 from types import CodeType, EllipsisType, NotImplementedType
@@ -23,7 +22,7 @@ _IMPURE_NAMES = {
     "builtins": frozenset(["print", "open", "input", "exec", "globals", "breakpoint"]),
     "numpy": frozenset(["save", "savez", "savez_compressed", "savetxt", "memmap"]),
 }
-_IMMUTABLE: tuple[type, ...] = (numbers.Number, str, bytes, range, slice, frozenset, np.generic, np.dtype, enum.Enum)
+_IMMUTABLE: tuple[type, ...] = (numbers.Number, str, bytes, range, slice, frozenset, np.generic, np.dtype)
 _IMMUTABLE += (CodeType, EllipsisType, NotImplementedType)
 # Their objects hold data. A trace gets a copy, which it must leave as it was.
 _DATA_PACKAGES = frozenset(["numpy", "scipy", "pandas"])

@@ -1,14 +1,17 @@
 """What cannot be guarded during a trace is copied or noted before it, and looked at afterwards."""
 
 import contextlib
+import operator
 import pickle
 import sys
 import warnings
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 _LARGEST_COPY = 1_000_000  # Bytes of an array.
+_Container = TypeVar("_Container", bound=list[object] | dict[object, object])
 
 
 def _fingerprint(value: object) -> bytes | None:
@@ -20,10 +23,15 @@ def _fingerprint(value: object) -> bytes | None:
         return None
 
 
+def _contents(container: list[object] | dict[object, object]) -> list[object]:
+    return [*container, *container.values()] if isinstance(container, dict) else [*container]
+
+
 class Watch:
     def __init__(self) -> None:
         self._copies: list[tuple[object, bytes | None]] = []
-        self._classes: dict[type, dict[str, object]] = {}
+        self._containers: list[tuple[list[object] | dict[object, object], list[object]]] = []
+        self._owners: dict[int, tuple[object, dict[str, object]]] = {}
         self._random: bytes | None = None
         self._quiet = contextlib.ExitStack()
 
@@ -49,10 +57,14 @@ class Watch:
         self._copies.append((copy, _fingerprint(copy)))
         return copy
 
-    def attributes_of(self, kind: type) -> None:
-        """For a class that the function has got hold of, as in `type(self).calls += 1`."""
-        if kind not in self._classes:
-            self._classes[kind] = dict(vars(kind))
+    def contents_of(self, container: _Container) -> _Container:
+        """For a read-only copy, which `list.append(log, t)` changes all the same."""
+        self._containers.append((container, _contents(container)))
+        return container
+
+    def attributes_of(self, owner: object) -> None:
+        """For a class or a constant that the function has got hold of, as in `type(self).calls += 1`."""
+        self._owners.setdefault(id(owner), (owner, dict(vars(owner))))
 
     def undo(self) -> str | None:
         """Put back whatever of the user's has changed. Return, in words, something that the function changed."""
@@ -61,12 +73,15 @@ class Watch:
         if self._random and self._random != _fingerprint(np.random.get_state()):
             np.random.set_state(pickle.loads(self._random))
             changed = "NumPy's stream of random numbers"
-        for kind, before in self._classes.items():
-            for name, value in list(vars(kind).items()):
+        for owner, before in self._owners.values():
+            for name, value in list(vars(owner).items()):
                 # Python itself keeps notes on a class under special names, as when an object is copied.
                 if not name.startswith("__") and value is not before.get(name, before):
-                    setattr(kind, name, before[name]) if name in before else delattr(kind, name)
-                    changed = f"{kind.__name__}.{name}"
+                    setattr(owner, name, before[name]) if name in before else delattr(owner, name)
+                    changed = f"{getattr(owner, '__name__', owner)}.{name}"
+        for container, held in self._containers:
+            if len(now := _contents(container)) != len(held) or any(map(operator.is_not, now, held)):
+                return "a list or dict that outlives the call"
         for copy, fingerprint in self._copies:
             if _fingerprint(copy) != fingerprint:
                 return f"an object of the class {type(copy).__name__}"
