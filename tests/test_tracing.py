@@ -1,11 +1,15 @@
 """Compiled code gives what the plain function gives, or the function is called."""
 
 import argparse
+import bisect
 import collections
 import dataclasses
+import enum
+import heapq
 import io
 import logging
 import math
+import operator
 import pickle
 import queue
 import subprocess
@@ -166,6 +170,19 @@ KEEPERS = {
     ),
     "class": (fresh_counter, lambda t, y, kept: setattr(kept.__class__, "last", t), lambda kept: [kept.last]),
     "random rows": (seeded_series, lambda t, y, kept: kept.sample().iloc[0], lambda kept: np.random.random(1)),
+    "list.append": (list, lambda t, y, kept: list.append(kept, t), list),
+    "list.__setitem__": (lambda: [0.0], lambda t, y, kept: list.__setitem__(kept, 0, t), list),
+    "dict.__setitem__": (dict, lambda t, y, kept: dict.__setitem__(kept, "t", t), lambda kept: [kept["t"]]),
+    "deque.append": (collections.deque, lambda t, y, kept: collections.deque.append(kept, t), list),
+    "setitem": (lambda: [0.0], lambda t, y, kept: operator.setitem(kept, 0, t), list),
+    "heappush": (list, lambda t, y, kept: heapq.heappush(kept, t), list),
+    "insort": (list, lambda t, y, kept: bisect.insort(kept, t), list),
+    "enum": (lambda: enum.Enum("Log", {"A": []}), lambda t, y, k: k.A.value.append(t), lambda k: k.A.value),
+    "member": (lambda: enum.Enum("Log", {"A": []}).A, lambda t, y, k: k.value.append(t), lambda k: k.value),
+    "plain member": (lambda: enum.Enum("Mode", "A"), lambda t, y, k: setattr(k.A, "last", t), lambda k: [k.A.last]),
+    "error": (lambda: type("Bad", (Exception,), {"log": []}), lambda t, y, k: k.log.append(t), lambda k: k.log),
+    "number": (lambda: type("Gain", (float,), {"log": []})(), lambda t, y, k: k.log.append(t), lambda k: k.log),
+    "frozenset": (lambda: frozenset([Counter()]), lambda t, y, k: setattr(*k, "last", t), lambda k: [min(k).last]),
     "bytes": (bytearray, lambda t, y, kept: kept.append(1), list),
     "new object": (list, in_a_new_object, list),
     "new object of a known class": (fresh_counter, lambda t, y, kept: Inherits().count(t), lambda kept: kept.times),
@@ -257,6 +274,34 @@ def test_a_difference_in_a_contact_is_found_along_the_path(solve):
     with pytest.warns(lw.LinkworkWarning, match=r"other results at t = 2\.\d+ with") as caught:
         assert solve() == pytest.approx(expected, abs=1e-4)
     assert len(caught) == 1
+
+
+def thrown(t, y, u, p):
+    return [y[1], -p["g"] + hard_only_when_plain(-20 - y[0])]
+
+
+@pytest.mark.parametrize("job", ["sweep", "tune", "fit"])
+def test_maps_searches_and_fits_are_checked_along_a_path(job):
+    system, t = lw.ode(thrown, ["z", "v"], params={"g": 9.7}), np.linspace(0, 3, 100)
+    z = integrate.solve_ivp(bounces, (0, 3), [0, 0], t_eval=t, **TIGHT).y[0]
+    with pytest.warns(lw.LinkworkWarning, match="other results at t"):
+        if job == "sweep":
+            found = lw.sweep(system, {"z": [0, 99], "g": [1, 9.81]}, "z", 3).values[1, 0]
+            assert found == pytest.approx(z[-1], abs=1e-4)
+        elif job == "tune":
+            best = lw.tune(system, {"g": (9.81, 9.810001)}, "z", until=3, search="cma", generations=1, population=4)
+            assert best.cost == pytest.approx(z[-1], abs=1e-3)
+        else:
+            found = lw.fit(system, {"t": t[:70], "z": z[:70]}, "g", kept_out=0).values["g"]
+            assert found == pytest.approx(9.81, abs=1e-4)
+
+
+@pytest.mark.parametrize("base", [enum.Enum, enum.IntEnum, enum.IntFlag])
+def test_an_enum_that_is_only_read_is_compiled(base, recwarn):
+    mode, gains = base("Mode", "SLOW FAST"), enum.Enum("Gains", {"A": [2.0]})
+    rate = lambda t, y, m: [m.value * gains.A.value[0] if m is mode(2) else 0]  # noqa: E731
+    assert lw.solve_ivp(rate, (0, 1), [0], args=[mode.FAST]).y[0, -1] == pytest.approx(4)
+    assert not recwarn
 
 
 def test_a_difference_in_an_input_or_an_event_is_found_along_the_path():

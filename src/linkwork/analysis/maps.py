@@ -16,11 +16,15 @@ from linkwork.analysis.measures import MARGIN, angles_of, flip_measure, named_me
 from linkwork.analysis.recipe import Recipe, tightened
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.system import Floats, System
+from linkwork.solve.api import spot_checked
+from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.requests import Start, prepared, single_job, starts_of, with_signals
 from linkwork.solve.settings import RTOL, SOLVING, checked_settings
 
 _OUTLINE_POINTS = 241
+# Compiled functions are checked on a grid of this many pixels each way.
+_TYPICAL_PIXELS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,22 +121,27 @@ def sweep(
         solver: method, dt, rtol, atol, max_step and max_steps, as for `simulate`.
     """
     require_known("option", solver, SOLVING)
-    system, named = prepared(system, params, inputs, events)
-    checked = _checked_axes(system, axes)
-    start = starts_of(system, "x0", x0)
-    if measure == "flip" and measure not in system.events:
-        # An input on an axis may push, which NaN stands for.
-        chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs}, t0)
-        until = finite("t0", t0) + positive("horizon", until) * chosen.time_unit
-        if solver.get("dt") is None:  # An angle that passes zero needs no more digits than one that does not.
-            solver.setdefault("atol", solver.get("rtol") or RTOL)
-    else:
-        chosen = named_measure(system, measure, finite("t0", t0), finite("until", until))
-    settings = checked_settings(chosen.system, until, t0, **solver)
-    base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
-    tighter = tightened(chosen.system, settings) if check else None
-    recipe = Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
 
+    def planned(system: System) -> tuple[Recipe, Job]:
+        system, named = prepared(system, params, inputs, events)
+        checked = _checked_axes(system, axes)
+        start = starts_of(system, "x0", x0)
+        if measure == "flip" and measure not in system.events:
+            # An input on an axis may push, which NaN stands for.
+            chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs}, t0)
+            end = finite("t0", t0) + positive("horizon", until) * chosen.time_unit
+            if solver.get("dt") is None:  # An angle that passes zero needs no more digits than one that does not.
+                solver.setdefault("atol", solver.get("rtol") or RTOL)
+        else:
+            chosen, end = named_measure(system, measure, finite("t0", t0), finite("until", until)), until
+        settings = checked_settings(chosen.system, end, t0, **solver)
+        base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
+        tighter = tightened(chosen.system, settings) if check else None
+        recipe = Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
+        return recipe, recipe.job(_typical_pixels(*map(len, checked.values())))
+
+    recipe = spot_checked(planned, system)
+    checked, chosen = recipe.axes, recipe.measure
     shape = tuple(len(values) for values in reversed(checked.values()))
     what = f"a map of {shape[1]:,} by {shape[0]:,}"
     require_memory(9.0 * shape[0] * shape[1], what, "Give fewer values.", key="axes")
@@ -144,6 +153,11 @@ def sweep(
             f"{broken:,} pixels are NaN, because their runs broke down or ended early. Simulate one of them to see why."
         )
     return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), recipe, resumed)
+
+
+def _typical_pixels(columns: int, rows: int) -> NDArray[np.intp]:
+    across, up = (np.linspace(0, size - 1, _TYPICAL_PIXELS).astype(np.intp) for size in (columns, rows))
+    return np.unique(up[:, None] * columns + across)
 
 
 def flip_map(

@@ -24,6 +24,8 @@ from linkwork.model import signals
 from linkwork.model.draft import Draft
 from linkwork.model.names import matching
 from linkwork.model.system import Floats, Frozen, System
+from linkwork.solve.api import spot_checked
+from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import STEPPING, checked_settings
@@ -100,22 +102,28 @@ def fit(
     record = Measured.of(_as_table(data), checked_system(system), columns or {}, time, rate)
     known = {name: np.isfinite(values) for name, values in record.inputs.items()}
     inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
-    driven, named = prepared(_without_stops(system), params, inputs)
-    bounds = _bounds(driven, free)
     fitted, rest = _split(record, between, kept_out)
     if not solver.keys() & {"dt", "rtol"}:
         solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853"} | solver
-    base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
-    shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
-    ends = np.reshape(list(bounds.values()), (-1, 2)).T
-    values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
-    longest = math.inf if segment is None else positive("segment", segment)
-    best, strayed = _lengthened(shooter, fitted, values, ends, longest, robust)
+
+    def descended(system: System) -> tuple[tuple[System, Descent, bool], Job]:
+        driven, named = prepared(_without_stops(system), params, inputs)
+        bounds = _bounds(driven, free)
+        base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
+        shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
+        ends = np.reshape(list(bounds.values()), (-1, 2)).T
+        values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
+        longest = math.inf if segment is None else positive("segment", segment)
+        best, strayed = _lengthened(shooter, fitted, values, ends, longest, robust)
+        run = base.crossed(dict(zip(bounds, best.values[:, None], strict=True)))
+        return (system, best, strayed), replace(run, starts=best.starts[:1])
+
+    system, best, strayed = spot_checked(descended, system)
     lasts = float(np.ptp(best.segments.t, axis=1).max())
     # A model that strays is fitted in short segments, over which nearly any would pass. It must predict a whole swing.
-    swing = 6 * first_length(fitted, len(driven.states)) * float(np.diff(fitted.t).mean()) if strayed else 0.0
+    swing = 6 * first_length(fitted, best.starts.shape[1]) * float(np.diff(fitted.t).mean()) if strayed else 0.0
     horizon = max(lasts, swing) if horizon is None else positive("horizon", horizon)
-    curves = [Curves.of(best.segments, best.misses, shooter.signals)]
+    curves = [Curves.of(best.segments, best.misses, best.shooter.signals)]
     if any(np.isfinite(values).any() for values in rest.signals.values()):
         curves.append(_predicted(best, rest, horizon))
     given = replace(system, params=Frozen({**system.params, **(params or {})}))

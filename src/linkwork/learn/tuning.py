@@ -7,12 +7,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
+
 from linkwork.errors import InputError, count, not_negative, require_known, require_memory
 from linkwork.learn.objective import Cost, Objective, takes_runs, trial_job, with_cost
 from linkwork.learn.search import Tuned, minimise
 from linkwork.learn.space import Space, ranges
 from linkwork.model.functions import Term
 from linkwork.model.system import System
+from linkwork.solve.api import spot_checked
+from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.requests import Start, prepared
 from linkwork.solve.settings import SCHEDULING, SOLVING, checked_settings
@@ -65,22 +69,27 @@ def tune(
         raise InputError(
             "cost is missing. Say what to minimise: a cost at the end, a running one, or both.", key="cost"
         )
-    system, named = prepared(system, params, inputs, events)
-    space = Space(ranges(system, "bounds", bounds))
-    varied = ranges(system, "vary", vary or {})
-    if both := [name for name in varied if name in space.names]:
-        raise InputError(f'vary has "{both[0]}", which is tuned. Leave it out of one of the two.', key="vary")
     seed, trials = int(not_negative("seed", seed)), count("trials", trials)
-    members = trials * count("population", population or 32)
-    require_memory(200.0 * members * len(system.states), f"{trials:,} trials", "Ask for fewer.", key="trials")
-    judge: Any = cost if takes_runs(cost) else None
-    costed = with_cost(system, None if judge else cost, running)
-    settings = checked_settings(system, until, **solver)
-    seen, unseen = (
-        trial_job(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
-    )
-    seen = seen if judge else seen.solved_with(times=None)
-    objective = Objective(seen, space.names, judge, thread_count(threads), client)
-    options: Any = {"search": search, "generations": generations, "population": population, "spread": spread}
-    check = replace(objective, trials=unseen) if seen.members > 1 else None
-    return minimise(objective, space, check, seed=seed, checkpoint=checkpoint, progress=progress, **options)
+
+    def searched(system: System) -> tuple[Tuned, Job]:
+        system, named = prepared(system, params, inputs, events)
+        space = Space(ranges(system, "bounds", bounds))
+        varied = ranges(system, "vary", vary or {})
+        if both := [name for name in varied if name in space.names]:
+            raise InputError(f'vary has "{both[0]}", which is tuned. Leave it out of one of the two.', key="vary")
+        members = trials * count("population", population or 32)
+        require_memory(200.0 * members * len(system.states), f"{trials:,} trials", "Ask for fewer.", key="trials")
+        judge: Any = cost if takes_runs(cost) else None
+        costed = with_cost(system, None if judge else cost, running)
+        settings = checked_settings(system, until, **solver)
+        seen, unseen = (
+            trial_job(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
+        )
+        seen = seen if judge else seen.solved_with(times=None)
+        objective = Objective(seen, space.names, judge, thread_count(threads), client)
+        options: Any = {"search": search, "generations": generations, "population": population, "spread": spread}
+        check = replace(objective, trials=unseen) if seen.members > 1 else None
+        best = minimise(objective, space, check, seed=seed, checkpoint=checkpoint, progress=progress, **options)
+        return best, seen.crossed({name: np.array([value]) for name, value in best.values.items()})
+
+    return spot_checked(searched, system)

@@ -1,4 +1,4 @@
-"""`simulate` and `ensemble`."""
+"""`simulate` and `ensemble`, and the way from any solve to the check of its compiled functions."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from linkwork.errors import warn
 from linkwork.model.system import System
 from linkwork.solve.diagnosis import advice, explain
+from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
@@ -17,6 +18,7 @@ from linkwork.solve.stability import Strain
 from linkwork.solve.starting import check_start
 
 _Result = TypeVar("_Result", Run, Runs)
+_Found = TypeVar("_Found")
 
 
 def simulate(
@@ -135,3 +137,19 @@ def _verified(solve: Callable[[System], _Result], system: System) -> _Result:
     from linkwork.solve.verifying import verified
 
     return verified(system, result, solve)
+
+
+def spot_checked(work: Callable[[System], tuple[_Found, Job]], system: System) -> _Found:
+    """For work that keeps no paths. It gives its result and a few typical members, which are solved to be verified."""
+    found, typical = work(system)
+
+    def solve(remade: System) -> Runs:
+        nonlocal found, typical
+        found, typical = work(remade)
+        return solve_all(typical, 1)[0]
+
+    if any(formula.tape for formula in typical.system.formulas):
+        from linkwork.solve.verifying import verified
+
+        verified(system, solve_all(typical, 1)[0], solve)
+    return found
