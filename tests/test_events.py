@@ -258,3 +258,21 @@ def test_a_reset_that_passes_through_a_corner_does_not_fire_again():
         {"x": "v", "v": "-x", "y": "abs(x - 0.3)", "n": "0"}, events=lw.Event("x - 0.3", reset={"n": "n + 1"})
     )
     assert lw.simulate(system, [1, 0, 0, 0], until=20 * math.pi).final[3] == 20
+
+
+@pytest.mark.filterwarnings("ignore:.*is called at every step")
+@pytest.mark.parametrize(
+    ("when", "words"),
+    [
+        ("z > 0", "was true at the start"),
+        ("t > 0", "was true at the start"),
+        ("1 if z < 0 else 0", "went from 0 to 1"),
+        (lambda t, x: 1 if x[0] < 0 else 0, "went from 0 to 1"),
+    ],
+)
+@pytest.mark.parametrize("solve", [lw.simulate, lw.ensemble])
+def test_a_stop_that_could_not_happen_says_why(solve, when, words):
+    with pytest.warns(lw.LinkworkWarning) as caught:
+        solve(DROP, [5, 0], until=3, events=lw.Event(when, stop=True, name="floor"))
+    assert '"floor" never happened' in str(caught[-1].message)
+    assert words in str(caught[-1].message)

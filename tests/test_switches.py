@@ -111,6 +111,17 @@ def test_a_branch_that_has_no_value_past_its_edge(options):
     assert lw.simulate(hertz, [1, -1], until=3, **options).final[1] == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.parametrize("options", [{}, {"rtol": 1e-6, "atol": 1e-6}, {"method": "rk45", "max_steps": 10**6}])
+def test_two_tanks_level_out_through_an_orifice(options):
+    tanks = lw.ode({"a": "-sign(a - b) * sqrt(abs(a - b))", "b": "sign(a - b) * sqrt(abs(a - b))"})
+    assert lw.simulate(tanks, [1, 0], times=[0.5, 3], **options)["a"] == pytest.approx([0.625, 0.5], abs=1e-4)
+
+
+def test_a_thin_wall_is_met_in_the_step_that_leaves_a_square_root():
+    system = lw.ode({"x": "v", "v": "-1e6 * (37.3 < x < 37.301)", "y": "1e-30 * sqrt(max(37 - x, 0))"})
+    assert lw.simulate(system, [0, 1, 0], until=100).final[:2] == pytest.approx(AFTER_THE_WALL, abs=1e-5)
+
+
 @pytest.mark.parametrize(("options", "error"), [({"dt": 1e-3}, 3e-3), ({"rtol": 1e-4, "atol": 1e-4}, 1e-2)])
 def test_a_switch_that_chatters_slides_and_then_leaves(options, error):
     run = lw.simulate(lw.ode({"x": "t / 4 - sign(x)"}), [0.875], times=[1, 2, 3.9, 6], **options)

@@ -143,6 +143,7 @@ def test_an_event_that_only_a_tighter_run_has(stop, words):
     [
         (CIRCLE[0], [0, 1], 200 * math.pi, ["x", "v", "x > 0.999"]),
         (CIRCLE[0], [0, 1], -20, "x"),
+        (lw.ode({"x": "v", "v": "-x - v"}), [0, 1], 100, "x"),
         (CIRCLE[0], [0, 1], math.pi, lw.Event("x", stop=True)),
         (CIRCLE[0], [0, 1], 1e9, lw.Event("x", stop=7)),
         (lw.load("bouncing-ball"), [1, 0], 5, None),

@@ -56,12 +56,15 @@ def of_ending(run: Run, tighter: Run) -> list[Doubt]:
     return [Doubt(first, f"A tighter run {_ending(tighter)}, and this one does not.")]
 
 
-def of_events(run: Run, tighter: Run, horizon: float) -> list[Doubt]:
-    """The first occurrence that only one of the two has, if it is before the horizon. Later ones are to be expected."""
+def of_events(run: Run, tighter: Run, horizon: float, until_rest: float) -> list[Doubt]:
+    """The first occurrence that only one of the two has, if it is before the horizon. Later ones are to be expected.
+
+    So are those after `until_rest`, when what motion is left is the solvers' noise.
+    """
     settings, span, found = run._job.settings, _span(run), []
     way = settings.direction
     # Rounding decides whether an occurrence at the very end is inside the run.
-    last = min(horizon * way, tighter.t_end * way) - _TOGETHER * span
+    last = min(horizon * way, tighter.t_end * way, until_rest * way) - _TOGETHER * span
     for name in (name for name in run.events if not is_hidden(name)):
         own, other = run.events[name].t * way, tighter.events[name].t * way
         shared = _shared(own, other, span)

@@ -76,7 +76,8 @@ def trust(run: Run, accuracy: ArrayLike = 1e-3, *, progress: bool | None = None)
     horizon = times[max(int(beyond.argmax()) - 1, 0)] if beyond.any() else times[-1]
     found = doubts.of_hidden_growth(run, wanted) + doubts.of_ending(run, best)
     horizon = min([horizon, *(each.t for each in found)], key=lambda t: t * run._job.settings.direction)
-    if missed := doubts.of_events(run, best, horizon):
+    moving = np.flatnonzero((abs(own.x - run.final) > wanted * 1e-3).any(axis=1))
+    if missed := doubts.of_events(run, best, horizon, times[min(moving.max(initial=0) + 1, len(times) - 1)]):
         found, horizon = missed + found, missed[0].t
     reasons = " ".join(each.reason for each in found)
     return Trust(times, error, wanted, float(horizon), not (beyond.any() or found), reasons)

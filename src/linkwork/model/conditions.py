@@ -5,7 +5,7 @@ a reset could not tell which way the motion leaves.
 """
 
 import functools
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import casadi as ca
 
@@ -21,6 +21,7 @@ class Crossing(NamedTuple):
     condition: Expression
     direction: int
     guard: Expression | None = None
+    written_as: Literal["number", "comparison"] = "number"
 
 
 def unlocked(draft: Draft, expression: Expression) -> Expression:
@@ -39,7 +40,7 @@ def crossing(truth: Expression, direction: int) -> Crossing:
     differences: list[Expression] = []
     margin = _margin(truth, False, differences)
     if not differences:
-        return Crossing(margin, direction or 1)
+        return Crossing(margin, direction or 1, written_as="comparison")
     if truth.op() == ca.OP_EQ:
         return Crossing(differences[0], direction)
     # An equality holds for an instant, in which the margin only touches zero. So the margin takes the sign of each

@@ -68,9 +68,10 @@ def add_events(draft: Draft, events: Iterable[Event]) -> None:
         name = event.name or next(f"event{n}" for n in itertools.count(number) if f"event{n}" not in taken)
         if name in taken:
             raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
-        condition, direction, guard = _crossing(draft, f"event{number}", event)
+        condition, direction, guard, written_as = _crossing(draft, f"event{number}", event)
         jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset)
-        draft.events.append((Trigger(name, direction, int(event.stop), guarded=guard is not None), condition, jump))
+        trigger = Trigger(name, direction, int(event.stop), guarded=guard is not None, written_as=written_as)
+        draft.events.append((trigger, condition, jump))
         if guard is not None:
             draft.guards[name] = guard
 

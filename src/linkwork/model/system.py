@@ -6,7 +6,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -63,6 +63,8 @@ class Trigger:
     # Whether only the crossings count at which its guard holds; and whether it only ends a step, for a switch.
     guarded: bool = False
     switch: bool = False
+    # What a user's condition is: a number, or a comparison. It changes nothing in the solver.
+    written_as: Literal["number", "comparison"] | None = None
     reset: ca.Function | None = None  # Gives the states and modes.
 
     @property

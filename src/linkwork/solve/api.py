@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from linkwork.errors import warn
 from linkwork.model.system import System
-from linkwork.solve.diagnosis import advice, explain
+from linkwork.solve.diagnosis import advice, explain, missed_event
 from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
 from linkwork.solve.outcome import Outcome, broke_down
@@ -71,7 +71,13 @@ def simulate(
     run = _verified(solve, system)
     if run.outcome > Outcome.STOPPED or run._strain:
         warn(run.message)
+    elif missed := run.events and missed_event(run._job, run._state[-1], run.t[-1], _happened(run)):
+        warn(missed)
     return run
+
+
+def _happened(result: Run | Runs) -> list[str]:
+    return [name for name, log in result.events.items() if len(log.t)]
 
 
 def ensemble(
@@ -127,6 +133,8 @@ def ensemble(
     elif strains:
         first = min(strains)
         warn(f"member {first}: {advice(job, strains[first])}")
+    elif missed := runs.events and missed_event(job.alone(0), runs._record.final[0], runs.t_end[0], _happened(runs)):
+        warn(f"member 0: {missed}")
     return runs
 
 

@@ -1,16 +1,17 @@
 """Put into words how a run ended."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from linkwork.errors import InputError, listing
-from linkwork.model.system import Floats
+from linkwork.model.system import TIE, Floats
 from linkwork.solve import readout
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.stability import Strain
-from linkwork.solve.starting import check_start
+from linkwork.solve.starting import check_start, settled
 
 
 def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None, cause: float = -1) -> str:
@@ -34,6 +35,29 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain 
     else:
         ending = _breakdown(job, outcome, t, state)
     return f"{ending} {advice(job, strain)}" if strain else ending
+
+
+def missed_event(job: Job, final: Floats, t_end: float, happened: Collection[str]) -> str | None:
+    """Why a stop or reset never happened, if that looks like a slip in how its condition was written."""
+    system, equations, t0 = job.system, job.system.equations, job.settings.t0
+    idle = [(n, each) for n, each in enumerate(equations.triggers) if each.written_as and each.name not in happened]
+    if not (idle := [(n, each) for n, each in idle if each.stop_after or each.reset]):
+        return None
+    start = settled(system, t0, job.first_state(), job.values) if system.jumps_in_time(equations.conditions) else None
+    states = np.array([job.first_state() if start is None else start, final])
+    first, last = readout.conditions(job, np.array([t0, t_end]), states)
+    for number, trigger in idle:
+        if trigger.written_as == "comparison" and first[number] * trigger.direction > TIE:
+            return (
+                f'"{trigger.name}" never happened: a comparison happens when it becomes true, and this one was true '
+                "at the start. To act when it stops being true, write its opposite."
+            )
+        if trigger.written_as == "number" and (first[number], last[number]) == (0, 1):
+            return (
+                f'"{trigger.name}" never happened: its condition went from 0 to 1, and so did not pass through zero. '
+                'Give the comparison itself, as in "z < 0".'
+            )
+    return None
 
 
 def advice(job: Job, strain: Strain) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linkwork.errors import require_memory, unknown
-from linkwork.model.system import Equations, Floats
+from linkwork.model.system import Equations, Floats, interpret
 from linkwork.native.rowwise import RowWise
 from linkwork.solve.job import Job, outside_of
 
@@ -33,6 +33,15 @@ def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats,
         arguments = system.arguments(t[part].ravel(), state[part].reshape(-1, size), job.values_of(members[part]))
         result[part] = function(t[part].size, arguments, outside_of(job.system)).reshape(result[part].shape)
     return result
+
+
+def conditions(job: Job, t: Floats, states: Floats) -> Floats:
+    """The events' conditions of a job's one member, at a few times and states."""
+    system, function = job.system, job.system.equations.conditions
+    if system.equations.calls_python:
+        arguments = system.arguments(t, states, job.values[None])
+        return RowWise(function, hasty=True)(len(t), arguments, outside_of(system))
+    return np.array([interpret(function, system.arguments(*each, job.values)) for each in zip(t, states, strict=True)])
 
 
 def read(job: Job, names: Sequence[str], t: Floats, state: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 Each switch that matters gains two modes, which only the stepping loop knows of: its lock (see `model/switches.py`),
 and whether it is paused. Its event's condition is a margin, which is above zero for as long as the lock is right.
+One more mode releases the derivative from all the locks, while the events still watch them.
 """
 
 import functools
@@ -52,8 +53,8 @@ def warn_of_unlocated(equations: Equations) -> None:
 def with_locks(equations: Equations) -> tuple[Equations, int]:
     """The equations that the stepping loop solves, and the number of their switches.
 
-    The locks follow the modes, and the flags for pausing follow those. The switches' events come last, and the
-    conditions have a second result: the locks that are right at that state.
+    The modes are followed by the locks, the flags for pausing, and that for release. The switches' events come
+    last, and the conditions have a second result: the locks that are right at that state.
     """
     active = _active(equations)
     if not 0 < len(active) <= MOST_SWITCHES:
@@ -61,10 +62,10 @@ def with_locks(equations: Equations) -> tuple[Equations, int]:
     assert equations.switches
     t, x, modes, u, p, constants = equations.derivative.sx_in()
     locks, paused = ca.SX.sym("lock", len(active)), ca.SX.sym("paused", len(active))
-    given = ca.SX(constants)
+    given, released = ca.SX(constants), ca.SX.sym("released")
     given[[lock.constant for lock in equations.locks]] = 0
     given[[equations.locks[number].constant for number in active]] = locks
-    inner, outer = [t, x, modes, u, p, given], [t, x, column([modes, locks, paused]), u, p, constants]
+    inner, outer = [t, x, modes, u, p, given], [t, x, column([modes, locks, paused, released]), u, p, constants]
 
     def function(*results: Expression) -> ca.Function:
         return ca.Function("f", outer, [ca.densify(each) for each in ca.cse(list(results))])
@@ -77,7 +78,7 @@ def with_locks(equations: Equations) -> tuple[Equations, int]:
     margins, right = zip(*watched, strict=True)
     locked = replace(
         equations,
-        derivative=function(equations.derivative(*inner)),
+        derivative=function(ca.substitute(equations.derivative(*inner), locks, locks * (1 - released))),
         conditions=function(column([equations.conditions(*inner), *margins]), column(right)),
         triggers=(*equations.triggers, *[Trigger("(switch)", direction=-1, late=True, switch=True)] * len(active)),
         settle=equations.settle and function(*equations.settle.call(inner)),

@@ -19,6 +19,8 @@ def _power(base: Value, exponent: float) -> Value:
 
 
 class Control(ABC):
+    undefined: Value  # Where the attempt that was last judged was not a number.
+
     def __init__(self, scheme: Scheme) -> None:
         self.scheme, self.lanes, self.code = scheme, scheme.lanes, scheme.code
 
@@ -37,8 +39,8 @@ class Control(ABC):
     def arrive(self) -> None:  # noqa: B027
         """Take note that the clock has moved."""
 
-    def keep_moving(self) -> None:  # noqa: B027
-        """Make sure that the next step is long enough for the clock to show."""
+    def repeat(self, h: Value) -> None:  # noqa: B027
+        """Let the next attempt be as long as this one."""
 
     def _give_up(self, otherwise: Outcome | Value) -> None:
         """End the active lanes: as DIVERGED if a state is running away, or else with the outcome given."""
@@ -77,6 +79,7 @@ class Fixed(Control):
         for index in self.code.each(self.lanes.size):
             total.put(total.value + abs(self.scheme.x_new[index]))
         sound = is_finite(total.value)
+        self.undefined = ~sound
         with self.code.when(~sound, rare=True):
             self._give_up(select(total.value > 0.0, Outcome.DIVERGED, Outcome.UNDEFINED))
         return sound
@@ -100,10 +103,11 @@ class Adaptive(Control):
         self.lanes.step.set(self.lanes.setting("dt"))
         with self.code.when(self.lanes.step.value == 0.0):
             self.lanes.step.set(self._first_step())
-        self.keep_moving()
+        self.repeat(self.lanes.step.value)
 
-    def keep_moving(self) -> None:
-        self.lanes.step.set(maximum(self.lanes.step.value, self._shortest()))
+    def repeat(self, h: Value) -> None:
+        self.lanes.step.set(maximum(h, self._shortest()))
+        self._retrying.set(0.0)
 
     def _first_step(self) -> Value:
         """Take a cautious Euler step, and judge from how much the derivative changes over it."""
@@ -156,6 +160,7 @@ class Adaptive(Control):
         return accepted
 
     def _give_up_if_stuck(self, accepted: Value, undefined: Value) -> None:
+        self.undefined = undefined
         with self.code.when(~accepted & (self.lanes.step.value < self._shortest()), rare=True):
             self._give_up(select(undefined, Outcome.UNDEFINED, Outcome.STALLED))
 

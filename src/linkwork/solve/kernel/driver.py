@@ -217,36 +217,45 @@ class Driver:
         self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
         strained = self._scheme.strained(h, adaptive=self.variant.adaptive)
+        interpolant = None
         if self._locks:
-            accepted, strained = self._release_if_failed(self._locks, h, accepted, strained)
+            interpolant = self._scheme.interpolate(h)
+            accepted, strained = self._release_if_failed(self._locks, h, accepted, strained, interpolant)
         if strained is not None:
             self._note_strain(h, strained & accepted if self.variant.adaptive else strained)
         lanes.rejected.add((~accepted).to_real())
         with code.when(accepted):
-            self._advance(h, arrival)
+            self._advance(h, arrival, interpolant)
         spent = lanes.accepted.value + lanes.rejected.value >= lanes.setting("max_steps")
         going = (lanes.phase.value == RUNNING) & (lanes.clock.value < end)
         lanes.phase.set(select(spent & going, Outcome.STEP_LIMIT, lanes.phase.value))
 
     def _release_if_failed(
-        self, locks: Locks, h: Value, accepted: Value, strained: Value | None
+        self, locks: Locks, h: Value, accepted: Value, strained: Value | None, interpolant: Interpolant
     ) -> tuple[Value, Value | None]:
         """A locked branch may be undefined past its edge, or too stiff there for a fixed step. Then try without."""
-        lanes, engaged = self.lanes, locks.engaged
-        failed = lanes.phase.value != RUNNING
-        if strained is not None and not self.variant.adaptive:
+        code, lanes, released = self.code, self.lanes, locks.released
+        probe = code.local(0.0)
+        for index in code.each(lanes.size):
+            probe.put(probe.value + interpolant.terms[-1][index] * 0.0 + self._scheme.rate_new[index] * 0.0)
+        undefined = (probe.value != 0.0) | self._control.undefined
+        failed = undefined | (lanes.phase.value != RUNNING)
+        if self.variant.adaptive:  # The search needs all of the interpolant, which the error estimate may not use.
+            lanes.step.set(select(accepted & undefined, h * 0.5, lanes.step.value))
+            accepted = accepted & ~undefined
+        elif strained is not None:
             failed = failed | strained
             # The usual test sees only the end of a step, by which a stiff branch may have thrown the state out.
-            strained = ~engaged & (strained | self._scheme.erratic(h))
-        with self.code.when(failed & engaged, rare=True):
+            strained = released & (strained | self._scheme.erratic(h))
+        with code.when(failed & ~released, rare=True):
             locks.release()
             lanes.phase.set(RUNNING)
-            self._control.keep_moving()
-        return accepted & ~(failed & engaged), strained
+            self._control.repeat(h)
+        return accepted & (released | ~failed), strained
 
-    def _advance(self, h: Value, arrival: Value) -> None:
+    def _advance(self, h: Value, arrival: Value, interpolant: Interpolant | None) -> None:
         code, lanes, scheme = self.code, self.lanes, self._scheme
-        interpolant = scheme.interpolate(h) if self._watcher or self._pieces else None
+        interpolant = interpolant or (scheme.interpolate(h) if self._watcher or self._pieces else None)
         if self._pieces and interpolant:
             self._pieces.append([lanes.signed(lanes.clock.value), lanes.signed(h)], lanes.x, *interpolant.terms)
         if self._watcher and interpolant:

@@ -90,10 +90,12 @@ class Lanes:
         self.clock = Slot(code)
         self.step = Slot(code)
         self.accepted, self.rejected = Slot(code), Slot(code)
-        held = Rows(code, self.size + modes + 2 * switches)
-        self.state, self._all_modes = held.part(0, self.size + modes), held.part(self.size, modes + 2 * switches)
+        own = 2 * switches + bool(switches)
+        held = Rows(code, self.size + modes + own)
+        self.state, self._all_modes = held.part(0, self.size + modes), held.part(self.size, modes + own)
         self.x, self.modes = held.part(0, self.size), held.part(self.size, modes)
         self.locks, self.paused = (self._all_modes.part(modes + first, switches) for first in (0, switches))
+        self.released = self._all_modes.part(modes + 2 * switches, own - 2 * switches)
         self.rate = Rows(code, self.size)
 
         self.evaluators: list[Evaluator] = []

@@ -20,7 +20,7 @@ class Locks:
     def __init__(self, lanes: Lanes, conditions: Evaluator, *, adaptive: bool) -> None:
         self.lanes, self.code, self._conditions, self._adaptive = lanes, lanes.code, conditions, adaptive
         code, self._size = self.code, len(lanes.locks)
-        self._steps_paused, self._all_paused = Slot(code), Slot(code)
+        self._steps_paused = Slot(code)
         # As they were after the last flip.
         self._clock, self._x, self._locks = Slot(code), Rows(code, lanes.size), Rows(code, self._size)
         self._idle_flips = Rows(code, self._size)
@@ -28,10 +28,10 @@ class Locks:
     def begin(self) -> None:
         self._resume()
         self._clock.set(-math.inf)
+        self.lanes.released[0] = 0.0
 
     def _resume(self) -> None:
         self._steps_paused.set(0.0)
-        self._all_paused.set(0.0)
         for index in self.code.each(self._size):
             self.lanes.paused[index] = 0.0
 
@@ -77,19 +77,17 @@ class Locks:
         return (most.value <= 0.0) & (elapsed < (lanes.setting("end") - lanes.setting("start")) * _SHARE_OF_RUN)
 
     @property
-    def engaged(self) -> Value:
-        return self._all_paused.value == 0.0
+    def released(self) -> Value:
+        return self.lanes.released[0] != 0.0
 
     def release(self) -> None:
-        """Pause all for one step. A branch may have no value past its edge, as in sqrt(max(x, 0))."""
-        self._all_paused.set(1.0)
-        self._steps_paused.set(1.0)
-        for index in self.code.each(self._size):
-            self.lanes.paused[index], self.lanes.locks[index] = 1.0, 0.0
+        """For one step. A branch may have no value past its edge, as in sqrt(max(x, 0))."""
+        self.lanes.released[0] = 1.0
 
     def count_step(self) -> Value:
         """Return where a pause has ended with this step, so that the locks must be updated."""
         ended = self._steps_paused.value == 1.0
+        self.lanes.released[0] = 0.0
         self._steps_paused.set(maximum(self._steps_paused.value - 1.0, 0.0))
         with self.code.when(ended, rare=True):
             self._resume()
