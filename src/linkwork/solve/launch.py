@@ -22,6 +22,7 @@ from linkwork.solve.kernel.driver import REPORT, Driver, Variant, driver_for
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, derivative_routines
 from linkwork.solve.kernel.recording import Journal
 from linkwork.solve.progress import Tell
+from linkwork.solve.settings import check_step
 from linkwork.solve.starting import singular_members
 
 # Roughly the instructions in one call of a kernel: some hundredths of a second.
@@ -129,6 +130,7 @@ def launch(
     job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, tell: Tell | None = None
 ) -> Record:
     """Solve every member. `steps` and `pieces` ask for the journals of those names."""
+    check_step(job.system, job.settings)
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
     variant = _variant(job, threads, steps=steps, pieces=pieces)

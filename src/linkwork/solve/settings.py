@@ -99,8 +99,6 @@ def checked_settings(
                 raise InputError(f"dt fixes the step, so {key} would do nothing. Leave out one of the two.", key=key)
     longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
     certain = math.ceil(abs(until - t0) / (dt or longest))
-    if certain > _DAUNTING and max_steps is None and not _may_stop(system):
-        raise _too_short("max_step" if dt is None else "dt", dt or longest, abs(until - t0))
     rtol = RTOL if rtol is None else _rtol(rtol)
     method = _method(method, dt, system, rtol)
     warn_of_unlocated(system.equations)
@@ -150,6 +148,14 @@ def _step(key: str, given: float, t0: float, until: float) -> float:
 def _too_short(key: str, step: float, span: float) -> InputError:
     message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
     return InputError(message, key=key)
+
+
+def check_step(system: System, settings: Settings) -> None:
+    """Refuse a step that is out of all proportion to the run, unless `max_steps` has been chosen to go with it."""
+    span, step = abs(settings.until - settings.t0), settings.dt or settings.max_step
+    unbounded = span > _DAUNTING * step and settings.max_steps == math.ceil(span / step) + spare_steps(system)
+    if unbounded and not _may_stop(system):
+        raise _too_short("dt" if settings.dt else "max_step", step, span)
 
 
 def check_period(system: System, settings: Settings, key: str, period: float) -> None:
