@@ -16,14 +16,14 @@ from linkwork.solve.starting import check_start, settled
 
 def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None, cause: float = -1) -> str:
     """`job` has one member, which ended in `state` at time `t`, perhaps because of the event numbered `cause`."""
-    when, exactly = job.settings.show(t), job.settings.show(t, 12)
+    when = job.settings.show(t, 12 if outcome in (Outcome.STOPPED, Outcome.ACCUMULATED) else 6)
     if outcome == Outcome.REACHED_END:
         ending = f"reached t = {when}."
     elif outcome == Outcome.STOPPED:
-        ending = f'stopped by "{job.system.events[int(cause)]}" at t = {exactly}.'
+        ending = f'stopped by "{job.system.events[int(cause)]}" at t = {when}.'
     elif outcome == Outcome.ACCUMULATED:
         name = job.system.events[int(cause)]
-        ending = f'"{name}" happens ever more often and accumulates at t = {exactly}, where the run ends.'
+        ending = f'"{name}" happens ever more often and accumulates at t = {when}, where the run ends.'
     elif outcome == Outcome.UNSTABLE:
         ending = f"by t = {when}, {_largest(job, state)}."
     elif outcome == Outcome.STEP_LIMIT:

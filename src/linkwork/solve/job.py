@@ -59,16 +59,20 @@ class Job:
         arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
         return int(min(np.fmax.reduce([1.0, *(interpret(function, each)[0] for each in arguments)]), 1e18))
 
-    def shortest_period(self) -> tuple[str, float]:
-        """Of all that recurs in any member, with the name of a parameter that decides it."""
-        function = self.system.equations.periods
-        names, reads = list(self.system.positions), _reads(function)
-        columns = self.varied[:, [column for column, place in enumerate(self.places) if reads[place].any()]]
-        members = np.unique([0, *columns.argmin(axis=0), *columns.argmax(axis=0)])
-        arguments = (self.system.arguments(0.0, self.first_state(), values) for values in self.values_of(members))
-        periods = np.nan_to_num(np.fmin.reduce([interpret(function, each) for each in arguments]), nan=np.inf)
-        deciding = np.flatnonzero(reads[: len(names), periods.argmin()])
-        return names[deciding[0]] if len(deciding) else "a period in the equations", periods.min()
+    def periods(self) -> Floats:
+        """Of each thing that recurs, the shortest in any member."""
+        function, rows = self.system.equations.periods, self.values[None]
+        if self.places:
+            columns = self.varied[:, _reads(function)[list(self.places)].any(axis=1)]
+            rows = self.values_of(np.unique([0, *columns.argmin(axis=0), *columns.argmax(axis=0)]))
+        state = self.first_state()
+        return functools.reduce(np.fmin, (interpret(function, self.system.arguments(0.0, state, row)) for row in rows))
+
+    def period_name(self, number: int) -> str:
+        """A parameter that decides one of the `periods`."""
+        names = list(self.system.positions)
+        deciding = np.flatnonzero(_reads(self.system.equations.periods)[: len(names), number])
+        return names[deciding[0]] if len(deciding) else "a period in the equations"
 
     def alone(self, member: int) -> Job:
         [values] = self.values_of([member])

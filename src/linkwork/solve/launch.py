@@ -136,7 +136,8 @@ def launch(
     variant = _variant(job, threads, steps=steps, pieces=pieces)
     driver = driver_for(job.system.equations, variant)
     buffers, singular = _buffers(job), singular_members(job)
-    buffers["final"][singular, 0] = math.nan  # Which ends them at once.
+    if len(singular):
+        buffers["final"][singular, 0] = math.nan  # Which ends them at once.
     threads = min(threads, math.ceil(job.members / variant.width))
     memory = job.memory()
     require_memory(8.0 * memory * threads * variant.width, "the delay", "Shorten it, or lengthen the period.")

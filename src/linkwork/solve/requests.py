@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from linkwork.errors import InputError, listing, numbers, require_known, require_memory, unknown
 from linkwork.model.system import DIRECTION, Floats, System
 from linkwork.solve.job import Job
-from linkwork.solve.settings import Settings, check_period
+from linkwork.solve.settings import Settings, is_hopeless, too_short
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 
@@ -61,8 +61,10 @@ def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str
 
 
 def _feasible(job: Job) -> Job:
-    if job.system.equations.periods:
-        check_period(job.system, job.settings, *job.shortest_period())
+    if job.system.equations.periods is not None:
+        for number, period in enumerate(job.periods().tolist()):
+            if is_hopeless(job.system, job.settings, period):
+                raise too_short(job.period_name(number), period, abs(job.settings.until - job.settings.t0))
     return job
 
 

@@ -139,13 +139,13 @@ def _method(name: str | None, dt: float | None, system: System, rtol: float) -> 
 def _step(key: str, given: float, t0: float, until: float) -> float:
     step, span = positive(key, given), abs(until - t0)
     if span / step > _MOST_FIXED_STEPS or step < 32 * _EPSILON * max(abs(t0), abs(until)):
-        raise _too_short(key, step, span)
+        raise too_short(key, step, span)
     if key == "dt" and step > span * (1 + 1e-9):
         raise InputError(f"dt = {step:g} is longer than the whole run, which lasts {span:g}.", key=key)
     return step
 
 
-def _too_short(key: str, step: float, span: float) -> InputError:
+def too_short(key: str, step: float, span: float) -> InputError:
     message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
     return InputError(message, key=key)
 
@@ -155,15 +155,14 @@ def check_step(system: System, settings: Settings) -> None:
     span, step = abs(settings.until - settings.t0), settings.dt or settings.max_step
     unbounded = span > _DAUNTING * step and settings.max_steps == math.ceil(span / step) + spare_steps(system)
     if unbounded and not _may_stop(system):
-        raise _too_short("dt" if settings.dt else "max_step", step, span)
+        raise too_short("dt" if settings.dt else "max_step", step, span)
 
 
-def check_period(system: System, settings: Settings, key: str, period: float) -> None:
-    """Refuse a period of sampling that is out of all proportion to the run."""
+def is_hopeless(system: System, settings: Settings, period: float) -> bool:
+    """Whether a period of sampling is out of all proportion to the run."""
     span = abs(settings.until - settings.t0)
     # A run that an event stops may be given an end that it never reaches, but must be able to last a millisecond.
-    if span > _DAUNTING * period > 0 and settings.max_steps * period < (1e-3 if _may_stop(system) else span):
-        raise _too_short(key, period, span)
+    return span > _DAUNTING * period > 0 and settings.max_steps * period < (1e-3 if _may_stop(system) else span)
 
 
 def _may_stop(system: System) -> bool:

@@ -36,15 +36,19 @@ def settled(system: System, t: float, state: Floats, values: Floats) -> Floats:
 
 def check_start(system: System, t: float, state: Floats, values: Floats) -> None:
     """Refuse a start at which the derivative does not exist. A mass that a signal gives is zero until it settles."""
-    if system.equations.complaints and system.jumps_in_time(system.equations.pivots):
+    if not _may_be_singular(system, values):
+        return
+    if system.jumps_in_time(system.equations.pivots):
         state = settled(system, t, state, values)
     system.check_pose(t, state, values)
 
 
 def singular_members(job: Job) -> NDArray[np.intp]:
     """The numbers of those that start where the derivative does not exist. Rounding could let them set off."""
-    system, found = job.system, [np.empty(0, dtype=np.intp)]
-    if not system.has_pivots or _has_inertia_everywhere(job):
+    system, found, least = job.system, [np.empty(0, dtype=np.intp)], job.values.copy()
+    if job.places and system.inertias:
+        least[list(job.places)] = job.varied.min(axis=0)
+    if not _may_be_singular(system, least):
         return found[0]
     if job.members == 1 and job.own_times is None:  # Not worth compiling for.
         try:
@@ -64,9 +68,7 @@ def singular_members(job: Job) -> NDArray[np.intp]:
     return np.concatenate(found)
 
 
-def _has_inertia_everywhere(job: Job) -> bool:
-    places = [job.system.positions.get(name) for name in job.system.inertias]
-    own = dict(zip(job.places, job.varied.T, strict=True))
-    return bool(places) and all(
-        place is not None and (own[place].min() if place in own else job.values[place]) > 0 for place in places
-    )
+def _may_be_singular(system: System, least: Floats) -> bool:
+    """With values that are no less than these."""
+    places = [system.positions.get(name) for name in system.inertias]
+    return system.has_pivots and not (places and all(place is not None and least[place] > 0 for place in places))
