@@ -1,6 +1,9 @@
+import dataclasses
 import subprocess
 import sys
+from collections import defaultdict
 
+import casadi as ca
 import numpy as np
 import pytest
 from oracles import GRAVITY, lagrange_accelerations, mujoco_accelerations, random_case
@@ -8,6 +11,12 @@ from scipy.integrate import cumulative_simpson, solve_ivp
 from support import LEVEL, double_pendulum, rates
 
 import linkwork as lw
+from linkwork.mechanics.assembly import ForceElement
+from linkwork.mechanics.planar.body import Body, Load, vector
+from linkwork.mechanics.planar.dynamics import Factorisation
+from linkwork.mechanics.planar.joints import Hinge, Slide
+from linkwork.model.draft import Draft
+from linkwork.model.structure import JointStates
 from linkwork.solve.kernel.lanes import derivative_routines
 
 
@@ -160,3 +169,46 @@ def test_ctrl_c_is_not_lost_while_a_mechanism_is_derived(delay):
         .stderr.strip()
         .endswith(b"KeyboardInterrupt")
     )
+
+
+@pytest.mark.parametrize(
+    ("build", "words"),
+    [
+        (lambda: lw.Link(1, 1, com=0.2, shape="rod"), 'com has no effect beside the shape "rod"'),
+        (lambda: lw.Link.point(1, 1, inertia=0.1), 'inertia has no effect beside the shape "point"'),
+        (lambda: lw.Link(1, 1, shape="slider", joint="sliding"), "length has no effect"),
+        (lambda: lw.Link.rod(1, 1, width=0.1), "width has no effect"),
+    ],
+)
+def test_an_argument_that_a_shape_discards_says_so(build, words):
+    with pytest.warns(lw.LinkworkWarning, match=words):
+        build()
+
+
+def test_a_copy_of_a_shape_works_out_its_inertia_anew():
+    longer = dataclasses.replace(ROD, length=2, mass=3)
+    assert (longer.com, longer.inertia) == (1, 1)
+
+
+def test_one_factorisation_gives_the_inverse_mass_matrix_column_by_column():
+    draft, ground = Draft(), Body("base")
+    x, theta, _, _ = (draft.state(name) for name in ("x", "theta", "v", "omega"))
+    cart = Slide(draft, JointStates("cart", "x", "v"), ground, vector(), None)
+    pole = Hinge(draft, JointStates("pole", "theta", "omega"), cart.body, vector(), None)
+    cart.body.mass, pole.body.mass, pole.body.com, pole.body.inertia = 2, 0.5, vector(0.3), 0.1
+    factors, columns = Factorisation(ground, [cart, pole]), []
+    for pushed in (cart, pole):
+        found = factors.solve(defaultdict(Load, {pushed.body: Load(effort=1)}), vector(), moving=False)
+        columns.append(ca.vertcat(found[cart].acceleration, found[pole].acceleration))
+    inverse = ca.Function("f", [x, theta], [ca.horzcat(*columns)])(7, 0.4).full()
+    coupling = 0.5 * 0.3 * np.cos(0.4)
+    np.testing.assert_allclose(np.linalg.inv(inverse), [[2.5, coupling], [coupling, 0.1 + 0.5 * 0.3**2]], rtol=1e-13)
+
+
+def test_a_new_force_is_one_class():
+    class Updraught(ForceElement):
+        def _add_to(self, assembly):
+            body = assembly.body("link1", "the updraught", "forces")
+            assembly.loads[body].push(body.from_world(vector(0, assembly.draft.param("lift", 5.81))), body.tip)
+
+    assert lw.modes(lw.chain([lw.Link.point(1, 1)], forces=[Updraught()])).frequencies == pytest.approx([2])

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from linkwork.learn.measured import Column, Marker
     from linkwork.learn.tuning import tune
     from linkwork.mechanics.chain import chain
-    from linkwork.mechanics.link import Contact, Drag, Force, Link
+    from linkwork.mechanics.contact import Contact
+    from linkwork.mechanics.forces import Drag, Force
+    from linkwork.mechanics.link import Link
     from linkwork.model.events import Event
     from linkwork.model.ode import ode, second_order
     from linkwork.model.system import System
@@ -87,7 +89,9 @@ _HOMES = {
     "learn.measured": ["Column", "Marker"],
     "learn.tuning": ["tune"],
     "mechanics.chain": ["chain"],
-    "mechanics.link": ["Contact", "Drag", "Force", "Link"],
+    "mechanics.contact": ["Contact"],
+    "mechanics.forces": ["Drag", "Force"],
+    "mechanics.link": ["Link"],
     "model.events": ["Event"],
     "model.ode": ["ode", "second_order"],
     "model.system": ["System"],

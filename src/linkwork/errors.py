@@ -1,5 +1,7 @@
 """The errors and warnings that users see, and the checks that word the common ones."""
 
+from __future__ import annotations
+
 import contextlib
 import difflib
 import importlib
@@ -21,12 +23,42 @@ class LinkworkError(Exception):
 class InputError(LinkworkError, ValueError):
     """Something that the user gave is wrong. The command line exits with status 2.
 
+    It reads as its `path`, from the file inward, and then its `problem`: "arm.toml: link2.mass must be above zero."
     `key` is the argument or name at fault, by which a scenario finds the place in its file.
     """
 
     def __init__(self, message: str, *, key: str | None = None) -> None:
         super().__init__(message)
-        self.key = key
+        self.problem, self.key = message, key
+        self.path: tuple[str, ...] = ()
+        self._joined = False  # Whether the end of the path is the subject of the problem's sentence.
+
+    @staticmethod
+    def of(key: str, problem: str) -> InputError:
+        """The error that `key` has a `problem` such as "must be above zero"."""
+        return InputError(problem, key=key)._placed((key,), key, joined=True)
+
+    def inside(self, place: str, *, key: str | None = None) -> InputError:
+        """The same problem, with `place` at the head of its path. A file that has named itself is not named twice."""
+        named = self.path[:1] == (os.path.basename(place),) and len(self.path) > self._joined
+        return self._placed((place, *self.path[named:]), key, joined=self._joined)
+
+    def at(self, place: str, *, key: str | None = None) -> InputError:
+        """The same problem, with `place` as the fuller name of its key."""
+        renamed = self.path[:1] in ((place,), (self.key,) * self._joined)
+        return self._placed((place, *self.path[renamed:]), key, joined=self._joined)
+
+    @property
+    def is_of_key(self) -> bool:
+        return self._joined and self.path == (self.key,)
+
+    def without_file(self) -> str:
+        return str(self._placed(self.path[1:], self.key, joined=self._joined))
+
+    def _placed(self, path: tuple[str, ...], key: str | None, *, joined: bool) -> InputError:
+        error = InputError(": ".join(path) + (" " if joined else ": ") * bool(path) + self.problem, key=key)
+        error.problem, error.path, error._joined = self.problem, path, joined
+        return error
 
 
 class LinkworkWarning(UserWarning):

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import pytest
-
 from release import recording
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))

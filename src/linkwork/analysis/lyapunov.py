@@ -69,7 +69,7 @@ def lyapunov(
     run = simulate(extended, start, until, t0=t0, times=times, **values, **options)
     if run.t_end != until:
         raise LinkworkError(f"the exponents need the whole run, but it ended early: {run.message}")
-    history = run[[name for name in extended.outputs if name.startswith("(exponent")]]
+    history = run[extended.outputs[len(system.outputs) :]]
     history = history[:, np.argsort(-history[-1])]
     return Spectrum(history[-1], times, history)
 

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linkwork.analysis import tiles as tiling
-from linkwork.analysis.measures import MARGIN, angles_of, flip_measure, named_measure
+from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
 from linkwork.analysis.recipe import Recipe, tightened
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.system import Floats, System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.job import Job
 from linkwork.solve.launch import thread_count
-from linkwork.solve.requests import Start, prepared, single_job, starts_of, with_signals
+from linkwork.solve.requests import Start, checked_system, prepared, single_job, starts_of
 from linkwork.solve.settings import RTOL, SOLVING, checked_settings
 
 _OUTLINE_POINTS = 241
@@ -171,18 +171,14 @@ def flip_map(
     """Release a mechanism from rest at each pixel, and find when any link first passes over the top.
 
     The axes are its first two angles, at the centres of `size` by `size` pixels over `window`. Times, `horizon`
-    too, are in units of sqrt(l / g) for the first link's length l. `options` are those of `sweep`.
+    too, are in units of sqrt(l / g) for the first link's length l, or for equations in seconds.
+    `options` are those of `sweep`.
     """
-    angles = angles_of(with_signals(system))
+    angles = checked_system(system).structure.swinging
     if len(angles) < 2:
-        raise InputError("a flip map needs a mechanism with two turning links. For other axes, use sweep.")
-    options.setdefault("x0", at_rest(system))
+        raise InputError(f"a flip map needs a mechanism with two turning links. {DECLARE} For other axes, use sweep.")
+    options.setdefault("x0", system.structure.at_rest)
     return sweep(system, grid(angles[:2], window, size), "flip", horizon, **options)
-
-
-def at_rest(system: System) -> dict[str, float]:
-    """A mechanism's own start, with every rate zero."""
-    return {name: 0.0 for name in system.states if system.units.get(name) in ("rad/s", "m/s")}
 
 
 def check_axis_name(system: System, name: str) -> None:

@@ -19,6 +19,7 @@ from linkwork.solve.launch import Record
 from linkwork.solve.outcome import Outcome
 
 MARGIN = "(energy to spare)"
+DECLARE = "Equations must declare their angles and energy."
 
 
 @dataclass(frozen=True)
@@ -70,37 +71,38 @@ def named_measure(system: System, name: str, t0: float, until: float) -> Measure
     return Measure(with_growth(system, 1, t0 + (until - t0) / 10), name, "1/s", output="(exponent 1)")
 
 
-def angles_of(system: System) -> list[str]:
-    """The angles of a mechanism's turning links."""
-    return [name for name in system.states if name.startswith("theta")] if "kinetic_energy" in system.outputs else []
-
-
 def _turn(angle: str) -> str:
     return f"({angle} turn)"
 
 
 def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure:
-    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l."""
-    angles, given = angles_of(system), {**system.params, **values}
-    length = next((value for name, value in given.items() if name.endswith(".length")), None)
-    if not angles or length is None or not given["gravity"] > 0:
-        raise InputError("a flip map needs a mechanism with a turning link, under gravity. Name another measure.")
+    """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l.
+
+    Equations declare no length, so theirs is in seconds.
+    """
+    structure, given = system.structure, {**system.params, **values}
+    length, gravity = (given.get(name, 0.0) for name in structure.pendulum) if structure.pendulum else (1.0, 1.0)
+    if not (structure.swinging and length > 0 and gravity > 0):
+        problem = "a flip map needs a mechanism with a turning link, under gravity."
+        raise InputError(f"{problem} {DECLARE} Or name another measure.")
     flipping = _with_flips(system, bounded=_cannot_gain_energy(system, values))
     flips = tuple(range(len(system.events), len(flipping.events)))
-    unit = math.sqrt(length / given["gravity"])
-    return Measure(flipping, "flip_time", "sqrt(l/g)", flips, unit, t0, turning=tuple(angles))
+    unit = "sqrt(l/g)" if structure.pendulum else "s"
+    return Measure(
+        flipping, "flip_time", unit, flips, math.sqrt(length / gravity), t0, turning=tuple(structure.swinging)
+    )
 
 
 @functools.lru_cache(maxsize=8)
 def _with_flips(system: System, *, bounded: bool) -> System:
     """Add an event for each link; and if its energy is `bounded`, the output MARGIN where there can be one."""
-    angles, draft = angles_of(system), Draft.of(system)
+    angles, draft = system.structure.swinging, Draft.of(system)
     for name in angles:
         # cos(angle / 2) would serve for any start, but a parabola about the turn that it starts in costs less.
         room = math.pi**2 - (draft.states[name] - draft.param(_turn(name), 0.0)) ** 2
         draft.events.append((Trigger(f"({name} flips)", stop_after=1), room, None))
     if bounded and (barrier := _barrier(draft, angles)) is not None:
-        draft.output(MARGIN, draft.outputs["energy"] - barrier, "J")
+        draft.output(MARGIN, draft.outputs[str(system.structure.energy)] - barrier, "J")
     return draft.finish()
 
 
@@ -108,7 +110,7 @@ def _cannot_gain_energy(system: System, values: dict[str, float]) -> bool:
     """Dampers and friction only take energy. Inputs, a moving base and users' resets may give it."""
     pushed = any(values.get(name, system.defaults[name]) != 0 for name in system.inputs)
     kicked = any(trigger.reset and not trigger.late for trigger in system.equations.triggers)
-    return not (system.driven or pushed or kicked or "base.x" in system.states)
+    return system.structure.passive and not (system.structure.driven or pushed or kicked)
 
 
 def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
@@ -117,8 +119,10 @@ def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
     In absolute angles, gravity's potential is a sum of one term a sin + b (1 - cos) for each link. Springs only add
     to it, so leaving them out keeps the bound safe.
     """
-    springs = column(symbol for name, symbol in draft.params.items() if name.endswith(".stiffness"))
-    weight = ca.substitute(ca.SX(draft.outputs["potential_energy"]), springs, ca.DM.zeros(springs.shape))
+    springs, (_, potential) = draft.structure.springs, draft.structure.energy_parts
+    weight = ca.substitute(
+        ca.SX(draft.outputs[potential]), column(map(draft.params.get, springs)), column(springs.values())
+    )
     theta = column(draft.states[name] for name in angles)
     others = column(symbol for name, symbol in draft.states.items() if name not in angles)
     if ca.depends_on(weight, others):

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.analysis.measures import DECLARE
 from linkwork.errors import InputError, count, finite, not_negative, require_memory, unknown, warn
-from linkwork.model.events import Event, as_events
-from linkwork.model.system import Floats, System
+from linkwork.model.draft import Draft
+from linkwork.model.system import Floats, System, Trigger
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
 from linkwork.solve.job import Job
@@ -76,32 +78,47 @@ def section(
     `at` is by default the first coordinate; an angle counts at every whole turn. `options` are those of `ensemble`.
     """
     system, named = prepared(system, params)
-    if "kinetic_energy" not in system.outputs or system.modes:
-        raise InputError("a section at a given energy needs a mechanism, without friction or signals.")
-    coordinates = list(system.rate_of)
+    structure, coordinates = system.structure, list(system.structure.rate_of)
+    if not (coordinates and (structure.energy or structure.energy_parts)) or system.modes:
+        raise InputError(f"a section at a given energy needs a mechanism, without friction or signals. {DECLARE}")
     if (at := at or coordinates[0]) not in coordinates:
         raise unknown("coordinate", at, coordinates, key="at")
-    job, place = still_job(system, None, named), coordinates.index(at)
+    job, place = still_job(system, None, named), system.states.index(at)
     random = np.random.default_rng(int(not_negative("seed", seed)))
     # The search for starts holds four candidates for each, in a few copies.
     size = 8.0 * 16 * count("orbits", orbits) * len(system.states)
     require_memory(size, f"{int(orbits):,} orbits", "Ask for fewer.", key="orbits")
-    starts = _starts(job, finite("energy", energy), place, int(orbits), random)
-    angles = np.array([system.units[name] == "rad" for name in system.states])
-    crossing = Event(f"sin({at})" if angles[place] else at, direction=1, name=_EVENT)
-    others = as_events(options.pop("events", None))
-    runs = ensemble(system, starts, until, params=params, events=[crossing, *others], **options)
+    starts = _starts(job, finite("energy", energy), coordinates.index(at), int(orbits), random)
+    angles = np.array([name in structure.angles for name in system.states])
+    runs = ensemble(_with_crossing(system, at), starts, until, params=params, **options)
     log = runs.events[_EVENT]
-    kept = np.cos(log.x[:, place]) > 0  # The sine also rises as the link goes backward over the top.
+    # The sine also rises as the link goes backward over the top.
+    kept = (np.cos(log.x[:, place]) > 0) | ~angles[place]
     x = log.x[kept]
     wrapped = np.where(angles, (x + np.pi) % (2 * np.pi) - np.pi, x)
     return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x, _strayed(job, starts, runs.final, x))
 
 
+def _with_crossing(system: System, at: str) -> System:
+    draft = Draft.of(system)
+    condition = ca.sin(draft.states[at]) if at in system.structure.angles else draft.states[at]
+    draft.events.append((Trigger(_EVENT, direction=1), condition, None))
+    return draft.finish()
+
+
+def _energies(job: Job, states: Floats) -> Floats:
+    """Kinetic and potential, as rows. Where only their sum is declared, the potential is that at rest."""
+    structure = job.system.structure
+    if structure.energy_parts:
+        return readout.read_states(job, structure.energy_parts, states).T
+    still = np.where([name in structure.at_rest for name in job.system.states], 0, states)
+    total, potential = (readout.read_states(job, [str(structure.energy)], each)[:, 0] for each in (states, still))
+    return np.array([total - potential, potential])
+
+
 def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | None:
     """The range of the energy, after a warning, if the orbits did not keep it."""
-    kinetic = readout.read_states(job, ["kinetic_energy"], starts).max()
-    energies = readout.read_states(job, ["energy"], np.vstack([starts, *later]))
+    kinetic, energies = _energies(job, starts)[0].max(), _energies(job, np.vstack([starts, *later])).sum(axis=0)
     least, most = float(np.nanmin(energies)), float(np.nanmax(energies))
     if most - least <= _MOST_DRIFT * kinetic:
         return None
@@ -114,15 +131,18 @@ def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | 
 
 def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.Generator) -> Floats:
     """Poses on the section that the energy can reach, with the rest of it as motion in a random direction."""
-    size, width = len(job.system.rate_of), len(job.system.states)
-    rates = slice(size, 2 * size)  # The states of any contacts follow, and start at zero.
+    states, rate_of = job.system.states, job.system.structure.rate_of
+    size, width = len(rate_of), len(states)  # Any other states, such as those of contacts, start at zero.
+    positions, rates = (list(map(states.index, names)) for names in (rate_of, rate_of.values()))
     poses, lowest, centre = np.empty((0, width)), np.inf, np.zeros(size)
     for reach in np.pi * 0.6 ** np.arange(50):  # Close in on the lowest pose, for an energy just above it.
         trials = np.zeros((_CANDIDATES + 4 * orbits, width))
-        trials[:, :size] = (centre + random.uniform(-reach, reach, (len(trials), size))) * (np.arange(size) != place)
-        potential = readout.read_states(job, ["potential_energy"], trials)[:, 0]
+        trials[:, positions] = (centre + random.uniform(-reach, reach, (len(trials), size))) * (
+            np.arange(size) != place
+        )
+        potential = _energies(job, trials)[1]
         if potential.min() < lowest:
-            lowest, centre = potential.min(), trials[potential.argmin(), :size]
+            lowest, centre = potential.min(), trials[potential.argmin(), positions]
         poses = np.vstack([poses, trials[potential < energy]])[:orbits]
         if len(poses) == orbits:
             break
@@ -130,7 +150,10 @@ def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.
         message = f"energy is {energy:g} J, but the section cannot be reached below {lowest:.6g} J."
         raise InputError(message, key="energy")
     poses[:, rates] = random.normal(size=(orbits, size))
-    poses[:, rates] *= np.sign(poses[:, [size + place]])
-    kinetic, potential = readout.read_states(job, ["kinetic_energy", "potential_energy"], poses).T
-    poses[:, rates] *= np.sqrt((energy - potential) / kinetic)[:, None]
-    return poses
+    poses[:, rates] *= np.sign(poses[:, [rates[place]]])
+    for _ in range(50):  # One round does it, unless the kinetic energy is not quadratic in the rates.
+        kinetic, potential = _energies(job, poses)
+        if np.allclose(kinetic, energy - potential, rtol=1e-10, atol=1e-13 * abs(energy)):
+            return poses
+        poses[:, rates] *= np.sqrt(abs((energy - potential) / kinetic))[:, None]
+    raise InputError("no speeds give this energy. It must grow with them, as a kinetic energy does.", key="energy")

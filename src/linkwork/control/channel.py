@@ -13,7 +13,7 @@ from linkwork.control.hardware import Actuator, Range, any_of
 from linkwork.control.law import Controller, Law
 from linkwork.errors import InputError, not_negative, positive
 from linkwork.model import sampling
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, Sampling
 from linkwork.model.system import System
 
 
@@ -45,7 +45,7 @@ class Channel:
         self.needs: dict[str, str] = {}
         self.controllers: Mapping[str, Controller] = {}
         self.laws: list[Law] = []
-        self.samplings: list[sampling.Sampling] = []
+        self.samplings: list[Sampling] = []
         self.jump: dict[str, Expression] = {}
         self.sample: Expression = 0
         # What each input becomes; and its command, which is the same but for the actuator's lag.
@@ -134,7 +134,7 @@ class Channel:
 
     def _plant_range(self, name: str) -> Range:
         """What the plant itself keeps an input within, such as a robot joint's effort limit."""
-        if (size := self.plant.limits.get(name)) is None:
+        if (size := self.plant.structure.limits.get(name)) is None:
             return Range()
         if isinstance(size, str):
             if size not in self.draft.names():  # Exported code is drafted without its plant.

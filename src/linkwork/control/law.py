@@ -87,7 +87,7 @@ class Law:
         self._y = ""
 
     def refuse(self, key: str, problem: str) -> InputError:
-        return InputError(f"{self.name}.{key} {problem}", key=f"{self.name}.{key}")
+        return InputError.of(f"{self.name}.{key}", problem)
 
     @contextlib.contextmanager
     def designing(self) -> Iterator[None]:
@@ -95,9 +95,9 @@ class Law:
         try:
             yield
         except InputError as error:
-            if error.key and str(error).startswith(f"{error.key} "):
-                raise self.refuse(error.key, str(error).removeprefix(f"{error.key} ")) from None
-            raise InputError(f"{self.name}: {error}", key=self.name) from None
+            if error.is_of_key:
+                raise self.refuse(str(error.key), error.problem) from None
+            raise error.inside(self.name, key=self.name) from None
 
     def require_samples(self) -> Duration:
         """Whatever uses the period, or keeps anything, needs a sampled loop."""

@@ -76,7 +76,7 @@ class SwingUp(LQR):
         return state
 
     def _swing(self, law: Law, model: Nominal, p: dict[str, Expression]) -> Expression:
-        energy, size = model["energy"], len(law.plant.rate_of)
+        energy, size = model["energy"], len(law.plant.structure.rate_of)
         rates = slice(size, 2 * size)
         # The motor's power is its effort times its joint's speed, which tells which joint that is.
         shares = np.round(model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[0, 0, rates], 9)

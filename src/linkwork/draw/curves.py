@@ -87,8 +87,9 @@ def _default_panels(cast: Cast) -> list[list[str]]:
         apart = len(states) <= 4 and (cast.size > 1 or name not in system.units)
         groups.setdefault(name if apart else system.units.get(name, ""), []).append(name)
     panels = list(groups.values())[:8]
-    if all("kinetic_energy" in group.system.outputs for group in cast.groups):
-        panels.append(["energy", "kinetic_energy", "potential_energy"] if cast.size == 1 else ["energy"])
+    structures = [group.system.structure for group in cast.groups]
+    if (energy := structures[0].energy) and all(each.energy_parts and each.energy == energy for each in structures):
+        panels.append([energy, *structures[0].energy_parts] if cast.size == 1 else [energy])
     if not panels:
         raise InputError("the runs have no state in common: say what to draw, with show.", key="show")
     return panels

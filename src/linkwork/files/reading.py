@@ -37,4 +37,4 @@ def read_table(
             return read_workbook(source, sheet, decimal)
         return read_delimited(source, content, delimiter, decimal)
     except (InputError, csv.Error) as error:
-        raise InputError(f"{source}: {error}", key="file") from None
+        raise InputError(str(error)).inside(source, key="file") from None

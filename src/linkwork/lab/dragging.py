@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from linkwork.analysis.maps import at_rest
 from linkwork.draw.stage import scene_of
 from linkwork.errors import InputError
 from linkwork.model.system import Floats, System
@@ -42,7 +41,7 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
         step = moves.T @ np.linalg.solve(moves @ moves.T + damping * np.eye(2), miss)
         step += 0 if attempt else _bow(moves, turning)
         x[:size] += step / max(1, abs(step[turning]).max(initial=0) / _MOST_TURN)
-    x[[plant.states.index(name) for name in at_rest(plant) if plant.scene]] = 0
+    x[[plant.states.index(name) for name in plant.structure.at_rest if plant.scene]] = 0
     return x
 
 

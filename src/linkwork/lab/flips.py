@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from linkwork.analysis.maps import at_rest, grid, sweep
-from linkwork.analysis.measures import angles_of
+from linkwork.analysis.maps import grid, sweep
 from linkwork.draw.chaos import flip_pixels
 from linkwork.errors import InputError
 from linkwork.lab.orders import Strip
@@ -15,11 +14,11 @@ _PIXELS, HORIZON = 4096, 100
 
 def strip(system: System, options: dict[str, Any], order: Strip) -> bytes:
     """RGBA, from the lowest row up. One thread does it, which leaves the others to the views that are running."""
-    angles, half = angles_of(system)[:2], order.width / 2
+    angles, half = system.structure.swinging[:2], order.width / 2
     if len(angles) < 2 or order.first >= order.size:
         raise InputError("a strip needs a mechanism with two turning links, and a first row within its size.")
     axes = grid(angles, (order.x - half, order.x + half, order.y - half, order.y + half), order.size)
     axes[angles[1]] = axes[angles[1]][order.first :][: _PIXELS // order.size]
     values: Any = {key: options[key] for key in ("params", "inputs")}
-    found = sweep(system, axes, "flip", HORIZON, x0=at_rest(system), threads=1, progress=False, **values)
+    found = sweep(system, axes, "flip", HORIZON, x0=system.structure.at_rest, threads=1, progress=False, **values)
     return flip_pixels(found.values, HORIZON).tobytes()

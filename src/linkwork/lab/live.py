@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.analysis.maps import at_rest
-from linkwork.analysis.measures import angles_of
 from linkwork.analysis.trust import trust
 from linkwork.draw.playback import natural_speed
 from linkwork.draw.stage import scene_of
@@ -55,7 +53,7 @@ class Live(Session):
         self.names = list(dict.fromkeys(["t", *system.states, *charted, *staged, *names_in(scene_of(system, None))]))
         self._rows = collections.deque[Floats](maxlen=_MOST_KEPT // len(self.names))
         # Each member would meet its own gusts and noise, and so would be no twin.
-        self._twins = 1 if self._scenario.loops.rivals or system.driven else _TWINS
+        self._twins = 1 if self._scenario.loops.rivals or system.structure.driven else _TWINS
 
     def _begin(self, x: Floats, t: float) -> None:
         """The controllers start afresh."""
@@ -89,10 +87,10 @@ class Live(Session):
             "controller": self._controller,
             "steered": panels.STEER in self.system.inputs,
             "stages": self._stages,
-            "pushed": bool(rivals and angles_of(self.system)),
+            "pushed": bool(rivals and self.system.structure.swinging),
             "swings": self._twins > 1,
             "trusted": not rivals,
-            "axes": angles_of(self.system)[:2],
+            "axes": self.system.structure.swinging[:2],
         }
 
     def answer(self, order: orders.Order) -> dict[str, Any] | bytes:
@@ -110,8 +108,8 @@ class Live(Session):
                 pose = dragging.dragged(self._scenario.loops.plant, self._stepper, order.handle, (order.x, order.y))
                 self._restart(pose)
             case orders.Place():
-                angles = dict(zip(angles_of(self.system), (order.x, order.y), strict=False))
-                self._restart(at_rest(self.system) | angles)
+                angles = dict(zip(self.system.structure.swinging, (order.x, order.y), strict=False))
+                self._restart(self.system.structure.at_rest | angles)
             case orders.Push():
                 self._push(order.way)
             case orders.Switch():
@@ -153,7 +151,7 @@ class Live(Session):
 
     def _push(self, way: int) -> None:
         """Turn each link so that its tip goes that way."""
-        rates = {name: self.system.rate_of[name] for name in angles_of(self.system)}
+        rates = {name: self.system.structure.rate_of[name] for name in self.system.structure.swinging}
         now = self._stepper
         now.set({rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()})
 

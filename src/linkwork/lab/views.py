@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from linkwork.analysis.measures import angles_of
 from linkwork.lab import clips
 from linkwork.lab.live import Live
 from linkwork.lab.session import Session
@@ -20,7 +19,11 @@ class View:
 def views(own: Scenario | None) -> dict[str, View]:
     """The user's scenario comes first, and is also the one that is mapped if it is a free double pendulum."""
     example = functools.cache(open_scenario)
-    mappable = own if own and len(angles_of(own.system)) == 2 and not (own.loops.rivals or own.system.signals) else None
+    mappable = (
+        own
+        if own and len(own.system.structure.swinging) == 2 and not (own.loops.rivals or own.system.signals)
+        else None
+    )
     mouse = own if own and own.document.mouse else None
     jumps = functools.cache(clips.jumper)
     race = functools.cache(lambda: clips.mouse(mouse or example("mouse")))

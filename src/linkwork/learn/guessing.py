@@ -38,7 +38,7 @@ def guessed_states(system: System, record: Measured) -> Floats:
         if name in system.coordinates:
             states |= system.coordinates[name].moved(states, values)
     states |= {name: median_filter(values, 3) for name, values in columns.items() if name in states}
-    for name, rate in system.rate_of.items():
+    for name, rate in system.structure.rate_of.items():
         if np.ptp(states[rate]) == 0:
             states[rate] = np.gradient(gaussian_filter1d(states[name], 1.5, mode="nearest"), record.t)
     return np.column_stack(list(states.values()))

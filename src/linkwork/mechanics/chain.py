@@ -1,5 +1,6 @@
 """From a list of links to a System."""
 
+import math
 from collections.abc import Iterable
 from typing import Literal
 
@@ -8,18 +9,22 @@ import numpy as np
 
 from linkwork.errors import InputError, as_list, finite, not_negative, positive, suggestion, unknown
 from linkwork.interrupts import interruptible
-from linkwork.mechanics import dynamics, outputs
-from linkwork.mechanics.body import Body, vector
-from linkwork.mechanics.contact import add_contact, add_stops
-from linkwork.mechanics.link import Contact, Drag, Force, Link, Offset, pair
+from linkwork.mechanics import outputs
+from linkwork.mechanics.assembly import Assembly, ForceElement, pair
+from linkwork.mechanics.contact import add_stops
+from linkwork.mechanics.link import JOINTS, Link
+from linkwork.mechanics.planar.body import Body, vector
+from linkwork.mechanics.planar.dynamics import Factorisation
+from linkwork.mechanics.planar.joints import Joint, Slide
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.friction import Rub, add_sticking
+from linkwork.model.friction import DryFriction, Sticking, add_sticking
+from linkwork.model.structure import JointStates, Pendulum, Structure
 from linkwork.model.system import Rule, System
 from linkwork.units import GRAVITY
 
 MAX_LINKS = 1000
-AIR_DENSITY = 1.2
-_BASES = ("fixed", "sliding", "moving", "free")
+# The axes along which each kind of base moves.
+_BASES = {"fixed": "", "sliding": "x", "moving": "xy", "free": "xy"}
 
 
 @interruptible()
@@ -28,7 +33,7 @@ def chain(
     *,
     gravity: float = GRAVITY,
     base: Literal["fixed", "sliding", "moving", "free"] = "fixed",
-    forces: Iterable[Force | Drag | Contact] = (),
+    forces: Iterable[ForceElement] = (),
 ) -> System:
     """Derive the equations of a planar mechanism: a chain, or a tree if links name their parents.
 
@@ -44,11 +49,13 @@ def chain(
     Each contact adds one state after those.
     """
     links = _checked(links)
-    if base not in _BASES:
+    if base not in tuple(_BASES):
         raise unknown("base", base, _BASES, key="base")
-    tree = _Tree(Draft(), links, base, gravity)
+    tree = _Tree(links, base, gravity)
     for force in as_list(forces):
-        tree.apply(force)
+        if not isinstance(force, ForceElement):
+            raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
+        force._add_to(tree)
     system = tree.finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.
     system.check_pose(0.0, np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.values)
@@ -65,185 +72,135 @@ def _checked(links: Iterable[Link]) -> list[Link]:
     return links
 
 
-class _Tree:
-    def __init__(self, draft: Draft, links: list[Link], base: str, gravity: float) -> None:
-        self.draft, self.links = draft, links
-        self.gravity = draft.param("gravity", gravity, "m/s^2")
-        self.coordinates = self._declare_states(base)
-        self.ground = Body("base")
-        self.ground_acceleration = vector()
-        self.bodies: list[Body] = []
-        self.named = {"base": self._add_base(base)}
-        for number, link in enumerate(links, start=1):
-            self._add_link(number, link)
-        # What stops and contacts are scaled to.
-        self.weight = GRAVITY * sum(body.mass for body in self.bodies)
-        reach = sum(body.length for body in self.bodies)
-        for body, link in zip(self.bodies[-len(links) :], links, strict=True):
+class _Tree(Assembly):
+    def __init__(self, links: list[Link], base: str, gravity: float) -> None:
+        super().__init__(Draft())
+        self._links, self._kind = links, base
+        self._gravity = self.draft.param("gravity", gravity, "m/s^2")
+        self._axes = {axis: JointStates("base", f"base.{axis}", f"base.v{axis}") for axis in _BASES[base]}
+        states = [_states_of(link, number) for number, link in enumerate(links, start=1)]
+        self._declare_states(states)
+        self._ground_acceleration = vector()
+        self._add_base()
+        for number, (link, names) in enumerate(zip(links, states, strict=True), start=1):
+            self._add_link(number, link, names)
+        for joint, link in zip(self.links.values(), links, strict=True):
             if link.limits:
-                add_stops(draft, body, link.limits, self.weight * (reach if body.axis is None else 1))
+                add_stops(self, joint, link.limits)
 
-    def _declare_states(self, base: str) -> dict[int | str, tuple[str, str]]:
-        """Declare all the coordinates and then all their rates. Return their names, by link number or base axis."""
-        names: dict[int | str, tuple[str, str]] = {}
-        if base != "fixed":
-            names = {axis: (f"base.{axis}", f"base.v{axis}") for axis in ("x" if base == "sliding" else "xy")}
-        for number, link in enumerate(self.links, start=1):
-            turns = link.joint == "revolute"
-            names[number] = (f"theta{number}", f"omega{number}") if turns else (f"x{number}", f"v{number}")
-        for order, per in enumerate(("", "/s")):
-            for both in names.values():
-                self.draft.state(both[order], ("rad" if both[0].startswith("theta") else "m") + per)
-        for coordinate, rate in names.values():
-            self.draft.rates[coordinate] = self.draft.states[rate]
-        return names
+    def _declare_states(self, states: list[JointStates]) -> None:
+        """All the positions, and then all their rates."""
+        draft, every = self.draft, [*self._axes.values(), *states]
+        kinds = [*[Slide] * len(self._axes), *(JOINTS[link.joint] for link in self._links)]
+        for names, kind in zip(every, kinds, strict=True):
+            draft.state(names.position, kind.words.unit)
+        for names, kind in zip(every, kinds, strict=True):
+            draft.rates[names.position] = draft.state(names.rate, f"{kind.words.unit}/s")
+        angles = tuple(names.position for names, kind in zip(every, kinds, strict=True) if kind.turns)
+        rate_of = {names.position: names.rate for names in every}
+        draft.declare(Structure(rate_of=rate_of, angles=angles, joints=tuple(states), passive=not self._axes))
 
-    def _states(self, key: int | str) -> tuple[Expression, Expression]:
-        coordinate, rate = self.coordinates[key]
-        return self.draft.states[coordinate], self.draft.states[rate]
-
-    def _add_base(self, kind: str) -> Body:
-        draft, body = self.draft, self.ground
-        if kind in ("sliding", "moving"):
-            axes = [axis for axis in "xy" if axis in self.coordinates]
-            body.position, body.velocity = (vector(*each) for each in zip(*map(self._states, axes), strict=True))
-            for axis in axes:
-                draft.rates[f"base.v{axis}"] = draft.input(f"base.a{axis}", "m/s^2")
-            self.ground_acceleration = vector(*draft.inputs.values())
-        elif kind == "free":
+    def _add_base(self) -> None:
+        draft = self.draft
+        if self._kind == "free":
             # Two massless slides in a row leave the pin free, and the recursion needs no other kind of joint.
-            for axis, direction in (("x", vector(0, 1)), ("y", vector(-1, 0))):
-                body = Body.sliding("base", body, vector(), direction, *self._states(axis))
-                self.bodies.append(body)
-        return body
+            for names, direction in zip(self._axes.values(), [math.pi / 2, math.pi], strict=True):
+                self.joints.append(Slide(draft, names, self.base, vector(), direction))
+                self.base = self.joints[-1].body
+        elif self._axes:
+            self.ground.position = vector(*(draft.states[names.position] for names in self._axes.values()))
+            self.ground.velocity = vector(*(draft.states[names.rate] for names in self._axes.values()))
+            for axis, names in self._axes.items():
+                draft.rates[names.rate] = draft.input(f"base.a{axis}", "m/s^2")
+            self._ground_acceleration = vector(*draft.inputs.values())
 
-    def _add_link(self, number: int, link: Link) -> None:
-        name = f"link{number}" if link.name is None else link.name
-        if name in self.named:
-            raise InputError(
-                f'link {number} is named "{name}", which is taken. Give it another.', key=f"link{number}.name"
-            )
-        parent = self._parent(number, name, link)
-        arm = self._point(parent, link.at)
-        if link.joint == "revolute":
-            body = Body.hinged(name, parent, arm, *self._states(number))
-            body.omega_name = self.coordinates[number][1]
-        else:
-            body = Body.sliding(name, parent, arm, vector(*link.sliding_direction), *self._states(number))
-        self._give_shape(body, link)
-        self._give_joint(body, link, self.coordinates[number][1])
-        self.bodies.append(body)
-        self.named[name] = body
+    def _add_link(self, number: int, link: Link, names: JointStates) -> None:
+        if names.link == "base" or names.link in self.links:
+            message = f'link {number} is named "{names.link}", which is taken. Give it another.'
+            raise InputError(message, key=f"link{number}.name")
+        parent = self._parent(number, names.link, link)
+        joint = JOINTS[link.joint](self.draft, names, parent, self.point(parent, link.at), link.axis)
+        self._give_shape(joint.body, link)
+        self._give_effort(joint, link)
+        self.joints.append(joint)
+        self.links[names.link] = joint
 
     def _parent(self, number: int, name: str, link: Link) -> Body:
         if link.parent is None:
-            return next(reversed(self.named.values()))
-        if link.parent not in self.named:
-            raise InputError(
-                f'link "{name}" has parent "{link.parent}", which is not an earlier link. '
-                + suggestion(link.parent, self.named),
-                key=f"link{number}.parent",
-            )
-        return self.named[link.parent]
-
-    def _point(self, body: Body, at: Offset | None) -> Expression:
-        """A point of a body in its own axes, by default its tip."""
-        if at is None:
-            return body.tip
-        return body.from_world(vector(*pair("at", at))) if body.name == "base" else vector(*pair("at", at))
+            return self.joints[-1].body if self.links else self.base
+        if link.parent != "base" and link.parent not in self.links:
+            advice = suggestion(link.parent, ["base", *self.links])
+            message = f'link "{name}" has parent "{link.parent}", which is not an earlier link. {advice}'
+            raise InputError(message, key=f"link{number}.parent")
+        return self.base if link.parent == "base" else self.links[link.parent].body
 
     def _give_shape(self, body: Body, link: Link) -> None:
-        def param(name: str, value: object, unit: str, rule: Rule = finite) -> Expression:
-            self.draft.geometry[name] = (
-                "For a part that moves, add a sliding joint, as Link.slider does, and drive that."
-            )
-            return self.draft.param(name, value, unit, rule)
+        draft, geometry = self.draft, []
 
-        name = body.name
+        def size(key: str, value: object, unit: str, rule: Rule = finite) -> Expression:
+            geometry.append(f"{body.name}.{key}")
+            return draft.param(geometry[-1], value, unit, rule)
+
         if link.shape != "slider":
-            body.length = param(f"{name}.length", link.length, "m", positive)
-        body.mass = self.draft.param(f"{name}.mass", link.mass, "kg", not_negative)
+            body.length = size("length", link.length, "m", positive)
+        pendulum = draft.structure.pendulum or (Pendulum(geometry[0], "gravity") if geometry else None)
+        body.mass = draft.param(f"{body.name}.mass", link.mass, "kg", not_negative)
         if link.shape == "general":
             along, across = pair("com", link.length / 2 if link.com is None else link.com)
-            body.com = vector(
-                param(f"{name}.com", along, "m"), param(f"{name}.com_across", across, "m") if across else 0
-            )
-            body.inertia = param(f"{name}.inertia", link.inertia, "kg*m^2", not_negative)
+            body.com = vector(size("com", along, "m"), size("com_across", across, "m") if across else 0)
+            body.inertia = size("inertia", link.inertia, "kg*m^2", not_negative)
         elif link.shape in ("point", "slider"):
             body.com = body.tip
         else:
-            width = body.length if link.width is None else param(f"{name}.width", link.width, "m", positive)
+            width = (
+                body.length if link.width is None or link.shape == "rod" else size("width", link.width, "m", positive)
+            )
             body.com = body.tip / 2
             body.inertia = body.mass * (body.length**2 + (width**2 if link.shape == "plate" else 0)) / 12
+        own = "inertia" if link.shape == "general" and JOINTS[link.joint].turns else "mass"
+        inertias = () if self._kind == "free" else (f"{body.name}.{own}",)  # The slides of a free base have none.
+        cure = "For a part that moves, add a sliding joint, as Link.slider does, and drive that."
+        draft.declare(Structure(geometry=dict.fromkeys(geometry, cure), inertias=inertias, pendulum=pendulum))
 
-    def _give_joint(self, body: Body, link: Link, rate: str) -> None:
-        param, name = self.draft.param, body.name
-        drive, effort, travel = ("torque", "N*m", "rad") if body.axis is None else ("force", "N", "m")
-        body.effort = -param(f"{name}.damping", link.damping, f"{effort}*s/{travel}", not_negative) * body.speed
+    def _give_effort(self, joint: Joint, link: Link) -> None:
+        draft, name, load = self.draft, joint.body.name, self.loads[joint.body]
+        effort, travel = joint.words.effort_unit, joint.words.unit
+        load.effort = -draft.param(f"{name}.damping", link.damping, f"{effort}*s/{travel}", not_negative) * joint.speed
         if link.stiffness is not None:
-            stiffness = param(f"{name}.stiffness", link.stiffness, f"{effort}/{travel}", not_negative)
-            stretch = body.travel - param(f"{name}.rest", link.rest, travel)
-            body.effort -= stiffness * stretch
-            body.spring_energy = stiffness * stretch**2 / 2
+            stiffness = draft.param(f"{name}.stiffness", link.stiffness, f"{effort}/{travel}", not_negative)
+            stretch = joint.travel - draft.param(f"{name}.rest", link.rest, travel)
+            load.effort -= stiffness * stretch
+            self.elastic_energy[joint.body] += stiffness * stretch**2 / 2
+            draft.declare(Structure(springs={f"{name}.stiffness": 0.0}))
         if link.motor:
-            body.effort += self.draft.input(f"{name}.{drive}", effort)
+            load.effort += draft.input(f"{name}.{joint.words.motor}", effort)
         if link.friction is not None:
-            carrier = body.parent.omega_name if body.parent and body.axis is None else None
-            body.rub = Rub.declare(self.draft, name, rate, carrier, link.friction, effort)
-            body.effort += body.rub.force
-
-    def apply(self, force: Force | Drag | Contact) -> None:
-        if not isinstance(force, Force | Drag | Contact):
-            raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
-        links, key = list(self.named)[1:], type(force).__name__.lower()
-        title = "" if isinstance(force, Drag) else f' "{force.name}"'
-        if force.link not in links:
-            message = f'{key}{title} acts on "{force.link}", which is not a link. {suggestion(force.link, links)}'
-            raise InputError(message, key=key)
-        body = self.named[force.link]
-        if isinstance(force, Force):
-            self._push(body, force)
-        elif isinstance(force, Drag):
-            self._drag(body, force)
-        else:
-            add_contact(self.draft, body, self._point(body, force.at), force, self.weight)
-
-    def _drag(self, body: Body, drag: Drag) -> None:
-        draft = self.draft
-        if "wind" not in draft.inputs:
-            draft.input("wind", "m/s")
-            draft.param("air_density", AIR_DENSITY, "kg/m^3", not_negative)
-        earlier = sum(name.startswith(f"{body.name}.drag_area") for name in draft.params)
-        area = draft.param(f"{body.name}.drag_area{earlier + 1 if earlier else ''}", drag.area, "m^2", not_negative)
-        point = body.com if drag.at is None else self._point(body, drag.at)
-        air = vector(draft.inputs["wind"]) - body.velocity_of(point)
-        # Without the tiny term, the slope in still air would be 0 / 0.
-        speed = ca.sqrt(ca.sumsqr(air) + 1e-200)
-        body.push(body.from_world(air) * (draft.params["air_density"] * area / 2 * speed), point)
-
-    def _push(self, body: Body, force: Force) -> None:
-        x, y = (self.draft.input(f"{force.name}.{axis}", "N") for axis in "xy")
-        own = body.from_world(vector(x, y)) if force.frame == "world" else vector(x, y)
-        body.push(own, self._point(body, force.at))
+            carrier = joint.parent.omega_name if joint.turns else None
+            joint.friction = DryFriction.declare(draft, name, joint.states.rate, carrier, link.friction, effort)
+            load.effort += joint.friction.force
 
     def finish(self) -> System:
-        draft = self.draft
-        joints = dynamics.solve(self.ground, self.bodies, self.ground_acceleration + vector(0, self.gravity))
-        rates = [rate for _, rate in self.coordinates.values() if rate not in draft.rates]
-        for rate, body in zip(rates, self.bodies, strict=True):
-            draft.rates[rate] = joints[body].acceleration
-        # From the tips inward, since a singular joint spoils those that carry it.
-        for rate, body in reversed(list(zip(rates, self.bodies, strict=True))):
-            problem = f'the mass matrix is singular: nothing resists a change of {rate} in "{body.name}".'
-            draft.pivots[problem], draft.cures[problem] = joints[body].pivot, "Give it mass or inertia."
-        if len(self.bodies) == len(self.links):  # The slides of a free base have no mass of their own.
-            kinds = (
-                "inertia" if link.shape == "general" and link.joint == "revolute" else "mass" for link in self.links
-            )
-            draft.inertias = [f"{body.name}.{kind}" for body, kind in zip(self.bodies, kinds, strict=True)]
-        add_sticking(draft, [body.rub for body in self.bodies if body.rub])
-        links = dict(zip(list(self.named.values())[1:], self.links, strict=True))
-        outputs.add_outputs(draft, list(links), joints, self.gravity)
-        outputs.add_momenta(draft, self.coordinates)
-        outputs.add_scene(draft, links, pinned=self.named["base"] is self.ground)
+        draft, factors = self.draft, Factorisation(self.ground, self.joints)
+        responses = factors.solve(self.loads, self._ground_acceleration + vector(0, self._gravity))
+        sticking = []
+        for joint, response in responses.items():
+            draft.rates[joint.states.rate] = response.acceleration
+            if joint.friction:
+                holding = ca.dot(joint.freedom, response.wrench) - self.loads[joint.body].effort
+                sticking.append(Sticking(joint.friction, holding, response.own_acceleration))
+        add_sticking(draft, sticking)
+        for joint, pivot in factors.pivots.items():  # A singular joint spoils those that carry it, so it comes first.
+            names = joint.states
+            problem = f'the mass matrix is singular: nothing resists a change of {names.rate} in "{names.link}".'
+            draft.pivots[problem], draft.cures[problem] = pivot, "Give it mass or inertia."
+        outputs.add_outputs(self, responses, self._gravity)
+        outputs.add_momenta(self, self._axes)
+        outputs.add_scene(self, self._links, still=not self._axes)
         return draft.finish()
+
+
+def _states_of(link: Link, number: int) -> JointStates:
+    words = JOINTS[link.joint].words
+    return JointStates(
+        f"link{number}" if link.name is None else link.name, f"{words.position}{number}", f"{words.rate}{number}"
+    )

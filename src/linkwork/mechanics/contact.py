@@ -1,16 +1,19 @@
 """Compliant contact: points on the ground, and joints at their stops."""
 
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+
 import casadi as ca
 
-from linkwork.errors import not_negative, positive
-from linkwork.mechanics.body import Body, turned, vector
-from linkwork.mechanics.link import Contact
+from linkwork.errors import check_optional, not_negative, positive
+from linkwork.mechanics.assembly import Assembly, ForceElement, Offset, pair
+from linkwork.mechanics.planar.body import turned, vector
+from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
+from linkwork.model.structure import Structure
 from linkwork.model.system import Trigger
-
-# How far a stop gives under the mechanism's weight (at the end of all its links, for a hinge), and its damping.
-_STOPS = {"rad": (0.02, 1.0), "m": (1e-3, 5.0)}
 
 
 def pressed(
@@ -22,17 +25,17 @@ def pressed(
     return elastic * ca.fmax(1 + damping * speed, 0), 0.4 * sink * elastic * share
 
 
-def add_stops(draft: Draft, body: Body, limits: tuple[float, float], load: Expression) -> None:
-    unit = "rad" if body.axis is None else "m"
-    lower, upper = (
-        draft.param(f"{body.name}.{key}", x, unit) for key, x in zip(("lower", "upper"), limits, strict=True)
-    )
-    sink = draft.param(f"{body.name}.stop_sink", _STOPS[unit][0], unit, positive)
-    damping = draft.param(f"{body.name}.stop_damping", _STOPS[unit][1], f"s/{unit}", not_negative)
-    way = ca.copysign(1, body.travel - (lower + upper) / 2)
-    force, energy = pressed(ca.fmax(body.travel - upper, lower - body.travel), way * body.speed, load, sink, damping)
-    body.effort -= way * force
-    body.spring_energy += energy
+def add_stops(assembly: Assembly, joint: Joint, limits: tuple[float, float]) -> None:
+    draft, name, unit = assembly.draft, joint.body.name, joint.words.unit
+    lower, upper = (draft.param(f"{name}.{key}", x, unit) for key, x in zip(("lower", "upper"), limits, strict=True))
+    draft.declare(Structure(springs={f"{name}.lower": -1e9, f"{name}.upper": 1e9}))
+    sink = draft.param(f"{name}.stop_sink", joint.stop[0], unit, positive)
+    damping = draft.param(f"{name}.stop_damping", joint.stop[1], f"s/{unit}", not_negative)
+    load = joint.stop_load(assembly.weight, sum(each.body.length for each in assembly.joints))
+    way = ca.copysign(1, joint.travel - (lower + upper) / 2)
+    force, energy = pressed(ca.fmax(joint.travel - upper, lower - joint.travel), way * joint.speed, load, sink, damping)
+    assembly.loads[joint.body].effort -= way * force
+    assembly.elastic_energy[joint.body] += energy
 
 
 def _ground(draft: Draft) -> tuple[Expression, Expression]:
@@ -42,7 +45,7 @@ def _ground(draft: Draft) -> tuple[Expression, Expression]:
         draft.param("ground.height", 0.0, "m")
         draft.param("ground.slope", 0.0, "rad")
         cure = "For ground that shakes, keep it still, and let gravity or a force at each link's mass centre vary."
-        draft.geometry |= dict.fromkeys(["ground.height", "ground.slope"], cure)
+        draft.declare(Structure(geometry=dict.fromkeys(["ground.height", "ground.slope"], cure)))
     height, slope = draft.params["ground.height"], draft.params["ground.slope"]
     if first:
         draft.output("(ground at 1 m)", height + ca.tan(slope), "m")
@@ -50,29 +53,61 @@ def _ground(draft: Draft) -> tuple[Expression, Expression]:
     return vector(0, height), vector(ca.cos(slope), ca.sin(slope))
 
 
-def add_contact(draft: Draft, body: Body, point: Expression, contact: Contact, weight: Expression) -> None:
-    """Friction is a damped spring to an anchor, which is dragged along when the spring would pass its limit.
+@dataclass(frozen=True)
+class Contact(ForceElement):
+    """A point of a link that the ground holds up and grips. The ground never pulls.
 
-    The spring's stretch is a state. So a point truly stays where it is, and the force has no jumps.
+    The ground is the line through (0, "ground.height") that rises at the angle "ground.slope". Both are parameters,
+    and zero at first.
+
+    Args:
+        name: begins the names of its parameters, its outputs, and its events "landing" and "lift_off".
+        link: the name of the link.
+        at: the point on that link; by default its tip.
+        friction: the coefficient.
+        sink: how far the point sinks in under the mechanism's whole weight on Earth.
+        damping: the share by which the force grows for each m/s of sinking. Less makes it bouncier.
     """
-    name, (origin, along) = contact.name, _ground(draft)
-    friction = draft.param(f"{name}.friction", contact.friction, "", not_negative)
-    sink = draft.param(f"{name}.sink", contact.sink, "m", positive)
-    damping = draft.param(f"{name}.damping", contact.damping, "s/m", positive)
-    place = body.position_of(point)
-    velocity = body.velocity_of(point)
-    up = turned(along)
-    height = ca.dot(place - origin, up)
-    stretch = draft.state(f"{name}.stretch", "m")
-    normal, energy = pressed(-height, -ca.dot(velocity, up), weight, sink, damping)
-    stiffness, lag, most = weight / sink, damping * sink, friction * normal
-    # Without the tiny term, a point at rest in the air would tie with both limits, and so have a slope.
-    grip = clipped(1e-200 - stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
-    draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
-    force = normal * up + grip * along
-    body.push(body.from_world(force), point)
-    body.spring_energy += energy + stiffness * stretch**2 / 2
-    for key, value in {"x": place[0], "y": place[1], "force_x": force[0], "force_y": force[1]}.items():
-        draft.output(f"{name}.{key}", value, "N" if key.startswith("force") else "m")
-    for event, direction in (("landing", -1), ("lift_off", 1)):
-        draft.events.append((Trigger(f"{name}.{event}", direction), height, None))
+
+    name: str
+    link: str
+    _: KW_ONLY
+    at: Offset | None = None
+    friction: float = 0.8
+    sink: float = 1e-3
+    damping: float = 5.0
+
+    def __post_init__(self) -> None:
+        for key, rule in {"friction": not_negative, "sink": positive, "damping": positive}.items():
+            rule(key, getattr(self, key))
+        check_optional(self, {"at": pair})
+
+    def _add_to(self, assembly: Assembly) -> None:
+        """Friction is a damped spring to an anchor, which is dragged along when the spring would pass its limit.
+
+        The spring's stretch is a state. So a point truly stays where it is, and the force has no jumps.
+        """
+        draft, name, weight = assembly.draft, self.name, assembly.weight
+        body = assembly.body(self.link, f'contact "{name}"', "contact")
+        point, (origin, along) = assembly.point(body, self.at), _ground(draft)
+        friction = draft.param(f"{name}.friction", self.friction, "", not_negative)
+        sink = draft.param(f"{name}.sink", self.sink, "m", positive)
+        damping = draft.param(f"{name}.damping", self.damping, "s/m", positive)
+        place = body.position_of(point)
+        velocity = body.velocity_of(point)
+        up = turned(along)
+        height = ca.dot(place - origin, up)
+        stretch = draft.state(f"{name}.stretch", "m")
+        normal, energy = pressed(-height, -ca.dot(velocity, up), weight, sink, damping)
+        stiffness, lag, most = weight / sink, damping * sink, friction * normal
+        # Without the tiny term, a point at rest in the air would tie with both limits, and so have a slope.
+        grip = clipped(1e-200 - stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
+        draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
+        force = normal * up + grip * along
+        assembly.loads[body].push(body.from_world(force), point)
+        assembly.elastic_energy[body] += energy + stiffness * stretch**2 / 2
+        for stem, value, unit in (("", place, "m"), ("force_", force, "N")):
+            draft.output(f"{name}.{stem}x", value[0], unit)
+            draft.output(f"{name}.{stem}y", value[1], unit)
+        for event, direction in (("landing", -1), ("lift_off", 1)):
+            draft.events.append((Trigger(f"{name}.{event}", direction), height, None))

@@ -1,24 +1,36 @@
-"""What the user describes: links, each with the joint that carries it, and forces."""
+"""What the user describes: a link, with the joint that carries it."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Literal, TypeAlias, TypedDict, Unpack, get_args
 
-from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown
+from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown, warn
+from linkwork.mechanics.assembly import Offset, pair
+from linkwork.mechanics.planar.joints import Hinge, Joint, Slide
 from linkwork.model.friction import levels
 
-Offset = float | tuple[float, float]
+Shape: TypeAlias = Literal["general", "point", "rod", "plate", "slider"]
+JOINTS: dict[str, type[Joint]] = {"revolute": Hinge, "sliding": Slide}
 
 
-def pair(key: str, offset: Offset) -> tuple[float, float]:
-    """An offset as (along, across)."""
-    if isinstance(offset, tuple | list):
-        if len(offset) != 2:
-            raise InputError(f"{key} must be a distance or a pair (along, across), but is {offset!r}.", key=key)
-        return finite(key, offset[0]), finite(key, offset[1])
-    return finite(key, offset), 0.0
+class JointOptions(TypedDict, total=False):
+    damping: float
+    name: str | None
+    parent: str | None
+    at: Offset | None
+    joint: Literal["revolute", "sliding"]
+    axis: float | None
+    stiffness: float | None
+    rest: float
+    motor: bool
+    friction: float | tuple[float, float] | None
+    limits: tuple[float, float] | None
+
+
+class _OfShape(float):
+    """A value that a shape has worked out, and works out anew in a copy of another size or mass."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,7 @@ class Link:
     friction: float | tuple[float, float] | None = None
     limits: tuple[float, float] | None = None
     # Set by the constructors below. A shape's mass centre and inertia follow its size and mass in a sweep.
-    shape: Literal["general", "point", "rod", "plate", "slider"] = field(default="general", repr=False)
+    shape: Shape = field(default="general", repr=False)
     width: float | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -77,114 +89,46 @@ class Link:
             ends = [finite("limits", end) for end in self.limits] if isinstance(self.limits, tuple | list) else []
             if len(ends) != 2 or ends[0] > ends[1]:
                 raise InputError(f"limits must be (lower, upper), in that order, but is {self.limits}.", key="limits")
-        if self.joint not in ("revolute", "sliding"):
-            raise unknown("joint", self.joint, ["revolute", "sliding"], key="joint")
+        for key, known in (("joint", tuple(JOINTS)), ("shape", get_args(Shape))):
+            if getattr(self, key) not in known:
+                raise unknown(key, getattr(self, key), known, key=key)
         if self.axis is not None and self.joint != "sliding":
             raise InputError('axis is for a joint that slides: add joint="sliding", or leave it out.', key="axis")
         if finite("rest", self.rest) and self.stiffness is None:
             raise InputError("rest is where a spring is slack: give a stiffness too, or leave it out.", key="rest")
+        if self.width is not None and self.shape != "plate":
+            warn(f'width has no effect on the shape "{self.shape}". Leave it out, or use Link.plate.')
+        if self.shape != "general":
+            self._take_from_shape()
+
+    def _take_from_shape(self) -> None:
+        spread = {"rod": self.length**2, "plate": self.length**2 + (self.width or self.length) ** 2}.get(self.shape, 0)
+        length = 0.0 if self.shape == "slider" else self.length
+        own = {"length": length, "com": length / 2 if spread else length, "inertia": self.mass * spread / 12}
+        for key, value in own.items():
+            given = getattr(self, key)
+            if given and not isinstance(given, _OfShape) and math.dist(pair(key, given), (value, 0)) > 1e-9 * value:
+                warn(f'{key} has no effect beside the shape "{self.shape}". To give your own, use Link with no shape.')
+            if key != "length":
+                object.__setattr__(self, key, _OfShape(value))
 
     @classmethod
-    def point(cls, length: float, mass: float, **joint: Any) -> Link:
+    def point(cls, length: float, mass: float, **joint: Unpack[JointOptions]) -> Link:
         """A point mass at the tip of a massless rod."""
-        return cls(length, mass, length, 0.0, shape="point", **joint)
+        return cls(length, mass, shape="point", **joint)
 
     @classmethod
-    def rod(cls, length: float, mass: float, **joint: Any) -> Link:
+    def rod(cls, length: float, mass: float, **joint: Unpack[JointOptions]) -> Link:
         """A thin uniform rod."""
-        length, mass = positive("length", length), not_negative("mass", mass)
-        return cls(length, mass, length / 2, mass * length**2 / 12, shape="rod", **joint)
+        return cls(length, mass, shape="rod", **joint)
 
     @classmethod
-    def plate(cls, length: float, mass: float, *, width: float | None = None, **joint: Any) -> Link:
+    def plate(cls, length: float, mass: float, *, width: float | None = None, **joint: Unpack[JointOptions]) -> Link:
         """A uniform rectangle, square by default, with its joint and tip at the middles of opposite edges."""
-        length, mass = positive("length", length), not_negative("mass", mass)
-        across = length if width is None else positive("width", width)
-        return cls(length, mass, length / 2, mass * (length**2 + across**2) / 12, shape="plate", width=width, **joint)
+        return cls(length, mass, shape="plate", width=width, **joint)
 
     @classmethod
-    def slider(cls, mass: float, **joint: Any) -> Link:
+    def slider(cls, mass: float, **joint: Unpack[JointOptions]) -> Link:
         """A point mass on a sliding joint, such as a cart. Its tip is the mass itself."""
-        return cls(0.0, mass, 0.0, 0.0, shape="slider", **{"joint": "sliding", **joint})
-
-    @property
-    def sliding_direction(self) -> tuple[float, float]:
-        """(along, across) in the parent. Rounded, so that a quarter turn has no stray 6e-17 in it."""
-        angle = math.pi / 2 if self.axis is None else self.axis
-        along, across = (0.0 if abs(part) < 1e-15 else part for part in (math.cos(angle), math.sin(angle)))
-        return along, across
-
-
-@dataclass(frozen=True)
-class Force:
-    """A force on a point of a link. Its components are the inputs "<name>.x" and "<name>.y", in newtons.
-
-    Args:
-        name: begins the names of its inputs.
-        link: the name of the link that it pushes.
-        at: the point on that link; by default its tip.
-        frame: "world", or "link" for a force that turns with the link: x along it and y across.
-    """
-
-    name: str
-    link: str
-    _: KW_ONLY
-    at: Offset | None = None
-    frame: Literal["world", "link"] = "world"
-
-    def __post_init__(self) -> None:
-        check_optional(self, {"at": pair})
-        if self.frame not in ("world", "link"):
-            raise unknown("frame", self.frame, ["world", "link"], key="frame")
-
-
-@dataclass(frozen=True)
-class Drag:
-    """Air drag on a point of a link: half the density, times `area`, times the square of its speed through the air.
-
-    It adds the input "wind", the air's speed along +x, and the parameters "air_density" and "<link>.drag_area".
-
-    Args:
-        link: the name of the link.
-        area: the frontal area times the drag coefficient.
-        at: the point on that link; by default its mass centre.
-    """
-
-    link: str
-    area: float
-    _: KW_ONLY
-    at: Offset | None = None
-
-    def __post_init__(self) -> None:
-        not_negative("area", self.area)
-        check_optional(self, {"at": pair})
-
-
-@dataclass(frozen=True)
-class Contact:
-    """A point of a link that the ground holds up and grips. The ground never pulls.
-
-    The ground is the line through (0, "ground.height") that rises at the angle "ground.slope". Both are parameters,
-    and zero at first.
-
-    Args:
-        name: begins the names of its parameters, its outputs, and its events "landing" and "lift_off".
-        link: the name of the link.
-        at: the point on that link; by default its tip.
-        friction: the coefficient.
-        sink: how far the point sinks in under the mechanism's whole weight on Earth.
-        damping: the share by which the force grows for each m/s of sinking. Less makes it bouncier.
-    """
-
-    name: str
-    link: str
-    _: KW_ONLY
-    at: Offset | None = None
-    friction: float = 0.8
-    sink: float = 1e-3
-    damping: float = 5.0
-
-    def __post_init__(self) -> None:
-        for key, rule in {"friction": not_negative, "sink": positive, "damping": positive}.items():
-            rule(key, getattr(self, key))
-        check_optional(self, {"at": pair})
+        joint.setdefault("joint", "sliding")
+        return cls(0.0, mass, shape="slider", **joint)

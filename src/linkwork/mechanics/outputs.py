@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import casadi as ca
 
-from linkwork.mechanics.body import Body, vector
-from linkwork.mechanics.dynamics import Joint
-from linkwork.mechanics.link import Link, pair
+from linkwork.mechanics.assembly import Assembly, pair
+from linkwork.mechanics.link import Link
+from linkwork.mechanics.planar.body import Body, vector
+from linkwork.mechanics.planar.dynamics import Response
+from linkwork.mechanics.planar.joints import Joint, Slide
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.scene import Point, Shape
+from linkwork.model.structure import JointStates, Structure
 
 
 def _add_vector(draft: Draft, stem: str, value: Expression, unit: str) -> None:
@@ -16,36 +19,38 @@ def _add_vector(draft: Draft, stem: str, value: Expression, unit: str) -> None:
     draft.output(f"{stem}_y", value[1], unit)
 
 
-def add_outputs(draft: Draft, bodies: Sequence[Body], joints: Mapping[Body, Joint], gravity: Expression) -> None:
+def add_outputs(assembly: Assembly, responses: Mapping[Joint, Response], gravity: Expression) -> None:
+    draft, bodies = assembly.draft, [joint.body for joint in assembly.links.values()]
     kinetic, springs, mass, first_moment = 0, 0, 0, vector()
     for body in bodies:
         kinetic += (body.mass * ca.sumsqr(body.velocity_of(body.com)) + body.inertia * body.omega**2) / 2
-        springs += body.spring_energy
+        springs += assembly.elastic_energy[body]
         mass += body.mass
         first_moment += body.mass * body.position_of(body.com)
     potential = gravity * first_moment[1] + springs
     draft.output("energy", kinetic + potential, "J")
     draft.output("kinetic_energy", kinetic, "J")
     draft.output("potential_energy", potential, "J")
+    draft.declare(Structure(energy="energy", energy_parts=("kinetic_energy", "potential_energy")))
     _add_vector(draft, "tip", bodies[-1].position_of(bodies[-1].tip), "m")
     _add_vector(draft, "com", first_moment / mass, "m")
-    for body in bodies:
+    for joint, body in zip(assembly.links.values(), bodies, strict=True):
         _add_vector(draft, f"{body.name}.joint", body.position, "m")
         _add_vector(draft, f"{body.name}.tip", body.position_of(body.tip), "m")
-        _add_vector(draft, f"{body.name}.reaction", body.to_world(joints[body].wrench), "N")
-        if body.axis is None:
-            draft.output(f"{body.name}.angle", body.travel, "rad")
-        else:
-            draft.output(f"{body.name}.reaction_torque", joints[body].wrench[2], "N*m")
+        _add_vector(draft, f"{body.name}.reaction", body.to_world(responses[joint].wrench), "N")
+        joint.add_outputs(draft, responses[joint].wrench)
 
 
-def add_momenta(draft: Draft, coordinates: Mapping[int | str, tuple[str, str]]) -> None:
-    """The canonical momenta, by link number or base axis: the kinetic energy's gradient in the rates."""
-    rates = column(draft.states[rate] for _, rate in coordinates.values())
-    momenta = ca.vertsplit(ca.gradient(ca.SX(draft.outputs["kinetic_energy"]), rates))
-    for (key, (coordinate, _)), momentum in zip(coordinates.items(), momenta, strict=True):
-        name = f"momentum{key}" if isinstance(key, int) else f"base.momentum_{key}"
-        draft.output(name, momentum, "kg*m^2/s" if draft.units[coordinate] == "rad" else "kg*m/s")
+def add_momenta(assembly: Assembly, axes: Mapping[str, JointStates]) -> None:
+    """The canonical momenta, by base axis and link number: the kinetic energy's gradient in the rates."""
+    draft = assembly.draft
+    named = {f"base.momentum_{axis}": (names.rate, Slide.words) for axis, names in axes.items()}
+    named |= {f"momentum{n}": (joint.states.rate, joint.words) for n, joint in enumerate(assembly.links.values(), 1)}
+    momenta = ca.gradient(
+        ca.SX(draft.outputs["kinetic_energy"]), column(draft.states[rate] for rate, _ in named.values())
+    )
+    for (name, (_, words)), momentum in zip(named.items(), ca.vertsplit(momenta), strict=True):
+        draft.output(name, momentum, words.momentum_unit)
 
 
 def _point(body: Body, which: str) -> Point:
@@ -65,18 +70,14 @@ def _shapes(body: Body, link: Link) -> list[Shape]:
     return [Shape("rod", joint, tip)]
 
 
-def add_scene(draft: Draft, links: Mapping[Body, Link], *, pinned: bool) -> None:
-    on_rails = pinned and "base.x" not in draft.states
-    for body, link in links.items():
-        parent = body.parent
-        assert parent
-        if parent in links and (body.axis is not None or link.at is not None):
-            draft.scene.append(Shape("string", _point(parent, "joint"), _point(body, "joint")))
-        elif parent not in links and body.axis is None and pinned:
-            draft.scene.append(Shape("pivot", _point(body, "joint")))
-        elif parent not in links and on_rails:
-            x, y = pair("at", link.at or 0.0)
-            along, across = link.sliding_direction
-            draft.scene.append(Shape("track", (x, y), (x + across, y - along)))
-        draft.scene += _shapes(body, link)
-    draft.scene.append(Shape("trace", ("tip_x", "tip_y")))
+def add_scene(assembly: Assembly, links: Sequence[Link], *, still: bool) -> None:
+    """`still` tells whether the base is."""
+    scene = assembly.draft.scene
+    for joint, link in zip(assembly.links.values(), links, strict=True):
+        origin = _point(joint.body, "joint")
+        if joint.parent is assembly.ground:
+            scene += joint.mounting(origin, pair("at", link.at or 0.0) if still else None)
+        elif joint.parent is not assembly.base and (not joint.turns or link.at is not None):
+            scene.append(Shape("string", _point(joint.parent, "joint"), origin))
+        scene += _shapes(joint.body, link)
+    scene.append(Shape("trace", ("tip_x", "tip_y")))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, finite
-from linkwork.model.sampling import Sampling, pairs
 from linkwork.model.scene import Shape
+from linkwork.model.structure import Structure
 from linkwork.model.system import Coordinate, Equations, Floats, Frozen, Lock, Rule, Sampler, System, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
@@ -34,6 +34,20 @@ def clipped(value: Expression, lower: Expression, upper: Expression) -> Expressi
 
 def elements(vector: Expression) -> list[Expression]:
     return ca.vertsplit(ca.SX(vector)) if vector.numel() else []
+
+
+def _pairs(flat: Sequence[Expression]) -> list[tuple[Expression, Expression]]:
+    return list(zip(flat[::2], flat[1::2], strict=True))
+
+
+@dataclass(eq=False)
+class Sampling:
+    """What happens at each sample: some modes `jump`, and pairs (index, value) are stored in the member's memory."""
+
+    period: Expression
+    following: Expression  # The time from the start of the run to the next sample.
+    jump: dict[str, Expression] = field(default_factory=dict)
+    stores: list[tuple[Expression, Expression]] = field(default_factory=list)
 
 
 class Switch(NamedTuple):
@@ -81,10 +95,7 @@ class Draft:
         self.rules: dict[str, Rule] = {}
         self.scene: list[Shape] = []
         self.coordinates: dict[str, Coordinate] = {}
-        self.limits: dict[str, float | str] = {}
-        self.geometry: dict[str, str] = {}
-        self.inertias: list[str] = []
-        self.driven = False
+        self.structure = Structure()
         self.arrays: list[Floats] = []
         self.formulas: list[Any] = []
         self.signals: dict[str, Any] = {}
@@ -105,9 +116,7 @@ class Draft:
         draft.scene = list(system.scene)
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
         draft.coordinates = dict(system.coordinates)
-        draft.limits = dict(system.limits)
-        draft.geometry, draft.inertias = dict(system.geometry), list(system.inertias)
-        draft.driven = system.driven or bool(drives)
+        draft.structure = system.structure | Structure(driven=bool(drives))
         for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
             if name not in drives:
                 given[name] = draft.input(name, units.get(name, ""), resting)
@@ -145,8 +154,11 @@ class Draft:
         for sampler in equations.samplers:
             values, stores, (following, period) = map(elements, sampler.update.call(arguments))
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
-            self.samplings.append(Sampling(period, following, jump, pairs(stores)))
+            self.samplings.append(Sampling(period, following, jump, _pairs(stores)))
         self.memory = equations.memory and equations.memory.call(arguments)[0]
+
+    def declare(self, added: Structure) -> None:
+        self.structure |= added
 
     def _claim(self, name: str, unit: str) -> None:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -226,11 +238,14 @@ class Draft:
         self._claim(new, self.units.pop(old))
         self.inputs = {new if name == old else name: symbol for name, symbol in self.inputs.items()}
         self.values[new] = self.values.pop(old)
+        limits = {new: self.structure.limits[old]} if old in self.structure.limits else {}
+        self.declare(Structure(disturbances=(new,) * (old in self.structure.disturbances), limits=limits))
 
     def connect(self, name: str, value: Expression) -> None:
         """Make an input an output, with this value wherever it was used."""
         symbol = self.inputs.pop(name)
-        self.outputs[name], self.driven = value, True
+        self.outputs[name] = value
+        self.declare(Structure(driven=True))
 
         def each(expressions: Iterable[Expression]) -> list[Expression]:
             return elements(ca.substitute(column(expressions), symbol, ca.SX(value)))
@@ -243,7 +258,7 @@ class Draft:
         self.pivots = named(self.pivots)
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
         self.guards = named(self.guards)
-        moved = pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
+        moved = _pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
         self.switches = [
             Switch(a, b, old.lock, old.staircase) for (a, b), old in zip(moved, self.switches, strict=True)
         ]
@@ -251,7 +266,7 @@ class Draft:
         self.breakpoints, self.periods = each(self.breakpoints), each(self.periods)
         for sampling in self.samplings:
             sampling.jump = named(sampling.jump)
-            sampling.stores = pairs(each(part for pair in sampling.stores for part in pair))
+            sampling.stores = _pairs(each(part for pair in sampling.stores for part in pair))
 
     def held(self, value: Expression) -> Expression:
         """A nameless mode that takes `value` whenever the updates are applied. It must not depend on the state."""
@@ -354,10 +369,7 @@ class Draft:
             rules=Frozen(self.rules),
             scene=tuple(self.scene),
             coordinates=Frozen(self.coordinates),
-            limits=Frozen(self.limits),
-            geometry=Frozen(self.geometry),
-            inertias=tuple(self.inertias),
-            driven=self.driven,
+            structure=self.structure,
             arrays=tuple(self.arrays),
             formulas=tuple(self.formulas),
             signals=Frozen(self.signals),

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import casadi as ca
 
 from linkwork.errors import InputError, not_negative
 from linkwork.model.draft import Draft, Expression, Jump
+from linkwork.model.structure import Structure
 from linkwork.model.system import Trigger
 
 # A contact breaks away this far past its limit, so that rounding cannot make it stick again at once.
@@ -25,8 +27,8 @@ def levels(key: str, given: object) -> tuple[float, float]:
     return float(pair[0]), float(pair[1])
 
 
-@dataclass
-class Rub:
+@dataclass(frozen=True)
+class DryFriction:
     """Friction against the state `velocity`, relative to the state `reference` or to rest."""
 
     name: str
@@ -35,74 +37,86 @@ class Rub:
     static: Expression
     sliding: Expression
     slip: Expression  # The mode: -1, 0 or 1.
-    # Filled in once the dynamics are known: the friction that keeps it stuck, and its acceleration when not.
-    holding: Expression = 0
-    acceleration: Expression = 0
 
     @classmethod
-    def declare(cls, draft: Draft, name: str, velocity: str, reference: str | None, given: object, unit: str) -> Rub:
+    def declare(
+        cls, draft: Draft, name: str, velocity: str, reference: str | None, given: object, unit: str
+    ) -> DryFriction:
         static, sliding = levels(f"{name}.friction", given)
         level = limit = draft.param(f"{name}.friction", sliding, unit, not_negative)
         if isinstance(given, tuple | list):
             limit = ca.fmax(level, draft.param(f"{name}.static_friction", static, unit, not_negative))
-        return cls(name, velocity, reference, limit, level, draft.mode(f"{name}.slip"))
+        return cls(name, velocity, reference, limit, level, slip_mode(draft, name))
 
     @property
     def force(self) -> Expression:
         return -self.sliding * self.slip
 
 
-def add_sticking(draft: Draft, rubs: Sequence[Rub]) -> None:
+class Sticking(NamedTuple):
+    """What the dynamics say of a contact: the friction that keeps it stuck, and its acceleration when it is not."""
+
+    contact: DryFriction
+    holding: Expression
+    acceleration: Expression
+
+
+def slip_mode(draft: Draft, name: str) -> Expression:
+    draft.declare(Structure(friction_modes=(f"{name}.slip",)))
+    return draft.mode(f"{name}.slip")
+
+
+def add_sticking(draft: Draft, sticking: Sequence[Sticking]) -> None:
     """Add the events and the update that switch the contacts' modes. A contact comes after the one it rides on."""
-    if not rubs:
+    if not sticking:
         return
-    draft.sticks = True
-    for rub in rubs:
-        slack = rub.static * (1 + _MARGIN) - ca.fabs(rub.holding)
-        condition = ca.if_else(rub.slip == 0, slack, _speed(draft, rub) * rub.slip + _blur(draft, rub))
-        trigger = Trigger(f"{rub.name}.friction", direction=-1, late=True)
-        draft.events.append((trigger, ca.if_else(rub.static > 0, condition, 1), _halt(draft, rub, rubs)))
-    draft.updates.append(_choose_modes(draft, rubs))
+    draft.sticks, contacts = True, [each.contact for each in sticking]
+    for contact, holding, _ in sticking:
+        slack = contact.static * (1 + _MARGIN) - ca.fabs(holding)
+        condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))
+        trigger = Trigger(f"{contact.name}.friction", direction=-1, late=True)
+        draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), _halt(draft, contact, contacts)))
+    draft.updates.append(_choose_modes(draft, sticking))
 
 
-def _carrier(draft: Draft, rub: Rub) -> Expression:
-    return draft.states[rub.reference] if rub.reference else 0
+def _carrier(draft: Draft, contact: DryFriction) -> Expression:
+    return draft.states[contact.reference] if contact.reference else 0
 
 
-def _speed(draft: Draft, rub: Rub) -> Expression:
-    return draft.states[rub.velocity] - _carrier(draft, rub)
+def _speed(draft: Draft, contact: DryFriction) -> Expression:
+    return draft.states[contact.velocity] - _carrier(draft, contact)
 
 
-def _blur(draft: Draft, rub: Rub) -> Expression:
+def _blur(draft: Draft, contact: DryFriction) -> Expression:
     """A speed is the difference of two states, so below this it is only their rounding."""
-    return 1e-13 * ca.fabs(_carrier(draft, rub))
+    return 1e-13 * ca.fabs(_carrier(draft, contact))
 
 
-def _halt(draft: Draft, halted: Rub, rubs: Sequence[Rub]) -> Jump:
+def _halt(draft: Draft, halted: DryFriction, contacts: Sequence[DryFriction]) -> Jump:
     """Stick one contact, and keep those that are stuck to it moving with it."""
     jump = {f"{halted.name}.slip": 0, halted.velocity: _carrier(draft, halted)}
-    for rub in rubs:
-        if rub.reference in jump:
-            own = draft.states[rub.velocity]
-            jump[rub.velocity] = ca.if_else(rub.slip == 0, jump[rub.reference], own)
+    for contact in contacts:
+        if contact.reference in jump:
+            own = draft.states[contact.velocity]
+            jump[contact.velocity] = ca.if_else(contact.slip == 0, jump[contact.reference], own)
     return jump
 
 
-def _choose_modes(draft: Draft, rubs: Sequence[Rub]) -> Jump:
+def _choose_modes(draft: Draft, sticking: Sequence[Sticking]) -> Jump:
     """A contact that moves slips that way. Of those at rest, only the first that is wrong changes in a round.
 
     That is Murty's least-index rule, which ends at the one consistent choice even when the contacts are coupled.
     """
     moving, waiting = [], 0
-    for rub in rubs:
-        speed = _speed(draft, rub)
-        way = ca.if_else(ca.fabs(speed) > _blur(draft, rub), ca.sign(speed), 0)
-        moving.append(ca.if_else(rub.static > 0, way, 1))
-        waiting = ca.logic_or(waiting, ca.logic_and(moving[-1] != 0, moving[-1] != rub.slip))
+    for contact, _, _ in sticking:
+        speed = _speed(draft, contact)
+        way = ca.if_else(ca.fabs(speed) > _blur(draft, contact), ca.sign(speed), 0)
+        moving.append(ca.if_else(contact.static > 0, way, 1))
+        waiting = ca.logic_or(waiting, ca.logic_and(moving[-1] != 0, moving[-1] != contact.slip))
     jump = {}
-    for rub, way in zip(rubs, moving, strict=True):
-        release = ca.if_else(ca.fabs(rub.holding) > rub.static, -ca.sign(rub.holding), 0)
-        right = ca.if_else(rub.slip == 0, release, ca.if_else(rub.acceleration * rub.slip < 0, 0, rub.slip))
-        jump[f"{rub.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, rub.slip, right))
-        waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != rub.slip))
+    for (contact, holding, acceleration), way in zip(sticking, moving, strict=True):
+        release = ca.if_else(ca.fabs(holding) > contact.static, -ca.sign(holding), 0)
+        right = ca.if_else(contact.slip == 0, release, ca.if_else(acceleration * contact.slip < 0, 0, contact.slip))
+        jump[f"{contact.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, contact.slip, right))
+        waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != contact.slip))
     return jump

@@ -13,8 +13,10 @@ from linkwork.errors import InputError, count, finite, numbers, positive, requir
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
-from linkwork.model.friction import Rub, add_sticking
+from linkwork.model.friction import DryFriction, Sticking, add_sticking, slip_mode
 from linkwork.model.functions import Term, call, term
+from linkwork.model.names import as_names
+from linkwork.model.structure import Structure
 from linkwork.model.system import Floats, System
 from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
@@ -23,6 +25,7 @@ MAX_STATES = 10_000
 _MOST_NESTED_OUTPUTS = 30
 
 Names = int | Sequence[str] | Mapping[str, float]
+Friction = float | tuple[float, float] | str
 
 
 @remakeable
@@ -35,8 +38,11 @@ def ode(
     params: Mapping[str, float] | None = None,
     outputs: Mapping[str, Term] | None = None,
     events: Event | Iterable[Event] | None = None,
-    friction: Mapping[str, Any] | None = None,
+    friction: Mapping[str, Friction] | None = None,
     units: Mapping[str, str] | None = None,
+    angles: str | Sequence[str] | None = None,
+    energy: Term | None = None,
+    disturbances: str | Sequence[str] = (),
 ) -> System:
     """Make a System of x' = f(t, x, u, p).
 
@@ -50,6 +56,10 @@ def ode(
         friction: dry friction on states that are velocities. Each gets the deceleration that it causes: a number,
             a pair (static, sliding), or text.
         units: the unit of any name, for plots and scenario files.
+        angles: the states that are angles, with zero hanging down; by default those whose unit is "rad".
+        energy: the total energy, as an output's name, or as text or a function that becomes the output "energy".
+            With it and `angles`, sections, flip maps and swing-ups work as they do for a mechanism.
+        disturbances: the inputs that no trim or controller is to set unasked, such as a load.
 
     The function is traced now, with the numbers that it sees now. One that cannot be traced is called at every step
     instead, after a warning that names the line and the cure.
@@ -66,7 +76,7 @@ def ode(
         raise InputError(f"the equations are for {sorted(equations)}, but the states are {sorted(draft.states)}.")
     else:
         draft.rates = {name: maker.term(f"equations.{name}", equations[name]) for name in draft.states}
-    return maker.finish(events, friction)
+    return maker.finish(events, friction, angles, energy, disturbances)
 
 
 @remakeable
@@ -82,8 +92,11 @@ def second_order(
     params: Mapping[str, float] | None = None,
     outputs: Mapping[str, Term] | None = None,
     events: Event | Iterable[Event] | None = None,
-    friction: Mapping[str, Any] | None = None,
+    friction: Mapping[str, Friction] | None = None,
     units: Mapping[str, str] | None = None,
+    angles: str | Sequence[str] | None = None,
+    energy: Term | None = None,
+    disturbances: str | Sequence[str] = (),
 ) -> System:
     """Make a System of x'' = acceleration(t, x, v, u, p), or of mass x'' + damping x' + stiffness x = force.
 
@@ -110,7 +123,7 @@ def second_order(
         matrices = {key: _square(key, array, len(places)) for key, array in arrays.items()}
         accelerations = _linear(maker, x, v, matrices, bool(friction))
     draft.rates = dict(zip(draft.states, [*ca.vertsplit(v), *accelerations], strict=True))
-    return maker.finish(events, friction)
+    return maker.finish(events, friction, angles, energy, disturbances)
 
 
 def _named(key: str, given: Names, stem: str) -> dict[str, float]:
@@ -135,7 +148,7 @@ def _square(key: str, array: Floats, size: int) -> Floats:
     return array if array.ndim == 2 else array * np.eye(size)
 
 
-def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Floats], rubs: bool) -> list[Expression]:
+def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Floats], sticks: bool) -> list[Expression]:
     draft, size = maker.draft, x.numel()
 
     mass = matrices["mass"]
@@ -150,7 +163,7 @@ def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Flo
         raise InputError(
             "mass must be positive definite, but this matrix is singular or has a negative mode.", key="mass"
         )
-    elif rubs and np.count_nonzero(mass) > size:
+    elif sticks and np.count_nonzero(mass) > size:
         raise InputError("friction needs a diagonal mass. For coupled joints, use chain.", key="friction")
     else:
         m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass).astype(float)))
@@ -203,28 +216,59 @@ class _Maker:
             self._underway.pop()
         return self.draft.outputs[name]
 
-    def finish(self, events: Event | Iterable[Event] | None, friction: Mapping[str, Any] | None) -> System:
+    def finish(
+        self,
+        events: Event | Iterable[Event] | None,
+        friction: Mapping[str, Friction] | None,
+        angles: str | Sequence[str] | None,
+        energy: Term | None,
+        disturbances: str | Sequence[str],
+    ) -> System:
         draft = self.draft
         add_sticking(draft, [self._contact(name, level) for name, level in (friction or {}).items()])
         for name in self._outputs:
             self._output(name)
         draft.outputs = {name: draft.outputs[name] for name in (*self._outputs, *draft.outputs)}
+        self._declare(angles, as_names(disturbances))
+        self._declare_energy(energy)
         add_events(draft, as_events(events))
         for name in self._units:
             require_known("name", [name], draft.units, key=f"units.{name}")
         warn_of_calls(draft.formulas)
         return draft.finish()
 
-    def _contact(self, name: str, level: Any) -> Rub:
+    def _declare(self, angles: str | Sequence[str] | None, disturbances: list[str]) -> None:
+        draft = self.draft
+        turning = [name for name in draft.states if draft.units[name] == "rad"] if angles is None else as_names(angles)
+        require_known("state", turning, draft.states, key="angles")
+        require_known("input", disturbances, draft.inputs, key="disturbances")
+        names = {symbol.element_hash(): name for name, symbol in draft.states.items()}
+        rates = {name: names.get(ca.SX(draft.rates[name]).element_hash(), name) for name in draft.states}
+        rate_of = {name: rate for name, rate in rates.items() if rate != name}
+        draft.units |= {name: draft.units[name] or "rad" for name in turning}
+        draft.declare(Structure(rate_of=rate_of, angles=tuple(turning), disturbances=tuple(disturbances)))
+
+    def _declare_energy(self, energy: Term | None) -> None:
+        draft = self.draft
+        if energy is None:  # Outputs that are named as a mechanism's are stand for a declaration.
+            parts = ("kinetic_energy", "potential_energy")
+            draft.declare(Structure(energy_parts=parts if set(parts) <= draft.outputs.keys() else ()))
+            energy = "energy" if "energy" in draft.outputs else None
+        elif not (isinstance(energy, str) and energy in draft.outputs):
+            draft.output("energy", self.term("energy", energy), self.unit("energy"))
+            energy = "energy"
+        draft.declare(Structure(energy=energy))
+
+    def _contact(self, name: str, level: Friction) -> Sticking:
         draft, key = self.draft, f"friction.{name}"
         if name not in draft.states:
             raise InputError(f"{key} is not a state. {suggestion(name, draft.states)}", key=key)
         if isinstance(level, str):
             size = self.term(key, level)
             draft.pivots[f"{key} must be zero or more."] = size + 1e-300
-            rub = Rub(name, name, None, size, size, draft.mode(f"{name}.slip"))
+            contact = DryFriction(name, name, None, size, size, slip_mode(draft, name))
         else:
-            rub = Rub.declare(draft, name, name, None, level, "")
-        rub.holding, rub.acceleration = -draft.rates[name], draft.rates[name] + rub.force
-        draft.rates[name] = ca.if_else(rub.slip == 0, 0, rub.acceleration)
-        return rub
+            contact = DryFriction.declare(draft, name, name, None, level, "")
+        found = Sticking(contact, -draft.rates[name], draft.rates[name] + contact.force)
+        draft.rates[name] = ca.if_else(contact.slip == 0, 0, found.acceleration)
+        return found

@@ -1,30 +1,12 @@
-"""Sampled updates in the making, and the delay lines that they keep."""
-
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+"""Sampled updates at a regular period, and the delay lines that they keep."""
 
 import casadi as ca
 
 from linkwork.model import foreign
-
-if TYPE_CHECKING:
-    from linkwork.model.draft import Draft
+from linkwork.model.draft import Draft, Expression, Sampling
 
 
-@dataclass(eq=False)
-class Sampling:
-    """What happens at each sample: some modes `jump`, and pairs (index, value) are stored in the member's memory."""
-
-    period: Any
-    following: Any  # The time from the start of the run to the next sample.
-    jump: dict[str, Any] = field(default_factory=dict)
-    stores: list[tuple[Any, Any]] = field(default_factory=list)
-
-
-def every(draft: Draft, period: Any, early: Any = 0) -> tuple[Sampling, Any]:
+def every(draft: Draft, period: Expression, early: Expression = 0) -> tuple[Sampling, Expression]:
     """Samples at the start and then `early` before each multiple of `period`; and the number of the present one.
 
     The caller adds the Sampling to the draft's list, whose order is that of samples that fall together.
@@ -38,16 +20,16 @@ def every(draft: Draft, period: Any, early: Any = 0) -> tuple[Sampling, Any]:
 class Ring:
     """Room in the member's memory for a value at each of the last `length` samples."""
 
-    def __init__(self, draft: Draft, length: Any) -> None:
+    def __init__(self, draft: Draft, length: Expression) -> None:
         self._first, self._length = draft.reserve(length), length
 
-    def _index(self, sample: Any) -> Any:
+    def _index(self, sample: Expression) -> Expression:
         return self._first + (sample - self._length * ca.floor((sample + 0.5) * (1 / self._length)))
 
-    def store(self, sampling: Sampling, sample: Any, value: Any) -> None:
+    def store(self, sampling: Sampling, sample: Expression, value: Expression) -> None:
         sampling.stores.append((self._index(sample), value))
 
-    def recall(self, sample: Any) -> Any:
+    def recall(self, sample: Expression) -> Expression:
         return foreign.recall(self._index(sample))
 
 
@@ -58,16 +40,12 @@ class DelayLine:
     the delay need not be a whole number of periods, and its length costs no time.
     """
 
-    def __init__(self, draft: Draft, period: Any, delay: Any) -> None:
+    def __init__(self, draft: Draft, period: Expression, delay: Expression) -> None:
         self._draft, self._whole = draft, ca.floor(delay / period + 1e-9)
         self.sampling, self._caught = every(draft, period, delay - self._whole * period)
 
-    def delayed(self, value: Any, sample: Any) -> Any:
+    def delayed(self, value: Expression, sample: Expression) -> Expression:
         """`value` as the sample with this number sees it."""
         ring = Ring(self._draft, self._whole + 2)
         ring.store(self.sampling, self._caught, value)
         return ring.recall(ca.fmax(sample - self._whole, 0))
-
-
-def pairs(flat: Sequence[Any]) -> list[tuple[Any, Any]]:
-    return list(zip(flat[::2], flat[1::2], strict=True))

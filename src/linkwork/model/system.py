@@ -17,6 +17,7 @@ from linkwork.errors import InputError, finite, listing, warn
 from linkwork.model.foreign import calls_python
 from linkwork.model.names import is_hidden
 from linkwork.model.scene import Shape
+from linkwork.model.structure import Structure
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -204,14 +205,7 @@ class System:
     rules: Mapping[str, Rule] = field(default_factory=Frozen)
     scene: tuple[Shape, ...] = ()
     coordinates: Mapping[str, Coordinate] = field(default_factory=Frozen)
-    # For each input that it keeps within a size either way: that size, or the name of the parameter that holds it.
-    limits: Mapping[str, float | str] = field(default_factory=Frozen)
-    # The parameters that the equations take to be constant in time, each with what to do instead of varying it.
-    geometry: Mapping[str, str] = field(default_factory=Frozen)
-    # If it has any, no pose is singular while these parameters are all above zero.
-    inertias: tuple[str, ...] = ()
-    # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
-    driven: bool = False
+    structure: Structure = field(default_factory=Structure)
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
     arrays: tuple[Floats, ...] = ()
     formulas: tuple[Any, ...] = ()
@@ -263,23 +257,15 @@ class System:
         values = (*self.start, *self.resting_inputs, *self.params.values())
         return Frozen(dict(zip((*self.states, *self.positions), values, strict=True)))
 
-    @functools.cached_property
-    def rate_of(self) -> Mapping[str, str]:
-        """For each state whose derivative is another state, that other: a mechanism's coordinates and their rates."""
-        _, x, *_ = symbols = self.equations.derivative.sx_in()
-        names = {symbol.element_hash(): name for symbol, name in zip(ca.vertsplit(x), self.states, strict=True)}
-        rates = (names.get(rate.element_hash()) for rate in ca.vertsplit(self.equations.derivative(*symbols)))
-        return Frozen({name: rate for name, rate in zip(self.states, rates, strict=True) if rate not in (None, name)})
-
     def checked(self, name: str, value: object, key: str | None = None) -> float:
         """A value that `name` may have, as a float. Any other is refused as `key`, which is by default the name."""
         return self.rules.get(name, finite)(key or name, value)
 
     def warn_if_geometry(self, varied: Iterable[str]) -> None:
         for name in varied:
-            if name in self.geometry:
+            if name in self.structure.geometry:
                 problem = f"{name} varies in time, but the equations take it to be constant and leave out its rate."
-                warn(f"{problem} So momentum and energy come out wrong. {self.geometry[name]}")
+                warn(f"{problem} So momentum and energy come out wrong. {self.structure.geometry[name]}")
 
     def check_range(self, name: str, values: Floats) -> None:
         """Every rule is a range, so the extremes speak for the rest. NaN is let through, to end its own member."""
@@ -304,7 +290,7 @@ class System:
     @functools.cached_property
     def slips(self) -> NDArray[np.bool]:
         """Which modes are the directions of dry friction."""
-        return np.array([name.endswith(".slip") for name in self.modes], dtype=bool)
+        return np.array([name in self.structure.friction_modes for name in self.modes], dtype=bool)
 
     def jumps_in_time(self, function: ca.Function) -> bool:
         """Whether one of its functions reads a mode that is not friction's, such as the present piece of a signal."""

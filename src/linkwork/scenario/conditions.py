@@ -22,7 +22,9 @@ def conditions(scenario: Scenario) -> dict[str, str]:
     stops = [f'"{each.name}"' for each in loops.plant.equations.triggers if each.stop_after]
     timings = {each.name: each.only("period", "delay") for each in document.controller or ()}
     timings = {"loop": document.loop.only("period", "delay") if document.loop else {}} | timings
-    limits = {name: system.defaults.get(str(x), x) for name, x in loops.plant.limits.items() if name in driven}
+    limits = {
+        name: system.defaults.get(str(x), x) for name, x in loops.plant.structure.limits.items() if name in driven
+    }
     found = {
         "trials": f"{wanted.trials:,}, each of {document.run.span:g} s and the same for all; seed {document.seed}",
         "success": f"reaching the end without {' or '.join(stops) or 'a breakdown; no event stops a trial'}",

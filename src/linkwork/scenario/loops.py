@@ -14,7 +14,7 @@ from linkwork.control.wiring import Wiring
 from linkwork.errors import InputError, not_negative, positive, unknown, warn
 from linkwork.model.system import System
 from linkwork.scenario.controllers import Workshop, convert
-from linkwork.scenario.places import located, within
+from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ControllerSection, LoopSection
 from linkwork.scenario.values import with_params
@@ -62,7 +62,7 @@ class Loops:
     def chosen(self) -> str:
         known = [*self.rivals, NO_CONTROLLER]
         if self._loop.controller not in (None, *known):
-            raise located(unknown("controller", self._loop.controller, known), "loop.controller")
+            raise unknown("controller", self._loop.controller, known).at("loop.controller")
         return self._loop.controller or known[0]
 
     def closed(self, name: str) -> System:
@@ -84,7 +84,7 @@ class Loops:
             try:
                 loop, wiring = wired(self.plant, self._controllers[name], *timing, seed=seed, **self._hardware)
             except InputError as error:
-                raise located(error, "loop.period" if error.key == "period" else error.key or name) from None
+                raise error.at("loop.period" if error.key == "period" else error.key or name) from None
             self._wired[name] = with_params(loop, self._own_params(name), seed), wiring
         return self._wired[name]
 

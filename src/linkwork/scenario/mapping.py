@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.analysis.maps import Map, at_rest, check_axis_name, grid, sweep
-from linkwork.analysis.measures import angles_of
+from linkwork.analysis.maps import Map, check_axis_name, grid, sweep
 from linkwork.errors import InputError
 from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
@@ -34,7 +33,7 @@ def map_scenario(
     with within(scenario.name), within("map", keyed=True):
         wanted = _resolved(scenario)
         axes = grid(wanted.axes or (), wanted.window or (), wanted.size)
-    rest = at_rest(scenario.system) if wanted.measure == "flip" else {}
+    rest = scenario.system.structure.at_rest if wanted.measure == "flip" else {}
     replaced = because("a map of flips starts at rest", rest) | because("it is an axis of the map", axes)
     warn_of_ignored(scenario, "map", unread=unread, replaced=replaced)
     options = scenario.document.run.only("t0", *SOLVING)
@@ -63,7 +62,7 @@ def _resolved(scenario: Scenario) -> MapSection:
     system, run = with_signals(scenario.system), scenario.document.run
     wanted = scenario.document.map = scenario.document.map or MapSection()
     if wanted.axes is None:
-        wanted.axes = angles_of(system)[:2]
+        wanted.axes = system.structure.swinging[:2]
         if len(wanted.axes) < 2:
             raise InputError("axes is missing. Name two states or parameters: --axes NAME NAME.", key="axes")
     for name in wanted.axes:

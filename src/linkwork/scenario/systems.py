@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
-from linkwork.mechanics.link import Contact, Drag, Force, Link
+from linkwork.mechanics.contact import Contact
+from linkwork.mechanics.forces import Drag, Force
+from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
 from linkwork.model.functions import term

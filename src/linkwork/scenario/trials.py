@@ -157,7 +157,7 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
                 changed = scenario.changed({wanted.sweep: int(value) if value == int(value) else value})
                 trials = [Trials.of(changed, name) for name in rivals]
             except InputError as error:
-                note = f"{wanted.sweep} = {value:g}: {str(error).removeprefix(f'{scenario.name}: ')}"
+                note = f"{wanted.sweep} = {value:g}: {error.without_file()}"
                 if wanted.values or not values:
                     raise InputError(f"compare.sweep: with {note}") from None
                 break

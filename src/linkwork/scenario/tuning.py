@@ -17,7 +17,7 @@ from linkwork.learn.tuning import tune
 from linkwork.model.names import matches
 from linkwork.scenario.ignored import because, warn_of_ignored
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.places import located, within
+from linkwork.scenario.places import within
 from linkwork.scenario.schema.commands import RunSection, TuneSection
 from linkwork.scenario.source import write_scenario
 from linkwork.scenario.summaries import result_folder, summary_of
@@ -115,7 +115,7 @@ def _tuned(scenario: Scenario, **changes: Any) -> Tuned:
             return tune(scenario.system, **options | changes)
         except InputError as error:
             title = "run" if error.key in RunSection.model_fields else "tune"
-            raise located(error, f"{title}.{error.key or 'cost'}") from None
+            raise error.at(f"{title}.{error.key or 'cost'}") from None
 
 
 def _check_reopened(tuned: Scenario, found: Tuned) -> None:

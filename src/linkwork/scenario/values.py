@@ -51,7 +51,7 @@ def with_values(system: System, document: Document) -> tuple[System, Trim | None
 
 
 def _warn_of_excess(system: System, document: Document) -> None:
-    for name, limit in system.limits.items():
+    for name, limit in system.structure.limits.items():
         most = system.params[limit] if isinstance(limit, str) else limit
         if isinstance(given := document.inputs.get(name), float) and abs(given) > most and limit not in system.signals:
             warn(f"{name} = {given:g} acts as {math.copysign(most, given):g}, which is the plant's limit for it.")

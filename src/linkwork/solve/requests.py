@@ -33,7 +33,7 @@ def prepared(
 
         system, params, inputs = driven(system, params or {}, inputs or {}, events)
     require_known("parameter", params or (), system.params)
-    if taken := [name for name in inputs or () if name in system.outputs and system.driven]:
+    if taken := [name for name in inputs or () if name in system.outputs and system.structure.driven]:
         cure = "To add a load, give the plant an input for it; to add to a PID's command, use its offset."
         raise InputError(f'"{taken[0]}" is an output now, since a controller or signal sets it. {cure}', key=taken[0])
     require_known("input", inputs or (), system.inputs)

@@ -46,7 +46,7 @@ def check_start(system: System, t: float, state: Floats, values: Floats) -> None
 def singular_members(job: Job) -> NDArray[np.intp]:
     """The numbers of those that start where the derivative does not exist. Rounding could let them set off."""
     system, found, least = job.system, [np.empty(0, dtype=np.intp)], job.values.copy()
-    if job.places and system.inertias:
+    if job.places and system.structure.inertias:
         least[list(job.places)] = job.varied.min(axis=0)
     if not _may_be_singular(system, least):
         return found[0]
@@ -70,5 +70,5 @@ def singular_members(job: Job) -> NDArray[np.intp]:
 
 def _may_be_singular(system: System, least: Floats) -> bool:
     """With values that are no less than these."""
-    places = [system.positions.get(name) for name in system.inertias]
+    places = [system.positions.get(name) for name in system.structure.inertias]
     return system.has_pivots and not (places and all(place is not None and least[place] > 0 for place in places))

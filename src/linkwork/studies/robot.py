@@ -6,7 +6,7 @@ import cmath
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from linkwork.files.urdf import Inertial, Joint, Robot, read_urdf
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, clipped
+from linkwork.model.structure import Structure
 from linkwork.model.system import Coordinate, Floats, System
 from linkwork.units import GRAVITY
 
@@ -58,7 +59,7 @@ def robot(file: str | os.PathLike[str]) -> System:
         for part in parts:
             _add_joint(draft, part, parts)
     except InputError as error:
-        raise InputError(f"{Path(file).name}: {error}", key="file") from None
+        raise error.inside(Path(file).name, key="file") from None
     return draft.finish()
 
 
@@ -159,7 +160,8 @@ def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
     """The joint's own coordinate and speed as outputs, and its effort as an input, signed by its axis."""
 
     def state(each: _Part, order: int) -> str:
-        return (("theta", "omega") if each.turns else ("x", "v"))[order] + str(parts.index(each) + 1)
+        joint = draft.structure.joints[parts.index(each)]
+        return joint.rate if order else joint.position
 
     name = part.joint.name
     units = ("rad", "N*m") if part.turns else ("m", "N")
@@ -178,6 +180,6 @@ def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
         if part.joint.effort > 0:
             most = draft.param(f"{name}.most_effort", part.joint.effort, units[1], positive)
             effort = clipped(effort, -most, most)
-            draft.limits[f"{name}.effort"] = f"{name}.most_effort"
+            draft.declare(Structure(limits={f"{name}.effort": f"{name}.most_effort"}))
         draft.connect(f"{_name(part)}.{'torque' if part.turns else 'force'}", part.sign * effort)
-        draft.driven = False
+        draft.structure = replace(draft.structure, driven=False)

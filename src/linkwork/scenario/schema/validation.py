@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from linkwork.errors import InputError, suggestion
-from linkwork.scenario.places import located
 from linkwork.scenario.schema.document import SECTIONS, Document
 
 _EXPECTED = {
@@ -44,7 +43,7 @@ def _worded(problem: Any) -> InputError:
     if kind == "missing":
         return InputError(f"{key} is missing.")
     if kind == "value_error":
-        return located(problem["ctx"]["error"], key)
+        return problem["ctx"]["error"].at(key)
     if kind == "literal_error":
         choices = [choice.strip("' ") for choice in problem["ctx"]["expected"].replace(" or ", ",").split(",")]
         return InputError(f"{key} cannot be {found!r:.80}. {suggestion(found, choices)}")

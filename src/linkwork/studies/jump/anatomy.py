@@ -12,7 +12,8 @@ import numpy as np
 
 from linkwork.errors import not_negative
 from linkwork.mechanics.chain import chain
-from linkwork.mechanics.link import Contact, Link
+from linkwork.mechanics.contact import Contact
+from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
 from linkwork.model.system import System

@@ -155,7 +155,7 @@ def _foot_under_load(body: System, pose: dict[str, float], toe: bool) -> dict[st
     point, slopes = point_of(body, pose), Slopes(body, ["potential_energy"])
     names = ["base.y", "theta1", "theta2"][: 2 + toe]
     places = [body.states.index(name) for name in names]
-    end = len(body.rate_of)
+    end = len(body.structure.rate_of)
 
     def imbalance(values: Floats) -> list[float]:
         """The vertical force; and the moments about the tip and the ball, which turn all the links beyond."""

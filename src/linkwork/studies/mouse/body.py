@@ -13,6 +13,7 @@ from linkwork.errors import InputError, finite, not_negative, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
+from linkwork.model.structure import Structure
 from linkwork.model.system import Rule, System
 from linkwork.studies.mouse.maze import Maze, empty
 from linkwork.studies.mouse.walls import Walls, placed
@@ -134,7 +135,7 @@ def _add_motion(draft: Draft, p: Params, cell: float) -> None:
     )
     spins = {side: draft.state(f"{side}.omega", "rad/s") for side in _SIDES}
     duties = {side: clipped(draft.input(f"{side}.duty"), -1, 1) for side in _SIDES}
-    draft.limits |= {f"{side}.duty": 1.0 for side in _SIDES}
+    draft.declare(Structure(limits={f"{side}.duty": 1.0 for side in _SIDES}))
     k = p["motor.constant"]
     gear = p["gear"]
     sag = p["battery.resistance"] / p["motor.resistance"]

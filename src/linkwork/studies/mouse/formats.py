@@ -26,7 +26,7 @@ def read_maze(path: Path) -> Maze:
         listed = any(re.match(r"\s*(\d+[\s,;]+){5}\d", line) for line in lines.values())
         return (_numbered if listed else _drawn)(str(path), lines)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise error.inside(str(path)) from None
 
 
 def _check_size(width: int, height: int) -> None:

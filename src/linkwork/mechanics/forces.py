@@ -1,0 +1,82 @@
+"""Forces at points of links."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import casadi as ca
+
+from linkwork.errors import check_optional, not_negative, unknown
+from linkwork.mechanics.assembly import Assembly, ForceElement, Offset, pair
+from linkwork.mechanics.planar.body import vector
+from linkwork.model.structure import Structure
+
+AIR_DENSITY = 1.2
+
+
+@dataclass(frozen=True)
+class Force(ForceElement):
+    """A force on a point of a link. Its components are the inputs "<name>.x" and "<name>.y", in newtons.
+
+    Args:
+        name: begins the names of its inputs.
+        link: the name of the link that it pushes.
+        at: the point on that link; by default its tip.
+        frame: "world", or "link" for a force that turns with the link: x along it and y across.
+    """
+
+    name: str
+    link: str
+    _: KW_ONLY
+    at: Offset | None = None
+    frame: Literal["world", "link"] = "world"
+
+    def __post_init__(self) -> None:
+        check_optional(self, {"at": pair})
+        if self.frame not in ("world", "link"):
+            raise unknown("frame", self.frame, ["world", "link"], key="frame")
+
+    def _add_to(self, assembly: Assembly) -> None:
+        body = assembly.body(self.link, f'force "{self.name}"', "force")
+        force = vector(*(assembly.draft.input(f"{self.name}.{axis}", "N") for axis in "xy"))
+        assembly.loads[body].push(
+            body.from_world(force) if self.frame == "world" else force, assembly.point(body, self.at)
+        )
+
+
+@dataclass(frozen=True)
+class Drag(ForceElement):
+    """Air drag on a point of a link: half the density, times `area`, times the square of its speed through the air.
+
+    It adds the input "wind", the air's speed along +x, and the parameters "air_density" and "<link>.drag_area".
+
+    Args:
+        link: the name of the link.
+        area: the frontal area times the drag coefficient.
+        at: the point on that link; by default its mass centre.
+    """
+
+    link: str
+    area: float
+    _: KW_ONLY
+    at: Offset | None = None
+
+    def __post_init__(self) -> None:
+        not_negative("area", self.area)
+        check_optional(self, {"at": pair})
+
+    def _add_to(self, assembly: Assembly) -> None:
+        draft, body = assembly.draft, assembly.body(self.link, "drag", "drag")
+        if "wind" not in draft.inputs:
+            draft.input("wind", "m/s")
+            draft.declare(Structure(disturbances=("wind",)))
+            draft.param("air_density", AIR_DENSITY, "kg/m^3", not_negative)
+        names = (f"{body.name}.drag_area{number if number > 1 else ''}" for number in itertools.count(1))
+        area = draft.param(next(name for name in names if name not in draft.params), self.area, "m^2", not_negative)
+        point = body.com if self.at is None else assembly.point(body, self.at)
+        air = vector(draft.inputs["wind"]) - body.velocity_of(point)
+        # Without the tiny term, the slope in still air would be 0 / 0.
+        speed = ca.sqrt(ca.sumsqr(air) + 1e-200)
+        assembly.loads[body].push(body.from_world(air) * (draft.params["air_density"] * area / 2 * speed), point)

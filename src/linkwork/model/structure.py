@@ -1,0 +1,75 @@
+"""What a System declares about its names, so that nothing has to guess it from their spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+
+class JointStates(NamedTuple):
+    """The joint that carries a link."""
+
+    link: str
+    position: str
+    rate: str
+
+
+class Pendulum(NamedTuple):
+    """The parameters that give a mechanism its time scale, sqrt(length / gravity)."""
+
+    length: str
+    gravity: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Structure:
+    """Whatever makes a System adds to this, by `Draft.declare`, and every transform carries it along."""
+
+    # Of the states.
+    rate_of: Mapping[str, str] = field(default_factory=dict)  # For each position, the state that is its derivative.
+    angles: tuple[str, ...] = ()
+    joints: tuple[JointStates, ...] = ()
+    friction_modes: tuple[str, ...] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
+
+    # Of the outputs.
+    energy: str | None = None
+    energy_parts: tuple[str, ...] = ()  # Kinetic and potential.
+
+    # Of the inputs. Those that are not disturbances are controls.
+    disturbances: tuple[str, ...] = ()
+    # The size within which the plant keeps an input either way, or the name of the parameter that holds it.
+    limits: Mapping[str, float | str] = field(default_factory=dict)
+    # Those that controllers have taken over, each with the output that tells whether it is saturated.
+    driven_inputs: Mapping[str, str] = field(default_factory=dict)
+    # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
+    driven: bool = False
+
+    # Of the parameters.
+    pendulum: Pendulum | None = None
+    # Those that the equations take to be constant in time, each with what to do instead of varying it.
+    geometry: Mapping[str, str] = field(default_factory=dict)
+    inertias: tuple[str, ...] = ()  # If there are any, no pose is singular while they are all above zero.
+    springs: Mapping[str, float] = field(default_factory=dict)  # With these values, only gravity stores energy.
+
+    # Whether it can gain energy only from its inputs, as links on a fixed base do.
+    passive: bool = False
+
+    def __or__(self, added: Structure) -> Structure:
+        """Collections are joined, and any other value that `added` gives prevails."""
+        joined = {}
+        for name, new in vars(added).items():
+            old = getattr(self, name)
+            if new:
+                joined[name] = {**old, **new} if isinstance(old, Mapping) else old + new if type(old) is tuple else new
+        return replace(self, **joined)
+
+    @property
+    def swinging(self) -> list[str]:
+        """The angles that can go over the top: those that have a rate, in a System that has an energy."""
+        return [name for name in self.angles if name in self.rate_of] if self.energy else []
+
+    @property
+    def at_rest(self) -> dict[str, float]:
+        """A start with every rate zero."""
+        return dict.fromkeys(self.rate_of.values(), 0.0)
