@@ -82,7 +82,7 @@ def controllers(names):
         "state feedback": control.StateFeedback(gain=[1, 1]),
         "lqr": control.LQR(state_cost={a: 5}, **top),
         "lqg": control.LQG(measure=a, process_noise=1, measurement_noise=0.01),
-        "adaptive": control.Adaptive(track=a, disturbance=1, bound=1),
+        "adaptive": control.Adaptive(track=a, disturbance=1, bound=0.5),
         "sliding mode": control.SlidingMode(track=a, bandwidth=2, reaching=1, layer=0.1),
         "feedback linearisation": control.FeedbackLinearisation(track=a, bandwidth=2),
         "backstepping": control.Backstepping(track=a, bandwidth=2),
