@@ -26,10 +26,11 @@ bench: $(VENV)/has-bench
 platforms:
 	$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync windows arm
 
-CROSS_SECTION := tests/same_results.py tests/test_portability.py tests/test_processes.py
+CROSS_SECTION := tests/same_results.py tests/test_portability.py tests/studies/test_processes.py
 arm: TESTS ?= $(CROSS_SECTION)
-windows: TESTS ?= $(CROSS_SECTION) $(patsubst %,tests/test_%.py,native maths methods events switches) \
-	tests/test_folders.py::test_a_killed_commands_folder_is_cleared_but_not_a_living_ones
+windows: TESTS ?= $(CROSS_SECTION) tests/native tests/solve/test_methods.py \
+	tests/model/test_events.py tests/model/test_switches.py \
+	tests/files/test_folders.py::test_a_killed_commands_folder_is_cleared_but_not_a_living_ones
 
 # The output goes through a pipe, since Python under Wine cannot use every kind of stream that it might inherit.
 windows arm: SHELL := bash -o pipefail

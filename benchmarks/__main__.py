@@ -10,7 +10,7 @@ import tempfile
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="Agg")
 
 from benchmarks.harness import PICTURES
-from linkwork.native.target import host
+from linkwork.native.targets.target import host
 
 SUITES = ["engine", "odes", "chaos", "loops", "jumps", "mouse", "learning", "fitting", "lab"]
 

@@ -4,15 +4,15 @@ import functools
 
 import linkwork as lw
 from benchmarks.harness import best
-from linkwork.native.builder import Builder, Module
-from linkwork.native.jit import Kernel
+from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.storage import Rows
+from linkwork.native.ir.values import fma
 from linkwork.native.lower import Routine
-from linkwork.native.storage import Rows
-from linkwork.native.target import host
-from linkwork.native.values import fma
-from linkwork.solve import taylor
+from linkwork.native.targets.jit import Kernel
+from linkwork.native.targets.target import host
 from linkwork.solve.kernel.lanes import derivative_routines
-from linkwork.solve.tableaux import DOP853
+from linkwork.solve.methods import taylor
+from linkwork.solve.methods.tableaux import DOP853
 
 CHAINS, ROUNDS = 12, 5_000_000
 

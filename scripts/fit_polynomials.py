@@ -1,9 +1,9 @@
-"""Fit the polynomials of linkwork's vector maths, and write them to native/coefficients.py.
+"""Fit the polynomials of linkwork's vector maths, and write them to native/maths/coefficients.py.
 
 Each is a Chebyshev interpolant, computed to 60 digits, of what is left of a function once its leading terms
 are taken out. That is within a few per cent of the best possible error, and the leading terms stay exact.
 
-    python scripts/fit_polynomials.py > src/linkwork/native/coefficients.py
+    python scripts/fit_polynomials.py > src/linkwork/native/maths/coefficients.py
 """
 
 import mpmath as mp

@@ -18,7 +18,7 @@ from support import LEVEL, command, double_pendulum
 
 import linkwork as lw
 from linkwork.native.rowwise import RowWise
-from linkwork.native.target import WIDTHS
+from linkwork.native.targets.target import WIDTHS
 
 STARTS = np.random.default_rng(0).integers(-3000, 3000, (75, 4)) / 1024
 METHODS = {"euler": {"dt": 1e-4}, "rk4": {"dt": 2e-3}, "rk45": {}, "dop853": {}, "taylor": {}, "stiff": {"rtol": 1e-6}}

@@ -1,16 +1,27 @@
 """Systems and readings that several test files use."""
 
+import math
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import ellipj, ellipk
 
 import linkwork as lw
 from linkwork.solve import readout
 
+SAMPLES = Path(__file__).with_name("samples")
 LEVEL = [np.pi / 2, np.pi / 2, 0, 0]
+PENDULUM = lw.chain([lw.Link.point(1, 1)])
+
+
+def exact_swing(amplitude, t):
+    """The angle and rate of a 1 m pendulum released from rest, by Jacobi's elliptic functions."""
+    k, w = math.sin(amplitude / 2), math.sqrt(9.81)
+    sn, cn, _, _ = ellipj(ellipk(k * k) - w * np.asarray(t), k * k)
+    return np.stack([2 * np.arcsin(k * sn), -2 * k * w * cn], axis=-1)
 
 
 def double_pendulum():

@@ -10,7 +10,7 @@ import pytest
 
 import linkwork as lw
 from linkwork import control
-from linkwork.solve import residents
+from linkwork.solve.backends import in_place
 
 WAYS = {"copy": copy.copy, "deepcopy": copy.deepcopy, "pickle": lambda given: pickle.loads(pickle.dumps(given))}
 each_way = pytest.mark.parametrize("duplicate", WAYS.values(), ids=WAYS)
@@ -67,7 +67,7 @@ def test_a_stepper_goes_on_in_another_process():
 
 def test_a_stepper_from_another_version_is_refused(monkeypatch):
     saved = pickle.dumps(under_way())
-    monkeypatch.setattr(residents, "__version__", "9.9")
+    monkeypatch.setattr(in_place, "__version__", "9.9")
     with pytest.raises(lw.InputError, match="pickled by another version"):
         pickle.loads(saved)
 

@@ -10,9 +10,9 @@ from support import command
 
 import linkwork as lw
 from linkwork import store
-from linkwork.native import jit
-from linkwork.native.builder import Builder, Module
-from linkwork.native.storage import Buffer
+from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.storage import Buffer
+from linkwork.native.targets import jit
 
 BRIEF = ("--set", "until=0.2", "--set", "animation.format=none")
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks a file that is open")

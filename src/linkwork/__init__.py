@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from linkwork.analysis.modes import modes
     from linkwork.analysis.section import section
     from linkwork.analysis.trust import Trust, trust
-    from linkwork.draw.animation import animate
     from linkwork.draw.plots import plot
+    from linkwork.draw.scene.animation import animate
     from linkwork.errors import InputError, LinkworkError, LinkworkWarning
-    from linkwork.learn.fitting import fit
-    from linkwork.learn.measured import Column, Marker
-    from linkwork.learn.tuning import tune
+    from linkwork.learn.fit.columns import Column, Marker
+    from linkwork.learn.fit.fit import fit
+    from linkwork.learn.tune.tune import tune
     from linkwork.mechanics.chain import chain
     from linkwork.mechanics.contact import Contact
     from linkwork.mechanics.forces import Drag, Force
@@ -82,12 +82,12 @@ _HOMES = {
     "analysis.modes": ["modes"],
     "analysis.section": ["section"],
     "analysis.trust": ["Trust", "trust"],
-    "draw.animation": ["animate"],
+    "draw.scene.animation": ["animate"],
     "draw.plots": ["plot"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
-    "learn.fitting": ["fit"],
-    "learn.measured": ["Column", "Marker"],
-    "learn.tuning": ["tune"],
+    "learn.fit.fit": ["fit"],
+    "learn.fit.columns": ["Column", "Marker"],
+    "learn.tune.tune": ["tune"],
     "mechanics.chain": ["chain"],
     "mechanics.contact": ["Contact"],
     "mechanics.forces": ["Drag", "Force"],

@@ -122,23 +122,23 @@ def finite(key: str, value: object) -> float:
     if getattr(value, "shape", None) == ():
         value = value.item()  # type: ignore[attr-defined]
     if isinstance(value, bool) or not isinstance(value, float | int | Real):
-        raise InputError(f"{key} must be a number, but is {value!r}.", key=key)
+        raise InputError.of(key, f"must be a number, but is {value!r}.")
     if not -sys.float_info.max <= value <= sys.float_info.max:  # type: ignore[operator]
-        raise InputError(f"{key} must be finite, but is {value}.", key=key)
+        raise InputError.of(key, f"must be finite, but is {value}.")
     return float(value)
 
 
 def positive(key: str, value: object) -> float:
     number = finite(key, value)
     if number <= 0:
-        raise InputError(f"{key} must be above zero, but is {number:g}.", key=key)
+        raise InputError.of(key, f"must be above zero, but is {number:g}.")
     return number
 
 
 def not_negative(key: str, value: object) -> float:
     number = finite(key, value)
     if number < 0:
-        raise InputError(f"{key} must be zero or more, but is {number:g}.", key=key)
+        raise InputError.of(key, f"must be zero or more, but is {number:g}.")
     return number
 
 
@@ -146,7 +146,7 @@ def count(key: str, value: object) -> int:
     """Return `value` as a whole number of at least one, or refuse it by name."""
     number = finite(key, value)
     if number < 1 or number != math.floor(number):
-        raise InputError(f"{key} must be a whole number of at least 1, but is {number:g}.", key=key)
+        raise InputError.of(key, f"must be a whole number of at least 1, but is {number:g}.")
     return int(number)
 
 
@@ -172,7 +172,7 @@ def numbers(key: str, given: Any) -> Any:
             return array.astype(float, copy=False)
     except (TypeError, ValueError):
         pass
-    raise InputError(f"{key} must be real numbers, in rows of one length, but is {given!r:.200}.", key=key)
+    raise InputError.of(key, f"must be real numbers, in rows of one length, but is {given!r:.200}.")
 
 
 def extra(module: str, what: str, name: str) -> Any:

@@ -41,7 +41,7 @@ def _parsed(key: str, given: str, unit: str) -> re.Match[str]:
     if len(given) > _LONGEST or not match or (match["unit"] and not _UNIT.fullmatch(match["unit"])):
         hint = " Write decimals with a point." if re.search(r"\d,\d", text) else ""
         example = f'a number, or one with a unit like "1.5 {unit}"' if unit else "a number"
-        raise InputError(f'{key} must be {example}, but is "{given:.{_LONGEST}}".{hint}', key=key)
+        raise InputError.of(key, f'must be {example}, but is "{given:.{_LONGEST}}".{hint}')
     return match
 
 
@@ -71,24 +71,20 @@ def _factor(key: str, given: str, found: str, wanted: str) -> float:
     try:
         have = _root(found)
     except Exception:  # Pint's parser raises all sorts.
-        raise InputError(
-            f'{key} is "{given}", but "{found}" is not a unit. Use one like {wanted or "%"}.', key=key
-        ) from None
+        raise InputError.of(key, f'is "{given}", but "{found}" is not a unit. Use one like {wanted or "%"}.') from None
     if _root(found, 0.0).magnitude:
-        raise InputError(
-            f'{key} is "{given}", a unit whose zero is not nothing. Give kelvin or a plain ratio.', key=key
-        )
+        raise InputError.of(key, f'is "{given}", a unit whose zero is not nothing. Give kelvin or a plain ratio.')
     try:
         need = _root(wanted)
     except Exception:
-        raise InputError(f'{key} is measured in "{wanted}", so give it as a plain number.', key=key) from None
+        raise InputError.of(key, f'is measured in "{wanted}", so give it as a plain number.') from None
     # Pint takes an angle for a pure number. That would let degrees pass for a ratio, and 1 Hz for 1 rad/s.
     angles = [dict(quantity.unit_items()).get("radian", 0) for quantity in (have, need)]
     cycles = re.search(r"Hz|hertz", found) and angles[1]
     mixed = angles[0] != angles[1] and (angles[0] or wanted == "rad")
     if have.dimensionality != need.dimensionality or cycles or mixed:
         expected = f"{wanted}, or a unit that converts to it" if wanted else "a plain number"
-        raise InputError(f'{key} is "{given}", but needs {expected}.', key=key)
+        raise InputError.of(key, f'is "{given}", but needs {expected}.')
     return have.magnitude / need.magnitude
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import listing
 from linkwork.model.names import is_hidden
-from linkwork.model.system import Floats
 from linkwork.solve import readout
+from linkwork.solve.diagnosis.stiffness import jacobians
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, endings
-from linkwork.solve.stability import jacobians
 
 # Shares of the run. Two occurrences further apart than the first are not the same one, and within the second they are.
 APART, _TOGETHER = 1e-2, 1e-4

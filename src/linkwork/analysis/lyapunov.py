@@ -9,11 +9,12 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, count, finite, not_negative, warn
 from linkwork.model.calculus import along, switches_with_state
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Events
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve.api import simulate
 from linkwork.solve.requests import Start, prepared, starts_of
 
@@ -56,8 +57,8 @@ def lyapunov(
     size = len(system.states)
     transient = span / 10 if transient is None else not_negative("transient", transient)
     if not 0 <= transient < span:
-        raise InputError(
-            f"until must be after t0 and the transient, {t0 + max(transient, 0):.12g}, but is {until}.", key="until"
+        raise InputError.of(
+            "until", f"must be after t0 and the transient, {t0 + max(transient, 0):.12g}, but is {until}."
         )
     extended = with_growth(system, size if exponents is None else count("exponents", exponents), t0 + transient)
     times = t0 + transient + (span - transient) * np.arange(1, _HISTORY + 1) / _HISTORY
@@ -123,7 +124,7 @@ def _check(system: System, vectors: int) -> None:
         warn("the derivative switches with the state. If it jumps there, the exponents leave that out and are wrong.")
     if vectors > size or size * vectors**2 > _MOST_WORK:
         most = min(size, int((_MOST_WORK / size) ** 0.5))
-        raise InputError(f"exponents can be at most {most} for {size} states, but is {vectors}.", key="exponents")
+        raise InputError.of("exponents", f"can be at most {most} for {size} states, but is {vectors}.")
 
 
 def _orthonormal(vectors: list[Expression]) -> tuple[Expression, Expression]:

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from linkwork.analysis import tiles as tiling
 from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
 from linkwork.analysis.recipe import Recipe, tightened
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
+from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
-from linkwork.solve.launch import thread_count
 from linkwork.solve.requests import Start, checked_system, prepared, single_job, starts_of
 from linkwork.solve.settings import RTOL, SOLVING, checked_settings
 
@@ -77,13 +78,13 @@ def grid(names: Sequence[str], window: Sequence[float], size: int) -> dict[str, 
     size = count("size", size)
     require_memory(9.0 * size * size, f"a map of {size:,} by {size:,}", "Ask for a smaller size.", key="size")
     if len(names) != 2 or names[0] == names[1]:
-        raise InputError(f"axes must be two different names, but is {list(names)}.", key="axes")
+        raise InputError.of("axes", f"must be two different names, but is {list(names)}.")
     if len(window) != 4:
-        raise InputError(f"window must be four numbers, least and most for each axis, but is {window}.", key="window")
+        raise InputError.of("window", f"must be four numbers, least and most for each axis, but is {window}.")
     axes = {}
     for name, low, high in zip(names, window[::2], window[1::2], strict=True):
         if not finite("window", low) < finite("window", high):
-            raise InputError(f"window runs from {low:g} to {high:g} for {name}. Give the smaller first.", key="window")
+            raise InputError.of("window", f"runs from {low:g} to {high:g} for {name}. Give the smaller first.")
         axes[name] = centres(low, high, size)
     return axes
 
@@ -188,13 +189,13 @@ def check_axis_name(system: System, name: str) -> None:
 
 def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:
     if not isinstance(axes, Mapping) or len(axes) != 2:
-        raise InputError(f"axes must map two names to their values, but is {axes!r:.200}.", key="axes")
+        raise InputError.of("axes", f"must map two names to their values, but is {axes!r:.200}.")
     checked = {}
     for name, given in axes.items():
         check_axis_name(system, name)
         values = checked[name] = np.array(numbers(name, given))
         if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
-            raise InputError(f"{name} must be a list of rising values, to be an axis.", key=name)
+            raise InputError.of(name, "must be a list of rising values, to be an axis.")
         for extreme in values[[0, -1]]:
             system.checked(name, extreme)
     return checked

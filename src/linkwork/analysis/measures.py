@@ -10,12 +10,13 @@ import casadi as ca
 import numpy as np
 
 from linkwork.analysis.lyapunov import with_growth
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, unknown
 from linkwork.model.draft import Draft, Expression, column
-from linkwork.model.system import Floats, System, Trigger
+from linkwork.model.system import System, Trigger
 from linkwork.solve import readout
+from linkwork.solve.backends.threads import Record
 from linkwork.solve.job import Job
-from linkwork.solve.launch import Record
 from linkwork.solve.outcome import Outcome
 
 MARGIN = "(energy to spare)"

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
+from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import Start, prepared, still_job
-from linkwork.solve.slopes import Slopes, unrest
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from linkwork.analysis.measures import MARGIN, Measure
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve import readout
+from linkwork.solve.backends.progress import Tell, part_of
+from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
-from linkwork.solve.launch import launch
-from linkwork.solve.progress import Tell, part_of
 from linkwork.solve.results import find_strains
 from linkwork.solve.settings import Settings, checked_settings
 from linkwork.version import __version__
@@ -69,9 +70,7 @@ class Recipe:
     def key(self) -> str:
         base, digest = self.base, hashlib.sha256()
         if base.system.equations.calls_python:
-            raise InputError(
-                "tiles cannot be kept for a function that is called, since it may change unseen.", key="tiles"
-            )
+            raise InputError.of("tiles", "cannot be kept for a function that is called, since it may change unseen.")
         for settings in filter(None, (base.settings, self.tighter)):
             digest.update(repr(replace(settings, atol=np.ravel(settings.atol).tolist())).encode())
         measure = (self.measure.events, self.measure.time_unit, self.measure.output, self.skip)

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.analysis.measures import DECLARE
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, not_negative, require_memory, unknown, warn
 from linkwork.model.draft import Draft
-from linkwork.model.system import Floats, System, Trigger
+from linkwork.model.system import System, Trigger
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
 from linkwork.solve.job import Job
@@ -147,8 +148,8 @@ def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.
         if len(poses) == orbits:
             break
     else:
-        message = f"energy is {energy:g} J, but the section cannot be reached below {lowest:.6g} J."
-        raise InputError(message, key="energy")
+        message = f"is {energy:g} J, but the section cannot be reached below {lowest:.6g} J."
+        raise InputError.of("energy", message)
     poses[:, rates] = random.normal(size=(orbits, size))
     poses[:, rates] *= np.sign(poses[:, [rates[place]]])
     for _ in range(50):  # One round does it, unless the kinetic energy is not quadratic in the rates.

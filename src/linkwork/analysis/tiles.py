@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model.system import Floats
-from linkwork.solve.progress import Progress, Tell, part_of
+from linkwork.solve.backends.progress import Progress, Tell, part_of
 from linkwork.store import read_arrays, write_arrays
 
 _TILE_PIXELS, _MOST_TILES = 4096, 4096
@@ -80,7 +80,7 @@ def _computed(
     work: Work, tiles: list[range], threads: int, client: Any, bar: Progress
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     if client is not None:
-        from linkwork.solve.cluster import spread
+        from linkwork.solve.backends.cluster import spread
 
         yield from spread(client, work, ((tile, 1, None) for tile in tiles))
         return

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.analysis import doubts
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, numbers, show_time
-from linkwork.model.system import Floats
 from linkwork.solve.job import Job
 from linkwork.solve.results import Run, solve_one
 from linkwork.solve.settings import spare_steps
@@ -54,7 +54,7 @@ class Trust:
 def checked_accuracy(accuracy: ArrayLike, states: int) -> Floats:
     wanted = numbers("accuracy", accuracy)
     if wanted.shape not in ((), (states,)) or not (wanted > 0).all():
-        raise InputError(f"accuracy must be one number or {states}, all above zero, but is {wanted}.", key="accuracy")
+        raise InputError.of("accuracy", f"must be one number or {states}, all above zero, but is {wanted}.")
     return np.broadcast_to(wanted, states).copy()
 
 

@@ -65,7 +65,7 @@ def run(
 ) -> None:
     """Simulate, and write trajectory.csv, summary.json, plot.png and animation.gif."""
     from linkwork.cli.report import describe_run
-    from linkwork.scenario.running import run_scenario
+    from linkwork.scenario.commands.run import run_scenario
     from linkwork.solve.outcome import Outcome
 
     out = out or folder_for(scenario)
@@ -113,7 +113,7 @@ def map_(
 ) -> None:
     """Map flip times, or any measure over any two values, to map.npz and map.png. It resumes if interrupted."""
     from linkwork.cli.report import describe_map
-    from linkwork.scenario.mapping import map_scenario
+    from linkwork.scenario.commands.map import map_scenario
 
     keys = {"size": size, "horizon": horizon, "window": window and list(window), "axes": axes and list(axes)}
     keys |= {"measure": measure, "palette": palette, "check": check or None, "skip": False if no_skip else None}
@@ -138,7 +138,7 @@ def compare(
 ) -> None:
     """Put a scenario's controllers through the same trials, and write tables, pictures and report.html."""
     from linkwork.cli.report import describe_comparison
-    from linkwork.scenario.comparing import compare_scenario
+    from linkwork.scenario.commands.compare import compare_scenario
 
     chosen = opened(scenario, changes, seed, {"compare.trials": trials, "compare.sweep": "" if no_sweep else None})
     out = out or folder_for(scenario, "-compare")

@@ -24,7 +24,7 @@ def tune(
 ) -> None:
     """Minimise a scenario's cost, and write it with the tuned values as tuned.toml. It resumes if interrupted."""
     from linkwork.cli.report import describe_tuning
-    from linkwork.scenario.tuning import tune_scenario
+    from linkwork.scenario.commands.tune import tune_scenario
 
     chosen = opened(scenario, changes, seed, {"tune.generations": generations})
     out = out or folder_for(scenario, "-tune")
@@ -57,7 +57,7 @@ def fit(
 ) -> None:
     """Estimate parameters from measurements, and write fitted.toml and report.html."""
     from linkwork.cli.report import describe_fit
-    from linkwork.scenario.fitting import fit_scenario
+    from linkwork.scenario.commands.fit import fit_scenario
     from linkwork.scenario.overrides import parse
 
     given: dict[str, object] = {"fit.free": free, "fit.time": int(time) if time and time.isdecimal() else time}
@@ -82,7 +82,7 @@ def export(
     quiet: options.Quiet = False,
 ) -> None:
     """Write a scenario's controller as C99, with no dependency and no heap."""
-    from linkwork.scenario.exporting import export_scenario
+    from linkwork.scenario.commands.export import export_scenario
 
     out = out or folder_for(scenario, "-export")
     summary = export_scenario(opened(scenario, changes, None), out, precision, name)

@@ -6,7 +6,7 @@ from linkwork.errors import listing, plural, show_time
 
 
 def describe_run(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.summaries import solves_in_words
+    from linkwork.scenario.commands.summaries import solves_in_words
 
     lines = [
         summary["scenario"].get("title"),
@@ -52,7 +52,7 @@ def aligned(titles: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def describe_comparison(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.comparing import solver_lines, sweep_table, table_notes, table_of
+    from linkwork.scenario.commands.compare import solver_lines, sweep_table, table_notes, table_of
 
     first, *conditions = map(list, summary["conditions"].items())
     lines = [summary["scenario"].get("title"), *aligned(first, conditions)]
@@ -139,7 +139,7 @@ def _mouse_record(run: dict[str, Any]) -> dict[str, str]:
 
 
 def describe_fit(summary: dict[str, Any]) -> list[str]:
-    from linkwork.scenario.fitting import tables_of, undetermined_lines
+    from linkwork.scenario.commands.fit import tables_of, undetermined_lines
 
     tables = [line for table in tables_of(summary) for line in aligned(*table)]
     return [

@@ -1,30 +1,30 @@
 """Controllers, closing the loop, linear design, and the measures of a loop."""
 
-from linkwork.control.adaptive import Adaptive
-from linkwork.control.closing import close
-from linkwork.control.compensators import Compensator, LeadLag
-from linkwork.control.custom import Custom
-from linkwork.control.estimating import Kalman
-from linkwork.control.feedback import LQG, LQR, StateFeedback
-from linkwork.control.hardware import Actuator, Sensor
-from linkwork.control.identifying import identify
-from linkwork.control.iterative import Iterative
-from linkwork.control.linear import Linear
-from linkwork.control.loops import loop_gain
-from linkwork.control.mpc import MPC
-from linkwork.control.neural import Policy
-from linkwork.control.nmpc import NonlinearMPC
-from linkwork.control.nonlinear import Backstepping, FeedbackLinearisation, SlidingMode
-from linkwork.control.operating import linearise, trim
-from linkwork.control.pid import PID
-from linkwork.control.planning import Planned, plan
-from linkwork.control.riccati import kalman, lqr
-from linkwork.control.robust import HInfinity, mixed_sensitivity, robustness
-from linkwork.control.scores import performance
-from linkwork.control.solving import solves
-from linkwork.control.stability import margins
-from linkwork.control.steps import step_metrics
-from linkwork.control.swing import SwingUp
+from linkwork.control.controllers.adaptive import Adaptive
+from linkwork.control.controllers.compensators import Compensator, LeadLag
+from linkwork.control.controllers.custom import Custom
+from linkwork.control.controllers.h_infinity import HInfinity, mixed_sensitivity, robustness
+from linkwork.control.controllers.iterative import Iterative
+from linkwork.control.controllers.mpc import MPC
+from linkwork.control.controllers.neural import Policy
+from linkwork.control.controllers.nonlinear import Backstepping, FeedbackLinearisation, SlidingMode
+from linkwork.control.controllers.nonlinear_mpc import NonlinearMPC
+from linkwork.control.controllers.online_optimiser import solves
+from linkwork.control.controllers.pid import PID
+from linkwork.control.controllers.planned import Planned, plan
+from linkwork.control.controllers.state_feedback import LQG, LQR, StateFeedback
+from linkwork.control.controllers.swing_up import SwingUp
+from linkwork.control.design.identification import identify
+from linkwork.control.design.linear import Linear
+from linkwork.control.design.operating_point import linearise, trim
+from linkwork.control.design.riccati import kalman, lqr
+from linkwork.control.estimators.state_estimate import Kalman
+from linkwork.control.loop.closed_loop import close
+from linkwork.control.loop.hardware import Actuator, Sensor
+from linkwork.control.metrics.loop_gain import loop_gain
+from linkwork.control.metrics.margins import margins
+from linkwork.control.metrics.performance import performance
+from linkwork.control.metrics.step_response import step_metrics
 
 __all__ = [
     "LQG",

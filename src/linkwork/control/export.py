@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from linkwork.control.channel import Channel
-from linkwork.control.hardware import Actuator
-from linkwork.control.wiring import Controllers, Wiring
+from linkwork.control.loop.channel import Channel
+from linkwork.control.loop.hardware import Actuator
+from linkwork.control.loop.wiring import Controllers, Wiring
 from linkwork.errors import InputError
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
 from linkwork.native import graph
-from linkwork.native.spelling import Identifiers, Speller, comment
+from linkwork.native.c_source import Identifiers, Speller, comment
 
 _WRAPPER = textwrap.TextWrapper(120, " " * 8, " " * 12, break_long_words=False, break_on_hyphens=False)
 

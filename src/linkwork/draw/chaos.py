@@ -18,11 +18,11 @@ from matplotlib.patches import Patch
 from linkwork.analysis.lyapunov import Spectrum
 from linkwork.analysis.maps import Map, edges
 from linkwork.analysis.section import Section
+from linkwork.arrays import Floats
 from linkwork.draw import style
-from linkwork.draw.cast import Cast
-from linkwork.draw.stage import scene_of
+from linkwork.draw.run_groups import Cast
+from linkwork.draw.scene.stage import scene_of
 from linkwork.errors import InputError, unknown
-from linkwork.model.system import Floats
 
 PALETTES = ("continuous", "bands")
 _BANDS = {1: "black", 10: "red", 100: "green", 1000: "blue", 10_000: "purple"}
@@ -127,9 +127,7 @@ def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> No
     axes, points = figure.add_subplot(), []
     for group in cast.groups:
         if not (traces := [shape for shape in scene_of(group.system, phase) if shape.kind == "trace"]):
-            raise InputError(
-                "exposure needs a trace, and this scene has none. Name two values, with phase.", key="exposure"
-            )
+            raise InputError.of("exposure", "needs a trace, and this scene has none. Name two values, with phase.")
         names = list(map(str, traces[0].start))
         times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size)
         points.append(group.read(names, times).reshape(-1, 2))

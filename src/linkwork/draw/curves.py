@@ -15,13 +15,14 @@ from matplotlib.lines import Line2D
 
 from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust
+from linkwork.arrays import Floats
 from linkwork.draw import style
-from linkwork.draw.cast import Cast
 from linkwork.draw.figures import new_figure
-from linkwork.draw.stage import Stage
+from linkwork.draw.run_groups import Cast
+from linkwork.draw.scene.stage import Stage
 from linkwork.errors import InputError, as_list, show_time
 from linkwork.model.names import as_names
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 
 Panels = Sequence[str | Sequence[str]]
 
@@ -75,7 +76,7 @@ def draw_runs(
 def _checked_panels(show: Panels) -> list[list[str]]:
     panels = [as_names(panel) for panel in as_list(show)]
     if not 1 <= len(panels) <= MOST_PANELS or not all(panels):
-        raise InputError(f"show must list from 1 to {MOST_PANELS} panels, each with a name in it.", key="show")
+        raise InputError.of("show", f"must list from 1 to {MOST_PANELS} panels, each with a name in it.")
     return panels
 
 
@@ -130,7 +131,7 @@ def _draw_curves(column: Sequence[Axes], cast: Cast, panels: list[list[str]], *,
 
 def _draw_separation(axes: Axes, cast: Cast) -> None:
     if cast.size < 2:
-        raise InputError("separation needs at least two runs.", key="separation")
+        raise InputError.of("separation", "needs at least two runs.")
     times, states = np.linspace(*cast.span, 600), cast.system.states
     distances = separations(np.concatenate([group.read(states, times) for group in cast.groups]))
     _draw_panel(axes, times, np.where(distances > 0, distances, np.nan)[..., None], cast.colours[1:], cast.size)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from linkwork.draw import style
 from linkwork.draw.figures import new_figure
-from linkwork.learn.fitting import Fit
+from linkwork.learn.fit.fit import Fit
 
 _MOST_SIGNALS = 8
 

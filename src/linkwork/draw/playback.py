@@ -20,7 +20,7 @@ def check_animation(suffix: str, span: float, fps: float, speed: float | None) -
     if suffix == ".mp4" and not importlib.util.find_spec("imageio_ffmpeg"):
         raise InputError('MP4 needs an extra. In the linkwork folder, run: pip install ".[mp4]"', key="format")
     if positive("fps", fps) * LONGEST_FRAME < 1:
-        raise InputError(f"fps must give a frame at least every {LONGEST_FRAME} s, but is {fps:g}.", key="fps")
+        raise InputError.of("fps", f"must give a frame at least every {LONGEST_FRAME} s, but is {fps:g}.")
     speed = natural_speed(span) if speed is None else speed
     frames = span / positive("speed", speed) * fps
     if frames > MOST_FRAMES:

@@ -12,11 +12,11 @@ from linkwork.analysis.maps import Map
 from linkwork.analysis.section import Section
 from linkwork.analysis.trust import Trust
 from linkwork.draw import chaos
-from linkwork.draw.cast import Cast, Drawable
 from linkwork.draw.curves import Panels, draw_runs
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.fits import draw_fit
-from linkwork.learn.fitting import Fit
+from linkwork.draw.run_groups import Cast, Drawable
+from linkwork.learn.fit.fit import Fit
 
 
 def plot(

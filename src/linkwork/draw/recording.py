@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from linkwork.arrays import Floats
 from linkwork.model.scene import names_in
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve.results import Run
 
 

@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.files.table import Table
-from linkwork.model.system import Floats
 
 MOST_BYTES, MOST_COLUMNS = 2_000_000_000, 20_000
 # The rows from which a table's form is worked out.

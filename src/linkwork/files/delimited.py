@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.files import cells
 from linkwork.files.table import Table
 from linkwork.files.text import WIDE_MARKS, decoded, read_bytes
-from linkwork.model.system import Floats
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 # The bytes from which a text file's form is worked out.

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, numbers, unknown
-from linkwork.model.system import Floats
 from linkwork.units import factor
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
@@ -51,12 +51,12 @@ class Table:
         """From a mapping or a data frame, whose index is a column too if it has a name."""
         if not hasattr(columns, "keys"):
             found = type(columns).__name__
-            raise InputError(f'data must have named columns, as in {{"t": t, "x": x}}, but is a {found}.', key="data")
+            raise InputError.of("data", f'must have named columns, as in {{"t": t, "x": x}}, but is a {found}.')
         if getattr(getattr(columns, "index", None), "name", None) not in (None, *columns):
             columns = columns.reset_index()
         arrays = [numbers(str(name), columns[name]) for name in columns]
         if len({each.shape for each in arrays}) != 1 or arrays[0].ndim != 1:
-            raise InputError("data must have columns of one length.", key="data")
+            raise InputError.of("data", "must have columns of one length.")
         return cls("data", list(map(str, columns)), np.column_stack(arrays))
 
     def __len__(self) -> int:

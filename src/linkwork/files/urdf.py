@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, unknown
 from linkwork.files.text import decoded, read_bytes
-from linkwork.model.system import Floats
 
 MOST_BYTES, MOST_DEPTH = 20_000_000, 100
 _KINDS = ("revolute", "continuous", "prismatic", "fixed")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.model.system import Floats
+from linkwork.arrays import Floats
 
 _ROWS_AT_ONCE = 2000
 

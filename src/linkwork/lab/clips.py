@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.errors import InputError
 from linkwork.files.reading import read_table
 from linkwork.lab import orders
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.scene import names_in
-from linkwork.model.system import Floats
 from linkwork.scenario.contest import STARTER, TIME_LIMIT
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.studies.jump import kimura, learner, study

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from linkwork.draw.stage import scene_of
+from linkwork.arrays import Floats
+from linkwork.draw.scene.stage import scene_of
 from linkwork.errors import InputError
-from linkwork.model.system import Floats, System
-from linkwork.solve.slopes import Slopes
+from linkwork.model.system import System
+from linkwork.solve.jacobian import Slopes
 from linkwork.solve.stepper import Stepper
 
 _ROUNDS, _MOST_HANDLES = 30, 30

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from linkwork.analysis.trust import trust
+from linkwork.arrays import Floats
 from linkwork.draw.playback import natural_speed
-from linkwork.draw.stage import scene_of
+from linkwork.draw.scene.stage import scene_of
 from linkwork.errors import InputError, unknown, unwarned
 from linkwork.lab import dragging, flips, orders, panels
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.scene import names_in
-from linkwork.model.system import Floats
+from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.loops import NO_CONTROLLER
 from linkwork.solve.api import simulate
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import Start, starts_of, with_signals

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from linkwork.control.scores import controlled_inputs
+from linkwork.control.metrics.performance import controlled_inputs
 from linkwork.errors import InputError
 from linkwork.model.names import as_names, is_hidden
 from linkwork.model.system import System

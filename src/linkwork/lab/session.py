@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.draw.animation import animate
+from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
-from linkwork.draw.stage import scene_of
+from linkwork.draw.scene.animation import animate
+from linkwork.draw.scene.stage import scene_of
 from linkwork.errors import InputError
 from linkwork.files.writing import write_csv
 from linkwork.lab import orders
 from linkwork.model.names import is_hidden
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.source import write_scenario
 

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, numbers, positive, require_known
-from linkwork.learn.space import ordered, ranges
 from linkwork.learn.starts import Starts
+from linkwork.learn.tune.space import ordered, ranges
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
 from linkwork.solve.stepper import Stepper
@@ -62,7 +63,7 @@ class Episodes:
         require_known("input", task.actions, system.inputs, key="actions")
         require_known("option", task.solver or (), STEPPING, key="solver")
         if not task.actions:
-            raise InputError("actions must give (lower, upper) for at least one input.", key="actions")
+            raise InputError.of("actions", "must give (lower, upper) for at least one input.")
         self._driven, self._choices = list(task.actions), _choices(task)
         self._lower, self._upper = np.transpose([ordered(f"actions.{name}", x) for name, x in task.actions.items()])
         self.observed = len(task.observe or system.states)

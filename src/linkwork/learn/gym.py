@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, extra, warn
 from linkwork.learn.episodes import Episodes, Task
 from linkwork.learn.starts import Streams
-from linkwork.model.system import Floats
 
 if TYPE_CHECKING:
     import gymnasium
@@ -55,7 +55,7 @@ class _Rendered:
             warn('render() draws nothing unless the environment is made with render_mode="rgb_array".')
             return []
         if self._camera is None:  # Named like an entry point, since drawing is a layer above this one.
-            self._camera = importlib.import_module("linkwork.draw.frames").Camera(self._episodes.stepper)
+            self._camera = importlib.import_module("linkwork.draw.scene.frames").Camera(self._episodes.stepper)
         return self._camera.frames()
 
 
@@ -112,7 +112,7 @@ class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Any, Any, Any]):
     def _seed(self, seed: int | Sequence[int | None], members: NDArray[np.intp]) -> None:
         seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
         if np.ndim(np.asarray(seeds)) != 1 or len(seeds) != self.num_envs:
-            raise InputError(f"seed must be an int or a list of {self.num_envs:,}, but is {seed!r:.200}.", key="seed")
+            raise InputError.of("seed", f"must be an int or a list of {self.num_envs:,}, but is {seed!r:.200}.")
         for member in members.tolist():
             if seeds[member] is not None:
                 self._streams.seed(member, gymnasium.utils.seeding.np_random(seeds[member])[0])

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import suggestion, warn
-from linkwork.learn.space import ranges
-from linkwork.model.system import Floats, System
+from linkwork.learn.tune.space import ranges
+from linkwork.model.system import System
 
 # How many numbers are drawn ahead for a member, unless that would be more than the second for all together.
 _AHEAD, _MOST_AHEAD = 512, 2**21

@@ -20,7 +20,7 @@ def pair(key: str, offset: Offset) -> tuple[float, float]:
     """An offset as (along, across)."""
     if isinstance(offset, tuple | list):
         if len(offset) != 2:
-            raise InputError(f"{key} must be a distance or a pair (along, across), but is {offset!r}.", key=key)
+            raise InputError.of(key, f"must be a distance or a pair (along, across), but is {offset!r}.")
         return finite(key, offset[0]), finite(key, offset[1])
     return finite(key, offset), 0.0
 

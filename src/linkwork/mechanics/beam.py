@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import count, not_negative, positive
 from linkwork.mechanics.link import Link
-from linkwork.model.system import Floats
 
 
 def beam(

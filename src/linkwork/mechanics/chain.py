@@ -17,7 +17,7 @@ from linkwork.mechanics.planar.body import Body, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
 from linkwork.mechanics.planar.joints import Joint, Slide
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.friction import DryFriction, Sticking, add_sticking
+from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking
 from linkwork.model.structure import JointStates, Pendulum, Structure
 from linkwork.model.system import Rule, System
 from linkwork.units import GRAVITY

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, TypedDict, Unpack, get_args
 from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown, warn
 from linkwork.mechanics.assembly import Offset, pair
 from linkwork.mechanics.planar.joints import Hinge, Joint, Slide
-from linkwork.model.friction import levels
+from linkwork.model.hybrid.friction import levels
 
 Shape: TypeAlias = Literal["general", "point", "rod", "plate", "slider"]
 JOINTS: dict[str, type[Joint]] = {"revolute": Hinge, "sliding": Slide}
@@ -88,14 +88,14 @@ class Link:
         if self.limits is not None:
             ends = [finite("limits", end) for end in self.limits] if isinstance(self.limits, tuple | list) else []
             if len(ends) != 2 or ends[0] > ends[1]:
-                raise InputError(f"limits must be (lower, upper), in that order, but is {self.limits}.", key="limits")
+                raise InputError.of("limits", f"must be (lower, upper), in that order, but is {self.limits}.")
         for key, known in (("joint", tuple(JOINTS)), ("shape", get_args(Shape))):
             if getattr(self, key) not in known:
                 raise unknown(key, getattr(self, key), known, key=key)
         if self.axis is not None and self.joint != "sliding":
-            raise InputError('axis is for a joint that slides: add joint="sliding", or leave it out.', key="axis")
+            raise InputError.of("axis", 'is for a joint that slides: add joint="sliding", or leave it out.')
         if finite("rest", self.rest) and self.stiffness is None:
-            raise InputError("rest is where a spring is slack: give a stiffness too, or leave it out.", key="rest")
+            raise InputError.of("rest", "is where a spring is slack: give a stiffness too, or leave it out.")
         if self.width is not None and self.shape != "plate":
             warn(f'width has no effect on the shape "{self.shape}". Leave it out, or use Link.plate.')
         if self.shape != "general":

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypeAlias
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
-from linkwork.model.system import Coordinate, Equations, Floats, Frozen, Lock, Rule, Sampler, System, Trigger
+from linkwork.model.system import Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Trigger
 
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any

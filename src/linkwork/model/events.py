@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import casadi as ca
 
 from linkwork.errors import InputError, as_list, count, suggestion, warn
-from linkwork.model.conditions import Crossing, crossing, is_truth, unlocked
 from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Term, call, term
+from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
 from linkwork.model.system import Trigger
 
 
@@ -39,9 +39,9 @@ class Event:
 
     def __post_init__(self) -> None:
         if not isinstance(self.when, str) and not callable(self.when):
-            raise InputError(f'when must be text such as "z - 20", or a function, but is {self.when!r}.', key="when")
+            raise InputError.of("when", f'must be text such as "z - 20", or a function, but is {self.when!r}.')
         if self.direction not in (-1, 0, 1):
-            raise InputError(f"direction must be -1, 0 or 1, but is {self.direction!r}.", key="direction")
+            raise InputError.of("direction", f"must be -1, 0 or 1, but is {self.direction!r}.")
         if self.stop not in (False, True):
             count("stop", self.stop)
 
@@ -104,5 +104,5 @@ def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., Any]
         return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
     for name in reset:
         if name not in draft.states:
-            raise InputError(f'{key} sets "{name}", which is not a state. {suggestion(name, draft.states)}', key=key)
+            raise InputError.of(key, f'sets "{name}", which is not a state. {suggestion(name, draft.states)}')
     return {name: term(draft, f"{key}.{name}", value) for name, value in reset.items()}

@@ -84,8 +84,8 @@ def term(
         return later(name) if later and name not in names else names[name]
 
     try:
-        from linkwork.model import text
+        from linkwork.model.expressions import parser
 
-        return text.parse(given, draft, dict.fromkeys([*names, *also]), look_up)
+        return parser.parse(given, draft, dict.fromkeys([*names, *also]), look_up)
     except InputError as error:
-        raise error if error.key else InputError(f"{key} at {error}", key=key) from None
+        raise error if error.key else InputError.of(key, f"at {error}") from None

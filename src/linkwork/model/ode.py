@@ -9,15 +9,16 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, suggestion
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
-from linkwork.model.friction import DryFriction, Sticking, add_sticking, slip_mode
 from linkwork.model.functions import Term, call, term
+from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking, slip_mode
 from linkwork.model.names import as_names
 from linkwork.model.structure import Structure
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
 
@@ -133,18 +134,18 @@ def _named(key: str, given: Names, stem: str) -> dict[str, float]:
         listed = [given] if isinstance(given, str) else list(given)
         names = dict.fromkeys(listed, 0.0)
         if len(names) < len(listed):
-            raise InputError(f"{key} has a name twice: {listed}.", key=key)
+            raise InputError.of(key, f"has a name twice: {listed}.")
     else:
         size = min(count(key, given), MAX_STATES + 1)
         names = dict.fromkeys([stem] if size == 1 else [f"{stem}{n}" for n in range(1, size + 1)], 0.0)
     if len(names) > MAX_STATES or (not names and key != "inputs"):
-        raise InputError(f"{key} must number from 1 to {MAX_STATES:,}.", key=key)
+        raise InputError.of(key, f"must number from 1 to {MAX_STATES:,}.")
     return names
 
 
 def _square(key: str, array: Floats, size: int) -> Floats:
     if array.shape not in ((), (size,), (size, size)) or not np.isfinite(array).all():
-        raise InputError(f"{key} must be finite, and a number, {size} numbers or {size} by {size}.", key=key)
+        raise InputError.of(key, f"must be finite, and a number, {size} numbers or {size} by {size}.")
     return array if array.ndim == 2 else array * np.eye(size)
 
 
@@ -160,11 +161,9 @@ def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Flo
         )
         inverse = 1 / m
     elif np.linalg.eigvalsh(mass + mass.T)[0] <= 1e-14 * abs(mass).max():
-        raise InputError(
-            "mass must be positive definite, but this matrix is singular or has a negative mode.", key="mass"
-        )
+        raise InputError.of("mass", "must be positive definite, but this matrix is singular or has a negative mode.")
     elif sticks and np.count_nonzero(mass) > size:
-        raise InputError("friction needs a diagonal mass. For coupled joints, use chain.", key="friction")
+        raise InputError.of("friction", "needs a diagonal mass. For coupled joints, use chain.")
     else:
         m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass).astype(float)))
     force = column(draft.input(name, maker.unit(name)) for name in _named("inputs", size, "force"))
@@ -185,7 +184,7 @@ class _Maker:
     ) -> None:
         for key, given in {"params": params, "units": units, "outputs": outputs}.items():
             if given is not None and not isinstance(given, Mapping):
-                raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
+                raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")
         self.draft = Draft()
         self._units = units or {}
         self._outputs = outputs or {}
@@ -209,7 +208,7 @@ class _Maker:
             problem = (
                 "depends on itself" if name in self._underway else "is needed through too many others; put it earlier"
             )
-            raise InputError(f"{key} {problem}: {' -> '.join([*self._underway, name])}.", key=key)
+            raise InputError.of(key, f"{problem}: {' -> '.join([*self._underway, name])}.")
         if name not in self.draft.outputs:
             self._underway.append(name)
             self.draft.output(name, self.term(key, self._outputs[name]), self.unit(name))
@@ -262,7 +261,7 @@ class _Maker:
     def _contact(self, name: str, level: Friction) -> Sticking:
         draft, key = self.draft, f"friction.{name}"
         if name not in draft.states:
-            raise InputError(f"{key} is not a state. {suggestion(name, draft.states)}", key=key)
+            raise InputError.of(key, f"is not a state. {suggestion(name, draft.states)}")
         if isinstance(level, str):
             size = self.term(key, level)
             draft.pivots[f"{key} must be zero or more."] = size + 1e-300

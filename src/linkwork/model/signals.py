@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.errors import InputError, finite, not_negative, numbers, positive
-from linkwork.model import foreign, splines, timing
+from linkwork.model import foreign, splines
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.hybrid import breakpoints
 from linkwork.model.system import Rule
 from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
@@ -129,14 +130,12 @@ def table(times: ArrayLike, values: ArrayLike, *, hold: bool = False, scale: flo
     """
     t, y = numbers("times", times), numbers("values", values)
     if t.ndim != 1 or t.shape != y.shape or not t.size:
-        raise InputError(
-            f"times and values must be lists of one length, but have {t.shape} and {y.shape}.", key="times"
-        )
+        raise InputError.of("times", f"and values must be lists of one length, but have {t.shape} and {y.shape}.")
     for key, bad in (("times", ~np.isfinite(t)), ("values", ~np.isfinite(y))):
         if bad.any():
-            raise InputError(f"{key} must be finite, but entry {bad.argmax() + 1} is not.", key=key)
+            raise InputError.of(key, f"must be finite, but entry {bad.argmax() + 1} is not.")
     if (back := np.diff(t) < 0).any():
-        raise InputError(f"times must not go back, but {t[1:][back][0]:g} follows {t[:-1][back][0]:g}.", key="times")
+        raise InputError.of("times", f"must not go back, but {t[1:][back][0]:g} follows {t[:-1][back][0]:g}.")
     slopes = np.divide(np.diff(y), np.diff(t), out=np.zeros(len(t) - 1), where=(np.diff(t) > 0) & (not hold))
     # One row for each piece, from the one before the table to the one after: its start, origin, value and slope.
     pieces = [[-math.inf, *t], [t[0], *t], [y[0], *y], [0, *slopes, 0]]
@@ -176,7 +175,7 @@ def quake(
     """
     step = 1 / (25 * positive("frequency", frequency))
     if not 50 <= (size := round(positive("duration", duration) / step)) <= 1_000_000:
-        raise InputError(f"duration must be from 2 to 40,000 cycles, but is {size / 25:g}.", key="duration")
+        raise InputError.of("duration", f"must be from 2 to 40,000 cycles, but is {size / 25:g}.")
     share = np.linspace(0, 1, size)
     s = 1j * np.fft.rfftfreq(size, step) / frequency
     # The displacement is made first, and differenced. The last factor keeps it bounded (Clough and Penzien).
@@ -240,7 +239,7 @@ def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expressio
 
 
 def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: Expression) -> Expression:
-    sample = timing.floor(draft, draft.t / period)
+    sample = breakpoints.floor(draft, draft.t / period)
     stream = draft.constant(zlib.crc32(stem.encode()))
     return std * draft.held(foreign.normal(seed, stream, draft.member, sample))
 
@@ -251,7 +250,7 @@ def _gusts(
     spans, shortest = np.array([1, 4, 16]), period / 16
     # A line between independent values has two thirds of their variance.
     sizes = np.sqrt(1.5 * spans ** (2 / 3) / (spans ** (2 / 3)).sum())
-    piece = timing.floor(draft, draft.t / shortest)
+    piece = breakpoints.floor(draft, draft.t / shortest)
     stream = draft.constant(zlib.crc32(stem.encode()))
     level = slope = 0
     for span, size in zip(spans.tolist(), sizes.tolist(), strict=True):

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model import foreign, timing
+from linkwork.model import foreign
 from linkwork.model.draft import ROUNDING, Draft, Expression
-from linkwork.model.system import Floats
+from linkwork.model.hybrid import breakpoints
 
 if TYPE_CHECKING:
     from scipy.interpolate import BPoly, BSpline, PPoly
@@ -71,7 +72,7 @@ def present_piece(draft: Draft, pieces: Floats, shift: Expression = 0) -> list[E
 def express(draft: Draft, stem: str, spline: Spline) -> Expression:
     first, last, shift = draft.constant(spline.first), draft.constant(spline.last), 0
     if spline.extrapolate == "periodic":
-        shift = timing.floor(draft, (draft.t - first) / (last - first)) * (last - first)
+        shift = breakpoints.floor(draft, (draft.t - first) / (last - first)) * (last - first)
     origin, *terms = present_piece(draft, spline.pieces, shift)
     value = terms.pop()
     for term in reversed(terms):

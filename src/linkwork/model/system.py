@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork import markup
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite, listing, warn
 from linkwork.model.foreign import calls_python
 from linkwork.model.names import is_hidden
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
-
-Floats: TypeAlias = NDArray[np.float64]
 
 # Refuses a parameter's value by name, or returns it as a float.
 Rule: TypeAlias = Callable[[str, object], float]

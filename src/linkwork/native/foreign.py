@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.native.builder import Builder
-from linkwork.native.storage import Buffer
-from linkwork.native.values import Value, select
+from linkwork.native.ir.builder import Builder
+from linkwork.native.ir.storage import Buffer
+from linkwork.native.ir.values import Value, select
 
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 

@@ -4,14 +4,14 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from linkwork.native import exponentials, trigonometry
-from linkwork.native.builder import Builder
 from linkwork.native.foreign import CALLS
 from linkwork.native.graph import Graph, fuse
-from linkwork.native.libm import libm
-from linkwork.native.storage import Array, Readable, Rows
-from linkwork.native.target import host
-from linkwork.native.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
+from linkwork.native.ir.builder import Builder
+from linkwork.native.ir.storage import Array, Readable, Rows
+from linkwork.native.ir.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
+from linkwork.native.maths import exponentials, trigonometry
+from linkwork.native.maths.libm import libm
+from linkwork.native.targets.target import host
 
 OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": operator.add,

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.native import graph
-from linkwork.native.builder import Builder, Module
 from linkwork.native.foreign import Outside
-from linkwork.native.jit import Kernel
+from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.storage import Buffer, Rows, Slot
 from linkwork.native.lower import Routine
-from linkwork.native.storage import Buffer, Rows, Slot
-from linkwork.native.target import forced_width, host
+from linkwork.native.targets.jit import Kernel
+from linkwork.native.targets.target import forced_width, host
 
 # The operations done in one call, which bounds how long Ctrl-C waits.
 _WORK_PER_CALL = 200_000_000

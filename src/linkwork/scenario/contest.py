@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.writing import write_columns
 from linkwork.model.names import is_hidden
-from linkwork.model.system import Floats
 from linkwork.scenario import source
-from linkwork.scenario.ignored import because, warn_of_ignored
+from linkwork.scenario.commands.ignored import because, warn_of_ignored
+from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario, open_scenario
 from linkwork.scenario.schema.bodies import MouseSection
-from linkwork.scenario.summaries import result_folder, summary_of
 from linkwork.studies.mouse import client, firmware, judge
 from linkwork.studies.mouse.building import SOURCES
 from linkwork.studies.mouse.firmware import Drive
@@ -150,7 +150,7 @@ class Contest:
                 if pictures and number < _MOST_PICTURED:
                     self._draw(entry, summary["runs"][number], aside / f"{stem}path.png")
             if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
-                from linkwork.draw.animation import animate
+                from linkwork.draw.scene.animation import animate
 
                 speed = max(1, round(end / 20))
                 animate(drive.log, aside / "animation.gif", speed=speed, fps=20, progress=self.progress)

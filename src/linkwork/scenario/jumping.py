@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, not_negative, unknown, warn
 from linkwork.files.folder import ResultFolder, versions
 from linkwork.files.reading import read_table
 from linkwork.files.writing import write_columns, write_records
 from linkwork.model.names import matching
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, learner, paper, study
 from linkwork.studies.jump.plate import Plate
@@ -164,8 +165,8 @@ def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
 
 
 def _draw(found: _Found, folder: Path, title: str, progress: bool | None) -> None:
-    from linkwork.draw.animation import animate
     from linkwork.draw.history import plot_history
+    from linkwork.draw.scene.animation import animate
     from linkwork.studies.jump import pictures
 
     if found.learning:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from linkwork.model.system import System
-from linkwork.scenario import inputs, overrides, source, systems
-from linkwork.scenario.loops import Loops
+from linkwork.scenario import overrides, source
+from linkwork.scenario.build import signals, systems
+from linkwork.scenario.build.loops import Loops
+from linkwork.scenario.build.unused import warn_of_unused_sections
+from linkwork.scenario.build.values import with_values
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.validation import validated
-from linkwork.scenario.unused import warn_of_unused_sections
-from linkwork.scenario.values import with_values
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] |
     path = source.locate(scenario)
     with within(os.fspath(scenario)):
         tables = source.read(path)
-    inputs.anchor_files(tables, path.parent)
+    signals.anchor_files(tables, path.parent)
 
     return _opened(os.fspath(scenario), tables, changes or {})
 

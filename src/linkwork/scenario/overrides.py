@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from linkwork.errors import InputError, unknown
 from linkwork.model.names import matches
 from linkwork.model.system import System
-from linkwork.scenario.inputs import is_signal
+from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, of_controller
 from linkwork.scenario.schema.fields import flattened, put_last
 

@@ -13,11 +13,11 @@ import casadi as ca
 import numpy as np
 
 from linkwork.analysis.tangents import NotSmooth
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.learn.search import Tuned, minimise
-from linkwork.learn.space import Space, ordered
-from linkwork.model import text
-from linkwork.model.system import Floats
+from linkwork.learn.tune.search import Tuned, minimise
+from linkwork.learn.tune.space import Space, ordered
+from linkwork.model.expressions import parser
 from linkwork.scenario.contest import STARTER, TIME_LIMIT, mazes_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
@@ -78,7 +78,7 @@ def tune_firmware(scenario: Scenario, files: Sequence[Path], maze_files: Sequenc
                 f"a mouse takes a cost in {', '.join(_FIGURES)}; and neither running nor vary.", key="cost"
             )
         figures = ca.SX.sym("figures", len(_FIGURES))
-        parsed = text.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)])
+        parsed = parser.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)])
         cost = ca.Function("f", [figures], [ca.SX(parsed)])
         bounds = {name: ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
         space = Space({name.removeprefix("firmware."): ends for name, ends in bounds.items()})

@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 
 from linkwork.errors import warn
 from linkwork.model.system import System
-from linkwork.solve.diagnosis import advice, explain, missed_event
+from linkwork.solve.backends.threads import thread_count
+from linkwork.solve.diagnosis.messages import advice, explain, missed_event
+from linkwork.solve.diagnosis.stiffness import Strain
+from linkwork.solve.initial_state import check_start
 from linkwork.solve.job import Job
-from linkwork.solve.launch import thread_count
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.stability import Strain
-from linkwork.solve.starting import check_start
 
 _Result = TypeVar("_Result", Run, Runs)
 _Found = TypeVar("_Found")
@@ -142,7 +142,7 @@ def _verified(solve: Callable[[System], _Result], system: System) -> _Result:
     result = solve(system)
     if not result.system.formulas:  # Then the tracer need not even be loaded.
         return result
-    from linkwork.solve.verifying import verified
+    from linkwork.solve.verification import verified
 
     return verified(system, result, solve)
 
@@ -157,7 +157,7 @@ def spot_checked(work: Callable[[System], tuple[_Found, Job]], system: System) -
         return solve_all(typical, 1)[0]
 
     if any(formula.tape for formula in typical.system.formulas):
-        from linkwork.solve.verifying import verified
+        from linkwork.solve.verification import verified
 
         verified(system, solve_all(typical, 1)[0], solve)
     return found

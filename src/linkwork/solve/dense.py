@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import integrate
 
-from linkwork.model.system import Floats
+from linkwork.arrays import Floats
 
 
 class OdeSolution(integrate.OdeSolution):  # type: ignore[misc]

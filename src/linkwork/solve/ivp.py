@@ -12,19 +12,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, warn
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, as_events
-from linkwork.model.system import Floats, System, Trigger
+from linkwork.model.system import System, Trigger
 from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
 from linkwork.model.tracing.tape import TooLarge
 from linkwork.model.tracing.user_function import StateChanged, UserFunction
+from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import single_job
 from linkwork.solve.results import Run, solve_one
 from linkwork.solve.settings import Settings, spare_steps
-from linkwork.solve.tableaux import TABLEAUX
-from linkwork.solve.verifying import corrected
+from linkwork.solve.verification import corrected
 
 _METHODS = {"RK23": "rk23", "RK45": "rk45", "DOP853": "dop853", "rk45": "rk45", "dop853": "dop853", "stiff": "stiff"}
 _OPTIONS = {"rtol", "atol", "max_step", "first_step", "max_steps"}

@@ -10,7 +10,8 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from linkwork.model.system import MEMBER, Floats, System, interpret
+from linkwork.arrays import Floats
+from linkwork.model.system import MEMBER, System, interpret
 from linkwork.native.foreign import Outside
 from linkwork.solve.settings import Settings
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import require_memory, unknown
-from linkwork.model.system import Equations, Floats, interpret
+from linkwork.model.system import Equations, interpret
 from linkwork.native.rowwise import RowWise
 from linkwork.solve.job import Job, outside_of
 

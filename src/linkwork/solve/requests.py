@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, numbers, require_known, require_memory, unknown
-from linkwork.model.system import DIRECTION, Floats, System
+from linkwork.model.system import DIRECTION, System
 from linkwork.solve.job import Job
 from linkwork.solve.settings import Settings, is_hopeless, too_short
 
@@ -27,7 +28,7 @@ def prepared(
     checked_system(system)
     for key, given in (("params", params), ("inputs", inputs)):
         if given is not None and not isinstance(given, Mapping):
-            raise InputError(f"{key} must map names to values, but is {given!r:.200}.", key=key)
+            raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")
     if inputs or events is not None or system.signals or any(map(_varies, (params or {}).values())):
         from linkwork.model.driving import driven
 
@@ -52,7 +53,7 @@ def _varies(value: object) -> bool:
 def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str, Any]) -> Job:
     start = starts_of(system, "x0", x0)
     if start.ndim != 1:
-        raise InputError(f"x0 has the shape {start.shape}, but must be one state. For many, use ensemble.", key="x0")
+        raise InputError.of("x0", f"has the shape {start.shape}, but must be one state. For many, use ensemble.")
     if not np.isfinite(start).all():
         index = np.isfinite(start).argmin()
         raise InputError(f"{system.states[index]} starts at {start[index]}, but must be finite.", key="x0")
@@ -77,7 +78,7 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
     """One start or one value serves every member. NaN is let through, and ends only its own member."""
     states = starts_of(system, "starts", starts)
     if states.ndim > 2:
-        raise InputError(f"starts has the shape {states.shape}, but must be (members, states).", key="starts")
+        raise InputError.of("starts", f"has the shape {states.shape}, but must be (members, states).")
     arrays = {name: numbers(name, value) for name, value in named.items()}
     columns = {name: array for name, array in arrays.items() if array.ndim}
     members = _members({"starts": states[:, 0]} | columns if states.ndim == 2 else columns)
@@ -137,8 +138,8 @@ def _members(columns: Mapping[str, Floats]) -> int:
     first = next(iter(columns), None)
     for name, column in columns.items():
         if column.ndim != 1 or not column.size:
-            raise InputError(f"{name} must have one entry for each member, but has the shape {column.shape}.", key=name)
+            raise InputError.of(name, f"must have one entry for each member, but has the shape {column.shape}.")
         if first and len(column) != len(columns[first]):
-            message = f"{name} is given for {len(column):,} members, but {first} for {len(columns[first]):,}."
-            raise InputError(message, key=name)
+            message = f"is given for {len(column):,} members, but {first} for {len(columns[first]):,}."
+            raise InputError.of(name, message)
     return len(columns[first]) if first else 1

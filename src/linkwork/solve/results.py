@@ -10,17 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linkwork import markup
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, require_memory, warn
-from linkwork.model.system import Floats, System
-from linkwork.solve import diagnosis, readout
+from linkwork.model.system import System
+from linkwork.solve import readout
+from linkwork.solve.backends.progress import Progress
+from linkwork.solve.backends.threads import Record, launch, thread_count
+from linkwork.solve.diagnosis import messages
+from linkwork.solve.diagnosis.stiffness import Strain, confirmed_strains
 from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import STRAIN
-from linkwork.solve.launch import Record, launch, thread_count
 from linkwork.solve.outcome import Outcome, broke_down
-from linkwork.solve.progress import Progress
 from linkwork.solve.requests import require_room
 from linkwork.solve.settings import checked_times
-from linkwork.solve.stability import Strain, confirmed_strains
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,7 +236,7 @@ def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) 
     t_end, code, steps, rejected, cause = (float(row[0]) for row in record.report.values())
     outcome, final = Outcome(int(code)), record.final[0]
     t, state = _trajectory(job, record, t_end)
-    message = diagnosis.explain(job, outcome, t_end, final, strain, cause)
+    message = messages.explain(job, outcome, t_end, final, strain, cause)
     return Run(
         t=t,
         x=state[:, :size],
@@ -270,7 +272,7 @@ def solve_all(
         if client is None:
             record = launch(job, threads=threads, tell=bar.update)
         else:
-            from linkwork.solve.cluster import launch_on
+            from linkwork.solve.backends.cluster import launch_on
 
             record = launch_on(client, job, bar)
     strains, size = find_strains(job, record), len(job.system.states)

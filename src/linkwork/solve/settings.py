@@ -10,11 +10,12 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, show_time, unknown
-from linkwork.model.system import Floats, System
-from linkwork.solve import taylor
+from linkwork.model.system import System
+from linkwork.solve.methods import taylor
+from linkwork.solve.methods.tableaux import TABLEAUX, Tableau, taylor_growth
 from linkwork.solve.switching import warn_of_unlocated
-from linkwork.solve.tableaux import TABLEAUX, Tableau, taylor_growth
 
 METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
 RTOL, ATOL = 1e-9, 1e-12
@@ -85,7 +86,7 @@ def checked_settings(
     until = _end(t0, until, grid)
     if until < t0 and (system.equations.sticks or system.equations.samplers):
         obstacle = "dry friction" if system.equations.sticks else "a sampled loop"
-        raise InputError(f"until is before the start, but {obstacle} cannot be run backward.", key="until")
+        raise InputError.of("until", f"is before the start, but {obstacle} cannot be run backward.")
     if every is not None:
         if grid is not None:
             raise InputError("give times or every, not both.", key="every")
@@ -121,7 +122,7 @@ def _end(t0: float, until: float | None, times: Floats | None) -> float:
         raise InputError("say how long to run, with until= or times=.", key="until")
     end = finite("until", times[-1] if until is None and times is not None else until)
     if end == t0 or not math.isfinite(end - t0):
-        raise InputError(f"until is {end:g} and the run starts at {t0:g}. Give another end time.", key="until")
+        raise InputError.of("until", f"is {end:g} and the run starts at {t0:g}. Give another end time.")
     return end
 
 
@@ -146,8 +147,8 @@ def _step(key: str, given: float, t0: float, until: float) -> float:
 
 
 def too_short(key: str, step: float, span: float) -> InputError:
-    message = f"{key} = {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
-    return InputError(message, key=key)
+    message = f"= {step:g} is too short: the run would take {span / step:.3g} steps. Give a longer one."
+    return InputError.of(key, message)
 
 
 def check_step(system: System, settings: Settings) -> None:
@@ -172,21 +173,21 @@ def _may_stop(system: System) -> bool:
 def _rtol(given: float) -> float:
     rtol = finite("rtol", given)
     if not 1e-16 <= rtol < 1:
-        raise InputError(f"rtol must be from 1e-16 up to 1, but is {rtol:g}.", key="rtol")
+        raise InputError.of("rtol", f"must be from 1e-16 up to 1, but is {rtol:g}.")
     return rtol
 
 
 def _atol(given: ArrayLike, states: int) -> Floats:
     atol = numbers("atol", given)
     if atol.shape not in ((), (states,)) or not (np.isfinite(atol) & (atol >= 0)).all():
-        raise InputError(f"atol must be one number or {states}, none below zero, but is {atol}.", key="atol")
+        raise InputError.of("atol", f"must be one number or {states}, none below zero, but is {atol}.")
     return atol
 
 
 def _as_times(given: ArrayLike) -> Floats:
     times = np.array(numbers("times", given), ndmin=1)
     if times.ndim != 1 or not times.size or not np.isfinite(times).all():
-        raise InputError(f"times must be a list of finite numbers, but is {given!r:.200}.", key="times")
+        raise InputError.of("times", f"must be a list of finite numbers, but is {given!r:.200}.")
     return times
 
 
@@ -197,11 +198,11 @@ def checked_times(given: ArrayLike, t0: float, until: float) -> Floats:
     outside = (times < min(t0, until) - slack) | (times > max(t0, until) + slack)
     if outside.any():
         stray, start, end = (show_time(each, t0, until) for each in (times[outside][0], t0, until))
-        raise InputError(f"times has {stray}, which is outside the run from {start} to {end}.", key="times")
+        raise InputError.of("times", f"has {stray}, which is outside the run from {start} to {end}.")
     backward = np.flatnonzero(np.diff(times) * direction < 0)
     if backward.size:
         earlier, later = (show_time(each, t0, until) for each in times[backward[0] : backward[0] + 2])
-        raise InputError(f"times must follow the run, but {later} comes after {earlier}. Sort them.", key="times")
+        raise InputError.of("times", f"must follow the run, but {later} comes after {earlier}. Sort them.")
     return times
 
 

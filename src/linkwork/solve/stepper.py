@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve import readout
+from linkwork.solve.backends.in_place import Residents
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import Start, ensemble_job, prepared, starts_of
-from linkwork.solve.residents import Residents
 from linkwork.solve.settings import checked_settings
 
 
@@ -64,7 +65,7 @@ class Stepper:
         job = ensemble_job(system, settings, x0, named)
         size = job.members if members is None else count("members", members)
         if job.members not in (1, size):
-            raise InputError(f"members is {size:,}, but the arrays give {job.members:,}.", key="members")
+            raise InputError.of("members", f"is {size:,}, but the arrays give {job.members:,}.")
         require_known("name", watch, system.names, key="watch")
         watched = [name for name in dict.fromkeys(watch) if name in system.outputs]
         self._residents = Residents(job, size, self.period, watched)
@@ -89,14 +90,14 @@ class Stepper:
         try:
             return np.atleast_1d(np.arange(len(self))[slice(None) if which is None else which])  # type: ignore[index]
         except IndexError:
-            message = f"which must choose among {len(self):,} members, but is {which!r:.200}."
-            raise InputError(message, key="which") from None
+            message = f"must choose among {len(self):,} members, but is {which!r:.200}."
+            raise InputError.of("which", message) from None
 
     def _write(self, name: str, given: ArrayLike, members: NDArray[np.intp] | None = None) -> None:
         values = numbers(name, given)
         size = len(self) if members is None else len(members)
         if values.shape not in ((), (size,)):
-            raise InputError(f"{name} must be one number or {size:,}, but has the shape {values.shape}.", key=name)
+            raise InputError.of(name, f"must be one number or {size:,}, but has the shape {values.shape}.")
         if name in self.system.rules and values.size:
             for extreme in (values.min(), values.max()):
                 self.system.checked(name, extreme)
@@ -105,8 +106,8 @@ class Stepper:
     def _by_name(self, inputs: ArrayLike) -> dict[str, Floats]:
         table, names = numbers("inputs", inputs), self.system.inputs
         if len(names) != 1 and table.shape[-1:] != (len(names),):
-            message = f"inputs must have a value for each of {list(names)}, but has the shape {table.shape}."
-            raise InputError(message, key="inputs")
+            message = f"must have a value for each of {list(names)}, but has the shape {table.shape}."
+            raise InputError.of("inputs", message)
         return dict(zip(names, [table.squeeze()] if len(names) == 1 else table.T, strict=True))
 
     def step(self, inputs: Mapping[str, ArrayLike] | ArrayLike | None = None) -> None:
@@ -136,7 +137,7 @@ class Stepper:
         members, job = self._chosen(which), self._residents.job
         starts = self._starts[members] if x0 is None else starts_of(self.system, "x0", x0)
         if starts.ndim > 2 or (starts.ndim == 2 and len(starts) != len(members)):
-            raise InputError(f"x0 must be one state or {len(members):,}, but has the shape {starts.shape}.", key="x0")
+            raise InputError.of("x0", f"must be one state or {len(members):,}, but has the shape {starts.shape}.")
         for name, values in zip(self.system.inputs, job.values_of(members % job.members).T, strict=False):
             self._residents.write(name, values, members)
         self._start(members, starts)
@@ -150,7 +151,7 @@ class Stepper:
         """Put members back as they were, noise and all. A snapshot of one may be copied into many."""
         block, lane = self._residents.places(self._chosen(which))
         if getattr(snapshot, "_owner", None) != self._identity or len(snapshot._lanes) not in (1, len(block)):
-            raise InputError(f"snapshot must be of this Stepper, and of one member or {len(block):,}.", key="snapshot")
+            raise InputError.of("snapshot", f"must be of this Stepper, and of one member or {len(block):,}.")
         self._residents.blocks[block, :, lane] = snapshot._lanes
         self._residents.memory[block, :, lane] = snapshot._memory
 

@@ -1,7 +1,7 @@
 """Switches as a graph transform: a derivative that is smooth through each step, and events where that ends.
 
-Each switch that matters gains two modes, which only the stepping loop knows of: its lock (see `model/switches.py`),
-and whether it is paused. Its event's condition is a margin, which is above zero for as long as the lock is right.
+Each switch that matters gains two modes, which only the stepping loop knows of: its lock, and whether it is paused
+(see `model/hybrid/switches.py`). Its event's condition is a margin, which is above zero while the lock is right.
 One more mode releases the derivative from all the locks, while the events still watch them.
 """
 

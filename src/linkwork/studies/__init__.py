@@ -1,7 +1,7 @@
 """Ready-made Systems."""
 
 from linkwork.studies.jump.models import jumper
+from linkwork.studies.kanto_pole.model import kanto
 from linkwork.studies.mouse.body import micromouse
-from linkwork.studies.pole import kanto
 
 __all__ = ["jumper", "kanto", "micromouse"]

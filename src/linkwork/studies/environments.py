@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium
 
-from linkwork.control.operating import trim
+from linkwork.control.design.operating_point import trim
 from linkwork.errors import InputError, count, finite
 from linkwork.learn.episodes import Task
 from linkwork.learn.gym import Env, VectorEnv
@@ -18,8 +18,8 @@ from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft
 from linkwork.model.signals import gusts
 from linkwork.model.system import Frozen, System
-from linkwork.studies import pole
 from linkwork.studies.jump import human
+from linkwork.studies.kanto_pole import model
 
 _CART_POLE_START = 0.05
 
@@ -38,7 +38,7 @@ class _CartPoleStarts(Starts):
             low = finite("low", options.pop("low", -_CART_POLE_START))
             high = finite("high", options.pop("high", _CART_POLE_START))
             if low > high:
-                raise InputError(f"low must not be above high, but they are {low:g} and {high:g}.", key="low")
+                raise InputError.of("low", f"must not be above high, but they are {low:g} and {high:g}.")
             ends = ends | _cart_pole_ends(low, high)
         return Starts(self.system, ends).changed(options)
 
@@ -69,9 +69,9 @@ def cart_pole() -> Task:
 
 def kanto() -> Task:
     """The flexible owaka in gusts of 1.5 m/s, without the person's delay."""
-    start = tuple(trim(pole.kanto(), {"hand": 0, "wind": 1.5}).state.values())
+    start = tuple(trim(model.kanto(), {"hand": 0, "wind": 1.5}).state.values())
     return Task(
-        system=replace(pole.kanto(), start=start, signals=Frozen({"wind": gusts(1.5)})),
+        system=replace(model.kanto(), start=start, signals=Frozen({"wind": gusts(1.5)})),
         period=0.05,
         actions={"hand.acceleration": (-5, 5)},
         observe=["hand", "hand.speed", "tilt", "tilt_rate", "bend", "omega1", "omega8"],

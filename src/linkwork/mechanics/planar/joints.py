@@ -10,7 +10,7 @@ import casadi as ca
 
 from linkwork.mechanics.planar.body import Body, turned, vector
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.friction import DryFriction
+from linkwork.model.hybrid.friction import DryFriction
 from linkwork.model.scene import Point, Shape
 from linkwork.model.structure import JointStates
 

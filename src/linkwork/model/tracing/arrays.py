@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.model import operations
+from linkwork.model.expressions import operations
 from linkwork.model.tracing import trusted
 from linkwork.model.tracing.tape import SEQUENCES, Kind, Traced, Untraceable, bitwise, kind_of
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model.system import Floats
 from linkwork.model.tracing.expressing import graph_of
 from linkwork.model.tracing.tape import Tape, Untraceable
 from linkwork.model.tracing.user_function import UserFunction

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import casadi as ca
 
-from linkwork.model import operations
 from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.expressions import operations
 from linkwork.model.tracing.tape import BY_DIFFERENCE, BY_VALUE, Structure, play
 
 _MOST_MARGINS = 256

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import warn
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, column
-from linkwork.model.system import Floats
 from linkwork.model.tracing import checking, remaking
 from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.expressing import expressions, graph_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.model import operations
+from linkwork.model.expressions import operations
 from linkwork.model.tracing.array_functions import OWN_VERSIONS
 from linkwork.model.tracing.arrays import (
     DTYPES,

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from linkwork.errors import PACKAGE
-from linkwork.model.operations import COMPARISONS
+from linkwork.model.expressions.operations import COMPARISONS
 
 # Past this, compiling takes longer than calling a vectorised function would.
 MOST_OPERATIONS = 30_000

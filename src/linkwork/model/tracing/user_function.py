@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, listing, plural
-from linkwork.model.system import Floats
 from linkwork.model.tracing.tape import is_library
 
 

@@ -86,7 +86,7 @@ class JumperSection(Section):
 
 def _sensor_places(given: object) -> object:
     if not isinstance(given, list) or not all(isinstance(each, list) and len(each) == 3 for each in given):
-        raise InputError("sensors must list each as [forward, left, direction].", key="sensors")
+        raise InputError.of("sensors", "must list each as [forward, left, direction].")
     return [[to_si("sensors", x, unit) for x, unit in zip(each, ("m", "m", "rad"), strict=True)] for each in given]
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from linkwork.native.builder import Builder, Index
-from linkwork.native.storage import Rows
-from linkwork.native.values import Value, fma, select
+from linkwork.native.ir.builder import Builder, Index
+from linkwork.native.ir.storage import Rows
+from linkwork.native.ir.values import Value, fma, select
 
 # A matrix of up to this size has its loops written out.
 _WRITTEN_OUT = 4

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import ROUNDING
 from linkwork.model.system import MEMBER, Equations
-from linkwork.native.builder import Builder, Module
-from linkwork.native.jit import Kernel
-from linkwork.native.storage import Buffer, Slot, scratch
-from linkwork.native.values import Value, fma, is_finite, minimum, select
-from linkwork.solve.kernel.control import Adaptive, Control, Fixed, Planned
+from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.storage import Buffer, Slot, scratch
+from linkwork.native.ir.values import Value, fma, is_finite, minimum, select
+from linkwork.native.targets.jit import Kernel
 from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
@@ -21,8 +20,9 @@ from linkwork.solve.kernel.locks import Locks
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.samplers import Samplers
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
+from linkwork.solve.kernel.step_size import Adaptive, Control, Fixed, Planned
+from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.tableaux import TABLEAUX
 
 # The rows of the buffer "report", each with an entry for every member. The cause is an event's number, or -1.
 REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")

@@ -12,14 +12,14 @@ from collections.abc import Iterable
 
 from linkwork.model.calculus import along
 from linkwork.model.system import TIE
-from linkwork.native.builder import UNROLLED, Local
-from linkwork.native.storage import Array, Rows, Slot, copy, scratch
-from linkwork.native.values import MASK, Value, any_of, fma, maximum, minimum, select, sign
+from linkwork.native.ir.builder import UNROLLED, Local
+from linkwork.native.ir.storage import Array, Rows, Slot, copy, scratch
+from linkwork.native.ir.values import MASK, Value, any_of, fma, maximum, minimum, select, sign
 from linkwork.solve.kernel import sawtooth
-from linkwork.solve.kernel.control import EPSILON
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split
 from linkwork.solve.kernel.recording import Journal
 from linkwork.solve.kernel.scheme import Interpolant
+from linkwork.solve.kernel.step_size import EPSILON
 from linkwork.solve.outcome import Outcome
 
 # Chebyshev points, after the start of a stretch. Being irrational, they do not fall in step with a periodic condition.

@@ -1,11 +1,11 @@
 """One step of an explicit Runge-Kutta method."""
 
-from linkwork.native.builder import Index
-from linkwork.native.storage import Array, scratch
-from linkwork.native.values import Value, dot, fma, select
+from linkwork.native.ir.builder import Index
+from linkwork.native.ir.storage import Array, scratch
+from linkwork.native.ir.values import Value, dot, fma, select
 from linkwork.solve.kernel.lanes import Lanes
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
-from linkwork.solve.tableaux import Row, Tableau, real_radius
+from linkwork.solve.methods.tableaux import Row, Tableau, real_radius
 
 # Up to this many instructions in all, each stage gets its own copy of the derivative. Past it a call costs
 # little beside the work, and the copies would cost compile time and instruction cache.

@@ -9,10 +9,10 @@ import casadi as ca
 
 from linkwork.model.system import DIRECTION, Equations
 from linkwork.native import graph
-from linkwork.native.builder import Builder
+from linkwork.native.ir.builder import Builder
+from linkwork.native.ir.storage import Array, Readable, Rows, Slot
+from linkwork.native.ir.values import Value
 from linkwork.native.lower import Routine
-from linkwork.native.storage import Array, Readable, Rows, Slot
-from linkwork.native.values import Value
 from linkwork.solve.switching import with_locks
 
 # A lane's phase is one of these or, once its member has ended and until that is reported, the Outcome.

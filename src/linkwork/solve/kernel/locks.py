@@ -5,8 +5,8 @@ A paused switch is the plain operation, and its jump is left to the step control
 
 import math
 
-from linkwork.native.storage import Rows, Slot, copy, scratch
-from linkwork.native.values import Value, fma, maximum, select
+from linkwork.native.ir.storage import Rows, Slot, copy, scratch
+from linkwork.native.ir.values import Value, fma, maximum, select
 from linkwork.solve.kernel.lanes import Evaluator, Lanes
 
 # A switch that flips this often in a row, to no effect, chatters. It is then paused for so many steps.

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 
-from linkwork.native.builder import Builder, Index
-from linkwork.native.storage import Array, Buffer, Rows, Slot
-from linkwork.native.values import Operand, Value, fma
-from linkwork.solve.kernel.control import EPSILON
+from linkwork.native.ir.builder import Builder, Index
+from linkwork.native.ir.storage import Array, Buffer, Rows, Slot
+from linkwork.native.ir.values import Operand, Value, fma
 from linkwork.solve.kernel.lanes import Lanes
 from linkwork.solve.kernel.scheme import Interpolant
+from linkwork.solve.kernel.step_size import EPSILON
 
 
 def write_row(buffer: Buffer, start: Value, values: Array, read: Callable[[Index], Value] | None = None) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from linkwork.model.calculus import along, bandwidths
-from linkwork.native.builder import Index
-from linkwork.native.storage import Rows, scratch
-from linkwork.native.values import Value, dot, fma, is_finite, maximum, select
-from linkwork.solve import rodas
+from linkwork.native.ir.builder import Index
+from linkwork.native.ir.storage import Rows, scratch
+from linkwork.native.ir.values import Value, dot, fma, is_finite, maximum, select
 from linkwork.solve.kernel.banded import Banded
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
+from linkwork.solve.methods import rodas
 
 
 class Rosenbrock(Scheme):

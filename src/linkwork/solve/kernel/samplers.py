@@ -5,8 +5,8 @@ import math
 
 from linkwork.model.draft import ROUNDING
 from linkwork.native.foreign import memory_place
-from linkwork.native.storage import Registers, Slot
-from linkwork.native.values import Value, fma, minimum, select
+from linkwork.native.ir.storage import Registers, Slot
+from linkwork.native.ir.values import Value, fma, minimum, select
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split
 from linkwork.solve.outcome import Outcome
 

@@ -6,10 +6,10 @@ Each such tooth has to count once.
 import casadi as ca
 
 from linkwork.model.draft import column, elements
-from linkwork.native.storage import Readable, scratch
-from linkwork.native.values import Value, minimum, sign
-from linkwork.solve.kernel.control import EPSILON
+from linkwork.native.ir.storage import Readable, scratch
+from linkwork.native.ir.values import Value, minimum, sign
 from linkwork.solve.kernel.lanes import Lanes
+from linkwork.solve.kernel.step_size import EPSILON
 
 # The share by which the clock and the state may be off, where a step has landed on a jump.
 _ROUNDING = 16 * EPSILON

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from linkwork.native.builder import Index
-from linkwork.native.storage import Array, copy, scratch
-from linkwork.native.values import Value, fma, horner, maximum
+from linkwork.native.ir.builder import Index
+from linkwork.native.ir.storage import Array, copy, scratch
+from linkwork.native.ir.values import Value, fma, horner, maximum
 from linkwork.solve.kernel.lanes import Lanes
 
 

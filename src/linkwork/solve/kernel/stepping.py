@@ -6,8 +6,8 @@ import functools
 
 from linkwork.interrupts import interruptible
 from linkwork.model.system import Equations
-from linkwork.native.storage import Buffer, Rows, Slot
-from linkwork.native.values import Value, select
+from linkwork.native.ir.storage import Buffer, Rows, Slot
+from linkwork.native.ir.values import Value, select
 from linkwork.solve.kernel.driver import AT_COMMAND, UNBROKEN, Driver, Variant
 from linkwork.solve.kernel.lanes import RUNNING, VACANT, Evaluator, split
 from linkwork.solve.outcome import Outcome

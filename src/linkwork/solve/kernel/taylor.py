@@ -1,12 +1,12 @@
 """One step of the Taylor method."""
 
-from linkwork.native.builder import Index
-from linkwork.native.storage import Rows, Slot, scratch
-from linkwork.native.values import Value, fma, horner, maximum, minimum, select
-from linkwork.solve import taylor
+from linkwork.native.ir.builder import Index
+from linkwork.native.ir.storage import Rows, Slot, scratch
+from linkwork.native.ir.values import Value, fma, horner, maximum, minimum, select
 from linkwork.solve.kernel.lanes import Evaluator, Lanes, split_graph
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
-from linkwork.solve.tableaux import real_radius, taylor_growth
+from linkwork.solve.methods import taylor
+from linkwork.solve.methods.tableaux import real_radius, taylor_growth
 
 # A step is checked at its end and at these shares of it before, which are in step with no round period.
 _CHECKS, _CHECK_SPACING = 4, 0.2618

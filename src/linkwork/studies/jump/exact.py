@@ -7,9 +7,10 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import unwarned
 from linkwork.model.draft import Draft, column
-from linkwork.model.system import Floats, System, Trigger
+from linkwork.model.system import System, Trigger
 from linkwork.solve.api import ensemble
 from linkwork.solve.outcome import Outcome
 from linkwork.studies.jump import kimura

@@ -12,16 +12,17 @@ from typing import Any
 import casadi as ca
 from scipy.optimize import root
 
-from linkwork.control.closing import close
-from linkwork.control.hardware import Actuator, Range
-from linkwork.control.law import Controller, Law
-from linkwork.control.operating import levels, point_of, trim
+from linkwork.arrays import Floats
+from linkwork.control.design.operating_point import levels, point_of, trim
+from linkwork.control.loop.closed_loop import close
+from linkwork.control.loop.hardware import Actuator, Range
+from linkwork.control.loop.law import Controller, Law
 from linkwork.errors import InputError, finite, not_negative, positive, unknown
-from linkwork.learn.search import Tuned
-from linkwork.learn.tuning import tune
+from linkwork.learn.tune.search import Tuned
+from linkwork.learn.tune.tune import tune
 from linkwork.model.draft import Draft, Expression, clipped
-from linkwork.model.system import Floats, System
-from linkwork.solve.slopes import Slopes
+from linkwork.model.system import System
+from linkwork.solve.jacobian import Slopes
 from linkwork.studies.jump import anatomy, kimura
 from linkwork.units import GRAVITY
 
@@ -186,7 +187,7 @@ def system(
         raise unknown("start", start, _POSES, key="start")
     for key, value, least, most in (("mass", mass, 10, 250), ("height", height, 0.8, 2.5)):
         if not least <= finite(key, value) <= most:
-            raise InputError(f"{key} must be from {least} to {most} in SI units, but is {value:g}.", key=key)
+            raise InputError.of(key, f"must be from {least} to {most} in SI units, but is {value:g}.")
     body = posed(start, mass, height, toe)
     plan = Plan(drives=body.inputs, start=start, weight=mass * GRAVITY, height=height)
     muscles = dict.fromkeys(body.inputs, Actuator(lag=_LAG))

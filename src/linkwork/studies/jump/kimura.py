@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.system import Coordinate, Floats, System
+from linkwork.model.system import Coordinate, System
 
 JOINTS = ("ankle", "knee", "hip")
 SEGMENTS = ("shank", "thigh", "trunk")

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from linkwork.model.system import Floats
+from linkwork.arrays import Floats
 from linkwork.studies.jump.kimura import Trials
 
 Gains: TypeAlias = tuple[float, ...]

@@ -19,5 +19,5 @@ def jumper(model: Literal["exact", "human"] = "exact", **body: Any) -> System:
         raise unknown("model", model, ["exact", "human"], key="model")
     for key in body:
         if model != "human" or key not in ("start", "mass", "height", "delay", "toe"):
-            raise InputError(f'{key} is not for the model "{model}".', key=key)
+            raise InputError.of(key, f'is not for the model "{model}".')
     return exact.system() if model == "exact" else human.system(**body)

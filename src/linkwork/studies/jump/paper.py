@@ -5,7 +5,7 @@ import functools
 import casadi as ca
 import numpy as np
 
-from linkwork.model.system import Floats
+from linkwork.arrays import Floats
 from linkwork.native.rowwise import RowWise
 from linkwork.studies.jump import kimura
 from linkwork.studies.jump.kimura import Trials

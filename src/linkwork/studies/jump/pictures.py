@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.recording import Recording
-from linkwork.model.system import Floats
 from linkwork.studies.jump.kimura import JOINTS, SEGMENTS
 
 _TORQUE = "torque (N·m)"

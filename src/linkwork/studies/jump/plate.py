@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError
-from linkwork.model.system import Floats
 from linkwork.units import GRAVITY
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.model.system import Floats
+from linkwork.arrays import Floats
 from linkwork.studies.jump import exact, kimura, learner, paper, trial
 from linkwork.studies.jump.learner import Gains, Learner
 from linkwork.studies.jump.trial import Jump

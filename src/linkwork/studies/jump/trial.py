@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.errors import positive, unwarned
 from linkwork.model.names import matches
 from linkwork.model.scene import names_in
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
 from linkwork.solve import readout
 from linkwork.solve.api import simulate
 from linkwork.solve.requests import still_job

@@ -74,11 +74,11 @@ def micromouse(
         sensors: each as (forward of the axle, to the left, direction).
     """
     if not 1 <= len(sensors) <= MOST_SENSORS or any(np.shape(each) != (3,) for each in sensors):
-        raise InputError(f"sensors must list up to {MOST_SENSORS}, each as [forward, left, direction].", key="sensors")
+        raise InputError.of("sensors", f"must list up to {MOST_SENSORS}, each as [forward, left, direction].")
     if not positive("wall", wall) < positive("cell", cell) / 2:
-        raise InputError(f"wall must be under half of cell, but is {wall:g} m.", key="wall")
+        raise InputError.of("wall", f"must be under half of cell, but is {wall:g} m.")
     if positive("reach", reach) > 10 * cell:
-        raise InputError(f"reach is {reach:g} m, and the limit is ten cells.", key="reach")
+        raise InputError.of("reach", f"is {reach:g} m, and the limit is ten cells.")
     return _built(cell, wall, reach, tuple(tuple(finite("sensors", x) for x in each) for each in sensors))
 
 

@@ -15,12 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.errors import InputError
 from linkwork.model.scene import names_in
-from linkwork.model.system import Floats, System
+from linkwork.model.system import System
+from linkwork.solve.backends.in_place import Linkable
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.residents import Linkable
 from linkwork.solve.stepper import Stepper
 from linkwork.studies.mouse import building
 from linkwork.studies.mouse.maze import Maze

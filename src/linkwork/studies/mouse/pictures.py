@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Rectangle
 
+from linkwork.arrays import Floats
 from linkwork.draw.figures import finish, new_figure
-from linkwork.draw.puppet import wall_outlines
-from linkwork.model.system import Floats
+from linkwork.draw.scene.artists import wall_outlines
 from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.walls import wall_shapes
 

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import DEVNULL, PIPE
 from typing import Any, TypeVar
 
-from linkwork.solve.launch import thread_count
-from linkwork.solve.progress import Progress
+from linkwork.solve.backends.progress import Progress
+from linkwork.solve.backends.threads import thread_count
 
 T = TypeVar("T")
 _WINDOWS_ERRORS = 0xC0000000

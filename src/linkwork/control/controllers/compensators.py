@@ -1,0 +1,76 @@
+"""Linear filters of the error. Those in continuous time are sampled by Tustin's rule, and start from rest."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import casadi as ca
+import numpy as np
+
+from linkwork.control.design.balancing import rescaled, triangular_form
+from linkwork.control.design.linear import Linear
+from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.errors import positive
+from linkwork.model.draft import Expression, column
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeadLag(Controller):
+    """gain (1 + s / zero) / (1 + s / pole) on target - measurement, with the corners in rad/s.
+
+    It is a lead if the zero is below the pole, and a lag if it is above.
+    """
+
+    measure: str
+    target: Target = 0.0
+    gain: float = 1.0
+    zero: float
+    pole: float
+
+    def _command(self, law: Law) -> list[Expression]:
+        error = -law.single(self.measure) + law.target(self.target)
+        gain, carried = law.param("gain", self.gain), law.keep()
+        a, b = (2 / (law.param(key, getattr(self, key), positive) * law.period) for key in ("zero", "pole"))
+        command = gain * (1 + a) / (1 + b) * error + carried.value
+        carried.set(gain * (1 - a) / (1 + b) * error - (1 - b) / (1 + b) * command)
+        return [command]
+
+
+@dataclass(frozen=True)
+class Compensator(Controller):
+    """Any linear `model` with one input and one output, on target - measurement. It may be python-control's."""
+
+    model: Linear
+    _: KW_ONLY
+    measure: str
+    target: Target = 0.0
+
+    def _command(self, law: Law) -> list[Expression]:
+        error = -law.single(self.measure) + law.target(self.target)
+        model = self.model if isinstance(self.model, Linear) else Linear.from_control(self.model)
+        if model.D.shape != (1, 1):
+            raise law.refuse("model", f"must have one input and one output, but is {model}.")
+        return filtered(law, model, error)
+
+
+def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
+    """The outputs of a linear model that runs at the loop's samples."""
+    cells = [law.keep() for _ in model.states]
+    matrices = [model.A, model.B, model.C, model.D]
+    if cells:
+        period = law.nominal_period
+        if not model.period:
+            if np.isclose(model.poles * period, 2, rtol=1e-12, atol=0).any():
+                raise law.refuse(
+                    "model", "has a pole at 2 / period, which Tustin's rule cannot sample. Change the period."
+                )
+            scales = triangular_form(model.A * period)[1]
+            half_step = rescaled(model.A, scales) * period / 2
+            inverse = scales[:, None] * np.linalg.inv(np.eye(len(scales)) - half_step) / scales
+            b = inverse @ model.B * period
+            matrices = [2 * inverse - np.eye(len(model.A)), b, model.C @ inverse, model.D + model.C @ b / 2]
+        elif abs(model.period - period) > 1e-9 * period:
+            raise law.refuse("model", f"has a period of {model.period:g} s, but the loop's is {period:g} s.")
+    a, b, c, d = map(law.draft.matrix, matrices)
+    x = column(cell.value for cell in cells)
+    for number, cell in enumerate(cells):
+        cell.set(a[number, :] @ x + b[number, :] @ inputs)
+    return ca.vertsplit(ca.densify(c @ x + d @ inputs))

@@ -1,0 +1,171 @@
+"""Linear model predictive control."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.control.controllers.online_optimiser import Optimiser
+from linkwork.control.controllers.state_feedback import LQR, warn_if_unstable
+from linkwork.control.design.linear import Linear
+from linkwork.control.design.riccati import Weights
+from linkwork.control.estimators.state_estimate import Knowledge
+from linkwork.control.loop.hardware import Limits, ends_of
+from linkwork.control.loop.law import Law
+from linkwork.errors import InputError, count
+from linkwork.model.draft import Expression, column
+
+MOST_STEPS = 500
+
+_DAQP: dict[str, Any] = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictive(LQR):
+    """The options of both kinds of MPC. Without limits and bounds, each gives the `LQR` with the same arguments.
+
+    Args:
+        horizon: the periods that it looks ahead. It keeps to its own limits and the actuators' over all of them.
+        bounds: on states and outputs, each a size or (lower, upper); `final_bounds` hold at the horizon only.
+        terminal_cost: as `state_cost`; by default the LQR's cost to go.
+    """
+
+    horizon: int = 20
+    bounds: Mapping[str, Limits] | None = None
+    final_bounds: Mapping[str, Limits] | None = None
+    terminal_cost: Weights | None = None
+
+    def _weights(self, knowledge: Knowledge) -> tuple[Floats, Floats, Floats]:
+        knowledge.law.require_samples()
+        if self.integral_cost is not None or not self.discrete:
+            raise InputError.of("integral_cost", "and discrete are not for MPC.")
+        if count("horizon", self.horizon) > MOST_STEPS:
+            raise InputError.of("horizon", f"is {self.horizon:,} periods, and the limit is {MOST_STEPS}.")
+        q, r = self._state_weights(knowledge), self._input_weights(knowledge.law)
+        if self.terminal_cost is None:
+            return q, r, self._optimum(knowledge).solution
+        weights = q, r, self._state_weights(knowledge, "terminal_cost")
+        if not self.final_bounds:
+            model = knowledge.plain.sampled(knowledge.period)
+            gain = _recursion(model, weights, int(self.horizon))[0][0]
+            warn_if_unstable(knowledge.law, model, gain, "Lengthen the horizon, or leave terminal_cost out.")
+        return weights
+
+    def _bounded(self) -> tuple[list[str], Floats]:
+        """The names, and their bounds as (lower or upper, steps, names)."""
+        names = list({**(self.bounds or {}), **(self.final_bounds or {})})
+        ends = np.tile(np.array([-np.inf, np.inf])[:, None, None], (1, int(self.horizon), len(names)))
+        for key, steps in (("bounds", slice(None)), ("final_bounds", slice(-1, None))):
+            for name, limits in (getattr(self, key) or {}).items():
+                lower, upper = ends_of(f"{key}.{name}", limits)
+                part = ends[:, steps, names.index(name)]
+                part[0], part[1] = np.maximum(part[0], lower), np.minimum(part[1], upper)
+                if (part[0] > part[1]).any():
+                    raise InputError(f"{key}.{name} lies outside its bounds, so no plan could keep both.", key=key)
+        return names, ends
+
+
+def _recursion(model: Linear, weights: Sequence[Floats], steps: int) -> list[tuple[Floats, Floats]]:
+    """For each step, the unconstrained gain and the cost of departing from it, by Riccati's recursion from the end."""
+    (q, r, p), a, b = weights, model.A, model.B
+    found: list[tuple[Floats, Floats]] = []
+    for _ in range(steps):
+        block = r + b.T @ p @ b
+        gain = np.linalg.solve(block, b.T @ p @ a)
+        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
+        found.append((np.asarray(gain, float), block))
+    return found[::-1]
+
+
+def rooms(law: Law) -> list[Expression]:
+    """The lower limits of the next commands and of those after, and then the upper ones."""
+    law.plans_within_limits = True
+    return [ca.SX(getattr(each, side)) for side in ("lower", "upper") for each in (*law.ranges, *law.limits)]
+
+
+def over_horizon(first_and_later: Floats, steps: int) -> Floats:
+    first, later = np.split(first_and_later, 2)
+    return np.vstack([first, np.tile(later, (steps - 1, 1))])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MPC(Predictive):
+    """MPC on the linear model. If it cannot keep the bounds, it breaks them least, and counts a failure."""
+
+    def _command(self, law: Law) -> list[Expression]:
+        knowledge = self._knowledge(law)
+        with law.designing():
+            weights, (names, ends) = self._weights(knowledge), self._bounded()
+            model = (knowledge.model(names) if names else knowledge.plain).sampled(knowledge.period)
+            if model.D.any():
+                raise InputError.of("bounds", "has a signal that moves with the command. Limit the command.")
+        levels = knowledge.levels(names) if names else np.empty(0)
+        program = Program(law.name, model, weights, ends - levels, knowledge.command)
+        x = knowledge.present(knowledge.read(self.observer))
+        return program.ask(law, [*ca.vertsplit(column([x, self._steady(knowledge)[0]])), *rooms(law)])
+
+
+class Program(Optimiser):
+    """Each command is the unconstrained optimum's feedback, plus a correction that the limits call for.
+
+    In those corrections the cost is block diagonal and has no linear term. So an unstable plant does not spoil the
+    conditioning, and the dual active-set solver starts from the answer that needs no limit, which is mostly right.
+    """
+
+    def __init__(self, name: str, model: Linear, weights: Sequence[Floats], ends: Floats, resting: Floats) -> None:
+        a, b = model.A, model.B
+        _, steps, watched = ends.shape
+        n, m = model.B.shape
+        super().__init__(name, m)
+        self._ends = ends
+        self._resting = resting
+        self._c = model.C[:watched]
+        # The columns are the first state and then the corrections, each scaled so that its cost is its square.
+        x, commands, outputs = np.eye(n, n + steps * m), [], []
+        for step, (gain, block) in enumerate(_recursion(model, weights, steps)):
+            commands.append(np.linalg.inv(np.linalg.cholesky(block)).T @ np.eye(m, x.shape[1], n + step * m) - gain @ x)
+            outputs.append(self._c @ (x := a @ x + b @ commands[-1]))
+        self._free, self._effect = np.hsplit(np.vstack([*commands, *outputs]), [n])
+        norms = np.linalg.norm(self._effect, axis=1)
+        # An output may be out of the commands' reach at first, or always.
+        most = norms[steps * m :].reshape(steps, -1).max(axis=0)
+        sizes = np.tile(np.where(most > 0, most, 1e-12), steps)
+        self._scales = np.append(norms[: steps * m], np.maximum(norms[steps * m :], 1e-12 * sizes))
+        # For the fallback, a bounded output may be moved by a slack at each step, at a great cost.
+        slack = np.eye(len(self._effect))[:, steps * m :] * 1e-3 * sizes
+        self._rows = [ca.DM(each / self._scales[:, None]) for each in (self._effect, np.hstack([self._effect, slack]))]
+        patterns = ({"h": ca.Sparsity.diag(rows.size2()), "a": rows.sparsity()} for rows in self._rows)
+        self._solvers = [ca.conic("qp", "daqp", pattern, _DAQP) for pattern in patterns]
+
+    def plan(self, arguments: Floats) -> tuple[Floats, bool]:
+        """All the commands, as (steps, inputs)."""
+        n = self._free.shape[1]
+        m = len(self._resting)
+        steps = self._ends.shape[1]
+        x, goal, held, lower, upper = np.split(arguments, np.cumsum([n, n, m, 2 * m]))
+        limits = [over_horizon(each, steps) for each in (lower, upper)]
+        free = self._free @ (x - goal)
+        low, high = (
+            (np.append(commands - self._resting - held, outputs - self._c @ goal) - free) / self._scales
+            for commands, outputs in zip(limits, self._ends, strict=True)
+        )
+        correction, failures = np.zeros(steps * m), 0
+        for solver, rows in zip(self._solvers, self._rows, strict=True) if (low > 0).any() or (high < 0).any() else ():
+            # The solver's tolerances are absolute, so it works in units of the unconstrained commands.
+            unit = float(abs(free[: steps * m] / self._scales[: steps * m]).max()) or 1.0
+            found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low / unit, uba=high / unit)["x"]
+            if solver.stats()["success"]:
+                correction = unit * found.full()[: steps * m, 0]
+                break
+            failures += 1
+        commands = (free + self._effect @ correction)[: steps * m].reshape(steps, m) + self._resting + held
+        return np.clip(commands, *limits), not failures
+
+    def solve(self, arguments: Floats) -> tuple[Floats, bool]:
+        commands, solved = self.plan(arguments)
+        return commands[0], solved

@@ -1,0 +1,63 @@
+"""Nonlinear model predictive control."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.control.controllers.mpc import Predictive, over_horizon, rooms
+from linkwork.control.controllers.online_optimiser import Optimiser
+from linkwork.control.design.multiple_shooting import Shooting
+from linkwork.control.design.nominal_model import Nominal
+from linkwork.control.design.operating_point import point_of
+from linkwork.control.loop.law import Law
+from linkwork.model.draft import Expression, column
+
+
+@dataclass(frozen=True, kw_only=True)
+class NonlinearMPC(Predictive):
+    """MPC on the plant's own equations. Each solve starts from the last plan, moved on by a period.
+
+    If a solve fails, it follows that plan, whose end is the LQR within the limits, and counts a failure.
+    """
+
+    def _command(self, law: Law) -> list[Expression]:
+        knowledge = self._knowledge(law)
+        with law.designing():
+            weights = self._weights(knowledge)
+            names, ends = self._bounded()
+            plant = knowledge.plant
+            model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
+            shooting = Shooting(model, knowledge.period, int(self.horizon), weights, names, "fatrop")
+            receding = _Receding(law.name, shooting, self._gain(knowledge), ends)
+        origin = knowledge.vector(np.append(knowledge.state, knowledge.command))
+        size = len(knowledge.state)
+        x = origin[:size] + knowledge.present(knowledge.read(self.observer))
+        kept = [law.keep() for _ in range(receding.size - 1)]
+        known = ca.vertsplit(column([x, origin + self._steady(knowledge)[0]]))
+        plan = receding.ask(law, [law.channel.sample > 0, *known, *rooms(law), *(cell.value for cell in kept)])
+        for cell, command in zip(kept, plan, strict=True):
+            cell.set(command)
+        return plan[: len(law.drives)]
+
+
+class _Receding(Optimiser):
+    def __init__(self, name: str, shooting: Shooting, gain: Floats, ends: Floats) -> None:
+        super().__init__(name, ends.shape[1] * len(gain))
+        self._shooting, self._gain, self._ends = shooting, gain, ends
+        self._roll = shooting.advance.mapaccum(ends.shape[1])
+
+    def solve(self, arguments: Floats) -> tuple[Floats, bool]:
+        (m, n), steps = self._gain.shape, self._ends.shape[1]
+        [warm], x, goal, held, lower, upper, last = np.split(arguments, np.cumsum([1, n, n, m, 2 * m, 2 * m]))
+        limits = [over_horizon(each, steps) for each in (lower, upper)]
+        commands = np.clip(np.roll(last.reshape(steps, m), -1, axis=0), *limits)
+        states = np.vstack([x, self._roll(x, commands.T).full().T])
+        for step in range(steps - 1 if warm else 0, steps):
+            commands[step] = np.clip(held - self._gain @ (states[step] - goal), limits[0][step], limits[1][step])
+            states[step + 1] = self._shooting.advance(states[step], commands[step]).full()[:, 0]
+        _, better, solved = self._shooting(np.hstack([x, goal, held]), states, commands, limits, self._ends)
+        return (better if solved else commands).ravel(), solved

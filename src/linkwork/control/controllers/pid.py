@@ -1,0 +1,83 @@
+"""Proportional, integral and derivative control."""
+
+import math
+from dataclasses import dataclass
+
+import casadi as ca
+
+from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.errors import not_negative, warn
+from linkwork.model.draft import Expression, clipped
+
+
+def wrapped(angle: Expression) -> Expression:
+    """Into [-pi, pi)."""
+    return angle - 2 * math.pi * ca.floor(angle * (0.5 / math.pi) + 0.5)
+
+
+def integrated(law: Law, before: Expression, change: Expression, command: Expression, drive: int = 0) -> Expression:
+    """An integral moves only as far as takes the `command`, which includes the change, up to a limit."""
+    room = law.ranges[drive]
+    if room.endless:
+        return before + change
+    return before + clipped(change + (room.clip(command) - command), ca.fmin(change, 0), ca.fmax(change, 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PID(Controller):
+    """offset + kp e + ki (the sum of e times the period) - kd (the measurement's slope), for e = target - measurement.
+
+    Leave gains out for P, PI or PD. The sum includes the present error, and the slope is zero at the first sample.
+
+    Args:
+        measure: the state or output that it controls.
+        filter: the time constant of a low-pass filter on the slope.
+        anti_windup: whether the sum stops short of pushing the command past a limit.
+        circular: for an angle: errors and changes are taken the short way round.
+        textbook: use the change of the error, from zero before the start, as the plain difference equation does.
+            The command then kicks at the first sample and when the target jumps.
+
+    The outputs "error", "p", "i" and "d" show its work.
+    """
+
+    measure: str
+    target: Target = 0.0
+    kp: float = 0.0
+    ki: float = 0.0
+    kd: float = 0.0
+    offset: float = 0.0
+    filter: float = 0.0
+    anti_windup: bool = True
+    circular: bool = False
+    textbook: bool = False
+
+    def _command(self, law: Law) -> list[Expression]:
+        reading, unit = law.single(self.measure), law.unit("offset")
+        error = self._short(law.target(self.target) - reading)
+        proportional = law.param("kp", self.kp) * error
+        law.show("error", error, law.unit("target"))
+        law.show("p", proportional, unit)
+        command = law.param("offset", self.offset) + proportional
+        if not (law.channel.period or self.ki or self.kd):
+            if self.filter:
+                warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
+            return [command]
+        command += self._derivative(law, error if self.textbook else -reading)
+        # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.
+        integral = law.keep(shown="i", unit=unit)
+        change = law.param("ki", self.ki) * law.period * error
+        whole = integral.value + change
+        integral.set(term := integrated(law, integral.value, change, command + whole) if self.anti_windup else whole)
+        return [command + term]
+
+    def _short(self, difference: Expression) -> Expression:
+        return wrapped(difference) if self.circular else difference
+
+    def _derivative(self, law: Law, value: Expression) -> Expression:
+        before = law.keep(0.0 if self.textbook else value, label="before")
+        term = law.keep(shown="d", unit=law.unit("offset"))
+        kd, smoothing = law.param("kd", self.kd), law.param("filter", self.filter, not_negative)
+        share = 1 / (smoothing + law.period)
+        before.set(value)
+        term.set(new := (smoothing * share) * term.value + (kd * share) * self._short(value - before.value))
+        return new

@@ -1,0 +1,88 @@
+"""The plant's own equations, for controllers that are derived from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import casadi as ca
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.errors import InputError, require_known, unknown
+from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.system import System
+
+
+class Nominal:
+    """Expressions in the symbols `x` and `u`, with the other inputs as at the `point`. Dry friction is left out.
+
+    The plant's numbers are the symbols `fixed`, which are constants of the draft if one is given.
+    """
+
+    def __init__(self, plant: System, drives: Sequence[str], point: Floats, draft: Draft | None = None) -> None:
+        equations, size = plant.equations, len(plant.states)
+        if equations.calls_python or equations.samplers or plant.jumps_in_time(equations.derivative):
+            raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
+        require_known("input", drives, plant.inputs, key="drives")
+        self.plant = plant
+        self.state = point[:size]
+        places = [plant.inputs.index(name) for name in drives]
+        self.x = ca.SX.sym("x", size)
+        self.u = ca.SX.sym("u", len(drives))
+        self.command = point[size:][places]
+        self._numbers = np.append(point[size:], plant.values[len(plant.inputs) :])
+        self.fixed = column(draft.constant(x) if draft else ca.SX.sym("c") for x in self._numbers)
+        values = ca.SX(self.fixed)
+        values[places] = self.u
+        given = ca.vertsplit(values, np.cumsum([0, *equations.sizes[3:]]).tolist())
+        # The forces of sliding one way and the other cancel.
+        ways = [ca.DM.ones(len(plant.modes)) * way for way in ((1, -1) if plant.modes else (1,))]
+        self.rates, outputs = (
+            sum(function(0, self.x, modes, *given) for modes in ways) / len(ways)
+            for function in (equations.derivative, equations.outputs)
+        )
+        self._named = dict(zip((*plant.states, *plant.outputs), ca.vertsplit(ca.vertcat(self.x, outputs)), strict=True))
+
+    def __getitem__(self, name: str) -> Expression:
+        if name not in self._named:
+            raise unknown("state or output", name, self._named)
+        return self._named[name]
+
+    def rate(self, expression: Expression) -> Expression:
+        return ca.jtimes(expression, self.x, self.rates)
+
+    def unforced(self, expression: Expression) -> Expression:
+        return ca.substitute(expression, self.u, ca.SX.zeros(self.u.shape))
+
+    def function(self, *results: Expression) -> ca.Function:
+        """Of x and u, with the plant's numbers in."""
+        numeric = ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)])
+        return ca.Function("f", [self.x, self.u], ca.cse(numeric))
+
+    def _points(self) -> list[tuple[Floats, Floats]]:
+        random = np.random.default_rng(0)
+        return [
+            (
+                self.state + size * random.normal(size=len(self.state)),
+                self.command + size * random.normal(size=len(self.command)),
+            )
+            for size in (0.0, *[0.3] * 4)
+        ]
+
+    def probed(self, expression: Expression) -> Floats:
+        """Its values at the point and at some others round it, as (points, rows, columns)."""
+        function = self.function(ca.densify(expression))
+        return np.array([function(*point).full() for point in self._points()])
+
+    def involves(self, expression: Expression, symbols: Expression) -> bool:
+        """By its values, since a graph may hold terms that cancel. A small slope counts if it is not rounding."""
+        slope = ca.jacobian(expression, symbols)
+        own, others = (np.nan_to_num(abs(self.probed(each))) for each in (slope, ca.jacobian(expression, self.x)))
+        return bool(own.max() > 1e-11 * others.max() or (own.any() and self._steady(slope)))
+
+    def _steady(self, expression: Expression) -> bool:
+        """Whether some entry keeps its value when every number moves a little. What rounding leaves does not."""
+        function = ca.Function("f", [ca.vertcat(self.x, self.u, self.fixed)], [ca.vec(ca.densify(expression))])
+        point = np.concatenate([*self._points()[-1], self._numbers])[:, None]
+        values = function(point * (1 + 1e-9 * np.random.default_rng(0).normal(size=(len(point), 32)))).full()
+        return bool((np.ptp(values, axis=1) < 1e-3 * abs(values).min(axis=1)).any())

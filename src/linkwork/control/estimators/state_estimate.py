@@ -1,0 +1,163 @@
+"""What a controller knows of the state: read or filtered, and carried forward over the delay."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+import scipy.linalg
+
+from linkwork.arrays import Floats
+from linkwork.control.design.balancing import exponential
+from linkwork.control.design.linear import Linear, split_delay
+from linkwork.control.design.operating_point import About, levels, linearise, point_of
+from linkwork.control.design.riccati import Weights, kalman, weight_matrix
+from linkwork.control.loop.law import Law
+from linkwork.model.draft import Expression, column
+from linkwork.model.names import as_names
+from linkwork.model.system import System
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kalman:
+    """A steady-state Kalman filter, which gives a controller the whole state from the signals in `measure`.
+
+    Args:
+        process_noise: the spectral density of white noise on the states' rates or on the plant's inputs, by name;
+            or for the states, a matrix, its diagonal or a number.
+        measurement_noise: the variance of each reading, likewise.
+
+    The estimate starts at the operating point, and is the outputs "estimate.STATE".
+    """
+
+    measure: str | Sequence[str]
+    process_noise: Weights
+    measurement_noise: Weights
+
+
+class Knowledge:
+    """The plant's linear model as one controller has it. States and commands here are departures from `about`."""
+
+    def __init__(self, law: Law, about: About, predict: bool, model: System | Linear | None = None) -> None:
+        if isinstance(model, Linear):
+            shared = [name for name in (*model.states, *model.inputs, *model.outputs) if name in law.plant.names]
+            model = model.system(dict(zip(shared, levels(law.plant, about, shared), strict=True)))
+            about = None
+        if not isinstance(model, System | None):
+            raise law.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
+        self.law = law
+        self.plant = model or law.plant
+        self.about = about
+        self._matrix = law.draft.matrix
+        plant = self.plant
+        channel = law.channel
+        point = point_of(self.plant, about)
+        if others := [name for name in law.drives if name not in plant.inputs]:
+            raise law.refuse("drives", f'is "{others[0]}", but feedback from the state needs an input of the plant.')
+        self.state = point[: len(plant.states)]
+        self.command = np.array([point[len(plant.states) + plant.inputs.index(name)] for name in law.drives])
+        self.predicts = bool(predict and channel.delay)
+        self.period = law.nominal_period
+        self._whole, self._part = split_delay(self.period, law.nominal_delay) if self.predicts else (0, 0.0)
+
+    def model(self, outputs: Sequence[str] | None = None) -> Linear:
+        return linearise(self.plant, self.about, inputs=self.law.drives, outputs=outputs)
+
+    @functools.cached_property
+    def plain(self) -> Linear:
+        return self.model()
+
+    def levels(self, names: Sequence[str]) -> Floats:
+        return levels(self.plant, self.about, names)
+
+    def vector(self, values: Floats) -> Expression:
+        return column(map(self.law.draft.constant, values))
+
+    @functools.cached_property
+    def _past(self) -> list[Expression]:
+        """The commands that were really given, limits and all, from the last one back."""
+        self.law.require_samples()
+        past = [column(self.law.channel.last) - self.vector(self.command)]
+        for _ in range(self._whole + bool(self._part)):
+            cells = [self.law.keep(label="past") for _ in self.law.drives]
+            for cell, newer in zip(cells, ca.vertsplit(past[-1]), strict=True):
+                cell.set(newer)
+            past.append(column(cell.value for cell in cells))
+        return past
+
+    @property
+    def felt(self) -> Expression:
+        """The mean command between the moments that the last reading and this one are of."""
+        share = self._part / (self.period or 1)
+        return (1 - share) * self._past[self._whole] + share * self._past[-1]
+
+    @property
+    def acting(self) -> Expression:
+        """The command that was acting when the readings were taken."""
+        return self._past[self._whole]
+
+    @property
+    def since_reading(self) -> list[tuple[float, Expression]]:
+        """If it predicts, how long each command has acted since the readings were taken, from the last one back."""
+        durations = [self.period] * self._whole + [self._part] * bool(self._part)
+        return list(zip(durations, self._past, strict=False)) if self.predicts else []
+
+    def stepped(self, x: Expression) -> Expression:
+        """Where the model puts the state at this reading, if it was `x` at the last."""
+        carry, push = self.plain.held(self.period)
+        late = self.plain.held(self.period - self._part)[1]
+        newer, older = self._past[self._whole], self._past[-1]
+        return self._matrix(carry) @ x + self._matrix(late) @ newer + self._matrix(push - late) @ older
+
+    def present(self, x: Expression, effect: Expression = 1, push: Expression | None = None) -> Expression:
+        """The state now, if it was `x` when it was read, and each command u has acted as effect u + push."""
+        if not self.predicts:
+            return x
+        carry, total, held = np.eye(len(self.state)), 0, functools.cache(self.plain.held)
+        for duration, command in self.since_reading:
+            step, gain = held(duration)
+            total += self._matrix(carry @ gain) @ (effect * command + (0 if push is None else push))
+            carry = carry @ step
+        return self._matrix(carry) @ x + total
+
+    def read(self, observer: Kalman | None) -> Expression:
+        """The state at the moment that the readings are of."""
+        law = self.law
+        if observer is None:
+            return column(map(law.read, self.plant.states)) - self.vector(self.state)
+        if not isinstance(observer, Kalman):
+            raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
+        names, units = as_names(observer.measure), self.plant.units
+        y = column(map(law.read, names)) - self.vector(self.levels(names))
+        cells = [
+            law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
+            for name, x in zip(self.plant.states, self.state, strict=True)
+        ]
+        model, origin = self.model(names), self.vector(self.state)
+        expected = self.stepped(column(cell.value for cell in cells) - origin)
+        surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self.acting
+        estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
+        for cell, value in zip(cells, ca.vertsplit(estimate + origin), strict=True):
+            cell.set(value)
+        return estimate
+
+    def _correction(self, model: Linear, observer: Kalman) -> Floats:
+        """The gain that corrects the estimate with the reading of the same moment."""
+        plant, size, noise = self.plant, len(self.state), observer.process_noise
+        named = [name for name in plant.inputs if isinstance(noise, Mapping) and name in noise]
+        pushes = dict(zip(named, linearise(plant, self.about, inputs=named).B.T, strict=True))
+        density = weight_matrix("process_noise", noise, model.states, pushes)
+        # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
+        halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))
+        whole = exponential(np.block([[-model.A, density], [0 * density, model.A.T]]) * self.period / 2**halvings)
+        carry = whole[size:, size:].T
+        built_up = carry @ whole[:size, size:]
+        for _ in range(halvings):
+            built_up, carry = built_up + carry @ built_up @ carry.T, carry @ carry
+        r = weight_matrix("measurement_noise", observer.measurement_noise, model.outputs, definite=True)
+        sampled = replace(model, A=carry, period=self.period)
+        p = kalman(sampled, process_noise=(built_up + built_up.T) / 2, measurement_noise=r).solution
+        return scipy.linalg.cho_solve(scipy.linalg.cho_factor(model.C @ p @ model.C.T + r), model.C @ p).T

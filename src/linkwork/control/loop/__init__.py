@@ -1,0 +1,1 @@
+"""Closing a loop: sampling, delays, sensors and actuators."""

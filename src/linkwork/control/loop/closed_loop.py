@@ -1,0 +1,110 @@
+"""`close`: a plant and its controllers become one System."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import casadi as ca
+
+from linkwork.control.loop.channel import Channel
+from linkwork.control.loop.hardware import Actuator, Sensor, reading
+from linkwork.control.loop.unused import unused_hardware, unused_timing, unused_values
+from linkwork.control.loop.wiring import Controllers, Wiring
+from linkwork.errors import InputError, require_known, unknown, warn
+from linkwork.interrupts import interruptible
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.system import System
+from linkwork.model.tracing.formula import warn_of_calls
+from linkwork.model.tracing.remaking import remakeable
+from linkwork.solve.requests import checked_system
+
+
+@remakeable
+def close(
+    plant: System,
+    controller: Controllers,
+    *,
+    period: float | None = None,
+    delay: float = 0.0,
+    sensors: Mapping[str, Sensor] | None = None,
+    actuators: Mapping[str, Actuator] | None = None,
+    seed: int = 0,
+) -> System:
+    """Close a loop. The result has the plant's states, and each input that a controller sets has become an output.
+
+    Args:
+        controller: one or a list. The commands of those that drive the same input add up.
+        period: from the start of a run on, a controller reads and sets its command once in each, and the command is
+            held. Without one, the feedback is continuous, which is for controllers that keep nothing.
+        delay: the age of each measurement. Before the start, the plant is taken to have been as it starts.
+        sensors: the flaws of each measurement, by its name.
+        actuators: the limits and lag of each input, by its name.
+        seed: of the sensors' noise.
+
+    Every number of these and of the controllers becomes a parameter, such as "loop.delay" or "pid.kp", and each
+    target an input, such as "pid.target". A setting that the loop has no use for, such as a sensor that nothing
+    reads, gives a warning.
+    """
+    loop, wiring = wired(plant, controller, period, delay, sensors, actuators, seed)
+    for message in (
+        *unused_hardware(wiring, sensors or (), actuators or ()),
+        *unused_timing(wiring, {"period": period, "delay": delay}),
+        *unused_values(wiring, plant.defaults, actuators or {}),
+    ):
+        warn(message)
+    return loop
+
+
+@interruptible()
+def wired(
+    plant: System,
+    controller: Controllers,
+    period: float | None,
+    delay: float,
+    sensors: Mapping[str, Sensor] | None,
+    actuators: Mapping[str, Actuator] | None,
+    seed: int,
+) -> tuple[System, Wiring]:
+    """The loop, and its Wiring, which tells what is read and what is driven."""
+    draft = Draft.of(checked_system(plant))
+    actuators = checked_parts("actuators", actuators, Actuator, plant.inputs)
+    senses = _Senses(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
+    wiring = Wiring(draft, plant, period, delay, senses, actuators)
+    senses.seed = draft.param(f"{wiring.stem}.seed", seed)
+    wiring.add(controller)
+    wiring.connect()
+    warn_of_calls(draft.formulas[len(plant.formulas) :])
+    return draft.finish(), wiring
+
+
+def measurable(plant: System) -> list[str]:
+    return [*plant.states, *plant.outputs, *plant.inputs]
+
+
+def checked_parts(key: str, given: Mapping[str, Any] | None, kind: type, known: Collection[str]) -> Mapping[str, Any]:
+    if not isinstance(given or {}, Mapping) or not all(isinstance(each, kind) for each in (given or {}).values()):
+        raise InputError.of(key, f"must map names to {kind.__name__} values, but is {given!r:.200}.")
+    for name in given or ():
+        require_known("signal" if kind is Sensor else "input", [name], known, key=f"{key}.{name}")
+    return given or {}
+
+
+class _Senses:
+    """The plant's values as a controller gets them: late, and through their sensors."""
+
+    def __init__(self, draft: Draft, sensors: Mapping[str, Sensor], actuators: Mapping[str, Actuator]) -> None:
+        self._draft, self._values, self.seed = draft, draft.names(), None
+        self._flaws = {name: sensor._declare(draft, name) for name, sensor in sensors.items()}
+        lagging = {name for name, actuator in actuators.items() if actuator.lag}
+        self._direct = {name: symbol for name, symbol in draft.inputs.items() if name not in lagging}
+
+    def __call__(self, channel: Channel, name: str) -> Expression:
+        if name not in (known := measurable(channel.plant)):
+            raise unknown("signal", name, known, key=f"{channel.laws[-1].name}.measure")
+        value, flaws = ca.SX(self._values[name]), self._flaws.get(name, {})
+        if "noise" in flaws and not channel.period:
+            raise InputError.of("period", f'is missing: the noise on "{name}" is drawn at samples.')
+        if channel.delay:
+            value = channel.delay_line.delayed(value, channel.sample)
+        else:
+            channel.needs |= {each: name for each, symbol in self._direct.items() if ca.depends_on(value, symbol)}
+        return reading(self._draft, name, value, flaws, self.seed, channel.sample)

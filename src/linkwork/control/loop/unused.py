@@ -1,0 +1,61 @@
+"""What a loop was given and has no use for. Each function yields the words of its warnings."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from linkwork.control.design.operating_point import Trim
+from linkwork.control.loop.hardware import Actuator
+from linkwork.control.loop.law import Controller
+from linkwork.control.loop.wiring import Wiring
+from linkwork.errors import listing
+
+
+def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[str]) -> Iterator[str]:
+    team = listing(law.name for channel in wiring.channels for law in channel.laws)
+    read = dict.fromkeys(name for channel in wiring.channels for name in channel.measured)
+    driven = [name for channel in wiring.channels for name in channel.drives if name in wiring.plant.inputs]
+    for name in sensors:
+        if name not in read:
+            yield (
+                f'the sensor on "{name}" has no effect on {team}, which reads {listing(read) or "nothing"}. '
+                "Put it on a signal that is read."
+            )
+    for name in actuators:
+        if name not in driven:
+            yield (
+                f'the actuator on "{name}" has no effect on {team}, which drives {listing(driven)}. '
+                "Put it on an input that is driven."
+            )
+
+
+def unused_timing(wiring: Wiring, given: Mapping[str, float | None]) -> Iterator[str]:
+    """`given` has the loop's period, or its delay, or both."""
+    controllers = [each for channel in wiring.channels for each in channel.controllers.values()]
+    for key, value in given.items():
+        if value and all(getattr(each, key) not in (None, value) for each in controllers):
+            name = wiring.channels[0].laws[0].name
+            yield f"the loop's {key} has no effect, since each controller has its own. Set {name}.{key} instead."
+
+
+def unused_values(wiring: Wiring, values: Mapping[str, float], actuators: Mapping[str, Actuator]) -> Iterator[str]:
+    """A command takes the place of its input's value, unless that is where an actuator or a design starts from."""
+    read = {name for channel in wiring.channels for name in channel.measured}
+    for channel in wiring.channels:
+        for name in channel.drives:
+            value, actuator = values.get(name), actuators.get(name, Actuator())
+            if not value or actuator.lag or actuator.rate or name in read:
+                continue
+            if not any(_starts_from(each, name, value) for each in channel.controllers.values()):
+                yield (
+                    f"{name} = {value:g} has no effect, since {listing(channel.controllers)} drives that input. "
+                    "Add it to the command, as a PID's offset does, or make it another input."
+                )
+
+
+def _starts_from(controller: Controller, name: str, value: float) -> bool:
+    """Whether the value is the controller's offset, or part of its operating point."""
+    options = vars(controller)
+    if "about" not in options:
+        return math.isclose(options.get("offset", 0.0), value, rel_tol=1e-6)
+    about = options["about"].inputs if isinstance(options["about"], Trim) else options["about"]
+    return not isinstance(about, Mapping) or math.isclose(about.get(name, value), value, rel_tol=1e-6)

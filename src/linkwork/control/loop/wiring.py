@@ -1,0 +1,145 @@
+"""Set controllers to work on a draft: name them, group them by what they drive, and put them in order."""
+
+from __future__ import annotations
+
+import graphlib
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from linkwork.control.controllers.custom import Custom
+from linkwork.control.design.operating_point import free_inputs
+from linkwork.control.loop.channel import Channel, Duration
+from linkwork.control.loop.hardware import Actuator
+from linkwork.control.loop.law import Controller
+from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known, warn
+from linkwork.model.draft import Draft, Expression
+from linkwork.model.names import as_names
+from linkwork.model.system import System
+
+# A controller, a function of (t, x) that returns the command, or several of those.
+Controllers: TypeAlias = Controller | Callable[..., Any] | Iterable[Controller | Callable[..., Any]]
+
+MOST_CONTROLLERS = 100
+
+
+class Wiring:
+    """`sense` gives what a channel reads for a name. Without `limited`, limits and actuators are left out."""
+
+    def __init__(
+        self,
+        draft: Draft,
+        plant: System,
+        period: float | None,
+        delay: float,
+        sense: Callable[[Channel, str], Expression],
+        actuators: Mapping[str, Actuator],
+        *,
+        limited: bool = True,
+    ) -> None:
+        self.draft, self.plant, self._sense, self._actuators, self._limited = draft, plant, sense, actuators, limited
+        self.channels: list[Channel] = []
+        self._names: list[str] = []
+        self.stem = self._unused("loop")
+        self._period, self._delay = self._timing(self.stem, period, delay)
+
+    def _unused(self, stem: str) -> str:
+        taken = {name.partition(".")[0] for name in (*self.draft.units, *self.plant.names) if "." in name}
+        names = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
+        return next(name for name in names if name not in taken and name not in self._names)
+
+    def _timing(self, stem: str, period: float | None, delay: float | None) -> tuple[Duration | None, Duration | None]:
+        def declared(key: str, value: float, rule: Any) -> Duration:
+            nominal = rule(key if stem == self.stem else f"{stem}.{key}", value)
+            return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, "s", rule))
+
+        return (
+            None if period is None else declared("period", period, positive),
+            None if delay is None or delay == 0 else declared("delay", delay, not_negative),
+        )
+
+    def add(self, given: Controllers) -> None:
+        listed = as_list(given)
+        if not listed:
+            raise InputError("give at least one controller.", key="controller")
+        groups: dict[tuple[str, ...], list[Controller]] = {}
+        for controller in map(_as_controller, listed):
+            groups.setdefault(self._drives(controller), []).append(controller)
+        for drives, controllers in groups.items():
+            self._add_channel(drives, controllers)
+        self.draft.samplings[:0] = [each for channel in self.in_order() for each in channel.samplings]
+
+    def _drives(self, controller: Controller) -> tuple[str, ...]:
+        plant = self.plant
+        key = f"{controller.name or type(controller).__name__.lower()}.drives"
+        names = as_names((free_inputs(plant) or plant.inputs) if controller.drives is None else controller.drives)
+        if not plant.inputs:
+            raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
+        if controller.drives is None and len(names) != 1:
+            raise InputError.of(key, f"is missing. Say which it sets of: {listing(plant.inputs)}.")
+        require_known("input", names, plant.inputs, key=key)
+        for name in names:
+            if name in plant.signals:
+                raise InputError.of(key, f'has "{name}", which a signal drives already.')
+        if not names or len(set(names)) < len(names):
+            raise InputError.of(key, f"must name each input once, but is {names}.")
+        return tuple(names)
+
+    def _add_channel(self, drives: tuple[str, ...], controllers: list[Controller]) -> Channel:
+        named = {self._name(controller): controller for controller in controllers}
+        (name, first), *_ = named.items()
+        overlap = any(set(drives) & set(channel.drives) for channel in self.channels)
+        if overlap or any((each.period, each.delay) != (first.period, first.delay) for each in controllers):
+            raise InputError(f"the controllers of {listing(drives)} add up, so they need the same drives and timing.")
+        period, delay = self._timing(name, first.period, first.delay)
+        timing = period or self._period, self._delay if first.delay is None else delay
+        if timing[1] and not timing[0]:
+            raise InputError.of("period", "is missing: a delay needs a sampled loop.")
+        self.channels.append(channel := Channel(self.draft, self.plant, drives, timing, self._sense))
+        channel.write(named, self._actuators, self._limited)
+        for target, outer in (each for law in channel.laws for each in law.outer.items()):
+            if outer.drives is not None and as_names(outer.drives) != [target]:
+                warn(f"drives has no effect on an outer controller, whose command is {target}. Leave it out.")
+            channel.follow(self._add_channel((target,), [replace(outer, drives=target)]))
+        return channel
+
+    def _name(self, controller: Controller) -> str:
+        name = self._unused(type(controller).__name__.lower()) if controller.name is None else controller.name
+        if name in self._names:
+            raise InputError(f'two controllers are named "{name}".', key="name")
+        if len(self._names) == MOST_CONTROLLERS:
+            raise InputError(f"a loop takes up to {MOST_CONTROLLERS} controllers.")
+        self._names.append(name)
+        return name
+
+    def in_order(self) -> list[Channel]:
+        """Each after those whose commands it sees at once."""
+        setter = {name: channel for channel in self.channels for name in channel.drives}
+        graph = {channel: [setter[name] for name in channel.needs if name in setter] for channel in self.channels}
+        try:
+            return list(graphlib.TopologicalSorter(graph).static_order())
+        except graphlib.CycleError as error:
+            steps: list[str] = []
+            for source, channel in itertools.pairwise(error.args[1]):
+                name = next(name for name in source.drives if name in channel.needs)
+                steps += dict.fromkeys([name, channel.needs[name], channel.laws[0].name])
+            raise InputError(
+                f"there is an algebraic loop: {' -> '.join([*steps, steps[0]])}, with no time in between. "
+                "Measure a state, or add a delay or an actuator's lag."
+            ) from None
+
+    def connect(self) -> None:
+        """Join each command to its input, where the draft has that."""
+        for channel in reversed(self.in_order()):
+            for name, value in channel.wires.items():
+                if name in self.draft.inputs:
+                    self.draft.connect(name, value)
+
+
+def _as_controller(given: Controller | Callable[..., Any]) -> Controller:
+    if isinstance(given, Controller):
+        return given
+    if not callable(given) or isinstance(given, type):
+        raise InputError(f"give a controller, such as PID(...), or a function, not {given!r:.200}.", key="controller")
+    return Custom(given)

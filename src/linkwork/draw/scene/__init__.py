@@ -1,0 +1,1 @@
+"""Drawing a System's scene, still or moving."""

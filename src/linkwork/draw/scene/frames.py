@@ -1,0 +1,80 @@
+"""Pictures of a Stepper's members as they are now, for a video whose course is not known beforehand."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from linkwork.arrays import Floats
+from linkwork.draw import style
+from linkwork.draw.fonts import add_fallback
+from linkwork.draw.recording import Recording
+from linkwork.draw.run_groups import Cast
+from linkwork.draw.scene.stage import Stage, scene_of
+from linkwork.model.scene import names_in
+from linkwork.solve.stepper import Stepper
+
+_INCHES, _DPI = (6.0, 4.0), 100
+# The axes' left, bottom, width and height, as shares of the picture.
+_PLACE = np.array([0.14, 0.13, 0.83, 0.79])
+# How much larger the view is than what it has had to hold; and the furthest that it follows a member.
+_ROOM, _FURTHEST = 1.6, 1e100
+
+
+class Camera:
+    """The view stands still, and widens when something would leave it."""
+
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+        self._names = list(dict.fromkeys(["t", *names_in(scene_of(stepper.system, None))]))
+        self._canvas = FigureCanvasAgg(Figure(figsize=_INCHES, dpi=_DPI))
+        self._seen: Floats = np.empty((0, 2))
+        self._view: Floats = np.array([[np.inf] * 2, [-np.inf] * 2])  # Two opposite corners.
+
+    def __reduce__(self) -> tuple[type[Camera], tuple[Stepper]]:
+        return Camera, (self._stepper,)
+
+    def frames(self) -> list[NDArray[np.uint8]]:
+        """For each member, as (height, width, RGB)."""
+        return [self._frame(row) for row in self._stepper[self._names]]
+
+    def _frame(self, values: Floats) -> NDArray[np.uint8]:
+        columns = dict(zip(self._names, values[:, None], strict=True))
+        stage = Stage(Cast(Recording(self._stepper.system, columns), None), None, columns["t"], columns["t"])
+        points = stage.puppets[0].points()
+        points = points[(abs(points) < _FURTHEST).all(axis=1)]
+        if not len(self._seen) or ((points < self._view[0]) | (points > self._view[1])).any():
+            self._widen(stage, points)
+        self._canvas.restore_region(self._background)
+        self._puppet.follow(stage.puppets[0])
+        self._clock.set_text(f"t = {values[0]:.{self._digits}f} s")
+        for artist in (*self._moving, self._clock):
+            self._canvas.figure.draw_artist(artist)
+        return np.array(self._canvas.buffer_rgba())[..., :3].copy()
+
+    @property
+    def _digits(self) -> int:
+        return max(2, int(np.ceil(-np.log10(self._stepper.period))))
+
+    def _widen(self, stage: Stage, points: Floats) -> None:
+        self._seen = np.vstack([self._seen, points if len(points) else [[0, 0]]])
+        low, high = self._seen.min(axis=0), self._seen.max(axis=0)
+        sizes = _ROOM * np.where(high > low, high - low, stage.sizes)
+        if stage.even:
+            shape = _PLACE[2:] * _INCHES
+            sizes = shape * (sizes / shape).max()
+        self._view = (low + high) / 2 + np.outer([-0.5, 0.5], sizes)
+
+        figure = self._canvas.figure
+        figure.clear()
+        axes = figure.add_axes(tuple(_PLACE))
+        self._puppet, self._moving = stage.puppets[0], stage.mount(axes)
+        axes.set(xlim=self._view[:, 0], ylim=self._view[:, 1])
+        self._clock = axes.text(0, 1.025, "", transform=axes.transAxes, family="monospace", color=style.INK)
+        for artist in (*self._moving, self._clock):
+            artist.set_animated(True)
+        add_fallback(figure)
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(figure.bbox)

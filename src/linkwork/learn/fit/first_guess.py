@@ -1,0 +1,51 @@
+"""What a fit can read off the data before it has a model that follows them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.learn.fit.columns import Measured
+from linkwork.model.system import System
+
+
+def first_length(record: Measured, states: int) -> int:
+    """The samples in a first segment: about a sixth of a swing, over which even a poor guess stays near the data."""
+    from scipy.ndimage import gaussian_filter1d
+
+    spans = []
+    for values in record.signals.values():
+        # Of the slope, so that a link which tumbles does not seem slow.
+        slope = gaussian_filter1d(_filled(record.t, values), 3, order=1, mode="nearest")
+        alike = np.fft.irfft(abs(np.fft.rfft(slope - slope.mean(), 2 * len(slope))) ** 2)
+        spans.append(int((alike < alike[0] / 2).argmax()))
+    return max(8, 4 * states // len(record.signals), min(spans))
+
+
+def spreads(system: System, names: Iterable[str], columns: Any) -> Floats:
+    """How much each varies. An angle's whole turns do not count."""
+    most = [1.0 if system.units.get(name) == "rad" else np.inf for name in names]
+    return np.minimum([spread if (spread := np.nanstd(each)) > 1e-12 else 1.0 for each in columns], most)
+
+
+def guessed_states(system: System, record: Measured) -> Floats:
+    """The state at every row: as measured, or as the slope of what is, or else the System's start."""
+    from scipy.ndimage import gaussian_filter1d, median_filter
+
+    states: dict[str, Any] = {name: np.full(len(record.t), system.defaults[name]) for name in system.states}
+    columns = {name: _filled(record.t, values) for name, values in record.signals.items() if np.isfinite(values).any()}
+    for name, values in columns.items():
+        if name in system.coordinates:
+            states |= system.coordinates[name].moved(states, values)
+    states |= {name: median_filter(values, 3) for name, values in columns.items() if name in states}
+    for name, rate in system.structure.rate_of.items():
+        if np.ptp(states[rate]) == 0:
+            states[rate] = np.gradient(gaussian_filter1d(states[name], 1.5, mode="nearest"), record.t)
+    return np.column_stack(list(states.values()))
+
+
+def _filled(t: Floats, values: Floats) -> Floats:
+    """With straight lines across the blanks."""
+    known = np.isfinite(values)
+    return np.interp(t, t[known], values[known]) if known.any() else np.zeros(len(t))

@@ -1,0 +1,135 @@
+"""The cost of candidates, each over the same trials, all as one ensemble."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from linkwork.analysis.tangents import NotSmooth, shifted, tangent, with_tangent
+from linkwork.arrays import Floats
+from linkwork.errors import InputError, numbers
+from linkwork.interrupts import interruptible
+from linkwork.model.draft import Draft
+from linkwork.model.functions import Term, term
+from linkwork.model.system import System
+from linkwork.solve.job import Job
+from linkwork.solve.outcome import Outcome, broke_down
+from linkwork.solve.requests import Start, ensemble_job
+from linkwork.solve.results import Runs, solve_all, solve_one
+from linkwork.solve.settings import Settings
+
+Cost: TypeAlias = Term | Callable[[Runs], Any]
+_COST = "(cost)"
+
+
+def takes_runs(cost: object) -> bool:
+    return callable(cost) and sum(p.default is p.empty for p in inspect.signature(cost).parameters.values()) == 1
+
+
+@interruptible()
+def with_cost(system: System, final: Term | None, running: Term | None) -> System:
+    draft = Draft.of(system)
+    total = 0 if final is None else term(draft, "cost", final)
+    if running is not None:
+        draft.rates["(running cost)"] = term(draft, "running", running)
+        total += draft.state("(running cost)")
+    draft.output(_COST, total)
+    return draft.finish()
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`trials` has a member for each. `judge` adds a cost that is worked out from the Runs."""
+
+    trials: Job
+    names: Sequence[str]
+    judge: Callable[[Runs], Any] | None
+    threads: int
+    client: Any
+
+    def start(self) -> Floats:
+        """The values as they stand, in the first trial."""
+        job = self.trials.alone(0)
+        known = dict(zip((*job.system.states, *job.system.positions), (*job.starts[0], *job.values), strict=False))
+        return np.array([known[name] for name in self.names])
+
+    def _solved(self, trials: Job, columns: Mapping[str, Floats]) -> Runs:
+        return solve_all(trials.crossed(columns), self.threads, client=self.client)[0]
+
+    def __call__(self, candidates: Floats) -> Floats:
+        """As (candidates, trials), with NaN where a run broke down."""
+        runs = self._solved(self.trials, dict(zip(self.names, candidates.T, strict=True)))
+        costs = (runs if runs.t.size == 0 else replace(runs, t=runs.t[:0]))[_COST]
+        if self.judge:
+            judged = numbers("cost", self.judge(runs))
+            if judged.shape != costs.shape:
+                raise InputError.of(
+                    "cost",
+                    f"must return a number for each of {len(runs):,} members, but gave the shape {judged.shape}.",
+                )
+            costs = costs + judged
+        sound = ~broke_down(runs.outcome) & np.isfinite(costs)
+        return np.where(sound, costs, np.nan).reshape(len(candidates), -1)
+
+    def why_undefined(self, values: Floats) -> str:
+        trial = int(np.isnan(self(values[None])[0]).argmax())
+        run = solve_one(self.trials.crossed(dict(zip(self.names, values[:, None], strict=True))).alone(trial))
+        if run.outcome.failed:
+            return f"the run broke down: {run.message}"
+        return f"the run is sound ({run.message[:-1]}), but its cost is not a number."
+
+    def gradient(self) -> Callable[[Floats], tuple[float, Floats]]:
+        """A function that gives the mean cost and its gradient. It raises NotSmooth if the graph has none."""
+        if self.judge:
+            raise NotSmooth("the cost is a function of the Runs")
+        trials = self.trials.extended(with_tangent(self.trials.system, self.names, [_COST])).solved_with(times=None)
+        directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
+
+        def both(values: Floats) -> tuple[float, Floats]:
+            columns = {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)}
+            runs = self._solved(trials, columns | directions)
+            slopes, causes = runs[tangent(_COST)], runs._record.report["cause"]
+            for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
+                stopped = (causes == event) & (runs.t_end != trials.settings.t0)
+                slopes = np.where(stopped, runs[shifted(_COST, event)], slopes)
+            cost = np.where(~broke_down(runs.outcome), runs[_COST], np.nan)
+            return float(cost.mean()), slopes.reshape(len(values), -1).mean(axis=1)
+
+        return both
+
+    def key(self) -> str:
+        """Stands for all that decides the costs, apart from what Python functions do."""
+        job, settings = self.trials, self.trials.settings
+        times = np.ravel(0.0 if settings.times is None else settings.times)
+        arrays = job.starts, job.values, job.varied, np.ravel(settings.atol), times
+        text = repr((job.system.equations.digest, self.names, job.places, replace(settings, atol=0, times=None)))
+        data = b"".join(each.tobytes() for each in (*arrays, *job.system.arrays))
+        return hashlib.sha256(text.encode() + data).hexdigest()
+
+
+def trial_job(
+    system: System,
+    settings: Settings,
+    x0: Start,
+    named: Mapping[str, Any],
+    trials: int,
+    varied: Mapping[str, tuple[float, float]],
+    seed: int,
+    fresh: int,
+) -> Job:
+    """A member for each trial, which has drawn its `varied` values. With `fresh`, they are as many others."""
+    job = ensemble_job(system, settings, x0, named)
+    if 1 < job.members != trials > 1:
+        raise InputError.of("trials", f"is {trials:,}, but the arrays give {job.members:,}.")
+    size = max(trials, job.members)
+    random = np.random.default_rng([seed, fresh])
+    drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
+    starts = {
+        name: np.resize(drawn.pop(name, own), size) for name, own in zip(system.states, job.starts.T, strict=True)
+    }
+    return replace(ensemble_job(system, settings, starts, {**named, **drawn}), first_member=fresh * size)

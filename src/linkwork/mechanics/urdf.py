@@ -1,0 +1,186 @@
+"""A URDF robot as a planar mechanism."""
+
+from __future__ import annotations
+
+import cmath
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.errors import InputError, positive
+from linkwork.files.urdf import Inertial, Joint, Robot, read_urdf
+from linkwork.mechanics.chain import MAX_LINKS, chain
+from linkwork.mechanics.link import Link
+from linkwork.model.draft import Draft, clipped
+from linkwork.model.structure import Structure
+from linkwork.model.system import Coordinate, System
+from linkwork.units import GRAVITY
+
+# How far an axis may be from the plane's, in radians. Files round pi / 2 to 1.57.
+_SKEW = 2e-3
+
+
+@dataclass(eq=False)
+class _Part:
+    """A moving joint's link, with all that is fixed to it, where they are in the world with every joint at zero."""
+
+    joint: Joint
+    parent: _Part | None
+    origin: Floats
+    axis: Floats
+    pieces: list[Inertial] = field(default_factory=list)
+    # In the plane, with the real part downward, so that a number's phase is an angle from hanging.
+    place: complex = 0j
+    along: complex = 1
+    sign: float = 1.0
+
+    @property
+    def turns(self) -> bool:
+        return self.joint.kind != "prismatic"
+
+    @property
+    def line(self) -> list[_Part]:
+        """Itself, and all that carry it."""
+        found = [self]
+        while found[-1].parent:
+            found.append(found[-1].parent)
+        return found
+
+
+def robot(file: str | os.PathLike[str]) -> System:
+    try:
+        parts = _parts(read_urdf(Path(file)))
+        right, up, normal = _plane(parts)
+        draft = Draft.of(chain(_links(parts, -up + 1j * right, normal), gravity=GRAVITY * round(up[2], 12)))
+        for part in parts:
+            _add_joint(draft, part, parts)
+    except InputError as error:
+        raise error.inside(Path(file).name, key="file") from None
+    return draft.finish()
+
+
+def _parts(robot: Robot) -> list[_Part]:
+    below, parents = defaultdict[str, list[Joint]](list), dict[str, Joint]()
+    for joint in robot.joints:
+        if parents.setdefault(joint.child, joint) is not joint:
+            raise InputError(f'joint "{joint.name}" closes a loop: link "{joint.child}" has two parents.')
+        below[joint.parent].append(joint)
+    parts, reached = list[_Part](), 0
+    waiting: list[tuple[Joint, Floats, _Part | None]]
+    waiting = [(joint, np.eye(4), None) for root in below.keys() - parents.keys() for joint in below[root]]
+    waiting.sort(key=lambda each: -robot.joints.index(each[0]))
+    while waiting:
+        joint, frame, part = waiting.pop()
+        frame, reached = frame @ joint.origin, reached + 1
+        turn = frame[:3, :3]
+        if joint.kind != "fixed":
+            parts.append(part := _Part(joint, part, frame[:3, 3], turn @ joint.axis))
+        if part and (own := robot.links.get(joint.child)):
+            part.pieces.append(Inertial(own.mass, frame[:3, 3] + turn @ own.centre, turn @ own.inertia @ turn.T))
+        waiting += [(each, frame, part) for each in reversed(below.get(joint.child, []))]
+    if reached < len(robot.joints) or not 1 <= len(parts) <= MAX_LINKS:
+        raise InputError(
+            f"it must be a tree with from 1 to {MAX_LINKS:,} moving joints, but has {len(parts):,} in one."
+        )
+    return parts
+
+
+def _plane(parts: list[_Part]) -> tuple[Floats, Floats, Floats]:
+    """Right, up and the normal. Up is against gravity, or in a level plane along y."""
+    axes, world = [part.axis for part in parts], np.eye(3)[::-1]
+    hinges = [part.axis for part in parts if part.turns]
+    normal = hinges[0] if hinges else _first_direction(np.cross(axes[0], other) for other in (*axes, *world))
+    for part in parts:
+        if (np.linalg.norm(np.cross(part.axis, normal)) if part.turns else abs(part.axis @ normal)) > _SKEW:
+            axes_told = f"its axis is {part.axis.round(3) + 0}, and the plane's normal {normal.round(3) + 0}"
+            raise InputError(f'joint "{part.joint.name}" leaves the plane: {axes_told}.')
+    up = _first_direction(each - each @ normal * normal for each in world)
+    right = np.cross(up, normal)
+    side = np.sign(right[abs(right).argmax()])
+    return side * right, up, side * normal
+
+
+def _first_direction(vectors: Iterable[Floats]) -> Floats:
+    """Of the first that is not next to nothing."""
+    return next(each / np.linalg.norm(each) for each in vectors if np.linalg.norm(each) > _SKEW)
+
+
+def _links(parts: list[_Part], flat: np.ndarray, normal: Floats) -> list[Link]:
+    """`flat` takes a point to the plane."""
+    for part in parts:
+        part.place = part.origin @ flat
+        part.sign = float(np.sign(part.axis @ normal)) if part.turns else 1.0
+    return [_link(part, [each for each in parts if each.parent is part], flat, normal) for part in parts]
+
+
+def _lumped(part: _Part, flat: np.ndarray, normal: Floats) -> tuple[float, complex, float]:
+    """The mass of all its pieces, their centre from its joint, and their inertia about that."""
+    pieces = [(each.mass, each.centre @ flat - part.place, normal @ each.inertia @ normal) for each in part.pieces]
+    total = sum(mass for mass, _, _ in pieces)
+    centre = sum(mass * place for mass, place, _ in pieces) / (total or 1)
+    return total, centre, float(sum(own + mass * abs(place - centre) ** 2 for mass, place, own in pieces))
+
+
+def _link(part: _Part, children: list[_Part], flat: np.ndarray, normal: Floats) -> Link:
+    """It points to its first child's joint, or else to its mass centre. Its parent's must be made first."""
+    joint, parent = part.joint, part.parent
+    mass, centre, inertia = _lumped(part, flat, normal)
+    tips = (*(each.place - part.place for each in children), centre, 0.1)
+    tip, carrier = next(each for each in tips if abs(each) > 1e-9), parent.along if parent else 1
+    part.along = tip / abs(tip) if part.turns else carrier
+    at = (part.place - parent.place) / carrier if parent else -1j * part.place
+    com, rest = centre / part.along, cmath.phase(part.along) - cmath.phase(carrier)
+    ends = joint.limits and sorted(rest + part.sign * each for each in joint.limits)
+    return Link(
+        length=abs(tip) if part.turns else max(abs(tip) / 10, 1e-3),
+        mass=mass,
+        com=(com.real, com.imag if abs(com.imag) > 1e-15 else 0.0),
+        inertia=inertia,
+        damping=joint.damping,
+        name=_name(part),
+        parent=_name(parent) if parent else "base",
+        at=(at.real, at.imag),
+        joint="revolute" if part.turns else "sliding",
+        axis=None if part.turns else cmath.phase(part.axis @ flat / carrier),
+        motor=joint.driven,
+        friction=joint.friction or None,
+        limits=(ends[0], ends[1]) if ends else None,
+    )
+
+
+def _name(part: _Part) -> str:
+    return "base_link" if part.joint.child == "base" else part.joint.child
+
+
+def _add_joint(draft: Draft, part: _Part, parts: list[_Part]) -> None:
+    """The joint's own coordinate and speed as outputs, and its effort as an input, signed by its axis."""
+
+    def state(each: _Part, order: int) -> str:
+        joint = draft.structure.joints[parts.index(each)]
+        return joint.rate if order else joint.position
+
+    name = part.joint.name
+    units = ("rad", "N*m") if part.turns else ("m", "N")
+    carrier = next((each for each in part.line[1:] if each.turns), None) if part.turns else None
+    zero = cmath.phase(part.along) - cmath.phase(carrier.along if carrier else 1) if part.turns else 0.0
+    moved = [each for each in parts if each.turns and part in each.line] if part.turns else [part]
+    position = f"{name}.position" if name == "t" or name in draft.units else name
+    for order, key in enumerate((position, f"{name}.velocity")):
+        weights = {state(part, order): part.sign} | ({state(carrier, order): -part.sign} if carrier else {})
+        direction = {state(each, order): part.sign for each in moved}
+        offset = 0.0 if order else -part.sign * zero
+        draft.coordinate(key, Coordinate(weights, offset, direction), units[0] + "/s" * order)
+    draft.values[state(part, 0)] = cmath.phase(part.along) if part.turns else 0.0
+    if part.joint.driven:
+        effort = draft.input(f"{name}.effort", units[1])
+        if part.joint.effort > 0:
+            most = draft.param(f"{name}.most_effort", part.joint.effort, units[1], positive)
+            effort = clipped(effort, -most, most)
+            draft.declare(Structure(limits={f"{name}.effort": f"{name}.most_effort"}))
+        draft.connect(f"{_name(part)}.{'torque' if part.turns else 'force'}", part.sign * effort)
+        draft.structure = replace(draft.structure, driven=False)

@@ -1,0 +1,1 @@
+"""The operations that users' equations may use, and the parser of their text."""

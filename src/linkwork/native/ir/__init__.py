@@ -1,0 +1,1 @@
+"""Writing LLVM's intermediate representation, as if for one lane."""

@@ -1,0 +1,1 @@
+"""Compiling for a processor, caching the object code, and loading it."""

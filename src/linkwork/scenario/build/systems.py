@@ -1,0 +1,133 @@
+"""The System that a scenario's links or equations describe."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from linkwork.errors import InputError, count
+from linkwork.mechanics.chain import MAX_LINKS, chain
+from linkwork.mechanics.contact import Contact
+from linkwork.mechanics.forces import Drag, Force
+from linkwork.mechanics.link import Link
+from linkwork.model.draft import Draft
+from linkwork.model.events import Event
+from linkwork.model.events import add_events
+from linkwork.model.functions import term
+from linkwork.model.ode import ode
+from linkwork.model.system import System
+from linkwork.scenario.build.signals import is_signal
+from linkwork.scenario.places import within
+from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
+from linkwork.scenario.schema.document import Document, of_controller
+from linkwork.studies import jumper, kanto, micromouse
+from linkwork.mechanics.urdf import robot
+from linkwork.units import si_unit_of
+
+_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse, "urdf": robot}
+
+# The keys by which a signal shows its unit.
+_SIZE_KEYS = ("size", "amplitude", "std", "mean", "peak")
+# The keys of a link that each shape takes. A shape works out the others itself.
+_SHAPE_KEYS = {
+    "point": {"length"},
+    "rod": {"length"},
+    "plate": {"length", "width"},
+    "slider": set(),
+    "general": {"length", "com", "inertia"},
+}
+
+
+def build(document: Document) -> System:
+    """The values of the scenario's parameters, inputs and start are put in afterwards."""
+    events = []
+    for number, event in enumerate(document.event or (), start=1):
+        with within(f"event{number}", keyed=True):
+            events.append(Event(**event.given()))
+    if (source := _source(document)) == "equations":
+        return _equations(document, events)
+    if document.friction is not None:
+        raise InputError("[friction] is for equations. A link has its own key friction.")
+    system = _study(document, source) if source in _STUDIES else _mechanism(document)
+    if not (events or document.outputs):
+        return system
+    draft = Draft.of(system)
+    with within("", keyed=True):
+        for name, given in (document.outputs or {}).items():
+            draft.output(name, term(draft, f"outputs.{name}", given), (document.units or {}).get(name, ""))
+        add_events(draft, events)
+    return draft.finish()
+
+
+def _source(document: Document) -> str:
+    """The one section that describes the System."""
+    given = [title for title in ("equations", *_STUDIES) if getattr(document, title) is not None]
+    if document.link or document.force or document.drag or document.contact or document.mechanism:
+        given.append("[link]")
+    if len(given) > 1:
+        raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
+    return given[0] if given else "[link]"
+
+
+def _study(document: Document, title: str) -> System:
+    with contextlib.nullcontext() if title == "urdf" else within(title, keyed=True):  # Its errors name their file.
+        return _STUDIES[title](**getattr(document, title).given())
+
+
+def _equations(document: Document, events: list[Event]) -> System:
+    units = document.units = document.units or {}
+    for title in ("params", "start", "inputs"):
+        for name, given in getattr(document, title).items():
+            size = next((given[key] for key in _SIZE_KEYS if key in given), 0) if is_signal(given) else given
+            with within(title, keyed=True):
+                known = name in (document.equations or ()) if title == "start" else not of_controller(document, name)
+                if known and name not in units and (unit := si_unit_of(name, size)):
+                    units[name] = unit
+    with within("", keyed=True):
+        return ode(
+            document.equations or {},
+            inputs=list(document.inputs),
+            params={name: 0.0 for name in document.params if not of_controller(document, name)},
+            outputs=document.outputs,
+            events=events,
+            friction=document.friction,
+            units=units,
+        )
+
+
+def _mechanism(document: Document) -> System:
+    if not document.link:
+        raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
+    links, forces = list[Link](), list[Force | Drag | Contact]()
+    for number, link in enumerate(document.link, start=1):
+        with within(f"link{number}", keyed=True):
+            links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
+    for title, kind in {"force": Force, "drag": Drag, "contact": Contact}.items():
+        for number, section in enumerate(getattr(document, title) or (), start=1):
+            with within(f"{title}{number}", keyed=True):
+                forces.append(kind(**section.given()))
+    with within("", keyed=True):
+        return chain(links, forces=forces, **(document.mechanism or MechanismSection()).given())
+
+
+def _link(section: LinkSection) -> Link:
+    given = section.given("shape", "count")
+    if section.shape is None and not given.keys() & {"com", "inertia"}:
+        raise InputError.of("shape", 'is missing. Give "point", "rod", "plate" or "slider", or else com and inertia.')
+    shape = section.shape or "general"
+    if key := min(given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]), default=None):
+        other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)
+        raise InputError.of(key, f'is not for the shape "{shape}". Leave it out, or use shape = "{other}".')
+    if shape != "slider" and section.length is None:
+        raise InputError.of("length", "is missing.")
+    return Link(**given) if shape == "general" else getattr(Link, shape)(**given)
+
+
+def _repeated(link: Link, times: int | None, room: int) -> list[Link]:
+    """Copies in a row, each hanging from the one before. A name gets a number."""
+    if count("count", 1 if times is None else times) > room:
+        total = MAX_LINKS - room + (times or 1)
+        raise InputError(f"this makes {total:,} links, and the limit is {MAX_LINKS:,}.", key="count" if times else None)
+    if times is None:
+        return [link]
+    names = [link.name and f"{link.name}{number}" for number in range(1, times + 1)]
+    return [replace(link, name=names[0]), *(replace(link, name=name, parent=None, at=None) for name in names[1:])]

@@ -1,0 +1,117 @@
+"""Warnings for the changes, by `--set` or an option, that a command would ignore."""
+
+from collections.abc import Iterable, Mapping
+
+from linkwork.control.loop.unused import unused_timing
+from linkwork.errors import listing, warn
+from linkwork.model.system import System
+from linkwork.scenario.build.loops import NO_CONTROLLER
+from linkwork.scenario.build.signals import takes_seed
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.overrides import BY_NAME, Place
+
+_SIMULATING = ("run", "compare", "map", "tune", "fit")
+# The commands that read a section or a key, where not all do.
+_READERS = {
+    "run": _SIMULATING,
+    "run.every": ("run", "fit"),
+    "run.times": ("run", "compare", "tune", "fit"),
+    "sensor": _SIMULATING,
+    "inputs": (*_SIMULATING, "export"),
+    "loop.controller": ("run", "map", "tune", "fit", "export"),
+    "trust": ("run",),
+    "twins": ("run",),
+    "plot": ("run", "compare"),
+    "plot.exposure": ("run",),
+    "animation": ("run", "compare"),
+    "map": ("map",),
+    "compare": ("compare",),
+    "tune": ("tune",),
+    "fit": ("fit",),
+    "column": ("fit",),
+    "firmware": ("mouse", "tune"),
+}
+
+
+def because(reason: str, names: Iterable[str]) -> dict[str, str]:
+    return dict.fromkeys(names, reason)
+
+
+def warn_of_ignored(
+    scenario: Scenario,
+    command: str,
+    *,
+    unread: Mapping[str, str] | None = None,
+    replaced: Mapping[str, str] | None = None,
+    draws: bool = False,
+) -> None:
+    """Besides what the command never reads, these give the reason for what it ignores this time.
+
+    Args:
+        unread: by section, or by section and key, as in "run.until".
+        replaced: by the name of a parameter, state or input that the command gives other values.
+        draws: whether the command draws random numbers of its own.
+    """
+    reasons = _unread(scenario, command, draws) | dict(unread or {})
+    values = _unused_values(scenario, command) | dict(replaced or {})
+    for name, place in scenario.changes.items():
+        found = [reasons.get(f"{place.title}.{place.key}"), reasons.get(place.title), values.get(name)]
+        found += [values.get(place.key) if place.title in BY_NAME else None, _not_running(scenario, command, place)]
+        if reason := next(filter(None, found), None):
+            warn(f"setting {name} has no effect: {reason}.")
+    if command != "compare" and (chosen := scenario.loops.chosen) != NO_CONTROLLER:
+        keys = [place.key for place in scenario.changes.values() if place.title == "loop" and place.key != "controller"]
+        timing = {key: getattr(scenario.document.loop, key) for key in keys}
+        for message in unused_timing(scenario.loops.wiring(chosen), timing):
+            warn(message)
+
+
+def _unread(scenario: Scenario, command: str, draws: bool) -> dict[str, str]:
+    document = scenario.document
+    reasons = {
+        place: f"{place if '.' in place else f'[{place}]'} is for linkwork {listing(readers)}, and not for {command}"
+        for place, readers in _READERS.items()
+        if command not in readers
+    }
+    if not document.animation.file:
+        reasons = because("there is no animation", ["animation.fps", "animation.speed", "animation.trace"]) | reasons
+    noisy = any(each.noise for each in document.sensor or ())
+    if not (draws or noisy or document.mouse or takes_seed(document.given())):
+        reasons["seed"] = "nothing in the scenario is drawn from it"
+    return reasons
+
+
+def _not_running(scenario: Scenario, command: str, place: Place) -> str | None:
+    """A comparison runs all the controllers, and any other command one."""
+    loops = scenario.loops
+    if command == "compare" or not loops.rivals:
+        return None
+    if place.title in ("sensor", "actuator") or (place.title == "loop" and place.key != "controller"):
+        return "no controller runs" if loops.chosen == NO_CONTROLLER else None
+    names = {"controller": [place.key], "params": loops.owners_of(place.key)}.get(place.title, [])
+    rivals = [rival for rival in loops.rivals if loops.members[rival].intersection(names)]
+    if not rivals or loops.chosen in rivals:
+        return None
+    key = "tune.controller" if command == "tune" else "controller"
+    return f'the controller that runs is "{loops.chosen}". Add --set {key}={rivals[0]}'
+
+
+def _unused_values(scenario: Scenario, command: str) -> dict[str, str]:
+    document, plant = scenario.document, scenario.loops.plant
+    zeros = [name for name, given in document.inputs.items() if given == 0 and plant.defaults[name]]
+    reasons = because("[trim] gives that input its value", zeros)
+    # A controller's text, a cost or an error may use what the equations do not.
+    if document.equations and not document.controller and command in ("run", "map") and scenario.changes:
+        reasons |= because("no equation, output or event uses it", _never_used(plant))
+    return reasons
+
+
+def _never_used(system: System) -> list[str]:
+    used = {
+        names[column]
+        for function in system.equations._functions
+        for result in range(function.n_out())
+        for argument, names in ((3, system.inputs), (4, list(system.params)))
+        for column in function.jac_sparsity(result, argument).get_col()
+    }
+    return [name for name in system.positions if name not in used]

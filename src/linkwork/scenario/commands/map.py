@@ -1,0 +1,108 @@
+"""Map a scenario, and write the arrays, the picture and the summary."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linkwork.analysis.maps import Map, check_axis_name, grid, sweep
+from linkwork.errors import InputError
+from linkwork.scenario.commands.ignored import because, warn_of_ignored
+from linkwork.scenario.commands.summaries import result_folder, summary_of
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import within
+from linkwork.scenario.schema.commands import MapSection
+from linkwork.solve.backends.cluster import connected
+from linkwork.solve.requests import with_signals
+from linkwork.solve.settings import SOLVING
+from linkwork.store import write_arrays
+from linkwork.units import to_si
+
+_FLIP_HORIZON = 100.0
+
+
+def map_scenario(
+    scenario: Scenario, out: Path, *, cluster: str | None = None, progress: bool | None = None
+) -> dict[str, Any]:
+    """Return the summary. Finished tiles stay in `out`/tiles, for the same command to find."""
+    folder = result_folder("map", scenario, out, ["map.npz", "map.png"])
+    unread = _unread(scenario.document.map or MapSection())
+    with within(scenario.name), within("map", keyed=True):
+        wanted = _resolved(scenario)
+        axes = grid(wanted.axes or (), wanted.window or (), wanted.size)
+    rest = scenario.system.structure.at_rest if wanted.measure == "flip" else {}
+    replaced = because("a map of flips starts at rest", rest) | because("it is an axis of the map", axes)
+    warn_of_ignored(scenario, "map", unread=unread, replaced=replaced)
+    options = scenario.document.run.only("t0", *SOLVING)
+    options |= {"x0": rest} if rest else {}
+    with connected(cluster) as client, within(scenario.name):
+        options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
+        result = sweep(scenario.system, axes, wanted.measure, float(wanted.horizon or 0), progress=progress, **options)
+    summary = summary_of(scenario, _results(result))
+    with folder.writing(summary) as aside:
+        from linkwork.draw.plots import plot
+
+        marks = {} if result.doubtful is None else {"doubtful": result.doubtful}
+        write_arrays(aside / "map.npz", {**result.axes, result.measure: result.values, **marks})
+        plot(result, aside / "map.png", palette=wanted.palette, title=scenario.document.title)
+    return summary
+
+
+def _unread(wanted: MapSection) -> dict[str, str]:
+    flips = wanted.measure == "flip"
+    unread = {} if flips else {"map.skip": "only a map of flips skips any start"}
+    return unread | because("--horizon says how long each run is", ["run.until"] * (flips or bool(wanted.horizon)))
+
+
+def _resolved(scenario: Scenario) -> MapSection:
+    """Fill in the scenario's [map] with the defaults that depend on its System, and convert the window."""
+    system, run = with_signals(scenario.system), scenario.document.run
+    wanted = scenario.document.map = scenario.document.map or MapSection()
+    if wanted.axes is None:
+        wanted.axes = system.structure.swinging[:2]
+        if len(wanted.axes) < 2:
+            raise InputError.of("axes", "is missing. Name two states or parameters: --axes NAME NAME.")
+    for name in wanted.axes:
+        check_axis_name(system, name)
+    units = [system.units.get(name, "") for name in wanted.axes for _ in range(2)]
+    if wanted.window is None and set(units) != {"rad"}:
+        raise InputError.of("window", "is missing. Give the least and most of each axis: --window A B C D.")
+    window = wanted.window or [-math.pi, math.pi] * 2
+    wanted.window = [
+        to_si("window", given, unit) for given, unit in zip(window, units + [""] * len(window), strict=False)
+    ]
+    if wanted.horizon is None:
+        wanted.horizon = _FLIP_HORIZON if wanted.measure == "flip" else run.until
+    if wanted.horizon is None:
+        raise InputError.of("horizon", "is missing. Say how long each run is: --horizon SECONDS.")
+    wanted.horizon = to_si("horizon", wanted.horizon, "" if wanted.measure == "flip" else "s")
+    if wanted.horizon == (run.t0 or 0) and wanted.measure != "flip":
+        raise InputError.of("horizon", f"is {wanted.horizon:g}, which is when the runs start. Give a later one.")
+    return wanted
+
+
+def _results(result: Map) -> dict[str, Any]:
+    # Row by row, so that counting takes no memory beside the map's.
+    never, broken = (sum(int(test(row).sum()) for row in result.values) for test in (np.isinf, np.isnan))
+    known = [
+        extreme(row[np.isfinite(row)])
+        for row in result.values
+        if np.isfinite(row).any()
+        for extreme in (np.min, np.max)
+    ]
+    return {
+        "measure": result.measure,
+        "unit": result.unit,
+        "axes": list(result.axes),
+        "pixels": result.values.size,
+        "never": never,
+        "broken": broken,
+        "doubtful": None if result.doubtful is None else int(result.doubtful.sum()),
+        "least": min(known, default=None),
+        "most": max(known, default=None),
+        "method": result._recipe.base.settings.method,
+        "tiles_reused": result._resumed,
+    }

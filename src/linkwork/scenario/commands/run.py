@@ -1,0 +1,118 @@
+"""Run a scenario, and write its table, pictures and summary."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linkwork.analysis.lyapunov import separations
+from linkwork.analysis.trust import Trust, checked_accuracy, trust
+from linkwork.arrays import Floats
+from linkwork.control.controllers.online_optimiser import solves
+from linkwork.draw.playback import MOST_RUNS
+from linkwork.errors import InputError, unknown, unwarned, warn
+from linkwork.files.writing import write_columns, write_csv
+from linkwork.scenario.commands.ignored import warn_of_ignored
+from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
+from linkwork.scenario.commands.summaries import result_folder, summary_of
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import among, within
+from linkwork.scenario.schema.commands import RunSection
+from linkwork.solve.api import ensemble, simulate
+from linkwork.solve.results import Run, Runs
+from linkwork.units import to_si
+
+_MOST_LISTED, _MOST_TWIN_ROWS = 1000, 5000
+
+
+def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None) -> dict[str, Any]:
+    """Return the summary. A run that breaks down still writes what it had."""
+    document = scenario.document
+    names = ["trajectory.csv", "plot.png", document.animation.file, "twins.csv" if document.twins else None]
+    folder = result_folder("run", scenario, out, filter(None, names))
+    with within(scenario.name):
+        check_pictures(scenario)
+        warn_of_ignored(scenario, "run")
+        if document.plot.exposure and document.plot.show:
+            warn("plot.show has no effect, since an exposure has no panels. Leave out one of the two.")
+        with within("trust", keyed=True):
+            accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
+        with within("twins", keyed=True):
+            starts = _twin_starts(scenario)
+        run, twins = _simulate(scenario, starts, progress)
+        results = _results(run) | ({"controller": scenario.loops.chosen} if scenario.loops.rivals else {})
+        verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
+        summary = summary_of(scenario, results | {"trust": verdict and _trust_summary(verdict)})
+    with folder.writing(summary) as aside, within(scenario.name):
+        columns = ["t", *run.system.tabled]
+        write_csv(aside / "trajectory.csv", columns, run[columns])
+        if twins:
+            apart = enumerate(separations(twins.x[: 1 + _MOST_LISTED // 10]), start=2)
+            write_columns(aside / "twins.csv", {"t": twins.t} | {f"separation{n}": each for n, each in apart})
+        write_plot(scenario, twins or run, aside, trust=verdict, separation=bool(twins))
+        write_animation(scenario, twins or run, aside, progress=progress)
+    return summary
+
+
+def _twin_starts(scenario: Scenario) -> dict[str, Floats] | None:
+    system, twins = scenario.system, scenario.document.twins
+    if twins is None:
+        return None
+    if twins.state not in system.states:
+        raise unknown("state", twins.state, system.states, key="state")
+    if not 2 <= twins.count <= MOST_RUNS:
+        raise InputError.of("count", f"must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.")
+    twins.apart = to_si("apart", twins.apart, system.units.get(twins.state, ""))
+    return {twins.state: system.defaults[twins.state] + twins.apart * np.arange(twins.count)}
+
+
+def _simulate(scenario: Scenario, starts: dict[str, Floats] | None, progress: bool | None) -> tuple[Run, Runs | None]:
+    """The scenario's own run; and its twins, the first of which is that run again."""
+    system = scenario.system
+    options: Any = scenario.document.run.given() | {"progress": progress}
+    with among("run", RunSection.model_fields, "start"), unwarned():  # The summary has the message.
+        run = simulate(system, **options)
+        if not starts:
+            return run, None
+        times = run.t[:: 1 + len(run.t) // _MOST_TWIN_ROWS]
+        options |= {"every": None, "times": times, "until": run._job.settings.until}
+        return run, ensemble(system, starts, **options)
+
+
+def _results(run: Run) -> dict[str, Any]:
+    results: dict[str, Any] = {
+        "outcome": run.outcome.name.lower(),
+        "message": run.message,
+        "t0": run._job.settings.t0,
+        "t_end": run.t_end,
+        "final": dict(zip(run.system.states, run.final.tolist(), strict=True)),
+        "method": run._job.settings.method,
+        "steps": run.steps,
+        "rejected": run.rejected,
+        "events": {name: {"count": len(log.t), "t": log.t[:_MOST_LISTED].tolist()} for name, log in run.events.items()},
+    }
+    if worked := solves(run.system):
+        results["solves"] = {name: asdict(each) for name, each in worked.items()}
+    if "energy" in run.system.outputs:
+        energy = run["energy"]
+        with np.errstate(invalid="ignore"):
+            results["energy"] = {"start": energy[0], "end": energy[-1], "drift": np.abs(energy - energy[0]).max()}
+    return results
+
+
+def _trust_summary(verdict: Trust) -> dict[str, Any]:
+    """With the largest error so far at twenty moments."""
+    worst = np.maximum.accumulate(verdict.error.max(axis=1))
+    way = np.sign(verdict.t[-1] - verdict.t[0])
+    moments = np.linspace(verdict.t[0], verdict.t[-1], 21)[1:]
+    return {
+        "accuracy": verdict.accuracy.tolist() if np.ptp(verdict.accuracy) else verdict.accuracy[0],
+        "horizon": verdict.horizon,
+        "whole": verdict.whole,
+        "message": verdict.message,
+        "t": moments.tolist(),
+        "error": worst[np.searchsorted(verdict.t * way, moments * way, side="right") - 1].tolist(),
+    }

@@ -1,0 +1,180 @@
+"""Each controller of a scenario in the same winds and noise; and again for each value of a sweep."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from linkwork.control.controllers.online_optimiser import solves
+from linkwork.control.metrics.performance import Performance, scored
+from linkwork.errors import InputError, count, positive, warn
+from linkwork.learn.tune.objective import trial_job
+from linkwork.learn.tune.space import ranges
+from linkwork.model.names import as_names, matches
+from linkwork.scenario.build.values import in_si
+from linkwork.scenario.commands.ignored import because, warn_of_ignored
+from linkwork.scenario.commands.ranking import Flags, wilson
+from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import among, within
+from linkwork.scenario.schema.commands import CompareSection, RunSection
+from linkwork.solve.backends.progress import Progress
+from linkwork.solve.job import Job
+from linkwork.solve.outcome import broke_down
+from linkwork.solve.requests import prepared, with_signals
+from linkwork.solve.results import Runs, endings
+from linkwork.solve.settings import checked_settings
+from linkwork.units import to_si
+
+MOST_TRIALS, MOST_VALUES = 1_000_000, 40
+SCORES = ("rms", "peak", "effort", "saturated")
+
+
+def resolved(scenario: Scenario) -> CompareSection:
+    """The scenario's [compare], checked."""
+    document = scenario.document
+    if not scenario.loops.rivals:
+        raise InputError("there is no [[controller]] to compare. For an example, see: linkwork new kanto-rigid FILE")
+    wanted = document.compare = document.compare or CompareSection()
+    with within("compare", keyed=True):
+        if count("trials", wanted.trials) > MOST_TRIALS:
+            raise InputError.of("trials", f"is {wanted.trials:,}, and the limit is {MOST_TRIALS:,}.")
+        if not wanted.error:
+            wanted.error = _default_error(scenario)
+            text = json.dumps(wanted.error, ensure_ascii=False)
+            warn(f"compare.error is not given, so {wanted.error} was guessed. Declare it in [compare]: error = {text}")
+        given = [key for key in ("values", "step") if getattr(wanted, key) is not None]
+        if wanted.sweep and not given:
+            raise InputError.of("sweep", "needs its values, or a step by which to raise it until all fail.")
+        if wanted.values is not None and not 1 <= len(wanted.values) <= MOST_VALUES:
+            raise InputError.of("values", f"must list from 1 to {MOST_VALUES}.")
+    return wanted
+
+
+def _default_error(scenario: Scenario) -> str:
+    """What the first controller follows, less its target if that is a number; or else the first state."""
+    first = next(each for each in scenario.document.controller or () if each.name in scenario.loops.rivals)
+    name, *_ = as_names(first.track or first.measure or scenario.system.states)
+    loop, target = scenario.loops.closed(first.name), f"{first.name}.target"
+    level = loop.defaults.get(target, 0.0)
+    if target in loop.signals:
+        raise InputError.of("error", 'is missing. Say what should be zero, as in error = "x - sin(t)".')
+    return f"{name} - {level!r}" if level else name
+
+
+def job_of(scenario: Scenario, controller: str) -> Job:
+    """Trial n is member n, whose winds and noise do not depend on the controller."""
+    system, named = prepared(scenario.loops.closed(controller))
+    run, trials = scenario.document.run, resolved(scenario).trials
+    with among("run", RunSection.model_fields, "run"):
+        settings = checked_settings(system, run.until, **run.given("until"))
+        if settings.direction < 0:
+            raise InputError.of("until", "must be after the start.")
+
+    with within("compare", keyed=True):
+        varied = ranges(system, "vary", in_si(system, "vary", resolved(scenario).vary))
+    return trial_job(system, settings, None, named, trials, varied, scenario.document.seed, 0).solved_with(times=None)
+
+
+@dataclass(frozen=True)
+class Trials:
+    job: Job
+    scores: Performance
+    runs: Runs
+
+    @classmethod
+    def of(cls, scenario: Scenario, controller: str, progress: bool | None = False) -> Trials:
+        job = job_of(scenario, controller)
+        with within("compare", keyed=True):
+            return cls(job, *scored(job, str(resolved(scenario).error), None, progress))
+
+    def summary(self, scored: Flags, independent: int) -> dict[str, Any]:
+        """With the scores of the `scored` trials. A failed one has none, since falling early can look very good."""
+        held, sound = self.scores.held, ~broke_down(self.runs.outcome)
+        share = float(held.mean())
+        return {
+            "held": share,
+            "held_interval": wilson(share, independent),
+            "survival": self.scores.survival.mean(),
+            **self._over(scored),
+            "while_running": self._over(sound),
+            "operations": sum(each.update.n_instructions() for each in self.job.system.equations.samplers),
+            "solves": next(map(asdict, solves(self.job.system).values()), None),
+            "ends": dict(collections.Counter(itertools.compress(endings(self.runs), ~held)).most_common()),
+            "broken": int((~sound).sum()),
+        }
+
+    def _over(self, trials: Flags) -> dict[str, float | None]:
+        """Each score is a mean, but for the peak, which is the largest."""
+        found = {}
+        for key in SCORES:
+            values = getattr(self.scores, key)[trials & np.isfinite(getattr(self.scores, key))]
+            found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
+        return found
+
+    def record(self, number: int) -> dict[str, float]:
+        found = {key: float(values[number]) for key, values in vars(self.scores).items()}
+        return found if found["held"] else found | dict.fromkeys(SCORES, np.nan)
+
+
+def independent_trials(trials: Collection[Trials]) -> int:
+    """Where nothing differs from trial to trial, a hundred tell no more than one."""
+    ends = np.column_stack([values for each in trials for values in (each.runs.final, each.scores.rms)])
+    return 1 if np.array_equal(ends[1:], ends[:-1], equal_nan=True) else len(ends)
+
+
+def warn_of_ignored_changes(scenario: Scenario) -> None:
+    vary, known = resolved(scenario).vary, with_signals(scenario.system).defaults
+    replaced = because("compare.vary draws it", (name for pattern in vary for name in matches(pattern, known)))
+    warn_of_ignored(scenario, "compare", replaced=replaced, draws=bool(vary))
+
+
+def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
+    """The scenario is opened afresh for each value, so its trim and its designs follow."""
+    wanted, rivals = resolved(scenario), scenario.loops.rivals
+    if not wanted.sweep:
+        return None
+    units = with_signals(scenario.system).units
+    unit = units.get(wanted.sweep, units.get(f"loop.{wanted.sweep}", ""))
+    with within("compare", keyed=True):
+        if wanted.values is None:
+            wanted.step = positive("step", to_si("step", wanted.step, unit))
+        else:
+            wanted.values = [to_si("values", each, unit) for each in wanted.values]
+    asked = wanted.values or [float(f"{wanted.step * (n + 1):.12g}") for n in range(MOST_VALUES)]
+    values = list[float]()
+    held = {name: list[float]() for name in rivals}
+    intervals = {name: list[list[float]]() for name in rivals}
+    note = None
+    with Progress("Sweeping", progress) as bar:
+        for value in asked:
+            try:
+                changed = scenario.changed({wanted.sweep: int(value) if value == int(value) else value})
+                trials = [Trials.of(changed, name) for name in rivals]
+            except InputError as error:
+                note = f"{wanted.sweep} = {value:g}: {error.without_file()}"
+                if wanted.values or not values:
+                    raise InputError(f"compare.sweep: with {note}") from None
+                break
+            warn_of_ignored_changes(changed)
+            shares, independent = [float(each.scores.held.mean()) for each in trials], independent_trials(trials)
+            values.append(value)
+            for name, share in zip(rivals, shares, strict=True):
+                held[name].append(share)
+                intervals[name].append(wilson(share, independent))
+            bar.update(lambda: len(values) / len(asked) if wanted.values else 1 - np.mean(shares))  # noqa: B023
+            if not (wanted.values or any(shares)):
+                break
+    return {
+        "name": wanted.sweep,
+        "unit": unit,
+        "values": values,
+        "held": held,
+        "intervals": intervals,
+        "cut_short": note,
+    }

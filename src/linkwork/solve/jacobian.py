@@ -1,0 +1,63 @@
+"""A System's derivative and outputs at one point, with their exact Jacobian."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import casadi as ca
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.errors import InputError, require_known
+from linkwork.model.calculus import along
+from linkwork.model.system import Equations, System
+from linkwork.native.rowwise import RowWise
+from linkwork.solve.initial_state import check_start, settled
+from linkwork.solve.job import outside_of
+from linkwork.solve.requests import shared_values
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
+    """The rates and the `chosen` of the states, inputs and outputs; then their slope along (states, inputs)."""
+    t, x, modes, u, *rest = symbols = equations.derivative.sx_in()
+    readable = ca.vertcat(x, u, equations.outputs(*symbols) if max(chosen, default=0) >= x.numel() else ca.SX(0, 1))
+    both = ca.vertcat(equations.derivative(*symbols), *(readable[index] for index in chosen))
+    slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [both]))
+    symbols = slope.sx_in()
+    return RowWise(ca.Function("f", symbols, [ca.cse(ca.vertcat(function(*symbols[:-2]), slope(*symbols)))]))
+
+
+class Slopes:
+    """A point is the states followed by the inputs, and a result is their rates followed by the values of `names`.
+
+    Time stands at zero, signals are left out, and so is dry friction.
+    """
+
+    def __init__(self, system: System, names: Sequence[str] = (), params: Mapping[str, float] | None = None) -> None:
+        if system.equations.samplers:
+            raise InputError("a sampled loop has no linear model in continuous time. See control.loop_gain.")
+        readable = [*system.states, *system.inputs, *system.outputs]
+        require_known("signal", names, readable)
+        require_known("parameter", params or (), system.params)
+        self.system, self.size = system, len(system.states)
+        self._values = shared_values(system, params or {})
+        self._function = _compiled(system.equations, tuple(map(readable.index, names)))
+
+    def __call__(self, point: Floats) -> tuple[Floats, Floats]:
+        system, sticks = self.system, self.system.equations.sticks
+        values = np.concatenate([point[self.size :], self._values[len(system.inputs) :]])
+        state = np.append(point[: self.size], np.zeros(len(system.modes)))
+        check_start(system, 0.0, state, values)
+        t, _, modes, _, *rest = system.arguments([0.0], settled(system, 0.0, state, values)[None], values[None])
+        directions, found = [np.zeros((1, 1)), np.eye(len(point))], []
+        for way in (1, -1) if sticks else (1,):  # The forces of sliding one way and the other cancel.
+            arguments = [t, point[None], np.where(system.slips & sticks, way, modes), *rest, *directions]
+            found.append(self._function(len(point), arguments, outside_of(system)))
+        results, slopes = np.hsplit(np.mean(found, axis=0), 2)
+        return results[0], slopes.T
+
+
+def unrest(point: Floats, rates: Floats, jacobian: Floats) -> int | None:
+    """The state that is furthest from rest. Within a millionth will do, so that pi may be typed as 3.141593."""
+    moving = ~(abs(rates) <= 1e-6 * abs(jacobian) @ np.maximum(abs(point), 1e-3) + 1e-12)
+    return int(np.where(moving, abs(rates), -1).argmax()) if moving.any() else None

@@ -1,0 +1,1 @@
+"""The integration methods, as data and graph transforms."""

@@ -1,0 +1,119 @@
+"""Check the machine code of users' functions against the functions themselves, along a solved path."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.errors import LinkworkError
+from linkwork.model.system import System
+from linkwork.model.tracing import remaking
+from linkwork.model.tracing.expressing import graph_of
+from linkwork.model.tracing.formula import Formula
+from linkwork.model.tracing.tape import Structure, Tape
+from linkwork.native.rowwise import RowWise
+from linkwork.solve import readout
+from linkwork.solve.backends.threads import launch
+from linkwork.solve.job import Job
+from linkwork.solve.results import Run, Runs
+
+# A path with fewer points than the first is solved again for the second, if there are branches to look for in it.
+_FEWEST_POINTS, _MOST_POINTS = 64, 2048
+_SMOOTH_POINTS = 256
+# A function without branches has nothing more to show after this many paths. No more than the second are remembered.
+_SMOOTH_PATHS, _MOST_PATHS = 8, 1000
+
+_Result = TypeVar("_Result", Run, Runs)
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(structure: Structure) -> RowWise:
+    return RowWise(graph_of(structure), hasty=True)
+
+
+def machine_code(tape: Tape, points: Floats) -> Floats:
+    return _compiled(tape.structure)(len(points), [points, np.array([tape.constants])])
+
+
+def verified(system: System, result: _Result, solve: Callable[[System], _Result]) -> _Result:
+    """The result of `solve(system)`; or if that was compiled wrongly, the result with the faulty functions called."""
+    while formulas := corrected(result):
+        with remaking.settling(formulas):
+            result = solve(system := remaking.remade(system))
+        for formula, now in zip(formulas, result.system.formulas, strict=False):
+            if formula.callback and not now.callback:
+                assert formula.obstacle
+                raise LinkworkError(f"{formula.complaint}, so this run would be wrong. Please {formula.obstacle.cure}.")
+    return result
+
+
+def corrected(result: Run | Runs) -> list[Formula] | None:
+    """If a compiled function differs from the plain one on this path: the System's formulas, with that one called."""
+    job = result._job
+    formulas, settings = list(job.system.formulas), job.settings
+    numbers = (job.starts, job.varied, job.values, *job.system.arrays)
+    key = hash((settings.t0, settings.until, *(each.tobytes() for each in numbers)))
+    due = [number for number, formula in enumerate(formulas) if _is_due(formula, key)]
+    if not due:
+        return None
+    for member, t, state in _paths(result, any(formulas[number].branches for number in due)):
+        for number in due:
+            formula = formulas[number]
+            formulas[number] = formula.verified(_arguments(member, formula, t, state), machine_code)
+    if any(formulas[number].callback for number in due):
+        return formulas
+    for number in due:
+        if len(formulas[number].paths) < _MOST_PATHS:
+            formulas[number].paths.add(key)
+    return None
+
+
+def _is_due(formula: Formula, key: int) -> bool:
+    if not (formula.tape and formula.function) or key in formula.paths:
+        return False
+    return formula.branches or len(formula.paths) < _SMOOTH_PATHS
+
+
+def _paths(result: Run | Runs, branches: bool) -> list[tuple[Job, Floats, Floats]]:
+    """For a run, or for a few members of an ensemble: the job, the times, and the states with their modes."""
+    job = result._job
+    branches &= not job.system.equations.calls_python  # A function that keeps state must not be run a second time.
+    sparse = branches and job.settings.times is not None and len(job.settings.times) < _FEWEST_POINTS
+    if isinstance(result, Run):
+        return [_solved_again(job, result.t_end) if sparse else (job, result.t, result._state)]
+    record, paths = result._record, []
+    # Contacts cost steps, so the member with the most of them is the likeliest to have met one.
+    for member in sorted({0, int(result.steps.argmax()), len(result) - 1}):
+        alone, end = job.alone(member), result.t_end[member]
+        if sparse or (branches and not result.t.size):
+            paths.append(_solved_again(alone, end))
+        else:
+            paths.append((alone, np.append(result.t, end), np.vstack([record.samples[member], record.final[member]])))
+    return paths
+
+
+def _solved_again(job: Job, end: float) -> tuple[Job, Floats, Floats]:
+    times = np.linspace(job.settings.t0, end, _MOST_POINTS)
+    return job, times, launch(job.solved_with(times=times)).samples[0]
+
+
+def _arguments(job: Job, formula: Formula, t: Floats, state: Floats) -> Floats:
+    """A row for each point of the path. An argument that the run does not show keeps its value from the start."""
+    every = 1 + (len(t) - 1) // (_MOST_POINTS if formula.branches else _SMOOTH_POINTS)
+    t, state, system = t[::every], state[::every], job.system
+    assert formula.function and formula.start is not None
+    sources = formula.function.sources or formula.names
+    if sources == ("t", *system.states):
+        rows = np.column_stack([t, state[:, : len(system.states)]])
+    else:
+        readable = set(system.names) - set(system.outputs if system.equations.calls_python else ())
+        shown = [column for column, name in enumerate(sources) if name in readable]
+        rows = np.tile(formula.start, (len(t), 1))
+        rows[:, shown] = readout.read(job, [sources[column] for column in shown], t, state[None])[0]
+    if len(rows) < _FEWEST_POINTS:
+        rows = np.vstack([formula.start, rows])
+    return rows if np.isfinite(rows.sum()) else rows[np.isfinite(rows).all(axis=1)]

@@ -1,0 +1,1 @@
+"""The lantern pole of the Akita Kanto festival."""
