@@ -6,3 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool]
+Indices: TypeAlias = NDArray[np.intp]
+Pixels: TypeAlias = NDArray[np.uint8]
