@@ -14,6 +14,7 @@ from linkwork.control.loop.law import Controller, Law
 from linkwork.errors import InputError, not_negative, positive
 from linkwork.model.draft import Draft, Expression, Sampling
 from linkwork.model.hybrid import sampling
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 
 
@@ -122,15 +123,16 @@ class Channel:
             saturated = any_of([cut[number], room.under(total), room.over(total)])
             self.saturated[name] = saturated if saturated.is_zero() else self.hold(saturated)
             if name in self.plant.inputs and limited:
-                self.draft.output(f"{name}.saturated", self.saturated[name])
+                self.draft.output(flag := f"{name}.saturated", self.saturated[name])
+                self.draft.declare(Structure(driven_inputs={name: flag}))
             self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
 
     def follow(self, outer: Channel) -> None:
         """It counts as saturated also while the channel that sets one of its targets is."""
         for name, own in self.saturated.items():
             self.saturated[name] = any_of([own, *outer.saturated.values()])
-            if f"{name}.saturated" in self.draft.outputs:
-                self.draft.outputs[f"{name}.saturated"] = self.saturated[name]
+            if flag := self.draft.structure.driven_inputs.get(name):
+                self.draft.outputs[flag] = self.saturated[name]
 
     def _plant_range(self, name: str) -> Range:
         """What the plant itself keeps an input within, such as a robot joint's effort limit."""

@@ -74,7 +74,7 @@ def scored(job: Job, error: str, effort: str | None, progress: bool | None = Fal
 
 def controlled_inputs(system: System) -> list[str]:
     """The plant's inputs that controllers set."""
-    return [name for name in system.outputs if f"{name}.saturated" in system.outputs]
+    return [name for name in system.outputs if name in system.structure.driven_inputs]
 
 
 @interruptible()
@@ -82,7 +82,7 @@ def _with_scores(system: System, error: str, effort: str | None, interval: float
     draft, inputs = Draft.of(system), controlled_inputs(system)
     miss = term(draft, "error", error)
     efforts = [draft.outputs[name] for name in inputs] if effort is None else [term(draft, "effort", effort)]
-    cut = functools.reduce(ca.logic_or, (draft.outputs[f"{name}.saturated"] for name in inputs), 0)
+    cut = functools.reduce(ca.logic_or, (draft.outputs[system.structure.driven_inputs[name]] for name in inputs), 0)
     for name, rate in {"(error)": miss**2, "(effort)": sum(each**2 for each in efforts), "(saturated)": cut}.items():
         draft.state(name)
         draft.rates[name] = rate

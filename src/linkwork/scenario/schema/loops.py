@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from linkwork.model.names import as_names
 from linkwork.scenario.schema.fields import (
     ByName,
     Names,
@@ -110,3 +111,8 @@ class ControllerSection(Section):
     update: Names | None = None
     memory: dict[str, str] | None = None
     params: dict[str, Number] | None = None
+
+    @property
+    def followed(self) -> list[str]:
+        """The signals that its target is for."""
+        return as_names(self.track or self.measure or [])
