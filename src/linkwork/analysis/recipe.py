@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.analysis.measures import MARGIN, Measure
+from linkwork.analysis.tiles import Arrays
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
@@ -16,7 +17,7 @@ from linkwork.solve import readout
 from linkwork.solve.backends.progress import Tell, part_of
 from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
-from linkwork.solve.results import find_strains
+from linkwork.solve.results import diagnose_stiffness
 from linkwork.solve.settings import Settings, checked_settings
 from linkwork.version import __version__
 
@@ -34,26 +35,19 @@ class Recipe:
     skip: bool
     tighter: Settings | None
 
-    def job(self, pixels: Any) -> Job:
-        system = self.base.system
-        starts = np.tile(self.base.starts, (len(pixels), 1))
-        varied = {}
+    def job(self, pixels: NDArray[np.intp]) -> Job:
         rows, columns = np.divmod(pixels, len(next(iter(self.axes.values()))))
-        for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True):
-            if name in system.states:
-                starts[:, system.states.index(name)] = values[index]
-            else:
-                varied[system.positions[name]] = values[index]
-        varied |= {system.positions[name]: column for name, column in self.measure.params_for(starts).items()}
-        table = np.reshape(list(varied.values()), (len(varied), len(pixels))).T
+        axes = {name: values[index] for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True)}
         # Every pixel meets the same noise, so that the map shows its axes and not its luck.
-        return replace(self.base, starts=starts, places=tuple(varied), varied=table, member_stride=0)
+        job = self.base.with_members(len(pixels), axes, noise=self.base.first_member)
+        params = self.measure.params_for(job.starts)
+        return job.with_members(len(pixels), params) if params else job
 
     def margins(self, job: Job) -> Floats:
         states = np.hstack([job.starts, np.zeros((job.members, len(job.system.modes)))])
         return readout.read(job, [MARGIN], np.zeros((1, 1)), states[:, None])[:, 0, 0]
 
-    def __call__(self, tile: range, threads: int, tell: Tell | None) -> dict[str, Any]:
+    def __call__(self, tile: range, threads: int, tell: Tell | None) -> Arrays:
         pixels, values = np.asarray(tile), np.full((2, len(tile)), np.inf)
         live = ~(self.margins(self.job(pixels)) < 0) if self.skip else np.ones(len(tile), dtype=bool)
         passes = [self.base.settings, *filter(None, [self.tighter])]
@@ -61,7 +55,7 @@ class Recipe:
             job = replace(self.job(pixels[live]), settings=settings)
             record = launch(job, threads=threads, tell=tell and part_of(tell, number, len(passes)))
             if settings.dt:
-                find_strains(job, record)
+                diagnose_stiffness(job, record)
             values[number, live] = self.measure.values(job, record)
         if not self.tighter:
             return {"values": values[0]}
@@ -85,7 +79,6 @@ class Recipe:
 def tightened(system: System, settings: Settings) -> Settings:
     if settings.dt:
         return replace(settings, dt=settings.dt / 2, max_steps=2 * settings.max_steps)
-    options: Any = {"rtol": max(settings.rtol / 100, 1e-16), "atol": np.divide(settings.atol, 100)}
-    options |= {"max_step": settings.max_step, "max_steps": 4 * settings.max_steps}
-    method = "stiff" if settings.method == "stiff" else None
-    return checked_settings(system, settings.until, settings.t0, method, **options)
+    rtol, atol = max(settings.rtol / 100, 1e-16), np.divide(settings.atol, 100)
+    method, max_steps = "stiff" if settings.method == "stiff" else None, 4 * settings.max_steps
+    return checked_settings(system, settings.until, settings.t0, method, None, rtol, atol, settings.max_step, max_steps)

@@ -40,7 +40,7 @@ def with_tangent(system: System, moved: Collection[str], read: Sequence[str]) ->
     def depends(expressions: Expression) -> bool:
         return ca.depends_on(ca.SX(expressions), column(values[name] for name in pairs))
 
-    def slope(expressions: Expression) -> list[Expression]:
+    def change(expressions: Expression) -> list[Expression]:
         along = ca.jtimes(ca.SX(expressions), column(values[name] for name in pairs), column(pairs.values()))
         return ca.vertsplit(ca.densify(along))
 
@@ -51,16 +51,16 @@ def with_tangent(system: System, moved: Collection[str], read: Sequence[str]) ->
     updated = (new for update in draft.updates for name, new in update.items() if not ca.is_equal(new, values[name]))
     if depends(column([*updated, *draft.breakpoints, *(each.following for each in draft.samplings)])):
         raise NotSmooth("a value that is sought decides a signal, or when something jumps")
-    draft.rates |= dict(zip(map(tangent, system.states), slope(rates), strict=True))
+    draft.rates |= dict(zip(map(tangent, system.states), change(rates), strict=True))
     for each in draft.samplings:
-        each.jump |= {tangent(name): slope(new)[0] for name, new in each.jump.items() if name in pairs}
+        each.jump |= {tangent(name): change(new)[0] for name, new in each.jump.items() if name in pairs}
 
     for name in (name for name in read if name not in pairs):
-        draft.output(tangent(name), slope(values[name])[0])
+        draft.output(tangent(name), change(values[name])[0])
     for number, (trigger, condition, _) in enumerate(draft.events):
         for name in read if trigger.stop_after else ():
-            shift = -slope(condition)[0] / draft.derivative_of(condition)
-            draft.output(shifted(name, number), slope(values[name])[0] + draft.derivative_of(values[name]) * shift)
+            shift = -change(condition)[0] / draft.derivative_of(condition)
+            draft.output(shifted(name, number), change(values[name])[0] + draft.derivative_of(values[name]) * shift)
     return draft.finish()
 
 

@@ -6,18 +6,22 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.solve.backends.progress import Progress, Tell, part_of
+from linkwork.solve.options import Client
 from linkwork.store import read_arrays, write_arrays
 
 _TILE_PIXELS, _MOST_TILES = 4096, 4096
 
+Arrays = dict[str, NDArray[np.generic]]
 # Takes the pixels' numbers, the threads to use, and something to tell of the share that is done. It returns arrays
 # by name, each with an entry for every pixel.
-Work = Callable[[range, int, Tell | None], dict[str, Any]]
+Work = Callable[[range, int, Tell | None], Arrays]
 
 
 def tile_count(rows: int, columns: int) -> int:
@@ -42,22 +46,27 @@ class Shelf:
     def _path(self, tile: int) -> Path:
         return self._folder / f"{self._key[:16]}-{tile}.npz"
 
-    def read(self, tile: int) -> dict[str, Any] | None:
+    def read(self, tile: int) -> Arrays | None:
         arrays = read_arrays(self._path(tile))
         return arrays if arrays and str(arrays.pop("key", "")) == f"{self._key}-{tile}" else None
 
-    def write(self, tile: int, arrays: dict[str, Any]) -> None:
+    def write(self, tile: int, arrays: Arrays) -> None:
         write_arrays(self._path(tile), {"key": f"{self._key}-{tile}", **arrays})
 
 
 def fill(
-    results: dict[str, Floats], work: Work, shelf: Shelf | None, threads: int, client: Any, progress: bool | None
+    results: dict[str, Floats],
+    work: Work,
+    shelf: Shelf | None,
+    threads: int,
+    client: Client | None,
+    progress: bool | None,
 ) -> int:
     """Fill in `results`, whose arrays are (rows, columns). Return how many tiles were found on the shelf."""
     shape = next(iter(results.values())).shape
     count, pixels, missing = tile_count(*shape), math.prod(shape), []
 
-    def lay(tile: int, arrays: dict[str, Any]) -> None:
+    def lay(tile: int, arrays: Arrays) -> None:
         for name, result in results.items():
             result.reshape(-1)[tile::count] = arrays[name]
 
@@ -77,8 +86,8 @@ def fill(
 
 
 def _computed(
-    work: Work, tiles: list[range], threads: int, client: Any, bar: Progress
-) -> Iterator[tuple[int, dict[str, Any]]]:
+    work: Work, tiles: list[range], threads: int, client: Client | None, bar: Progress
+) -> Iterator[tuple[int, Arrays]]:
     if client is not None:
         from linkwork.solve.backends.cluster import spread
 

@@ -72,8 +72,8 @@ class Episodes:
         self._undone = {name: system.defaults[name] for name in self._driven}
         system, watch = _with_verdicts(system, task)
         self.stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
-        self._residents = self.stepper._residents
-        first = self._residents.rows[watch[0]]
+        self._storage = self.stepper._storage
+        first = self._storage.rows[watch[0]]
         self._watched = slice(first, first + len(watch))
 
     def reset(self, members: NDArray[np.intp], uniforms: Uniforms, options: Mapping[str, object]) -> None:
@@ -82,7 +82,7 @@ class Episodes:
         system = starts.system
         self._undone |= {name: system.defaults[name] for name in starts.ends if name in system.positions}
         self.begin(members, uniforms, starts)
-        self._residents.advance(0.0)
+        self._storage.advance(0.0)
 
     def begin(self, members: NDArray[np.intp], uniforms: Uniforms, starts: Starts | None = None) -> None:
         """They start in the next step, and do not move in it."""
@@ -91,26 +91,26 @@ class Episodes:
         system, values = starts.system, self._undone | starts.values(drawn)
         states = [values.pop(name, start) for name, start in zip(system.states, system.start, strict=True)]
         for name, value in values.items():
-            self._residents.write(name, value, members)
+            self._storage.write(name, value, members)
         # Noise is a hash of this number, so it owes nothing to the start. A draw of its own would shift the next start
         # away from the one that Gymnasium's environments have for the same seed.
-        self._residents.restart(members, states, drawn[0] * 2.0**53)
+        self._storage.restart(members, states, drawn[0] * 2.0**53)
 
     def act(self, actions: Any) -> None:
         actions = np.asarray(actions)
         columns = self._scaled(actions) if self._choices is None else self._chosen(actions, self._choices)
         for name, values in zip(self._driven, columns, strict=True):
-            self._residents.write(name, values)
+            self._storage.write(name, values)
 
     def _chosen(self, actions: NDArray[Any], choices: Floats) -> list[Floats]:
-        whole = actions.size == self._residents.size and actions.dtype.kind in "iu"
+        whole = actions.size == self._storage.size and actions.dtype.kind in "iu"
         # Without its sign a negative number is huge, so one pass finds both.
         if not whole or actions.astype(np.int64, copy=False).view(np.uint64).max() >= choices.shape[1]:
             raise InputError(f"an action must be a whole number below {choices.shape[1]}, but is {actions!r:.200}.")
         return [each.take(actions.ravel(), mode="clip") for each in choices]
 
     def _scaled(self, actions: NDArray[Any]) -> list[Floats]:
-        if actions.size != self._residents.size * len(self._driven):
+        if actions.size != self._storage.size * len(self._driven):
             raise InputError(f"an action must have {len(self._driven)} numbers, but the shape is {actions.shape}.")
         if np.isnan(actions).any():
             raise InputError("an action is NaN. Has the policy diverged?")
@@ -118,11 +118,11 @@ class Episodes:
         return list((self._lower + shares * (self._upper - self._lower)).T)
 
     def step(self) -> None:
-        self._residents.advance(self.stepper.period)
+        self._storage.advance(self.stepper.period)
 
     def read(self) -> tuple[Any, Floats, Any, Any]:
         """The observations, the rewards, and which have terminated and which are truncated."""
-        table = self._residents.table(self._watched).T
+        table = self._storage.table(self._watched).T
         observations, rewards = table[: self.observed].astype(np.float32).T, table[self.observed].copy()
         terminated, truncated = table[-2:] != 0
         if (ended := self.stepper.ended).any():

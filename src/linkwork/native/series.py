@@ -13,7 +13,7 @@ from typing import TypeAlias
 from linkwork.native.graph import Graph, Node
 
 # A node's number, or None for a coefficient that is known to be zero.
-Term: TypeAlias = int | None
+Coefficient: TypeAlias = int | None
 
 
 class Algebra:
@@ -24,7 +24,7 @@ class Algebra:
         self._known = {node: index for index, node in enumerate(self.nodes)}
         self.one = self.number(1.0)
 
-    def node(self, op: str, *args: Term, detail: object = None) -> int:
+    def node(self, op: str, *args: Coefficient, detail: object = None) -> int:
         node = Node(op, tuple(self.number(0.0) if arg is None else arg for arg in args), detail)
         if node not in self._known:
             self._known[node] = len(self.nodes)
@@ -34,50 +34,50 @@ class Algebra:
     def number(self, value: float) -> int:
         return self.node("const", detail=float(value))
 
-    def times(self, a: Term, b: Term) -> Term:
+    def times(self, a: Coefficient, b: Coefficient) -> Coefficient:
         if a is None or b is None:
             return None
         return b if a == self.one else a if b == self.one else self.node("mul", *sorted((a, b)))
 
-    def scaled(self, factor: float, a: Term) -> Term:
+    def scaled(self, factor: float, a: Coefficient) -> Coefficient:
         return self.times(self.number(factor), a)
 
-    def minus(self, a: Term, b: Term) -> Term:
+    def minus(self, a: Coefficient, b: Coefficient) -> Coefficient:
         return a if b is None else self.node("neg", b) if a is None else self.node("sub", a, b)
 
-    def total(self, terms: Iterable[Term]) -> Term:
+    def total(self, terms: Iterable[Coefficient]) -> Coefficient:
         result = None
         for term in terms:
             result = term if result is None else result if term is None else self.node("add", result, term)
         return result
 
-    def products(self, pairs: Iterable[tuple[Term, Term]]) -> Term:
+    def products(self, pairs: Iterable[tuple[Coefficient, Coefficient]]) -> Coefficient:
         """A sum of products. Those of the newest coefficients come last, so the rest need not wait for them."""
         known = sorted(((a, b) for a, b in pairs if a is not None and b is not None), key=max)
         return self.total(self.times(a, b) for a, b in known)
 
 
 class Series:
-    def __init__(self, algebra: Algebra, first: Term, rule: Callable[[int], Term] | None = None) -> None:
+    def __init__(self, algebra: Algebra, first: Coefficient, rule: Callable[[int], Coefficient] | None = None) -> None:
         """Without a `rule` for the coefficients after the first, the series is a constant."""
         self.algebra, self._terms, self.rule = algebra, [first], rule
         # Set where the derivative's series is at hand already, as a state's is.
-        self.derivative: Callable[[int], Term] | None = None
-        self._parts: tuple[Term, Series] | None = None
+        self.derivative: Callable[[int], Coefficient] | None = None
+        self._parts: tuple[Coefficient, Series] | None = None
 
-    def __getitem__(self, k: int) -> Term:
+    def __getitem__(self, k: int) -> Coefficient:
         while len(self._terms) <= k:
             self._terms.append(self.rule(len(self._terms)) if self.rule else None)
         return self._terms[k]
 
-    def rate(self, k: int) -> Term:
+    def rate(self, k: int) -> Coefficient:
         """The derivative's coefficient k."""
         return self.derivative(k) if self.derivative else self.algebra.scaled(k + 1, self[k + 1])
 
     def _like(self, other: Series | float) -> Series:
         return other if isinstance(other, Series) else Series(self.algebra, self.algebra.number(other))
 
-    def _from(self, rule: Callable[[int], Term]) -> Series:
+    def _from(self, rule: Callable[[int], Coefficient]) -> Series:
         return Series(self.algebra, rule(0), rule)
 
     def __add__(self, other: Series | float) -> Series:
@@ -107,14 +107,14 @@ class Series:
             left = self._from(functools.partial(left._cross_terms, first=0))
         return self._multiple(algebra.times(a, b), left or right)
 
-    def _convolution(self, other: Series, k: int) -> Term:
+    def _convolution(self, other: Series, k: int) -> Coefficient:
         return self.algebra.products((self[j], other[k - j]) for j in range(k + 1))
 
-    def _factored(self) -> tuple[Term, Series | None]:
+    def _factored(self) -> tuple[Coefficient, Series | None]:
         """A constant, and the series that it multiplies."""
         return self._parts or ((self.algebra.one, self) if self.rule else (self[0], None))
 
-    def _multiple(self, factor: Term, base: Series | None) -> Series:
+    def _multiple(self, factor: Coefficient, base: Series | None) -> Series:
         """Constant factors are gathered and put off, so that each costs at most a fused multiply in a sum."""
         if base is None:
             return Series(self.algebra, factor)
@@ -128,7 +128,7 @@ class Series:
         if not other.rule:
             return self * Series(algebra, inverse)
 
-        def rule(k: int) -> Term:
+        def rule(k: int) -> Coefficient:
             known = algebra.products((other[j], quotient[k - j]) for j in range(1, k + 1))
             return algebra.times(algebra.minus(self[k], known), inverse)
 
@@ -138,7 +138,7 @@ class Series:
     def __rtruediv__(self, other: float) -> Series:
         return self._like(other) / self
 
-    def _cross_terms(self, k: int, first: int) -> Term:
+    def _cross_terms(self, k: int, first: int) -> Coefficient:
         """The sum of self[j] self[k - j] from j = `first` to k - `first`, each product made once."""
         algebra = self.algebra
         half = algebra.products((self[j], self[k - j]) for j in range(first, (k + 1) // 2))
@@ -157,29 +157,29 @@ class Series:
         )
         return result
 
-    def through(self, first: int, slope: Callable[[Series], Series], sign: float = 1) -> Series:
+    def through(self, first: int, derivative: Callable[[Series], Series], sign: float = 1) -> Series:
         """y = F(self), given F's value now and sign F' as a function of y. It follows from y' = F' self'."""
         algebra = self.algebra
 
-        def rule(k: int) -> Term:
-            slopes[:] = slopes or [slope(result)]
-            pairs = ((self.rate(j - 1), slopes[0][k - j]) for j in range(1, k + 1))
+        def rule(k: int) -> Coefficient:
+            derivatives[:] = derivatives or [derivative(result)]
+            pairs = ((self.rate(j - 1), derivatives[0][k - j]) for j in range(1, k + 1))
             return algebra.scaled(sign / k, algebra.products(pairs))
 
-        result, slopes = Series(algebra, first, rule), list[Series]()
+        result, derivatives = Series(algebra, first, rule), list[Series]()
         return result
 
     def function(self, name: str) -> Series:
-        sign, slope = _SLOPES[name]
-        return self.through(self.algebra.node(name, self[0]), lambda y: slope(self, y), sign)
+        sign, derivative = _DERIVATIVES[name]
+        return self.through(self.algebra.node(name, self[0]), lambda y: derivative(self, y), sign)
 
     def partner(self, name: str, y: Series, sign: float) -> Series:
-        """The function, such as cos for sin, whose own slope is `sign` y."""
+        """The function, such as cos for sin, whose own derivative is `sign` y."""
         return self.through(self.algebra.node(name, self[0]), lambda _: y, sign)
 
 
 # For y = F(u): F' as a sign, and a function of u and y.
-_SLOPES: dict[str, tuple[float, Callable[[Series, Series], Series]]] = {
+_DERIVATIVES: dict[str, tuple[float, Callable[[Series, Series], Series]]] = {
     "sin": (1, lambda u, y: u.partner("cos", y, -1)),
     "cos": (-1, lambda u, y: u.partner("sin", y, 1)),
     "sinh": (1, lambda u, y: u.partner("cosh", y, 1)),
@@ -200,7 +200,7 @@ _SLOPES: dict[str, tuple[float, Callable[[Series, Series], Series]]] = {
 }
 
 
-def _chosen(condition: Term, a: Series, b: Series) -> Series:
+def _chosen(condition: Coefficient, a: Series, b: Series) -> Series:
     """The branch that is taken now is followed for the whole step."""
     return a._from(lambda k: None if a[k] is None and b[k] is None else a.algebra.node("select", condition, a[k], b[k]))
 
@@ -255,7 +255,7 @@ def expand(algebra: Algebra, index: int, operands: list[Series]) -> Series:
     """The series of the node `index`, from those of its operands. Comparisons and roundings stay as they are now."""
     op = algebra.nodes[index].op
     if any(operand.rule for operand in operands):
-        if op in _SLOPES:
+        if op in _DERIVATIVES:
             return operands[0].function(op)
         if op in _RULES:
             return _RULES[op](index, *operands)

@@ -1,7 +1,9 @@
 """`simulate` and `ensemble`, and the way from any solve to the check of its compiled functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -9,13 +11,17 @@ from linkwork.errors import warn
 from linkwork.model.system import System
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.diagnosis.messages import advice, explain, missed_event
-from linkwork.solve.diagnosis.stiffness import Strain
+from linkwork.solve.diagnosis.stiffness import Stiffness
 from linkwork.solve.initial_state import check_start
 from linkwork.solve.job import Job
+from linkwork.solve.options import Client, Inputs
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
+
+if TYPE_CHECKING:
+    from linkwork.model.events import Events
 
 _Result = TypeVar("_Result", Run, Runs)
 _Found = TypeVar("_Found")
@@ -36,8 +42,8 @@ def simulate(
     times: ArrayLike | None = None,
     every: float | None = None,
     params: Mapping[str, float] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    events: Any = None,
+    inputs: Inputs | None = None,
+    events: Events = None,
     progress: bool | None = None,
 ) -> Run:
     """Solve a System from the state `x0` at time `t0` to the time `until`, which may be earlier.
@@ -69,7 +75,7 @@ def simulate(
         return solve_one(job, progress)
 
     run = _verified(solve, system)
-    if run.outcome > Outcome.STOPPED or run._strain:
+    if run.outcome > Outcome.STOPPED or run.stiffness:
         warn(run.message)
     elif missed := run.events and missed_event(run._job, run._state[-1], run.t[-1], _happened(run)):
         warn(missed)
@@ -95,10 +101,10 @@ def ensemble(
     times: ArrayLike | None = None,
     every: float | None = None,
     params: Mapping[str, ArrayLike] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    events: Any = None,
+    inputs: Inputs | None = None,
+    events: Events = None,
     threads: int | None = None,
-    client: Any = None,
+    client: Client | None = None,
     progress: bool | None = None,
 ) -> Runs:
     """Solve many members at once, each with its own steps and outcome, and with the bits that it would have alone.
@@ -112,15 +118,13 @@ def ensemble(
 
     The other arguments are those of `simulate`. One warning tells of any members that broke down.
     """
-    strains: dict[int, Strain] = {}
+    stiff: dict[int, Stiffness] = {}
 
     def solve(system: System) -> Runs:
-        nonlocal strains
+        nonlocal stiff
         system, named = prepared(system, params, inputs, events)
         settings = checked_settings(system, until, t0, method, dt, rtol, atol, max_step, max_steps, times, every)
-        runs, strains = solve_all(
-            ensemble_job(system, settings, starts, named), thread_count(threads), progress, client
-        )
+        runs, stiff = solve_all(ensemble_job(system, settings, starts, named), thread_count(threads), progress, client)
         return runs
 
     runs = _verified(solve, system)
@@ -128,11 +132,11 @@ def ensemble(
     if failed.any():
         first = int(failed.argmax())
         outcome, final = Outcome(runs.outcome[first]), runs._record.final[first]
-        why = explain(job.alone(first), outcome, runs.t_end[first], final, strains.get(first))
+        why = explain(job.alone(first), outcome, runs.t_end[first], final, stiff.get(first))
         warn(f"of {len(runs):,} members, some broke down: {tally(runs.outcome[failed])}. Member {first}: {why}")
-    elif strains:
-        first = min(strains)
-        warn(f"member {first}: {advice(job, strains[first])}")
+    elif stiff:
+        first = min(stiff)
+        warn(f"member {first}: {advice(job, stiff[first])}")
     elif missed := runs.events and missed_event(job.alone(0), runs._record.final[0], runs.t_end[0], _happened(runs)):
         warn(f"member 0: {missed}")
     return runs

@@ -85,7 +85,7 @@ def solve_ivp(
             warn(f"{reason}, which under SciPy changes the solution, so SciPy solves it. To have it compiled, copy y.")
     else:
         warn_of_calls(run.system.formulas)
-        if run.outcome.failed or run._strain:
+        if run.outcome.failed or run.stiffness:
             warn(run.message)
         return _result(run, events is not None)
     from scipy.integrate import solve_ivp as scipys
@@ -207,7 +207,7 @@ def _dense(run: Run) -> Callable[[ArrayLike], Floats] | None:
 
 
 def _result(run: Run, watched: bool) -> OdeResult:
-    settings, attempts, pieces = run._job.settings, run.steps + run.rejected, run._pieces
+    settings, attempts, pieces = run.settings, run.steps + run.rejected, run._pieces
     t, y = run.t, run.x
     if settings.times is not None and run.t_end not in settings.times:
         t, y = (t, y) if run.t_end == settings.until else (t[:-1], y[:-1])

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Unpack
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
 from linkwork.model.system import MEMBER, System, interpret
 from linkwork.native.foreign import Outside
-from linkwork.solve.settings import Settings
+from linkwork.solve.settings import Changes, Settings
+
+Members = Sequence[int] | NDArray[np.intp]
+_NOTHING_VARIED = np.empty((1, 0))
 
 
 @dataclass(frozen=True)
 class Job:
+    """It is made with one member. `with_members` gives it more."""
+
     system: System
     settings: Settings
     starts: Floats  # (members, states)
     # The System's values as all members share them, but for those at `places`, which `varied` has for each.
     values: Floats
-    places: tuple[int, ...]
-    varied: Floats  # (members, places)
+    places: tuple[int, ...] = ()
+    varied: Floats = field(default_factory=lambda: _NOTHING_VARIED)  # (members, places)
     # Member i draws the noise of the number first_member + i * member_stride, unless that number is varied too.
     first_member: int = 0
     member_stride: int = 1
@@ -44,7 +50,7 @@ class Job:
         """The first member's start, followed by its modes before they have settled."""
         return np.concatenate([self.starts[0], np.zeros(len(self.system.modes))])
 
-    def values_of(self, members: Any) -> Floats:
+    def values_of(self, members: Members) -> Floats:
         """A row of values for each of the members whose numbers are given."""
         values = np.tile(self.values, (len(members), 1))
         values[:, self.context + MEMBER] = self.first_member + np.asarray(members) * self.member_stride
@@ -78,7 +84,7 @@ class Job:
     def alone(self, member: int) -> Job:
         [values] = self.values_of([member])
         start = self.starts[member : member + 1].copy()
-        return Job(self.system, self.settings, start, values, (), np.empty((1, 0)), int(values[self.context + MEMBER]))
+        return Job(self.system, self.settings, start, values, first_member=int(values[self.context + MEMBER]))
 
     def part(self, members: slice) -> Job:
         first = self.first_member + members.start * self.member_stride
@@ -101,22 +107,51 @@ class Job:
         places = tuple(moved[list(self.places)].tolist())
         return replace(self, system=system, settings=settings, starts=starts, values=values, places=places)
 
+    def with_members(
+        self, size: int, columns: Mapping[str, Floats], starts: Floats | None = None, noise: Floats | int | None = None
+    ) -> Job:
+        """With `size` members, which repeat the present ones in turn but for what is given.
+
+        Args:
+            columns: for any state, input or parameter, a value for each member.
+            starts: whole states, which are repeated in turn too.
+            noise: the number whose noise each member draws, or one for all. By default they count on from the first.
+        """
+        system, job = self.system, self
+        starts = _repeated(self.starts if starts is None else starts, size)
+        varied = dict(zip(self.places, _repeated(self.varied, size).T, strict=True))
+        if isinstance(noise, int):
+            job = replace(self, first_member=noise, member_stride=0)
+            varied.pop(self.context + MEMBER, None)
+        elif noise is not None:
+            varied[self.context + MEMBER] = noise
+        varied |= {system.positions[name]: column for name, column in columns.items() if name in system.positions}
+        if moved := [name for name in columns if name not in system.positions]:
+            starts = starts.copy()
+            for name in moved:
+                starts[:, system.states.index(name)] = columns[name]
+        table = np.column_stack(list(varied.values())) if varied else np.empty((size, 0))
+        return replace(job, starts=starts, places=tuple(varied), varied=table.astype(float, copy=False))
+
     def crossed(self, columns: Mapping[str, Floats]) -> Job:
         """All the members, with their own noise, once for each row of these starts and values."""
-        system, rows = self.system, len(next(iter(columns.values())))
-        own = dict(zip(self.places, self.varied.T, strict=True))
-        own.setdefault(self.context + MEMBER, self.first_member + np.arange(self.members) * float(self.member_stride))
-        starts = np.tile(self.starts, (rows, 1))
-        varied = {place: np.tile(each, rows) for place, each in own.items()}
-        for name, values in columns.items():
-            if name in system.positions:
-                varied[system.positions[name]] = np.repeat(values, self.members)
-            else:
-                starts[:, system.states.index(name)] = np.repeat(values, self.members)
-        return replace(self, starts=starts, places=tuple(varied), varied=np.column_stack(list(varied.values())))
+        rows, place = len(next(iter(columns.values()))), self.context + MEMBER
+        counted = self.first_member + np.arange(self.members) * float(self.member_stride)
+        noise = None if place in self.places else np.tile(counted, rows)
+        each = {name: np.repeat(values, self.members) for name, values in columns.items()}
+        return self.with_members(rows * self.members, each, noise=noise)
 
-    def solved_with(self, **changes: Any) -> Job:
+    def solved_with(self, **changes: Unpack[Changes]) -> Job:
         return replace(self, settings=replace(self.settings, **changes))
+
+
+def _repeated(rows: Floats, size: int) -> Floats:
+    """Again and again, up to `size` of them. A single row takes no more memory for it."""
+    if len(rows) == size:
+        return rows
+    if len(rows) == 1:
+        return np.broadcast_to(rows, (size, rows.shape[1]))
+    return np.tile(rows, (-(-size // len(rows)), 1))[:size]
 
 
 def outside_of(system: System) -> Outside:

@@ -1,7 +1,6 @@
 """How a run ended."""
 
 import enum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +32,6 @@ class Outcome(enum.IntEnum):
         return self.name
 
 
-def broke_down(outcomes: NDArray[Any]) -> NDArray[np.bool]:
+def broke_down(outcomes: NDArray[np.number]) -> NDArray[np.bool]:
     """`Outcome.failed` for each of an array."""
     return outcomes >= Outcome.DIVERGED

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import require_memory, unknown
 from linkwork.model.system import Equations, interpret
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import Job, outside_of
+from linkwork.solve.job import Job, Members, outside_of
 
 # The most numbers that are laid out at once, as arguments for members that each have their own values.
 _CHUNK = 2_000_000
@@ -22,7 +21,7 @@ def _compiled(equations: Equations, outputs: tuple[int, ...] | None) -> RowWise:
     return RowWise(equations.derivative if outputs is None else equations.some_outputs(outputs))
 
 
-def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Any, t: Floats, state: Floats) -> Floats:
+def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Members, t: Floats, state: Floats) -> Floats:
     """`state` is (members, samples, states and modes) and `t` is (members, samples), or broadcasts to that."""
     system, (count, samples, size) = job.system, state.shape
     function = _compiled(system.equations, outputs)

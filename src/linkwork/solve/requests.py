@@ -13,6 +13,8 @@ from linkwork.solve.job import Job
 from linkwork.solve.settings import Settings, is_hopeless, too_short
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
+# Values by name, as a user gave them.
+Named: TypeAlias = Mapping[str, object]
 
 
 def checked_system(system: System) -> System:
@@ -22,7 +24,7 @@ def checked_system(system: System) -> System:
 
 
 def prepared(
-    system: System, params: Any = None, inputs: Any = None, events: Any = None
+    system: System, params: Named | None = None, inputs: Named | None = None, events: object = None
 ) -> tuple[System, dict[str, Any]]:
     """The System with a run's signals and events built in, and the values that the run gives by name."""
     checked_system(system)
@@ -50,7 +52,7 @@ def _varies(value: object) -> bool:
     return callable(value) or hasattr(value, "_terms")  # A Signal, told without loading its module.
 
 
-def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str, Any]) -> Job:
+def single_job(system: System, settings: Settings, x0: Start, named: Named) -> Job:
     start = starts_of(system, "x0", x0)
     if start.ndim != 1:
         raise InputError.of("x0", f"has the shape {start.shape}, but must be one state. For many, use ensemble.")
@@ -58,7 +60,7 @@ def single_job(system: System, settings: Settings, x0: Start, named: Mapping[str
         index = np.isfinite(start).argmin()
         raise InputError(f"{system.states[index]} starts at {start[index]}, but must be finite.", key="x0")
     values = shared_values(system, named, settings.direction)
-    return _feasible(Job(system, settings, np.array(start, ndmin=2), values, (), np.empty((1, 0))))
+    return _feasible(Job(system, settings, np.array(start, ndmin=2), values))
 
 
 def _feasible(job: Job) -> Job:
@@ -69,12 +71,12 @@ def _feasible(job: Job) -> Job:
     return job
 
 
-def still_job(system: System, x0: Start = None, named: Mapping[str, Any] | None = None) -> Job:
+def still_job(system: System, x0: Start = None, named: Named | None = None) -> Job:
     """A job that is only read, and never solved."""
     return single_job(system, Settings(0.0, 1e-300, "euler"), x0, named or {})
 
 
-def ensemble_job(system: System, settings: Settings, starts: Start, named: Mapping[str, Any]) -> Job:
+def ensemble_job(system: System, settings: Settings, starts: Start, named: Named) -> Job:
     """One start or one value serves every member. NaN is let through, and ends only its own member."""
     states = starts_of(system, "starts", starts)
     if states.ndim > 2:
@@ -85,15 +87,9 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Mappi
     require_room(system, settings, members, len(columns))
     for name, array in columns.items():
         system.check_range(name, array)
-    job = Job(
-        system,
-        settings,
-        np.broadcast_to(states.copy(), (members, len(system.states))),
-        shared_values(system, {name: x for name, x in named.items() if name not in columns}, settings.direction),
-        tuple(system.positions[name] for name in columns),
-        np.column_stack(list(columns.values())) if columns else np.empty((members, 0)),
-    )
-    return _feasible(job)
+    values = shared_values(system, {name: x for name, x in named.items() if name not in columns}, settings.direction)
+    states = np.array(states, ndmin=2)
+    return _feasible(Job(system, settings, states[:1], values).with_members(members, columns, states))
 
 
 def require_room(system: System, settings: Settings, members: int, varied: int) -> None:
@@ -103,7 +99,7 @@ def require_room(system: System, settings: Settings, members: int, varied: int) 
     require_memory(8.0 * members * row, what, "Ask for fewer members or times.", key="starts")
 
 
-def shared_values(system: System, named: Mapping[str, Any], direction: float = 1.0) -> Floats:
+def shared_values(system: System, named: Named, direction: float = 1.0) -> Floats:
     values = system.values.copy()
     for name, value in named.items():
         values[system.positions[name]] = system.checked(name, value)
@@ -114,7 +110,7 @@ def shared_values(system: System, named: Mapping[str, Any], direction: float = 1
 def starts_of(system: System, key: str, given: Start) -> Floats:
     """Names take effect in their order, so a coordinate such as a tilt moves the states that come before it."""
     if given is None or isinstance(given, Mapping):
-        columns: dict[str, Any] = dict(zip(system.states, system.start, strict=True))
+        columns: dict[str, ArrayLike] = dict(zip(system.states, system.start, strict=True))
         chosen = {name: numbers(name, value) for name, value in (given or {}).items()}
         _members({name: column for name, column in chosen.items() if column.ndim})
         for name, value in chosen.items():

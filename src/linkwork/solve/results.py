@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,12 +17,16 @@ from linkwork.solve import readout
 from linkwork.solve.backends.progress import Progress
 from linkwork.solve.backends.threads import Record, launch, thread_count
 from linkwork.solve.diagnosis import messages
-from linkwork.solve.diagnosis.stiffness import Strain, confirmed_strains
+from linkwork.solve.diagnosis.stiffness import Stiffness, jacobians, stiff_members
 from linkwork.solve.job import Job
-from linkwork.solve.kernel.driver import STRAIN
+from linkwork.solve.kernel.driver import UNSTABLE_STEP
+from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import require_room
-from linkwork.solve.settings import checked_times
+from linkwork.solve.settings import Changes, Settings, checked_times
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,26 @@ class Occurrences:
     member: NDArray[np.int64]
 
 
+class _Solved:
+    """What a result knows of how it was asked for."""
+
+    _job: Job
+
+    @property
+    def system(self) -> System:
+        return self._job.system
+
+    @property
+    def settings(self) -> Settings:
+        return self._job.settings
+
+    def job_with(self, system: System | None = None, **changes: Unpack[Changes]) -> Job:
+        """The same members to solve again: with other settings, or in a System that adds to this one."""
+        return (self._job.extended(system) if system else self._job).solved_with(**changes)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(_Solved):
     """One solution. `run["energy"]` gives any state, input, parameter or output at the times `t`.
 
     Attributes:
@@ -45,6 +67,8 @@ class Run:
         outcome: how it ended, which `message` puts into words.
         steps: how many steps it took, apart from the `rejected` ones.
         events: the occurrences of each event, by its name.
+
+    The other attributes belong to the library, and may change.
     """
 
     t: Floats
@@ -58,12 +82,20 @@ class Run:
     events: Mapping[str, Occurrences]
     _job: Job
     _state: Floats
-    _strain: Strain | None
+    stiffness: Stiffness | None
     _pieces: Floats | None
 
     @property
-    def system(self) -> System:
-        return self._job.system
+    def _strain(self) -> Stiffness | None:
+        return self.stiffness
+
+    def derivatives(self) -> Floats:
+        """Of the states, as (times, states)."""
+        return readout.evaluate(self._job, None, [0], self.t[None], self._state[None])[0]
+
+    def jacobians(self) -> Floats:
+        """Of the derivative with respect to the state, as (times, states, states)."""
+        return jacobians(self._job, np.zeros(len(self.t), dtype=np.int64), self.t, self._state)
 
     def __getitem__(self, names: str | Sequence[str]) -> Floats:
         """One name gives an array over time; a list of names gives (times, names)."""
@@ -72,14 +104,14 @@ class Run:
 
     def at(self, times: ArrayLike) -> Run:
         """The same solution at other times, to the method's full accuracy. It is solved again, with the same steps."""
-        wanted = checked_times(times, self._job.settings.t0, self._job.settings.until)
-        again = solve_one(self._job.solved_with(times=wanted))
+        wanted = checked_times(times, self.settings.t0, self.settings.until)
+        again = solve_one(self.job_with(times=wanted))
         if not self.system.equations.calls_python or np.array_equal(again.final, self.final, equal_nan=True):
             return again
         warn(
             "the System's function no longer gives what it gave for this run, so straight lines join its saved states."
         )
-        way = self._job.settings.direction
+        way = self.settings.direction
         wanted = wanted[wanted * way <= self.t_end * way]
         state = np.column_stack([np.interp(wanted * way, self.t * way, each) for each in self._state.T])
         return replace(self, t=wanted, x=state[:, : len(self.final)], _state=state)
@@ -87,12 +119,12 @@ class Run:
     def _detailed_times(self, per_step: int, most: int) -> Floats:
         """Times that crowd where the solution changes fast: `per_step` in each step, as far as `most` allows."""
         if self.steps > most:
-            return np.linspace(self._job.settings.t0, self.t_end, most)
-        ends = self.t if self._job.settings.times is None else solve_one(self._job.solved_with(times=None)).t
+            return np.linspace(self.settings.t0, self.t_end, most)
+        ends = self.t if self.settings.times is None else solve_one(self.job_with(times=None)).t
         share = max(1, min(per_step, most // len(ends)))
         return np.interp(np.arange((len(ends) - 1) * share + 1) / share, np.arange(len(ends)), ends)
 
-    def to_frame(self, names: Sequence[str] | None = None) -> Any:
+    def to_frame(self, names: Sequence[str] | None = None) -> DataFrame:
         """A pandas frame with a row for each time; by default of the states, outputs and inputs."""
         import pandas
 
@@ -107,7 +139,7 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Runs:
+class Runs(_Solved):
     """The members of an ensemble. `runs["energy"]` is (members, times), or (members,) at the end if no times were set.
 
     Attributes:
@@ -118,6 +150,8 @@ class Runs:
         t: the times that were asked for; empty if none were.
         x: the states at those times, as (members, times, states); NaN after a member's end.
         events: the occurrences of each event, by its name.
+
+    The other attributes belong to the library, and may change.
     """
 
     final: Floats
@@ -131,8 +165,9 @@ class Runs:
     _record: Record
 
     @property
-    def system(self) -> System:
-        return self._job.system
+    def causes(self) -> Floats:
+        """For each member that an event ended, the number of that event."""
+        return self._record.report["cause"]
 
     def __len__(self) -> int:
         return len(self.final)
@@ -146,8 +181,8 @@ class Runs:
 
     def at(self, times: ArrayLike) -> Runs:
         """The same members at other times. They are solved again, with the same steps."""
-        wanted = checked_times(times, self._job.settings.t0, self._job.settings.until)
-        return solve_all(self._job.solved_with(times=wanted), thread_count(None))[0]
+        wanted = checked_times(times, self.settings.t0, self.settings.until)
+        return solve_all(self.job_with(times=wanted), thread_count(None))[0]
 
     def member(self, index: int) -> Run:
         """One member's whole run, with its message. It is solved again alone, which gives the same bits."""
@@ -155,7 +190,7 @@ class Runs:
             raise InputError(f"there is no member {index}: the ensemble has {len(self):,}.")
         return solve_one(self._job.alone(index % len(self)))
 
-    def to_frame(self, names: Sequence[str] | None = None) -> Any:
+    def to_frame(self, names: Sequence[str] | None = None) -> DataFrame:
         """As a Run's, with a row for each member and time; or without times, for each member at its end."""
         import pandas
 
@@ -200,16 +235,16 @@ def endings(runs: Run | Runs) -> list[str]:
     return words
 
 
-def find_strains(job: Job, record: Record) -> dict[int, Strain]:
+def diagnose_stiffness(job: Job, record: Record) -> dict[int, Stiffness]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]
-    if not len(incidents) or not len(rows := incidents[incidents[:, 1] == STRAIN]):
+    if not len(incidents) or not len(rows := incidents[incidents[:, 1] == UNSTABLE_STEP]):
         return {}
-    strains = confirmed_strains(job, rows)
+    stiff = stiff_members(job, rows)
     if job.settings.dt:
-        outcomes, members = record.report["outcome"], list(strains)
+        outcomes, members = record.report["outcome"], list(stiff)
         outcomes[members] = np.where(~broke_down(outcomes[members]), Outcome.UNSTABLE, outcomes[members])
-    return strains
+    return stiff
 
 
 def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
@@ -232,11 +267,11 @@ def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) 
     require_memory(16.0 * rows * (1 + size), f"{rows:,.0f} rows of {size} states", cure, key="every")
     with Progress("Simulating", progress) as bar:
         record = launch(job, steps=settings.times is None, pieces=pieces, tell=bar.update)
-    strain = find_strains(job, record).get(0)
+    stiffness = diagnose_stiffness(job, record).get(0)
     t_end, code, steps, rejected, cause = (float(row[0]) for row in record.report.values())
     outcome, final = Outcome(int(code)), record.final[0]
     t, state = _trajectory(job, record, t_end)
-    message = messages.explain(job, outcome, t_end, final, strain, cause)
+    message = messages.explain(job, outcome, t_end, final, stiffness, cause)
     return Run(
         t=t,
         x=state[:, :size],
@@ -249,7 +284,7 @@ def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) 
         events=_occurrences(job, record),
         _job=job,
         _state=state,
-        _strain=strain,
+        stiffness=stiffness,
         _pieces=record.journals.get("pieces"),
     )
 
@@ -265,8 +300,8 @@ def _trajectory(job: Job, record: Record, t_end: float) -> tuple[Floats, Floats]
 
 
 def solve_all(
-    job: Job, threads: int, progress: bool | None = False, client: Any = None
-) -> tuple[Runs, dict[int, Strain]]:
+    job: Job, threads: int, progress: bool | None = False, client: Client | None = None
+) -> tuple[Runs, dict[int, Stiffness]]:
     require_room(job.system, job.settings, job.members, 0)
     with Progress("Simulating", progress) as bar:
         if client is None:
@@ -275,7 +310,7 @@ def solve_all(
             from linkwork.solve.backends.cluster import launch_on
 
             record = launch_on(client, job, bar)
-    strains, size = find_strains(job, record), len(job.system.states)
+    stiff, size = diagnose_stiffness(job, record), len(job.system.states)
     report, times = record.report, job.settings.times
     runs = Runs(
         final=record.final[:, :size],
@@ -288,4 +323,4 @@ def solve_all(
         _job=job,
         _record=record,
     )
-    return runs, strains
+    return runs, stiff

@@ -6,7 +6,7 @@ import copy
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,10 +15,14 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
 from linkwork.model.system import System
 from linkwork.solve import readout
-from linkwork.solve.backends.in_place import Residents
+from linkwork.solve.backends.in_place import LaneStorage
+from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import Start, ensemble_job, prepared, starts_of
 from linkwork.solve.settings import checked_settings
+
+if TYPE_CHECKING:
+    from linkwork.model.events import Events
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +59,8 @@ class Stepper:
         rtol: float | None = None,
         atol: ArrayLike | None = None,
         params: Mapping[str, ArrayLike] | None = None,
-        inputs: Mapping[str, Any] | None = None,
-        events: Any = None,
+        inputs: Inputs | None = None,
+        events: Events = None,
         watch: Sequence[str] = (),
     ) -> None:
         system, named = prepared(system, params, inputs, events)
@@ -68,23 +72,26 @@ class Stepper:
             raise InputError.of("members", f"is {size:,}, but the arrays give {job.members:,}.")
         require_known("name", watch, system.names, key="watch")
         watched = [name for name in dict.fromkeys(watch) if name in system.outputs]
-        self._residents = Residents(job, size, self.period, watched)
-        self._starts = job.starts[np.arange(size) % job.members]
+        self._storage = LaneStorage(job.with_members(size, {}), self.period, watched)
         self._numbers = 0  # How many members have been started, each with a number of its own for its noise.
         self._identity = uuid.uuid4()  # Its copies have the same, so they can exchange snapshots.
-        self._start(np.arange(size), self._starts)
+        self._start(np.arange(size), self._storage.job.starts)
 
     def __copy__(self) -> Stepper:
         """Only the System is shared, since two Steppers with the same members would move each other."""
         return copy.deepcopy(self, {id(self.system): self.system})
 
+    @property
+    def _residents(self) -> LaneStorage:
+        return self._storage
+
     def __len__(self) -> int:
-        return self._residents.size
+        return self._storage.size
 
     def _start(self, members: NDArray[np.intp], starts: Floats) -> None:
-        self._residents.restart(members, starts.T, self._numbers + np.arange(len(members)))
+        self._storage.restart(members, starts.T, self._numbers + np.arange(len(members)))
         self._numbers += len(members)
-        self._residents.advance(0.0)
+        self._storage.advance(0.0)
 
     def _chosen(self, which: ArrayLike | None) -> NDArray[np.intp]:
         try:
@@ -101,7 +108,7 @@ class Stepper:
         if name in self.system.rules and values.size:
             for extreme in (values.min(), values.max()):
                 self.system.checked(name, extreme)
-        self._residents.write(name, values, members)
+        self._storage.write(name, values, members)
 
     def _by_name(self, inputs: ArrayLike) -> dict[str, Floats]:
         table, names = numbers("inputs", inputs), self.system.inputs
@@ -118,65 +125,65 @@ class Stepper:
             self.system.warn_if_geometry(named)
             for name, given in named.items():
                 self._write(name, given)
-        self._residents.advance(self.period)
+        self._storage.advance(self.period)
 
     def set(self, values: Mapping[str, ArrayLike], which: ArrayLike | None = None) -> None:
         """Change parameters, inputs or states. Time goes on, and controllers keep what they know."""
         require_known("input, parameter or state", values, self.system.defaults)
-        residents, members = self._residents, self._chosen(which)
-        before = residents.blocks.copy() if residents.room else None
+        storage, members = self._storage, self._chosen(which)
+        before = storage.blocks.copy() if storage.room else None
         for name, given in values.items():
             self._write(name, given, members)
-        if before is not None and residents.present().memory() > residents.room:
-            residents.blocks[...] = before
+        if before is not None and storage.present().memory() > storage.room:
+            storage.blocks[...] = before
             raise InputError("a Stepper's delay cannot grow past the longest that it was made with.")
-        residents.advance(0.0)
+        storage.advance(0.0)
 
     def reset(self, x0: Start = None, which: ArrayLike | None = None) -> None:
         """Start again, by default from each member's first start. The inputs are as at first, and the noise is new."""
-        members, job = self._chosen(which), self._residents.job
-        starts = self._starts[members] if x0 is None else starts_of(self.system, "x0", x0)
+        members, job = self._chosen(which), self._storage.job
+        starts = job.starts[members] if x0 is None else starts_of(self.system, "x0", x0)
         if starts.ndim > 2 or (starts.ndim == 2 and len(starts) != len(members)):
             raise InputError.of("x0", f"must be one state or {len(members):,}, but has the shape {starts.shape}.")
-        for name, values in zip(self.system.inputs, job.values_of(members % job.members).T, strict=False):
-            self._residents.write(name, values, members)
+        for name, values in zip(self.system.inputs, job.values_of(members).T, strict=False):
+            self._storage.write(name, values, members)
         self._start(members, starts)
 
     def snapshot(self, which: ArrayLike | None = None) -> Snapshot:
-        residents = self._residents
-        block, lane = residents.places(self._chosen(which))
-        return Snapshot(self._identity, residents.blocks[block, :, lane], residents.memory[block, :, lane])
+        storage = self._storage
+        block, lane = storage.places(self._chosen(which))
+        return Snapshot(self._identity, storage.blocks[block, :, lane], storage.memory[block, :, lane])
 
     def restore(self, snapshot: Snapshot, which: ArrayLike | None = None) -> None:
         """Put members back as they were, noise and all. A snapshot of one may be copied into many."""
-        block, lane = self._residents.places(self._chosen(which))
+        block, lane = self._storage.places(self._chosen(which))
         if getattr(snapshot, "_owner", None) != self._identity or len(snapshot._lanes) not in (1, len(block)):
             raise InputError.of("snapshot", f"must be of this Stepper, and of one member or {len(block):,}.")
-        self._residents.blocks[block, :, lane] = snapshot._lanes
-        self._residents.memory[block, :, lane] = snapshot._memory
+        self._storage.blocks[block, :, lane] = snapshot._lanes
+        self._storage.memory[block, :, lane] = snapshot._memory
 
     @property
     def t(self) -> Floats:
-        return self._residents.read("t")
+        return self._storage.read("t")
 
     @property
     def x(self) -> Floats:
-        return self._residents.states()
+        return self._storage.states()
 
     @property
     def outcome(self) -> NDArray[np.int8]:
         """`Outcome.REACHED_END` for the members that can go on."""
-        return self._residents.read("(phase)").astype(np.int8)
+        return self._storage.read("(phase)").astype(np.int8)
 
     @property
     def ended(self) -> NDArray[np.bool]:
-        return self._residents.read("(phase)") != Outcome.REACHED_END.value
+        return self._storage.read("(phase)") != Outcome.REACHED_END.value
 
     def __getitem__(self, names: str | Sequence[str]) -> Floats:
         """Any state, input, parameter or output, now: as (members,), or for a list of names (members, names)."""
-        residents, rows = self._residents, self._residents.rows
+        storage, rows = self._storage, self._storage.rows
         if isinstance(names, str):
-            return residents.read(names) if names in rows else self[[names]][:, 0]
+            return storage.read(names) if names in rows else self[[names]][:, 0]
         if all(name in rows for name in names):
-            return residents.table([rows[name] for name in names])
-        return readout.read(residents.present(), names, self.t[:, None], residents.states(modes=True)[:, None])[:, 0]
+            return storage.table([rows[name] for name in names])
+        return readout.read(storage.present(), names, self.t[:, None], storage.states(modes=True)[:, None])[:, 0]

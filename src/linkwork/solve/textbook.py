@@ -11,12 +11,12 @@ def rk4(f: Callable[..., Any], t: float, h: float, y: Any, *args: Any) -> Any:
     scalar = np.isscalar(y)
     y = y if scalar else np.asarray(y)
 
-    def slope(time: float, state: Any) -> Any:
+    def rate(time: float, state: Any) -> Any:
         # A copy, since f may hand back the same array each time.
         return f(time, state, *args) if scalar else np.array(f(time, state, *args))
 
-    k1 = slope(t, y)
-    k2 = slope(t + h / 2, y + h / 2 * k1)
-    k3 = slope(t + h / 2, y + h / 2 * k2)
-    k4 = slope(t + h, y + h * k3)
+    k1 = rate(t, y)
+    k2 = rate(t + h / 2, y + h / 2 * k1)
+    k3 = rate(t + h / 2, y + h / 2 * k2)
+    k4 = rate(t + h, y + h * k3)
     return y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)

@@ -34,7 +34,7 @@ class Segments:
 
 
 class Shooter:
-    """Gives the `signals` along segments, and their slopes: from the graph if it has them, and else by differences."""
+    """Gives the `signals` along segments, and their Jacobians: by automatic differentiation, or else by differences."""
 
     def __init__(self, base: Job, free: Sequence[str], signals: Sequence[str], threads: int) -> None:
         self.base = base
@@ -51,14 +51,8 @@ class Shooter:
 
     def _run(self, job: Job, t: Floats, starts: Floats, columns: dict[str, Floats], names: Sequence[str]) -> Floats:
         """A run that breaks down is NaN from there on."""
-        job = replace(
-            job.solved_with(times=t[0], max_steps=5000 + 100 * t.shape[1]),
-            starts=starts,
-            places=tuple(job.system.positions[name] for name in columns),
-            varied=np.reshape(list(columns.values()), (len(columns), len(t))).T,
-            own_times=t,
-            member_stride=0,
-        )
+        job = job.solved_with(times=t[0], max_steps=5000 + 100 * t.shape[1])
+        job = replace(job.with_members(len(t), columns, starts, noise=job.first_member), own_times=t)
         return readout.read(job, names, t, launch(job, threads=self._threads).samples)
 
     def values(self, segments: Segments, starts: Floats, values: Floats, names: Sequence[str] | None = None) -> Floats:
@@ -66,7 +60,7 @@ class Shooter:
         columns = {name: np.full(len(starts), x) for name, x in zip(self.free, values, strict=True)}
         return self._run(self.base, segments.t, starts, columns, names or self.signals)
 
-    def slopes(self, segments: Segments, starts: Floats, values: Floats, scales: Floats) -> Floats:
+    def jacobians(self, segments: Segments, starts: Floats, values: Floats, scales: Floats) -> Floats:
         """Along each state and then each of `values`, by its scale, as (segments, times, signals, ways)."""
         (count, size), ways = starts.shape, len(scales)
         point = np.hstack([starts, np.tile(values, (count, 1))])
@@ -84,3 +78,5 @@ class Shooter:
         found = self._run(self.base, np.repeat(segments.t, ways + 1, axis=0), point[:, :size], columns, self.signals)
         found = found.reshape(count, ways + 1, *found.shape[1:]).transpose(0, 2, 3, 1)
         return (found[..., :-1] - found[..., -1:]) / 1e-5
+
+    slopes = jacobians

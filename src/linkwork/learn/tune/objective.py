@@ -6,7 +6,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,12 +18,13 @@ from linkwork.model.draft import Draft
 from linkwork.model.functions import Term, term
 from linkwork.model.system import System
 from linkwork.solve.job import Job
+from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
-from linkwork.solve.requests import Start, ensemble_job
+from linkwork.solve.requests import Named, Start, ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
 
-Cost: TypeAlias = Term | Callable[[Runs], Any]
+Cost: TypeAlias = Term | Callable[[Runs], object]
 _COST = "(cost)"
 
 
@@ -48,9 +49,9 @@ class Objective:
 
     trials: Job
     names: Sequence[str]
-    judge: Callable[[Runs], Any] | None
+    judge: Callable[[Runs], object] | None
     threads: int
-    client: Any
+    client: Client | None
 
     def start(self) -> Floats:
         """The values as they stand, in the first trial."""
@@ -93,12 +94,12 @@ class Objective:
         def both(values: Floats) -> tuple[float, Floats]:
             columns = {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)}
             runs = self._solved(trials, columns | directions)
-            slopes, causes = runs[tangent(_COST)], runs._record.report["cause"]
+            derivatives, causes = runs[tangent(_COST)], runs.causes
             for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
                 stopped = (causes == event) & (runs.t_end != trials.settings.t0)
-                slopes = np.where(stopped, runs[shifted(_COST, event)], slopes)
+                derivatives = np.where(stopped, runs[shifted(_COST, event)], derivatives)
             cost = np.where(~broke_down(runs.outcome), runs[_COST], np.nan)
-            return float(cost.mean()), slopes.reshape(len(values), -1).mean(axis=1)
+            return float(cost.mean()), derivatives.reshape(len(values), -1).mean(axis=1)
 
         return both
 
@@ -116,7 +117,7 @@ def trial_job(
     system: System,
     settings: Settings,
     x0: Start,
-    named: Mapping[str, Any],
+    named: Named,
     trials: int,
     varied: Mapping[str, tuple[float, float]],
     seed: int,
@@ -129,7 +130,6 @@ def trial_job(
     size = max(trials, job.members)
     random = np.random.default_rng([seed, fresh])
     drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
-    starts = {
-        name: np.resize(drawn.pop(name, own), size) for name, own in zip(system.states, job.starts.T, strict=True)
-    }
-    return replace(ensemble_job(system, settings, starts, {**named, **drawn}), first_member=fresh * size)
+    starts = {name: drawn.pop(name) for name in system.states if name in drawn}
+    job = ensemble_job(system, settings, x0, {**named, **drawn}).with_members(size, starts)
+    return replace(job, first_member=fresh * size)

@@ -68,6 +68,12 @@ class Builder:
         self._names = 0
         self._ending = "ret void"
 
+    @classmethod
+    def of(cls, value: Value) -> Builder:
+        """The function that a value is in."""
+        assert isinstance(value.code, cls)
+        return value.code
+
     def text(self) -> str:
         body = "\n  ".join([*self._allocas, *self._lines, self._ending])
         return f"define {self._head} #0 {{\nentry:\n  {body}\n}}"
@@ -105,8 +111,10 @@ class Builder:
         numbers = ", ".join(f"i64 {lane}" for lane in range(self.width))
         return Value(self, "0" if self.width == 1 else f"<{numbers}>", WHOLE, self.width)
 
-    def call(self, name: str, kind: str, width: int, *arguments: Value) -> Value:
-        """Call a function that is defined elsewhere: in LLVM or in the C library."""
+    def call(self, name: str, kind: str, width: int, *arguments: Value, library: str = "") -> Value:
+        """Call a function that is defined elsewhere. `library` is the function of C's that it is, or may come to."""
+        if library:
+            self.module.library_functions.add(library)
         result = type_name(kind, width)
         self.module.declare(name, result, [argument.type for argument in arguments])
         return self.emit(kind, width, f"call {result} @{name}({', '.join(map(str, arguments))})")

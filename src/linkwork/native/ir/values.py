@@ -9,10 +9,7 @@ from __future__ import annotations
 import functools
 import struct
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
-
-if TYPE_CHECKING:
-    from linkwork.native.ir.builder import Builder
+from typing import Protocol, TypeAlias
 
 REAL, WHOLE, MASK = "double", "i64", "i1"
 
@@ -39,10 +36,18 @@ def literal(number: float, kind: str) -> str:
     return str(int(number)) if kind == WHOLE else str(bool(number)).lower()
 
 
+class Emitter(Protocol):
+    """What a value needs of the function that it is in."""
+
+    def emit(self, kind: str, width: int, instruction: str) -> Value: ...
+    def constant(self, number: float, kind: str, width: int) -> Value: ...
+    def call(self, name: str, kind: str, width: int, *arguments: Value, library: str = "") -> Value: ...
+
+
 class Value:
     __slots__ = ("code", "kind", "ref", "width")
 
-    def __init__(self, code: Builder, ref: str, kind: str, width: int) -> None:
+    def __init__(self, code: Emitter, ref: str, kind: str, width: int) -> None:
         self.code, self.ref, self.kind, self.width = code, ref, kind, width
 
     @property
@@ -171,9 +176,8 @@ def intrinsic(name: str, *operands: Operand) -> Value:
     """Call one of LLVM's functions of doubles. Those without an instruction become a libm call in each lane."""
     values = alike(*operands)
     first = values[0]
-    first.code.module.library_functions.add(name)
     suffix = "f64" if first.width == 1 else f"v{first.width}f64"
-    return first.code.call(f"llvm.{name}.{suffix}", REAL, first.width, *values)
+    return first.code.call(f"llvm.{name}.{suffix}", REAL, first.width, *values, library=name)
 
 
 def fma(a: Operand, b: Operand, c: Operand) -> Value:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from linkwork.native.ir.builder import Builder
 from linkwork.native.ir.values import Value, any_of, copysign, fma, horner, select
 from linkwork.native.maths.coefficients import ATAN, COS, HALF_PI, SIN
 from linkwork.native.maths.double_double import Pair, choose
@@ -42,7 +43,7 @@ def _sine_and_cosine(x: Value) -> tuple[Value, Value]:
 
 def sines_and_cosines(angles: Sequence[Value]) -> list[tuple[Value, Value]]:
     """The sine and cosine of each angle. They share one test for huge arguments, and so one branch."""
-    code = angles[0].code
+    code = Builder.of(angles[0])
     results = [[code.local(value) for value in _sine_and_cosine(x)] for x in angles]
     with code.when(code.anywhere(any_of(abs(x) > _HUGE for x in angles)), rare=True):
         for x, pair in zip(angles, results, strict=True):

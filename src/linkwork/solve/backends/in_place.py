@@ -44,16 +44,17 @@ class Linkable:
         return object_code(self.text.replace("@kernel(", f"@{name}("), host(), linked=True)
 
 
-class Residents:
+class LaneStorage:
     """The storage behind a `Stepper`. It checks nothing, so that a caller which has can be quick.
 
     `blocks` is (blocks, rows, lanes), and `rows` says where each name is. The outputs in `watch` are worked out in each
     call, and lie in neighbouring rows in that order.
     """
 
-    def __init__(self, job: Job, size: int, period: float, watch: Sequence[str], width: int | None = None) -> None:
-        self.job, self.size, width = job, size, width or width_for(job, 1, size)
-        self._arguments = job, size, period, watch, width
+    def __init__(self, job: Job, period: float, watch: Sequence[str], width: int | None = None) -> None:
+        size, width = job.members, width or width_for(job, 1, job.members)
+        self.job, self.size = job, size
+        self._arguments = job, period, watch, width
         system, settings = job.system, job.settings
         variant = Variant(settings.method, settings.dt is None, width, order=settings.order)
         driver = self._driver = stepping_for(system.equations, variant, tuple(map(system.outputs.index, watch)))
@@ -77,7 +78,7 @@ class Residents:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Machine code and addresses cannot be copied. A copy makes its own, and is given what is in the lanes."""
-        return Residents, self._arguments, (self._layout, self.blocks, self.memory)
+        return LaneStorage, self._arguments, (self._layout, self.blocks, self.memory)
 
     def __setstate__(self, state: tuple[object, Floats, Floats]) -> None:
         layout, blocks, memory = state
@@ -107,7 +108,7 @@ class Residents:
         self.blocks[:, lanes.phase.index] = CLOSED
         self.blocks[:, self._driver.horizon.index] = period
         block, lane = self.places(everyone := np.arange(self.size))
-        self.blocks[block, lanes.values.span, lane] = self.job.values_of(everyone % self.job.members)
+        self.blocks[block, lanes.values.span, lane] = self.job.values_of(everyone)
 
     def places(self, members: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The block and the lane of each."""
@@ -156,8 +157,9 @@ class Residents:
 
     def present(self) -> Job:
         """The members as they are now."""
-        values = self.table(self._lanes.values.span)
-        return Job(self.job.system, self.job.settings, self.states(), values[0], tuple(range(values.shape[1])), values)
+        job, values = self.job, self.table(self._lanes.values.span).T
+        columns = dict(zip(job.system.positions, values, strict=False))
+        return job.with_members(self.size, columns, self.states(), noise=values[job.context + MEMBER])
 
     def linkable(self) -> Linkable:
         """Of a single member."""

@@ -1,21 +1,20 @@
 """Put into words how a run ended."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, listing
 from linkwork.model.system import TIE
 from linkwork.solve import readout
-from linkwork.solve.diagnosis.stiffness import Strain
+from linkwork.solve.diagnosis.stiffness import Stiffness
 from linkwork.solve.initial_state import check_start, settled
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
 
 
-def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain | None, cause: float = -1) -> str:
+def explain(job: Job, outcome: Outcome, t: float, state: Floats, stiffness: Stiffness | None, cause: float = -1) -> str:
     """`job` has one member, which ended in `state` at time `t`, perhaps because of the event numbered `cause`."""
     when = job.settings.show(t, 12 if outcome in (Outcome.STOPPED, Outcome.ACCUMULATED) else 6)
     if outcome == Outcome.REACHED_END:
@@ -32,10 +31,10 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, strain: Strain 
             f"stopped at t = {when} of {job.settings.show(job.settings.until)}, at the limit of "
             f"{job.settings.max_steps:,} steps or of the memory to keep them. "
             "If the run is just long, raise max_steps and keep fewer output times."
-        ) + " If the equations switch back and forth there, use an event or friction." * (not strain)
+        ) + " If the equations switch back and forth there, use an event or friction." * (not stiffness)
     else:
         ending = _breakdown(job, outcome, t, state)
-    return f"{ending} {advice(job, strain)}" if strain else ending
+    return f"{ending} {advice(job, stiffness)}" if stiffness else ending
 
 
 def missed_event(job: Job, final: Floats, t_end: float, happened: Collection[str]) -> str | None:
@@ -61,9 +60,9 @@ def missed_event(job: Job, final: Floats, t_end: float, happened: Collection[str
     return None
 
 
-def advice(job: Job, strain: Strain) -> str:
+def advice(job: Job, stiffness: Stiffness) -> str:
     settings = job.settings
-    longest, since = strain.longest_step(settings.growth), settings.show(strain.t)
+    longest, since = stiffness.longest_step(settings.growth), settings.show(stiffness.t)
     if settings.dt is None:
         return (
             f"The problem is stiff from about t = {since}: stability, not accuracy, holds {settings.method} to "
@@ -118,7 +117,7 @@ def _rates(job: Job, t: Floats, states: Floats) -> Floats:
         return readout.evaluate(job, None, [0], t[None], states[None])[0]
 
 
-def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Any, str | None]:
+def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[str, Bools, str | None]:
     """Edge forward along the derivative until part of it is lost: by the end of a step, NaN has spread to all.
 
     Return where that is, the states whose derivative it is, and the line of the user's function that lost it.

@@ -1,7 +1,6 @@
-"""A closer look, by eigenvalues, at the steps that the kernel found strained."""
+"""A closer look, by eigenvalues, at the steps that the kernel's stiffness test flagged."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ Members = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Strain:
+class Stiffness:
     """At time `t` a member had a mode, x' = `rate` x, that its method could not follow with longer steps."""
 
     t: float
@@ -41,13 +40,13 @@ def _differences(job: Job, members: Members, t: Floats, state: Floats, share: fl
 
 def jacobians(job: Job, members: Members, t: Floats, state: Floats) -> Floats:
     """At each state, by central differences: they serve for any System."""
-    slopes = _differences(job, members, t, state, 1e-6)
-    if job.system.equations.switches:  # A difference across a jump is no slope: it falls as the nudge grows.
-        slopes[abs(slopes) > 3 * abs(_differences(job, members, t, state, 8e-6))] = 0
-    return slopes.transpose(0, 2, 1)
+    matrices = _differences(job, members, t, state, 1e-6)
+    if job.system.equations.switches:  # A difference across a jump is no derivative: it falls as the nudge grows.
+        matrices[abs(matrices) > 3 * abs(_differences(job, members, t, state, 8e-6))] = 0
+    return matrices.transpose(0, 2, 1)
 
 
-def _rates(job: Job, members: Members, t: Floats, state: Floats) -> Any:
+def _rates(job: Job, members: Members, t: Floats, state: Floats) -> NDArray[np.inexact]:
     """The eigenvalues of the Jacobian at each state."""
     matrices = jacobians(job, members, t, state)
     if len(job.system.states) <= _LARGEST:
@@ -55,7 +54,7 @@ def _rates(job: Job, members: Members, t: Floats, state: Floats) -> Any:
     return np.array([_outer_eigenvalues(matrix) for matrix in matrices]) * job.settings.direction
 
 
-def _outer_eigenvalues(matrix: Floats, size: int = 60) -> Any:
+def _outer_eigenvalues(matrix: Floats, size: int = 60) -> NDArray[np.inexact]:
     """Arnoldi's estimates, which find the largest eigenvalues first."""
     basis = np.linalg.qr(np.random.default_rng(0).normal(size=(len(matrix), 1)))[0]
     while basis.shape[1] < size:
@@ -63,9 +62,9 @@ def _outer_eigenvalues(matrix: Floats, size: int = 60) -> Any:
     return np.linalg.eigvals(basis.T @ matrix @ basis)
 
 
-def confirmed_strains(job: Job, rows: Floats) -> dict[int, Strain]:
-    """The first real strain of each member that has one. A row is (member, kind, t, step, state...)."""
-    tableau, strains = job.settings.growth, {}
+def stiff_members(job: Job, rows: Floats) -> dict[int, Stiffness]:
+    """Where each member first was stiff, if it really was. A row is (member, kind, t, step, state...)."""
+    tableau, stiff = job.settings.growth, {}
     together = max(1, _CHUNK // rows.shape[1] ** 2)
     while len(rows):
         # Each round takes the earliest row left of every member, so a confirmed member costs no more.
@@ -78,7 +77,7 @@ def confirmed_strains(job: Job, rows: Floats) -> dict[int, Strain]:
             z = rates * step * (1.0 if job.settings.dt else 1.5)
             size = np.where(tableau.amplifies(z) & (abs(z) > 1), abs(z), 0)
             for row in np.flatnonzero(size.any(axis=1)):
-                strains[int(members[row])] = Strain(float(t[row]), complex(rates[row, size[row].argmax()]))
+                stiff[int(members[row])] = Stiffness(float(t[row]), complex(rates[row, size[row].argmax()]))
         rows = np.delete(rows, earliest, axis=0)
-        rows = rows[~np.isin(rows[:, 0], list(strains))]
-    return strains
+        rows = rows[~np.isin(rows[:, 0], list(stiff))]
+    return stiff

@@ -13,7 +13,7 @@ from linkwork.native.ir.builder import Builder, Module
 from linkwork.native.ir.storage import Buffer, Slot, scratch
 from linkwork.native.ir.values import Value, fma, is_finite, minimum, select
 from linkwork.native.targets.jit import Kernel
-from linkwork.solve.kernel.events import MOST_EVENTS, Watcher
+from linkwork.solve.kernel.events import MOST_EVENTS, EventLocator
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.locks import Locks
@@ -28,10 +28,10 @@ from linkwork.solve.outcome import Outcome
 REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")
 # A row of the journal "incidents" is (member, kind, t, step, state...). The kind is an event's number, or this for
 # a step that looked unstable.
-STRAIN = -1
+UNSTABLE_STEP = -1
 # An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
-_STRAINS_TO_NOTICE = 100
-# Why a lane has to take stock before its next step.
+_STEPS_TO_BE_STIFF = 100
+# Why a lane has to restart before its next step.
 UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND, _AT_SWITCH = range(6)
 
 
@@ -82,17 +82,17 @@ class Driver:
         self._steps = Journal(code, "steps", 1 + len(lanes.state), 2) if variant.steps else None
         self._pieces = Journal(code, "pieces", 2 + lanes.size * (1 + self._scheme.degree)) if variant.pieces else None
         self.journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
-        self._watcher = Watcher(lanes, self._incidents) if lanes.equations.triggers else None
+        self._events = EventLocator(lanes, self._incidents) if lanes.equations.triggers else None
         self._locks = None
-        if self._watcher and len(lanes.locks):
-            self._locks = Locks(lanes, self._watcher.conditions, adaptive=variant.adaptive)
+        if self._events and len(lanes.locks):
+            self._locks = Locks(lanes, self._events.conditions, adaptive=variant.adaptive)
         self._settle = lanes.equations.settle and Evaluator(lanes, split(lanes.equations.settle))
         self._samplers = Samplers(lanes) if equations.samplers else None
         self._pauses = bool(self._settle or self._samplers)
         # The clock's reading at the next breakpoint; and at the next breakpoint, sample or end.
         self._breakpoint, self._stop = Slot(code), Slot(code)
-        self._pause, self._strains, self._strains_to_note = (Slot(code) for _ in range(3))
-        self.work = sum(part.work for part in (self._scheme, self._watcher, self._samplers) if part)
+        self._pause, self._unstable_steps, self._next_to_note = (Slot(code) for _ in range(3))
+        self.work = sum(part.work for part in (self._scheme, self._events, self._samplers) if part)
         self._write_loop()
         self.kernel = Kernel(code)
 
@@ -112,7 +112,7 @@ class Driver:
             with code.when(phase.value == VACANT, rare=True):
                 self._admit()
             with code.when(self._pause.value != UNBROKEN, rare=not self._samplers):
-                self._take_stock()
+                self._restart()
             with code.when(phase.value == RUNNING):
                 self._step()
             with code.when(phase.value > 0.0, rare=True):
@@ -126,15 +126,15 @@ class Driver:
         lanes.phase.set(select(lanes.member.value < lanes.setting("members"), RUNNING, CLOSED))
         with code.when(lanes.phase.value == RUNNING):
             self._load_member()
-            for counter in (lanes.accepted, lanes.rejected, self._strains):
+            for counter in (lanes.accepted, lanes.rejected, self._unstable_steps):
                 counter.set(0.0)
-            self._strains_to_note.set(_STRAINS_TO_NOTICE if self.variant.adaptive else 1.0)
+            self._next_to_note.set(_STEPS_TO_BE_STIFF if self.variant.adaptive else 1.0)
             for evaluator in lanes.evaluators:
                 evaluator.prepare()
             self._begin()
 
     def _begin(self) -> None:
-        for part in (self._grid, self._watcher, self._samplers, self._locks):
+        for part in (self._grid, self._events, self._samplers, self._locks):
             if part:
                 part.begin()
         self.lanes.clock.set(self.lanes.setting("start"))
@@ -150,11 +150,11 @@ class Driver:
         for column in code.loop(varied):
             lanes.values[places[column + 1].to_whole()] = Buffer(code, "varied")[member * varied + column]
 
-    def _take_stock(self) -> None:
-        """At the start and after anything that may jump: settle the modes, and drop what was carried over."""
+    def _restart(self) -> None:
+        """At the start and after a discontinuity: update the modes, and drop what was carried over."""
         code, lanes, pause = self.code, self.lanes, self._pause.value
-        if self._watcher:
-            self._watcher.reset()
+        if self._events:
+            self._events.reset()
         self._update_locks()
         if self._pauses:
             self._update_modes(pause)
@@ -165,8 +165,8 @@ class Driver:
         if self._locks:
             with code.when(pause == _AT_SWITCH):
                 self._locks.note_flip()
-        if self._watcher:
-            self._watcher.arm(pause == AT_START, pause == _AT_EVENT)
+        if self._events:
+            self._events.arm(pause == AT_START, pause == _AT_EVENT)
         self._pause.set(UNBROKEN)
         for index in code.each(lanes.size):
             sound = is_finite(lanes.x[index]) & is_finite(lanes.rate[index])
@@ -216,13 +216,13 @@ class Driver:
         h = arrival - lanes.clock.value
         self._scheme.attempt(h, arrival)
         accepted = self._control.judge(h)
-        strained = self._scheme.strained(h, adaptive=self.variant.adaptive)
+        unstable = self._scheme.stiffness_test(h, adaptive=self.variant.adaptive)
         interpolant = None
         if self._locks:
             interpolant = self._scheme.interpolate(h)
-            accepted, strained = self._release_if_failed(self._locks, h, accepted, strained, interpolant)
-        if strained is not None:
-            self._note_strain(h, strained & accepted if self.variant.adaptive else strained)
+            accepted, unstable = self._release_if_failed(self._locks, h, accepted, unstable, interpolant)
+        if unstable is not None:
+            self._note_unstable(h, unstable & accepted if self.variant.adaptive else unstable)
         lanes.rejected.add((~accepted).to_real())
         with code.when(accepted):
             self._advance(h, arrival, interpolant)
@@ -231,7 +231,7 @@ class Driver:
         lanes.phase.set(select(spent & going, Outcome.STEP_LIMIT, lanes.phase.value))
 
     def _release_if_failed(
-        self, locks: Locks, h: Value, accepted: Value, strained: Value | None, interpolant: Interpolant
+        self, locks: Locks, h: Value, accepted: Value, unstable: Value | None, interpolant: Interpolant
     ) -> tuple[Value, Value | None]:
         """A locked branch may be undefined past its edge, or too stiff there for a fixed step. Then try without."""
         code, lanes, released = self.code, self.lanes, locks.released
@@ -243,23 +243,23 @@ class Driver:
         if self.variant.adaptive:  # The search needs all of the interpolant, which the error estimate may not use.
             lanes.step.set(select(accepted & undefined, h * 0.5, lanes.step.value))
             accepted = accepted & ~undefined
-        elif strained is not None:
-            failed = failed | strained
+        elif unstable is not None:
+            failed = failed | unstable
             # The usual test sees only the end of a step, by which a stiff branch may have thrown the state out.
-            strained = released & (strained | self._scheme.erratic(h))
+            unstable = released & (unstable | self._scheme.erratic(h))
         with code.when(failed & ~released, rare=True):
             locks.release()
             lanes.phase.set(RUNNING)
             self._control.repeat(h)
-        return accepted & (released | ~failed), strained
+        return accepted & (released | ~failed), unstable
 
     def _advance(self, h: Value, arrival: Value, interpolant: Interpolant | None) -> None:
         code, lanes, scheme = self.code, self.lanes, self._scheme
-        interpolant = interpolant or (scheme.interpolate(h) if self._watcher or self._pieces else None)
+        interpolant = interpolant or (scheme.interpolate(h) if self._events or self._pieces else None)
         if self._pieces and interpolant:
             self._pieces.append([lanes.signed(lanes.clock.value), lanes.signed(h)], lanes.x, *interpolant.terms)
-        if self._watcher and interpolant:
-            arrival = self._cut_at_event(self._watcher, interpolant, h, arrival)
+        if self._events and interpolant:
+            arrival = self._cut_at_event(self._events, interpolant, h, arrival)
         if self._grid:
             with code.when(self._grid.due_before(arrival)):
                 self._grid.save_inside(interpolant or scheme.interpolate(h), h, arrival)
@@ -271,21 +271,21 @@ class Driver:
             self._pause_where(arrival >= self._stop.value)
         if self._locks:
             self._pause_where(self._locks.count_step())
-        with code.when(self._pause.value == UNBROKEN) if self._pauses or self._watcher else code.masked(code.mask):
+        with code.when(self._pause.value == UNBROKEN) if self._pauses or self._events else code.masked(code.mask):
             self._arrive()
 
     def _pause_where(self, due: Value) -> None:
         self._pause.set(select((self._pause.value == UNBROKEN) & due, _AT_BREAKPOINT, self._pause.value))
 
-    def _cut_at_event(self, watcher: Watcher, interpolant: Interpolant, h: Value, arrival: Value) -> Value:
+    def _cut_at_event(self, locator: EventLocator, interpolant: Interpolant, h: Value, arrival: Value) -> Value:
         """Return where the step really ends, and make that its new state."""
         code, x_new = self.code, self._scheme.x_new
-        share, cut = watcher.search(interpolant, h, arrival)
+        share, cut = locator.search(interpolant, h, arrival)
         with code.when(cut, rare=True):
             for index in code.each(self.lanes.size):
                 x_new[index] = select(code.active(), interpolant.value(index, share), x_new[index])
-            self._pause.set(select(watcher.switched, _AT_SWITCH, _AT_EVENT) if self._locks else _AT_EVENT)
-        return watcher.clock_at(share)
+            self._pause.set(select(locator.switched, _AT_SWITCH, _AT_EVENT) if self._locks else _AT_EVENT)
+        return locator.clock_at(share)
 
     def _arrive(self) -> None:
         """Record the lane's state, and see whether its member has ended."""
@@ -296,26 +296,28 @@ class Driver:
             self._steps.append([lanes.signed(lanes.clock.value)], lanes.state)
         at_end = (lanes.phase.value == RUNNING) & (lanes.clock.value >= lanes.setting("end"))
         lanes.phase.set(select(at_end, Outcome.REACHED_END, lanes.phase.value))
-        if self._watcher:
-            verdict = self._watcher.verdict.value
+        if self._events:
+            verdict = self._events.verdict.value
             lanes.phase.set(select(verdict != 0.0, verdict, lanes.phase.value))
 
-    def _note_strain(self, h: Value, strained: Value) -> None:
+    def _note_unstable(self, h: Value, unstable: Value) -> None:
         """Journal the steps that look unstable, ever more sparsely, so that a member leaves only a few rows."""
         code, lanes, adaptive = self.code, self.lanes, self.variant.adaptive
-        with code.when(strained, rare=True):
-            self._strains.add(1.0)
-            often = self._strains.value * 4.0 > (lanes.accepted.value if adaptive else 0.0)
-            with code.when(often & (self._strains.value >= self._strains_to_note.value)):
-                self._strains_to_note.set(self._strains.value * 2.0)
-                self._incidents.append([lanes.member.value, STRAIN, lanes.signed(lanes.clock.value), h], lanes.state)
+        with code.when(unstable, rare=True):
+            self._unstable_steps.add(1.0)
+            often = self._unstable_steps.value * 4.0 > (lanes.accepted.value if adaptive else 0.0)
+            with code.when(often & (self._unstable_steps.value >= self._next_to_note.value)):
+                self._next_to_note.set(self._unstable_steps.value * 2.0)
+                self._incidents.append(
+                    [lanes.member.value, UNSTABLE_STEP, lanes.signed(lanes.clock.value), h], lanes.state
+                )
 
     def _retire(self) -> None:
         lanes = self.lanes
         member, members = lanes.member.value, lanes.setting("members")
         write_row(Buffer(self.code, "final"), member.to_whole() * len(lanes.state), lanes.state)
         report = [lanes.signed(lanes.clock.value), lanes.phase.value, lanes.accepted.value, lanes.rejected.value]
-        for row, value in enumerate(report + ([self._watcher.cause.value] if self._watcher else [])):
+        for row, value in enumerate(report + ([self._events.cause.value] if self._events else [])):
             Buffer(self.code, "report")[member + members * row] = value
         lanes.phase.set(VACANT)
         self._pause.set(UNBROKEN)

@@ -45,7 +45,7 @@ def _doubts(v: list[Value]) -> tuple[Value, Value]:
     return may_vanish, may_turn
 
 
-class Watcher:
+class EventLocator:
     """For each event a lane remembers the `side` of zero that its condition is on, and whether it has `left` zero.
 
     At a root the side is where the condition is heading, and it has not left. That keeps the event from happening
@@ -63,7 +63,7 @@ class Watcher:
         self._sawteeth = {
             event: Slot(self.code) for event in sawtooth.candidates(conditions) if not self._triggers[event].late
         }
-        self._slopes = Evaluator(lanes, split(along(conditions))) if self._has_resets or self._sawteeth else None
+        self._derivatives = Evaluator(lanes, split(along(conditions))) if self._has_resets or self._sawteeth else None
         self._resets = [trigger.reset and Evaluator(lanes, split(trigger.reset)) for trigger in self._triggers]
         code, self._events = self.code, range(len(self._triggers))
         self._value, self._side, self._left, self._count, self._last = (Rows(code, len(self._events)) for _ in range(5))
@@ -89,13 +89,13 @@ class Watcher:
         """Take up the conditions at the start or after a jump. A breakpoint leaves the sides, to find jumps across."""
         lanes = self.lanes
         values = scratch(self.code, len(self._events))
-        slopes = scratch(self.code, len(self._events))
+        rates = scratch(self.code, len(self._events))
         self.conditions(lanes.clock.value, lanes.x, values, *self._unused)
-        if self._slopes and self._has_resets:
-            self._slopes(lanes.clock.value, lanes.x, slopes, more=[[self.code.constant(1.0)], lanes.rate])
+        if self._derivatives and self._has_resets:
+            self._derivatives(lanes.clock.value, lanes.x, rates, more=[[self.code.constant(1.0)], lanes.rate])
         drifts = scratch(self.code, len(self._events))
-        if self._slopes and self._sawteeth:
-            self._slopes(lanes.clock.value, lanes.x, drifts, more=sawtooth.rounding(lanes))
+        if self._derivatives and self._sawteeth:
+            self._derivatives(lanes.clock.value, lanes.x, drifts, more=sawtooth.rounding(lanes))
         for event, trigger in enumerate(self._triggers):
             if trigger.switch:  # Its lock has just been set, so its margin is above zero.
                 self._value[event], self._side[event], self._left[event] = values[event], 1.0, 1.0
@@ -112,7 +112,7 @@ class Watcher:
             anew = fresh | was_reset | trigger.late
             if self._has_resets:
                 at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
-                new_side = select(at_root, select(lanes.signed(slopes[event]) * side < 0.0, -side, side), new_side)
+                new_side = select(at_root, select(lanes.signed(rates[event]) * side < 0.0, -side, side), new_side)
                 short = select(at_root & (value * new_side < 0.0), self._slack[event], 0.0)
                 self._short[event] = select(anew, short, self._short[event])
                 new_left, value = new_left & ~at_root, select(at_root, 0.0, value)

@@ -81,7 +81,7 @@ class Explicit(Scheme):
                 term[index] = dt * dot((weight, change[stage]) for stage, weight in row.items() if stage)
         return interpolant
 
-    def strained(self, h: Value, *, adaptive: bool) -> Value:
+    def stiffness_test(self, h: Value, *, adaptive: bool) -> Value:
         """The last two stages are at one time, so their difference shows the fastest mode (Hairer's test).
 
         A fixed step has no tolerances to weigh the states by. There the difference is held against the whole

@@ -55,7 +55,7 @@ class Scheme(ABC):
         copy(self.code, self.x_new, self.lanes.x)
         copy(self.code, self.rate_new, self.lanes.rate)
 
-    def strained(self, h: Value, *, adaptive: bool) -> Value | None:
+    def stiffness_test(self, h: Value, *, adaptive: bool) -> Value | None:
         """Where the step looks too long for the method to be stable. Python looks closer at those."""
         return None
 

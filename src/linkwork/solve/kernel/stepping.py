@@ -33,7 +33,7 @@ class Stepping(Driver):
         self.periods = Slot(code)
         self.watched = Rows(code, len(self._outputs), scratch=True)
         self.horizon = Slot(code)  # The usual period, by which a start chooses its first step.
-        self.cause = self._watcher.cause if self._watcher else None
+        self.cause = self._events.cause if self._events else None
         read = self._outputs and Evaluator(lanes, split(lanes.equations.some_outputs(self._outputs)))
         for evaluator in lanes.evaluators:  # The caller may have changed any value.
             evaluator.prepare(inline=evaluator.size < 250)
@@ -53,14 +53,14 @@ class Stepping(Driver):
         with code.repeat(lambda: phase.value == RUNNING):
             self._incidents.filled[0] = 0.0  # Nobody reads them.
             with code.when(self._pause.value != UNBROKEN):
-                self._take_stock()
+                self._restart()
             phase.set(select(fresh & (phase.value == RUNNING), Outcome.REACHED_END, phase.value))
             with code.when(phase.value == RUNNING):
                 self._step()
         if read:
             read(lanes.clock.value, lanes.x, self.watched, inline=True)
 
-    def _note_strain(self, h: Value, strained: Value) -> None:
+    def _note_unstable(self, h: Value, unstable: Value) -> None:
         pass
 
 

@@ -102,7 +102,7 @@ class Taylor(Scheme):
             scale = scale * dt
         return interpolant
 
-    def strained(self, h: Value, *, adaptive: bool) -> Value:
+    def stiffness_test(self, h: Value, *, adaptive: bool) -> Value:
         """When one fast mode rules the series, its last two terms are in the ratio of its rate to the order."""
         before, last = (size.value for size in self._tail)
         return h * last * self.degree > before * (0.75 * real_radius(taylor_growth(self.degree)))
