@@ -8,7 +8,7 @@ from linkwork.native.ir.builder import Builder, Module
 from linkwork.native.ir.storage import Rows
 from linkwork.native.ir.values import fma
 from linkwork.native.lower import Routine
-from linkwork.native.targets.jit import Kernel
+from linkwork.native.targets.jit import Source
 from linkwork.native.targets.target import host
 from linkwork.solve.kernel.lanes import derivative_routines
 from linkwork.solve.methods import taylor
@@ -27,7 +27,7 @@ def peak_kernel():
             total.put(fma(total.value, factor, factor))
     for index, total in enumerate(sums):
         rows[index] = total.value
-    kernel = Kernel(code)
+    kernel = Source(code.text(), lambda target: code.module.listing(code)).loaded()
     return kernel.bind(kernel.workspace(), {})
 
 

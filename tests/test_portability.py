@@ -55,7 +55,7 @@ def test_the_cache_serves_from_a_folder_of_any_name(tmp_path, monkeypatch):
     def square(width):
         code = Builder(Module(width))
         Buffer(code, "x")[0] = Buffer(code, "x")[0] * Buffer(code, "x")[0]
-        kernel, x = jit.Kernel(code), np.array([3.0])
+        kernel, x = jit.Source("square", lambda target: code.module.listing(code)).loaded(), np.array([3.0])
         kernel.bind(kernel.workspace(), {"x": x})()
         return x[0]
 

@@ -1,4 +1,3 @@
-import os
 import re
 import subprocess
 import sys
@@ -16,8 +15,8 @@ from linkwork.native.ir.builder import Builder, Module
 from linkwork.native.ir.storage import Buffer
 from linkwork.native.maths.libm import libm
 from linkwork.native.rowwise import RowWise
-from linkwork.native.targets import cache, jit
-from linkwork.native.targets.target import Target, host
+from linkwork.native.targets import jit
+from linkwork.native.targets.target import Target
 from linkwork.solve.kernel.driver import Driver, Variant
 
 OPERATIONS = [
@@ -65,7 +64,7 @@ def all_targets():
 
 @pytest.mark.parametrize(("target", "lanes", "multiply_add"), OTHER_MACHINES)
 def test_other_processors_multiply_and_add_in_their_widest_registers(target, lanes, multiply_add, all_targets):
-    text = Driver(double_pendulum().equations, Variant("rk45", True, lanes, samples=True)).kernel.text
+    text = Driver(double_pendulum().equations, Variant("rk45", True, lanes, samples=True), target).write().text
     code = jit.assembly(text, target)
     assert target.lanes == lanes
     assert [pattern for *_, pattern in OTHER_MACHINES if re.search(pattern, code)] == [multiply_add]
@@ -74,16 +73,20 @@ def test_other_processors_multiply_and_add_in_their_widest_registers(target, lan
 def test_a_large_frame_is_probed_in_each_systems_own_way(all_targets):
     code = Builder(Module(1))
     code.line(f"store volatile ptr {code.alloca('[100000 x double]')}, ptr %workspace")
-    windows, linux = (jit.assembly(code.module.text(code), target) for target in (WINDOWS, LINUX))
+    windows, linux = (jit.assembly(code.module.listing(code).text, target) for target in (WINDOWS, LINUX))
     assert ("__chkstk" in windows, "inline-asm" in windows) == (True, False)
     assert re.search(r"subq\s+\$4096, %rsp", linux)
+
+
+def loaded(code):
+    return jit.Source(code.text(), lambda target: code.module.listing(code)).loaded()
 
 
 def test_a_function_that_the_system_lacks_is_an_error_at_loading():
     code = Builder(Module(1))
     Buffer(code, "x")[0] = libm("sin", libm("no_such_function", Buffer(code, "x")[0]))
     with pytest.raises(lw.LinkworkError, match=r"this system lacks no_such_function\. "):
-        jit.Kernel(code)
+        loaded(code)
 
 
 def test_so_is_one_that_only_llvm_knows_of():
@@ -91,69 +94,7 @@ def test_so_is_one_that_only_llvm_knows_of():
     code.module.declare("unlisted", "void", [])
     code.line("call void @unlisted()")
     with pytest.raises(lw.LinkworkError, match="lacks a function that LLVM calls"):
-        jit.Kernel(code)
-
-
-SCRIPT = """
-import numpy as np, linkwork as lw
-starts = np.linspace(-3, 3, 160).reshape(40, 4)
-print(lw.ensemble(lw.chain([lw.Link.rod(1, 1)] * 2), starts, until=10, dt=0.005).final.tobytes().hex())
-"""
-
-
-def start(folder, prelude=""):
-    environment = os.environ | {"LINKWORK_CACHE": str(folder)}
-    return subprocess.Popen(
-        [sys.executable, "-c", prelude + SCRIPT], env=environment, stdout=subprocess.PIPE, text=True
-    )
-
-
-def result(child):
-    printed = child.communicate(timeout=100)[0]
-    assert child.returncode == 0
-    return printed
-
-
-@pytest.fixture(scope="module")
-def expected(tmp_path_factory):
-    return result(start(tmp_path_factory.mktemp("reference")))
-
-
-@pytest.mark.skipif(host().lanes < 4, reason="needs an x86 processor with AVX2")
-@pytest.mark.parametrize("machine", ["'haswell', '+avx2,+fma'", "'x86-64', ''"])
-def test_older_processors_get_the_same_bits(machine, expected, tmp_path):
-    prelude = (
-        f"from linkwork.native import target as t; old = t.Target(t.host().triple, {machine}); t.host = lambda: old"
-    )
-    assert result(start(tmp_path, prelude)) == expected
-
-
-def test_a_shared_or_damaged_cache_changes_no_result(expected, tmp_path):
-    assert [result(child) for child in [start(tmp_path), start(tmp_path)]] == [expected] * 2
-    [entry] = tmp_path.iterdir()
-    sound = entry.read_bytes()
-    assert result(start(tmp_path, "from linkwork.native import jit; jit.object_code = None")) == expected
-    for damaged in (sound[:200], sound[:-500] + bytes(500)):
-        entry.write_bytes(damaged)
-        assert result(start(tmp_path)) == expected
-        assert entry.read_bytes() == sound
-
-
-def test_an_unwritable_cache_changes_no_result(expected, tmp_path):
-    (tmp_path / "file").touch()
-    assert result(start(tmp_path / "file" / "cache")) == expected
-
-
-def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
-    monkeypatch.setenv("LINKWORK_CACHE", str(tmp_path))
-    monkeypatch.setattr(cache, "SIZE_LIMIT", 2500)
-    (tmp_path / "notes.txt").write_bytes(bytes(5000))
-    for age, key in enumerate(["old", "used"]):
-        cache.write(key, bytes(1000))
-        os.utime(tmp_path / f"{key}.lwcode", (0, 100 - age))
-    assert cache.read("used") == bytes(1000)
-    cache.write("new", bytes(1000))
-    assert {path.stem for path in tmp_path.iterdir()} == {"used", "new", "notes"}
+        loaded(code)
 
 
 def test_other_numbers_compile_nothing_again(monkeypatch):
@@ -165,6 +106,6 @@ def test_other_numbers_compile_nothing_again(monkeypatch):
 
 def test_importing_loads_nothing_heavy():
     script = "import sys, linkwork; linkwork.simulate, linkwork.chain; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "casadi" in loaded
-    assert not {"scipy", "matplotlib", "pydantic", "pint", "rich", "typer"} & set(loaded)
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "casadi" in modules
+    assert not {"scipy", "matplotlib", "pydantic", "pint", "rich", "typer"} & set(modules)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, numbers, positive, require_known
 from linkwork.learn.starts import Starts
 from linkwork.learn.tune.space import ordered, ranges
@@ -45,7 +45,7 @@ class Task:
     actions: Mapping[str, tuple[float, float]]
     reward: Term
     until: float
-    choices: Sequence[Any] | None = None
+    choices: Sequence[ArrayLike] | None = None
     observe: Sequence[Term] | None = None
     terminate: Term = 0.0
     vary: Mapping[str, tuple[float, float]] | None = None
@@ -96,20 +96,20 @@ class Episodes:
         # away from the one that Gymnasium's environments have for the same seed.
         self._storage.restart(members, states, drawn[0] * 2.0**53)
 
-    def act(self, actions: Any) -> None:
+    def act(self, actions: ArrayLike) -> None:
         actions = np.asarray(actions)
         columns = self._scaled(actions) if self._choices is None else self._chosen(actions, self._choices)
         for name, values in zip(self._driven, columns, strict=True):
             self._storage.write(name, values)
 
-    def _chosen(self, actions: NDArray[Any], choices: Floats) -> list[Floats]:
+    def _chosen(self, actions: NDArray[np.number], choices: Floats) -> list[Floats]:
         whole = actions.size == self._storage.size and actions.dtype.kind in "iu"
         # Without its sign a negative number is huge, so one pass finds both.
         if not whole or actions.astype(np.int64, copy=False).view(np.uint64).max() >= choices.shape[1]:
             raise InputError(f"an action must be a whole number below {choices.shape[1]}, but is {actions!r:.200}.")
         return [each.take(actions.ravel(), mode="clip") for each in choices]
 
-    def _scaled(self, actions: NDArray[Any]) -> list[Floats]:
+    def _scaled(self, actions: NDArray[np.number]) -> list[Floats]:
         if actions.size != self._storage.size * len(self._driven):
             raise InputError(f"an action must have {len(self._driven)} numbers, but the shape is {actions.shape}.")
         if np.isnan(actions).any():
@@ -120,7 +120,7 @@ class Episodes:
     def step(self) -> None:
         self._storage.advance(self.stepper.period)
 
-    def read(self) -> tuple[Any, Floats, Any, Any]:
+    def read(self) -> tuple[NDArray[np.float32], Floats, Bools, Bools]:
         """The observations, the rewards, and which have terminated and which are truncated."""
         table = self._storage.table(self._watched).T
         observations, rewards = table[: self.observed].astype(np.float32).T, table[self.observed].copy()

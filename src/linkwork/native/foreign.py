@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Generator, Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from linkwork.native.ir.builder import Builder
 from linkwork.native.ir.storage import Buffer
@@ -74,14 +74,21 @@ _ENTRY = "callback"
 CALLS = {"read": _read, "recall": _recall, "random": _random, "python": _python}
 
 
+class Callback(Protocol):
+    """A function from `len(names)` numbers to `size` numbers."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+    @property
+    def size(self) -> int: ...
+    def __call__(self, arguments: NDArray[np.float64], /) -> ArrayLike: ...
+
+
 class Outside:
-    """What one thread's call nodes reach: the arrays, and the callbacks with a buffer to exchange numbers through.
+    """What one thread's call nodes reach: the arrays, and the callbacks with a buffer to exchange numbers through."""
 
-    A callback is None, or a function from `len(names)` numbers to `size` numbers.
-    """
-
-    def __init__(self, arrays: Sequence[NDArray[np.float64]] = (), callbacks: Sequence[Any] = ()) -> None:
-        self.buffers: dict[str, NDArray[Any]] = {}
+    def __init__(self, arrays: Sequence[NDArray[np.float64]] = (), callbacks: Sequence[Callback | None] = ()) -> None:
+        self.buffers: dict[str, NDArray[np.generic]] = {}
         self._errors: list[BaseException] = []
         if arrays:
             self.buffers["arrays"] = np.concatenate(arrays)
@@ -102,12 +109,13 @@ class Outside:
 
 
 def _serve(
-    callbacks: Sequence[Any], exchange: NDArray[np.float64], report: Callable[[BaseException], None]
+    callbacks: Sequence[Callback | None], exchange: NDArray[np.float64], report: Callable[[BaseException], None]
 ) -> Generator[None]:
     try:
         while True:
             yield
             callback = callbacks[int(exchange[0])]
+            assert callback is not None
             exchange[: callback.size] = callback(exchange[1 : 1 + len(callback.names)])
     except GeneratorExit:
         return

@@ -11,7 +11,6 @@ from linkwork.native.ir.storage import Array, Readable, Rows
 from linkwork.native.ir.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
 from linkwork.native.maths import exponentials, trigonometry
 from linkwork.native.maths.libm import libm
-from linkwork.native.targets.target import host
 
 OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": operator.add,
@@ -168,7 +167,7 @@ class _Lowering:
 
     def _compute_waves(self, waves: Sequence[int]) -> None:
         """Reduce each angle once. A single run has lanes to spare, so there the angles share a vector."""
-        nodes, lanes = self.graph.nodes, host().lanes
+        nodes, lanes = self.graph.nodes, self.code.module.register_lanes
         angles = list(dict.fromkeys(nodes[index].args[0] for index in waves))
         pairs: dict[int, tuple[Value, ...]] = {}
         for first in range(0, len(angles), max(lanes, 4)):

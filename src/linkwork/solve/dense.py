@@ -3,7 +3,7 @@
 import functools
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import integrate
 
 from linkwork.arrays import Floats
@@ -12,10 +12,9 @@ from linkwork.arrays import Floats
 class OdeSolution(integrate.OdeSolution):  # type: ignore[misc]
     """The solution at any time: (states,) for one, and (states, times) for several. It extrapolates at the ends."""
 
-    def __init__(self, pieces: Floats, t_end: float, final: Floats) -> None:
+    def __init__(self, pieces: NDArray[np.void], t_end: float, final: Floats) -> None:
         self._pieces, self._final = pieces, final
-        self._starts, self._steps = pieces[:, 0], pieces[:, 1]
-        self._terms = pieces[:, 2:].reshape(len(pieces), -1, len(final))
+        self._starts, self._steps, self._terms = pieces["t"], pieces["step"], pieces["terms"]
         self.ts, self.n_segments = np.append(self._starts, t_end), len(pieces)
         self.t_min = self.ts.min()
         self.t_max = self.ts.max()
@@ -25,8 +24,8 @@ class OdeSolution(integrate.OdeSolution):  # type: ignore[misc]
     @functools.cached_property
     def interpolants(self) -> list["_Step"]:
         ends = np.vstack([self._terms[1:, 0], self._final])
-        steps = zip(self._pieces, self.ts[1:], ends, strict=True)
-        return [_Step(OdeSolution(piece[None], t, state)) for piece, t, state in steps]
+        steps = zip(self._pieces[:, None], self.ts[1:], ends, strict=True)
+        return [_Step(OdeSolution(piece, t, state)) for piece, t, state in steps]
 
     def __call__(self, t: ArrayLike) -> Floats:
         t, way = np.asarray(t, dtype=float), 1 if self.ascending else -1

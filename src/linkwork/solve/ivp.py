@@ -10,12 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, warn
 from linkwork.model.draft import Draft
-from linkwork.model.events import Event, as_events
+from linkwork.model.events import Event, Events, as_events
 from linkwork.model.system import System, Trigger
 from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
 from linkwork.model.tracing.tape import TooLarge
@@ -54,15 +54,15 @@ class OdeResult(dict[str, Any]):
 
 
 def solve_ivp(
-    fun: Callable[..., Any],
+    fun: Callable[..., object],
     t_span: Sequence[float],
     y0: ArrayLike,
-    method: Any = "RK45",
+    method: str | type = "RK45",
     t_eval: ArrayLike | None = None,
     dense_output: bool = False,
-    events: Any = None,
+    events: Events = None,
     vectorized: bool = False,
-    args: Sequence[Any] | None = None,
+    args: Sequence[object] | None = None,
     **options: Any,
 ) -> Any:
     """`scipy.integrate.solve_ivp`, with the same arguments, defaults, steps and result, but compiled.
@@ -111,12 +111,14 @@ class _NotNative(Exception):
     """The call is one for SciPy, to solve or to refuse in its own words."""
 
 
-def _require(condition: Any, what: str) -> None:
+def _require(condition: object, what: str) -> None:
     if not condition:
         raise _NotNative(what)
 
 
-def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dict[str, Any]) -> tuple[Floats, Settings]:
+def _native_request(
+    t_span: Sequence[float], y0: ArrayLike, method: object, t_eval: ArrayLike | None, options: dict[str, Any]
+) -> tuple[Floats, Settings]:
     _require(isinstance(method, str) and method in _METHODS, "the method")
     others = {name for name, value in options.items() if value is not None} - _OPTIONS
     _require(others <= ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}")
@@ -140,11 +142,13 @@ def _native_request(t_span: Any, y0: Any, method: Any, t_eval: Any, options: dic
         _require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
     if finite("rtol", rtol) < (least := 100 * sys.float_info.epsilon):
         warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
-    settings = Settings(t0, until, _METHODS[method], None, max(rtol, least), atol, max_step, first_step, times=times)
+    settings = Settings(
+        t0, until, _METHODS[str(method)], None, max(rtol, least), atol, max_step, first_step, times=times
+    )
     return start.astype(float), settings
 
 
-def _events(given: Any) -> list[Event]:
+def _events(given: Events) -> list[Event]:
     try:
         return as_events(given)
     except InputError as error:
@@ -153,16 +157,21 @@ def _events(given: Any) -> list[Event]:
         raise
 
 
-def _as_row(flat: Any) -> tuple[Any, Any]:
+def _as_row(flat: NDArray[np.generic]) -> tuple[object, object]:
     return flat[0], flat[1:]
 
 
-def _as_column(flat: Any) -> tuple[Any, Any]:
+def _as_column(flat: NDArray[np.generic]) -> tuple[object, object]:
     return flat[0], flat[1:, None]
 
 
 def _traced(
-    fun: Any, events: list[Event], start: Floats, settings: Settings, extras: tuple[Any, ...], vectorized: bool
+    fun: Callable[..., object],
+    events: list[Event],
+    start: Floats,
+    settings: Settings,
+    extras: tuple[object, ...],
+    vectorized: bool,
 ) -> list[Formula]:
     size, point = len(start), np.concatenate([[settings.t0], start])
     names = ("t", *(f"y[{index}]" for index in range(size)))

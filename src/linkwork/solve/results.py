@@ -15,7 +15,7 @@ from linkwork.errors import InputError, require_memory, warn
 from linkwork.model.system import System
 from linkwork.solve import readout
 from linkwork.solve.backends.progress import Progress
-from linkwork.solve.backends.threads import Record, launch, thread_count
+from linkwork.solve.backends.threads import Record, Records, launch, thread_count
 from linkwork.solve.diagnosis import messages
 from linkwork.solve.diagnosis.stiffness import Stiffness, jacobians, stiff_members
 from linkwork.solve.job import Job
@@ -83,7 +83,7 @@ class Run(_Solved):
     _job: Job
     _state: Floats
     stiffness: Stiffness | None
-    _pieces: Floats | None
+    _pieces: Records | None
 
     @property
     def _strain(self) -> Stiffness | None:
@@ -238,7 +238,7 @@ def endings(runs: Run | Runs) -> list[str]:
 def diagnose_stiffness(job: Job, record: Record) -> dict[int, Stiffness]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]
-    if not len(incidents) or not len(rows := incidents[incidents[:, 1] == UNSTABLE_STEP]):
+    if not len(incidents) or not len(rows := incidents[incidents["kind"] == UNSTABLE_STEP]):
         return {}
     stiff = stiff_members(job, rows)
     if job.settings.dt:
@@ -252,9 +252,9 @@ def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
     size = len(job.system.states)
     found = {}
     for number, name in enumerate(job.system.events):
-        rows = incidents[incidents[:, 1] == number]
-        rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        found[name] = Occurrences(rows[:, 2], rows[:, 4 : 4 + size], rows[:, 0].astype(np.int64))
+        rows = incidents[incidents["kind"] == number]
+        rows = rows[np.argsort(rows["member"], kind="stable")]
+        found[name] = Occurrences(rows["t"], rows["state"][:, :size], rows["member"].astype(np.int64))
     return found
 
 
@@ -292,7 +292,7 @@ def solve_one(job: Job, progress: bool | None = False, *, pieces: bool = False) 
 def _trajectory(job: Job, record: Record, t_end: float) -> tuple[Floats, Floats]:
     settings = job.settings
     if settings.times is None:
-        return record.journals["steps"][:, 0], record.journals["steps"][:, 1:]
+        return record.journals["steps"]["t"], record.journals["steps"]["state"]
     if t_end == settings.until:
         return settings.times, record.samples[0]
     before = np.searchsorted(settings.times * settings.direction, t_end * settings.direction)

@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias
 
+from linkwork.native.ir.layout import Layout, Listing
 from linkwork.native.ir.values import MASK, REAL, WHOLE, Value, literal, select, type_name
 
 Index: TypeAlias = "Value | int"
@@ -21,25 +22,21 @@ _RARELY = ', !prof !{!"branch_weights", i32 1, i32 1000}'
 
 
 class Module:
-    """The text of one compilation unit, and the layout of the memory that its entry point is given.
+    """One compilation unit, for `width` lanes on a processor whose registers hold `register_lanes` doubles."""
 
-    The entry point is `kernel(workspace, buffers)`. The workspace is `slots` rows of `width` doubles, private to
-    one thread; `buffers` holds the addresses of the caller's arrays, in the order of `self.buffers`.
-    The text suits any target, which has to supply the functions' attributes as group #0.
-    """
-
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.slots = 0
-        self.buffers: list[str] = []
-        self.library_functions: set[str] = set()  # Those of C that it may call.
+    def __init__(self, width: int, register_lanes: int = 1) -> None:
+        self.layout, self.register_lanes = Layout(width), register_lanes
         self._declarations: dict[str, str] = {}
         self._functions: dict[Hashable, str] = {}
         self._bodies: list[str] = []
 
-    def reserve(self, slots: int) -> int:
-        self.slots += slots
-        return self.slots - slots
+    def reserve(self, slots: int, name: str | None = None) -> int:
+        """Return the first of that many new rows of the workspace, which the caller can find by `name`."""
+        first = self.layout.slots
+        self.layout.slots += slots
+        if name:
+            self.layout.rows[name] = first
+        return first
 
     def declare(self, name: str, result: str, arguments: list[str]) -> None:
         self._declarations[name] = f"declare {result} @{name}({', '.join(arguments)})"
@@ -51,8 +48,8 @@ class Module:
             self._bodies.append(write(name).text())
         return self._functions[key]
 
-    def text(self, entry: Builder) -> str:
-        return "\n".join([*self._declarations.values(), *self._bodies, entry.text()])
+    def listing(self, entry: Builder, *, hasty: bool = False) -> Listing:
+        return Listing("\n".join([*self._declarations.values(), *self._bodies, entry.text()]), self.layout, hasty)
 
 
 class Builder:
@@ -60,7 +57,7 @@ class Builder:
 
     def __init__(self, module: Module, head: str = "void @kernel(ptr noalias %workspace, ptr noalias %buffers)"):
         self.module = module
-        self.width = module.width
+        self.width = module.layout.width
         self.mask: Value | None = None
         self._head = head
         self._allocas: list[str] = []
@@ -113,8 +110,8 @@ class Builder:
 
     def call(self, name: str, kind: str, width: int, *arguments: Value, library: str = "") -> Value:
         """Call a function that is defined elsewhere. `library` is the function of C's that it is, or may come to."""
-        if library:
-            self.module.library_functions.add(library)
+        if library and library not in (known := self.module.layout.library_functions):
+            known.append(library)
         result = type_name(kind, width)
         self.module.declare(name, result, [argument.type for argument in arguments])
         return self.emit(kind, width, f"call {result} @{name}({', '.join(map(str, arguments))})")

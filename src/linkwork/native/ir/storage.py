@@ -15,9 +15,11 @@ class Rows:
     A store to a `scratch` array ignores the mask. That is cheaper, and right for what is rewritten before each use.
     """
 
-    def __init__(self, code: Builder, size: int, *, scratch: bool = False, start: int | None = None) -> None:
+    def __init__(
+        self, code: Builder, size: int, name: str | None = None, *, scratch: bool = False, start: int | None = None
+    ) -> None:
         self.code, self.size, self.scratch = code, size, scratch
-        self.start = code.module.reserve(size) if start is None else start
+        self.start = code.module.reserve(size, name) if start is None else start
         self.base = "%workspace"
 
     def __len__(self) -> int:
@@ -25,11 +27,6 @@ class Rows:
 
     def part(self, offset: int, size: int) -> Rows:
         return Rows(self.code, size, scratch=self.scratch, start=self.start + offset)
-
-    @property
-    def span(self) -> slice:
-        """Where Python finds these rows in the workspace."""
-        return slice(self.start, self.start + self.size)
 
     def address(self, index: Index = 0) -> str:
         row = type_name(REAL, self.code.width)
@@ -54,9 +51,8 @@ class Rows:
 class Slot:
     """One row of the workspace, used as a variable."""
 
-    def __init__(self, code: Builder) -> None:
-        self._row = Rows(code, 1)
-        self.index = self._row.start
+    def __init__(self, code: Builder, name: str | None = None) -> None:
+        self._row = Rows(code, 1, name)
 
     @property
     def value(self) -> Value:
@@ -105,10 +101,10 @@ class Buffer:
     """One of the caller's arrays of doubles. Each lane reads and writes at its own index; masked lanes do neither."""
 
     def __init__(self, code: Builder, name: str) -> None:
-        self.code = code
-        if name not in code.module.buffers:
-            code.module.buffers.append(name)
-        self._entry = code.module.buffers.index(name)
+        self.code, names = code, code.module.layout.buffers
+        if name not in names:
+            names.append(name)
+        self._entry = names.index(name)
 
     def address(self) -> Value:
         entry = self.code.emit("ptr", 1, f"getelementptr ptr, ptr %buffers, i64 {self._entry}")

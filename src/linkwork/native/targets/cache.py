@@ -10,6 +10,26 @@ from linkwork.store import write_bytes
 
 SIZE_LIMIT = 200_000_000
 _SUFFIX = ".lwcode"
+_LIBRARY = Path(__file__).parents[2]
+
+
+class Generator:
+    """The packages that write a kind of kernel. `digest` is of their source, and is taken as they are imported."""
+
+    def __init__(self, *packages: str) -> None:
+        self._folders = [_LIBRARY / package for package in packages]
+        self.digest = self._digest_now()
+
+    def _digest_now(self) -> str:
+        digest = hashlib.sha256()
+        for path in (path for each in self._folders for path in sorted(each.rglob("*.py"))):
+            with contextlib.suppress(OSError):  # An editor's lock file, say. What cannot be read was not imported.
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()
+
+    def is_unchanged(self) -> bool:
+        """If not, this process may have a mixture of old and new modules, and what it writes must not be kept."""
+        return self._digest_now() == self.digest
 
 
 def folder() -> Path:

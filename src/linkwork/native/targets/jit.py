@@ -1,26 +1,35 @@
-"""Compile a module's text, load the object code, and call it."""
+"""Write a kernel for a target, compile it, load it, and call it. With a warm cache, only the last two are done."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
 import hashlib
+import json
 import math
-from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING
 
+import casadi
 import numpy as np
 from numpy.typing import NDArray
 
+from linkwork.arrays import Floats
 from linkwork.interrupts import on_another_thread
-from linkwork.native.ir.builder import Builder
+from linkwork.native.ir.layout import Layout, Listing
 from linkwork.native.targets import cache
 from linkwork.native.targets.loading import WITNESS, load
 from linkwork.native.targets.target import Target, host
 from linkwork.version import __version__
 
 if TYPE_CHECKING:
-    from llvmlite.binding import ExecutionEngine, ModuleRef, TargetMachine
+    from llvmlite.binding import ModuleRef, TargetMachine
+
+Buffers = Mapping[str, NDArray[np.generic]]
+NATIVE = cache.Generator("native")
 
 # A CFUNCTYPE call releases the GIL.
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -28,7 +37,7 @@ _CACHE_LINE = 64
 
 
 @functools.cache
-def _llvm() -> Any:
+def _llvm() -> ModuleType:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
@@ -69,31 +78,47 @@ def _optimised(text: str, target: Target, machine: TargetMachine) -> ModuleRef:
     return module
 
 
-def _cached_object_code(text: str, target: Target, effort: int) -> bytes:
-    # The text stands for the graph and every option, so no change to either can meet stale code.
-    versions = (__version__, _llvm().llvm_version_info)
-    key = hashlib.sha256(f"{versions}{target}{target.attributes}{effort}{text}".encode()).hexdigest()
-    code = cache.read(key)
-    if code is None:
-        code = on_another_thread(lambda: object_code(text, target, effort))  # LLVM cannot be interrupted.
-        cache.write(key, code)
-    return code
+@dataclass(frozen=True)
+class Source:
+    """How a kernel is written. The repr of `subject` must stand for all that `write` reads, but the target."""
+
+    subject: object
+    write: Callable[[Target], Listing]
+    generator: cache.Generator = NATIVE
+
+    def compiled(self, target: Target, linked_as: str | None = None) -> tuple[Layout, bytes]:
+        """Object code to load into a process; or, if the kernel is given a name, for the system's linker."""
+        tools = __version__, sys.version, np.__version__, casadi.__version__, _llvm().llvm_version_info
+        key = hashlib.sha256(repr((self.subject, target, linked_as, self.generator.digest, tools)).encode()).hexdigest()
+        if entry := cache.read(key):
+            described, _, code = entry.partition(b"\n")
+            return Layout(**json.loads(described)), code
+        text, layout, hasty = self.write(target)
+        text = text.replace("@kernel(", f"@{linked_as}(") if linked_as else text + WITNESS
+        # LLVM cannot be interrupted.
+        code = on_another_thread(lambda: object_code(text, target, 0 if hasty else 2, linked=bool(linked_as)))
+        if self.generator.is_unchanged():
+            cache.write(key, json.dumps(asdict(layout)).encode() + b"\n" + code)
+        return layout, code
+
+    def loaded(self) -> Kernel:
+        return Kernel(*self.compiled(host()))
 
 
-def _loaded(text: str, effort: int, library_functions: Collection[str] = ()) -> ExecutionEngine:
-    return load(_cached_object_code(text + WITNESS, host(), effort), _machine(host()), library_functions)
-
-
-# Each row of the table is a workspace's address, followed by those of its buffers.
+# Runs another kernel on each row of a table: a workspace's address, followed by those of its buffers.
 _EACH = """
-define void @each(ptr %kernel, ptr %first, ptr %end, i64 %stride) {
+define void @kernel(ptr %first, ptr %plan) {
 entry:
+  %fields = load {ptr, ptr, i64}, ptr %plan
+  %other = extractvalue {ptr, ptr, i64} %fields, 0
+  %end = extractvalue {ptr, ptr, i64} %fields, 1
+  %stride = extractvalue {ptr, ptr, i64} %fields, 2
   br label %next
 next:
   %row = phi ptr [%first, %entry], [%following, %next]
   %workspace = load ptr, ptr %row
   %buffers = getelementptr ptr, ptr %row, i64 1
-  call void %kernel(ptr %workspace, ptr %buffers)
+  call void %other(ptr %workspace, ptr %buffers)
   %following = getelementptr i8, ptr %row, i64 %stride
   %done = icmp eq ptr %following, %end
   br i1 %done, label %out, label %next
@@ -103,59 +128,50 @@ out:
 
 
 @functools.cache
-def _each() -> tuple[Any, Any]:
-    """With its engine, which has to stay alive."""
-    engine = _loaded(_EACH, 2)
-    signature = ctypes.CFUNCTYPE(None, _ENTRY, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-    return signature(engine.get_function_address("each")), engine
+def _each() -> Kernel:
+    return Source("each", lambda target: Listing(_EACH, Layout(1))).loaded()
 
 
-def address(array: NDArray[Any]) -> int:
+def address(array: NDArray[np.generic]) -> int:
+    if array.size and array.flags.carray:  # Then this takes a third of the time, which a short run notices.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
     return array.ctypes.data
 
 
 class Kernel:
     """A loaded entry point. It holds no state, so any number of threads can run it, each in its own workspace."""
 
-    def __init__(self, entry: Builder, *, hasty: bool = False) -> None:
-        """`hasty` gives slower code with the same results, much sooner if it is long."""
-        module = entry.module
-        self.width = module.width
-        self.slots = module.slots
-        self.buffers = tuple(module.buffers)
-        self.text = module.text(entry)
-        self._engine = _loaded(self.text, 0 if hasty else 2, module.library_functions)
-        self._entry = _ENTRY(self._engine.get_function_address("kernel"))
+    def __init__(self, layout: Layout, code: bytes) -> None:
+        self.layout = layout
+        self._engine = load(code, _machine(host()), layout.library_functions)
+        self._address = self._engine.get_function_address("kernel")
+        self._entry = _ENTRY(self._address)
 
-    def workspace(self, *blocks: int) -> NDArray[np.float64]:
+    def workspace(self, *blocks: int) -> Floats:
         """Zeros of shape (*blocks, slots, width), aligned so that no vector straddles two cache lines."""
-        size = math.prod(blocks) * self.slots * self.width
+        shape = (*blocks, self.layout.slots, self.layout.width)
+        size = math.prod(shape)
         memory = np.zeros(size + _CACHE_LINE // 8)
         skip = -address(memory) % _CACHE_LINE // 8
-        return memory[skip : skip + size].reshape(*blocks, self.slots, self.width)
+        return memory[skip : skip + size].reshape(shape)
 
-    def bind_each(
-        self, workspaces: NDArray[np.float64], shared: Mapping[str, NDArray[Any]], own: Mapping[str, NDArray[Any]]
-    ) -> Callable[[], None]:
+    def _call(self, first: int, addresses: list[int], *kept: object) -> Callable[[], None]:
+        call = functools.partial(self._entry, first, (ctypes.c_void_p * len(addresses))(*addresses))
+        call.__dict__["keeps"] = (self, kept)
+        return call
+
+    def bind(self, workspace: Floats, buffers: Buffers) -> Callable[[], None]:
+        """A call of the entry point on these arrays, which must be contiguous. The call keeps them alive."""
+        arrays = [buffers[name] for name in self.layout.buffers]
+        return self._call(address(workspace), list(map(address, arrays)), workspace, arrays)
+
+    def bind_each(self, workspaces: Floats, shared: Buffers, own: Buffers) -> Callable[[], None]:
         """One call that runs the entry point on each workspace in turn. Arrays in `own` have a part for each."""
 
-        def addresses(array: NDArray[Any], apart: bool) -> Any:
+        def addresses(array: NDArray[np.generic], apart: bool) -> NDArray[np.integer]:
             return address(array) + np.arange(len(workspaces), dtype=np.uintp) * (array.strides[0] * apart)
 
-        columns = [
-            addresses(own[name], True) if name in own else addresses(shared[name], False) for name in self.buffers
-        ]
+        columns = [addresses({**shared, **own}[name], name in own) for name in self.layout.buffers]
         table = np.column_stack([addresses(workspaces, True), *columns])
-        call = functools.partial(
-            _each()[0], self._entry, address(table), address(table) + table.nbytes, table.strides[0]
-        )
-        call.__dict__["keeps"] = (self, workspaces, shared, own, table)
-        return call
-
-    def bind(self, workspace: NDArray[np.float64], buffers: Mapping[str, NDArray[Any]]) -> Callable[[], None]:
-        """A call of the entry point on these arrays, which must be contiguous. The call keeps them alive."""
-        arrays = [buffers[name] for name in self.buffers]
-        table = (ctypes.c_void_p * len(arrays))(*map(address, arrays))
-        call = functools.partial(self._entry, address(workspace), table)
-        call.__dict__["keeps"] = (self, workspace, arrays)
-        return call
+        plan = [self._address, address(table) + table.nbytes, table.strides[0]]
+        return _each()._call(address(table), plan, self, workspaces, shared, own, table)

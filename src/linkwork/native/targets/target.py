@@ -15,7 +15,7 @@ class Target:
     cpu: str
     features: str
 
-    @property
+    @functools.cached_property
     def lanes(self) -> int:
         """How many doubles one vector register holds."""
         present = self.features.split(",")

@@ -15,7 +15,8 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -24,17 +25,23 @@ from linkwork.interrupts import on_another_thread
 from linkwork.solve.backends.progress import Progress
 from linkwork.solve.backends.threads import Record, launch
 from linkwork.solve.job import Job
+from linkwork.solve.options import Client
 from linkwork.version import __version__
+
+if TYPE_CHECKING:
+    from distributed import Future, LocalCluster
+
+_Done = TypeVar("_Done")
 
 _SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS = 4, 15
 _LARGEST_SHARE = 16_384
 
 
-def _distributed() -> Any:
+def _distributed() -> ModuleType:
     return extra("distributed", "a cluster", "dask")
 
 
-def _local_cluster(distributed: Any) -> Any:
+def _local_cluster(distributed: ModuleType) -> LocalCluster:
     return distributed.LocalCluster(
         host="127.0.0.1",
         threads_per_worker=1,
@@ -61,7 +68,7 @@ def _ctrl_c_held() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def connect(address: str) -> Iterator[Any]:
+def connect(address: str) -> Iterator[Client]:
     """A client of the scheduler at `address`; or for "local", of a new cluster that only this machine can reach."""
     distributed = _distributed()
     with contextlib.ExitStack() as stack:
@@ -79,7 +86,7 @@ def connect(address: str) -> Iterator[Any]:
         yield stack.enter_context(client)
 
 
-def connected(address: str | None) -> contextlib.AbstractContextManager[Any]:
+def connected(address: str | None) -> contextlib.AbstractContextManager[Client | None]:
     return connect(address) if address else contextlib.nullcontext()
 
 
@@ -116,7 +123,9 @@ def _packed(work: Callable[..., object], arguments: tuple[object, ...]) -> bytes
         raise InputError(f"the System cannot be sent to a cluster: {error}. {cure}", key="client") from error
 
 
-def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+def spread(
+    client: Client, work: Callable[..., _Done], tasks: Iterable[tuple[object, ...]]
+) -> Iterator[tuple[int, _Done]]:
     """Yield each task's position and `work(*task)`, as they finish. Only a few for each thread are under way.
 
     A task carries all that it needs, so that Dask can run it again if its worker dies.
@@ -124,8 +133,8 @@ def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...
     if not isinstance(client, _distributed().Client):
         raise InputError.of("client", f"must be a dask.distributed.Client, but is {client!r:.200}.")
     waiting = enumerate(tasks)
-    running = dict[Any, int]()
-    finished = queue.SimpleQueue[Any]()
+    running: dict[Future, int] = {}
+    finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     try:
         while True:
             room = max(0, 2 * _threads(client) + 2 - len(running))
@@ -143,7 +152,7 @@ def spread(client: Any, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...
             client.cancel(list(running))
 
 
-def _threads(client: Any) -> int:
+def _threads(client: Client) -> int:
     """How many threads the workers have, once there are any."""
     for _ in range(10 * _SECONDS_WITHOUT_WORKERS):
         if client.status != "running":
@@ -156,7 +165,7 @@ def _threads(client: Any) -> int:
     )
 
 
-def _result(client: Any, future: Any) -> Any:
+def _result(client: Client, future: Future) -> Any:
     """An error of the work is raised as it would have been here."""
     while True:
         try:
@@ -172,7 +181,7 @@ def _result(client: Any, future: Any) -> Any:
             _threads(client)  # Its worker died just after finishing, and it is being done again.
 
 
-def launch_on(client: Any, job: Job, bar: Progress) -> Record:
+def launch_on(client: Client, job: Job, bar: Progress) -> Record:
     """`launch`, with the members shared out among the workers."""
     size = min(_LARGEST_SHARE, max(32, math.ceil(job.members / 64)))
     parts = [slice(first, first + size) for first in range(0, job.members, size)]
@@ -184,7 +193,7 @@ def launch_on(client: Any, job: Job, bar: Progress) -> Record:
         for name, row in record.report.items():
             whole.report[name][part] = row
         incidents.append(record.journals["incidents"].copy())
-        incidents[-1][:, 0] += part.start
+        incidents[-1]["member"] += part.start
         bar.update(lambda: len(incidents) / len(parts))
     assert whole
     whole.journals["incidents"] = np.concatenate(incidents)

@@ -62,22 +62,22 @@ def _outer_eigenvalues(matrix: Floats, size: int = 60) -> NDArray[np.inexact]:
     return np.linalg.eigvals(basis.T @ matrix @ basis)
 
 
-def stiff_members(job: Job, rows: Floats) -> dict[int, Stiffness]:
-    """Where each member first was stiff, if it really was. A row is (member, kind, t, step, state...)."""
+def stiff_members(job: Job, rows: NDArray[np.void]) -> dict[int, Stiffness]:
+    """Where each member first was stiff, if it really was. `rows` are the flagged incidents."""
     tableau, stiff = job.settings.growth, {}
-    together = max(1, _CHUNK // rows.shape[1] ** 2)
+    together = max(1, _CHUNK // (rows.itemsize // 8) ** 2)
     while len(rows):
         # Each round takes the earliest row left of every member, so a confirmed member costs no more.
-        _, earliest = np.unique(rows[:, 0], return_index=True)
+        _, earliest = np.unique(rows["member"], return_index=True)
         for first in range(0, len(earliest), together):
             batch = rows[earliest[first : first + together]]
-            members, t, step = batch[:, 0].astype(int), batch[:, 2], batch[:, 3:4]
-            rates = _rates(job, members, t, batch[:, 4:])
+            members, t, step = batch["member"].astype(int), batch["t"], batch["step"][:, None]
+            rates = _rates(job, members, t, batch["state"])
             # An adaptive step hovers just inside the limit, so there the test is whether a longer one would fail.
             z = rates * step * (1.0 if job.settings.dt else 1.5)
             size = np.where(tableau.amplifies(z) & (abs(z) > 1), abs(z), 0)
             for row in np.flatnonzero(size.any(axis=1)):
                 stiff[int(members[row])] = Stiffness(float(t[row]), complex(rates[row, size[row].argmax()]))
         rows = np.delete(rows, earliest, axis=0)
-        rows = rows[~np.isin(rows[:, 0], list(stiff))]
+        rows = rows[~np.isin(rows["member"], list(stiff))]
     return stiff

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from linkwork.interrupts import interruptible
 from linkwork.model.draft import ROUNDING
 from linkwork.model.system import MEMBER, Equations
 from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.layout import Listing
 from linkwork.native.ir.storage import Buffer, Slot, scratch
 from linkwork.native.ir.values import Value, fma, is_finite, minimum, select
-from linkwork.native.targets.jit import Kernel
+from linkwork.native.targets.target import Target
 from linkwork.solve.kernel.events import MOST_EVENTS, EventLocator
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
@@ -26,8 +26,7 @@ from linkwork.solve.outcome import Outcome
 
 # The rows of the buffer "report", each with an entry for every member. The cause is an event's number, or -1.
 REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")
-# A row of the journal "incidents" is (member, kind, t, step, state...). The kind is an event's number, or this for
-# a step that looked unstable.
+# An incident's kind is an event's number, or this for a step that the stiffness test flagged.
 UNSTABLE_STEP = -1
 # An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
 _STEPS_TO_BE_STIFF = 100
@@ -35,18 +34,18 @@ _STEPS_TO_BE_STIFF = 100
 UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND, _AT_SWITCH = range(6)
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(NamedTuple):
     """What is decided when compiling. Everything else is a number that is passed in."""
 
     method: str
     adaptive: bool
     width: int
     samples: bool = False
-    steps: bool = False  # Keep the journal "steps", of rows (t, state...).
-    pieces: bool = False  # Keep the journal "pieces", of rows (t, step, x..., the interpolant's terms...).
+    steps: bool = False  # Keep the journal "steps".
+    pieces: bool = False  # Keep the journal "pieces", of each step's interpolant.
     order: int = 0  # Of the Taylor method.
     own_times: bool = False  # "clocks" has a row for each member, from whose first reading to whose last it runs.
+    watched: tuple[int, ...] | None = None  # For members that stay in their lanes: the outputs to work out.
 
 
 def _control(lanes: Lanes, variant: Variant) -> Control:
@@ -70,18 +69,20 @@ class Driver:
     each member, whose columns go to the places in the lane's values that "places" lists after its own length.
     """
 
-    def __init__(self, equations: Equations, variant: Variant) -> None:
+    def __init__(self, equations: Equations, variant: Variant, target: Target) -> None:
         self.variant = variant
-        code = self.code = Builder(Module(variant.width))
+        code = self.code = Builder(Module(variant.width, target.lanes))
         lanes = self.lanes = Lanes(code, equations)
         self._control = _control(lanes, variant)
         self._scheme = self._control.scheme
         self._grid = Grid(lanes, variant.own_times) if variant.samples else None
-        events = len(equations.triggers)
-        self._incidents = Journal(code, "incidents", 4 + len(lanes.state), 1 + events + MOST_EVENTS * bool(events))
-        self._steps = Journal(code, "steps", 1 + len(lanes.state), 2) if variant.steps else None
-        self._pieces = Journal(code, "pieces", 2 + lanes.size * (1 + self._scheme.degree)) if variant.pieces else None
-        self.journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
+        events, state = len(equations.triggers), [len(lanes.state)]
+        most = 1 + events + MOST_EVENTS * bool(events)
+        self._incidents = Journal(code, "incidents", most, member=[], kind=[], t=[], step=[], state=state)
+        self._steps = Journal(code, "steps", 2, t=[], state=state) if variant.steps else None
+        terms = [1 + self._scheme.degree, lanes.size]
+        self._pieces = Journal(code, "pieces", 1, t=[], step=[], terms=terms) if variant.pieces else None
+        self._journals = [journal for journal in (self._incidents, self._steps, self._pieces) if journal]
         self._events = EventLocator(lanes, self._incidents) if lanes.equations.triggers else None
         self._locks = None
         if self._events and len(lanes.locks):
@@ -92,9 +93,11 @@ class Driver:
         # The clock's reading at the next breakpoint; and at the next breakpoint, sample or end.
         self._breakpoint, self._stop = Slot(code), Slot(code)
         self._pause, self._unstable_steps, self._next_to_note = (Slot(code) for _ in range(3))
-        self.work = sum(part.work for part in (self._scheme, self._events, self._samplers) if part)
+        code.module.layout.work = sum(part.work for part in (self._scheme, self._events, self._samplers) if part)
+
+    def write(self) -> Listing:
         self._write_loop()
-        self.kernel = Kernel(code)
+        return self.code.module.listing(self.code)
 
     @property
     def _pauses_often(self) -> bool:
@@ -106,7 +109,7 @@ class Driver:
 
         def may_go_on() -> Value:
             going = (passes.value > 0.0) & code.anywhere(phase.value != CLOSED)
-            return functools.reduce(Value.__and__, (journal.has_room() for journal in self.journals), going)
+            return functools.reduce(Value.__and__, (journal.has_room() for journal in self._journals), going)
 
         with code.repeat(may_go_on):
             with code.when(phase.value == VACANT, rare=True):
@@ -257,7 +260,7 @@ class Driver:
         code, lanes, scheme = self.code, self.lanes, self._scheme
         interpolant = interpolant or (scheme.interpolate(h) if self._events or self._pieces else None)
         if self._pieces and interpolant:
-            self._pieces.append([lanes.signed(lanes.clock.value), lanes.signed(h)], lanes.x, *interpolant.terms)
+            self._pieces.append(t=lanes.time, step=lanes.signed(h), terms=[lanes.x, *interpolant.terms])
         if self._events and interpolant:
             arrival = self._cut_at_event(self._events, interpolant, h, arrival)
         if self._grid:
@@ -293,7 +296,7 @@ class Driver:
         if self._grid:
             self._grid.save_here()
         if self._steps:
-            self._steps.append([lanes.signed(lanes.clock.value)], lanes.state)
+            self._steps.append(t=lanes.time, state=[lanes.state])
         at_end = (lanes.phase.value == RUNNING) & (lanes.clock.value >= lanes.setting("end"))
         lanes.phase.set(select(at_end, Outcome.REACHED_END, lanes.phase.value))
         if self._events:
@@ -309,21 +312,15 @@ class Driver:
             with code.when(often & (self._unstable_steps.value >= self._next_to_note.value)):
                 self._next_to_note.set(self._unstable_steps.value * 2.0)
                 self._incidents.append(
-                    [lanes.member.value, UNSTABLE_STEP, lanes.signed(lanes.clock.value), h], lanes.state
+                    member=lanes.member.value, kind=UNSTABLE_STEP, t=lanes.time, step=h, state=[lanes.state]
                 )
 
     def _retire(self) -> None:
         lanes = self.lanes
         member, members = lanes.member.value, lanes.setting("members")
         write_row(Buffer(self.code, "final"), member.to_whole() * len(lanes.state), lanes.state)
-        report = [lanes.signed(lanes.clock.value), lanes.phase.value, lanes.accepted.value, lanes.rejected.value]
+        report = [lanes.time, lanes.phase.value, lanes.accepted.value, lanes.rejected.value]
         for row, value in enumerate(report + ([self._events.cause.value] if self._events else [])):
             Buffer(self.code, "report")[member + members * row] = value
         lanes.phase.set(VACANT)
         self._pause.set(UNBROKEN)
-
-
-@functools.lru_cache(maxsize=64)
-@interruptible()
-def driver_for(equations: Equations, variant: Variant) -> Driver:
-    return Driver(equations, variant)

@@ -305,7 +305,9 @@ class EventLocator:
         self._slack[event] = (gap + self._sawteeth[event].value if event in self._sawteeth else gap) * 2.0
         self._side[event] = select(self._side[event] == 0.0, -sign(self._beyond[event]), self._side[event])
         self._noted.set(self._noted.value + 1.0)
-        self._journal.append([lanes.member.value, event, lanes.signed(clock), 0.0], state, lanes.modes)
+        self._journal.append(
+            member=lanes.member.value, kind=event, t=lanes.signed(clock), step=0.0, state=[state, lanes.modes]
+        )
         if trigger.reset:
             self._share.set(s)
             soon = clock - self._last[event] <= abs(clock) * (_PILE_UP * EPSILON)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import casadi as ca
 
@@ -18,19 +19,22 @@ from linkwork.solve.switching import with_locks
 # A lane's phase is one of these or, once its member has ended and until that is reported, the Outcome.
 VACANT, RUNNING, CLOSED = 0, -1, -2
 
-_SETTINGS = (
-    "start",
-    "end",
-    "dt",
-    "rtol",
-    "max_step",
-    "max_steps",
-    "members",
-    "first_member",
-    "member_stride",
-    "passes",
-)
 _STEADY_ARGUMENTS = (3, 4, 5)
+
+
+class Numbers(NamedTuple):
+    """The settings that every lane is given, in neighbouring rows of these names."""
+
+    start: float
+    end: float
+    dt: float
+    rtol: float
+    max_step: float
+    max_steps: float
+    members: int = 0
+    first_member: int = 0
+    member_stride: int = 0
+    passes: int = 0  # Of the loop, in one call.
 
 
 def split(function: ca.Function) -> tuple[Routine, Routine]:
@@ -79,19 +83,19 @@ class Lanes:
         self.code, (self.equations, switches) = code, with_locks(equations)
 
         # Python fills these in before the first call.
-        self.settings = {name: Slot(code) for name in _SETTINGS}
-        self.atol = Rows(code, self.size)
-        self.values = Rows(code, inputs + params + constants)
+        self.settings = {name: Slot(code, name) for name in Numbers._fields}
+        self.atol = Rows(code, self.size, "atol")
+        self.values = Rows(code, inputs + params + constants, "values")
         self.constants = self.values.part(inputs + params, constants)
         self._fixed = [self.values.part(0, inputs), self.values.part(inputs, params), self.constants]
 
-        self.phase = Slot(code)
+        self.phase = Slot(code, "phase")
         self.member = Slot(code)
-        self.clock = Slot(code)
+        self.clock = Slot(code, "clock")
         self.step = Slot(code)
         self.accepted, self.rejected = Slot(code), Slot(code)
         own = 2 * switches + bool(switches)
-        held = Rows(code, self.size + modes + own)
+        held = Rows(code, self.size + modes + own, "state")
         self.state, self._all_modes = held.part(0, self.size + modes), held.part(self.size, modes + own)
         self.x, self.modes = held.part(0, self.size), held.part(self.size, modes)
         self.locks, self.paused = (self._all_modes.part(modes + first, switches) for first in (0, switches))
@@ -107,6 +111,10 @@ class Lanes:
     def signed(self, duration: Value) -> Value:
         """Turn a reading of the clock into a time, or back."""
         return duration * self.constants[DIRECTION]
+
+    @property
+    def time(self) -> Value:
+        return self.signed(self.clock.value)
 
     def arguments(self, clock: Value, x: Readable) -> list[Readable]:
         return [[self.signed(clock)], x, self._all_modes, *self._fixed]

@@ -1,5 +1,7 @@
 """Saving what happens: samples at set times, and journals of steps and incidents."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -22,7 +24,7 @@ class Grid:
 
     def __init__(self, lanes: Lanes, own_times: bool) -> None:
         self.lanes, self.code, self._own_times = lanes, lanes.code, own_times
-        self._count = lanes.settings["samples"] = Slot(self.code)
+        self._count = Slot(self.code, "samples")
         self._cursor, self._next = Slot(self.code), Slot(self.code)
         self._clocks, self._samples = Buffer(self.code, "clocks"), Buffer(self.code, "samples")
 
@@ -59,26 +61,32 @@ class Grid:
 
 
 class Journal:
-    """Rows that one thread appends to its own buffer. The kernel returns in time for Python to empty it."""
+    """Records that one thread appends to its own buffer. The kernel returns in time for Python to empty it.
 
-    def __init__(self, code: Builder, name: str, columns: int, most_per_pass: int = 1) -> None:
-        self.name, self.columns = name, columns
-        self._code, self._buffer = code, Buffer(code, name)
-        self._reserve = most_per_pass * code.width
-        self.capacity = self._reserve + math.ceil(12_000 / columns)
-        self.filled = Rows(code, 1, scratch=True)
+    `fields` gives the shape of each. The workspace's row of the same name counts the records.
+    """
+
+    def __init__(self, code: Builder, name: str, most_per_pass: int, **fields: list[int]) -> None:
+        self._code, self._buffer, self._fields = code, Buffer(code, name), fields
+        self._columns, self._reserve = sum(map(math.prod, fields.values())), most_per_pass * code.width
+        self.capacity = self._reserve + math.ceil(12_000 / self._columns)
+        self.filled = Rows(code, 1, name, scratch=True)
+        code.module.layout.records[name], code.module.layout.capacities[name] = fields, self.capacity
 
     def has_room(self) -> Value:
         return self.filled[0].lane(0) <= self.capacity - self._reserve
 
-    def append(self, head: list[Operand], *arrays: Array) -> None:
-        """Add a row for each active lane."""
+    def append(self, **record: Operand | list[Array]) -> None:
+        """Add a record for each active lane. A field that has a shape is given as arrays, to be laid end to end."""
         lanes, before = self._code.queue()
-        start = (self.filled[0].to_whole() + before) * self.columns
-        for column, value in enumerate(head):
-            self._buffer[start + column] = value
-        offset = len(head)
-        for array in arrays:
-            write_row(self._buffer, start + offset, array)
-            offset += len(array)
+        start, offset = (self.filled[0].to_whole() + before) * self._columns, 0
+        for given in map(record.__getitem__, self._fields):
+            if isinstance(given, list):
+                for array in given:
+                    write_row(self._buffer, start + offset, array)
+                    offset += len(array)
+            else:
+                self._buffer[start + offset] = given
+                offset += 1
+        assert offset == self._columns
         self.filled[0] = self.filled[0] + lanes.to_real()

@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from linkwork.arrays import Bools, Floats
 from linkwork.solve.methods import dop853
 
 # The weight of each stage that has one.
@@ -47,12 +49,12 @@ class Tableau:
             total[: len(factor)] += np.outer(factor, term)
         return [{stage: weight for stage, weight in enumerate(row) if abs(weight) > 1e-15} for row in total[1:]]
 
-    def _vector(self, row: Row) -> Any:
+    def _vector(self, row: Row) -> Floats:
         return np.array([row.get(stage, 0.0) for stage in range(len(self.a) + 1)])
 
-    def amplification(self, z: Any) -> Any:
+    def amplification(self, z: NDArray[np.inexact]) -> NDArray[np.inexact]:
         """What one step multiplies x by when h x' = z x."""
-        stages = [1.0]
+        stages = [np.ones_like(z)]
         for row in self.a[: self.last]:
             stages.append(1 + z * sum(weight * stages[stage] for stage, weight in row.items()))
         return stages[-1]
@@ -62,9 +64,9 @@ class Tableau:
         radii = np.arange(1, 120_000) * 1e-4
         return float(radii[self.amplifies(radii * direction).argmax()])
 
-    def amplifies(self, z: Any) -> Any:
+    def amplifies(self, z: NDArray[np.inexact]) -> Bools:
         with np.errstate(all="ignore"):
-            return abs(self.amplification(z)) > np.maximum(1, np.exp(np.real(z))) * (1 + 1e-6)
+            return np.abs(self.amplification(z)) > np.maximum(1, np.exp(np.real(z))) * (1 + 1e-6)
 
 
 def _rows(*rows: list[float]) -> tuple[Row, ...]:
