@@ -52,9 +52,10 @@ class Job:
 
     def values_of(self, members: Members) -> Floats:
         """A row of values for each of the members whose numbers are given."""
-        values = np.tile(self.values, (len(members), 1))
+        values = self.values[None].repeat(len(members), axis=0)
         values[:, self.context + MEMBER] = self.first_member + np.asarray(members) * self.member_stride
-        values[:, self.places] = self.varied[members]
+        if self.places:
+            values[:, self.places] = self.varied[members]
         return values
 
     def memory(self) -> int:

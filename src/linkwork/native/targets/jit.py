@@ -34,6 +34,7 @@ NATIVE = cache.Generator("native")
 # A CFUNCTYPE call releases the GIL.
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 _CACHE_LINE = 64
+_NO_BYTES = ctypes.c_char * 0
 
 
 @functools.cache
@@ -133,9 +134,10 @@ def _each() -> Kernel:
 
 
 def address(array: NDArray[np.generic]) -> int:
-    if array.size and array.flags.carray:  # Then this takes a third of the time, which a short run notices.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
-    return array.ctypes.data
+    try:  # This way takes a third of the time, which a short run notices.
+        return ctypes.addressof(_NO_BYTES.from_buffer(array.data))
+    except TypeError:  # It is read-only.
+        return array.ctypes.data
 
 
 class Kernel:
