@@ -100,7 +100,7 @@ def test_energy_is_kept_long_after_the_path_is_lost(tmp_path):
     assert np.ptp(run["energy"]) < 2e-7
     assert 10 < verdict.horizon < 14
     _, *panels = lw.plot(run, tmp_path / "a.png", trust=verdict).axes
-    assert len(panels) == 3
+    assert len(panels) == 4
     for axes in panels:
         [shade] = axes.patches
         assert (shade.get_x(), shade.get_x() + shade.get_width()) == pytest.approx((verdict.horizon, 20))

@@ -40,7 +40,7 @@ CELLS = {
     "shown": "from matplotlib import pyplot; lw.plot(run); pyplot.show()",
     "two": "lw.plot(run); lw.plot(run)",
     "displayed": "display(figure := lw.plot(run)); print(pyplot.gcf() is figure); pyplot.close()",
-    "bar": "lw.solve.progress._PATIENCE = 0; film = lw.animate(run, 'a.gif')",
+    "bar": "lw.solve.backends.progress._PATIENCE = 0; film = lw.animate(run, 'a.gif')",
     "no bar": "film = lw.animate(run, 'a.gif', progress=False)",
 }
 

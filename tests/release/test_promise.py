@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 from release import recording
+from typer.testing import CliRunner
+
+from linkwork.cli.commands import app
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
@@ -61,7 +64,12 @@ def test_every_name_and_argument_is_still_there(folder):
 @pytest.mark.parametrize(("folder", "command", "then"), recorded("flags"))
 def test_every_flag_is_still_there(folder, command, then):
     now = recording.flags()[command]
-    assert {flag: now.get(flag) for flag in then} == then
+    for flag, (*shape, default) in then.items():
+        *shape_now, default_now = now[flag]
+        assert shape_now == shape, flag
+        if default_now != default:  # An option that must tell whether it was given has its default in its help.
+            described = CliRunner().invoke(app, [command, "--help"]).output.replace(",", "").split()
+            assert (default_now, f"default {float(default):g}" in " ".join(described)) == ("None", True), flag
 
 
 @pytest.mark.parametrize(("folder", "_", "then"), recorded("environments"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import count, not_negative, positive
-from linkwork.mechanics.link import Link
+from linkwork.mechanics.link import JointOptions, Link
 
 
 def beam(
@@ -30,10 +30,12 @@ def beam(
     """
     piece = positive("length", length) / count("links", links)
     stiffness = positive("rigidity", rigidity) / piece
-    joints = [{"stiffness": stiffness, "damping": not_negative("damping", damping) * stiffness} for _ in range(links)]
+    joints = [JointOptions(stiffness=stiffness, damping=not_negative("damping", damping) * stiffness)] * links
     # A clamp's joint stands for only half a piece.
-    joints[0] = {} if clamp is None else {key: 2 * value for key, value in joints[0].items()} | {"rest": clamp}
-    return [Link.rod(piece, mass / links, name=f"{name}{number + 1}", **joint) for number, joint in enumerate(joints)]
+    joints[0] = (
+        {} if clamp is None else JointOptions(stiffness=2 * stiffness, damping=2 * damping * stiffness, rest=clamp)
+    )
+    return [Link.rod(piece, mass / links, **joint | {"name": f"{name}{n + 1}"}) for n, joint in enumerate(joints)]
 
 
 def with_masses(rod: Link, places: Floats, masses: Floats) -> Link:

@@ -91,7 +91,7 @@ class _Tree(Assembly):
     def _declare_states(self, states: list[JointStates]) -> None:
         """All the positions, and then all their rates."""
         draft, every = self.draft, [*self._axes.values(), *states]
-        kinds = [*[Slide] * len(self._axes), *(JOINTS[link.joint] for link in self._links)]
+        kinds: list[type[Joint]] = [*[Slide] * len(self._axes), *(JOINTS[link.joint] for link in self._links)]
         for names, kind in zip(every, kinds, strict=True):
             draft.state(names.position, kind.words.unit)
         for names, kind in zip(every, kinds, strict=True):

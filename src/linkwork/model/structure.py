@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -57,12 +57,12 @@ class Structure:
 
     def __or__(self, added: Structure) -> Structure:
         """Collections are joined, and any other value that `added` gives prevails."""
-        joined = {}
+        joined = dict(vars(self))
         for name, new in vars(added).items():
-            old = getattr(self, name)
+            old = joined[name]
             if new:
                 joined[name] = {**old, **new} if isinstance(old, Mapping) else old + new if type(old) is tuple else new
-        return replace(self, **joined)
+        return Structure(**joined)
 
     @property
     def swinging(self) -> list[str]:

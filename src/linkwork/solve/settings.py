@@ -170,8 +170,9 @@ def too_short(key: str, step: float, span: float) -> InputError:
 def check_step(system: System, settings: Settings) -> None:
     """Refuse a step that is out of all proportion to the run, unless `max_steps` has been chosen to go with it."""
     span, step = abs(settings.until - settings.t0), settings.dt or settings.max_step
-    unbounded = span > _DAUNTING * step and settings.max_steps == math.ceil(span / step) + spare_steps(system)
-    if unbounded and not _may_stop(system):
+    if span <= _DAUNTING * step or _may_stop(system):
+        return
+    if settings.max_steps == math.ceil(min(span / step, _MOST_FIXED_STEPS)) + spare_steps(system):
         raise too_short("dt" if settings.dt else "max_step", step, span)
 
 
