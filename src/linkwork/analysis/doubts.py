@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from linkwork.arrays import Floats
 from linkwork.errors import listing
 from linkwork.model.names import is_hidden
-from linkwork.solve import readout
-from linkwork.solve.diagnosis.stiffness import jacobians
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, endings
 
@@ -28,11 +26,11 @@ class Doubt(NamedTuple):
 
 
 def _span(run: Run) -> float:
-    return abs(run.t_end - run._job.settings.t0)
+    return abs(run.t_end - run.settings.t0)
 
 
 def _ending(run: Run) -> str:
-    [words], when = endings(run), run._job.settings.show(run.t_end)
+    [words], when = endings(run), run.settings.show(run.t_end)
     if run.outcome == Outcome.STOPPED:
         return f'is stopped by "{words}" at t = {when}'
     if run.outcome == Outcome.ACCUMULATED:
@@ -45,9 +43,7 @@ def of_ending(run: Run, tighter: Run) -> list[Doubt]:
     if run.outcome.failed:
         return [Doubt(run.t_end, f"The run failed ({run.outcome}): {run.message}")]
     # Rounding decides between a stop at the very end and none.
-    slack = (
-        APART if endings(run) == endings(tighter) else 1e-9 * (run._job.settings.until == tighter._job.settings.until)
-    )
+    slack = APART if endings(run) == endings(tighter) else 1e-9 * (run.settings.until == tighter.settings.until)
     if slack and abs(run.t_end - tighter.t_end) <= slack * _span(run):
         return []
     first = run.t_end if _span(run) < _span(tighter) else tighter.t_end
@@ -61,7 +57,7 @@ def of_events(run: Run, tighter: Run, horizon: float, until_rest: float) -> list
 
     So are those after `until_rest`, when what motion is left is the solvers' noise.
     """
-    settings, span, found = run._job.settings, _span(run), []
+    settings, span, found = run.settings, _span(run), []
     way = settings.direction
     # Rounding decides whether an occurrence at the very end is inside the run.
     last = min(horizon * way, tighter.t_end * way, until_rest * way) - _TOGETHER * span
@@ -90,7 +86,7 @@ def of_hidden_growth(run: Run, accuracy: Floats) -> list[Doubt]:
     The stiff method damps whatever is too small to be controlled, even if it should grow, and does so at every
     tolerance. So the growth is worked out from the Jacobian's eigenvalues, wherever those hold steady.
     """
-    settings, equations, size = run._job.settings, run.system.equations, len(run.final)
+    settings, equations, size = run.settings, run.system.equations, len(run.final)
     samples = int(min(_MOST_SAMPLES, _MOST_WORK / size**3))
     jumps = equations.samplers or any(trigger.reset for trigger in equations.triggers)
     if settings.method != "stiff" or jumps or samples < 3 or not _span(run):
@@ -98,11 +94,10 @@ def of_hidden_growth(run: Run, accuracy: Floats) -> list[Doubt]:
     path = run.at(np.linspace(settings.t0, run.t_end, samples))
     tolerance = (settings.atol + settings.rtol * abs(path.x))[:-1]
     resting = abs(np.diff(path.x, axis=0)) <= tolerance
-    members = np.zeros(len(path.t), dtype=int)
-    slopes = jacobians(run._job, members, path.t, path._state) * settings.direction
-    speeds = abs(readout.evaluate(run._job, None, [0], path.t[None], path._state[None])[0])
+    jacobians = path.jacobians() * settings.direction
+    speeds = abs(path.derivatives())
     ever_moved, interval = np.logical_or.accumulate(speeds > 0), _span(run) / (samples - 1)
-    growth = [_growth(*each) for each in zip(slopes, resting, ever_moved, strict=False)]
+    growth = [_growth(*each) for each in zip(jacobians, resting, ever_moved, strict=False)]
     offset = -np.inf  # The logarithm of the distance from the equilibrium.
     for index, ((rate, states), (following, _)) in enumerate(itertools.pairwise(growth)):
         if not (rate > 0 and abs(following - rate) < 0.2 * rate):

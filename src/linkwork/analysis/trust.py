@@ -75,7 +75,7 @@ def trust(run: Run, accuracy: ArrayLike = 1e-3, *, progress: bool | None = None)
     beyond = (error > wanted).any(axis=1)
     horizon = times[max(int(beyond.argmax()) - 1, 0)] if beyond.any() else times[-1]
     found = doubts.of_hidden_growth(run, wanted) + doubts.of_ending(run, best)
-    horizon = min([horizon, *(each.t for each in found)], key=lambda t: t * run._job.settings.direction)
+    horizon = min([horizon, *(each.t for each in found)], key=lambda t: t * run.settings.direction)
     moving = np.flatnonzero((abs(own.x - run.final) > wanted * 1e-3).any(axis=1))
     if missed := doubts.of_events(run, best, horizon, times[min(moving.max(initial=0) + 1, len(times) - 1)]):
         found, horizon = missed + found, missed[0].t
@@ -91,8 +91,8 @@ def _times(run: Run) -> Floats:
 
 
 def _reference(run: Run, times: Floats, looseness: float) -> Job:
-    settings = run._job.settings
-    stiff = settings.method == "stiff" or run._strain is not None
+    settings = run.settings
+    stiff = settings.method == "stiff" or run.stiffness is not None
     fewest = _FEWEST_STEPS * min(1, 20 / len(run.final)) ** 2
     rtol = 1e-13 if settings.dt else float(np.clip(settings.rtol * 1e-5, 1e-14, 1e-11))
     rtol = max(rtol, 1e-13) if stiff else rtol
@@ -105,7 +105,7 @@ def _reference(run: Run, times: Floats, looseness: float) -> Job:
     )
     # It goes a little past a stop, to see whether it stops there too.
     further = run.t_end + 2 * doubts.APART * (run.t_end - settings.t0) * (not run.outcome.failed)
-    return run._job.solved_with(
+    return run.job_with(
         method="stiff" if stiff else "dop853",
         dt=None,
         first_step=None,
