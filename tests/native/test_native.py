@@ -56,6 +56,11 @@ OTHER_MACHINES = [
 ]
 
 
+def assembly(text, target):
+    machine = jit._machine(target)
+    return machine.emit_assembly(jit._optimised(text, target, machine))
+
+
 @pytest.fixture
 def all_targets():
     llvm.initialize_all_targets()
@@ -65,7 +70,7 @@ def all_targets():
 @pytest.mark.parametrize(("target", "lanes", "multiply_add"), OTHER_MACHINES)
 def test_other_processors_multiply_and_add_in_their_widest_registers(target, lanes, multiply_add, all_targets):
     text = Driver(double_pendulum().equations, Variant("rk45", True, lanes, samples=True), target).write().text
-    code = jit.assembly(text, target)
+    code = assembly(text, target)
     assert target.lanes == lanes
     assert [pattern for *_, pattern in OTHER_MACHINES if re.search(pattern, code)] == [multiply_add]
 
@@ -73,7 +78,7 @@ def test_other_processors_multiply_and_add_in_their_widest_registers(target, lan
 def test_a_large_frame_is_probed_in_each_systems_own_way(all_targets):
     code = Builder(Module(1))
     code.line(f"store volatile ptr {code.alloca('[100000 x double]')}, ptr %workspace")
-    windows, linux = (jit.assembly(code.module.listing(code).text, target) for target in (WINDOWS, LINUX))
+    windows, linux = (assembly(code.module.listing(code).text, target) for target in (WINDOWS, LINUX))
     assert ("__chkstk" in windows, "inline-asm" in windows) == (True, False)
     assert re.search(r"subq\s+\$4096, %rsp", linux)
 

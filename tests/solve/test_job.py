@@ -36,6 +36,11 @@ def test_members_draw_their_own_noise_or_the_same_or_that_of_the_member_they_rep
     assert noise_of(crossed.with_members(3, {}, noise=7)) == [7, 7, 7]
 
 
+def test_a_stepper_with_too_many_members_is_refused_before_they_are_laid_out():
+    with pytest.raises(lw.InputError, match="members would take"):
+        lw.Stepper(DECAY, 0.1, members=10**13, params={"k": [2.0]})
+
+
 def test_a_run_gives_its_derivatives_and_jacobians():
     run = lw.simulate(DECAY, [2], times=[0, 1], params={"k": 3})
     assert run.derivatives()[:, 0] == pytest.approx(-6 * np.exp([0, -3]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from linkwork.arrays import Floats
 from linkwork.model.system import MEMBER, System, interpret
 from linkwork.native.foreign import Outside
-from linkwork.solve.settings import Changes, Settings
+from linkwork.solve.settings import Settings
 
 Members = Sequence[int] | NDArray[np.intp]
-_NOTHING_VARIED = np.empty((1, 0))
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Job:
     # The System's values as all members share them, but for those at `places`, which `varied` has for each.
     values: Floats
     places: tuple[int, ...] = ()
-    varied: Floats = field(default_factory=lambda: _NOTHING_VARIED)  # (members, places)
+    varied: Floats = field(default_factory=lambda: np.empty((1, 0)))  # (members, places)
     # Member i draws the noise of the number first_member + i * member_stride, unless that number is varied too.
     first_member: int = 0
     member_stride: int = 1
@@ -142,7 +141,7 @@ class Job:
         each = {name: np.repeat(values, self.members) for name, values in columns.items()}
         return self.with_members(rows * self.members, each, noise=noise)
 
-    def solved_with(self, **changes: Unpack[Changes]) -> Job:
+    def solved_with(self, **changes: Any) -> Job:
         return replace(self, settings=replace(self.settings, **changes))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +23,7 @@ from linkwork.solve.kernel.driver import UNSTABLE_STEP
 from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import require_room
-from linkwork.solve.settings import Changes, Settings, checked_times
+from linkwork.solve.settings import Settings, checked_times
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,7 +51,7 @@ class _Solved:
     def settings(self) -> Settings:
         return self._job.settings
 
-    def job_with(self, system: System | None = None, **changes: Unpack[Changes]) -> Job:
+    def job_with(self, system: System | None = None, **changes: Any) -> Job:
         """The same members to solve again: with other settings, or in a System that adds to this one."""
         return (self._job.extended(system) if system else self._job).solved_with(**changes)
 

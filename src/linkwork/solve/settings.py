@@ -6,7 +6,6 @@ import math
 import sys
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,21 +62,6 @@ class Settings:
 
     def show(self, t: float, digits: int = 6) -> str:
         return show_time(t, self.t0, self.until, digits)
-
-
-class Changes(TypedDict, total=False):
-    """The Settings with which a job may be solved again."""
-
-    t0: float
-    until: float
-    method: str
-    dt: float | None
-    rtol: float
-    atol: float | Floats
-    max_step: float
-    first_step: float | None
-    max_steps: int
-    times: Floats | None
 
 
 def spare_steps(system: System) -> int:

@@ -72,7 +72,7 @@ class Stepper:
             raise InputError.of("members", f"is {size:,}, but the arrays give {job.members:,}.")
         require_known("name", watch, system.names, key="watch")
         watched = [name for name in dict.fromkeys(watch) if name in system.outputs]
-        self._storage = LaneStorage(job.with_members(size, {}), self.period, watched)
+        self._storage = LaneStorage(job, size, self.period, watched)
         self._numbers = 0  # How many members have been started, each with a number of its own for its noise.
         self._identity = uuid.uuid4()  # Its copies have the same, so they can exchange snapshots.
         self._start(np.arange(size), self._storage.job.starts)

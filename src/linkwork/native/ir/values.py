@@ -7,8 +7,9 @@ No instruction carries a fast-math flag, so a lane's result never depends on the
 from __future__ import annotations
 
 import functools
+import operator
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeAlias
 
 REAL, WHOLE, MASK = "double", "i64", "i1"
@@ -42,6 +43,15 @@ class Emitter(Protocol):
     def emit(self, kind: str, width: int, instruction: str) -> Value: ...
     def constant(self, number: float, kind: str, width: int) -> Value: ...
     def call(self, name: str, kind: str, width: int, *arguments: Value, library: str = "") -> Value: ...
+
+
+def _operator(symbol: str, *, swapped: bool = False) -> Callable[[Value, Operand], Value]:
+    def write(self: Value, other: Operand) -> Value:
+        a, b = alike(other, self) if swapped else alike(self, other)
+        kind, table = (MASK, _COMPARISON) if symbol in _COMPARISON[REAL] else (a.kind, _ARITHMETIC)
+        return a.code.emit(kind, a.width, f"{table[a.kind][symbol]} {a}, {b.ref}")
+
+    return write
 
 
 class Value:
@@ -89,44 +99,15 @@ class Value:
     def from_bits(self) -> Value:
         return self._cast("bitcast", REAL)
 
-    def __add__(self, other: Operand) -> Value:
-        return _arithmetic("+", self, other)
-
-    def __radd__(self, other: float) -> Value:
-        return _arithmetic("+", other, self)
-
-    def __sub__(self, other: Operand) -> Value:
-        return _arithmetic("-", self, other)
-
-    def __rsub__(self, other: float) -> Value:
-        return _arithmetic("-", other, self)
-
-    def __mul__(self, other: Operand) -> Value:
-        return _arithmetic("*", self, other)
-
-    def __rmul__(self, other: float) -> Value:
-        return _arithmetic("*", other, self)
-
-    def __truediv__(self, other: Operand) -> Value:
-        return _arithmetic("/", self, other)
-
-    def __rtruediv__(self, other: float) -> Value:
-        return _arithmetic("/", other, self)
-
-    def __and__(self, other: Operand) -> Value:
-        return _arithmetic("&", self, other)
-
-    def __or__(self, other: Operand) -> Value:
-        return _arithmetic("|", self, other)
-
-    def __xor__(self, other: Operand) -> Value:
-        return _arithmetic("^", self, other)
-
-    def __lshift__(self, other: Operand) -> Value:
-        return _arithmetic("<<", self, other)
-
-    def __rshift__(self, other: Operand) -> Value:
-        return _arithmetic(">>", self, other)
+    __add__, __radd__ = _operator("+"), _operator("+", swapped=True)
+    __sub__, __rsub__ = _operator("-"), _operator("-", swapped=True)
+    __mul__, __rmul__ = _operator("*"), _operator("*", swapped=True)
+    __truediv__, __rtruediv__ = _operator("/"), _operator("/", swapped=True)
+    __and__, __or__, __xor__ = _operator("&"), _operator("|"), _operator("^")
+    __lshift__, __rshift__ = _operator("<<"), _operator(">>")
+    __lt__, __gt__ = _operator("<"), _operator("<", swapped=True)
+    __le__, __ge__ = _operator("<="), _operator("<=", swapped=True)
+    __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
 
     def __invert__(self) -> Value:
         return self ^ -1
@@ -137,39 +118,11 @@ class Value:
     def __abs__(self) -> Value:
         return intrinsic("fabs", self)
 
-    def __lt__(self, other: Operand) -> Value:
-        return _compare("<", self, other)
-
-    def __le__(self, other: Operand) -> Value:
-        return _compare("<=", self, other)
-
-    def __gt__(self, other: Operand) -> Value:
-        return _compare("<", other, self)
-
-    def __ge__(self, other: Operand) -> Value:
-        return _compare("<=", other, self)
-
-    def __eq__(self, other: Operand) -> Value:  # type: ignore[override]
-        return _compare("==", self, other)
-
-    def __ne__(self, other: Operand) -> Value:  # type: ignore[override]
-        return _compare("!=", self, other)
-
 
 def alike(*operands: Operand) -> list[Value]:
     """Bring numbers and values to the kind and width of the widest value among them."""
     widest = max((each for each in operands if isinstance(each, Value)), key=lambda value: value.width)
     return [each.widened(widest.width) if isinstance(each, Value) else widest.like(each) for each in operands]
-
-
-def _arithmetic(symbol: str, left: Operand, right: Operand) -> Value:
-    a, b = alike(left, right)
-    return a.code.emit(a.kind, a.width, f"{_ARITHMETIC[a.kind][symbol]} {a}, {b.ref}")
-
-
-def _compare(symbol: str, left: Operand, right: Operand) -> Value:
-    a, b = alike(left, right)
-    return a.code.emit(MASK, a.width, f"{_COMPARISON[a.kind][symbol]} {a}, {b.ref}")
 
 
 def intrinsic(name: str, *operands: Operand) -> Value:
@@ -219,7 +172,7 @@ def is_finite(x: Value) -> Value:
 
 
 def any_of(masks: Iterable[Value]) -> Value:
-    return functools.reduce(Value.__or__, masks)
+    return functools.reduce(operator.or_, masks)
 
 
 def dot(terms: Iterable[tuple[float, Value]]) -> Value:

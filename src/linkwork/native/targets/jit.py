@@ -58,12 +58,6 @@ def object_code(text: str, target: Target, effort: int = 2, *, linked: bool = Fa
     return machine.emit_object(_optimised(text, target, machine))
 
 
-def assembly(text: str, target: Target) -> str:
-    """The same code, to read."""
-    machine = _machine(target)
-    return machine.emit_assembly(_optimised(text, target, machine))
-
-
 def _optimised(text: str, target: Target, machine: TargetMachine) -> ModuleRef:
     llvm = _llvm()
     module = llvm.parse_assembly(f"{text}\nattributes #0 = {{ {target.attributes} }}", llvm.create_context())

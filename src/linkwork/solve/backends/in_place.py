@@ -14,8 +14,7 @@ from linkwork.model.system import MEMBER
 from linkwork.native.foreign import blank_memory
 from linkwork.native.targets.jit import Source
 from linkwork.native.targets.target import host
-from linkwork.solve.backends.kernels import kernel_for, source_for, width_for
-from linkwork.solve.backends.workspace import Workspace
+from linkwork.solve.backends.kernels import Workspace, kernel_for, source_for, width_for
 from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import Variant
 from linkwork.solve.kernel.lanes import CLOSED, VACANT, Numbers
@@ -50,14 +49,14 @@ class LaneStorage:
     call, and lie in neighbouring rows in that order.
     """
 
-    def __init__(self, job: Job, period: float, watch: Sequence[str], width: int | None = None) -> None:
-        system, settings, size = job.system, job.settings, job.members
-        width = width or (1 if size == 1 else width_for(job, 1))
-        self.job, self.size, self.room, self._arguments = job, size, job.memory(), (job, period, watch, width)
+    def __init__(self, job: Job, size: int, period: float, watch: Sequence[str], width: int | None = None) -> None:
+        system, settings, width = job.system, job.settings, width or width_for(job, 1, size)
+        self.size, self.room, self._arguments = size, job.memory(), (job, size, period, watch, width)
         watched = tuple(map(system.outputs.index, watch))
         self._variant = Variant(settings.method, settings.dt is None, width, order=settings.order, watched=watched)
         kernel, count = kernel_for(system.equations, self._variant), -(-size // width)
         require_memory(8.0 * count * width * (kernel.layout.slots + self.room), f"{size:,} members", "Ask for fewer.")
+        job = self.job = job.with_members(size, {})
         most_steps = _MOST_STEPS + period / (settings.dt or np.inf)
         numbers = Numbers(settings.t0, 0.0, settings.dt or 0.0, settings.rtol, np.inf, most_steps)
         space = Workspace(kernel, job, numbers, count)

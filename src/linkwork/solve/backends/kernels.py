@@ -1,15 +1,17 @@
-"""The stepping loop for a System's equations: what it is cached under, and how wide it is made."""
+"""The stepping loop for a System's equations: its variant, what it is cached under, and its lanes set up for a job."""
 
 import functools
+
+import numpy as np
 
 from linkwork.interrupts import interruptible
 from linkwork.model.system import Equations
 from linkwork.native.targets.cache import Generator
 from linkwork.native.targets.jit import Kernel, Source
 from linkwork.native.targets.target import forced_width, host
-from linkwork.solve.job import Job
+from linkwork.solve.job import Job, outside_of
 from linkwork.solve.kernel.driver import Driver, Variant
-from linkwork.solve.kernel.lanes import derivative_routines
+from linkwork.solve.kernel.lanes import Numbers, derivative_routines
 from linkwork.solve.kernel.stepping import Stepping
 
 GENERATOR = Generator("model", "native", "solve")
@@ -32,13 +34,13 @@ def _loaded(equations: Equations, sticks: bool, variant: Variant) -> Kernel:
     return source_for(equations, variant).loaded()
 
 
-def width_for(job: Job, threads: int) -> int:
+def width_for(job: Job, threads: int, members: int | None = None) -> int:
     """How many members a thread steps at once. This changes the speed only, never a result."""
-    if job.system.equations.calls_python:
+    if job.system.equations.calls_python or members == 1:
         return 1
     if forced := forced_width():
         return forced
-    lanes, share = host().lanes, job.members / threads
+    lanes, share = host().lanes, (members or job.members) / threads
     if share <= 1 or lanes == 1:
         return 1
     # A small derivative is one long chain of dependent instructions. Two registers' worth of members give
@@ -46,3 +48,19 @@ def width_for(job: Job, threads: int) -> int:
     size = derivative_routines(job.system.equations)[1].size
     wide = lanes * (2 if size < 1000 and job.settings.method != "taylor" else 1)
     return wide if share >= 2 * wide else lanes
+
+
+class Workspace:
+    """`array` is (*blocks, rows, lanes). `buffers` has the journals' pages, and what the call nodes reach."""
+
+    def __init__(self, kernel: Kernel, job: Job, numbers: Numbers, *blocks: int) -> None:
+        layout = self.layout = kernel.layout
+        self.array, self.outside = kernel.workspace(*blocks), outside_of(job.system)
+        by_lane = self.array.swapaxes(-1, -2)
+        by_lane[..., layout.span(Numbers._fields[0], len(numbers))] = numbers
+        by_lane[..., layout.span("atol", len(job.system.states))] = job.settings.atol
+        by_lane[..., layout.span("values", len(job.values))] = job.values
+        self.pages = {
+            name: np.empty((layout.capacities[name], record.itemsize // 8)) for name, record in layout.dtypes.items()
+        }
+        self.buffers = self.pages | self.outside.buffers

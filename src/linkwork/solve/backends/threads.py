@@ -18,9 +18,8 @@ from linkwork.errors import count, free_memory, require_memory
 from linkwork.native.foreign import blank_memory
 from linkwork.native.targets.jit import Kernel
 from linkwork.native.targets.target import host
-from linkwork.solve.backends.kernels import kernel_for, width_for
+from linkwork.solve.backends.kernels import Workspace, kernel_for, width_for
 from linkwork.solve.backends.progress import Tell
-from linkwork.solve.backends.workspace import Workspace
 from linkwork.solve.initial_state import singular_members
 from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import REPORT, Variant
@@ -105,14 +104,16 @@ def launch(
     check_step(job.system, job.settings)
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
-    variant = _variant(job, threads, steps=steps, pieces=pieces)
+    settings, width = job.settings, width_for(job, threads)
+    samples, own_times = settings.times is not None, job.own_times is not None
+    variant = Variant(settings.method, settings.dt is None, width, samples, steps, pieces, settings.order, own_times)
     kernel = kernel_for(job.system.equations, variant)
     buffers, singular = _buffers(job), singular_members(job)
     if len(singular):
         buffers["final"][singular, 0] = math.nan  # Which ends them at once.
-    threads = min(threads, math.ceil(job.members / variant.width))
+    threads = min(threads, math.ceil(job.members / width))
     memory = job.memory()
-    require_memory(8.0 * memory * threads * variant.width, "the delay", "Shorten it, or lengthen the period.")
+    require_memory(8.0 * memory * threads * width, "the delay", "Shorten it, or lengthen the period.")
     workers = [_Worker(kernel, job, buffers, memory) for _ in range(threads)]
 
     def share_done() -> float:
@@ -139,20 +140,6 @@ def _restore_starts(
     buffers["samples"][members] = math.nan
     if "steps" in journals:
         journals["steps"]["state"][:, 0] = job.starts[0, 0]
-
-
-def _variant(job: Job, threads: int, *, steps: bool, pieces: bool) -> Variant:
-    settings = job.settings
-    return Variant(
-        method=settings.method,
-        adaptive=settings.dt is None,
-        width=width_for(job, threads),
-        samples=settings.times is not None,
-        steps=steps,
-        pieces=pieces,
-        order=settings.order,
-        own_times=job.own_times is not None,
-    )
 
 
 def _joined(journal: str, record: np.dtype[np.void], workers: list[_Worker]) -> Records:

@@ -20,19 +20,19 @@ class Rosenbrock(Scheme):
         code, size = self.code, lanes.size
         self._below, self._above = bandwidths(lanes.equations.derivative)
         self._matrix = Banded(code, size, self._below, self._above)
-        self._slope = Evaluator(lanes, split(along(lanes.equations.derivative)))
+        self._directional = Evaluator(lanes, split(along(lanes.equations.derivative)))
         self._k = [Rows(code, size, scratch=True) for _ in rodas.A]
         self._seed, self._column, self._drift = (Rows(code, size, scratch=True) for _ in range(3))
         self._stage = scratch(code, size)
         self._interpolant = Interpolant(lanes, self.degree)
         self._colours = min(size, self._below + self._above + 1)
-        self.work = 500 + (self._colours + 4) * self._slope.size + size * self._colours * (self._colours + 40)
+        self.work = 500 + (self._colours + 4) * self._directional.size + size * self._colours * (self._colours + 40)
 
     def _differentiate(self, dt: float, result: Rows) -> None:
         lanes = self.lanes
-        self._slope(lanes.clock.value, lanes.x, result, more=[[self.code.constant(dt)], self._seed])
+        self._directional(lanes.clock.value, lanes.x, result, more=[[self.code.constant(dt)], self._seed])
         for index in self.code.each(lanes.size):
-            # An infinite slope, as of a square root at zero, is left to the step control.
+            # An infinite derivative, as of a square root at zero, is left to the step control.
             result[index] = select(is_finite(result[index]), result[index], 0.0)
 
     def _build_matrix(self, dt: Value) -> None:
