@@ -11,7 +11,7 @@ from support import SAMPLES, command
 import linkwork as lw
 from linkwork.control import PID, Actuator, Sensor, close, performance, trim
 from linkwork.control.metrics.performance import controlled_inputs
-from linkwork.scenario.commands.trials import swept
+from linkwork.scenario.commands.trials import resolved, swept
 from linkwork.scenario.loading import open_scenario
 from linkwork.scenario.source import examples
 
@@ -79,7 +79,7 @@ def test_the_sweep_goes_on_until_all_fail(compared):
 
 def test_a_sweep_of_the_delay_takes_times():
     changes = {"compare.sweep": "delay", "compare.values": ["50 ms", "1 s"], "trials": 2, "until": 10}
-    sweep = swept(open_scenario("kanto-rigid", changes), progress=False)
+    sweep = swept(resolved(open_scenario("kanto-rigid", changes)), progress=False)
     assert (sweep["values"], sweep["held"]["pid"]) == ([0.05, 1], [1, 0])
 
 

@@ -56,8 +56,8 @@ def test_the_input_that_a_trim_adjusts_is_announced(opened):
 def test_the_error_that_is_scored_is_announced(opened):
     text = ROOM.format("fan") + PID + 'drives = "fan"\n'
     with pytest.warns(lw.LinkworkWarning, match="compare.error is not given") as caught:
-        guessed = resolved(opened(text)).error
-    assert resolved(opened(f"{text}[compare]\n{declaration(caught)}")).error == guessed == "x - 1.0"
+        guessed = resolved(opened(text)).document.compare.error
+    assert resolved(opened(f"{text}[compare]\n{declaration(caught)}")).document.compare.error == guessed == "x - 1.0"
 
 
 def test_a_guess_is_kept_when_a_sweep_changes_the_values_that_it_rested_on(opened):

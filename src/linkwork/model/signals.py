@@ -7,12 +7,12 @@ import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite, not_negative, numbers, positive
 from linkwork.model import foreign, splines
 from linkwork.model.draft import Draft, Expression
@@ -42,12 +42,12 @@ def unit_of(setting: str, unit: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Term:
+class _Component:
     """`shape(draft, stem, *data, **settings)` builds the expression, with each setting as a parameter."""
 
     shape: Callable[..., Expression]
     settings: Mapping[str, float]
-    data: tuple[Any, ...] = ()
+    data: tuple[object, ...] = ()
     factor: float = 1.0
 
 
@@ -56,17 +56,17 @@ class Signal:
     """An input's value over time. Signals and numbers add and subtract, and a number scales a signal.
 
     Given as the input "u", a signal's settings become parameters such as "u.size", which an ensemble can vary.
-    Those of a second term are "u.2.size", and so on.
+    Those of a second component are "u.2.size", and so on.
     """
 
-    _terms: tuple[_Term, ...]
+    _terms: tuple[_Component, ...]
 
     def __add__(self, other: Signal | float) -> Signal:
         return Signal(self._terms + (other if isinstance(other, Signal) else _signal(_constant, size=other))._terms)
 
     def __mul__(self, factor: float) -> Signal:
         factor = finite("a signal's factor", factor)
-        return Signal(tuple(replace(term, factor=term.factor * factor) for term in self._terms))
+        return Signal(tuple(replace(component, factor=component.factor * factor) for component in self._terms))
 
     def __neg__(self) -> Signal:
         return self * -1
@@ -79,20 +79,27 @@ class Signal:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    @property
+    def _mean(self) -> float | None:
+        """The steady level that it varies about, if it has one. A step, a sine or noise is a departure from that."""
+        levels = [each.factor * each.settings[_MEANS[each.shape]] for each in self._terms if each.shape in _MEANS]
+        return sum(levels) if levels else None
+
     def _express(self, name: str, unit: str, draft: Draft) -> Expression:
         total = 0
-        for number, term in enumerate(self._terms, start=1):
+        for number, component in enumerate(self._terms, start=1):
             stem = name if number == 1 else f"{name}.{number}"
             settings = {
                 key: draft.param(f"{stem}.{key}", value, unit_of(key, unit), _RULES.get(key, finite))
-                for key, value in term.settings.items()
+                for key, value in component.settings.items()
             }
-            total += draft.constant(term.factor) * term.shape(draft, stem, *term.data, **settings)
+            total += draft.constant(component.factor) * component.shape(draft, stem, *component.data, **settings)
         return total
 
 
-def _signal(shape: Callable[..., Expression], *data: Any, **settings: float) -> Signal:
-    return Signal((_Term(shape, {key: _RULES.get(key, finite)(key, value) for key, value in settings.items()}, data),))
+def _signal(shape: Callable[..., Expression], *data: object, **settings: float) -> Signal:
+    checked = {key: _RULES.get(key, finite)(key, value) for key, value in settings.items()}
+    return Signal((_Component(shape, checked, data),))
 
 
 def step(size: float = 1.0, *, at: float = 0.0) -> Signal:
@@ -233,7 +240,7 @@ def _chirp(
     return _during(draft, at, duration, amplitude * ca.sin(2 * math.pi * turns))
 
 
-def _table(draft: Draft, stem: str, pieces: Any, scale: Expression) -> Expression:
+def _table(draft: Draft, stem: str, pieces: Floats, scale: Expression) -> Expression:
     origin, value, slope = splines.present_piece(draft, pieces)
     return scale * (value + slope * (draft.t - origin))
 
@@ -260,6 +267,10 @@ def _gusts(
         slope = slope + (second - first) / span
     spread = mean * intensity
     return draft.held(mean + spread * level) + draft.held(spread * slope / shortest) * (draft.t - piece * shortest)
+
+
+# The shapes that have a steady level, each with the setting that holds it.
+_MEANS: dict[Callable[..., Expression], str] = {_constant: "size", _gusts: "mean"}
 
 
 def _function(draft: Draft, stem: str, function: Callable[[float], float]) -> Expression:

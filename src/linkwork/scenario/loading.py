@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from linkwork.model.system import System
 from linkwork.scenario import overrides, source
-from linkwork.scenario.build import signals, systems
+from linkwork.scenario.build import signals, systems, values
 from linkwork.scenario.build.loops import Loops
 from linkwork.scenario.build.unused import warn_of_unused_sections
-from linkwork.scenario.build.values import with_values
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.validation import validated
@@ -29,8 +27,12 @@ class Scenario:
     # Where each of the changes that it was opened with went.
     changes: Mapping[str, overrides.Place]
 
-    def changed(self, changes: Mapping[str, Any]) -> Scenario:
+    def changed(self, changes: Mapping[str, object]) -> Scenario:
         return _opened(self.name, self.document.given(), changes)
+
+    def replaced(self, **sections: object) -> Scenario:
+        """With other sections for the commands, which leave its System as it is."""
+        return replace(self, document=self.document.replaced(**sections))
 
     @property
     def title(self) -> str:
@@ -45,7 +47,7 @@ def load(scenario: str | os.PathLike[str], *, controller: str | None = None) -> 
     return open_scenario(scenario, None if controller is None else {"loop.controller": controller}).system
 
 
-def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
+def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, object] | None = None) -> Scenario:
     path = source.locate(scenario)
     with within(os.fspath(scenario)):
         tables = source.read(path)
@@ -54,14 +56,17 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, Any] |
     return _opened(os.fspath(scenario), tables, changes or {})
 
 
-def _opened(name: str, tables: dict[str, Any], changes: Mapping[str, Any]) -> Scenario:
+def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, object]) -> Scenario:
     with within(name):
-        keyed, named = overrides.apply_to_keys(tables, dict(changes))
-        document = validated(tables)
+        tables, keyed, named = overrides.with_keys(tables, changes)
+        document = validated(dict(tables))
         plant = systems.build(document)
-        places = overrides.apply_to_names(document, plant, named) | keyed
+        document, places = overrides.with_names(document, plant, named)
         warn_of_unused_sections(document)
-        loops = Loops(document, *with_values(plant, document))
+        document = values.in_si(document, plant)
+        plant = values.with_values(plant, document)
+        document = values.with_free_inputs(document, plant)
+        loops = Loops(document, *values.started(plant, document))
         system = loops.closed(loops.chosen)
         loops.check_other_params()
-        return Scenario(name, document, system, loops, places)
+        return Scenario(name, document, system, loops, places | keyed)

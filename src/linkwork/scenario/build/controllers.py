@@ -8,24 +8,19 @@ from typing import Any
 import numpy as np
 
 from linkwork import control
+from linkwork.control.design.operating_point import Trim, levels
 from linkwork.control.loop.closed_loop import measurable
-from linkwork.control.loop.law import Controller
-from linkwork.control.loop.law import unit_of
-from linkwork.control.design.operating_point import Trim
-from linkwork.control.design.operating_point import levels
+from linkwork.control.loop.law import Controller, unit_of
 from linkwork.errors import InputError, require_known, unknown
 from linkwork.files.reading import read_table
 from linkwork.model.names import as_names
 from linkwork.model.system import System
-from linkwork.scenario.build.signals import is_signal
-from linkwork.scenario.build.signals import signal
+from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spare_inputs
+from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.fields import Section
 from linkwork.scenario.schema.loops import ControllerSection, LogSection
-from linkwork.scenario.build.values import announce_guess
-from linkwork.scenario.build.values import possible_inputs
-from linkwork.scenario.build.values import spare_inputs
 from linkwork.units import to_si
 
 _KINDS: dict[str, type[Controller]] = {
@@ -102,7 +97,7 @@ class Workshop:
             unit = unit_of(key, units.get(measured, ""), units.get(driven, ""))
             if key in ("target", "offset") and given == "trim":
                 if not self._trim:
-                    raise InputError.of(key, f'is "trim", but the scenario has no [trim].')
+                    raise InputError.of(key, 'is "trim", but the scenario has no [trim].')
                 worked_out[key] = levels(self._plant, self._trim, [measured if key == "target" else driven])[0]
             elif key == "target" and not cascaded:
                 worked_out[key] = self._target(section, unit)
@@ -129,7 +124,10 @@ class Workshop:
 
     def _target(self, section: ControllerSection, unit: str) -> Any:
         def converted(given: object, unit: str) -> Any:
-            return given if is_signal(given) else to_si("target", given, unit)
+            if not is_signal(given):
+                return to_si("target", given, unit)
+            with within("target", keyed=True):
+                return signal_in_si(given, unit)
 
         def built(given: Any, unit: str) -> Any:
             with within("target", keyed=True):
@@ -172,7 +170,7 @@ def _completed(kind: type[Controller], given: dict[str, Any], trim: Trim | None)
     def taken(*keys: str) -> dict[str, Any]:
         for key in keys:
             if key not in given:
-                raise InputError.of(key, f"is missing.")
+                raise InputError.of(key, "is missing.")
         return {key: given.pop(key) for key in keys}
 
     fields = {field.name: field for field in dataclasses.fields(kind)}

@@ -1,14 +1,14 @@
 """Signals in a scenario, and the tables that they read."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, unknown
 from linkwork.files.reading import read_table
 from linkwork.model import signals
-from linkwork.arrays import Floats
 from linkwork.units import each_to_si, factor
 
 READING = ("delimiter", "decimal", "sheet")
@@ -17,11 +17,11 @@ READING = ("delimiter", "decimal", "sheet")
 _FILE_KEYS = {"signal": "file", "outputs": "file", "scales": "weights"}
 
 
-def is_signal(given: object) -> bool:
+def is_signal(given: object) -> TypeGuard[dict[str, object]]:
     return isinstance(given, dict)
 
 
-def _file_keys(tables: object) -> Iterator[tuple[dict[str, Any], str]]:
+def _file_keys(tables: object) -> Iterator[tuple[dict[str, str], str]]:
     """Each table that names a file to read, with the key that does."""
     if isinstance(tables, dict):
         places = [(tables, key) for mark, key in _FILE_KEYS.items() if mark in tables] + [(tables.get("urdf"), "file")]
@@ -50,31 +50,39 @@ def takes_seed(tables: object) -> bool:
     return any(map(takes_seed, children))
 
 
-def signal(settings: dict[str, Any], unit: str, seed: int) -> signals.Signal:
-    """Build a signal from its table, whose values are converted in place."""
-    kind = settings.get("signal")
+def signal_in_si(settings: Mapping[str, object], unit: str) -> dict[str, object]:
+    """A signal's table, checked and converted. A file that is not anchored yet is in the working folder."""
+    kind, converted = settings.get("signal"), dict(settings)
     if not isinstance(kind, str) or kind not in signals.KINDS:
         raise unknown("signal", kind, signals.KINDS, key="signal")
-    keys = inspect.signature(signals.KINDS[kind]).parameters
-    read = _from_file(settings, unit) if kind == "table" and "file" in settings else {}
+    keys = dict(inspect.signature(signals.KINDS[kind]).parameters)
+    if read := kind == "table" and "file" in settings:
+        if not isinstance(settings["file"], str):
+            raise InputError.of("file", f"must be a path in quotes, but is {settings['file']!r:.80}.")
+        anchor_files(converted, Path())
+        del keys["times"], keys["values"]
     for key in keys:
-        if keys[key].default is inspect.Parameter.empty and key not in settings and key not in read:
-            raise InputError.of(key, f"is missing.")
+        if keys[key].default is inspect.Parameter.empty and key not in settings:
+            raise InputError.of(key, "is missing.")
     for key in settings.keys() - {"signal", *(("file", "column", "unit", *READING) if read else ())}:
-        if key not in keys or key in read:
-            raise unknown("key", key, keys.keys() - read.keys())
+        if key not in keys:
+            raise unknown("key", key, keys)
         if key != "hold":
-            settings[key] = each_to_si(key, settings[key], signals.unit_of(key, unit))
-    arguments = ({"seed": seed} if "seed" in keys else {}) | {key: settings[key] for key in keys if key in settings}
-    return signals.KINDS[kind](**arguments, **read)
+            converted[key] = each_to_si(key, settings[key], signals.unit_of(key, unit))
+    return converted
 
 
-def _from_file(settings: dict[str, Any], unit: str) -> dict[str, Floats]:
+def signal(settings: Mapping[str, object], unit: str, seed: int) -> signals.Signal:
+    given = {"seed": seed} | signal_in_si(settings, unit)
+    if "file" in given:
+        given |= _from_file(given, unit)
+    make = signals.KINDS[str(given["signal"])]
+    return make(**{key: given[key] for key in inspect.signature(make).parameters if key in given})
+
+
+def _from_file(settings: Mapping[str, object], unit: str) -> dict[str, Floats]:
     """The time is the column that is called so, or else the first. Columns are counted from 1."""
-    if not isinstance(settings["file"], str):
-        raise InputError.of("file", f"must be a path in quotes, but is {settings['file']!r:.80}.")
-    anchor_files(settings, Path())
-    table = read_table(settings["file"], **{key: str(settings[key]) for key in READING if key in settings})
+    table = read_table(str(settings["file"]), **{key: str(settings[key]) for key in READING if key in settings})
     time = table.time_name() or table.names[0]
     others = [name for name in table.names if name != time]
     chosen = settings.get("column")

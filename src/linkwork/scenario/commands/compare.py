@@ -21,9 +21,11 @@ from linkwork.scenario.commands.ranking import CONFIDENCE, common_trials, verdic
 from linkwork.scenario.commands.summaries import result_folder, solves_in_words, summary_of
 from linkwork.scenario.commands.trials import (
     SCORES,
+    Sweep,
     Trials,
     independent_trials,
     resolved,
+    section_of,
     swept,
     warn_of_ignored_changes,
 )
@@ -39,14 +41,14 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
     """Return the summary."""
     document, rivals = scenario.document, scenario.loops.rivals
     with within(scenario.name):
-        wanted = resolved(scenario)
+        scenario = resolved(scenario)
         if len(rivals) > MOST_RIVALS:
             raise InputError(f"there are {len(rivals)} controllers to compare, and the limit is {MOST_RIVALS}.")
         check_pictures(scenario)
     film = document.animation.file
     names = ["comparison.csv", "trials.csv", "plot.png", "report.html", film]
     folder = result_folder(
-        "compare", scenario, out, filter(None, names + ["held.csv", "held.png"] * bool(wanted.sweep))
+        "compare", scenario, out, filter(None, names + ["held.csv", "held.png"] * bool(section_of(scenario).sweep))
     )
     with within(scenario.name):
         trials = {name: Trials.of(scenario, name, progress) for name in (*rivals, NO_CONTROLLER)}
@@ -62,7 +64,7 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
 
 
 def _warn_of_ignored(scenario: Scenario) -> None:
-    wanted = resolved(scenario)
+    wanted = section_of(scenario)
     if wanted.sweep is None and (wanted.values or wanted.step):
         warn("compare.values and compare.step have no effect without compare.sweep. Say which number to sweep.")
     if wanted.sweep and wanted.values and wanted.step:
@@ -70,25 +72,28 @@ def _warn_of_ignored(scenario: Scenario) -> None:
     warn_of_ignored_changes(scenario)
 
 
-def _results(scenario: Scenario, trials: dict[str, Trials]) -> dict[str, Any]:
-    wanted, rivals = resolved(scenario), scenario.loops.rivals
+def _results(scenario: Scenario, trials: dict[str, Trials]) -> dict[str, object]:
+    wanted, rivals = section_of(scenario), scenario.loops.rivals
     successes = {name: each.scores.held for name, each in trials.items()}
     (scored, common), independent = common_trials(successes), independent_trials(trials.values())
-    rows = {name: each.summary(common & (name in scored), independent) for name, each in trials.items()}
+    *rows, bare = (
+        each.summary(_BASELINE if name == NO_CONTROLLER else name, common & (name in scored), independent)
+        for name, each in trials.items()
+    )
     system = trials[rivals[0]].job.system
-    results = {
-        "controllers": [{"name": name} | rows[name] for name in rivals],
-        "uncontrolled": {"name": _BASELINE} | rows[NO_CONTROLLER],
+    unit = system.units.get(str(wanted.error).partition(" - ")[0], "")
+    efforts = dict.fromkeys(system.units.get(name, "") for name in controlled_inputs(system))
+    return {
+        "controllers": rows,
+        "uncontrolled": bare,
         "trials": wanted.trials,
         "scored_trials": int(common.sum()),
         "error": wanted.error,
-        "units": {
-            "error": system.units.get(str(wanted.error).partition(" - ")[0], ""),
-            "effort": listing(dict.fromkeys(system.units.get(name, "") for name in controlled_inputs(system))),
-        },
+        "units": {"error": unit, "effort": listing(efforts)},
         "shown": _most_telling([trials[name] for name in rivals]),
+        "conditions": conditions(scenario),
+        "verdict": verdict(rows, bare, unit, successes, independent),
     }
-    return results | {"conditions": conditions(scenario), "verdict": verdict(results, successes, independent)}
 
 
 def _most_telling(trials: list[Trials]) -> int:
@@ -129,7 +134,7 @@ def table_notes(summary: dict[str, Any]) -> list[str]:
     return notes
 
 
-def sweep_table(sweep: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+def sweep_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
     """A row for each value."""
     columns = [list(map(_share, shares, sweep["intervals"][name])) for name, shares in sweep["held"].items()]
     title = f"{sweep['name']} ({sweep['unit']})" if sweep["unit"] else sweep["name"]
@@ -172,7 +177,7 @@ def _draw(
     # What only some loops have, such as "pid.i", is left out.
     shared = set.intersection(*(set(run.system.names) for run in runs))
     panels = [kept for panel in wanted.show or () if (kept := [name for name in as_names(panel) if name in shared])]
-    both: dict[str, Any] = {
+    both = {
         "phase": wanted.phase if shared.issuperset(wanted.phase or ()) else None,
         "title": f"{scenario.title}: trial {summary['shown']}",
     }

@@ -1,20 +1,19 @@
 """The conditions of a comparison, in words."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from linkwork.control.metrics.performance import controlled_inputs
 from linkwork.errors import listing
 from linkwork.model.system import System
 from linkwork.scenario.build.signals import is_signal
-from linkwork.scenario.commands.trials import resolved
+from linkwork.scenario.commands.trials import section_of
 from linkwork.scenario.loading import Scenario
 from linkwork.solve.requests import with_signals
 
 
 def conditions(scenario: Scenario) -> dict[str, str]:
     """Each under its title. What the scenario does not have is left out."""
-    document, loops, wanted = scenario.document, scenario.loops, resolved(scenario)
+    document, loops, wanted = scenario.document, scenario.loops, section_of(scenario)
     system = with_signals(loops.closed(loops.rivals[0]))
     driven = dict.fromkeys(name for rival in loops.rivals for name in controlled_inputs(loops.closed(rival)))
     given = {name: x for name, x in document.inputs.items() if is_signal(x) or (x and name not in driven)}
@@ -53,7 +52,7 @@ def _values(system: System, values: Mapping[str, object]) -> str:
     return listing(f"{name} {_quantity(value, system.units.get(name, ''))}" for name, value in values.items())
 
 
-def _entries(system: System, entries: Mapping[str, Any], unit: str = "") -> str:
+def _entries(system: System, entries: Mapping[str, object], unit: str = "") -> str:
     """Each is a number or a table, whose settings have the units of the parameters that they become."""
 
     def setting(name: str, key: str, value: object) -> str:

@@ -16,7 +16,7 @@ from linkwork.learn.fit.columns import Column, Marker
 from linkwork.learn.fit.fit import Fit, fit
 from linkwork.model.names import matches
 from linkwork.scenario.build.signals import READING
-from linkwork.scenario.build.values import in_si
+from linkwork.scenario.build.values import by_name, ranges_in_si
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -34,7 +34,8 @@ _FILES = ["fitted.toml", "fit.png", "residuals.csv", "report.html"]
 def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, Any]:
     """Return the summary. Without `data`, the scenario makes its own."""
     folder = result_folder("fit", scenario, out, _FILES + ["data.csv"] * (data is None), data)
-    wanted = scenario.document.fit = scenario.document.fit or FitSection()
+    with within(scenario.name):
+        scenario, wanted = _resolved(scenario)
     warn_of_ignored(scenario, "fit", unread=_unread(data), draws=data is None)
     table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
     with within(scenario.name):
@@ -54,6 +55,21 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     return summary
 
 
+def _resolved(scenario: Scenario) -> tuple[Scenario, FitSection]:
+    """The scenario with its bounds and its columns' offsets in SI, and its [fit]."""
+
+    def converted(column: ColumnSection) -> ColumnSection:
+        if column.offset is None:
+            return column
+        return column.replaced(offset=to_si(f"{column.name}.offset", column.offset, system.units.get(column.name, "")))
+
+    system, wanted, columns = scenario.system, scenario.document.fit or FitSection(), scenario.document.column
+    with within("fit", keyed=True):
+        wanted = wanted.replaced(bounds=ranges_in_si(system, "bounds", wanted.bounds))
+    with within("fit"):
+        return scenario.replaced(fit=wanted, column=columns and list(map(converted, columns))), wanted
+
+
 def _unread(data: Path | None) -> dict[str, str]:
     if data is None:
         return because("there is no file of measurements", (f"fit.{key}" for key in READING))
@@ -63,23 +79,21 @@ def _unread(data: Path | None) -> dict[str, str]:
 
 
 def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
-    document = scenario.document
-    with within("fit", keyed=True):
-        bounds = in_si(scenario.system, "bounds", wanted.bounds)
+    document, bounds = scenario.document, by_name(scenario.system, wanted.bounds)
     known = with_signals(scenario.system).positions
     names = [name for each in wanted.free for name in matches(each, known) or [each]]
     if not (free := {name: bounds.get(name) for name in names or bounds}):
         raise InputError("say which parameters to estimate, with --free NAME.")
     if fixed := [name for name in bounds if name not in free]:
         warn(f"fit.bounds has no effect on what is not free: {listing(fixed)}. To estimate one, add --free NAME.")
-    options: Any = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": _key(wanted.time)}
+    options = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": _key(wanted.time)}
     options |= document.run.only(*STEPPING, "max_step")
     with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.
-        columns = {each.name: _column(scenario, each) for each in document.column or ()}
+        columns = {each.name: _column(each) for each in document.column or ()}
         return fit(scenario.system, table, free, columns=columns, **options)
 
 
-def _moved(run: RunSection, t0: float) -> dict[str, Any]:
+def _moved(run: RunSection, t0: float) -> dict[str, object]:
     """The changes that make the run begin at the time of the fitted start, and last as long as it did."""
     if not (shift := t0 - (run.t0 or 0.0)):
         return {}
@@ -100,11 +114,8 @@ def _key(given: Any) -> Any:
     return list(map(_key, given)) if isinstance(given, list) else given - 1 if isinstance(given, int) else given
 
 
-def _column(scenario: Scenario, section: ColumnSection) -> Column | Marker:
+def _column(section: ColumnSection) -> Column | Marker:
     given = {key: _key(x) if key in ("column", "x", "y", "origin") else x for key, x in section.given("name").items()}
-    if "offset" in given:
-        unit = scenario.system.units.get(section.name, "")
-        given["offset"] = section.offset = to_si(f"{section.name}.offset", section.offset, unit)
     if {"x", "y"} <= given.keys() <= {"x", "y", "origin", "down"}:
         return Marker(**given)
     if given.keys() & {"x", "y", "origin", "down"}:
@@ -128,7 +139,7 @@ def _made_up(scenario: Scenario, wanted: FitSection) -> Table:
     return Table.of(columns)
 
 
-def _results(found: Fit) -> dict[str, Any]:
+def _results(found: Fit) -> dict[str, object]:
     units = found.system.units
     parameters = {
         name: {"value": x, "error": found.errors[name], "unit": units.get(name, "")} for name, x in found.values.items()

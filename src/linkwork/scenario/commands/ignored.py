@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from linkwork.control.loop.unused import unused_timing
 from linkwork.errors import listing, warn
 from linkwork.model.system import System
+from linkwork.scenario.aliases import BY_NAME
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.build.signals import takes_seed
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.overrides import BY_NAME, Place
+from linkwork.scenario.overrides import Place
 
 _SIMULATING = ("run", "compare", "map", "tune", "fit")
 # The commands that read a section or a key, where not all do.

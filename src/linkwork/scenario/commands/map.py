@@ -41,7 +41,7 @@ def map_scenario(
     with connected(cluster) as client, within(scenario.name):
         options |= {"check": wanted.check, "skip": wanted.skip, "tiles": out / "tiles", "client": client}
         result = sweep(scenario.system, axes, wanted.measure, float(wanted.horizon or 0), progress=progress, **options)
-    summary = summary_of(scenario, _results(result))
+    summary = summary_of(scenario.replaced(map=wanted), _results(result))
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
 
@@ -58,33 +58,30 @@ def _unread(wanted: MapSection) -> dict[str, str]:
 
 
 def _resolved(scenario: Scenario) -> MapSection:
-    """Fill in the scenario's [map] with the defaults that depend on its System, and convert the window."""
+    """The scenario's [map] in SI, with the defaults that depend on its System."""
     system, run = with_signals(scenario.system), scenario.document.run
-    wanted = scenario.document.map = scenario.document.map or MapSection()
-    if wanted.axes is None:
-        wanted.axes = system.structure.swinging[:2]
-        if len(wanted.axes) < 2:
-            raise InputError.of("axes", "is missing. Name two states or parameters: --axes NAME NAME.")
-    for name in wanted.axes:
+    wanted = scenario.document.map or MapSection()
+    axes = system.structure.swinging[:2] if wanted.axes is None else wanted.axes
+    if wanted.axes is None and len(axes) < 2:
+        raise InputError.of("axes", "is missing. Name two states or parameters: --axes NAME NAME.")
+    for name in axes:
         check_axis_name(system, name)
-    units = [system.units.get(name, "") for name in wanted.axes for _ in range(2)]
+    units = [system.units.get(name, "") for name in axes for _ in range(2)]
     if wanted.window is None and set(units) != {"rad"}:
         raise InputError.of("window", "is missing. Give the least and most of each axis: --window A B C D.")
-    window = wanted.window or [-math.pi, math.pi] * 2
-    wanted.window = [
-        to_si("window", given, unit) for given, unit in zip(window, units + [""] * len(window), strict=False)
-    ]
-    if wanted.horizon is None:
-        wanted.horizon = _FLIP_HORIZON if wanted.measure == "flip" else run.until
-    if wanted.horizon is None:
+    ends = wanted.window or [-math.pi, math.pi] * 2
+    window = [to_si("window", end, unit) for end, unit in zip(ends, units + [""] * len(ends), strict=False)]
+    flips = wanted.measure == "flip"
+    if (given := (_FLIP_HORIZON if flips else run.until) if wanted.horizon is None else wanted.horizon) is None:
         raise InputError.of("horizon", "is missing. Say how long each run is: --horizon SECONDS.")
-    wanted.horizon = to_si("horizon", wanted.horizon, "" if wanted.measure == "flip" else "s")
-    if wanted.horizon == (run.t0 or 0) and wanted.measure != "flip":
-        raise InputError.of("horizon", f"is {wanted.horizon:g}, which is when the runs start. Give a later one.")
-    return wanted
+    # Flips are timed in the mechanism's own time scale, if it has one.
+    horizon = to_si("horizon", given, "" if flips and system.structure.pendulum else "s")
+    if horizon == (run.t0 or 0) and not flips:
+        raise InputError.of("horizon", f"is {horizon:g}, which is when the runs start. Give a later one.")
+    return wanted.replaced(axes=axes, window=window, horizon=horizon)
 
 
-def _results(result: Map) -> dict[str, Any]:
+def _results(result: Map) -> dict[str, object]:
     # Row by row, so that counting takes no memory beside the map's.
     never, broken = (sum(int(test(row).sum()) for row in result.values) for test in (np.isinf, np.isnan))
     known = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from statistics import NormalDist
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypedDict
 
 import numpy as np
 import scipy.special
@@ -16,6 +16,27 @@ from linkwork.errors import plural
 Flags: TypeAlias = NDArray[np.bool]
 
 CONFIDENCE = 0.95
+
+
+class Scores(TypedDict):
+    rms: float | None
+    peak: float | None
+    effort: float | None
+    saturated: float | None
+
+
+class Row(Scores):
+    """A controller's results."""
+
+    name: str
+    held: float
+    held_interval: list[float]
+    survival: float
+    while_running: Scores
+    operations: int
+    solves: dict[str, float] | None
+    ends: dict[str, int]
+    broken: int
 
 
 def wilson(share: float, trials: int) -> list[float]:
@@ -52,19 +73,15 @@ def _joined(names: Collection[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def verdict(results: Mapping[str, Any], successes: Mapping[str, Flags], independent: int) -> list[str]:
-    """`independent` is the number of trials, or one if they are all the same run."""
-    rows, bare, trials = (
-        {each["name"]: each for each in results["controllers"]},
-        results["uncontrolled"],
-        results["trials"],
-    )
+def verdict(rivals: list[Row], bare: Row, unit: str, successes: Mapping[str, Flags], independent: int) -> list[str]:
+    """`unit` is the error's. `independent` is the number of trials, or one if they are all the same run."""
+    rows, trials = {each["name"]: each for each in rivals}, len(successes[rivals[0]["name"]])
     best = max(rows, key=lambda name: rows[name]["held"])
     behind = [name for name in rows if _clearly_behind(successes[name][:independent], successes[best][:independent])]
     lines = _on_successes(rows, behind, trials)
-    lines += _on_errors([rows[name] for name in rows if name not in behind], results["units"]["error"])
+    lines += _on_errors([rows[name] for name in rows if name not in behind], unit)
     lasted = f", and a trial lasted {bare['survival']:.3g} s on average" * (bare["held"] < 1)
-    error = "" if bare["rms"] is None else f", with an RMS error of {bare['rms']:.3g} {results['units']['error']}"
+    error = "" if bare["rms"] is None else f", with an RMS error of {bare['rms']:.3g} {unit}"
     lines.append(f"Without control, {round(bare['held'] * trials):,} of {trials:,} succeeded{lasted}{error.rstrip()}.")
     if broken := [name for name, row in rows.items() if row["broken"]]:
         lines.append(f"Trials of {_joined(broken)} broke down in the solver, and count as failures. Check [run].")
@@ -73,7 +90,7 @@ def verdict(results: Mapping[str, Any], successes: Mapping[str, Flags], independ
     return lines
 
 
-def _on_successes(rows: Mapping[str, Mapping[str, Any]], behind: list[str], trials: int) -> list[str]:
+def _on_successes(rows: Mapping[str, Row], behind: list[str], trials: int) -> list[str]:
     counts = {name: round(row["held"] * trials) for name, row in rows.items()}
     if not (most := max(counts.values())):
         name = max(rows, key=lambda name: rows[name]["survival"])
@@ -90,7 +107,7 @@ def _on_successes(rows: Mapping[str, Mapping[str, Any]], behind: list[str], tria
     return lines
 
 
-def _on_errors(rows: list[Mapping[str, Any]], unit: str) -> list[str]:
+def _on_errors(rows: list[Row], unit: str) -> list[str]:
     """Among the controllers that are not clearly behind."""
     ranked = sorted((row["rms"], row["name"]) for row in rows if row["rms"] is not None)
     if len(ranked) < 2:

@@ -10,7 +10,6 @@ import numpy as np
 
 from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
-from linkwork.arrays import Floats
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.draw.playback import MOST_RUNS
 from linkwork.errors import InputError, unknown, unwarned, warn
@@ -41,8 +40,8 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         with within("trust", keyed=True):
             accuracy = checked_accuracy(document.trust.accuracy, len(scenario.system.states))
         with within("twins", keyed=True):
-            starts = _twin_starts(scenario)
-        run, twins = _simulate(scenario, starts, progress)
+            scenario = _with_twins_in_si(scenario)
+        run, twins = _simulate(scenario, progress)
         results = _results(run) | ({"controller": scenario.loops.chosen} if scenario.loops.rivals else {})
         verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
         summary = summary_of(scenario, results | {"trust": verdict and _trust_summary(verdict)})
@@ -57,53 +56,53 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
     return summary
 
 
-def _twin_starts(scenario: Scenario) -> dict[str, Floats] | None:
+def _with_twins_in_si(scenario: Scenario) -> Scenario:
     system, twins = scenario.system, scenario.document.twins
     if twins is None:
-        return None
+        return scenario
     if twins.state not in system.states:
         raise unknown("state", twins.state, system.states, key="state")
     if not 2 <= twins.count <= MOST_RUNS:
         raise InputError.of("count", f"must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.")
-    twins.apart = to_si("apart", twins.apart, system.units.get(twins.state, ""))
-    return {twins.state: system.defaults[twins.state] + twins.apart * np.arange(twins.count)}
+    return scenario.replaced(twins=twins.replaced(apart=to_si("apart", twins.apart, system.units.get(twins.state, ""))))
 
 
-def _simulate(scenario: Scenario, starts: dict[str, Floats] | None, progress: bool | None) -> tuple[Run, Runs | None]:
+def _simulate(scenario: Scenario, progress: bool | None) -> tuple[Run, Runs | None]:
     """The scenario's own run; and its twins, the first of which is that run again."""
-    system = scenario.system
-    options: Any = scenario.document.run.given() | {"progress": progress}
+    system, twins = scenario.system, scenario.document.twins
+    options = scenario.document.run.given()
     with among("run", RunSection.model_fields, "start"), unwarned():  # The summary has the message.
-        run = simulate(system, **options)
-        if not starts:
+        run = simulate(system, progress=progress, **options)
+        if not twins:
             return run, None
+        starts = {twins.state: system.defaults[twins.state] + float(twins.apart) * np.arange(twins.count)}
         times = run.t[:: 1 + len(run.t) // _MOST_TWIN_ROWS]
-        options |= {"every": None, "times": times, "until": run._job.settings.until}
-        return run, ensemble(system, starts, **options)
+        options |= {"every": None, "times": times, "until": run.settings.until}
+        return run, ensemble(system, starts, progress=progress, **options)
 
 
-def _results(run: Run) -> dict[str, Any]:
-    results: dict[str, Any] = {
+def _results(run: Run) -> dict[str, object]:
+    results: dict[str, object] = {
         "outcome": run.outcome.name.lower(),
         "message": run.message,
-        "t0": run._job.settings.t0,
+        "t0": run.settings.t0,
         "t_end": run.t_end,
         "final": dict(zip(run.system.states, run.final.tolist(), strict=True)),
-        "method": run._job.settings.method,
+        "method": run.settings.method,
         "steps": run.steps,
         "rejected": run.rejected,
         "events": {name: {"count": len(log.t), "t": log.t[:_MOST_LISTED].tolist()} for name, log in run.events.items()},
     }
     if worked := solves(run.system):
         results["solves"] = {name: asdict(each) for name, each in worked.items()}
-    if "energy" in run.system.outputs:
-        energy = run["energy"]
+    if output := run.system.structure.energy:
+        energy = run[output]
         with np.errstate(invalid="ignore"):
             results["energy"] = {"start": energy[0], "end": energy[-1], "drift": np.abs(energy - energy[0]).max()}
     return results
 
 
-def _trust_summary(verdict: Trust) -> dict[str, Any]:
+def _trust_summary(verdict: Trust) -> dict[str, object]:
     """With the largest error so far at twenty moments."""
     worst = np.maximum.accumulate(verdict.error.max(axis=1))
     way = np.sign(verdict.t[-1] - verdict.t[0])

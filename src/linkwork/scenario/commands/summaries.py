@@ -1,7 +1,7 @@
 """What the summaries of all commands share."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,12 @@ def result_folder(
     return ResultFolder(out, names, command=command, inputs=filter(None, inputs))
 
 
-def summary_of(scenario: Scenario, results: dict[str, Any]) -> dict[str, Any]:
+def summary_of(scenario: Scenario, results: Mapping[str, object]) -> dict[str, Any]:
     """The results, with the format and all that it takes to repeat them."""
     document = scenario.document
     return {"format": FORMAT, **results, "seed": document.seed, "scenario": document.given(), "versions": versions()}
 
 
-def solves_in_words(name: str, work: dict[str, Any]) -> str:
+def solves_in_words(name: str, work: Mapping[str, float]) -> str:
     times = f"{work['mean'] * 1e3:.2g} ms on average, and {work['p99'] * 1e3:.2g} ms at the 99th percentile"
     return f"{name} solved {work['count']:,} problems, in {times}; {work['failed']:,} failed and used the fallback."

@@ -5,21 +5,22 @@ from __future__ import annotations
 import collections
 import itertools
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.control.metrics.performance import Performance, scored
 from linkwork.errors import InputError, count, positive, warn
 from linkwork.learn.tune.objective import trial_job
 from linkwork.learn.tune.space import ranges
 from linkwork.model.names import as_names, matches
-from linkwork.scenario.build.values import in_si
+from linkwork.scenario.build.values import ranges_in_si
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
-from linkwork.scenario.commands.ranking import Flags, wilson
+from linkwork.scenario.commands.ranking import Flags, Row, Scores, wilson
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import CompareSection, RunSection
@@ -35,25 +36,49 @@ MOST_TRIALS, MOST_VALUES = 1_000_000, 40
 SCORES = ("rms", "peak", "effort", "saturated")
 
 
-def resolved(scenario: Scenario) -> CompareSection:
-    """The scenario's [compare], checked."""
-    document = scenario.document
+class Sweep(TypedDict):
+    name: str
+    unit: str
+    values: list[float]
+    # For each controller, at each value.
+    held: dict[str, list[float]]
+    intervals: dict[str, list[list[float]]]
+    cut_short: str | None
+
+
+def section_of(scenario: Scenario) -> CompareSection:
+    return scenario.document.compare or CompareSection()
+
+
+def resolved(scenario: Scenario) -> Scenario:
+    """The scenario with its [compare] checked, completed and in SI."""
     if not scenario.loops.rivals:
         raise InputError("there is no [[controller]] to compare. For an example, see: linkwork new kanto-rigid FILE")
-    wanted = document.compare = document.compare or CompareSection()
+    wanted, first = section_of(scenario), with_signals(scenario.loops.closed(scenario.loops.rivals[0]))
     with within("compare", keyed=True):
         if count("trials", wanted.trials) > MOST_TRIALS:
             raise InputError.of("trials", f"is {wanted.trials:,}, and the limit is {MOST_TRIALS:,}.")
         if not wanted.error:
-            wanted.error = _default_error(scenario)
+            wanted = wanted.replaced(error=_default_error(scenario))
             text = json.dumps(wanted.error, ensure_ascii=False)
             warn(f"compare.error is not given, so {wanted.error} was guessed. Declare it in [compare]: error = {text}")
-        given = [key for key in ("values", "step") if getattr(wanted, key) is not None]
-        if wanted.sweep and not given:
-            raise InputError.of("sweep", "needs its values, or a step by which to raise it until all fail.")
         if wanted.values is not None and not 1 <= len(wanted.values) <= MOST_VALUES:
             raise InputError.of("values", f"must list from 1 to {MOST_VALUES}.")
-    return wanted
+        wanted = wanted.replaced(vary=ranges_in_si(first, "vary", wanted.vary))
+        return scenario.replaced(compare=_sweep_in_si(wanted, _sweep_unit(scenario)) if wanted.sweep else wanted)
+
+
+def _sweep_unit(scenario: Scenario) -> str:
+    units, name = with_signals(scenario.system).units, section_of(scenario).sweep
+    return units.get(str(name), units.get(f"loop.{name}", ""))
+
+
+def _sweep_in_si(wanted: CompareSection, unit: str) -> CompareSection:
+    if wanted.values:
+        return wanted.replaced(values=[to_si("values", each, unit) for each in wanted.values])
+    if wanted.step is None:
+        raise InputError.of("sweep", "needs its values, or a step by which to raise it until all fail.")
+    return wanted.replaced(step=positive("step", to_si("step", wanted.step, unit)))
 
 
 def _default_error(scenario: Scenario) -> str:
@@ -70,14 +95,14 @@ def _default_error(scenario: Scenario) -> str:
 def job_of(scenario: Scenario, controller: str) -> Job:
     """Trial n is member n, whose winds and noise do not depend on the controller."""
     system, named = prepared(scenario.loops.closed(controller))
-    run, trials = scenario.document.run, resolved(scenario).trials
+    run, trials = scenario.document.run, section_of(scenario).trials
     with among("run", RunSection.model_fields, "run"):
         settings = checked_settings(system, run.until, **run.given("until"))
         if settings.direction < 0:
             raise InputError.of("until", "must be after the start.")
 
     with within("compare", keyed=True):
-        varied = ranges(system, "vary", in_si(system, "vary", resolved(scenario).vary))
+        varied = ranges(system, "vary", ranges_in_si(system, "vary", section_of(scenario).vary))
     return trial_job(system, settings, None, named, trials, varied, scenario.document.seed, 0).solved_with(times=None)
 
 
@@ -91,13 +116,14 @@ class Trials:
     def of(cls, scenario: Scenario, controller: str, progress: bool | None = False) -> Trials:
         job = job_of(scenario, controller)
         with within("compare", keyed=True):
-            return cls(job, *scored(job, str(resolved(scenario).error), None, progress))
+            return cls(job, *scored(job, str(section_of(scenario).error), None, progress))
 
-    def summary(self, scored: Flags, independent: int) -> dict[str, Any]:
+    def summary(self, name: str, scored: Flags, independent: int) -> Row:
         """With the scores of the `scored` trials. A failed one has none, since falling early can look very good."""
         held, sound = self.scores.held, ~broke_down(self.runs.outcome)
         share = float(held.mean())
         return {
+            "name": name,
             "held": share,
             "held_interval": wilson(share, independent),
             "survival": self.scores.survival.mean(),
@@ -109,13 +135,16 @@ class Trials:
             "broken": int((~sound).sum()),
         }
 
-    def _over(self, trials: Flags) -> dict[str, float | None]:
+    def _over(self, trials: Flags) -> Scores:
         """Each score is a mean, but for the peak, which is the largest."""
-        found = {}
-        for key in SCORES:
-            values = getattr(self.scores, key)[trials & np.isfinite(getattr(self.scores, key))]
-            found[key] = (values.max() if key == "peak" else values.mean()) if values.size else None
-        return found
+
+        def over(values: Floats, reduce: Callable[[Floats], float] = np.mean) -> float | None:
+            return reduce(kept) if (kept := values[trials & np.isfinite(values)]).size else None
+
+        each = self.scores
+        return Scores(
+            rms=over(each.rms), peak=over(each.peak, np.max), effort=over(each.effort), saturated=over(each.saturated)
+        )
 
     def record(self, number: int) -> dict[str, float]:
         found = {key: float(values[number]) for key, values in vars(self.scores).items()}
@@ -129,23 +158,16 @@ def independent_trials(trials: Collection[Trials]) -> int:
 
 
 def warn_of_ignored_changes(scenario: Scenario) -> None:
-    vary, known = resolved(scenario).vary, with_signals(scenario.system).defaults
+    vary, known = section_of(scenario).vary, with_signals(scenario.system).defaults
     replaced = because("compare.vary draws it", (name for pattern in vary for name in matches(pattern, known)))
     warn_of_ignored(scenario, "compare", replaced=replaced, draws=bool(vary))
 
 
-def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
-    """The scenario is opened afresh for each value, so its trim and its designs follow."""
-    wanted, rivals = resolved(scenario), scenario.loops.rivals
+def swept(scenario: Scenario, progress: bool | None) -> Sweep | None:
+    """A `resolved` scenario is opened afresh for each value, so its trim and its designs follow."""
+    wanted, rivals = section_of(scenario), scenario.loops.rivals
     if not wanted.sweep:
         return None
-    units = with_signals(scenario.system).units
-    unit = units.get(wanted.sweep, units.get(f"loop.{wanted.sweep}", ""))
-    with within("compare", keyed=True):
-        if wanted.values is None:
-            wanted.step = positive("step", to_si("step", wanted.step, unit))
-        else:
-            wanted.values = [to_si("values", each, unit) for each in wanted.values]
     asked = wanted.values or [float(f"{wanted.step * (n + 1):.12g}") for n in range(MOST_VALUES)]
     values = list[float]()
     held = {name: list[float]() for name in rivals}
@@ -154,7 +176,7 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
     with Progress("Sweeping", progress) as bar:
         for value in asked:
             try:
-                changed = scenario.changed({wanted.sweep: int(value) if value == int(value) else value})
+                changed = resolved(scenario.changed({wanted.sweep: int(value) if value == int(value) else value}))
                 trials = [Trials.of(changed, name) for name in rivals]
             except InputError as error:
                 note = f"{wanted.sweep} = {value:g}: {error.without_file()}"
@@ -170,11 +192,5 @@ def swept(scenario: Scenario, progress: bool | None) -> dict[str, Any] | None:
             bar.update(lambda: len(values) / len(asked) if wanted.values else 1 - np.mean(shares))  # noqa: B023
             if not (wanted.values or any(shares)):
                 break
-    return {
-        "name": wanted.sweep,
-        "unit": unit,
-        "values": values,
-        "held": held,
-        "intervals": intervals,
-        "cut_short": note,
-    }
+    unit = _sweep_unit(scenario)
+    return Sweep(name=wanted.sweep, unit=unit, values=values, held=held, intervals=intervals, cut_short=note)

@@ -15,7 +15,7 @@ from linkwork.files.writing import write_columns
 from linkwork.learn.tune.search import Tuned
 from linkwork.learn.tune.tune import tune
 from linkwork.model.names import matches
-from linkwork.scenario.build.values import in_si
+from linkwork.scenario.build.values import by_name, ranges_in_si
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -54,7 +54,7 @@ def tune_scenario(
     elif firmware or mazes:
         raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
     else:
-        _convert_ranges(scenario)
+        scenario = _with_ranges_in_si(scenario)
         folder.make()
         with connected(cluster) as client:
             found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
@@ -87,13 +87,14 @@ def _warn_of_ignored(scenario: Scenario, wanted: TuneSection, has_mazes: bool) -
     warn_of_ignored(scenario, "tune", unread=unread, replaced=because("tune.vary draws it", varied), draws=True)
 
 
-def _convert_ranges(scenario: Scenario) -> None:
+def _with_ranges_in_si(scenario: Scenario) -> Scenario:
     system, wanted = with_signals(scenario.system), scenario.document.tune
     assert wanted
     with within(scenario.name), within("tune", keyed=True):
-        in_si(system, "vary", wanted.vary)
-        bounds = in_si(system, "bounds", wanted.bounds)
-    scenario.changed({name: lower for name, (lower, _) in bounds.items()})  # Refuse now what could not be written back.
+        vary, bounds = ranges_in_si(system, "vary", wanted.vary), ranges_in_si(system, "bounds", wanted.bounds)
+    # Refuse now what could not be written back.
+    scenario.changed({name: lower for name, (lower, _) in by_name(system, bounds).items()})
+    return scenario.replaced(tune=wanted.replaced(vary=vary, bounds=bounds))
 
 
 def _tables(tuned: Scenario, out: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the sections are made of. A quantity whose unit is known here becomes an SI number."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
@@ -10,7 +11,7 @@ from linkwork.units import each_to_si
 def in_unit(unit: str, sliding: str | None = None) -> BeforeValidator:
     """Convert a quantity, or each of a list of them. A sliding joint's values may have another unit."""
 
-    def convert(given: object, info: ValidationInfo) -> Any:
+    def convert(given: object, info: ValidationInfo) -> float | list[float]:
         slides = sliding and (info.data.get("joint") == "sliding" or info.data.get("shape") == "slider")
         return each_to_si(info.field_name or "", given, sliding if sliding and slides else unit)
 
@@ -21,17 +22,20 @@ def flattened(table: object) -> object:
     """TOML reads link1.torque = 2 as nested tables. Make that one name again."""
     if not isinstance(table, dict):
         return table
-    flat: dict[str, Any] = {}
+    flat: dict[str, object] = {}
     for name, value in table.items():
         inner = flattened(value) if isinstance(value, dict) and value and "signal" not in value else None
         flat |= {f"{name}.{key}": each for key, each in inner.items()} if isinstance(inner, dict) else {name: value}
     return flat
 
 
-def put_last(table: dict[str, Any], name: str, value: Any) -> None:
-    """A later entry overrides an earlier one, so this comes after any pattern or coordinate that would undo it."""
-    table.pop(name, None)
-    table[name] = value
+def with_last(entries: Iterable[tuple[str, object]]) -> dict[str, object]:
+    """A later entry overrides an earlier one, so it also comes after any pattern or coordinate that would undo it."""
+    table = dict[str, object]()
+    for name, value in entries:
+        table.pop(name, None)
+        table[name] = value
+    return table
 
 
 Number = Annotated[float, in_unit("")]
@@ -47,6 +51,9 @@ Names = str | list[str]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    def replaced(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
     def given(self, *without: str) -> dict[str, Any]:
         return self.model_dump(exclude_none=True, exclude=set(without))

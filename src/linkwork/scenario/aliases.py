@@ -1,0 +1,114 @@
+"""Each setting has one path in a scenario's tables. These are the names by which `--set` reaches it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from linkwork.scenario.build.signals import is_signal
+from linkwork.scenario.schema.document import LISTS, SECTIONS, Document
+from linkwork.scenario.schema.fields import flattened
+
+# Such as ("run", "until"), ("link", 1, "mass") or ("inputs", "push", "size").
+KeyPath: TypeAlias = tuple[str, *tuple[str | int, ...]]
+Tables: TypeAlias = Mapping[str, object]
+
+BY_NAME = ("params", "start", "inputs")
+# Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
+SERVES = {"mechanism": "link", "loop": "controller"}
+# The tables of the file's own names, and the sections whose keys may hold such tables.
+_FREE_FORM = ("equations", "outputs", "friction", "units", "firmware")
+_NESTING = ("trim", "tune", "compare", "fit")
+
+# Names that give way to a parameter, state or input that the file has.
+SHORT: dict[str, KeyPath] = {
+    **{
+        key: (title, key)
+        for title in ("animation", "mechanism", "trust", "run", "loop")
+        for key in SECTIONS[title].model_fields
+    },
+    "trials": ("compare", "trials"),
+    "size": ("kanto", "size"),
+    "extensions": ("kanto", "extensions"),
+    **{key: (key,) for key in Document.model_fields.keys() - {*SECTIONS, *BY_NAME, *_FREE_FORM}},
+}
+# The parameters that the key "limits" makes, each with its place in the pair.
+_LIMITS = {"limit": (), "lower": (0,), "upper": (1,)}
+
+
+def path_of(tables: Tables, name: str, value: object) -> KeyPath | None:
+    """The key of `flat` tables that a change is to. None leaves it to the System's parameters, states and inputs."""
+    title, _, key = name.partition(".")
+    if key and title in LISTS and is_signal(value) and "signal" not in value:
+        return _whole_entry(tables, title, key)
+    for alias, table in _inner_tables(tables):
+        if name.startswith(f"{alias}."):
+            return *table, name.removeprefix(f"{alias}.")
+    in_full = (title, key) if key and title in {*SECTIONS, *_FREE_FORM} - {*LISTS} else None
+    path = _aliases(tables).get(name, in_full)
+    return None if path is None or _is_parameter(tables, path, value) else path
+
+
+def flat(tables: Tables) -> dict[str, object]:
+    """With a dotted name as one key, wherever `--set` can reach into a table of names."""
+
+    def inside(section: object) -> object:
+        return {key: flattened(each) for key, each in section.items()} if isinstance(section, dict) else section
+
+    found = {title: flattened(tables[title]) for title in ("inputs", "params") if title in tables}
+    found |= {title: inside(tables[title]) for title in _NESTING if title in tables}
+    if isinstance(controllers := tables.get("controller"), list):
+        found["controller"] = list(map(inside, controllers))
+    return {**tables, **found}
+
+
+def entries(tables: Tables, title: str) -> Iterator[tuple[int, list[str], Tables]]:
+    """Each entry of a list of tables, with its position and what it is called: by number, and last by its own name."""
+    for position, entry in enumerate(listed if isinstance(listed := tables.get(title), list) else ()):
+        if isinstance(entry, dict) and "count" in entry:
+            # From here on, link2 means the second link and not the second table, so the name is left for the
+            # System's parameters. The table itself is still there as "link".
+            yield position, [str(entry.get("name", title))], entry
+            return
+        if isinstance(entry, dict):
+            yield position, [numbered := f"{title}{position + 1}", str(entry.get("name", numbered))], entry
+
+
+def _aliases(tables: Tables) -> dict[str, KeyPath]:
+    """The short names, and such names as link2.mass, forearm.mass and torque.upper."""
+    own = {name for title in (*BY_NAME, "equations") if isinstance(table := tables.get(title), dict) for name in table}
+    found = {name: path for name, path in SHORT.items() if name not in own}
+    for title in LISTS:
+        for position, names, entry in entries(tables, title):
+            keys: dict[str, KeyPath] = {key: (key,) for key in SECTIONS[title].model_fields}
+            if "limits" in keys and title != "link":
+                paired = isinstance(ends := entry.get("limits"), list) and len(ends) == 2
+                keys |= {key: ("limits", *end) for key, end in _LIMITS.items() if paired or not end}
+            found |= {f"{name}.{key}": (title, position, *rest) for name in names for key, rest in keys.items()}
+    return found
+
+
+def _inner_tables(tables: Tables) -> Iterator[tuple[str, KeyPath]]:
+    """The names of the tables that take any key: a signal's, or one such as lqr.state_cost or tune.bounds."""
+
+    def within(table: object) -> list[str]:
+        return [key for key, each in table.items() if isinstance(each, dict)] if isinstance(table, dict) else []
+
+    for title in ("params", "inputs"):
+        yield from ((alias, (title, key)) for key in within(tables.get(title)) for alias in (key, f"{title}.{key}"))
+    for title in _NESTING:
+        yield from ((f"{title}.{key}", (title, key)) for key in within(tables.get(title)))
+    for position, names, entry in entries(tables, "controller"):
+        yield from ((f"{name}.{key}", ("controller", position, key)) for name in names for key in within(entry))
+
+
+def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
+    """A table, as in sensor.tilt={noise=0.01}, takes the place of the entry of that name, or is added."""
+    if not isinstance(listed := tables.get(title, []), list):
+        return None
+    names = [each.get("name") if isinstance(each, dict) else None for each in listed]
+    return title, [*names, name].index(name)
+
+
+def _is_parameter(tables: Tables, path: KeyPath, value: object) -> bool:
+    """A link's key cannot hold a signal, and an idle section holds nothing but the choice of controller."""
+    idle = path[0] in SERVES and SERVES[path[0]] not in tables and path != ("loop", "controller")
+    return idle or (path[0] == "link" and is_signal(value))
