@@ -25,6 +25,8 @@ SHORT: dict[str, KeyPath] = {
         for title in ("animation", "mechanism", "trust", "run", "loop")
         for key in SECTIONS[title].model_fields
     },
+    # A link or a parameter may be called "structure", so the section claims no other key.
+    **{f"structure.{key}": ("structure", key) for key in SECTIONS["structure"].model_fields},
     "trials": ("compare", "trials"),
     "size": ("kanto", "size"),
     "extensions": ("kanto", "extensions"),
@@ -42,7 +44,7 @@ def path_of(tables: Tables, name: str, value: object) -> KeyPath | None:
     for alias, table in _inner_tables(tables):
         if name.startswith(f"{alias}."):
             return *table, name.removeprefix(f"{alias}.")
-    in_full = (title, key) if key and title in {*SECTIONS, *_FREE_FORM} - {*LISTS} else None
+    in_full = (title, key) if key and title in {*SECTIONS, *_FREE_FORM} - {*LISTS, "structure"} else None
     path = _aliases(tables).get(name, in_full)
     return None if path is None or _is_parameter(tables, path, value) else path
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from linkwork.model.system import System
 from linkwork.scenario import overrides, source
-from linkwork.scenario.build import signals, systems, values
+from linkwork.scenario.build import inputs, signals, systems, values
 from linkwork.scenario.build.loops import Loops
 from linkwork.scenario.build.unused import warn_of_unused_sections
 from linkwork.scenario.places import within
@@ -59,8 +59,8 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, object
 def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, object]) -> Scenario:
     with within(name):
         tables, keyed, named = overrides.with_keys(tables, changes)
-        document = validated(dict(tables))
-        plant = systems.build(document)
+        document = systems.with_units(validated(dict(tables)))
+        plant = inputs.with_disturbances(systems.build(document), document)
         document, places = overrides.with_names(document, plant, named)
         warn_of_unused_sections(document)
         document = values.in_si(document, plant)

@@ -18,9 +18,12 @@ def within(place: str, *, keyed: bool = False) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def among(title: str, keys: Collection[str], otherwise: str) -> Iterator[None]:
-    """For a call that takes its arguments from several places: an error about one of `keys` is the section's."""
+def among(title: str, keys: Collection[str], otherwise: str | None = None) -> Iterator[None]:
+    """For a call that takes its arguments from several places: an error about one of `keys` is the section's.
+
+    Any other is placed at `otherwise`, or by default at its own key.
+    """
     try:
         yield
     except InputError as error:
-        raise error.at(f"{title}.{error.key}" if error.key in keys else otherwise) from None
+        raise error.at(f"{title}.{error.key}" if error.key in keys else otherwise or error.key or "model") from None

@@ -9,18 +9,18 @@ from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.contact import Contact
 from linkwork.mechanics.forces import Drag, Force
 from linkwork.mechanics.link import Link
+from linkwork.mechanics.urdf import robot
 from linkwork.model.draft import Draft
-from linkwork.model.events import Event
-from linkwork.model.events import add_events
+from linkwork.model.events import Event, add_events
 from linkwork.model.functions import term
 from linkwork.model.ode import ode
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.scenario.build.signals import is_signal
-from linkwork.scenario.places import within
+from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
 from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.studies import jumper, kanto, micromouse
-from linkwork.mechanics.urdf import robot
 from linkwork.units import si_unit_of
 
 _STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse, "urdf": robot}
@@ -55,6 +55,8 @@ def build(document: Document) -> System:
         for name, given in (document.outputs or {}).items():
             draft.output(name, term(draft, f"outputs.{name}", given), (document.units or {}).get(name, ""))
         add_events(draft, events)
+    if "energy" in draft.outputs and not system.structure.energy:  # As for equations that declare none.
+        draft.declare(Structure(energy="energy"))
     return draft.finish()
 
 
@@ -73,16 +75,24 @@ def _study(document: Document, title: str) -> System:
         return _STUDIES[title](**getattr(document, title).given())
 
 
-def _equations(document: Document, events: list[Event]) -> System:
-    units = document.units = document.units or {}
+def with_units(document: Document) -> Document:
+    """In equations, a parameter, start or input that is given with a unit has the matching SI unit."""
+    if document.equations is None:
+        return document
+    units = dict(document.units or {})
     for title in ("params", "start", "inputs"):
         for name, given in getattr(document, title).items():
             size = next((given[key] for key in _SIZE_KEYS if key in given), 0) if is_signal(given) else given
             with within(title, keyed=True):
-                known = name in (document.equations or ()) if title == "start" else not of_controller(document, name)
+                known = name in document.equations if title == "start" else not of_controller(document, name)
                 if known and name not in units and (unit := si_unit_of(name, size)):
                     units[name] = unit
-    with within("", keyed=True):
+    return document.replaced(units=units)
+
+
+def _equations(document: Document, events: list[Event]) -> System:
+    declared = document.structure.given("disturbances") if document.structure else {}
+    with among("structure", declared):
         return ode(
             document.equations or {},
             inputs=list(document.inputs),
@@ -90,7 +100,8 @@ def _equations(document: Document, events: list[Event]) -> System:
             outputs=document.outputs,
             events=events,
             friction=document.friction,
-            units=units,
+            units=document.units,
+            **declared,
         )
 
 

@@ -15,3 +15,5 @@ def warn_of_unused_sections(document: Document) -> None:
         warn("[firmware] has no effect without a [mouse]. Leave it out.")
     if document.equations is None and (names := (document.units or {}).keys() - (document.outputs or {}).keys()):
         warn(f"[units] has no effect on {listing(sorted(names))}: without [equations], it is for [outputs] alone.")
+    if document.equations is None and document.structure and (keys := document.structure.given("disturbances")):
+        warn(f"[structure] has no effect on {listing(keys)}: without [equations], it is for disturbances alone.")

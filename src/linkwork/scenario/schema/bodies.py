@@ -57,6 +57,12 @@ class ContactSection(Section):
     damping: Annotated[float, in_unit("s/m")] | None = None
 
 
+class StructureSection(Section):
+    angles: str | list[str] | None = None
+    energy: str | None = None
+    disturbances: str | list[str] | None = None
+
+
 class EventSection(Section):
     when: str
     name: str | None = None

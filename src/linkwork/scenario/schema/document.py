@@ -1,7 +1,7 @@
 """A whole scenario file."""
 
 import typing
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -15,6 +15,7 @@ from linkwork.scenario.schema.bodies import (
     LinkSection,
     MechanismSection,
     MouseSection,
+    StructureSection,
     UrdfSection,
 )
 from linkwork.scenario.schema.commands import (
@@ -51,6 +52,7 @@ class Document(Section):
     outputs: ByName | None = None
     friction: ByName | None = None
     units: Annotated[dict[str, str], BeforeValidator(flattened)] | None = None
+    structure: StructureSection | None = None
     event: list[EventSection] | None = None
     params: ByName = {}
     start: ByName = {}
@@ -77,7 +79,7 @@ def of_controller(document: Document, name: str) -> bool:
     return any(name.startswith(f"{each.name}.") for each in document.controller or ())
 
 
-def _section_in(annotation: Any) -> type[Section] | None:
+def _section_in(annotation: object) -> type[Section] | None:
     """The Section that a field holds, alone or in a list."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return annotation
