@@ -1,79 +1,49 @@
 """Planar link mechanisms and differential equations, compiled to vector machine code."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from linkwork.version import __version__
+from linkwork.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from linkwork import control, files, signals, studies
-    from linkwork.analysis.lyapunov import lyapunov
-    from linkwork.analysis.maps import flip_map, sweep
-    from linkwork.analysis.modes import modes
-    from linkwork.analysis.section import section
-    from linkwork.analysis.trust import Trust, trust
-    from linkwork.draw.plots import plot
-    from linkwork.draw.scene.animation import animate
-    from linkwork.errors import InputError, LinkworkError, LinkworkWarning
-    from linkwork.learn.fit.columns import Column, Marker
-    from linkwork.learn.fit.fit import fit
-    from linkwork.learn.tune.tune import tune
-    from linkwork.mechanics.chain import chain
-    from linkwork.mechanics.contact import Contact
-    from linkwork.mechanics.forces import Drag, Force
-    from linkwork.mechanics.link import Link
-    from linkwork.model.events import Event
-    from linkwork.model.ode import ode, second_order
-    from linkwork.model.system import System
-    from linkwork.scenario.loading import load
-    from linkwork.solve.api import ensemble, simulate
-    from linkwork.solve.ivp import solve_ivp
-    from linkwork.solve.outcome import Outcome
-    from linkwork.solve.results import Run, Runs
-    from linkwork.solve.stepper import Stepper
-    from linkwork.solve.textbook import rk4
-
-__all__ = [
-    "Column",
-    "Contact",
-    "Drag",
-    "Event",
-    "Force",
-    "InputError",
-    "Link",
-    "LinkworkError",
-    "LinkworkWarning",
-    "Marker",
-    "Outcome",
-    "Run",
-    "Runs",
-    "Stepper",
-    "System",
-    "Trust",
-    "__version__",
-    "animate",
-    "chain",
-    "control",
-    "ensemble",
-    "files",
-    "fit",
-    "flip_map",
-    "load",
-    "lyapunov",
-    "modes",
-    "ode",
-    "plot",
-    "rk4",
-    "second_order",
-    "section",
-    "signals",
-    "simulate",
-    "solve_ivp",
-    "studies",
-    "sweep",
-    "trust",
-    "tune",
-]
+    from linkwork import control as control
+    from linkwork import files as files
+    from linkwork import signals as signals
+    from linkwork import studies as studies
+    from linkwork.analysis.lyapunov import lyapunov as lyapunov
+    from linkwork.analysis.maps import flip_map as flip_map
+    from linkwork.analysis.maps import sweep as sweep
+    from linkwork.analysis.modes import modes as modes
+    from linkwork.analysis.section import section as section
+    from linkwork.analysis.trust import Trust as Trust
+    from linkwork.analysis.trust import trust as trust
+    from linkwork.draw.plots import plot as plot
+    from linkwork.draw.scene.animation import animate as animate
+    from linkwork.errors import InputError as InputError
+    from linkwork.errors import LinkworkError as LinkworkError
+    from linkwork.errors import LinkworkWarning as LinkworkWarning
+    from linkwork.learn.fit.columns import Column as Column
+    from linkwork.learn.fit.columns import Marker as Marker
+    from linkwork.learn.fit.fit import fit as fit
+    from linkwork.learn.tune.tune import tune as tune
+    from linkwork.mechanics.chain import chain as chain
+    from linkwork.mechanics.contact import Contact as Contact
+    from linkwork.mechanics.forces import Drag as Drag
+    from linkwork.mechanics.forces import Force as Force
+    from linkwork.mechanics.link import Link as Link
+    from linkwork.model.events import Event as Event
+    from linkwork.model.ode import ode as ode
+    from linkwork.model.ode import second_order as second_order
+    from linkwork.model.system import System as System
+    from linkwork.scenario.loading import load as load
+    from linkwork.solve.api import ensemble as ensemble
+    from linkwork.solve.api import simulate as simulate
+    from linkwork.solve.ivp import solve_ivp as solve_ivp
+    from linkwork.solve.outcome import Outcome as Outcome
+    from linkwork.solve.results import Run as Run
+    from linkwork.solve.results import Runs as Runs
+    from linkwork.solve.stepper import Stepper as Stepper
+    from linkwork.solve.textbook import rk4 as rk4
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
@@ -103,10 +73,15 @@ _HOMES = {
     "solve.stepper": ["Stepper"],
     "solve.textbook": ["rk4"],
 }
+_PACKAGES = ("control", "files", "signals", "studies")
+_PUBLIC = sorted(["__version__", *_PACKAGES, *(name for names in _HOMES.values() for name in names)])
+
+if not TYPE_CHECKING:  # A type checker cannot work this list out, and goes by the imports above.
+    __all__ = _PUBLIC
 
 
-def __getattr__(name: str) -> Any:
-    if name in ("control", "files", "signals", "studies"):
+def __getattr__(name: str) -> object:
+    if name in _PACKAGES:
         return importlib.import_module(f"linkwork.{name}")
     for home, names in _HOMES.items():
         if name in names:
@@ -116,4 +91,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return _PUBLIC

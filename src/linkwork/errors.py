@@ -11,7 +11,12 @@ import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -157,12 +162,12 @@ def check_optional(owner: object, rules: Mapping[str, Callable[[str, Any], objec
             rule(key, value)
 
 
-def as_list(given: Any) -> list[Any]:
+def as_list(given: object) -> list[Any]:
     """For an argument that takes one thing or several. Text is one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def numbers(key: str, given: Any) -> Any:
+def numbers(key: str, given: object) -> NDArray[np.float64]:
     """Return `given` as an array of floats, or refuse it by name."""
     import numpy as np
 
@@ -175,7 +180,7 @@ def numbers(key: str, given: Any) -> Any:
     raise InputError.of(key, f"must be real numbers, in rows of one length, but is {given!r:.200}.")
 
 
-def extra(module: str, what: str, name: str) -> Any:
+def extra(module: str, what: str, name: str) -> ModuleType:
     """Import a module that comes with the extra of that name, or say how to install it."""
     try:
         return importlib.import_module(module)

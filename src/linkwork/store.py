@@ -53,7 +53,7 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def write_arrays(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: str | os.PathLike[str], arrays: Mapping[str, object]) -> None:
     """An .npz file with `format` among its arrays. (`np.savez` would take a name such as "file" for its own.)"""
     import numpy as np
 

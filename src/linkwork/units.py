@@ -4,9 +4,12 @@ import functools
 import math
 import re
 import unicodedata
-from typing import Any
+from typing import TYPE_CHECKING
 
 from linkwork.errors import InputError, LinkworkError, finite
+
+if TYPE_CHECKING:
+    import pint
 
 _LONGEST = 100
 
@@ -24,7 +27,7 @@ _UNIT = re.compile(
 
 
 @functools.cache
-def _registry() -> Any:
+def _registry() -> "pint.UnitRegistry[float]":
     try:
         import pint  # It takes half a second to load, so a file without units does not pay for it.
 
@@ -60,7 +63,7 @@ def each_to_si(key: str, given: object, unit: str) -> float | list[float]:
     return [to_si(key, each, unit) for each in given] if isinstance(given, list) else to_si(key, given, unit)
 
 
-def _root(unit: str, size: float = 1.0) -> Any:
+def _root(unit: str, size: float = 1.0) -> "pint.facets.plain.PlainQuantity[float]":
     if unit and not _UNIT.fullmatch(unit):
         raise ValueError(unit)
     return _registry().Quantity(size, "1" + unit if unit.startswith("/") else unit).to_root_units()

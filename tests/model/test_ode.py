@@ -217,3 +217,9 @@ def test_a_run_is_not_redrawn_from_a_function_that_has_changed():
     rate["k"] = 2
     with pytest.warns(lw.LinkworkWarning, match="no longer gives"):
         assert run.at([0.505]).x[0] == pytest.approx(math.exp(-0.505), rel=1e-4)
+
+
+def test_a_state_is_an_angle_as_declared_whatever_its_unit():
+    equations, units = {"a": "1", "b": "1"}, {"b": "rad", "gap": "rad"}
+    system = lw.ode(equations, units=units, angles="a", outputs={"gap": "a - b", "sum": "a + b"})
+    assert list(filter(system.is_angle, system.names)) == ["a", "gap"]

@@ -419,3 +419,32 @@ def test_dense_output_is_scipys_class():
     joined = integrate.OdeSolution(ours.ts, pickle.loads(pickle.dumps(ours)).interpolants)
     times = np.linspace(0, 5, 21)
     np.testing.assert_allclose(joined(times), theirs(times), rtol=1e-9, strict=True)
+
+
+@pytest.mark.parametrize("size", [2, 200_000])  # A large array is guarded by a view, and a small one by a copy.
+@pytest.mark.parametrize(
+    "write", [lambda a, y: a.fill(0), lambda a, y: np.multiply(a, 1, out=a), lambda a, y: operator.setitem(a, 0, y[1])]
+)
+def test_a_write_to_an_outer_array_is_named_as_that(write, size):
+    buffer = np.zeros(size)
+
+    def swings(t, y):
+        write(buffer, y)
+        return [y[1], -y[0]]
+
+    with pytest.warns(lw.LinkworkWarning, match="writes to an array that outlives the call"):
+        system = lw.ode(swings, 2)
+    assert not buffer.any()
+    assert lw.simulate(system, [1, 0], 1).final[0] == pytest.approx(math.cos(1))
+
+
+def test_an_error_is_not_taken_for_a_write_by_its_words():
+    gains = np.ones(2)
+
+    def decays(t, y):
+        if not isinstance(y, np.ndarray) or y.dtype != float:
+            raise ValueError("this model is read-only")
+        return -gains * y
+
+    with pytest.warns(lw.LinkworkWarning, match="does what cannot be traced"):
+        lw.ode(decays, 2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import casadi as ca
 import numpy as np
@@ -16,6 +16,7 @@ from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import simulate
+from linkwork.solve.options import Inputs, SolverOptions
 from linkwork.solve.requests import Start, prepared, starts_of
 
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
@@ -41,9 +42,9 @@ def lyapunov(
     transient: float | None = None,
     t0: float = 0.0,
     params: Mapping[str, float] | None = None,
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Inputs | None = None,
     events: Events = None,
-    **options: Any,
+    **options: Unpack[SolverOptions],
 ) -> Spectrum:
     """The mean rates at which nearby solutions part from the one that starts at `x0`.
 
@@ -63,11 +64,8 @@ def lyapunov(
     extended = with_growth(system, size if exponents is None else count("exponents", exponents), t0 + transient)
     times = t0 + transient + (span - transient) * np.arange(1, _HISTORY + 1) / _HISTORY
     start = [*starts_of(system, "x0", x0), *extended.start[size:]]
-    values: Any = {
-        kind: {name: named[name] for name in names if name in named}
-        for kind, names in (("params", system.params), ("inputs", system.inputs))
-    }
-    run = simulate(extended, start, until, t0=t0, times=times, **values, **options)
+    params, inputs = ({name: named[name] for name in own if name in named} for own in (system.params, system.inputs))
+    run = simulate(extended, start, until, t0=t0, times=times, params=params, inputs=inputs, **options)
     if run.t_end != until:
         raise LinkworkError(f"the exponents need the whole run, but it ended early: {run.message}")
     history = run[extended.outputs[len(system.outputs) :]]

@@ -6,22 +6,24 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from linkwork.analysis import tiles as tiling
 from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
 from linkwork.analysis.recipe import Recipe, tightened
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
+from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
+from linkwork.solve.options import Client, Inputs, SolverOptions
 from linkwork.solve.requests import Start, checked_system, prepared, single_job, starts_of
-from linkwork.solve.settings import RTOL, SOLVING, checked_settings
+from linkwork.solve.settings import RTOL, checked_settings
 
 _OUTLINE_POINTS = 241
 # Compiled functions are checked on a grid of this many pixels each way.
@@ -44,7 +46,7 @@ class Map:
     values: Floats
     measure: str
     unit: str
-    doubtful: NDArray[np.bool_] | None
+    doubtful: Bools | None
     _recipe: Recipe
     _resumed: int
 
@@ -98,15 +100,15 @@ def sweep(
     x0: Start = None,
     t0: float = 0.0,
     params: Mapping[str, float] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    events: Any = None,
+    inputs: Inputs | None = None,
+    events: Events = None,
     check: bool = False,
     skip: bool = True,
     tiles: str | os.PathLike[str] | None = None,
-    client: Any = None,
+    client: Client | None = None,
     threads: int | None = None,
     progress: bool | None = None,
-    **solver: Any,
+    **solver: Unpack[SolverOptions],
 ) -> Map:
     """Solve a System over a grid of two states, parameters or inputs, and keep one number from each run.
 
@@ -121,7 +123,7 @@ def sweep(
         client: a Dask client to run the tiles on.
         solver: method, dt, rtol, atol, max_step and max_steps, as for `simulate`.
     """
-    require_known("option", solver, SOLVING)
+    require_known("option", solver, SolverOptions.__annotations__)
 
     def planned(system: System) -> tuple[Recipe, Job]:
         system, named = prepared(system, params, inputs, events)
@@ -156,7 +158,7 @@ def sweep(
     return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), recipe, resumed)
 
 
-def _typical_pixels(columns: int, rows: int) -> NDArray[np.intp]:
+def _typical_pixels(columns: int, rows: int) -> Indices:
     across, up = (np.linspace(0, size - 1, _TYPICAL_PIXELS).astype(np.intp) for size in (columns, rows))
     return np.unique(up[:, None] * columns + across)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap, LogNorm, Normalize, to_rgba
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -18,9 +18,9 @@ from matplotlib.patches import Patch
 from linkwork.analysis.lyapunov import Spectrum
 from linkwork.analysis.maps import Map, edges
 from linkwork.analysis.section import Section
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
-from linkwork.draw.run_groups import Cast
+from linkwork.draw.run_groups import RunGroups
 from linkwork.draw.scene.stage import scene_of
 from linkwork.errors import InputError, unknown
 
@@ -41,8 +41,9 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
     values = result.values[rows, columns]
     frame = (edges(x[columns]), edges(y[rows]))
     colours, norm = _bands() if palette == "bands" else _continuous(values, timed=bool(result._recipe.measure.events))
-    pixels = colours(norm(np.where(np.isfinite(values), values, norm.vmin).clip(norm.vmin, None)), bytes=True)
-    entries: list[tuple[Any, str]] = []
+    least = norm.vmin or 0.0
+    pixels = colours(norm(np.where(np.isfinite(values), values, least).clip(least, None)), bytes=True)
+    entries: list[tuple[Artist, str]] = []
     marks = [
         (np.isinf(values), "white", "no flip" if result.measure == "flip_time" else "never"),
         (np.isnan(values), _BROKEN, "broke down"),
@@ -61,7 +62,7 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
         style.legend(axes, *zip(*entries, strict=True))
 
 
-def flip_pixels(times: Floats, horizon: float) -> Any:
+def flip_pixels(times: Floats, horizon: float) -> Pixels:
     """RGBA bytes, on a scale that does not depend on the times, so that the pieces of a map match."""
     pixels = _EMBERS(np.log(np.nan_to_num(times).clip(1, horizon)) / np.log(horizon), bytes=True)
     pixels[np.isinf(times)] = 255
@@ -69,12 +70,12 @@ def flip_pixels(times: Floats, horizon: float) -> Any:
     return pixels
 
 
-def _bands() -> tuple[Any, Any]:
+def _bands() -> tuple[Colormap, Normalize]:
     """The classic picture. Anything later than the last band is as white as no flip."""
     return ListedColormap(list(_BANDS.values())).with_extremes(over="white"), BoundaryNorm([0, *_BANDS], len(_BANDS))
 
 
-def _continuous(values: Floats, *, timed: bool) -> tuple[Any, Any]:
+def _continuous(values: Floats, *, timed: bool) -> tuple[Colormap, Normalize]:
     known = values[np.isfinite(values)]
     low, high = np.percentile(known, [0.5, 100 if timed else 99.5]) if known.size else (1.0, 10.0)
     if timed and low > 0 and high > 5 * low:
@@ -82,7 +83,7 @@ def _continuous(values: Floats, *, timed: bool) -> tuple[Any, Any]:
     return _EMBERS if timed else colormaps["viridis"], Normalize(low, high if high > low else low + max(abs(low), 1))
 
 
-def _draw_barrier(axes: Axes, result: Map) -> list[tuple[Any, str]]:
+def _draw_barrier(axes: Axes, result: Map) -> list[tuple[Artist, str]]:
     margins = result._margins()
     if margins is None or not np.nanmin(margins[2]) < 0 < np.nanmax(margins[2]):
         return []
@@ -122,20 +123,20 @@ def draw_spectrum(figure: Figure, spectrum: Spectrum) -> None:
     style.legend(axes, lines[:8], [f"{value:.4g}" for value in spectrum.exponents[:8]])
 
 
-def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> None:
+def draw_exposure(figure: Figure, runs: RunGroups, phase: Sequence[str] | None) -> None:
     """As a camera would see a light on the tip: brighter where it lingers."""
     axes, points = figure.add_subplot(), []
-    for group in cast.groups:
+    for group in runs.groups:
         if not (traces := [shape for shape in scene_of(group.system, phase) if shape.kind == "trace"]):
             raise InputError.of("exposure", "needs a trace, and this scene has none. Name two values, with phase.")
         names = list(map(str, traces[0].start))
-        times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // cast.size)
+        times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // runs.size)
         points.append(group.read(names, times).reshape(-1, 2))
     path = np.concatenate(points)
     path = path[np.isfinite(path).all(axis=1)]
     if not len(path):
         raise InputError("there is nothing to expose: no point of the trace is finite.")
-    to_scale = bool(cast.system.scene) and not phase
+    to_scale = bool(runs.system.scene) and not phase
     middle = (path.max(axis=0) + path.min(axis=0)) / 2
     sizes = np.ptp(path, axis=0)
     sizes = np.where(sizes > 0, sizes, 1.0) if not to_scale else np.full(2, sizes.max() or 1.0)
@@ -143,5 +144,5 @@ def draw_exposure(figure: Figure, cast: Cast, phase: Sequence[str] | None) -> No
     light, x, y = np.histogram2d(path[:, 0], path[:, 1], bins=_EXPOSURE_BINS, range=frame)
     film = 1 - np.exp(-light.T / np.percentile(light[light > 0], 85))  # Film saturates.
     axes.imshow(film, cmap="inferno", origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", vmin=0, vmax=1)
-    labels = ("x (m)", "y (m)") if to_scale else [style.caption(cast.system, name) for name in names]
+    labels = ("x (m)", "y (m)") if to_scale else [style.caption(runs.system, name) for name in names]
     axes.set(xlabel=labels[0], ylabel=labels[1], box_aspect=1)

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.typing import LineStyleType
 
 from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust
 from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.figures import new_figure
-from linkwork.draw.run_groups import Cast
-from linkwork.draw.scene.stage import Stage
+from linkwork.draw.run_groups import RunGroups
+from linkwork.draw.scene.stage import Viewport
 from linkwork.errors import InputError, as_list, show_time
 from linkwork.model.names import as_names
 from linkwork.model.system import System
@@ -29,7 +30,7 @@ Panels = Sequence[str | Sequence[str]]
 MOST_PANELS = 24
 # The points that all the curves of a picture may have together.
 _POINTS = 3_000_000
-_DASHES: tuple[Any, ...] = ("-", "--", ":", "-.")
+_DASHES: tuple[LineStyleType, ...] = ("-", "--", ":", "-.")
 _QUANTITIES = {
     "rad": "angle",
     "rad/s": "angular velocity",
@@ -43,14 +44,14 @@ _QUANTITIES = {
 
 def draw_runs(
     path: str | os.PathLike[str] | None,
-    cast: Cast,
+    runs: RunGroups,
     show: Panels | None,
     phase: Sequence[str] | None,
     trust: Trust | None,
     separation: bool,
 ) -> Figure:
-    panels = _default_panels(cast) if show is None else _checked_panels(show)
-    pictured = bool(cast.system.scene or phase)
+    panels = _default_panels(runs) if show is None else _checked_panels(show)
+    pictured = bool(runs.system.scene or phase)
     if not isinstance(trust, Trust | None):
         raise InputError(f"trust must be the result of trust(run), but is {trust!r:.200}.")
     heights = [1.0] * (len(panels) + separation) + [0.7] * bool(trust)
@@ -59,12 +60,12 @@ def draw_runs(
         len(heights), 1 + pictured, width_ratios=[1, 1.25][: 1 + pictured], height_ratios=heights
     )
     if pictured:
-        _draw_picture(figure.add_subplot(grid[:, 0]), cast, phase, trust)
+        _draw_picture(figure.add_subplot(grid[:, 0]), runs, phase, trust)
     column = [figure.add_subplot(grid[0, -1])]
     column += [figure.add_subplot(grid[row, -1], sharex=column[0]) for row in range(1, len(heights))]
-    _draw_curves(column[: len(panels)], cast, panels, name_runs=not pictured)
+    _draw_curves(column[: len(panels)], runs, panels, name_runs=not pictured)
     if separation:
-        _draw_separation(column[len(panels)], cast)
+        _draw_separation(column[len(panels)], runs)
     if trust:
         _draw_trust(column, trust)
     for axes in column:
@@ -80,61 +81,63 @@ def _checked_panels(show: Panels) -> list[list[str]]:
     return panels
 
 
-def _default_panels(cast: Cast) -> list[list[str]]:
+def _default_panels(runs: RunGroups) -> list[list[str]]:
     """What all the runs have. States without units get a panel each, if they are few."""
-    system, groups = cast.system, dict[str, list[str]]()
-    states = [name for name in system.states if all(name in group.system.states for group in cast.groups)]
+    system, groups = runs.system, dict[str, list[str]]()
+    states = [name for name in system.states if all(name in group.system.states for group in runs.groups)]
     for name in states:
-        apart = len(states) <= 4 and (cast.size > 1 or name not in system.units)
+        apart = len(states) <= 4 and (runs.size > 1 or name not in system.units)
         groups.setdefault(name if apart else system.units.get(name, ""), []).append(name)
     panels = list(groups.values())[:8]
-    structures = [group.system.structure for group in cast.groups]
+    structures = [group.system.structure for group in runs.groups]
     if (energy := structures[0].energy) and all(each.energy_parts and each.energy == energy for each in structures):
-        panels.append([energy, *structures[0].energy_parts] if cast.size == 1 else [energy])
+        panels.append([energy, *structures[0].energy_parts] if runs.size == 1 else [energy])
     if not panels:
         raise InputError("the runs have no state in common: say what to draw, with show.", key="show")
     return panels
 
 
-def _draw_picture(axes: Axes, cast: Cast, phase: Sequence[str] | None, trust: Trust | None = None) -> None:
-    start, end = cast.span
-    trail = np.unique(np.concatenate([group.detailed_times(_most_times(cast, 2)) for group in cast.groups[:8]]))
-    ends = np.unique([group.end for group in cast.groups])
+def _draw_picture(axes: Axes, runs: RunGroups, phase: Sequence[str] | None, trust: Trust | None = None) -> None:
+    start, end = runs.span
+    trail = np.unique(np.concatenate([group.detailed_times(_most_times(runs, 2)) for group in runs.groups[:8]]))
+    ends = np.unique([group.end for group in runs.groups])
     poses = np.unique(np.concatenate([np.linspace(start, end, 200), ends]))
-    stage = Stage(cast, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
-    stage.mount(axes)
+    viewport = Viewport(runs, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
+    viewport.mount(axes)
     trusted = int(((trail - trust.horizon) * (end - start) <= 0).sum()) if trust else len(trail)
-    parts = [(slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), stage.trail_colours())]
-    crowded = stage.to_scale and cast.size > 50  # The trails would hide the mechanisms.
+    parts = [(slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), viewport.trail_colours())]
+    crowded = viewport.to_scale and runs.size > 50  # The trails would hide the mechanisms.
     for part, tints in () if crowded else parts:
-        lines = LineCollection(stage.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / cast.size**0.3, zorder=2)
+        lines = LineCollection(
+            viewport.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / runs.size**0.3, zorder=2
+        )
         axes.add_collection(lines, autolim=False)
-    stage.pose(-1)
-    if stage.to_scale and not cast.labels:
+    viewport.pose(-1)
+    if viewport.to_scale and not runs.labels:
         axes.set_title(f"at t = {show_time(end, start, end, 4)} s", loc="left", fontsize=10)
 
 
-def _most_times(cast: Cast, curves: int) -> int:
-    return int(np.clip(_POINTS / (cast.size * curves), 400, 30_000))
+def _most_times(runs: RunGroups, curves: int) -> int:
+    return int(np.clip(_POINTS / (runs.size * curves), 400, 30_000))
 
 
-def _draw_curves(column: Sequence[Axes], cast: Cast, panels: list[list[str]], *, name_runs: bool) -> None:
+def _draw_curves(column: Sequence[Axes], runs: RunGroups, panels: list[list[str]], *, name_runs: bool) -> None:
     names = [name for panel in panels for name in panel]
-    for group in cast.groups:
-        times = group.detailed_times(_most_times(cast, len(names)))
+    for group in runs.groups:
+        times = group.detailed_times(_most_times(runs, len(names)))
         values = np.split(group.read(names, times), np.cumsum([len(panel) for panel in panels])[:-1], axis=-1)
         for axes, table in zip(column, values, strict=True):
-            _draw_panel(axes, times, table, group.colours if cast.size > 1 else None, cast.size)
+            _draw_panel(axes, times, table, group.colours if runs.size > 1 else None, runs.size)
     for axes, panel in zip(column, panels, strict=True):
-        _label_panel(axes, cast, panel, name_runs=name_runs and axes is column[0])
+        _label_panel(axes, runs, panel, name_runs=name_runs and axes is column[0])
 
 
-def _draw_separation(axes: Axes, cast: Cast) -> None:
-    if cast.size < 2:
+def _draw_separation(axes: Axes, runs: RunGroups) -> None:
+    if runs.size < 2:
         raise InputError.of("separation", "needs at least two runs.")
-    times, states = np.linspace(*cast.span, 600), cast.system.states
-    distances = separations(np.concatenate([group.read(states, times) for group in cast.groups]))
-    _draw_panel(axes, times, np.where(distances > 0, distances, np.nan)[..., None], cast.colours[1:], cast.size)
+    times, states = np.linspace(*runs.span, 600), runs.system.states
+    distances = separations(np.concatenate([group.read(states, times) for group in runs.groups]))
+    _draw_panel(axes, times, np.where(distances > 0, distances, np.nan)[..., None], runs.colours[1:], runs.size)
     axes.set(yscale="log", ylabel="distance from\nthe first run")
     style.tidy(axes)
 
@@ -143,9 +146,8 @@ def _draw_trust(column: Sequence[Axes], trust: Trust) -> None:
     axes, accuracy = column[-1], trust.accuracy.min()
     worst = np.maximum.accumulate((trust.error / trust.accuracy).max(axis=1)) * accuracy
     axes.semilogy(trust.t, np.clip(worst, 1e-16, 1e16), color=style.INK, linewidth=1.2)
-    entries: list[tuple[Any, str]] = [
-        (axes.axhline(accuracy, color=style.INK, linestyle=":"), f"accuracy {accuracy:g}")
-    ]
+    level = axes.axhline(accuracy, color=style.INK, linestyle=":")
+    entries: list[tuple[Artist, str]] = [(level, f"accuracy {accuracy:g}")]
     axes.set_ylabel("largest error\nso far (est.)")
     axes.margins(x=0, y=0.12)
     style.tidy(axes)
@@ -177,17 +179,17 @@ def _hides(curves: Floats, index: int) -> bool:
     return bool((abs(known[:, :index] - known[:, [index]]).max(axis=0) < 0.003 * np.ptp(known)).any())
 
 
-def _label_panel(axes: Axes, cast: Cast, panel: list[str], *, name_runs: bool) -> None:
+def _label_panel(axes: Axes, runs: RunGroups, panel: list[str], *, name_runs: bool) -> None:
     style.tidy(axes)
-    axes.set_ylabel(_panel_title(cast.system, panel))
+    axes.set_ylabel(_panel_title(runs.system, panel))
     entries = []
     if len(panel) > 1:
         shown = range(len(panel)) if len(panel) <= len(style.PALETTE) else (0, len(panel) // 2, len(panel) - 1)
         for index in shown:
             sample = Line2D([], [], color=style.INK, linestyle=_DASHES[index % len(_DASHES)])
-            entries.append((axes.lines[index] if cast.size == 1 else sample, panel[index]))
+            entries.append((axes.lines[index] if runs.size == 1 else sample, panel[index]))
     if name_runs:
-        entries += [(Line2D([], [], color=tint), label) for tint, label in zip(cast.colours, cast.labels, strict=False)]
+        entries += [(Line2D([], [], color=tint), label) for tint, label in zip(runs.colours, runs.labels, strict=False)]
     if entries:
         style.legend(axes, *zip(*entries, strict=True))
 

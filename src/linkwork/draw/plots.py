@@ -15,7 +15,7 @@ from linkwork.draw import chaos
 from linkwork.draw.curves import Panels, draw_runs
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.fits import draw_fit
-from linkwork.draw.run_groups import Cast, Drawable
+from linkwork.draw.run_groups import Drawable, RunGroups
 from linkwork.learn.fit.fit import Fit
 
 
@@ -57,8 +57,8 @@ def plot(
     elif isinstance(result, Spectrum):
         chaos.draw_spectrum(figure := new_figure(path, 8, 4.5), result)
     elif exposure:
-        cast = Cast(result, labels)
-        chaos.draw_exposure(figure := new_figure(path, 8, 8), cast, phase)
+        runs = RunGroups(result, labels)
+        chaos.draw_exposure(figure := new_figure(path, 8, 8), runs, phase)
     else:
-        figure = draw_runs(path, Cast(result, labels), show, phase, trust, separation)
+        figure = draw_runs(path, RunGroups(result, labels), show, phase, trust, separation)
     return finish(figure, path, title)

@@ -24,7 +24,7 @@ class Group:
     def __init__(self, result: Run | Runs, tints: Floats) -> None:
         self.result, self.colours = result, tints
         self.system: System = result.system
-        self.start, self._way = result._job.settings.t0, result._job.settings.direction
+        self.start, self._way = result.settings.t0, result.settings.direction
         self._ends = np.atleast_1d(result.t_end)
         self.end = float(self._ends[(self._ends * self._way).argmax()])
         self.steps = int(np.max(result.steps))
@@ -66,7 +66,9 @@ class Replay:
         return self.result["t"][:: 1 + self.steps // most]
 
 
-class Cast:
+class RunGroups:
+    """All the runs of a picture, with their colours and labels."""
+
     def __init__(self, runs: Drawable, labels: Sequence[str] | None) -> None:
         given = as_list(runs)
         if not given or not all(isinstance(each, Run | Runs | Recording) for each in given):
@@ -86,9 +88,9 @@ class Cast:
         ]
         self.system = self.groups[0].system
 
-    def only(self, number: int) -> Cast:
+    def only(self, number: int) -> RunGroups:
         """One group, in the colours that it has here."""
-        alone = Cast(self.groups[number].result, None)
+        alone = RunGroups(self.groups[number].result, None)
         group = self.groups[number]
         alone.groups, alone.colours = [group], group.colours
         return alone

@@ -1,10 +1,10 @@
 """The look that all pictures share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
@@ -44,7 +44,7 @@ def tidy(axes: Axes) -> None:
     axes.set_axisbelow(True)
 
 
-def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """A legend above the axes, where it hides nothing."""
     # The leading space keeps Matplotlib from dropping a label that starts with an underscore.
     texts = [" " + plain(label) for label in labels]

@@ -5,7 +5,6 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -75,7 +74,7 @@ def _read_plainly(source: str, start: bytes, skip: int, delimiter: str, mark: st
     """A large file is mostly plain, and pandas reads that far faster. None if this one is not."""
     import pandas
 
-    form: Any = {"sep": r"\s+" if delimiter == " " else delimiter, "decimal": mark, "skiprows": skip, "header": None}
+    form = {"sep": r"\s+" if delimiter == " " else delimiter, "decimal": mark, "skiprows": skip, "header": None}
     form["quoting"] = csv.QUOTE_NONE if quoted else csv.QUOTE_MINIMAL
     # Only digits matter here. UTF-8 is the quickest, and Latin-1 takes any title.
     form["encoding"] = "utf-16" if start.startswith(WIDE_MARKS) else "utf-8" if _is_utf8(start) else "latin1"

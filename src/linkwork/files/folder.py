@@ -12,7 +12,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from linkwork.errors import InputError, warn
 from linkwork.files.staging import LOCK, clear_abandoned, move_all, staging
@@ -117,7 +116,7 @@ class ResultFolder:
         clear_abandoned(self.path)
 
     @contextlib.contextmanager
-    def writing(self, summary: dict[str, Any]) -> Iterator[Path]:
+    def writing(self, summary: dict[str, object]) -> Iterator[Path]:
         """Yield a folder to write into. `summary` may be filled in meanwhile; it gains "files" and is saved too."""
         self.make()
         try:
@@ -128,7 +127,7 @@ class ResultFolder:
             cause = error.strerror or error
             raise InputError(f"cannot write to {self.path}: {cause}; or choose another --out.") from None
 
-    def _move_in(self, aside: Path, summary: dict[str, Any]) -> None:
+    def _move_in(self, aside: Path, summary: dict[str, object]) -> None:
         files = {path.name: _fingerprint(path) for path in sorted(aside.iterdir()) if path.name != LOCK}
         replaced, others = self._survey(files)  # Also for the names that could not be foreseen.
         summary |= {"command": self._command, "files": files}
@@ -153,6 +152,6 @@ def versions() -> dict[str, str]:
     return {"linkwork": __version__, "python": platform.python_version(), **libraries}
 
 
-def to_json(summary: dict[str, Any]) -> str:
+def to_json(summary: object) -> str:
     """Strict JSON, in which what is not finite is null."""
     return json.dumps(json.loads(json.dumps(summary), parse_constant=lambda _: None), indent=2) + "\n"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Table:
         source: str,
         titles: Sequence[str],
         rows: Floats,
-        lines: Any = None,
+        lines: Callable[[], Sequence[int]] | None = None,
         flaws: Mapping[int, str] | None = None,
     ) -> None:
         self.source, self._rows, self._lines, self._flaws = source, rows, lines, flaws or {}

@@ -6,7 +6,7 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Robot:
     joints: list[Joint]
 
 
-def _parsed(path: Path) -> Any:
+def _parsed(path: Path) -> Element:
     import defusedxml
     from defusedxml import ElementTree
 
@@ -72,7 +72,7 @@ def _parsed(path: Path) -> Any:
     return events.root
 
 
-def _numbers(owner: Any, tag: str, key: str, default: list[float]) -> Floats:
+def _numbers(owner: Element, tag: str, key: str, default: list[float]) -> Floats:
     given = None if (element := owner.find(tag)) is None else element.get(key)
     try:
         values = default if given is None else [float(word) for word in given.split()]
@@ -85,7 +85,7 @@ def _numbers(owner: Any, tag: str, key: str, default: list[float]) -> Floats:
     return np.array(values)
 
 
-def _origin(owner: Any, tag: str) -> Floats:
+def _origin(owner: Element, tag: str) -> Floats:
     from scipy.spatial.transform import Rotation
 
     transform = np.eye(4)
@@ -94,7 +94,7 @@ def _origin(owner: Any, tag: str) -> Floats:
     return transform
 
 
-def _inertial(link: Any) -> Inertial:
+def _inertial(link: Element) -> Inertial:
     if link.find("inertial") is not None and link.find("inertial/mass[@value]") is None:
         raise InputError(f'link "{link.get("name")}" has an <inertial> without its <mass value="..."/>.')
     [mass] = _numbers(link, "inertial/mass", "value", [0.0])
@@ -106,11 +106,11 @@ def _inertial(link: Any) -> Inertial:
     return Inertial(mass, frame[:3, 3], frame[:3, :3] @ inertia @ frame[:3, :3].T)
 
 
-def _joint(joint: Any, links: dict[str, Inertial], driven: set[str]) -> Joint:
+def _joint(joint: Element, links: dict[str, Inertial], driven: set[str | None]) -> Joint:
     def number(tag: str, key: str) -> float:
         return float(_numbers(joint, tag, key, [0.0])[0])
 
-    name, kind = joint.get("name"), joint.get("type")
+    name, kind = joint.attrib["name"], joint.get("type")
     if kind not in _KINDS or joint.find("mimic") is not None:
         found = "a mimic" if kind in _KINDS else kind
         raise InputError(f'joint "{name}" is {found}. Joints may be {", ".join(_KINDS)}.')
@@ -148,13 +148,13 @@ def read_urdf(path: Path) -> Robot:
             if name in seen:
                 raise InputError(f'two {tag}s are named "{name}".' if name else f"a {tag} has no name.")
             seen.add(name)
-    links = {link.get("name"): _inertial(link) for link in root.findall("link")}
+    links = {link.attrib["name"]: _inertial(link) for link in root.findall("link")}
     driven = {
         each.get("name")
         for path in ("transmission/joint", "ros2_control/joint[command_interface]")
         for each in root.findall(path)
     }
-    joints = [joint.get("name") for joint in root.findall("joint")]
+    joints = [joint.attrib["name"] for joint in root.findall("joint")]
     if strange := driven - set(joints):
         raise InputError(f"a transmission: {unknown('joint', min(map(str, strange)), joints)}")
     return Robot(links, [_joint(joint, links, driven) for joint in root.findall("joint")])

@@ -5,10 +5,10 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, unknown
 from linkwork.files import cells
 from linkwork.files.table import Table
@@ -44,7 +44,7 @@ def read_matlab(source: str) -> Table:
     """The columns are those of the longest arrays, in structures too."""
     import scipy.io
 
-    def arrays(stem: str, value: Any) -> Iterator[tuple[str, Any]]:
+    def arrays(stem: str, value: object) -> Iterator[tuple[str, Floats]]:
         if isinstance(value, dict):
             yield from (each for key, inner in value.items() for each in arrays(f"{stem}.{key}".lstrip("."), inner))
         elif isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.ndim in (1, 2) and value.size:

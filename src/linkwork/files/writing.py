@@ -3,9 +3,9 @@
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 
@@ -33,5 +33,5 @@ def write_csv(path: Path, names: Sequence[str], rows: Floats) -> None:
             file.writelines(",".join(map(repr, row)) + "\n" for row in rows[first : first + _ROWS_AT_ONCE].tolist())
 
 
-def write_columns(path: Path, columns: Mapping[str, Any]) -> None:
+def write_columns(path: Path, columns: Mapping[str, ArrayLike]) -> None:
     write_csv(path, list(columns), np.column_stack(list(columns.values())))

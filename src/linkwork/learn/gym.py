@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats, Indices, Pixels
 from linkwork.errors import InputError, count, extra, warn
 from linkwork.learn.episodes import Episodes, Task
 from linkwork.learn.starts import Streams
@@ -22,10 +22,13 @@ else:
 
 __all__ = ["Env", "Task", "VectorEnv"]
 
+Observation: TypeAlias = NDArray[np.float32]
+Info: TypeAlias = dict[str, object]
+
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def _spaces(task: Task, episodes: Episodes) -> tuple[Any, Any]:
+def _spaces(task: Task, episodes: Episodes) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
     """Of one episode's observation and action."""
     observation = gymnasium.spaces.Box(-_LARGEST, _LARGEST, (episodes.observed,), np.float32)
     if task.choices is not None:
@@ -34,7 +37,7 @@ def _spaces(task: Task, episodes: Episodes) -> tuple[Any, Any]:
 
 
 class _Camera(Protocol):
-    def frames(self) -> list[NDArray[np.uint8]]: ...
+    def frames(self) -> list[Pixels]: ...
 
 
 class _Rendered:
@@ -44,13 +47,15 @@ class _Rendered:
     _episodes: Episodes
     _camera: _Camera | None = None
 
-    def _render_as(self, mode: str | None, task: Task) -> None:
-        if mode not in (None, *self.metadata["render_modes"]):
-            warn(f'render_mode is "{mode}", but this environment draws only as "rgb_array", so nothing is drawn.')
-            mode = None
-        self.render_mode, self.metadata = mode, self.metadata | {"render_fps": 1 / task.period}
+    def _render_as(self, render_mode: str | None, task: Task) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            warn(
+                f'render_mode is "{render_mode}", but this environment draws only as "rgb_array", so nothing is drawn.'
+            )
+            render_mode = None
+        self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": 1 / task.period}
 
-    def _frames(self) -> list[NDArray[np.uint8]]:
+    def _frames(self) -> list[Pixels]:
         if self.render_mode is None:
             warn('render() draws nothing unless the environment is made with render_mode="rgb_array".')
             return []
@@ -59,26 +64,28 @@ class _Rendered:
         return self._camera.frames()
 
 
-class Env(_Rendered, gymnasium.Env[Any, Any]):
+class Env(_Rendered, gymnasium.Env[Observation, ArrayLike]):
     """The `options` of a reset give a number or (lower, upper) for any state or parameter, for that episode."""
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
     def __init__(self, task: Task, render_mode: str | None = None) -> None:
         self._episodes = Episodes(task, 1)
         self.observation_space, self.action_space = _spaces(task, self._episodes)
         self._render_as(render_mode, task)
 
-    def _uniforms(self, members: NDArray[np.intp], count: int) -> Floats:
+    def _uniforms(self, members: Indices, count: int) -> Floats:
         return self.np_random.random((count, 1))
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, object] | None = None
+    ) -> tuple[Observation, Info]:
         super().reset(seed=seed)
         self._episodes.reset(np.arange(1), self._uniforms, options or {})
         self._camera = None
         return self._episodes.read()[0][0], {}
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, Info]:
         self._episodes.act(action)
         self._episodes.step()
         observations, rewards, terminated, truncated = self._episodes.read()
@@ -88,13 +95,13 @@ class Env(_Rendered, gymnasium.Env[Any, Any]):
         return next(iter(self._frames()), None)
 
 
-class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Observation, ArrayLike, Floats | Bools]):
     """Gives what Gymnasium's `SyncVectorEnv` of `Env`s gives, for the same seeds and actions.
 
     So an episode that has ended starts again in the next step, whose action it ignores and whose reward is zero.
     """
 
-    metadata: dict[str, Any] = Env.metadata | {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
+    metadata = Env.metadata | {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
 
     def __init__(
         self, task: Task, num_envs: int = 1, render_mode: str | None = None, max_episode_steps: int | None = None
@@ -109,7 +116,7 @@ class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._render_as(render_mode, task)
         self._ended, self._streams = np.arange(self.num_envs), Streams(self.num_envs, self.np_random)
 
-    def _seed(self, seed: int | Sequence[int | None], members: NDArray[np.intp]) -> None:
+    def _seed(self, seed: int | Sequence[int | None], members: Indices) -> None:
         seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
         if np.ndim(np.asarray(seeds)) != 1 or len(seeds) != self.num_envs:
             raise InputError.of("seed", f"must be an int or a list of {self.num_envs:,}, but is {seed!r:.200}.")
@@ -118,8 +125,8 @@ class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Any, Any, Any]):
                 self._streams.seed(member, gymnasium.utils.seeding.np_random(seeds[member])[0])
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | Sequence[int | None] | None = None, options: Mapping[str, ArrayLike] | None = None
+    ) -> tuple[Observation, Info]:
         """Member i is seeded with `seed + i`, or with the i-th of a list. The option "reset_mask" chooses members."""
         options = dict(options or {})
         members = self._episodes.stepper._chosen(options.pop("reset_mask", None))
@@ -130,7 +137,7 @@ class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._ended, self._camera = np.setdiff1d(self._ended, members), None
         return self._episodes.read()[0], {}
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Observation, Floats, Bools, Bools, Info]:
         self._episodes.act(actions)
         if len(fresh := self._ended):
             self._episodes.begin(fresh, self._streams.take)

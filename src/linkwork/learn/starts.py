@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices
 from linkwork.errors import suggestion, warn
 from linkwork.learn.tune.space import ranges
 from linkwork.model.system import System
@@ -54,7 +53,7 @@ class Streams:
     def seed(self, member: int, generator: np.random.Generator) -> None:
         self._generators[member], self._next[member] = generator, self._ahead.shape[1]
 
-    def take(self, members: NDArray[np.intp], count: int) -> Floats:
+    def take(self, members: Indices, count: int) -> Floats:
         """The next uniform numbers of each, as (count, members)."""
         if count > self._ahead.shape[1]:
             self._deepen(max(count, min(_AHEAD, _MOST_AHEAD // len(self._next))))

@@ -1,7 +1,5 @@
 """Derivatives of a System's functions."""
 
-from typing import Any
-
 import casadi as ca
 
 from linkwork.model.foreign import calls_python
@@ -26,7 +24,7 @@ def along(function: ca.Function) -> ca.Function:
 
 def bandwidths(function: ca.Function) -> tuple[int, int]:
     """How far below and above the diagonal the Jacobian with respect to the states reaches."""
-    pattern: Any = function.jac_sparsity(0, 1)
+    pattern = function.jac_sparsity(0, 1)
     return max(pattern.bw_lower(), 0), max(pattern.bw_upper(), 0)
 
 

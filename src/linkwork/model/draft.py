@@ -12,12 +12,11 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite
+from linkwork.model.foreign import Expression as Expression
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
 from linkwork.model.system import Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Trigger
 
-# A CasADi SX, or a plain number where nothing varies.
-Expression: TypeAlias = Any
 # New values for some states and modes, by name.
 Jump: TypeAlias = Mapping[str, Expression]
 

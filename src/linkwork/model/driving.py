@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeVar
 
 from linkwork.errors import require_known
 from linkwork.interrupts import interruptible
@@ -12,11 +12,13 @@ from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
 
+_Given = TypeVar("_Given")
+
 
 @interruptible()
 def driven(
-    system: System, params: Mapping[str, Any], inputs: Mapping[str, Any], events: Any
-) -> tuple[System, dict[str, Any], dict[str, Any]]:
+    system: System, params: Mapping[str, _Given], inputs: Mapping[str, _Given], events: object
+) -> tuple[System, dict[str, _Given], dict[str, _Given]]:
     """Return the System with the events and the values that vary in time built in; and the other params and inputs."""
     given = {**system.signals, **params, **inputs}
     known = len(system.formulas)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import casadi as ca
 
@@ -30,11 +30,11 @@ class Event:
         name: its key in `run.events`; by default "event1", "event2", ...
     """
 
-    when: str | Callable[..., Any]
+    when: str | Callable[..., object]
     _: KW_ONLY
     direction: int = 0
     stop: bool | int = False
-    reset: Mapping[str, Term] | Callable[..., Any] | None = None
+    reset: Mapping[str, Term] | Callable[..., object] | None = None
     name: str | None = None
 
     def __post_init__(self) -> None:
@@ -49,14 +49,14 @@ class Event:
 Events: TypeAlias = Event | Term | Iterable[Event | Term] | None
 
 
-def as_events(given: Events) -> list[Event]:
+def as_events(given: object) -> list[Event]:
     """One event or several. Bare text or a bare function is one too, with SciPy's attributes if it has them."""
     if given is None:
         return []
     return [each if isinstance(each, Event) else _from_scipy(each) for each in as_list(given)]
 
 
-def _from_scipy(function: Any) -> Event:
+def _from_scipy(function: str | Callable[..., object]) -> Event:
     direction = getattr(function, "direction", 0)
     stop = getattr(function, "terminal", None) or False
     return Event(function, direction=int(direction > 0) - int(direction < 0), stop=stop)
@@ -99,7 +99,7 @@ def _is_upper_bound(draft: Draft, truth: Expression) -> bool:
     return truth.op() in (ca.OP_LT, ca.OP_LE) and ca.depends_on(truth.dep(0), column(draft.states.values()))
 
 
-def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., Any]) -> Jump:
+def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., object]) -> Jump:
     if not isinstance(reset, Mapping):
         return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
     for name in reset:

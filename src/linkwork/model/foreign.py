@@ -5,9 +5,12 @@ CasADi sees only stand-in bodies, so a graph with these nodes must be compiled, 
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import casadi as ca
+
+# A CasADi SX, or a plain number where nothing varies.
+Expression: TypeAlias = Any
 
 
 @functools.cache
@@ -17,27 +20,27 @@ def _stand_in(name: str, arguments: int, results: int) -> ca.Function:
     return ca.Function(name, [given], [ca.sum1(given) * ca.DM(range(1, results + 1))], options)
 
 
-def _call(name: str, arguments: Sequence[Any], results: int) -> list[Any]:
+def _call(name: str, arguments: Sequence[Expression], results: int) -> list[Expression]:
     return ca.vertsplit(_stand_in(name, len(arguments), results)(ca.SX(ca.vertcat(*arguments))))
 
 
-def read(index: Any) -> Any:
+def read(index: Expression) -> Expression:
     """An element of the System's arrays, laid end to end. The index must be in range for every argument."""
     return _call("read", [index], 1)[0]
 
 
-def recall(index: Any) -> Any:
+def recall(index: Expression) -> Expression:
     """An element of the member's memory, which only sampled updates may read."""
     return _call("recall", [index], 1)[0]
 
 
-def normal(*key: Any) -> Any:
+def normal(*key: Expression) -> Expression:
     """A standard normal number that is a function of `key` alone (Box and Muller's transform)."""
     first, second = _call("random", key, 2)
     return ca.sqrt(-2 * ca.log(first)) * ca.cos(2 * ca.pi * second)
 
 
-def python(callback: int, arguments: Sequence[Any], results: int) -> list[Any]:
+def python(callback: int, arguments: Sequence[Expression], results: int) -> list[Expression]:
     """The results of one of the System's callbacks."""
     return _call("python", [callback, *arguments], results)
 

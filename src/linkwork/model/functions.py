@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Draft, Expression
@@ -15,7 +16,7 @@ from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
 
 # One value: a number, an expression as text, or a function of (t, x, u, p).
-Term: TypeAlias = float | str | Callable[..., Any]
+Term: TypeAlias = float | str | Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,14 @@ class _Arrangement:
     params: tuple[str, ...]
     count: int
 
-    def __call__(self, flat: Any) -> Sequence[Any]:
+    def __call__(self, flat: NDArray[np.generic]) -> Sequence[object]:
         end, size = len(flat) - len(self.params), self.states // self.parts
         state = [flat[1 + part * size : 1 + (part + 1) * size] for part in range(self.parts)]
-        return (flat[0], *state, flat[1 + self.states : end], dict(zip(self.params, flat[end:], strict=True)))[
-            : self.count
-        ]
+        params = dict(zip(self.params, flat[end:], strict=True))
+        return (flat[0], *state, flat[1 + self.states : end], params)[: self.count]
 
 
-def _argument_count(function: Callable[..., Any], state_names: str) -> int:
+def _argument_count(function: Callable[..., object], state_names: str) -> int:
     """A function takes t and the state, and may take u and p as well."""
     if not callable(function):
         raise InputError(f"expected a function of (t, {state_names}, u, p), but found {function!r:.200}.")
@@ -59,7 +59,7 @@ def _argument_count(function: Callable[..., Any], state_names: str) -> int:
     return count
 
 
-def call(draft: Draft, function: Callable[..., Any], size: int, state_names: str = "x") -> list[Expression]:
+def call(draft: Draft, function: Callable[..., object], size: int, state_names: str = "x") -> list[Expression]:
     """The `size` results of f(t, x, u, p); or of f(t, x, v, u, p), with the state in halves, for "x, v"."""
     names = ("t", *draft.states, *draft.inputs, *draft.params)
     count = _argument_count(function, state_names)

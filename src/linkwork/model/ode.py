@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
 
 import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, count, finite, numbers, positive, require_known, suggestion
+from linkwork.errors import InputError, as_list, count, finite, numbers, positive, require_known, suggestion
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
@@ -32,7 +31,7 @@ Friction = float | tuple[float, float] | str
 @remakeable
 @interruptible()
 def ode(
-    derivative: Callable[..., Any] | Mapping[str, Term],
+    derivative: Callable[..., object] | Mapping[str, Term],
     states: Names | None = None,
     *,
     inputs: Names = (),
@@ -69,21 +68,21 @@ def ode(
     if states is None and equations is None:
         raise InputError('say what the states are, as in states=["x", "v"].', key="states")
     starts = _named("states", list(equations or ()) if states is None else states, "x")
-    maker = _Maker(starts, inputs, params, units, outputs)
-    draft = maker.draft
+    builder = _Builder(starts, inputs, params, units, outputs)
+    draft = builder.draft
     if equations is None:
         draft.rates = dict(zip(draft.states, call(draft, derivative, len(draft.states)), strict=True))  # type: ignore[arg-type]
     elif set(equations) != set(draft.states):
         raise InputError(f"the equations are for {sorted(equations)}, but the states are {sorted(draft.states)}.")
     else:
-        draft.rates = {name: maker.term(f"equations.{name}", equations[name]) for name in draft.states}
-    return maker.finish(events, friction, angles, energy, disturbances)
+        draft.rates = {name: builder.term(f"equations.{name}", equations[name]) for name in draft.states}
+    return builder.finish(events, friction, angles, energy, disturbances)
 
 
 @remakeable
 @interruptible()
 def second_order(
-    acceleration: Callable[..., Any] | None = None,
+    acceleration: Callable[..., object] | None = None,
     coordinates: Names | None = None,
     *,
     mass: ArrayLike | None = None,
@@ -115,23 +114,23 @@ def second_order(
     size = max(len(np.atleast_1d(array)) for array in arrays.values())
     places = _named("coordinates", size if coordinates is None else coordinates, "x")
     rates = [f"v{name[1:]}" if name.rstrip("0123456789") == "x" else f"{name}_rate" for name in places]
-    maker = _Maker(places | dict.fromkeys(rates, 0.0), inputs, params, units, outputs)
-    draft = maker.draft
+    builder = _Builder(places | dict.fromkeys(rates, 0.0), inputs, params, units, outputs)
+    draft = builder.draft
     x, v = (column(draft.states[name] for name in names) for names in (places, rates))
     if acceleration:
         accelerations = call(draft, acceleration, len(places), "x, v")
     else:
         matrices = {key: _square(key, array, len(places)) for key, array in arrays.items()}
-        accelerations = _linear(maker, x, v, matrices, bool(friction))
+        accelerations = _linear(builder, x, v, matrices, bool(friction))
     draft.rates = dict(zip(draft.states, [*ca.vertsplit(v), *accelerations], strict=True))
-    return maker.finish(events, friction, angles, energy, disturbances)
+    return builder.finish(events, friction, angles, energy, disturbances)
 
 
 def _named(key: str, given: Names, stem: str) -> dict[str, float]:
     if isinstance(given, Mapping):
         names = {name: finite(name, value) for name, value in given.items()}
     elif isinstance(given, Iterable):
-        listed = [given] if isinstance(given, str) else list(given)
+        listed = as_list(given)
         names = dict.fromkeys(listed, 0.0)
         if len(names) < len(listed):
             raise InputError.of(key, f"has a name twice: {listed}.")
@@ -149,29 +148,31 @@ def _square(key: str, array: Floats, size: int) -> Floats:
     return array if array.ndim == 2 else array * np.eye(size)
 
 
-def _linear(maker: _Maker, x: Expression, v: Expression, matrices: dict[str, Floats], sticks: bool) -> list[Expression]:
-    draft, size = maker.draft, x.numel()
-
-    mass = matrices["mass"]
+def _linear(
+    builder: _Builder, x: Expression, v: Expression, matrices: dict[str, Floats], sticks: bool
+) -> list[Expression]:
+    draft, size, mass = builder.draft, x.numel(), matrices["mass"]
     if size == 1:
         rules = (positive, finite, finite)
         m, c, k = (
-            draft.param(key, matrices[key][0, 0], maker.unit(key), rule)
+            draft.param(key, matrices[key][0, 0], builder.unit(key), rule)
             for key, rule in zip(matrices, rules, strict=True)
         )
         inverse = 1 / m
     elif np.linalg.eigvalsh(mass + mass.T)[0] <= 1e-14 * abs(mass).max():
-        raise InputError.of("mass", "must be positive definite, but this matrix is singular or has a negative mode.")
+        raise InputError.of(
+            "mass", "must be positive definite, but this matrix is singular or has a negative eigenvalue."
+        )
     elif sticks and np.count_nonzero(mass) > size:
         raise InputError.of("friction", "needs a diagonal mass. For coupled joints, use chain.")
     else:
         m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass).astype(float)))
-    force = column(draft.input(name, maker.unit(name)) for name in _named("inputs", size, "force"))
+    force = column(draft.input(name, builder.unit(name)) for name in _named("inputs", size, "force"))
     draft.output("energy", (ca.dot(v, m @ v) + ca.dot(x, k @ x)) / 2, "J")
     return ca.vertsplit(ca.densify(inverse @ (force - c @ v - k @ x)))
 
 
-class _Maker:
+class _Builder:
     """The parts that `ode` and `second_order` share. Outputs are defined when first used, so their order is free."""
 
     def __init__(

@@ -46,13 +46,17 @@ def _read(curve: PPoly | BPoly | BSpline, knots: Floats, degree: int) -> Spline:
     knots = np.unique(knots)
     # About its middle, a piece needs no rule for which side of a knot it is on.
     middles = (knots[:-1] + knots[1:]) / 2
-    terms = np.array([curve(middles, order) / math.factorial(order) for order in range(degree + 1)])
-    if terms.size != (degree + 1) * len(middles) or np.iscomplexobj(terms):
-        found = "complex values" if np.iscomplexobj(terms) else f"{terms[0].size // len(middles)} values at each time"
+    coefficients = np.array([curve(middles, order) / math.factorial(order) for order in range(degree + 1)])
+    if coefficients.size != (degree + 1) * len(middles) or np.iscomplexobj(coefficients):
+        found = (
+            "complex values"
+            if np.iscomplexobj(coefficients)
+            else f"{coefficients[0].size // len(middles)} values at each time"
+        )
         raise InputError(
             f"a signal is one real number, but this {type(curve).__name__} has {found}. Make one for each."
         )
-    pieces = np.column_stack([[-math.inf, *knots[1:-1]], middles, *terms.reshape(degree + 1, -1)])
+    pieces = np.column_stack([[-math.inf, *knots[1:-1]], middles, *coefficients.reshape(degree + 1, -1)])
     return Spline(pieces, knots[0], knots[-1], curve.extrapolate)
 
 
@@ -73,10 +77,10 @@ def express(draft: Draft, stem: str, spline: Spline) -> Expression:
     first, last, shift = draft.constant(spline.first), draft.constant(spline.last), 0
     if spline.extrapolate == "periodic":
         shift = breakpoints.floor(draft, (draft.t - first) / (last - first)) * (last - first)
-    origin, *terms = present_piece(draft, spline.pieces, shift)
-    value = terms.pop()
-    for term in reversed(terms):
-        value = value * (draft.t - shift - origin) + term
+    origin, *coefficients = present_piece(draft, spline.pieces, shift)
+    value = coefficients.pop()
+    for coefficient in reversed(coefficients):
+        value = value * (draft.t - shift - origin) + coefficient
     if spline.extrapolate:
         return value
     # Like SciPy, it has no value beyond its knots. A product passes that on to its derivatives.

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import casadi as ca
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from linkwork import markup
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, finite, listing, warn
 from linkwork.model.foreign import calls_python
 from linkwork.model.names import is_hidden
@@ -22,6 +22,7 @@ from linkwork.model.structure import Structure
 
 # Refuses a parameter's value by name, or returns it as a float.
 Rule: TypeAlias = Callable[[str, object], float]
+_Value = TypeVar("_Value")
 
 # Where the solver puts the direction of time (1 or -1) and the member's number, among the constants.
 DIRECTION, MEMBER = 0, 1
@@ -29,16 +30,16 @@ DIRECTION, MEMBER = 0, 1
 TIE = 1e-200
 
 
-class Frozen(Mapping[str, Any]):
+class Frozen(Mapping[str, _Value]):
     """A mapping that cannot be changed, and can be pickled."""
 
-    def __init__(self, entries: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, entries: Mapping[str, _Value] | None = None) -> None:
         self._entries = dict(entries or {})
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> _Value:
         return self._entries[name]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
 
     def __len__(self) -> int:
@@ -256,6 +257,10 @@ class System:
         values = (*self.start, *self.resting_inputs, *self.params.values())
         return Frozen(dict(zip((*self.states, *self.positions), values, strict=True)))
 
+    def is_angle(self, name: str) -> bool:
+        """A state is one if the structure says so. An output has only its unit to declare it by."""
+        return name in self.structure.angles if name in self.states else self.units.get(name) == "rad"
+
     def checked(self, name: str, value: object, key: str | None = None) -> float:
         """A value that `name` may have, as a float. Any other is refused as `key`, which is by default the name."""
         return self.rules.get(name, finite)(key or name, value)
@@ -272,7 +277,7 @@ class System:
             if not np.isnan(extreme):
                 self.checked(name, extreme)
 
-    def arguments(self, t: Any, state: Floats, values: Floats) -> list[Floats]:
+    def arguments(self, t: ArrayLike, state: Floats, values: Floats) -> list[Floats]:
         """Split states with modes, and `values`, into the six arguments. Leading axes are kept."""
         _, states, _, inputs, params, _ = self.equations.sizes
         named = inputs + params
@@ -287,7 +292,7 @@ class System:
         ]
 
     @functools.cached_property
-    def slips(self) -> NDArray[np.bool]:
+    def slips(self) -> Bools:
         """Which modes are the directions of dry friction."""
         return np.array([name in self.structure.friction_modes for name in self.modes], dtype=bool)
 
@@ -300,7 +305,7 @@ class System:
         if not self.has_pivots:
             return
 
-        def sound(pose: Floats) -> NDArray[np.bool]:
+        def sound(pose: Floats) -> Bools:
             return interpret(self.equations.pivots, self.arguments(t, pose, values)) > 0
 
         if (found := sound(state)).all():

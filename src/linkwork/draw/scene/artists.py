@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -50,7 +49,7 @@ def _held(values: Floats) -> Floats:
     return np.take_along_axis(values, last[..., None], axis=1)
 
 
-class Puppet:
+class SceneArtists:
     """The shapes of one group of runs. Arrays here are (members, times, ...)."""
 
     def __init__(self, group: Group | Replay, scene: Sequence[Shape], poses: Floats, trail: Floats) -> None:
@@ -89,7 +88,7 @@ class Puppet:
         start, end = (self._place(self._table, point, at) for point in (shape.start, shape.end or shape.start))
         return _spanning(shape.kind, start, end, self._table[shape.size][:, at, None])
 
-    def dress(self, axes: Axes, extent: float, crowd: int) -> list[Artist]:
+    def add_to(self, axes: Axes, extent: float, crowd: int) -> list[Artist]:
         """Make the artists, with masses and strokes in proportion to the picture and thinner in a crowd."""
         slim = min(1.0, 2.0 / crowd**0.35)
         moving = sum(shape.kind in ("string", "rod", "plate") for shape in self._shapes)
@@ -115,7 +114,7 @@ class Puppet:
         self._markers = axes.scatter([], [], s=70 * slim**2, zorder=6, linewidths=0)
         return [self._blocks, self._lines, self._solids, self._pins, self._markers]
 
-    def follow(self, other: Puppet) -> None:
+    def follow(self, other: SceneArtists) -> None:
         """Take the first pose of another of the same scene."""
         self._table = other._table
         self.pose(0)
@@ -132,9 +131,9 @@ class Puppet:
             outlines = [self._outlines(shape, at) for shape in shapes]
             # One array is far quicker than a list, when the shapes are alike.
             alike = len({each.shape[1] for each in outlines}) == 1
-            verts: Any = np.concatenate(outlines) if alike else [one for each in outlines for one in each]
+            verts = np.concatenate(outlines) if alike else [one for each in outlines for one in each]
             tints = (self._fills(shape)[: len(each)] for shape, each in zip(shapes, outlines, strict=True))
-            fills: Any = np.concatenate([self.colours[:0], *tints])
+            fills = np.concatenate([self.colours[:0], *tints])
             collection.set(verts=verts, facecolor=fills, edgecolor=fills)
         pins = [self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in ("rod", "plate")]
         self._pins.set_data(*np.concatenate([np.empty((0, 2)), *pins]).T)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.fonts import add_fallback
 from linkwork.draw.recording import Recording
-from linkwork.draw.run_groups import Cast
-from linkwork.draw.scene.stage import Stage, scene_of
+from linkwork.draw.run_groups import RunGroups
+from linkwork.draw.scene.stage import Viewport, scene_of
 from linkwork.model.scene import names_in
 from linkwork.solve.stepper import Stepper
 
@@ -36,19 +35,19 @@ class Camera:
     def __reduce__(self) -> tuple[type[Camera], tuple[Stepper]]:
         return Camera, (self._stepper,)
 
-    def frames(self) -> list[NDArray[np.uint8]]:
+    def frames(self) -> list[Pixels]:
         """For each member, as (height, width, RGB)."""
         return [self._frame(row) for row in self._stepper[self._names]]
 
-    def _frame(self, values: Floats) -> NDArray[np.uint8]:
+    def _frame(self, values: Floats) -> Pixels:
         columns = dict(zip(self._names, values[:, None], strict=True))
-        stage = Stage(Cast(Recording(self._stepper.system, columns), None), None, columns["t"], columns["t"])
-        points = stage.puppets[0].points()
+        viewport = Viewport(RunGroups(Recording(self._stepper.system, columns), None), None, columns["t"], columns["t"])
+        points = viewport.scenes[0].points()
         points = points[(abs(points) < _FURTHEST).all(axis=1)]
         if not len(self._seen) or ((points < self._view[0]) | (points > self._view[1])).any():
-            self._widen(stage, points)
+            self._widen(viewport, points)
         self._canvas.restore_region(self._background)
-        self._puppet.follow(stage.puppets[0])
+        self._scene.follow(viewport.scenes[0])
         self._clock.set_text(f"t = {values[0]:.{self._digits}f} s")
         for artist in (*self._moving, self._clock):
             self._canvas.figure.draw_artist(artist)
@@ -58,11 +57,11 @@ class Camera:
     def _digits(self) -> int:
         return max(2, int(np.ceil(-np.log10(self._stepper.period))))
 
-    def _widen(self, stage: Stage, points: Floats) -> None:
+    def _widen(self, viewport: Viewport, points: Floats) -> None:
         self._seen = np.vstack([self._seen, points if len(points) else [[0, 0]]])
         low, high = self._seen.min(axis=0), self._seen.max(axis=0)
-        sizes = _ROOM * np.where(high > low, high - low, stage.sizes)
-        if stage.even:
+        sizes = _ROOM * np.where(high > low, high - low, viewport.sizes)
+        if viewport.even:
             shape = _PLACE[2:] * _INCHES
             sizes = shape * (sizes / shape).max()
         self._view = (low + high) / 2 + np.outer([-0.5, 0.5], sizes)
@@ -70,7 +69,7 @@ class Camera:
         figure = self._canvas.figure
         figure.clear()
         axes = figure.add_axes(tuple(_PLACE))
-        self._puppet, self._moving = stage.puppets[0], stage.mount(axes)
+        self._scene, self._moving = viewport.scenes[0], viewport.mount(axes)
         axes.set(xlim=self._view[:, 0], ylim=self._view[:, 1])
         self._clock = axes.text(0, 1.025, "", transform=axes.transAxes, family="monospace", color=style.INK)
         for artist in (*self._moving, self._clock):

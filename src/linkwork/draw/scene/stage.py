@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 
 from linkwork.arrays import Floats
 from linkwork.draw import style
-from linkwork.draw.run_groups import Cast
-from linkwork.draw.scene.artists import Puppet
+from linkwork.draw.run_groups import RunGroups
+from linkwork.draw.scene.artists import SceneArtists
 from linkwork.errors import InputError
 from linkwork.model.scene import Shape
 from linkwork.model.system import System
@@ -30,16 +30,16 @@ def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
     return Shape("trace", (across, up)), Shape("marker", (across, up))
 
 
-class Stage:
-    """Axes that frame a cast, and a puppet for each of its groups."""
+class Viewport:
+    """The limits of axes that hold some runs, and the artists of each group's scene."""
 
-    def __init__(self, cast: Cast, phase: Sequence[str] | None, poses: Floats, trail: Floats) -> None:
-        self.cast, self._scene = cast, scene_of(cast.system, phase)
-        self.to_scale = self._scene is cast.system.scene
+    def __init__(self, runs: RunGroups, phase: Sequence[str] | None, poses: Floats, trail: Floats) -> None:
+        self.runs, self._shapes = runs, scene_of(runs.system, phase)
+        self.to_scale = self._shapes is runs.system.scene
         # Two lengths against each other are a path in a plane, which must not be stretched either.
-        self.even = self.to_scale or all(cast.system.units.get(str(name)) == "m" for name in self._scene[0].start)
-        self.puppets = [Puppet(group, scene_of(group.system, phase), poses, trail) for group in cast.groups]
-        points = np.concatenate([puppet.points() for puppet in self.puppets])
+        self.even = self.to_scale or all(runs.system.units.get(str(name)) == "m" for name in self._shapes[0].start)
+        self.scenes = [SceneArtists(group, scene_of(group.system, phase), poses, trail) for group in runs.groups]
+        points = np.concatenate([scene.points() for scene in self.scenes])
         points = np.clip(points[np.isfinite(points).all(axis=1)], -1e100, 1e100)
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.zeros(2))
         moves = high - low > 1e-9 * np.maximum(abs(low), abs(high))
@@ -49,11 +49,11 @@ class Stage:
             sizes = np.maximum(sizes, 0.45 * longest) + 0.08 * longest
         self._centre, self.sizes = (low + high) / 2, sizes * 1.08
 
-    def only(self, number: int) -> Stage:
-        """One group of the cast alone, in the frame of them all."""
+    def only(self, number: int) -> Viewport:
+        """One group alone, in the frame of them all."""
         alone = copy.copy(self)
-        alone.cast = self.cast.only(number)
-        alone.puppets = [self.puppets[number]]
+        alone.runs = self.runs.only(number)
+        alone.scenes = [self.scenes[number]]
         return alone
 
     @property
@@ -69,25 +69,25 @@ class Stage:
         if self.to_scale:
             axes.set(xlabel="x (m)", ylabel="y (m)")
         else:
-            across, up = (style.caption(self.cast.system, str(name)) for name in self._scene[0].start)
+            across, up = (style.caption(self.runs.system, str(name)) for name in self._shapes[0].start)
             axes.set(xlabel=across, ylabel=up)
         style.tidy(axes)
-        axes.grid(not any(shape.kind == "wall" for shape in self._scene))
+        axes.grid(not any(shape.kind == "wall" for shape in self._shapes))
         axes.locator_params(axis="x", nbins=6)
-        if self.cast.labels:
-            samples = [Line2D([], [], color=tint, linewidth=3) for tint in self.cast.colours]
-            style.legend(axes, samples, self.cast.labels)
-        return [artist for puppet in self.puppets for artist in puppet.dress(axes, self.sizes.max(), self.cast.size)]
+        if self.runs.labels:
+            samples = [Line2D([], [], color=tint, linewidth=3) for tint in self.runs.colours]
+            style.legend(axes, samples, self.runs.labels)
+        return [artist for scene in self.scenes for artist in scene.add_to(axes, self.sizes.max(), self.runs.size)]
 
     def pose(self, at: int) -> None:
-        for puppet in self.puppets:
-            puppet.pose(at)
+        for scene in self.scenes:
+            scene.pose(at)
 
     def trail_colours(self) -> Floats:
         """A lone mechanism's trail stands out from it; several runs are told apart by theirs."""
-        if self.cast.size == 1 and self.to_scale:
+        if self.runs.size == 1 and self.to_scale:
             return to_rgba_array(style.PALETTE[1])
-        return np.concatenate([np.resize(puppet.colours, (len(puppet.trails), 4)) for puppet in self.puppets])
+        return np.concatenate([np.resize(scene.colours, (len(scene.trails), 4)) for scene in self.scenes])
 
     def trails(self, part: slice = slice(None)) -> list[Floats]:
-        return [trail[part] for puppet in self.puppets for trail in puppet.trails]
+        return [trail[part] for scene in self.scenes for trail in scene.trails]

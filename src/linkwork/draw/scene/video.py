@@ -1,16 +1,13 @@
-"""Write frames to GIF or MP4 as they come, so that a long animation takes no more memory than a short one."""
+"""Write RGBA frames to GIF or MP4 as they come, so that a long animation takes no more memory than a short one."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from linkwork.arrays import Floats
-
-Frame: TypeAlias = NDArray[np.uint8]  # (height, width, RGBA)
+from linkwork.arrays import Floats, Pixels
 
 # A GIF's delays are whole hundredths of a second, and players stretch a delay of one to ten.
 _SHORTEST_DELAY = 2
@@ -36,14 +33,14 @@ def _palette(colours: Floats) -> Image.Image:
     return image
 
 
-def _changed(frame: Frame, before: Frame) -> tuple[slice, slice]:
+def _changed(frame: Pixels, before: Pixels) -> tuple[slice, slice]:
     """The smallest box, of at least one pixel, outside which two frames are the same."""
     differs = frame.view(np.uint32)[..., 0] != before.view(np.uint32)[..., 0]
     rows, columns = (np.flatnonzero(differs.any(axis=axis)) for axis in (1, 0))
     return (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)) if rows.size else (slice(0, 1),) * 2
 
 
-def write_gif(path: Path, frames: Iterable[Frame], ticks: NDArray[np.int64], colours: Floats) -> None:
+def write_gif(path: Path, frames: Iterable[Pixels], ticks: NDArray[np.int64], colours: Floats) -> None:
     palette, before = _palette(colours), None
     with path.open("wb") as file:
         for frame, delay in zip(frames, np.diff(ticks), strict=True):
@@ -58,7 +55,7 @@ def write_gif(path: Path, frames: Iterable[Frame], ticks: NDArray[np.int64], col
         file.write(b";")
 
 
-def write_mp4(path: Path, frames: Iterable[Frame], size: tuple[int, int], fps: float) -> None:
+def write_mp4(path: Path, frames: Iterable[Pixels], size: tuple[int, int], fps: float) -> None:
     import imageio_ffmpeg
 
     writer = imageio_ffmpeg.write_frames(

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices
 from linkwork.errors import InputError, finite, listing, positive, require_known
 from linkwork.files.table import Table
 from linkwork.model.system import System
@@ -138,7 +137,7 @@ class Measured:
         inputs = {name: values for name, values in read.items() if name not in signals}
         return cls(_times(table, time, rate), signals, inputs)
 
-    def part(self, rows: Any) -> Measured:
+    def part(self, rows: Indices) -> Measured:
         return Measured(self.t[rows], {name: values[rows] for name, values in self.signals.items()}, {})
 
 

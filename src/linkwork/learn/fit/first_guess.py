@@ -1,7 +1,6 @@
 """What a fit can read off the data before it has a model that follows them."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -23,17 +22,17 @@ def first_length(record: Measured, states: int) -> int:
     return max(8, 4 * states // len(record.signals), min(spans))
 
 
-def spreads(system: System, names: Iterable[str], columns: Any) -> Floats:
+def spreads(system: System, names: Iterable[str], columns: Iterable[Floats]) -> Floats:
     """How much each varies. An angle's whole turns do not count."""
-    most = [1.0 if system.units.get(name) == "rad" else np.inf for name in names]
-    return np.minimum([spread if (spread := np.nanstd(each)) > 1e-12 else 1.0 for each in columns], most)
+    most = [1.0 if system.is_angle(name) else np.inf for name in names]
+    return np.minimum([spread if (spread := float(np.nanstd(each))) > 1e-12 else 1.0 for each in columns], most)
 
 
 def guessed_states(system: System, record: Measured) -> Floats:
     """The state at every row: as measured, or as the slope of what is, or else the System's start."""
     from scipy.ndimage import gaussian_filter1d, median_filter
 
-    states: dict[str, Any] = {name: np.full(len(record.t), system.defaults[name]) for name in system.states}
+    states = {name: np.full(len(record.t), system.defaults[name]) for name in system.states}
     columns = {name: _filled(record.t, values) for name, values in record.signals.items() if np.isfinite(values).any()}
     for name, values in columns.items():
         if name in system.coordinates:

@@ -6,9 +6,10 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, as_list, finite, not_negative, positive, require_known, warn
@@ -17,7 +18,7 @@ from linkwork.files.table import Table
 from linkwork.interrupts import interruptible
 from linkwork.learn.fit.columns import Column, Key, Marker, Measured
 from linkwork.learn.fit.first_guess import first_length, guessed_states, spreads
-from linkwork.learn.fit.levenberg_marquardt import Descent
+from linkwork.learn.fit.levenberg_marquardt import LeastSquares
 from linkwork.learn.fit.multiple_shooting import Segments, Shooter
 from linkwork.learn.fit.uncertainty import Curves, judged, uncertainties
 from linkwork.learn.tune.space import ordered
@@ -28,8 +29,9 @@ from linkwork.model.system import Frozen, System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
+from linkwork.solve.options import StepOptions
 from linkwork.solve.requests import checked_system, prepared, single_job
-from linkwork.solve.settings import STEPPING, checked_settings
+from linkwork.solve.settings import checked_settings
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
 # Segments are joined for as long as an error in a start grows no more than this along one, and the model strays from
@@ -70,7 +72,7 @@ class Fit:
 @interruptible()
 def fit(
     system: System,
-    data: Table | Mapping[str, Any] | str | os.PathLike[str],
+    data: Table | Mapping[str, ArrayLike] | str | os.PathLike[str],
     free: str | Sequence[str] | Mapping[str, tuple[float, float] | None],
     *,
     columns: Mapping[str, Key | Column | Marker] | None = None,
@@ -83,7 +85,7 @@ def fit(
     robust: bool = False,
     params: Mapping[str, float] | None = None,
     threads: int | None = None,
-    **solver: Any,
+    **solver: Unpack[StepOptions],
 ) -> Fit:
     """Estimate the `free` parameters, from the System's own values on, by multiple shooting.
 
@@ -99,15 +101,15 @@ def fit(
         robust: whether outliers count less (Cauchy's loss).
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
     """
-    require_known("option", solver, (*STEPPING, "max_step"))
+    require_known("option", solver, StepOptions.__annotations__)
     record = Measured.of(_as_table(data), checked_system(system), columns or {}, time, rate)
     known = {name: np.isfinite(values) for name, values in record.inputs.items()}
     inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
     fitted, rest = _split(record, between, kept_out)
     if not solver.keys() & {"dt", "rtol"}:
-        solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853"} | solver
+        solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853", **solver}
 
-    def descended(system: System) -> tuple[tuple[System, Descent, bool], Job]:
+    def descended(system: System) -> tuple[tuple[System, LeastSquares, bool], Job]:
         driven, named = prepared(_without_stops(system), params, inputs)
         bounds = _bounds(driven, free)
         base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
@@ -116,8 +118,8 @@ def fit(
         values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
         longest = math.inf if segment is None else positive("segment", segment)
         best, strayed = _lengthened(shooter, fitted, values, ends, longest, robust)
-        run = base.crossed(dict(zip(bounds, best.values[:, None], strict=True)))
-        return (system, best, strayed), replace(run, starts=best.starts[:1])
+        found = dict(zip(bounds, best.values[:, None], strict=True))
+        return (system, best, strayed), base.with_members(1, found, best.starts[:1])
 
     system, best, strayed = spot_checked(descended, system)
     lasts = float(np.ptp(best.segments.t, axis=1).max())
@@ -131,7 +133,7 @@ def fit(
     return _result(given, best, tuple(curves), lasts, horizon)
 
 
-def _as_table(data: Table | Mapping[str, Any] | str | os.PathLike[str]) -> Table:
+def _as_table(data: Table | Mapping[str, ArrayLike] | str | os.PathLike[str]) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_table(data)
     return data if isinstance(data, Table) else Table.of(data)
@@ -146,7 +148,7 @@ def _without_stops(system: System) -> System:
     return draft.finish()
 
 
-def _bounds(system: System, free: Any) -> dict[str, tuple[float, float]]:
+def _bounds(system: System, free: object) -> dict[str, tuple[float, float]]:
     """A value that must not be below zero is bounded there."""
     found = {}
     pairs = free if isinstance(free, Mapping) else dict.fromkeys(as_list(free))
@@ -175,7 +177,7 @@ def _split(record: Measured, between: tuple[float, float] | None, kept_out: floa
 
 def _lengthened(
     shooter: Shooter, record: Measured, values: Floats, bounds: Floats, longest: float, robust: bool
-) -> tuple[Descent, bool]:
+) -> tuple[LeastSquares, bool]:
     """Fit short segments, and then join neighbours and fit again. Also say if the model's straying ended that."""
     system = shooter.base.system
     guesses = guessed_states(system, record)
@@ -187,13 +189,13 @@ def _lengthened(
     scales = np.append(spreads(system, system.states, guesses.T), usual)
     firsts = np.arange(len(record.t) // size) * len(record.t) // (len(record.t) // size)
     noise = sizes / (20 if robust else 1)
-    best = Descent(shooter, Segments.of(record, firsts), guesses[firsts], values, bounds, scales, noise, robust)
+    best = LeastSquares(shooter, Segments.of(record, firsts), guesses[firsts], values, bounds, scales, noise, robust)
     if not np.isfinite(best.misses).all():
         raise LinkworkError(
             "with the first values, a run from the measured states breaks down. Check the columns' units and the guess."
         )
 
-    def again(last: Descent, **changes: Any) -> Descent:
+    def again(last: LeastSquares, **changes: Any) -> LeastSquares:
         return replace(last, noise=np.maximum(last.spread(), 1e-9 * sizes), converged=False, rounds=0, **changes)
 
     best.run(1e-2)
@@ -210,7 +212,7 @@ def _lengthened(
     return again(again(best).run(1e-4)).run(1e-6), strayed
 
 
-def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
+def _predicted(best: LeastSquares, record: Measured, horizon: float) -> Curves:
     """Each piece's start is found from its first few samples, and the rest is the model's own."""
     pieces = int(np.clip(round(np.ptp(record.t) / horizon), 1, len(record.t) // 10))
     firsts = np.arange(pieces) * len(record.t) // pieces
@@ -222,7 +224,7 @@ def _predicted(best: Descent, record: Measured, horizon: float) -> Curves:
     return Curves.of(whole.segments, whole.misses, best.shooter.signals)
 
 
-def _result(system: System, best: Descent, curves: tuple[Curves, ...], segment: float, horizon: float) -> Fit:
+def _result(system: System, best: LeastSquares, curves: tuple[Curves, ...], segment: float, horizon: float) -> Fit:
     names = best.shooter.free
     units = [system.units.get(name, "") for name in best.shooter.signals]
     values = dict(zip(names, best.values.tolist(), strict=True))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,14 @@ _MOST_ROUNDS = 60
 _ROBUST = 2.4
 
 
+def deviations(columns: Iterable[Floats], robust: bool) -> Floats:
+    """Each column's RMS; or if `robust`, what is the same for normal errors but is not moved by outliers."""
+    with np.errstate(over="ignore"):
+        return np.array([1.4826 * np.median(abs(x)) if robust else np.sqrt(np.mean(x**2)) for x in columns])
+
+
 @dataclass
-class Descent:
+class LeastSquares:
     """`scales` has the usual sizes of the states and then of the values; `noise` those of the residuals."""
 
     shooter: Shooter
@@ -46,33 +53,32 @@ class Descent:
     def spread(self) -> Floats:
         """Of each signal's residuals."""
         columns = (self.misses[..., n][self._known[..., n]] for n in range(len(self.noise)))
-        with np.errstate(over="ignore"):
-            return np.array([1.4826 * np.median(abs(x)) if self.robust else np.sqrt(np.mean(x**2)) for x in columns])
+        return deviations(columns, self.robust)
 
     def normal_equations(self) -> tuple[Floats, Floats]:
         """For each segment, J'J and J'r."""
         weights = self._known / self.noise
         if self.robust:
             weights = weights / np.sqrt(1 + (self.misses / self.noise / _ROBUST) ** 2)
-        slopes = self.shooter.slopes(self.segments, self.starts, self.values, self.scales)
-        slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
-        self.growth = abs(slopes[..., : self.starts.shape[1]]).max(axis=(0, 1, 3))
-        jacobian = (slopes * weights[..., None]).reshape(len(slopes), -1, len(self.scales))
+        jacobians = self.shooter.jacobians(self.segments, self.starts, self.values, self.scales)
+        jacobians = np.nan_to_num(jacobians, posinf=0, neginf=0)
+        self.growth = abs(jacobians[..., : self.starts.shape[1]]).max(axis=(0, 1, 3))
+        jacobian = (jacobians * weights[..., None]).reshape(len(jacobians), -1, len(self.scales))
         across = jacobian.transpose(0, 2, 1)
-        return across @ jacobian, (across @ (self.misses * weights).reshape(len(slopes), -1, 1))[..., 0]
+        return across @ jacobian, (across @ (self.misses * weights).reshape(len(jacobians), -1, 1))[..., 0]
 
-    def reduced(self, curvature: Floats, slope: Floats, damping: float) -> tuple[Floats, Floats, Floats]:
+    def reduced(self, hessian: Floats, gradient: Floats, damping: float) -> tuple[Floats, Floats, Floats]:
         """The equations in the values alone (Schur's complement); and each start's step, for those and for 1."""
         n = self.starts.shape[1]
-        own = curvature[:, :n, :n]
+        own = hessian[:, :n, :n]
         floor = 1e-9 * np.trace(own, axis1=1, axis2=2)[:, None] + 1e-200
         own = own + np.eye(n) * (damping * (np.diagonal(own, axis1=1, axis2=2) + floor) + 1e-5 * floor)[:, None]
-        follow = -np.linalg.solve(own, np.dstack([curvature[:, :n, n:], slope[:, :n]]))
-        left = (np.dstack([curvature[:, n:, n:], slope[:, n:]]) + curvature[:, n:, :n] @ follow).sum(axis=0)
+        follow = -np.linalg.solve(own, np.dstack([hessian[:, :n, n:], gradient[:, :n]]))
+        left = (np.dstack([hessian[:, n:, n:], gradient[:, n:]]) + hessian[:, n:, :n] @ follow).sum(axis=0)
         return left[:, :-1], left[:, -1], follow
 
-    def _step(self, curvature: Floats, slope: Floats, damping: float, frozen: bool) -> tuple[Floats, Floats]:
-        matrix, pull, follow = self.reduced(curvature, slope, damping)
+    def _step(self, hessian: Floats, gradient: Floats, damping: float, frozen: bool) -> tuple[Floats, Floats]:
+        matrix, pull, follow = self.reduced(hessian, gradient, damping)
         n = self.starts.shape[1]
         pressed = ((self.values <= self.bounds[0]) & (pull > 0)) | ((self.values >= self.bounds[1]) & (pull < 0))
         loose = ~(frozen | pressed)
@@ -88,14 +94,14 @@ class Descent:
         values = np.clip(self.values + step * self.scales[n:], *self.bounds)
         return self.starts + follow @ np.append((values - self.values) / self.scales[n:], 1) * self.scales[:n], values
 
-    def run(self, tolerance: float, *, frozen: bool = False) -> Descent:
+    def run(self, tolerance: float, *, frozen: bool = False) -> LeastSquares:
         """Go on until a round takes less than this share off the cost. With `frozen`, only the starts move."""
         damping, cost = 1e-4, self._costs(self.misses).sum()
         while np.isfinite(cost) and not self.converged and self.rounds < _MOST_ROUNDS:
-            curvature, slope = self.normal_equations()
+            hessian, gradient = self.normal_equations()
             self.rounds, self.converged = self.rounds + 1, True
             for _ in range(12):
-                misses = self._misses(*(moved := self._step(curvature, slope, damping, frozen)))
+                misses = self._misses(*(moved := self._step(hessian, gradient, damping, frozen)))
                 if (lower := self._costs(misses).sum()) < cost:
                     self.converged = cost - lower < tolerance * cost and damping < 1
                     self.starts, self.values = moved

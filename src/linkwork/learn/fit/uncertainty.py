@@ -9,7 +9,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import listing
-from linkwork.learn.fit.levenberg_marquardt import Descent
+from linkwork.learn.fit.levenberg_marquardt import LeastSquares, deviations
 from linkwork.learn.fit.multiple_shooting import Segments
 
 # A fit explains a signal if it leaves less than this share of its spread, or nothing but white noise.
@@ -37,18 +37,12 @@ class Curves:
     def _known(self, table: Floats) -> list[Floats]:
         return [column[~np.isnan(column)] if not np.isnan(column).all() else np.zeros(2) for column in table.T]
 
-    @property
-    def rms(self) -> dict[str, float]:
-        with np.errstate(over="ignore"):
-            return {
-                name: float(np.sqrt(np.mean(x**2)))
-                for name, x in zip(self.names, self._known(self.misses), strict=True)
-            }
+    def deviations(self, robust: bool) -> Floats:
+        return deviations(self._known(self.misses), robust)
 
     @property
-    def typical(self) -> Floats:
-        """As the RMS is for normal errors, but not moved by outliers."""
-        return np.array([1.4826 * np.median(abs(x)) for x in self._known(self.misses)])
+    def rms(self) -> dict[str, float]:
+        return dict(zip(self.names, self.deviations(robust=False).tolist(), strict=True))
 
     @property
     def correlation(self) -> Floats:
@@ -56,23 +50,25 @@ class Curves:
         return np.array([x[1:] @ x[:-1] / (x @ x or 1) for x in self._known(np.clip(self.misses, -1e100, 1e100))])
 
 
-def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list[dict[str, float]]]:
+def uncertainties(best: LeastSquares, curves: Curves) -> tuple[dict[str, float], list[dict[str, float]]]:
     """From the curvature at the optimum. Misses that follow each other say less than as many independent ones."""
     names = best.shooter.free
     size = best.starts.shape[1]
     known = (~np.isnan(curves.seen)).sum()
     matrix = best.reduced(*best.normal_equations(), 0.0)[0]
     own = np.sqrt(np.maximum(np.diag(matrix), 1e-18 * np.diag(matrix).max()) + 1e-200)
-    strengths, ways = np.linalg.eigh(matrix / np.outer(own, own))
-    unseen = strengths < (_UNSEEN if best.shooter.exact else 1e3 * _UNSEEN)
+    eigenvalues, vectors = np.linalg.eigh(matrix / np.outer(own, own))
+    unseen = eigenvalues < (_UNSEEN if best.shooter.exact else 1e3 * _UNSEEN)
     alike = np.clip(curves.correlation.mean(), 0, 1 - 2 / len(curves.t))
     variance = np.mean((best.spread() / best.noise) ** 2) * known / max(known - best.starts.size - len(names), 1)
     variance *= (1 + alike) / (1 - alike) * (1.25 if best.robust else 1)
-    errors = np.sqrt(variance * (ways[:, ~unseen] ** 2 / strengths[~unseen]).sum(axis=1)) * best.scales[size:] / own
-    errors[(ways[:, unseen] ** 2).sum(axis=1) > 1e-5] = np.inf
+    errors = (
+        np.sqrt(variance * (vectors[:, ~unseen] ** 2 / eigenvalues[~unseen]).sum(axis=1)) * best.scales[size:] / own
+    )
+    errors[(vectors[:, unseen] ** 2).sum(axis=1) > 1e-5] = np.inf
     # As changes relative to the values, with each combination led by a value that the others leave alone.
     relative = best.scales[size:] / own / np.where(best.values, best.values, best.scales[size:])
-    loose = np.where(np.isinf(errors)[:, None], ways[:, unseen], 0).T * relative
+    loose = np.where(np.isinf(errors)[:, None], vectors[:, unseen], 0).T * relative
     for row in loose:
         lead = abs(row).argmax()
         row /= row[lead]
@@ -83,17 +79,17 @@ def uncertainties(best: Descent, curves: Curves) -> tuple[dict[str, float], list
     return dict(zip(names, errors.tolist(), strict=True)), combinations
 
 
-def judged(best: Descent, curves: Sequence[Curves], spreads: Floats) -> tuple[bool, str]:
+def judged(best: LeastSquares, curves: Sequence[Curves], spreads: Floats) -> tuple[bool, str]:
     if not best.converged:
         return False, "the fit has not converged. Give a nearer guess, bounds, or fewer free values."
     tests = {"explains the data": _EXPLAINED, "predicts the data that were kept out": _PREDICTED}
     for each, (verb, most) in zip(curves, tests.items(), strict=False):
-        misses = each.typical if best.robust else np.array(list(each.rms.values()))
+        misses = each.deviations(best.robust)
         noisy = (each.correlation < _WHITE) & (misses < 0.9 * spreads)
         if (poor := (misses > most * spreads) & ~noisy).any():
             missed = np.flatnonzero(poor).tolist()
             shares = listing(f"{each.names[n]} by {misses[n] / spreads[n]:.0%}" for n in missed)
             cure = "Check the columns, or free more of it."
             return False, f"the model {verb} badly: it misses {shares} of the spread. {cure}"
-    held = [name for name, x, ends in zip(best.shooter.free, best.values, best.bounds.T, strict=True) if x in ends]
-    return True, "the fit has converged, and explains the data." + f" At a bound: {listing(held)}." * bool(held)
+    bounded = [name for name, x, ends in zip(best.shooter.free, best.values, best.bounds.T, strict=True) if x in ends]
+    return True, "the fit has converged, and explains the data." + f" At a bound: {listing(bounded)}." * bool(bounded)

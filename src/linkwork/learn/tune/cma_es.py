@@ -6,7 +6,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def evolve(
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield each generation's places and mean costs, until it has converged. `past` is used first, and added to."""
     random = np.random.default_rng(seed)
-    options: dict[str, Any] = {"bounds": [0, 1], "popsize": population, "verbose": -9, "verb_log": 0, "seed": np.nan}
+    options: dict[str, object] = {"bounds": [0, 1], "popsize": population, "verbose": -9, "verb_log": 0, "seed": np.nan}
     options |= {"randn": lambda *shape: random.standard_normal(shape), "signals_filename": "", "tolflatfitness": 20}
     options |= {"CMA_diagonal": len(start) > 150, "tolx": 1e-9, "tolfun": 0, "tolfunhist": 0, "maxiter": np.inf}
     with warnings.catch_warnings(action="ignore"):

@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import scipy.optimize
@@ -68,7 +68,6 @@ def minimise(
     objective: Costs,
     space: Space,
     unseen: Costs | None,
-    *,
     search: str,
     generations: int,
     population: int | None,
@@ -127,7 +126,9 @@ class _Search:
                 f"no values tried gave a finite cost. With the first, {self.objective.why_undefined(self.values)}"
             )
 
-    def evolve(self, most: int, population: int, spread: float, seed: int, path: Any, bar: Progress) -> None:
+    def evolve(
+        self, most: int, population: int, spread: float, seed: int, path: str | os.PathLike[str] | None, bar: Progress
+    ) -> None:
         self.searches.append("cma")
         space, saved = self.space, time.monotonic()
         bounds = space.lower.tolist(), space.upper.tolist()
@@ -180,10 +181,11 @@ class _Search:
         )
 
     def result(self, unseen: Costs | None) -> Tuned:
-        check: Any = None
+        check = None
         with contextlib.suppress(KeyboardInterrupt):
             if unseen and not self.interrupted:
-                check = tuple(unseen(np.array([self.values, self.first])).mean(axis=1).tolist())
+                best, first = unseen(np.array([self.values, self.first])).mean(axis=1).tolist()
+                check = best, first
         if check and np.allclose(check, (self.cost, self.initial_cost), rtol=1e-12, atol=0, equal_nan=True):
             check = None  # Nothing in the trials is random, so they were the same ones.
         values = dict(zip(self.space.names, self.values.tolist(), strict=True))

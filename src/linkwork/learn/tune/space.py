@@ -1,7 +1,6 @@
 """The values that a search may change, and where their bounds put them in the unit cube."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ def ordered(place: str, pair: object) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
-def ranges(system: System, key: str, given: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+def ranges(system: System, key: str, given: Mapping[str, object]) -> dict[str, tuple[float, float]]:
     """Pairs (lower, upper) for parameters, inputs and starts, checked."""
     if not isinstance(given, Mapping):
         raise InputError.of(key, f"must map names to (lower, upper), but is {given!r:.200}.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from linkwork.errors import InputError, count, not_negative, require_known, requ
 from linkwork.learn.tune.objective import Cost, Objective, takes_runs, trial_job, with_cost
 from linkwork.learn.tune.search import Tuned, minimise
 from linkwork.learn.tune.space import Space, ranges
+from linkwork.model.events import Events
 from linkwork.model.functions import Term
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
+from linkwork.solve.options import Client, Inputs, RunOptions
 from linkwork.solve.requests import Start, prepared
-from linkwork.solve.settings import SCHEDULING, SOLVING, checked_settings
+from linkwork.solve.settings import checked_settings
 
 
 def tune(
@@ -38,13 +40,13 @@ def tune(
     spread: float = 0.2,
     seed: int = 0,
     checkpoint: str | os.PathLike[str] | None = None,
-    params: Mapping[str, Any] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    events: Any = None,
+    params: Inputs | None = None,
+    inputs: Inputs | None = None,
+    events: Events = None,
     threads: int | None = None,
-    client: Any = None,
+    client: Client | None = None,
     progress: bool | None = None,
-    **solver: Any,
+    **solver: Unpack[RunOptions],
 ) -> Tuned:
     """Minimise the mean over trials of `cost` at the end of a run plus the integral of `running`.
 
@@ -64,7 +66,7 @@ def tune(
 
     Ctrl-C ends the search with a warning, and the best so far is returned.
     """
-    require_known("option", solver, SOLVING + SCHEDULING)
+    require_known("option", solver, RunOptions.__annotations__)
     if cost is None and running is None:
         raise InputError.of("cost", "is missing. Say what to minimise: a cost at the end, a running one, or both.")
     seed, trials = int(not_negative("seed", seed)), count("trials", trials)
@@ -77,7 +79,7 @@ def tune(
             raise InputError.of("vary", f'has "{both[0]}", which is tuned. Leave it out of one of the two.')
         members = trials * count("population", population or 32)
         require_memory(200.0 * members * len(system.states), f"{trials:,} trials", "Ask for fewer.", key="trials")
-        judge: Any = cost if takes_runs(cost) else None
+        judge = cost if callable(cost) and takes_runs(cost) else None
         costed = with_cost(system, None if judge else cost, running)
         settings = checked_settings(system, until, **solver)
         seen, unseen = (
@@ -85,9 +87,8 @@ def tune(
         )
         seen = seen if judge else seen.solved_with(times=None)
         objective = Objective(seen, space.names, judge, thread_count(threads), client)
-        options: Any = {"search": search, "generations": generations, "population": population, "spread": spread}
         check = replace(objective, trials=unseen) if seen.members > 1 else None
-        best = minimise(objective, space, check, seed=seed, checkpoint=checkpoint, progress=progress, **options)
+        best = minimise(objective, space, check, search, generations, population, spread, seed, checkpoint, progress)
         return best, seen.crossed({name: np.array([value]) for name, value in best.values.items()})
 
     return spot_checked(searched, system)

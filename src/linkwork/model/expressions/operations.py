@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import casadi as ca
 
@@ -119,7 +118,7 @@ SYNONYMS = {
 }
 
 
-def apply(draft: Draft | None, name: str, *arguments: Any) -> Expression:
+def apply(draft: Draft | None, name: str, *arguments: Expression) -> Expression:
     """With a draft, the solver is told where the operation jumps or has a corner."""
     operands = [ca.SX(argument) for argument in arguments]
     plain = _OPERATIONS[name](*operands)

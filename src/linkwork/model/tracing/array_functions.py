@@ -1,31 +1,43 @@
 """Versions of the NumPy functions whose own code would branch on traced values, or needs real numbers."""
 
+from __future__ import annotations
+
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from linkwork.model.tracing.arrays import DTYPES, bare, cast, choose, dot, matrix_product, of_kind, wrap
-from linkwork.model.tracing.tape import Kind, Traced, Untraceable, kind_of
+from linkwork.model.tracing.arrays import (
+    DTYPES,
+    Objects,
+    TracedArray,
+    bare,
+    cast,
+    choose,
+    dot,
+    matrix_product,
+    of_kind,
+    wrap,
+)
+from linkwork.model.tracing.tape import Kind, Scalar, Traced, Untraceable, kind_of
 
 # Longer tables than this belong in a table signal, which is searched and not written out.
 _LONGEST_TABLE = 500
 
 
-def _where(condition: Any, a: Any, b: Any) -> Any:
+def _where(condition: object, a: object, b: object) -> Any:
     a, b = bare(a), bare(b)
-    chosen, kind = (
-        np.frompyfunc(choose, 3, 1)(bare(condition), a, b),
-        max(map(kind_of, (*a.flat, *b.flat)), default=None),
-    )
+    chosen = np.frompyfunc(choose, 3, 1)(bare(condition), a, b)
+    kind = max(map(kind_of, (*a.flat, *b.flat)), default=None)
     return of_kind(chosen, kind) if isinstance(chosen, np.ndarray) else cast(chosen, kind or kind_of(chosen))
 
 
 def _nan_to_num(
-    x: Any, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
-) -> Any:
+    x: TracedArray, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> TracedArray:
     if not copy:
         x[...] = _nan_to_num(x, True, nan, posinf, neginf)
         return x
@@ -34,33 +46,42 @@ def _nan_to_num(
     return _where(np.isnan(x), nan, _where(x == np.inf, highest, _where(x == -np.inf, lowest, x)))
 
 
-def _filled_like(value: int) -> Callable[..., Any]:
-    def make(model: Any, dtype: Any = None, *_: object, shape: Any = None, **__: object) -> Any:
+def _filled_like(value: int) -> Callable[..., object]:
+    def make(
+        model: TracedArray, dtype: DTypeLike | None = None, *_: object, shape: Sequence[int] | None = None, **__: object
+    ) -> object:
         made = np.full(np.shape(model) if shape is None else shape, value, dtype or DTYPES[model.kind])
         return of_kind(made.astype(object), Kind.FLOAT) if made.ndim and made.dtype in (float, object) else made
 
     return make
 
 
-def _square(matrix: Any) -> Any:
+def _square(matrix: object) -> Objects:
     matrix = np.array(matrix, dtype=object)
     if matrix.ndim != 2 or len(matrix) != len(matrix.T):
         raise Untraceable("does linear algebra on what is not one square matrix", "take the matrices one at a time")
     return matrix
 
 
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def _clip(
+    a: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    *,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+) -> ArrayLike:
     for limit, function in ((a_min, np.maximum), (min, np.maximum), (a_max, np.minimum), (max, np.minimum)):
         a = a if limit is None else function(a, limit)
     return a
 
 
-def _solve(matrix: Any, right: Any) -> Any:
+def _solve(matrix: Objects, right: ArrayLike) -> object:
     """Gaussian elimination. Rows are swapped by selects, since the best pivot changes with the state."""
-    if not any(type(each) is Traced for each in _square(matrix).flat):
+    if not any(type(each) is Traced for each in _square(matrix).ravel().tolist()):
         return matrix_product(np.linalg.inv(np.array(matrix, dtype=float)), right)
     size = len(matrix)
-    rows = list(wrap(np.column_stack([np.array(matrix, dtype=object), np.array(right, dtype=object)])))
+    rows = list(wrap(np.column_stack([bare(matrix), bare(right)])))
     for k in range(size):
         for i in range(k + 1, size):
             better = abs(rows[i][k]) > abs(rows[k][k])
@@ -70,14 +91,16 @@ def _solve(matrix: Any, right: Any) -> Any:
     return wrap(np.array(rows, dtype=object)[:, size:].reshape(np.shape(right)))
 
 
-def _det(matrix: Any) -> Any:
+def _det(matrix: Objects) -> Scalar:
     """By cofactors, which suits the small matrices that are written out by hand."""
     matrix = _square(matrix)
     minors = (np.delete(matrix[1:], column, axis=1) for column in range(len(matrix)))
     return sum((-1) ** j * matrix[0, j] * _det(minor) for j, minor in enumerate(minors)) if len(matrix) else 1
 
 
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(
+    x: Objects, ord: float | None = None, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
+) -> object:
     x = wrap(np.array(x, dtype=object, ndmin=1))
     if ord is not None and (isinstance(axis, tuple) or (axis is None and x.ndim > 1) or ord == 0):
         raise Untraceable("takes a matrix norm, or counts with a norm", "write it out")
@@ -88,7 +111,7 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     return np.sum(x * x if ord in (None, 2) else abs(x) ** ord, axis=axis, keepdims=keepdims) ** (1 / (ord or 2))
 
 
-def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def _interp(x: Objects, xp: Sequence[float], fp: Sequence[Scalar], left: object = None, right: object = None) -> object:
     if len(xp) > _LONGEST_TABLE:
         raise Untraceable(f"interpolates in more than {_LONGEST_TABLE} points", "give them as a table signal")
     if not (np.diff(np.array(xp, dtype=float)) >= 0).all():
@@ -103,7 +126,7 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     return _where(x > xp[-1], fp[-1] if right is None else right, inside)
 
 
-def _cross(a: Any, b: Any) -> Any:
+def _cross(a: Objects, b: Objects) -> object:
     a, b = (np.moveaxis(wrap(np.array(each, dtype=object)), -1, 0) for each in (a, b))
     if len(a) == len(b) == 2:
         return a[0] * b[1] - a[1] * b[0]
@@ -111,7 +134,7 @@ def _cross(a: Any, b: Any) -> Any:
     return np.moveaxis(wrap(np.array(parts, dtype=object)), 0, -1)
 
 
-OWN_VERSIONS: dict[Any, Callable[..., Any]] = {
+OWN_VERSIONS: dict[object, Callable[..., object]] = {
     np.where: _where,
     np.select: lambda conditions, choices, default=0: functools.reduce(
         lambda rest, pair: _where(pair[0], pair[1], rest), zip(conditions[::-1], choices[::-1], strict=True), default

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from linkwork.model.expressions import operations
 from linkwork.model.tracing import trusted
-from linkwork.model.tracing.tape import SEQUENCES, Kind, Traced, Untraceable, bitwise, kind_of
+from linkwork.model.tracing.tape import SEQUENCES, Kind, Scalar, Traced, Untraceable, bitwise, kind_of
+
+Objects: TypeAlias = NDArray[np.object_]
 
 # What stands for each of NumPy's functions whose own code would not do. `stand_ins` fills it in.
-FUNCTIONS: dict[Any, Callable[..., Any]] = {}
+FUNCTIONS: dict[object, Callable[..., object]] = {}
 _NUMBERS = (Traced, float, int, np.floating, np.integer, np.bool)
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 DTYPES = {Kind.BOOL: np.dtype(bool), Kind.INT: np.dtype(int), Kind.FLOAT: np.dtype(float)}
 
 
-def scalar(name: str, *operands: Any) -> Any:
+def scalar(name: str, *operands: Scalar) -> Scalar:
     """One of `operations.NAMES`, on numbers or traced values."""
     for operand in operands:
         if type(operand) is Traced:
@@ -27,12 +31,12 @@ def scalar(name: str, *operands: Any) -> Any:
     return getattr(np, name)(*operands)
 
 
-def choose(condition: Any, a: Any, b: Any) -> Any:
+def choose(condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
     return scalar("where", condition, a, b) if type(condition) is Traced else a if condition else b
 
 
 # The ufuncs that are made of other operations.
-_COMPOSED: dict[str, Callable[..., Any]] = {
+_COMPOSED: dict[str, Callable[..., Scalar]] = {
     "greater": lambda a, b: scalar("less", b, a),
     "greater_equal": lambda a, b: scalar("less_equal", b, a),
     **{name: functools.partial(bitwise, name) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -50,7 +54,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
 }
 
 
-class TracedArray(np.ndarray[Any, Any]):
+class TracedArray(np.ndarray[tuple[int, ...], np.dtype[Any]]):
     """An array of objects, each a number or a traced value. `kind` stands for the dtype of the plain array."""
 
     kind: Kind
@@ -58,7 +62,7 @@ class TracedArray(np.ndarray[Any, Any]):
     def __array_finalize__(self, source: object) -> None:
         self.kind = getattr(source, "kind", Kind.FLOAT)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Any, value: object) -> None:
         store = np.frompyfunc(self._stored, 1, 1)
         super().__setitem__(key, store(bare(value)) if isinstance(value, SEQUENCES) else self._stored(value))
 
@@ -67,13 +71,7 @@ class TracedArray(np.ndarray[Any, Any]):
             raise Untraceable("writes to an array of integers or truth values", "make it an array of floats")
         return cast(value, self.kind) if isinstance(value, _NUMBERS) else value
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return _ufunc(self, ufunc, method, *inputs, **options)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return _function(self, function, types, args, kwargs)
-
-    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+    def astype(self, dtype: DTypeLike, *_: object, **__: object) -> Any:  # type: ignore[override]
         kind = next((kind for kind, each in DTYPES.items() if each == dtype), None)
         if kind is None and self.kind is Kind.BOOL and np.dtype(dtype).kind in "if":
             kind = Kind.INT if np.dtype(dtype).kind == "i" else Kind.FLOAT
@@ -81,7 +79,7 @@ class TracedArray(np.ndarray[Any, Any]):
             return of_kind(np.array(self, dtype=object), kind)
         return self.copy() if np.dtype(dtype) == object else np.asarray(self).astype(dtype)
 
-    def dot(self, other: Any) -> Any:  # type: ignore[override]
+    def dot(self, other: ArrayLike) -> object:  # type: ignore[override]
         return dot(self, other)
 
 
@@ -90,7 +88,7 @@ def cast(value: Any, kind: Kind) -> Any:
     return value.cast(kind) if type(value) is Traced else DTYPES[kind].type(value)
 
 
-def of_kind(array: Any, kind: Kind | None = None) -> TracedArray:
+def of_kind(array: NDArray[np.generic], kind: Kind | None = None) -> TracedArray:
     """An array of objects as one of ours, with its elements promoted in place: by default, as NumPy promotes them."""
     result = array.view(TracedArray)
     result.kind = kind = max(map(kind_of, array.flat), default=Kind.FLOAT) if kind is None else kind
@@ -107,26 +105,28 @@ def wrap(value: Any) -> Any:
     return type(value)(map(wrap, value)) if type(value) in (list, tuple) else value
 
 
-def bare(value: Any) -> Any:
+def bare(value: object) -> Objects:
     """The same, but such that NumPy does not hand it back to us."""
     return np.asarray(value, dtype=object)
 
 
-def holds_traced(value: Any) -> bool:
+def holds_traced(value: object) -> bool:
     if isinstance(value, list | tuple):
         return any(map(holds_traced, value))
     return type(value) is Traced or (isinstance(value, np.ndarray) and value.dtype == object)
 
 
 @functools.cache
-def _scalar_version(name: str) -> Callable[..., Any]:
+def _scalar_version(name: str) -> Callable[..., Scalar]:
     name = operations.SYNONYMS.get(name, name)
     if name not in operations.NAMES and name not in _COMPOSED:
         raise Untraceable(f"uses {name}, which has no compiled form", "write it with NumPy's elementary functions")
     return _COMPOSED.get(name) or functools.partial(scalar, name)
 
 
-def _ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
+def _ufunc(
+    _: object, ufunc: np.ufunc, method: str, *inputs: Any, out: tuple[Objects] | None = None, **options: Any
+) -> object:
     logical = ufunc in _LOGICAL
     if options.pop("where", True) is not True:
         raise Untraceable("gives a ufunc where=", "use np.where")
@@ -154,7 +154,9 @@ def _ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, 
     return out[0]
 
 
-def _function(_: Any, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+def _function(
+    _: object, function: Callable[..., object], types: object, args: Iterable[object], kwargs: dict[str, object]
+) -> object:
     if function in FUNCTIONS:
         return FUNCTIONS[function](*args, **kwargs)
     if function.__name__ not in trusted.ON_OBJECTS:
@@ -165,23 +167,24 @@ def _function(_: Any, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
 # NumPy applies a function to a plain array of objects by calling each one's method of that name.
 for _name in operations.NAMES:
     setattr(Traced, _name, functools.partialmethod(lambda x, name, *rest: scalar(name, x, *rest), _name))
-Traced.__array_ufunc__, Traced.__array_function__ = _ufunc, _function  # type: ignore[attr-defined]
+for _class in (Traced, TracedArray):
+    _class.__array_ufunc__, _class.__array_function__ = _ufunc, _function  # type: ignore[union-attr,method-assign]
 
 
-def _sum_of_products(row: Any, column: Any) -> Any:
+def _sum_of_products(row: list[Scalar], column: list[Scalar]) -> Scalar:
     """A matrix's zeros are left out, so that a sparse one makes a small graph."""
     terms = [a * b for a, b in zip(row, column, strict=True) if (type(a) is Traced or a) and (type(b) is Traced or b)]
-    return functools.reduce(lambda total, term: total + term, terms) if terms else 0.0
+    return functools.reduce(operator.add, terms) if terms else 0.0
 
 
-def matrix_product(left: Any, right: Any) -> Any:
-    left, right = np.asarray(left, dtype=object), np.asarray(right, dtype=object)
+def matrix_product(left: object, right: object) -> object:
+    left, right = bare(left), bare(right)
     if left.ndim == right.ndim == 1 or not (1 <= left.ndim <= 2 and 1 <= right.ndim <= 2):
         return wrap(np.matmul(left, right))
     columns = np.atleast_2d(right.T).tolist()
     table = [[_sum_of_products(row, column) for column in columns] for row in np.atleast_2d(left).tolist()]
-    return wrap(np.array(table, dtype=object).reshape(left.shape[:-1] + right.shape[1:]))
+    return wrap(bare(table).reshape(left.shape[:-1] + right.shape[1:]))
 
 
-def dot(left: Any, right: Any) -> Any:
+def dot(left: ArrayLike, right: ArrayLike) -> object:
     return matrix_product(left, right) if np.ndim(left) and np.ndim(right) else np.multiply(left, right)

@@ -9,6 +9,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
+from linkwork.model.system import interpret
 from linkwork.model.tracing.expressing import graph_of
 from linkwork.model.tracing.tape import Tape, Untraceable
 from linkwork.model.tracing.user_function import UserFunction
@@ -46,20 +47,6 @@ def plainly(function: UserFunction, points: Floats) -> Floats:
     return results
 
 
-def _interpreted(tape: Tape, points: Floats) -> Floats:
-    """The graph that is to be compiled, with all that CasADi has rewritten in it."""
-    graph = graph_of(tape.structure)
-    results, constants = np.empty((len(points), graph.nnz_out(0))), np.array(tape.constants)
-    buffer, evaluate = graph.buffer()
-    if constants.size:
-        buffer.set_arg(1, constants.data)
-    for point, result in zip(points, results, strict=True):
-        buffer.set_arg(0, point.data)
-        buffer.set_res(0, result.data)
-        evaluate()
-    return results
-
-
 def _near(start: Floats, states: int, span: float) -> Floats:
     """The start, a point on either side of it, and two far and late points."""
     points = start + _nudges(len(start), states) * np.maximum(abs(start), 0.5)
@@ -70,7 +57,10 @@ def _near(start: Floats, states: int, span: float) -> Floats:
 def check_near(tape: Tape, function: UserFunction, start: Floats, span: float) -> None:
     """The check that can be made before there is a path."""
     points = _near(start, function.states, span)
-    plain, traced = plainly(function, points), _interpreted(tape, points)[:, : function.size]
+    # The graph that is to be compiled, with all that CasADi has rewritten in it.
+    graph, constants = graph_of(tape.structure), np.array(tape.constants)
+    plain = plainly(function, points)
+    traced = np.array([interpret(graph, [point, constants])[: function.size] for point in points])
     known = np.isfinite(plain)
     plain = np.where(known, plain, 0.0)
     # Sums may be taken in another order, so rounding is allowed for, against the largest result.

@@ -20,6 +20,7 @@ from linkwork.model.tracing.expressing import expressions, graph_of
 from linkwork.model.tracing.guarding import fresh_guards, guarded
 from linkwork.model.tracing.tape import Kind, Tape, TooLarge, Traced, Untraceable, kind_of
 from linkwork.model.tracing.user_function import StateChanged, UserFunction, line_of
+from linkwork.model.tracing.watching import Watch
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +133,7 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
     except Untraceable as found:
         obstacle = found
     except Exception as error:
-        if "read-only" in str(error):
+        if _is_refused_write(function, error):
             reason, cure = "writes to an array that outlives the call", "make the array inside the function"
         else:
             if span is not None:  # A function that is simply wrong is told so, and not that it is slow.
@@ -140,9 +141,7 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
             reason = f"does what cannot be traced ({error!r:.150})"
             cure = "keep to NumPy's and math's usual functions"
         obstacle = Untraceable(reason, cure, line_of(error))
-    return Formula(
-        function.names, function.home, callback=function, obstacle=obstacle.with_traceback(None), start=start
-    )
+    return formula(function=None, callback=function, obstacle=obstacle.with_traceback(None))
 
 
 def warn_of_calls(formulas: Sequence[Formula]) -> None:
@@ -154,11 +153,22 @@ def warn_of_calls(formulas: Sequence[Formula]) -> None:
             return
 
 
-def _record(function: UserFunction) -> Tape:
+def _is_refused_write(function: UserFunction, error: Exception) -> bool:
+    """NumPy has no error of its own for a read-only array. So see if the line passes with copies that are writable."""
+    if not isinstance(error, ValueError):
+        return False
+    try:
+        _record(function, writable=True)
+    except (Untraceable, Exception) as again:
+        return not isinstance(again, ValueError) or line_of(again) != line_of(error)
+    return True
+
+
+def _record(function: UserFunction, *, writable: bool = False) -> Tape:
     tape = Tape(len(function.names))
     flat = np.empty(tape.arguments, dtype=object)
     flat[:] = given = [Traced(tape, step) for step in range(tape.arguments)]
-    with fresh_guards():
+    with fresh_guards(Watch(writable=writable)):
         returned = guarded(function.function)(*function.arrange(flat.view(TracedArray)), *guarded(function.extras))
     returned = function.gather(returned) if function.gather else returned
     if function.watched and any(map(operator.is_not, flat, given)):

@@ -18,7 +18,7 @@ import io
 import operator
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -50,18 +50,18 @@ _HEAP_TYPE = 1 << 9  # The flag of a class that is not built into an extension.
 class _Guards:
     """Those of one trace."""
 
-    def __init__(self) -> None:
+    def __init__(self, watch: Watch) -> None:
         # By the id of each object: the object, so that its id is not used again, and its stand-in.
         self.stand_ins: dict[int, tuple[object, object]] = {}
         # The guarded version of each class that the function makes objects of.
         self.classes: dict[type, type] = {}
-        self.watch = Watch()
+        self.watch = watch
 
 
 _GUARDS = contextvars.ContextVar[_Guards]("guards")
 
 
-def guarded(value: Any) -> Any:
+def guarded(value: object) -> Any:
     """Within one `fresh_guards` block an object has one stand-in, so that `is` still tells objects apart."""
     if type(value) in _PLAIN:
         return value
@@ -72,18 +72,18 @@ def guarded(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def fresh_guards() -> Iterator[None]:
-    token = _GUARDS.set(guards := _Guards())
+def fresh_guards(watch: Watch) -> Iterator[None]:
+    token = _GUARDS.set(_Guards(watch))
     try:
         yield
     finally:
         _GUARDS.reset(token)
-        changed = guards.watch.undo()
+        changed = watch.undo()
     if changed:
         raise Untraceable(f"changes {changed}", _STATEFUL[1])
 
 
-def _stand_in(value: Any) -> Any:
+def _stand_in(value: Any) -> object:
     kind = type(value)
     if id(value) in REPLACEMENTS:
         return REPLACEMENTS[id(value)]
@@ -127,7 +127,7 @@ def _constant(value: object, kind: type) -> object:
     return value
 
 
-def _container(value: Any) -> Any:
+def _container(value: Any) -> object:
     """A read-only version, or None if it is no container."""
     kind = type(value)
     if isinstance(value, np.ndarray):
@@ -148,11 +148,11 @@ def _container(value: Any) -> Any:
     return None
 
 
-def _frozen(entries: dict[Any, Any]) -> _FrozenDict:
+def _frozen(entries: Mapping[object, object]) -> _FrozenDict:
     return _GUARDS.get().watch.contents_of(_FrozenDict({guarded(key): guarded(x) for key, x in entries.items()}))
 
 
-def _callable(value: Any) -> Any:
+def _callable(value: Any) -> object:
     """The stand-in of a function, method or class, or None if it is something else."""
     if isinstance(value, functools.partial):
         return functools.partial(guarded(value.func), *guarded(value.args), **guarded(value.keywords))
@@ -195,7 +195,7 @@ def _guarded_class(kind: type) -> type:
     return classes[kind]
 
 
-def _member(name: str, member: Any) -> object:
+def _member(name: str, member: object) -> object:
     """What stands for a class's member in its guarded subclass, or None if it may be inherited."""
     if isinstance(member, FunctionType):
         return lambda *args, **options: guarded(member)(*args, **options)
@@ -208,7 +208,7 @@ def _member(name: str, member: Any) -> object:
     return None if name.startswith(("__", "_abc_")) or hasattr(member, "__get__") else guarded(member)
 
 
-def _trouble(value: Any) -> tuple[str, str] | None:
+def _trouble(value: object) -> tuple[str, str] | None:
     if isinstance(value, ModuleType):
         return _RANDOM if value.__name__ in ("random", "numpy.random") else None
     if isinstance(value, random.Random) or type(value).__module__.startswith("numpy.random"):
@@ -216,20 +216,20 @@ def _trouble(value: Any) -> tuple[str, str] | None:
     return _STATEFUL if isinstance(value, collections.deque | io.IOBase | Iterator | list) else None
 
 
-def _keeps_state(*_: Any, **__: Any) -> NoReturn:
+def _keeps_state(*_: object, **__: object) -> NoReturn:
     raise Untraceable(*_STATEFUL)
 
 
-class _FrozenList(list[Any]):
+class _FrozenList(list[object]):
     append = extend = insert = pop = remove = clear = sort = reverse = _keeps_state
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _keeps_state
 
 
-class _FrozenDict(dict[Any, Any]):
+class _FrozenDict(dict[object, object]):
     update = setdefault = pop = popitem = clear = __setitem__ = __delitem__ = __ior__ = _keeps_state
 
 
-class _FrozenSet(frozenset[Any]):
+class _FrozenSet(frozenset[object]):
     add = update = discard = remove = pop = clear = _keeps_state
 
 
@@ -239,7 +239,7 @@ class _Refusal:
     def __init__(self, trouble: tuple[str, str]) -> None:
         self._trouble = trouble
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise Untraceable(*self._trouble)
 
     __getattr__ = __call__ = __getitem__ = __next__ = __iter__ = __contains__ = _refuse
@@ -249,8 +249,10 @@ class _Guard:
     """A function, class, object or module. What is read from it is guarded in turn."""
 
     __slots__ = ("_copy", "_real")
+    _real: Any
+    _copy: Callable[..., object] | None
 
-    def __init__(self, real: Any) -> None:
+    def __init__(self, real: object) -> None:
         object.__setattr__(self, "_real", real)
         object.__setattr__(self, "_copy", None)
 
@@ -262,14 +264,14 @@ class _Guard:
             guards.watch.attributes_of(type(self._real))
         return type(self._real)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if not isinstance(self._real, ModuleType | type):
             member = inspect.getattr_static(type(self._real), name, None)
             if isinstance(member, property):
                 return guarded(member.fget)(self)
         return guarded(getattr(self._real, name))
 
-    def __eq__(self, other: object) -> Any:
+    def __eq__(self, other: object) -> bool:
         return self._real == (other._real if type(other) is _Guard else other)
 
     def __hash__(self) -> int:
@@ -278,20 +280,20 @@ class _Guard:
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, self._real)
 
-    def _special(self, operation: Callable[..., Any], name: str, *args: object) -> Any:
+    def _special(self, operation: Callable[..., object], name: str, *args: object) -> Any:
         """The user's own special method is guarded. A library's only reads."""
         method = getattr(type(self._real), name, None)
         if isinstance(method, FunctionType) and not is_library(method.__code__.co_filename):
             return guarded(method)(self, *args)
         return operation(self._real, *args)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> object:
         return guarded(self._special(operator.getitem, "__getitem__", key))
 
     def __contains__(self, key: object) -> bool:
         return (key._real if type(key) is _Guard else key) in self._real
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return map(guarded, self._special(iter, "__iter__"))
 
     def __len__(self) -> int:
@@ -300,13 +302,13 @@ class _Guard:
     def __bool__(self) -> bool:
         return bool(self._real)
 
-    def __call__(self, *args: Any, **options: Any) -> Any:
+    def __call__(self, *args: object, **options: object) -> object:
         if isinstance(self._real, type):
             return _guarded_class(self._real)(*args, **options)
-        if self._copy is None:
+        if (copy := self._copy) is None:
             copy = _copied(self._real) if isinstance(self._real, FunctionType) else guarded(self._real.__call__)
             object.__setattr__(self, "_copy", copy)
-        return self._copy(*args, **options)
+        return copy(*args, **options)
 
 
 def _forward(name: str) -> None:
@@ -318,7 +320,7 @@ for _operation in ("add", "sub", "mul", "truediv", "matmul", "pow"):
     _forward(f"__r{_operation}__")
 
 
-def _import(*args: Any) -> Any:
+def _import(*args: Any) -> object:
     return guarded(builtins.__import__(*args))
 
 
@@ -332,7 +334,7 @@ class _Super:
         kind, instance = args
         self._parts = (kind._real if type(kind) is _Guard else kind), instance
 
-    def __getattribute__(self, name: str) -> Any:
+    def __getattribute__(self, name: str) -> object:
         kind, instance = object.__getattribute__(self, "_parts")
         real = instance._real if type(instance) is _Guard else instance
         found = getattr(super(kind, real), name)
@@ -341,7 +343,7 @@ class _Super:
         return guarded(found) if type(instance) is _Guard else found
 
 
-_BUILTINS: dict[str, Callable[..., object]] = {
+_BUILTINS: dict[str, object] = {
     name: REPLACEMENTS.get(id(value), value) if trusted.is_pure("builtins", name) else _Refusal(_unknown(value))
     for name, value in vars(builtins).items()
 } | {"__import__": _import, "super": _Super}

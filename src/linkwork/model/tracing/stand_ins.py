@@ -1,5 +1,7 @@
 """What a traced function sees in place of math, NumPy's constructors, float, min and max."""
 
+from __future__ import annotations
+
 import builtins
 import contextlib
 import functools
@@ -8,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.model.expressions import operations
 from linkwork.model.tracing.array_functions import OWN_VERSIONS
@@ -22,7 +25,7 @@ from linkwork.model.tracing.arrays import (
     scalar,
     wrap,
 )
-from linkwork.model.tracing.tape import Kind, Traced
+from linkwork.model.tracing.tape import Kind, Scalar, Traced
 
 FUNCTIONS.update(OWN_VERSIONS)
 
@@ -38,7 +41,7 @@ class _Float(metaclass=_FloatType):
     dtype = np.dtype(float)
     plain: type = float
 
-    def __new__(cls, value: Any = 0.0) -> Any:
+    def __new__(cls, value: object = 0.0) -> Any:
         if isinstance(value, TracedArray):
             value = value.item()
         return value.cast(Kind.FLOAT) if type(value) is Traced else cls.plain(value)
@@ -48,8 +51,8 @@ class _Float64(_Float):
     plain = np.float64
 
 
-def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    def extreme(*given: Any, **options: Any) -> Any:
+def _extreme(builtin: Callable[..., object], beats: Callable[[Scalar, Scalar], Scalar]) -> Callable[..., object]:
+    def extreme(*given: Any, **options: object) -> object:
         values = list(given[0] if len(given) == 1 else given)
         if options or not holds_traced(values):
             return builtin(values, **options)
@@ -58,32 +61,32 @@ def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> C
     return extreme
 
 
-def _from_math(name: str) -> Callable[..., Any]:
-    def function(*operands: Any) -> Any:
-        operands = tuple(each.item() if isinstance(each, TracedArray) else each for each in operands)
+def _from_math(name: str) -> Callable[..., Scalar]:
+    def function(*given: Scalar | TracedArray) -> Scalar:
+        operands: list[Scalar] = [each.item() if isinstance(each, TracedArray) else each for each in given]
         if not holds_traced(operands):
             return getattr(math, name)(*operands)
         if name == "log" and len(operands) == 2:
             return scalar("log", operands[0]) / scalar("log", operands[1])
         if name == "hypot" and len(operands) != 2:
-            return functools.reduce(functools.partial(scalar, name), operands, 0.0)
-        result = scalar(operations.SYNONYMS.get(name, name), *(cast(each, Kind.FLOAT) for each in operands))
+            return functools.reduce(functools.partial(scalar, name), [0.0, *operands])
+        result: Any = scalar(operations.SYNONYMS.get(name, name), *(cast(each, Kind.FLOAT) for each in operands))
         return result.whole() if name in ("floor", "ceil", "trunc") else result
 
     return function
 
 
-def _constructor(make: Callable[..., Any]) -> Callable[..., Any]:
+def _constructor(make: Callable[..., NDArray[np.generic]]) -> Callable[..., object]:
     """An array of doubles may be about to have traced values put in it, so it is made as an array of objects."""
 
-    def construct(*args: Any, **options: Any) -> Any:
+    def construct(*args: object, **options: Any) -> object:
         if holds_traced(args):
             types = [each for each in args[1:] if isinstance(each, type | np.dtype)]
+            given = [each for each in args if not isinstance(each, type | np.dtype)]
             wanted = options.pop("dtype", None) or next(iter(types), None)
             if wanted is None or np.dtype(wanted) in (np.float64, object):
-                given = [each for each in args if not isinstance(each, type | np.dtype)]
                 return _holding(make, given, None if wanted is None else Kind.FLOAT, options)
-            args, options["dtype"] = tuple(each for each in args if not isinstance(each, type | np.dtype)), wanted
+            args, options["dtype"] = tuple(given), wanted
         made = make(*args, **options)
         # What np.asarray hands back must stay the same array, so that a write to one is a write to the other.
         fresh = made.base is None and not any(made is each for each in args)
@@ -92,13 +95,13 @@ def _constructor(make: Callable[..., Any]) -> Callable[..., Any]:
     return construct
 
 
-def _holding(make: Callable[..., Any], args: list[Any], kind: Kind | None, options: dict[str, Any]) -> Any:
+def _holding(make: Callable[..., object], args: list[Any], kind: Kind | None, options: dict[str, object]) -> object:
     """The array that a constructor makes from traced values. Without a `kind`, it is that of the first argument."""
     model = args[0]
     if type(model) is TracedArray:
         if kind not in (None, model.kind):
-            args[0] = model.astype(float)
-        kind = args[0].kind
+            args[0] = model = model.astype(float)
+        kind = model.kind
     made = np.asarray(make(*args, dtype=object, **options))
     if make in (np.zeros_like, np.ones_like, np.full_like) and kind is None:
         kind = of_kind(np.array(model, dtype=object)).kind
@@ -112,7 +115,7 @@ _CONSTRUCTORS = [np.array, np.asarray, np.asanyarray, np.zeros, np.ones, np.full
 _CONSTRUCTORS += [np.zeros_like, np.ones_like, np.full_like]
 
 # By the identity of the original, so that `from math import sin as s` is found too.
-REPLACEMENTS: dict[int, Any] = {
+REPLACEMENTS: dict[int, object] = {
     id(float): _Float,
     id(np.float64): _Float64,
     id(min): _extreme(builtins.min, lambda value, best: value < best),
@@ -125,12 +128,12 @@ REPLACEMENTS: dict[int, Any] = {
 }
 
 
-def from_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
+def from_numpy(function: Callable[..., object]) -> Callable[..., object]:
     """A NumPy function that also sees traced values inside lists, and takes our arrays of plain numbers."""
 
-    def call(*args: Any, **options: Any) -> Any:
+    def call(*args: object, **options: object) -> object:
         if not _really_traced([*args, *options.values()]):
-            copies: list[Any] = []
+            copies: list[NDArray[np.generic]] = []
             # The copies are read-only. A function that writes to one, or gives a view of one, needs the original.
             with contextlib.suppress(ValueError):
                 numeric = {key: _as_numbers(each, copies) for key, each in options.items()}
@@ -143,7 +146,7 @@ def from_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _as_numbers(value: Any, copies: list[Any]) -> Any:
+def _as_numbers(value: Any, copies: list[NDArray[np.generic]]) -> Any:
     if type(value) is TracedArray:
         copies.append(copy := np.array(value, dtype=DTYPES[value.kind]))
         copy.flags.writeable = False
@@ -157,7 +160,7 @@ def _as_arrays(value: Any) -> Any:
     return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value
 
 
-def _really_traced(value: Any) -> bool:
+def _really_traced(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype == object and any(type(each) is Traced for each in value.flat)
     return any(map(_really_traced, value)) if isinstance(value, list | tuple) else type(value) is Traced

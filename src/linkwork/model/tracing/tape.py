@@ -12,15 +12,21 @@ import numbers
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsFloat, TypeAlias, TypeVar
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.errors import PACKAGE
 from linkwork.model.expressions.operations import COMPARISONS
+
+Scalar: TypeAlias = "Traced | float"
+# An operation, and the earlier steps that are its operands; or "literal" and a number.
+Step: TypeAlias = tuple[str, *tuple[Any, ...]]
+_Value = TypeVar("_Value")
 
 # Past this, compiling takes longer than calling a vectorised function would.
 MOST_OPERATIONS = 30_000
@@ -30,7 +36,7 @@ _LIBRARIES = (PACKAGE, *(sysconfig.get_path(name) + os.sep for name in ("stdlib"
 _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
 )
-_REPLAY: dict[str, Callable[..., Any]] = {"erf": np.vectorize(math.erf)}
+_REPLAY = {"erf": np.vectorize(math.erf)}
 SEQUENCES = (np.ndarray, list, tuple)
 _NOT_REAL = (complex, np.complexfloating, str, type(None))
 _LOGICAL = COMPARISONS | {"logical_and", "logical_or", "logical_not", "isnan"}
@@ -93,7 +99,7 @@ def users_line(frame: FrameType | None) -> str | None:
 class Structure:
     """A finished tape without its numbers: all that its compiled code depends on."""
 
-    steps: tuple[tuple[Any, ...], ...]
+    steps: tuple[Step, ...]
     results: tuple[int, ...]
 
     @functools.cached_property
@@ -103,11 +109,11 @@ class Structure:
 
 
 def play(
-    steps: Sequence[tuple[Any, ...]], arguments: Sequence[Any], constants: Sequence[Any], apply: Callable[..., Any]
-) -> list[Any]:
+    steps: Sequence[Step], arguments: Iterable[_Value], constants: Iterable[_Value], apply: Callable[..., _Value]
+) -> list[_Value]:
     """The value of every step, with `apply(name, *operands)` doing the operations."""
     values, numbers_ = list(arguments), iter(constants)
-    for name, *operands in steps[len(arguments) :]:
+    for name, *operands in steps[len(values) :]:
         if name == "constant":
             values.append(next(numbers_))
         else:
@@ -116,7 +122,7 @@ def play(
 
 
 class Tape:
-    """Each step is (operation, earlier steps...). The arguments come first.
+    """The steps of a trace. The arguments come first.
 
     Every number that meets a traced value is a "constant" step, with its value kept apart. So two traces that differ
     only in their numbers have equal steps, and share their compiled code.
@@ -124,13 +130,13 @@ class Tape:
 
     def __init__(self, arguments: int) -> None:
         self.arguments = arguments
-        self.steps: list[tuple[Any, ...]] = [("argument",)] * arguments
+        self.steps: list[Step] = [("argument",)] * arguments
         self.constants: list[float] = []
         self.results: tuple[int, ...] = ()
         self.truth = False  # Whether its only result is a truth value.
         self.lines: dict[int, str | None] = {}
 
-    def index(self, value: Any) -> int:
+    def index(self, value: SupportsFloat) -> int:
         if type(value) is Traced:
             if value.tape is not self:
                 raise Untraceable("keeps a value from an earlier call", "keep it in a state instead")
@@ -141,7 +147,7 @@ class Tape:
         self.steps.append(("constant",))
         return len(self.steps) - 1
 
-    def _push(self, *step: Any) -> Traced:
+    def _push(self, step: Step) -> Traced:
         if step[0] in _RISKY:
             self.lines[len(self.steps)] = users_line(sys._getframe(1))
         self.steps.append(step)
@@ -149,15 +155,19 @@ class Tape:
             raise TooLarge(f"has more than {MOST_OPERATIONS:,} operations", "a vectorised function loses little by it")
         return Traced(self, len(self.steps) - 1)
 
-    def apply(self, name: str, *operands: Any) -> Traced:
-        fixed_power = name == "power" and type(operands[1]) is not Traced
-        if fixed_power and abs(operands[1]) <= 16 and (operands[1] * 2) % 1 == 0:
+    def apply(self, name: str, *operands: Scalar) -> Traced:
+        if (
+            name == "power"
+            and not isinstance(power := operands[1], Traced)
+            and abs(power) <= 16
+            and (power * 2) % 1 == 0
+        ):
             # A small whole or half power is part of the structure: it becomes multiplications and a square root.
-            self.steps.append(("literal", float(operands[1])))
+            self.steps.append(("literal", float(power)))
             exponent = len(self.steps) - 1
-            result = self._push(name, self.index(operands[0]), exponent)
+            result = self._push((name, self.index(operands[0]), exponent))
         else:
-            result = self._push(name, *map(self.index, operands))
+            result = self._push((name, *map(self.index, operands)))
         if name in _LOGICAL:
             return result.cast(Kind.BOOL)
         values = operands[name == "where" :]
@@ -170,12 +180,12 @@ class Tape:
     def structure(self) -> Structure:
         return Structure(tuple(self.steps), self.results)
 
-    def replay(self, arguments: Any) -> list[Any]:
-        """The value of every step for numbers, or for arrays of them."""
+    def replay(self, arguments: Floats) -> list[float]:
+        """The value of every step."""
         with np.errstate(all="ignore"):
             return play(self.steps, arguments, self.constants, _with_numpy)
 
-    def line_at_fault(self, arguments: Any) -> str | None:
+    def line_at_fault(self, arguments: Floats) -> str | None:
         """The line that made the NaN or infinity that reaches a result."""
         values = self.replay(arguments)
         suspects, line = list(self.results), None
@@ -202,7 +212,7 @@ def _as_integers_do(name: str, result: Traced, kind: Kind, last: object) -> Trac
     return result.whole() if kind is Kind.INT and name in _NEGATIVE_ZERO else result.cast(kind)
 
 
-def bitwise(name: str, a: Any, b: Any) -> Any:
+def bitwise(name: str, a: Any, b: Any) -> Traced:
     """&, | or ^, by NumPy's name. Only on truth values do they mean and, or and xor."""
     traced, other = (a, b) if type(a) is Traced else (b, a)
     if type(traced) is not Traced:
@@ -216,13 +226,13 @@ def bitwise(name: str, a: Any, b: Any) -> Any:
     raise Untraceable("works on the bits of a number", "use % and //, or put each comparison in brackets")
 
 
-def _with_numpy(name: str, *operands: Any) -> Any:
+def _with_numpy(name: str, *operands: float) -> float:
     result = (_REPLAY.get(name) or getattr(np, name))(*operands)
     return result * 1.0 if result.dtype.kind == "b" else result
 
 
-def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Callable[[Traced, Any], Any]:
-    def method(self: Traced, other: Any) -> Any:
+def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Callable[[Traced, object], Traced]:
+    def method(self: Traced, other: Any) -> Traced:
         if type(other) is not Traced and isinstance(other, SEQUENCES):
             return getattr(np, name)(*((other, self) if swapped else (self, other)))
         apply = bitwise if on_bits else self.tape.apply
@@ -232,7 +242,7 @@ def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Cal
 
 
 def _refusal(reason: str, cure: str) -> Callable[..., NoReturn]:
-    def method(*_: Any) -> NoReturn:
+    def method(*_: object) -> NoReturn:
         raise Untraceable(reason, cure)
 
     return method
@@ -269,7 +279,7 @@ class Traced:
     __pow__, __rpow__ = _operator("power"), _operator("power", swapped=True)
     __lt__, __gt__ = _operator("less"), _operator("less", swapped=True)
     __le__, __ge__ = _operator("less_equal"), _operator("less_equal", swapped=True)
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __and__ = __rand__ = _operator("bitwise_and", on_bits=True)
     __or__ = __ror__ = _operator("bitwise_or", on_bits=True)
     __xor__ = __rxor__ = _operator("bitwise_xor", on_bits=True)
@@ -286,7 +296,7 @@ class Traced:
     __str__ = __format__ = _refusal("prints the time or the state", "take the printing out")
     __reduce_ex__ = _refusal("stores the time or the state", "read them from the result")
 
-    def __divmod__(self, other: Any) -> tuple[Traced, Traced]:
+    def __divmod__(self, other: Scalar) -> tuple[Traced, Traced]:
         return self // other, self % other
 
     def __round__(self, digits: int | None = None) -> Traced:
@@ -296,7 +306,7 @@ class Traced:
             return self.tape.apply("rint", self / 10.0**-digits) * 10.0**-digits
         return self.tape.apply("rint", self * 10.0**digits) / 10.0**digits
 
-    def clip(self, *limits: Any) -> Any:
+    def clip(self, *limits: Scalar | None) -> Traced:
         return np.clip(self, *limits)  # type: ignore[call-overload]
 
     def __neg__(self) -> Traced:

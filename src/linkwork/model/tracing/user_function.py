@@ -7,9 +7,11 @@ import math
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, listing, plural
@@ -28,21 +30,21 @@ class UserFunction:
     """
 
     function: Callable[..., Any]
-    arrange: Callable[[Any], Sequence[Any]]
+    arrange: Callable[[NDArray[Any]], Sequence[object]]
     names: tuple[str, ...]
     states: int
     size: int
-    extras: tuple[Any, ...] = ()
+    extras: tuple[object, ...] = ()
     # Whether to raise StateChanged if it writes to the state that it is given. Otherwise it writes to a copy.
     watched: bool = False
     # Makes one list of what the function returns, if that has parts.
-    gather: Callable[[Any], Any] | None = None
+    gather: Callable[[Any], ArrayLike] | None = None
     # What a run calls each of the values, where that is not `names`.
     sources: tuple[str, ...] = ()
 
     @property
-    def _code(self) -> Any:
-        function: Any = self.function
+    def _code(self) -> CodeType | None:
+        function = self.function
         while isinstance(function, functools.partial):
             function = function.func
         return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
@@ -95,22 +97,17 @@ class UserFunction:
     def _reraise(self, error: Exception, flat: Floats) -> NoReturn:
         """The error keeps its type, since the caller may be waiting to catch it."""
         context = f"{self.title} raised this {self.moment(flat)}, in {line_of(error) or self.home}."
-        kind: Any = type(error)
-        if (
-            kind.__module__ == "builtins"
-            and not isinstance(error, LinkworkError)
-            and len(error.args) <= 1
-            and kind is not Exception
-        ):
-            raise _ours(kind)(f"{error}; {context}" if error.args else context) from error
+        kind: type = type(error)
         if kind is Exception:
             raise LinkworkError(f"{error}; {context}") from error
+        if kind.__module__ == "builtins" and not isinstance(error, LinkworkError) and len(error.args) <= 1:
+            raise _ours(kind)(f"{error}; {context}" if error.args else context) from error
         error.add_note(context)
         raise error
 
 
 @functools.cache
-def _ours(kind: type[Exception]) -> type[Exception]:
+def _ours(kind: type) -> type[Exception]:
     """A built-in kind of error that is also ours. Pickle cannot find it by name, so it is told how to make it."""
 
     def reduced(error: Exception) -> tuple[object, ...]:

@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-_LARGEST_COPY = 1_000_000  # Bytes of an array.
+# Bytes of an array: in any trace, and in one that may write to it.
+_LARGEST_COPY, _LARGEST_WRITABLE = 1_000_000, 100_000_000
 _Container = TypeVar("_Container", bound=list[object] | dict[object, object])
 
 
@@ -28,7 +29,8 @@ def _contents(container: list[object] | dict[object, object]) -> list[object]:
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, *, writable: bool = False) -> None:
+        self._writable = writable
         self._copies: list[tuple[object, bytes | None]] = []
         self._containers: list[tuple[list[object] | dict[object, object], list[object]]] = []
         self._owners: dict[int, tuple[object, dict[str, object]]] = {}
@@ -37,6 +39,8 @@ class Watch:
 
     def read_only(self, array: NDArray[np.generic]) -> NDArray[np.generic]:
         """A small array is copied as well, since a ufunc's `at` writes whatever the flag says."""
+        if self._writable and array.nbytes <= _LARGEST_WRITABLE:
+            return array.copy(order="K")
         if array.nbytes > _LARGEST_COPY:
             array = array.view()
         else:
