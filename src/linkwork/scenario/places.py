@@ -21,7 +21,7 @@ def within(place: str, *, keyed: bool = False) -> Iterator[None]:
 def among(title: str, keys: Collection[str], otherwise: str | None = None) -> Iterator[None]:
     """For a call that takes its arguments from several places: an error about one of `keys` is the section's.
 
-    Any other is placed at `otherwise`, or by default at its own key.
+    Another is placed at `otherwise`, or by default at its own key.
     """
     try:
         yield

@@ -44,6 +44,7 @@ def write_animation(scenario: Scenario, runs: Drawable, folder: Path, **changes:
         "title": document.title,
         "phase": document.plot.phase,
     }
+    options |= changes
     if document.animation.file:
         with within("animation", keyed=True):
-            animate(runs, folder / document.animation.file, **options | changes)
+            animate(runs, folder / document.animation.file, **options)
