@@ -9,7 +9,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from benchmarks.harness import Row, best, faster, seconds, time_at
-from linkwork.studies.jump import exact, kimura, learner
+from linkwork.studies.jump import kimura
+from linkwork.studies.jump.original import exact, learner
 
 LENGTHS, MASSES, CENTRES, INERTIAS = np.array(kimura.LINKS).T
 REACH = np.tril(np.tile(LENGTHS, (3, 1)), -1) + np.diag(CENTRES)

@@ -17,6 +17,7 @@ from linkwork.lab import clips, server
 from linkwork.lab.live import Live
 from linkwork.lab.orders import ORDER
 from linkwork.scenario.loading import open_scenario
+from linkwork.studies.mouse.view import film
 
 pytestmark = pytest.mark.xdist_group("lab")
 
@@ -95,14 +96,14 @@ def test_a_straight_chain_of_equal_links_bends_to_a_drag(name):
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="the recorded run is checked against firmware, which needs cc")
 def test_without_a_compiler_the_mouse_replays_its_own_run(monkeypatch):
-    driven = clips.mouse(open_scenario("mouse"))
+    driven = film(open_scenario("mouse"))
     monkeypatch.setenv("CC", "no-such-compiler")
-    played = clips.mouse(open_scenario("mouse"))
+    played = film(open_scenario("mouse"))
     assert "recorded run" in tell(clips.Clip(played), "advance", ticks=1)["note"]
     assert played.recording.system.scene == driven.recording.system.scene
     for name in "xy":
         fresh = np.interp(played.recording["t"], driven.recording["t"], driven.recording[name])
-        assert abs(played.recording[name] - fresh).max() < 0.05, "Run linkwork.lab.clips.write_recorded_run()."
+        assert abs(played.recording[name] - fresh).max() < 0.05, "Run linkwork.studies.mouse.view.write_recorded_run()."
 
 
 @pytest.fixture(scope="module")

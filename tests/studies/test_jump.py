@@ -8,7 +8,8 @@ import pytest
 from support import command, shared_file
 
 import linkwork as lw
-from linkwork.studies.jump import exact, human, kimura, learner, trial
+from linkwork.studies.jump import human, kimura, trial
+from linkwork.studies.jump.original import exact, learner
 from linkwork.studies.jump.plate import Plate
 
 GAINS = {

@@ -9,7 +9,7 @@ from support import SAMPLES, shared_file
 import linkwork as lw
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, empty, generate
-from linkwork.studies.mouse.mms import Simulator
+from linkwork.studies.mouse.programs.mms import Simulator
 
 SMALL = (SAMPLES / "small.maze").read_text()
 

@@ -7,10 +7,11 @@ import pytest
 from support import SAMPLES, command, shared_file
 
 import linkwork as lw
-from linkwork.scenario.contest import STARTER, Contest, mazes_of, open_mouse
-from linkwork.studies.mouse import building, firmware, judge
+from linkwork.studies.mouse import SOURCES, STARTER, judge
+from linkwork.studies.mouse.contest import Contest, mazes_of, open_mouse
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, empty, generate
+from linkwork.studies.mouse.programs import firmware
 from linkwork.studies.mouse.walls import placed
 
 SMALL = SAMPLES / "small.maze"
@@ -152,16 +153,16 @@ def test_all_styles_of_firmware_drive_alike(tmp_path):
         ),
     ]
     drives = [drive(tmp_path, *style) for style in styles]
-    assert {each.ending for each in drives} == {"crash"}
+    assert {str(each.ending) for each in drives} == {"crash"}
     assert np.ptp([each.log["t"][-1] for each in drives]) < 1e-5
     assert (drives[-1].output, drives[-1].log["y"][-1]) == ("2.5", pytest.approx(0.534 - 0.051, abs=1e-4))
 
 
 def test_a_built_library_is_firmware_too(tmp_path):
     (tmp_path / "f.c").write_text(HEAD + TICK + "int main(void) { mouse_start_timer(1000, tick); return 0; }")
-    subprocess.run(["cc", "-shared", "-fPIC", f"-I{building.SOURCES}", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{SOURCES}", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
     with firmware.built(lw.studies.micromouse(), [tmp_path / "f.so"]) as program:
-        assert program.drive(read_maze(SMALL), {}, 5, 0).ending == "crash"
+        assert str(program.drive(read_maze(SMALL), {}, 5, 0).ending) == "crash"
 
 
 @pytest.mark.parametrize(
@@ -179,7 +180,7 @@ def test_bad_firmware_ends_with_its_cause_and_time_and_keeps_its_log(misdeed, en
     monkeypatch.setattr(firmware, "PATIENCE", 1.0)
     source = f'static void tick(void) {{ if (++ticks == 250) {{ puts("now"); {misdeed} }} }}\n'
     done = drive(tmp_path, source + "int main(void) { mouse_start_timer(1000, tick); }")
-    assert done.ending.startswith(ending)
+    assert str(done.ending).startswith(ending)
     assert (done.log["t"][-1], done.output[:4]) == (0.25, "now\n")
 
 

@@ -14,9 +14,9 @@ import pytest
 from support import SAMPLES, command
 
 import linkwork as lw
-from linkwork.studies.mouse import building, client
 from linkwork.studies.mouse.maze import generate
-from linkwork.studies.mouse.processes import cause_of
+from linkwork.studies.mouse.programs import building, client
+from linkwork.studies.mouse.programs.processes import cause_of
 
 SMALL = "--maze", SAMPLES / "small.maze", "--budget", 30, "--json"
 SLEEPER = "subprocess.Popen([sys.executable, '-S', '-c', 'import time; time.sleep(300)']).pid"
@@ -63,7 +63,7 @@ def test_a_clients_moves_can_be_driven(tmp_path):
 
 def test_all_that_a_client_writes_before_it_exits_is_read():
     session = session_of("import sys; print('turnLeft\\n' * 50_000); print('a \\u2192 b\\nc', file=sys.stderr)")
-    assert (session.ending, session.simulator.moves, session.output) == ("finished", 50_000, "a → b\nc\n")
+    assert (str(session.ending), session.simulator.moves, session.output) == ("finished", 50_000, "a → b\nc\n")
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="only Windows has extensions for programs")
@@ -73,7 +73,7 @@ def test_a_client_is_found_without_its_extension(line, tmp_path, monkeypatch):
     Path(".tools").mkdir()
     Path(".tools/run.bat").write_text("@echo turnLeft\n")
     session = client.run_client(line, generate(0), 10, threading.Event())
-    assert (session.ending, session.simulator.moves) == ("finished", 1)
+    assert (str(session.ending), session.simulator.moves) == ("finished", 1)
 
 
 @pytest.mark.parametrize("line", ["", "no-such-client --fast"])
@@ -103,7 +103,7 @@ def test_a_bad_client_is_ended_with_its_cause_and_all_its_children(code, ending,
     monkeypatch.setattr(client, "PATIENCE", 120)
     monkeypatch.setattr(client.Simulator, "answer", answer)
     session = session_of(f"import subprocess, sys; print({SLEEPER}, file=sys.stderr)\n{code}")
-    assert session.ending.startswith(ending)
+    assert str(session.ending).startswith(ending)
     assert eventually(lambda: is_over(int(session.output.split()[0])))
 
 

@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from linkwork.cli import learning, options, studies
+from linkwork.cli import learning, options
 from linkwork.cli.shared import folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
+from linkwork.registry import Starter, studies
 from linkwork.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -27,6 +29,10 @@ def linkwork(
     """Simulate and draw planar mechanisms and differential equations. Try: linkwork run double-pendulum"""
 
 
+def _starters() -> dict[str, Starter]:
+    return {name: starter for study in studies() for name, starter in study.starters.items()}
+
+
 @app.command()
 def examples() -> None:
     """List the examples."""
@@ -34,8 +40,8 @@ def examples() -> None:
 
     for name, path in source.examples().items():
         print(f"{name:20}{source.read(path)['title']}")
-    for name, (_, title) in source.STARTERS.items():
-        print(f"{name:20}{title}")
+    for name, starter in _starters().items():
+        print(f"{name:20}{starter.title}")
 
 
 @app.command()
@@ -44,14 +50,15 @@ def new(example: str, file: Path) -> None:
     from linkwork.scenario import source
     from linkwork.store import write_bytes
 
-    known = source.examples() | {name: path for name, (path, _) in source.STARTERS.items()}
-    if example not in known:
+    commands = {study.examples: study.example_command for study in studies()}
+    known = {name: Starter(path, name, commands.get(path.parent, "run")) for name, path in source.examples().items()}
+    if example not in (known := known | _starters()):
         raise unknown("example", example, known)
     if os.path.lexists(file):
         raise InputError(f"{file} exists already. Choose another name.")
-    write_bytes(file, known[example].read_bytes())
-    use = {"mouse.c": "mouse --firmware", "mouse": "mouse --scenario"}.get(example, "run")
-    print(f"Wrote {file}." + f" Edit it, then: linkwork {use} {file}" * (example != "mouse.h"))
+    path, _, command = known[example]
+    write_bytes(file, path.read_bytes())
+    print(f"Wrote {file}." + f" Edit it, then: linkwork {command} {file}" * bool(command))
 
 
 @app.command()
@@ -162,5 +169,8 @@ def lab(
     serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
 
 
-for command in (learning.tune, learning.fit, learning.export, studies.jump, studies.mouse):
+for command in (learning.tune, learning.fit, learning.export):
     app.command()(command)
+for study in studies():
+    if study.command:
+        app.command()(resolve_name(study.command))

@@ -1,6 +1,9 @@
 """The commands that find values, and that take them elsewhere."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,19 +11,26 @@ from typer import Argument, Option
 from linkwork.cli import options
 from linkwork.cli.shared import folder_for, opened, present
 from linkwork.errors import LinkworkError
+from linkwork.registry import studies
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())
+
+
+_TUNERS = {maker: _parameters(maker)[1:] for maker in (resolve_name(each.tuner) for each in studies() if each.tuner)}
 
 
 def tune(
     scenario: options.ScenarioName,
     generations: Annotated[int | None, Option(metavar="N", help="The most generations; by default 100.")] = None,
-    firmware: options.Firmware = None,
-    mazes: options.Mazes = None,
     cluster: options.Cluster = None,
     out: options.Out = None,
     changes: options.Set = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
+    **of_studies: object,
 ) -> None:
     """Minimise a scenario's cost, and write it with the tuned values as tuned.toml. It resumes if interrupted."""
     from linkwork.cli.report import describe_tuning
@@ -28,12 +38,17 @@ def tune(
 
     chosen = opened(scenario, changes, seed, {"tune.generations": generations})
     out = out or folder_for(scenario, "-tune")
-    summary = tune_scenario(
-        chosen, out, firmware=firmware or (), mazes=mazes or (), cluster=cluster, progress=False if quiet else None
-    )
+    tuners = [maker(chosen, **{each.name: of_studies[each.name] for each in added}) for maker, added in _TUNERS.items()]
+    tuner = next(filter(None, tuners), None)
+    summary = tune_scenario(chosen, out, tuner=tuner, cluster=cluster, progress=False if quiet else None)
     present(summary, describe_tuning(summary), out, as_json, quiet)
     if summary["interrupted"]:
         raise KeyboardInterrupt
+
+
+# Typer reads a command's options from its signature. The studies' come after the scenario and --generations.
+_own, _added = _parameters(tune)[:-1], [each for added in _TUNERS.values() for each in added]
+vars(tune)["__signature__"] = inspect.Signature([*_own[:2], *_added, *_own[2:]])
 
 
 def fit(

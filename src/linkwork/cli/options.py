@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+from typer.models import OptionInfo
 
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A scenario file, an example's name, or a summary.json.")
@@ -20,8 +21,7 @@ Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and not
 Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors and warnings.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]
-Firmware = Annotated[
-    list[Path] | None,
-    Option("--firmware", metavar="FILE", help="A mouse's C or C++ file, or a built library. Repeatable."),
-]
-Mazes = Annotated[list[Path] | None, Option("--maze", metavar="FILE", help="Repeatable; by default a generated one.")]
+
+
+def valued(metavar: str, help: str) -> OptionInfo:
+    return Option(metavar=metavar, help=help)

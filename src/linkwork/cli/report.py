@@ -76,68 +76,6 @@ def describe_tuning(summary: dict[str, Any]) -> list[str]:
     return list(filter(None, lines))
 
 
-def describe_jump(summary: dict[str, Any]) -> list[str]:
-    if "cells" in summary:
-        return _describe_study(summary)
-    state = f"t = {summary['t']:.4g} s, vx = {summary['vx']:.4g} m/s, vy = {summary['vy']:.4g} m/s"
-    lines = [
-        f"The {summary['model']} model, with the gains {summary['gains']}",
-        f"  take-off at {state}" if summary["jumped"] else f"  no jump: {summary['reason']}, at {state}",
-        "  peak torques: " + listing(f"{x:.4g}" for x in summary["peak_torques"]) + " N*m",
-    ]
-    if "goals_met" in (learning := summary.get("learning", {})):
-        met = listing(name for name, met in learning["goals_met"].items() if met) or "none"
-        lines.append(f"  learned in {plural(learning['trials'], 'trial')}; goals met: {met}")
-    if summary["jumped"] and "height" in summary:
-        lines.append(f"  the mass centre rose {summary['height']:.3f} m above standing; {summary['reason']}")
-    keys = {"speed": "lift-off speed (m/s)", "peak_force": "peak force (N)", "push_time": "push (s)"}
-    plates = {"model": summary.get("plate"), "measured": summary.get("measured")}
-    rows = [[name, *(f"{plate[key]:.4g}" for key in keys)] for name, plate in plates.items() if plate]
-    return lines + (aligned(["", *keys.values()], rows) if rows else [])
-
-
-def _describe_study(summary: dict[str, Any]) -> list[str]:
-    cells = [
-        [*(",".join(f"{x:g}" for x in cell[key]) for key in ("weights", "step_weights"))]
-        + [str(cell[key]) for key in ("gains", "counter", "trials", "published")]
-        for cell in summary["cells"]
-    ]
-    names = {"published": "as published", "published_gains": "its gains, run here", "learned": "learned here"}
-    statistics = [
-        [names[key], *(f"{x[0]:.3f} +- {x[1]:.3f}" if isinstance(x, list) else str(x) for x in row.values())]
-        for key, row in summary["statistics"].items()
-    ]
-    lines = [
-        f"The study, with the {summary['model']} model. The paper's printed program does not give its table.",
-        *aligned(["weights", "steps", "learned", "counter", "trials", "published"], cells),
-        "",
-        *aligned(["", "t (s)", "vx (m/s)", "vy (m/s)", "posture", "direction", "vy > 2", "torque out"], statistics),
-    ]
-    if alike := summary["likeness"]:
-        lines.append(f"  The distinct jumps differ by {alike['angles']:.3f} rad and {alike['torques']:.0f} N*m, RMS.")
-    return lines
-
-
-def describe_mouse(summary: dict[str, Any]) -> list[str]:
-    records = list(map(_mouse_record, summary["runs"]))
-    return aligned(list(records[0]), [list(record.values()) for record in records])
-
-
-def _mouse_record(run: dict[str, Any]) -> dict[str, str]:
-    """For a client: its statistics, and then the drive of its moves if there was one."""
-    goal = "yes" if run["reached_goal"] else "no" if run["solvable"] else "no route"
-    words = {"maze": run["maze"], "goal": goal, "ending": run["ending"]}
-    figures = dict[str, Any]()
-    drive = run.get("physical", run)
-    if "statistics" in run:
-        keys = ("score", "best-run-distance", "best-run-turns", "total-distance", "total-turns")
-        figures = {key: run["statistics"][key] for key in keys} | {"crashes": run["crashes"]}
-        words |= {"driven": drive["ending"]} if drive else {}
-    if drive:
-        figures |= {f"{key.replace('_', ' ')} (s)": drive[key] for key in ("time", "search_time", "speed_time")}
-    return words | {title: "" if value is None else f"{value:g}" for title, value in figures.items()}
-
-
 def describe_fit(summary: dict[str, Any]) -> list[str]:
     from linkwork.scenario.commands.fit import tables_of, undetermined_lines
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linkwork.errors import listing
 
+if TYPE_CHECKING:
+    from linkwork.scenario.loading import Scenario
+
 
 def changes_of(
-    assignments: list[str] | None, seed: int | None, keys: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+    assignments: list[str] | None, seed: int | None, keys: Mapping[str, object] | None = None
+) -> dict[str, object]:
     """Those of --set, and then the `keys` that other options stand for. An option that was not given is None."""
     from linkwork.scenario.overrides import parse
 
@@ -18,8 +21,8 @@ def changes_of(
 
 
 def opened(
-    scenario: str, assignments: list[str] | None, seed: int | None, keys: Mapping[str, Any] | None = None
-) -> Any:
+    scenario: str, assignments: list[str] | None, seed: int | None, keys: Mapping[str, object] | None = None
+) -> "Scenario":
     from linkwork.scenario.loading import open_scenario
 
     return open_scenario(scenario, changes_of(assignments, seed, keys))

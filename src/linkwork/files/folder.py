@@ -15,6 +15,7 @@ from pathlib import Path
 
 from linkwork.errors import InputError, warn
 from linkwork.files.staging import LOCK, clear_abandoned, move_all, staging
+from linkwork.registry import studies
 from linkwork.version import __version__
 
 SUMMARY = "summary.json"
@@ -27,8 +28,7 @@ _COMMAND_BY_KEY = {
     "initial_cost": "tune",
     "parameters": "fit",
     "precision": "export {name}",
-    "model": "jump",
-    "runs": "mouse",
+    **{key: command for study in studies() for key, command in study.summary_keys.items()},
 }
 
 

@@ -1,5 +1,6 @@
 """What the page shows beside a live scene: sliders, charts, and the stages of a loop."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from linkwork.control.metrics.performance import controlled_inputs
@@ -11,8 +12,6 @@ from linkwork.solve.stepper import Stepper
 
 USER = "you"
 STEER = f"{USER}.target"
-# A person moves a hand to a place. This is the arm that takes it there, within the actuator's limits.
-_ARM = "40 * (target * reach - hand) - 12 * hand.speed"
 # Other sliders stop short of zero, where a mass or a length would leave the equations without a solution.
 _MAY_VANISH = ("damping", "friction", "stiffness", "gravity", ".kp", ".ki", ".kd", ".mean", ".intensity", ".noise")
 
@@ -28,7 +27,8 @@ def with_user(scenario: Scenario) -> Scenario:
         return scenario
     # A torque that is positive turns the top of a pole to the left.
     way = -1 if loop.units.get(driven[0]) == "N*m" else 1
-    update = _ARM if scenario.document.kanto and "reach" in loop.params else f"{way * limit!r} * target"
+    steering = scenario.document.study and scenario.document.study.steering
+    update = (steering and resolve_name(steering)(loop)) or f"{way * limit!r} * target"
     keys = {"kind": "custom", "drives": driven, "update": update, "delay": 0.0}
     return scenario.changed({f"controller.{USER}": keys})
 
@@ -89,7 +89,7 @@ def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
     sections = scenario.document.controller or ()
     if not (driven := controlled_inputs(loop)):
         return {}
-    own = next((each for each in sections if each.name == controller), None)  # A jumper's is built in.
+    own = next((each for each in sections if each.name == controller), None)  # A plant may have one built in.
     measured = own and (own.measure or (isinstance(own.state_cost, dict) and list(own.state_cost)))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
     found = {

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -23,6 +23,11 @@ from linkwork.scenario.source import write_scenario
 
 # The seconds of playback in a tick, and in a saved GIF.
 TICK, _FILMED = 0.01, 10
+
+
+class Chart(TypedDict):
+    across: str
+    up: list[str]
 
 
 class Session(ABC):

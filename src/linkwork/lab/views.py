@@ -3,37 +3,41 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
-from linkwork.lab import clips
+from linkwork.lab.clips import Clip, Film
 from linkwork.lab.live import Live
 from linkwork.lab.session import Session
+from linkwork.registry import studies
 from linkwork.scenario.loading import Scenario, open_scenario
 
 
 @dataclass(frozen=True)
 class View:
+    """If it `shows_own`, the user's scenario needs no other view."""
+
     label: str
     open: Callable[[], Session]
+    shows_own: bool = False
+
+
+def live(example: str) -> Callable[[], Session]:
+    scenario = functools.cache(lambda: open_scenario(example))
+    return lambda: Live(scenario())
+
+
+def played(make: Callable[[], Film]) -> Callable[[], Session]:
+    film = functools.cache(make)
+    return lambda: Clip(film())
 
 
 def views(own: Scenario | None) -> dict[str, View]:
     """The user's scenario comes first, and is also the one that is mapped if it is a free double pendulum."""
-    example = functools.cache(open_scenario)
-    mappable = (
-        own
-        if own and len(own.system.structure.swinging) == 2 and not (own.loops.rivals or own.system.signals)
-        else None
-    )
-    mouse = own if own and own.document.mouse else None
-    jumps = functools.cache(clips.jumper)
-    race = functools.cache(lambda: clips.mouse(mouse or example("mouse")))
-    found = {
-        "pendulum": View("Pendulum", lambda: Live(example("double-pendulum"))),
-        "map": View("Flip map", lambda: Live(mappable or example("double-rod"))),
-        "kanto": View("Kanto", lambda: Live(example("kanto"))),
-        "jump": View("Jumper", lambda: clips.Clip(jumps())),
-        "mouse": View("Mouse", lambda: clips.Clip(race())),
-    }
+    found = {"pendulum": View("Pendulum", live("double-pendulum")), "map": View("Flip map", live("double-rod"))}
+    found |= {name: resolve_name(maker)(own) for study in studies() for name, maker in study.views.items()}
     if own is None:
         return found
-    return {"mouse": found["mouse"]} | found if mouse else {"own": View("Yours", lambda: Live(own))} | found
+    if len(own.system.structure.swinging) == 2 and not (own.loops.rivals or own.system.signals):
+        found["map"] = View("Flip map", lambda: Live(own))
+    first = {name: view for name, view in found.items() if view.shows_own}
+    return (first or {"own": View("Yours", lambda: Live(own))}) | found

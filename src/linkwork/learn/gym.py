@@ -14,6 +14,7 @@ from linkwork.arrays import Bools, Floats, Indices, Pixels
 from linkwork.errors import InputError, count, extra, warn
 from linkwork.learn.episodes import Episodes, Task
 from linkwork.learn.starts import Streams
+from linkwork.registry import studies
 
 if TYPE_CHECKING:
     import gymnasium
@@ -151,11 +152,11 @@ class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Observation, ArrayLike, Fl
         return tuple(self._frames()) or None
 
 
-for _name, _maker in {"CartPole": "cart_pole", "Kanto": "kanto", "Jump": "jump"}.items():
+for _name in ("CartPole", *(name for study in studies() for name in study.environments)):
     gymnasium.register(
         f"linkwork/{_name}-v0",
         "linkwork.studies.environments:single",
         vector_entry_point="linkwork.studies.environments:vector",
         reward_threshold={"CartPole": 475.0}.get(_name),
-        kwargs={"name": _maker},
+        kwargs={"name": _name},
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document
 from linkwork.scenario.schema.fields import flattened
@@ -15,7 +16,7 @@ BY_NAME = ("params", "start", "inputs")
 # Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
 SERVES = {"mechanism": "link", "loop": "controller"}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
-_FREE_FORM = ("equations", "outputs", "friction", "units", "firmware")
+_FREE_FORM = ("equations", "outputs", "friction", "units", *(title for study in studies() for title in study.tables))
 _NESTING = ("trim", "tune", "compare", "fit")
 
 # Names that give way to a parameter, state or input that the file has.
@@ -28,8 +29,7 @@ SHORT: dict[str, KeyPath] = {
     # A link or a parameter may be called "structure", so the section claims no other key.
     **{f"structure.{key}": ("structure", key) for key in SECTIONS["structure"].model_fields},
     "trials": ("compare", "trials"),
-    "size": ("kanto", "size"),
-    "extensions": ("kanto", "extensions"),
+    **{key: (study.title, key) for study in studies() for key in study.short_keys},
     **{key: (key,) for key in Document.model_fields.keys() - {*SECTIONS, *BY_NAME, *_FREE_FORM}},
 }
 # The parameters that the key "limits" makes, each with its place in the pair.

@@ -8,19 +8,23 @@ from typing import Any
 
 from linkwork.errors import InputError, suggestion
 from linkwork.files.text import read_text
+from linkwork.registry import studies
 
 FORMAT = 1
 MOST_BYTES, MOST_NESTING = 10_000_000, 20
 _EXAMPLES = Path(__file__).with_name("examples")
-_MOUSE = Path(__file__).parents[1] / "studies" / "mouse" / "c"
-STARTERS = {
-    "mouse.c": (_MOUSE / "mouse.c", "C firmware for a micromouse, to start your own from"),
-    "mouse.h": (_MOUSE / "mouse.h", "The hardware interface that such firmware includes"),
-}
 
 
 def examples() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_EXAMPLES.glob("*.toml"))}
+    folders = filter(None, [_EXAMPLES, *(study.examples for study in studies())])
+    paths = (path for folder in folders for path in folder.glob("*.toml"))
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.name)}
+
+
+def example_with(title: str) -> str:
+    """The shortest example that has this section."""
+    having = (path for path in examples().values() if title in read(path))
+    return min(having, key=lambda path: path.stat().st_size).stem
 
 
 def locate(scenario: str | os.PathLike[str]) -> Path:

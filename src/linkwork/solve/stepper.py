@@ -35,7 +35,7 @@ class Snapshot:
 
 
 class Stepper:
-    """For what cannot be in a System: an optimiser, firmware, a learner, a person.
+    """For what cannot be in a System: an optimiser, embedded code, a learner, a person.
 
     Arrays have a first axis for the members, and `which` chooses members by number or by mask. The arguments are those
     of `ensemble`, but that `members` may give their number, and that the outputs in `watch` are worked out in each

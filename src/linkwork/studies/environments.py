@@ -1,25 +1,22 @@
-"""The tasks behind linkwork's Gymnasium ids."""
+"""The entry points of linkwork's Gymnasium ids, and the task of the one that belongs to no study."""
 
 import math
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
 
-from linkwork.control.design.operating_point import trim
 from linkwork.errors import InputError, count, finite
 from linkwork.learn.episodes import Task
 from linkwork.learn.gym import Env, VectorEnv
 from linkwork.learn.starts import Starts
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft
-from linkwork.model.signals import gusts
-from linkwork.model.system import Frozen, System
-from linkwork.studies.jump import human
-from linkwork.studies.kanto_pole import model
+from linkwork.model.system import System
+from linkwork.registry import studies
 
 _CART_POLE_START = 0.05
 
@@ -67,42 +64,10 @@ def cart_pole() -> Task:
     )
 
 
-def kanto() -> Task:
-    """The flexible owaka in gusts of 1.5 m/s, without the person's delay."""
-    start = tuple(trim(model.kanto(), {"hand": 0, "wind": 1.5}).state.values())
-    return Task(
-        system=replace(model.kanto(), start=start, signals=Frozen({"wind": gusts(1.5)})),
-        period=0.05,
-        actions={"hand.acceleration": (-5, 5)},
-        observe=["hand", "hand.speed", "tilt", "tilt_rate", "bend", "omega1", "omega8"],
-        reward="1 - (hand / reach)^2 / 2 - hand.acceleration^2 / 50",
-        until=30,
-        solver={"dt": 0.01},
-    )
-
-
-def jump() -> Task:
-    """The human body from a squat. Its reward is the height above standing, for as long as it stays up."""
-    draft = Draft.of(body := human.posed("squat", human.MASS, human.HEIGHT, True))
-    human.add_fall(draft, human.HEIGHT)
-    return Task(
-        system=draft.finish(),
-        period=0.01,
-        actions={name: (0, 1) if name == "brace" else (-1, 1) for name in body.inputs},
-        observe=[*body.states[1:14], "lean", "ground_force / 662"],
-        reward=f"0.01 + max(com_y - {human.standing(human.MASS, human.HEIGHT, True)}, 0)",
-        until=human.UNTIL,
-        vary=human.VARY,
-        solver={"method": "rk45", "rtol": 1e-4, "atol": 1e-4},
-    )
-
-
-_TASKS = {task.__name__: task for task in (cart_pole, kanto, jump)}
-
-
 def _task(name: str, steps: int | None, changes: Mapping[str, Any]) -> Task:
     """Gymnasium's `max_episode_steps`, which is -1 for no limit, takes the place of the task's own time limit."""
-    task = replace(_TASKS[name](), **changes)
+    makers = {key: maker for study in studies() for key, maker in study.environments.items()}
+    task = replace(resolve_name(makers[name])() if name in makers else cart_pole(), **changes)
     if steps is None:
         return task
     until = sys.float_info.max if steps == -1 else count("max_episode_steps", steps) * task.period

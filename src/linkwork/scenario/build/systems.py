@@ -1,8 +1,7 @@
 """The System that a scenario's links or equations describe."""
 
-import contextlib
-from collections.abc import Callable
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
@@ -16,14 +15,12 @@ from linkwork.model.functions import term
 from linkwork.model.ode import ode
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
+from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
 from linkwork.scenario.schema.document import Document, of_controller
-from linkwork.studies import jumper, kanto, micromouse
 from linkwork.units import si_unit_of
-
-_STUDIES: dict[str, Callable[..., System]] = {"kanto": kanto, "jumper": jumper, "mouse": micromouse, "urdf": robot}
 
 # The keys by which a signal shows its unit.
 _SIZE_KEYS = ("size", "amplitude", "std", "mean", "peak")
@@ -43,11 +40,11 @@ def build(document: Document) -> System:
     for number, event in enumerate(document.event or (), start=1):
         with within(f"event{number}", keyed=True):
             events.append(Event(**event.given()))
-    if (source := _source(document)) == "equations":
+    if _source(document) == "equations":
         return _equations(document, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _study(document, source) if source in _STUDIES else _mechanism(document)
+    system = _ready_made(document) or _mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -62,7 +59,8 @@ def build(document: Document) -> System:
 
 def _source(document: Document) -> str:
     """The one section that describes the System."""
-    given = [title for title in ("equations", *_STUDIES) if getattr(document, title) is not None]
+    titles = ("equations", *(study.title for study in studies()), "urdf")
+    given = [title for title in titles if getattr(document, title) is not None]
     if document.link or document.force or document.drag or document.contact or document.mechanism:
         given.append("[link]")
     if len(given) > 1:
@@ -70,9 +68,11 @@ def _source(document: Document) -> str:
     return given[0] if given else "[link]"
 
 
-def _study(document: Document, title: str) -> System:
-    with contextlib.nullcontext() if title == "urdf" else within(title, keyed=True):  # Its errors name their file.
-        return _STUDIES[title](**getattr(document, title).given())
+def _ready_made(document: Document) -> System | None:
+    if study := document.study:
+        with within(study.title, keyed=True):
+            return resolve_name(study.system)(**getattr(document, study.title).given())
+    return robot(document.urdf.file) if document.urdf else None
 
 
 def with_units(document: Document) -> Document:

@@ -1,6 +1,7 @@
 """Warnings for what a scenario's file says and its System has no use for."""
 
 from linkwork.errors import listing, warn
+from linkwork.registry import studies
 from linkwork.scenario.schema.document import Document
 
 
@@ -11,8 +12,9 @@ def warn_of_unused_sections(document: Document) -> None:
         for title, given in {"[loop]": timed, "[[sensor]]": document.sensor, "[[actuator]]": document.actuator}.items():
             if given:
                 warn(f"{title} has no effect without a [[controller]]. Add one, or leave it out.")
-    if document.firmware and not document.mouse:
-        warn("[firmware] has no effect without a [mouse]. Leave it out.")
+    for study in studies():
+        for title in filter(document.numbers, () if study is document.study else study.tables):
+            warn(f"[{title}] has no effect without a [{study.title}]. Leave it out.")
     if document.equations is None and (names := (document.units or {}).keys() - (document.outputs or {}).keys()):
         warn(f"[units] has no effect on {listing(sorted(names))}: without [equations], it is for [outputs] alone.")
     if document.equations is None and document.structure and (keys := document.structure.given("disturbances")):

@@ -36,8 +36,8 @@ def in_si(document: Document, system: System) -> Document:
 
 def with_values(system: System, document: Document) -> System:
     """With the parameters and inputs of a Document in SI. Trims and designs are for the mean of an input's signal."""
-    if document.mouse:  # Its sensors' noise.
-        system = replace(system, params=Frozen({**system.params, "seed": float(document.seed)}))
+    if document.study and document.study.seed:
+        system = replace(system, params=Frozen({**system.params, document.study.seed: float(document.seed)}))
     system = with_params(system, _plant_params(document, system), document.seed)
     steady, varying = _split(system, "inputs", document.inputs, document.seed)
     steady |= {name: each._mean for name, each in varying.items() if each._mean is not None}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from linkwork.control.loop.unused import unused_timing
 from linkwork.errors import listing, warn
 from linkwork.model.system import System
+from linkwork.registry import studies
 from linkwork.scenario.aliases import BY_NAME
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.build.signals import takes_seed
@@ -30,7 +31,7 @@ _READERS = {
     "tune": ("tune",),
     "fit": ("fit",),
     "column": ("fit",),
-    "firmware": ("mouse", "tune"),
+    **{title: readers for study in studies() for title, readers in study.tables.items()},
 }
 
 
@@ -77,7 +78,7 @@ def _unread(scenario: Scenario, command: str, draws: bool) -> dict[str, str]:
     if not document.animation.file:
         reasons = because("there is no animation", ["animation.fps", "animation.speed", "animation.trace"]) | reasons
     noisy = any(each.noise for each in document.sensor or ())
-    if not (draws or noisy or document.mouse or takes_seed(document.given())):
+    if not (draws or noisy or (document.study and document.study.seed) or takes_seed(document.given())):
         reasons["seed"] = "nothing in the scenario is drawn from it"
     return reasons
 

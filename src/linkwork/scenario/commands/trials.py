@@ -24,6 +24,7 @@ from linkwork.scenario.commands.ranking import Flags, Row, Scores, wilson
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import CompareSection, RunSection
+from linkwork.scenario.source import example_with
 from linkwork.solve.backends.progress import Progress
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import broke_down
@@ -53,7 +54,8 @@ def section_of(scenario: Scenario) -> CompareSection:
 def resolved(scenario: Scenario) -> Scenario:
     """The scenario with its [compare] checked, completed and in SI."""
     if not scenario.loops.rivals:
-        raise InputError("there is no [[controller]] to compare. For an example, see: linkwork new kanto-rigid FILE")
+        advice = f"For an example, see: linkwork new {example_with('compare')} FILE"
+        raise InputError(f"there is no [[controller]] to compare. {advice}")
     wanted, first = section_of(scenario), with_signals(scenario.loops.closed(scenario.loops.rivals[0]))
     with within("compare", keyed=True):
         if count("trials", wanted.trials) > MOST_TRIALS:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,45 +21,53 @@ from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.commands import RunSection, TuneSection
-from linkwork.scenario.source import write_scenario
+from linkwork.scenario.source import example_with, write_scenario
 from linkwork.solve.backends.cluster import connected
 from linkwork.solve.requests import with_signals
+
+
+class Tuner(Protocol):
+    """A study's own search, for a cost that is not that of a simulation of the scenario."""
+
+    @property
+    def subject(self) -> str:
+        """What it tunes."""
+
+    @property
+    def unread(self) -> Mapping[str, str]:
+        """The sections and keys that it ignores, each with the reason."""
+
+    def __call__(self, scenario: Scenario, *, checkpoint: Path, progress: bool | None) -> Tuned: ...
 
 
 def tune_scenario(
     scenario: Scenario,
     out: Path,
     *,
-    firmware: Sequence[Path] = (),
-    mazes: Sequence[Path] = (),
+    tuner: Tuner | None = None,
     cluster: str | None = None,
     progress: bool | None = None,
 ) -> dict[str, Any]:
     """Return the summary. The search is kept in `out`/search.npz, for the same command to find."""
     folder = result_folder("tune", scenario, out, ["tuned.toml", "history.csv", "history.png", "policy.npz"])
     if not (wanted := scenario.document.tune):
-        raise InputError(
-            f"{scenario.name}: there is no [tune], with its bounds and cost. For an example: linkwork new jump FILE"
-        )
+        advice = f"For an example: linkwork new {example_with('tune')} FILE"
+        raise InputError(f"{scenario.name}: there is no [tune], with its bounds and cost. {advice}")
     if wanted.controller:
         scenario = replace(scenario.changed({"loop.controller": wanted.controller}), changes=scenario.changes)
-    _warn_of_ignored(scenario, wanted, bool(mazes))
-    if scenario.document.mouse:
-        from linkwork.scenario.racing import tune_firmware
-
+    _warn_of_ignored(scenario, wanted, tuner)
+    if tuner:
         if cluster:
-            raise InputError("firmware is tuned on this machine's cores. Leave --cluster out.")
+            raise InputError(f"{tuner.subject} is tuned on this machine's cores. Leave --cluster out.")
         folder.make()
-        found = tune_firmware(scenario, firmware, mazes, checkpoint=out / "search.npz", progress=progress)
-    elif firmware or mazes:
-        raise InputError(f"--firmware and --maze are for a scenario with a [mouse], which {scenario.name} has not.")
+        found = tuner(scenario, checkpoint=out / "search.npz", progress=progress)
     else:
         scenario = _with_ranges_in_si(scenario)
         folder.make()
         with connected(cluster) as client:
             found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
     tuned = scenario.changed(found.values)
-    if not (found.interrupted or scenario.document.mouse):
+    if not (found.interrupted or tuner):
         _check_reopened(tuned, found)
     unseen = found.unseen and dict(zip(("cost", "initial_cost"), found.unseen, strict=True))
     summary = {key: getattr(found, key) for key in ("values", "cost", "initial_cost", "searches", "interrupted")}
@@ -74,15 +82,12 @@ def tune_scenario(
     return summary
 
 
-def _warn_of_ignored(scenario: Scenario, wanted: TuneSection, has_mazes: bool) -> None:
-    unread = {}
+def _warn_of_ignored(scenario: Scenario, wanted: TuneSection, tuner: Tuner | None) -> None:
+    unread = dict(tuner.unread) if tuner else {}
     if wanted.controller:
         unread["loop.controller"] = f'tune.controller is "{wanted.controller}". Set that instead'
     if wanted.search == "gradient":
         unread |= because('it is for the search "cma"', ["tune.population", "tune.spread"])
-    if scenario.document.mouse:
-        unread |= because("the firmware drives the mouse", ["run", "inputs"])
-        unread |= because("each --maze is one trial", ["tune.trials"] * has_mazes)
     varied = [name for pattern in wanted.vary for name in matches(pattern, with_signals(scenario.system).defaults)]
     warn_of_ignored(scenario, "tune", unread=unread, replaced=because("tune.vary draws it", varied), draws=True)
 

@@ -2,11 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
-
-from linkwork.errors import InputError
-from linkwork.scenario.schema.fields import ByName, Metres, Number, Offset, Seconds, Section, in_unit
-from linkwork.units import GRAVITY, to_si
+from linkwork.scenario.schema.fields import ByName, Metres, Number, Offset, Section, in_unit
+from linkwork.units import GRAVITY
 
 
 class MechanismSection(Section):
@@ -69,38 +66,6 @@ class EventSection(Section):
     direction: int | None = None
     stop: bool | int | None = None
     reset: ByName | None = None
-
-
-class KantoSection(Section):
-    size: str = "owaka"
-    model: Literal["flexible", "rigid"] = "flexible"
-    extensions: int = 0
-    links: int | None = None
-    bow: Number | None = None
-    diameter: Metres | None = None
-    wall: Metres | None = None
-
-
-class JumperSection(Section):
-    model: Literal["exact", "human"] = "exact"
-    start: str | None = None
-    mass: Annotated[float, in_unit("kg")] | None = None
-    height: Metres | None = None
-    delay: Seconds | None = None
-    toe: bool | None = None
-
-
-def _sensor_places(given: object) -> object:
-    if not isinstance(given, list) or not all(isinstance(each, list) and len(each) == 3 for each in given):
-        raise InputError.of("sensors", "must list each as [forward, left, direction].")
-    return [[to_si("sensors", x, unit) for x, unit in zip(each, ("m", "m", "rad"), strict=True)] for each in given]
-
-
-class MouseSection(Section):
-    cell: Metres = 0.18
-    wall: Metres = 0.012
-    reach: Metres = 0.3
-    sensors: Annotated[list[list[float]], BeforeValidator(_sensor_places)] | None = None
 
 
 class UrdfSection(Section):

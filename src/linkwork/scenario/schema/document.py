@@ -1,20 +1,19 @@
 """A whole scenario file."""
 
 import typing
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, create_model
 
+from linkwork.registry import Study, studies
 from linkwork.scenario.schema.bodies import (
     ContactSection,
     DragSection,
     EventSection,
     ForceSection,
-    JumperSection,
-    KantoSection,
     LinkSection,
     MechanismSection,
-    MouseSection,
     StructureSection,
     UrdfSection,
 )
@@ -33,21 +32,28 @@ from linkwork.scenario.schema.commands import (
 from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
 from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, LoopSection, SensorSection, TrimSection
 
+_Numbers = Annotated[dict[str, Number], BeforeValidator(flattened)]
 
-class Document(Section):
+
+class _Head(Section):
     format: int = 1
     title: str | None = None
     seed: int = 0
+
+
+if not TYPE_CHECKING:  # The studies' sections and tables come next. `Document.study` and `numbers` reach them.
+    _fields = {study.title: (resolve_name(study.section) | None, None) for study in studies()}
+    _fields |= {title: (_Numbers | None, None) for study in studies() for title in study.tables}
+    _Head = create_model("_Head", __base__=_Head, **_fields)
+
+
+class Document(_Head):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
     force: list[ForceSection] | None = None
     drag: list[DragSection] | None = None
     contact: list[ContactSection] | None = None
-    kanto: KantoSection | None = None
-    jumper: JumperSection | None = None
     urdf: UrdfSection | None = None
-    mouse: MouseSection | None = None
-    firmware: Annotated[dict[str, Number], BeforeValidator(flattened)] | None = None
     equations: ByName | None = None
     outputs: ByName | None = None
     friction: ByName | None = None
@@ -72,6 +78,15 @@ class Document(Section):
     map: MapSection | None = None
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
+
+    @property
+    def study(self) -> Study | None:
+        """The one whose section describes the System."""
+        return next((study for study in studies() if getattr(self, study.title) is not None), None)
+
+    def numbers(self, title: str) -> dict[str, float]:
+        """One of a study's `tables`."""
+        return getattr(self, title) or {}
 
 
 def of_controller(document: Document, name: str) -> bool:

@@ -13,7 +13,8 @@ def jumper(model: Literal["exact", "human"] = "exact", **body: Any) -> System:
     "human" has a foot, muscles and a delay, and lands. `body` may give its `start` ("squat" or "countermovement"),
     `mass`, `height`, `delay`, and `toe`.
     """
-    from linkwork.studies.jump import exact, human
+    from linkwork.studies.jump import human
+    from linkwork.studies.jump.original import exact
 
     if model not in ("exact", "human"):
         raise unknown("model", model, ["exact", "human"], key="model")

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.studies.jump import exact, kimura, learner, paper, trial
-from linkwork.studies.jump.learner import Gains, Learner
+from linkwork.studies.jump import kimura, trial
+from linkwork.studies.jump.original import exact, learner, paper
+from linkwork.studies.jump.original.learner import Gains, Learner
 from linkwork.studies.jump.trial import Jump
 
 

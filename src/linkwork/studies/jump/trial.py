@@ -18,8 +18,9 @@ from linkwork.solve import readout
 from linkwork.solve.api import simulate
 from linkwork.solve.requests import still_job
 from linkwork.solve.results import endings
-from linkwork.studies.jump import exact, kimura, paper
-from linkwork.studies.jump.learner import Gains
+from linkwork.studies.jump import kimura
+from linkwork.studies.jump.original import exact, paper
+from linkwork.studies.jump.original.learner import Gains
 from linkwork.studies.jump.plate import Plate
 
 _TORQUES = ("tau1", "tau2", "tau3")

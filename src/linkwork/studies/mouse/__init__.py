@@ -1,1 +1,25 @@
 """A micromouse: its body and maze, the C firmware that drives it, and the protocol of the simulator mms."""
+
+from pathlib import Path
+
+from linkwork.registry import Starter, Study
+
+SOURCES = Path(__file__).with_name("c")
+STARTER = SOURCES / "mouse.c"
+STUDY = Study(
+    title="mouse",
+    section=f"{__name__}.section:MouseSection",
+    system=f"{__name__}.body:micromouse",
+    tables={"firmware": ("mouse", "tune")},
+    seed="seed",
+    examples=Path(__file__).with_name("examples"),
+    command=f"{__name__}.command:mouse",
+    example_command="mouse --scenario",
+    starters={
+        "mouse.c": Starter(STARTER, "C firmware for a micromouse, to start your own from", "mouse --firmware"),
+        "mouse.h": Starter(SOURCES / "mouse.h", "The hardware interface that such firmware includes"),
+    },
+    tuner=f"{__name__}.command:tuner",
+    summary_keys={"runs": "mouse"},
+    views={"mouse": f"{__name__}.view:view"},
+)

@@ -29,6 +29,7 @@ SENSORS = (
     (0.043, -0.016, -math.radians(76)),
 )
 MOST_SENSORS = 16
+_WALL_SENSORS = [f"sensor{number}" for number in range(MOST_SENSORS)]
 _SIDES = {"left": -1, "right": 1}
 _PARAMS: dict[str, tuple[float, str, Rule]] = {
     # A published design, and builders' transcriptions of the data sheet of the Faulhaber 1717T003SR.
@@ -97,6 +98,11 @@ def _built(cell: float, wall: float, reach: float, sensors: tuple[tuple[float, .
     return placed(draft.finish(), Maze("empty", empty(16, 16)))
 
 
+def wall_sensors(mouse: System) -> list[str]:
+    """The outputs that firmware reads by number."""
+    return [name for name in _WALL_SENSORS if name in mouse.outputs]
+
+
 def _add_sensors(
     draft: Draft, p: Params, walls: Walls, here: Expression, turn: Expression, sensors: Sequence[Sequence[float]]
 ) -> None:
@@ -107,11 +113,11 @@ def _add_sensors(
 
     gyro = draft.states["yaw_rate"] + p["gyro.bias"] * noise(-1, 0) + p["gyro.noise"] * noise(-2)
     draft.output("gyro", gyro, "rad/s")
-    for number, given in enumerate(sensors):
+    for number, (name, given) in enumerate(zip(_WALL_SENSORS, sensors, strict=False)):
         keys = zip(("x", "y", "angle"), given, ("m", "m", "rad"), strict=True)
-        x, y, angle = (draft.param(f"sensor{number}.{key}", value, unit) for key, value, unit in keys)
+        x, y, angle = (draft.param(f"{name}.{key}", value, unit) for key, value, unit in keys)
         distance = walls.ray(here + turn @ ca.vertcat(x, y), turn @ ca.vertcat(ca.cos(angle), ca.sin(angle)))
-        draft.output(f"sensor{number}", distance * (1 + p["sensor.noise"] * noise(number)), "m")
+        draft.output(name, distance * (1 + p["sensor.noise"] * noise(number)), "m")
 
 
 def _add_outline(draft: Draft, p: Params, walls: Walls, here: Expression, ahead: Expression) -> None:

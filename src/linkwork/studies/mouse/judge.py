@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.studies.mouse.firmware import Drive
+from linkwork.studies.mouse.programs.endings import Cause
+from linkwork.studies.mouse.programs.firmware import Drive
 
 
 def timed_runs(drive: Drive) -> list[tuple[float, float]]:
@@ -24,8 +25,8 @@ def verdict(drive: Drive) -> dict[str, Any]:
         "maze": drive.maze.name,
         "solvable": drive.maze.solvable,
         "reached_goal": bool(times) or (0, 0) in drive.maze.goal,
-        "crashed": drive.ending == "crash",
-        "ending": drive.ending,
+        "crashed": drive.ending.cause is Cause.CRASH,
+        "ending": str(drive.ending),
         "time": float(drive.log["t"][-1]),
         "search_time": times[0] if times else None,
         "speed_time": min(times[1:], default=None),

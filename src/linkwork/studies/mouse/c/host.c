@@ -31,14 +31,14 @@ static int64_t now, plant_time, period = 1000000, next_tick = 1000000, next_log,
 static volatile int64_t blocks;
 static int in_interrupt;
 
-static void leave(const char *file, const char *reason) {
-    fprintf(fopen(file, "w"), "%.200s", reason);
+/* The causes are those of endings.py. */
+static void end(const char *cause, const char *detail) {
+    fprintf(fopen("ending", "w"), "%s\n%.200s", cause, detail);
     fflush(NULL);
     _exit(0);
 }
 
-static void end(const char *cause) { leave("ending", cause); }
-void mouse_stop(const char *reason) { leave("said", reason ? reason : "stopped"); }
+void mouse_stop(const char *reason) { end("stopped", reason ? reason : "stopped"); }
 
 static void record(void) {
     double *row = board + LOG + (size_t)board[ROWS] * COUNT(LOGGED);
@@ -55,7 +55,7 @@ static void move_plant_to(int64_t time) {
         mouse_plant(plant, buffers);
         int over = plant[PHASE] != RUNNING || board[TARGET] >= board[UNTIL];
         if (over || plant_time == next_log) record();
-        if (over) end(plant[PHASE] == RUNNING ? "time limit" : plant[PHASE] == STOPPED ? "crash" : "broke down");
+        if (over) end(plant[PHASE] == RUNNING ? "time limit" : plant[PHASE] == STOPPED ? "crash" : "broke down", "");
     }
 }
 
@@ -83,7 +83,7 @@ static double *fresh(void) {
 void __sanitizer_cov_trace_pc(void) {
     blocks = blocks + 1;
     if (!in_interrupt) pass(BLOCK);
-    else if ((spent_in_interrupt += BLOCK) > LONGEST_INTERRUPT) end("hang: the interrupt does not return");
+    else if ((spent_in_interrupt += BLOCK) > LONGEST_INTERRUPT) end("hang", "the interrupt does not return");
 }
 
 static void idle(void) {
@@ -95,15 +95,15 @@ static void watch(int signal) {
     static int64_t before = -1;
     (void)signal;
     if (blocks && blocks + plant_time == before) {
-        if (in_interrupt) end("hang: the interrupt does not return");
+        if (in_interrupt) end("hang", "the interrupt does not return");
         idle();
-        end("hang: main is in an endless empty loop, with no timer running");
+        end("hang", "main is in an endless empty loop, with no timer running");
     }
     before = blocks + plant_time;
 }
 
 void mouse_start_timer(uint32_t hertz, void (*interrupt)(void)) {
-    if (interrupt && (hertz < 1 || hertz > 100000)) end("fault: the timer takes 1 to 100,000 Hz");
+    if (interrupt && (hertz < 1 || hertz > 100000)) end("fault", "the timer takes 1 to 100,000 Hz");
     handler = interrupt;
     period = interrupt ? 1000000000 / hertz : 1000000;
     next_tick = (now / period + 1) * period;
@@ -112,7 +112,7 @@ void mouse_start_timer(uint32_t hertz, void (*interrupt)(void)) {
 void mouse_delay_us(uint32_t microseconds) {
     pass(1000 * (int64_t)microseconds);
     if (in_interrupt && (spent_in_interrupt += 1000 * (int64_t)microseconds) > LONGEST_INTERRUPT)
-        end("hang: the interrupt does not return");
+        end("hang", "the interrupt does not return");
     fresh();
 }
 
@@ -122,7 +122,7 @@ uint32_t mouse_micros(void) {
 }
 
 void mouse_set_motors(float left, float right) {
-    if (isnan(left) || isnan(right)) end("fault: a motor's duty is not a number");
+    if (isnan(left) || isnan(right)) end("fault", "a motor's duty is not a number");
     fresh();
     plant[LEFT_DUTY] = left;
     plant[RIGHT_DUTY] = right;
@@ -133,7 +133,7 @@ float mouse_gyro(void) { return (float)fresh()[GYRO]; }
 float mouse_battery(void) { return (float)fresh()[BATTERY]; }
 
 float mouse_distance(int sensor) {
-    if ((size_t)sensor >= COUNT(SENSORS)) end("fault: there is no sensor of that number");
+    if ((size_t)sensor >= COUNT(SENSORS)) end("fault", "there is no sensor of that number");
     return (float)fresh()[SENSORS[sensor]];
 }
 
@@ -173,6 +173,6 @@ __attribute__((constructor(101))) static void power_on(void) {
 int __wrap_main(int argc, char **argv) {
     __real_main(argc, argv);
     idle();
-    end("main returned");
+    end("main returned", "");
     return 0;
 }

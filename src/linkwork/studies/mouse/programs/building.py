@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from linkwork.errors import InputError
-from linkwork.studies.mouse.processes import child
+from linkwork.studies.mouse import SOURCES
+from linkwork.studies.mouse.programs.processes import child
 
-SOURCES = Path(__file__).with_name("c")
 _LANGUAGES = {".c": "CC"} | dict.fromkeys([".cc", ".cpp", ".cxx"], "CXX")
 _HEADERS, _BUILT = (".h", ".hpp"), (".o", ".a", ".so")
 

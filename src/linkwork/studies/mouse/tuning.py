@@ -7,7 +7,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -18,12 +17,15 @@ from linkwork.errors import InputError
 from linkwork.learn.tune.search import Tuned, minimise
 from linkwork.learn.tune.space import Space, ordered
 from linkwork.model.expressions import parser
-from linkwork.scenario.contest import STARTER, TIME_LIMIT, mazes_of
+from linkwork.scenario.commands.ignored import because
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
-from linkwork.studies.mouse import firmware, judge
+from linkwork.studies.mouse import judge
+from linkwork.studies.mouse.contest import TIME_LIMIT, mazes_of
 from linkwork.studies.mouse.maze import Maze
-from linkwork.studies.mouse.processes import in_parallel
+from linkwork.studies.mouse.programs import firmware
+from linkwork.studies.mouse.programs.endings import Cause
+from linkwork.studies.mouse.programs.processes import in_parallel
 
 _FIGURES = ("reached_goal", "crashed", "time", "search_time", "speed_time", "clearance")
 
@@ -43,7 +45,7 @@ class _Races:
         values = self.settings | dict(zip(self.space.names, task[0].tolist(), strict=True))
         drive = self.program.drive(self.mazes[task[1]], values, TIME_LIMIT, self.seed + task[1])
         ignored = [name for name in self.space.names if name in drive.ignored]
-        if ignored and (drive.ending == "finished" or drive.ending.startswith(("main returned", "time limit"))):
+        if ignored and drive.ending.cause in (Cause.FINISHED, Cause.RETURNED, Cause.TIME_LIMIT):
             raise InputError(f'tune.bounds: the firmware never asks for "{ignored[0]}".')
         verdict = judge.verdict(drive)
         return float(self.cost([TIME_LIMIT if verdict[name] is None else float(verdict[name]) for name in _FIGURES]))
@@ -69,24 +71,37 @@ class _Races:
         raise NotSmooth("it is driven by firmware")
 
 
-def tune_firmware(scenario: Scenario, files: Sequence[Path], maze_files: Sequence[Path], **options: Any) -> Tuned:
-    document, wanted = scenario.document, scenario.document.tune
-    assert wanted
-    with within(scenario.name), within("tune", keyed=True):
-        if wanted.running or wanted.vary or not wanted.cost:
-            raise InputError(
-                f"a mouse takes a cost in {', '.join(_FIGURES)}; and neither running nor vary.", key="cost"
+@dataclass(frozen=True)
+class FirmwareTuner:
+    files: Sequence[Path]
+    mazes: Sequence[Path]
+    subject = "firmware"
+
+    @property
+    def unread(self) -> dict[str, str]:
+        trials = because("each --maze is one trial", ["tune.trials"] * bool(self.mazes))
+        return because("the firmware drives the mouse", ["run", "inputs"]) | trials
+
+    def __call__(self, scenario: Scenario, *, checkpoint: Path, progress: bool | None) -> Tuned:
+        document, wanted = scenario.document, scenario.document.tune
+        assert wanted
+        with within(scenario.name), within("tune", keyed=True):
+            if wanted.running or wanted.vary or not wanted.cost:
+                raise InputError(
+                    f"a mouse takes a cost in {', '.join(_FIGURES)}; and neither running nor vary.", key="cost"
+                )
+            figures = ca.SX.sym("figures", len(_FIGURES))
+            parsed = parser.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)])
+            cost = ca.Function("f", [figures], [ca.SX(parsed)])
+            bounds = {name: ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
+            space = Space({name.removeprefix("firmware."): ends for name, ends in bounds.items()})
+        mazes = mazes_of(self.mazes, None if self.mazes else wanted.trials, document.seed)
+        options = {key: getattr(wanted, key) for key in ("search", "generations", "population", "spread")}
+        with firmware.built(scenario.system, self.files) as program:
+            races = _Races(program, document.numbers("firmware"), space, cost, mazes, document.seed)
+            fresh = document.seed + len(mazes)
+            unseen = replace(races, mazes=mazes if self.mazes else mazes_of([], len(mazes), fresh), seed=fresh)
+            found = minimise(
+                races, space, unseen, seed=document.seed, checkpoint=checkpoint, progress=progress, **options
             )
-        figures = ca.SX.sym("figures", len(_FIGURES))
-        parsed = parser.parse(wanted.cost, None, _FIGURES, lambda name: figures[_FIGURES.index(name)])
-        cost = ca.Function("f", [figures], [ca.SX(parsed)])
-        bounds = {name: ordered(f"bounds.{name}", pair) for name, pair in wanted.bounds.items()}
-        space = Space({name.removeprefix("firmware."): ends for name, ends in bounds.items()})
-    mazes = mazes_of(maze_files, None if maze_files else wanted.trials, document.seed)
-    options |= {key: getattr(wanted, key) for key in ("search", "generations", "population", "spread")}
-    with firmware.built(scenario.system, files or [STARTER]) as program:
-        races = _Races(program, document.firmware or {}, space, cost, mazes, document.seed)
-        fresh = document.seed + len(mazes)
-        unseen = replace(races, mazes=mazes if maze_files else mazes_of([], len(mazes), fresh), seed=fresh)
-        found = minimise(races, space, unseen, seed=document.seed, **options)
-    return replace(found, values={f"firmware.{name}": value for name, value in found.values.items()})
+        return replace(found, values={f"firmware.{name}": value for name, value in found.values.items()})

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 from linkwork.errors import InputError
 from linkwork.studies.mouse.maze import Maze
-from linkwork.studies.mouse.mms import Simulator
-from linkwork.studies.mouse.processes import cause_of, child, never_block, split
+from linkwork.studies.mouse.programs.endings import Cause, Ending
+from linkwork.studies.mouse.programs.mms import Simulator
+from linkwork.studies.mouse.programs.processes import cause_of, child, never_block, split
 
 # Moves and turns: after the goal was first reached, and in all. Bytes: on each of its streams, and in one line.
 BUDGET, MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 5000, 200_000, 200_000_000, 10_000_000, 100_000
@@ -21,13 +22,13 @@ BUDGET, MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 5000, 200_000, 200_
 PATIENCE = 10.0
 # Seconds: between looks at the client, and of waiting for a stream that some stray process still holds open.
 _GLANCE, _LINGER = 0.02, 5.0
-_FLOOD = "flood: it wrote too much"
+_FLOOD = Ending(Cause.FLOOD, "it wrote too much")
 
 
 @dataclass(frozen=True)
 class Session:
     simulator: Simulator
-    ending: str
+    ending: Ending
     output: str
 
 
@@ -48,7 +49,8 @@ class _Conversation:
     """A thread serves each stream that the client writes, since Windows cannot wait on several pipes at once."""
 
     def __init__(self, simulator: Simulator, budget: int) -> None:
-        self.simulator, self.log, self.ending = simulator, bytearray(), ""
+        self.simulator, self.log = simulator, bytearray()
+        self.ending: Ending | None = None
         self._budget, self._received, self._last = budget, 0, ""
 
     @contextlib.contextmanager
@@ -70,23 +72,25 @@ class _Conversation:
             for thread in threads:
                 thread.join(_LINGER)
 
-    def watch(self, process: subprocess.Popen[bytes], cancelled: threading.Event) -> str:
+    def watch(self, process: subprocess.Popen[bytes], cancelled: threading.Event) -> Ending:
         """Wait until the client has ended or has to be, and say why."""
         moves, received, since = 0, 0, time.monotonic()
         while not self.ending:
             if cancelled.wait(_GLANCE):
-                self._end("cancelled")
+                self._end(Ending(Cause.CANCELLED))
             elif self._received == received and process.poll() is not None:
-                return "finished" if process.returncode == 0 else f"fault: {cause_of(process.returncode)}"
+                return (
+                    Ending(Cause.FAULT, cause_of(process.returncode)) if process.returncode else Ending(Cause.FINISHED)
+                )
             elif self.simulator.moves != moves:
                 moves, since = self.simulator.moves, time.monotonic()
             elif time.monotonic() > since + PATIENCE:
-                hang = f'hang: no move in {PATIENCE:g} s; its last command was "{self._last.strip():.80}"'
-                self._end("idle" if self.simulator.solved else hang)
+                hang = f'no move in {PATIENCE:g} s; its last command was "{self._last.strip():.80}"'
+                self._end(Ending(Cause.IDLE) if self.simulator.solved else Ending(Cause.HANG, hang))
             received = self._received
         return self.ending
 
-    def _end(self, why: str) -> None:
+    def _end(self, why: Ending) -> None:
         self.ending = self.ending or why
 
     def _listen(self, messages: int) -> None:
@@ -115,7 +119,7 @@ class _Conversation:
         reply = simulator.answer(self._last)
         self._budget -= solved * (simulator.moves - before)
         if simulator.solved and self._budget <= 0:
-            self._end("budget spent")
+            self._end(Ending(Cause.BUDGET_SPENT))
         elif simulator.moves >= MOST_MOVES:
-            self._end(f"move limit: {MOST_MOVES:,} moves and turns")
+            self._end(Ending(Cause.MOVE_LIMIT, f"{MOST_MOVES:,} moves and turns"))
         return None if self.ending else reply

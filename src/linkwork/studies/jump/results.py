@@ -19,7 +19,8 @@ from linkwork.files.writing import write_columns, write_records
 from linkwork.model.names import matching
 from linkwork.model.system import System
 from linkwork.scenario.source import FORMAT
-from linkwork.studies.jump import kimura, learner, paper, study
+from linkwork.studies.jump import kimura, study
+from linkwork.studies.jump.original import learner, paper
 from linkwork.studies.jump.plate import Plate
 from linkwork.studies.jump.trial import Jump, human_jump
 from linkwork.units import GRAVITY, to_si

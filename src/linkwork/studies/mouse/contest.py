@@ -20,16 +20,16 @@ from linkwork.scenario import source
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario, open_scenario
-from linkwork.scenario.schema.bodies import MouseSection
-from linkwork.studies.mouse import client, firmware, judge
-from linkwork.studies.mouse.building import SOURCES
-from linkwork.studies.mouse.firmware import Drive
+from linkwork.studies.mouse import SOURCES, STARTER, STUDY, judge
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
-from linkwork.studies.mouse.processes import in_parallel
+from linkwork.studies.mouse.programs import client, firmware
+from linkwork.studies.mouse.programs.endings import Cause, Ending
+from linkwork.studies.mouse.programs.firmware import Drive
+from linkwork.studies.mouse.programs.processes import in_parallel
+from linkwork.studies.mouse.section import MouseSection
 
 TIME_LIMIT, BUDGET, MOST_MAZES, _MOST_PICTURED = 600.0, 5000, 1000, 40
-STARTER = SOURCES / "mouse.c"
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class _Entry:
     @property
     def output(self) -> str:
         return next(each.output for each in (self.session, self.drive) if each)
+
+    @property
+    def ending(self) -> Ending:
+        return next(each.ending for each in (self.session, self.drive) if each)
 
     @property
     def route(self) -> Floats:
@@ -55,10 +59,10 @@ class _Entry:
         return {name: column.round(6) for name, column in self.drive.log.columns.items() if not is_hidden(name)}
 
 
-def open_mouse(name: str, changes: Mapping[str, Any]) -> Scenario:
+def open_mouse(name: str, changes: Mapping[str, object]) -> Scenario:
     """A change that names nothing of the scenario's is a setting of the firmware."""
     scenario = open_scenario(name)
-    if not scenario.document.mouse:
+    if scenario.document.study is not STUDY:
         raise InputError(f"{name} has no [mouse]. To start from the example: linkwork new mouse FILE")
 
     def placed(key: str) -> str:
@@ -88,7 +92,7 @@ class Contest:
 
     def _drive(self, program: firmware.Firmware, maze: Maze) -> Drive:
         document = self.scenario.document
-        return program.drive(maze, document.firmware or {}, self.until, document.seed)
+        return program.drive(maze, document.numbers("firmware"), self.until, document.seed)
 
     def with_firmware(self, files: Sequence[Path]) -> list[_Entry]:
         warn_of_ignored(self.scenario, "mouse")
@@ -98,7 +102,7 @@ class Contest:
         return [_Entry(drive.maze, drive) for drive in drives]
 
     def _check_settings(self, drives: Sequence[Drive]) -> None:
-        settings = self.scenario.document.firmware or {}
+        settings = self.scenario.document.numbers("firmware")
         starters = source.read(source.examples()["mouse"])["firmware"].items()
         own = {name for name, value in settings.items() if (name, value) not in starters}
         if ignored := own.intersection(*(drive.ignored for drive in drives)):
@@ -148,7 +152,7 @@ class Contest:
                 (aside / f"{stem}output.txt").write_text(entry.output, encoding="utf-8")
                 write_columns(aside / f"{stem}log.csv", entry.log)
                 if pictures and number < _MOST_PICTURED:
-                    self._draw(entry, summary["runs"][number], aside / f"{stem}path.png")
+                    self._draw(entry, aside / f"{stem}path.png")
             if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
                 from linkwork.draw.scene.animation import animate
 
@@ -156,7 +160,7 @@ class Contest:
                 animate(drive.log, aside / "animation.gif", speed=speed, fps=20, progress=self.progress)
         return summary
 
-    def _draw(self, entry: _Entry, verdict: dict[str, Any], path: Path) -> None:
+    def _draw(self, entry: _Entry, path: Path) -> None:
         from linkwork.studies.mouse.pictures import plot_path
 
         cell, wall = (self.scenario.system.params[name] for name in ("cell", "wall"))
@@ -165,9 +169,9 @@ class Contest:
             shade = entry.drive.log["speed"]
         else:
             points, shade = entry.route, np.arange(len(entry.route), dtype=float)
-        title = f"{Path(entry.maze.name).name}: {verdict['ending']}"
+        title = f"{Path(entry.maze.name).name}: {entry.ending}"
         label = "speed (m/s)" if entry.drive else "moves"
-        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=verdict["ending"] == "crash")
+        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=entry.ending.cause is Cause.CRASH)
 
 
 def _facts(maze: Maze) -> dict[str, int]:
@@ -177,7 +181,7 @@ def _facts(maze: Maze) -> dict[str, int]:
     return {"maze.width": maze.size[0], "maze.height": maze.size[1], **goal}
 
 
-def _verdict(entry: _Entry) -> dict[str, Any]:
+def _verdict(entry: _Entry) -> Mapping[str, object]:
     driven = judge.verdict(entry.drive) if entry.drive else None
     if not entry.session:
         return driven or {}
@@ -187,7 +191,7 @@ def _verdict(entry: _Entry) -> dict[str, Any]:
         "solvable": Maze("", entry.maze.solid).solvable,
         "reached_goal": simulator.solved,
         "crashed": bool(simulator.crashes or (driven and driven["crashed"])),
-        "ending": entry.session.ending,
+        "ending": str(entry.ending),
         "moves": simulator.moves,
         "crashes": simulator.crashes,
         "statistics": simulator.statistics(),

@@ -23,16 +23,17 @@ from linkwork.model.system import System
 from linkwork.solve.backends.in_place import Linkable
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.stepper import Stepper
-from linkwork.studies.mouse import building
+from linkwork.studies.mouse.body import wall_sensors
 from linkwork.studies.mouse.maze import Maze
-from linkwork.studies.mouse.processes import cause_of, child
+from linkwork.studies.mouse.programs import building
+from linkwork.studies.mouse.programs.endings import Cause, Ending
+from linkwork.studies.mouse.programs.processes import cause_of, child
 from linkwork.studies.mouse.walls import placed
 
 STEP, LOG_PERIOD = 5e-4, 0.005
 MOST_OUTPUT, MOST_PARAMETERS, LONGEST_RUN = 10_000_000, 1000, 3600.0
 # The seconds of real time without any simulated, after which firmware is taken to hang.
 PATIENCE = 5.0
-FAILURES = ("fault", "hang", "flood", "broke down")
 
 _LOGGED = ("t", "x", "y", "heading", "speed", "yaw_rate", "left.duty", "right.duty", "battery", "clearance")
 _READ = {
@@ -52,7 +53,7 @@ class Drive:
     """`ignored` lists the settings that the firmware never asked for."""
 
     maze: Maze
-    ending: str
+    ending: Ending
     log: Recording
     output: str
     ignored: list[str]
@@ -70,7 +71,7 @@ class Firmware:
     def __init__(self, system: System, files: Sequence[Path], folder: Path) -> None:
         self._system, self._files, self._program = system, files, folder / "mouse"
         self.cancelled = threading.Event()
-        self._sensors = [name for name in system.outputs if name.removeprefix("sensor").isdigit()]
+        self._sensors = wall_sensors(system)
         self._logged = list(dict.fromkeys([*_LOGGED, *self._sensors, *names_in(system.scene)]))
         linker = building.linker_for(files)
         plant = self._plant(system, 0)
@@ -85,7 +86,7 @@ class Firmware:
     def _plant(self, system: System, seed: float) -> Linkable:
         watch = [name for name in (*self._logged, *_READ.values()) if name in system.outputs]
         idle = dict.fromkeys(system.inputs, 0)
-        return Stepper(system, STEP, dt=STEP, params={"seed": seed}, inputs=idle, watch=watch)._residents.linkable()
+        return Stepper(system, STEP, dt=STEP, params={"seed": seed}, inputs=idle, watch=watch)._storage.linkable()
 
     def _layout(self, plant: Linkable) -> str:
         """The header that tells host.c where everything is on the board."""
@@ -135,7 +136,7 @@ class Firmware:
         recording = Recording(system, dict(zip(self._logged, log.T, strict=True)))
         return Drive(maze, ending, recording, output, [key for key in settings if key not in asked])
 
-    def _run(self, folder: Path, board: Floats) -> str:
+    def _run(self, folder: Path, board: Floats) -> Ending:
         with (
             (folder / "output").open("wb") as output,
             child([str(self._program)], cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output) as process,
@@ -145,12 +146,10 @@ class Firmware:
                 if board[self._clock] != clock:
                     clock, since = board[self._clock], time.monotonic()
                 elif time.monotonic() > since + PATIENCE:
-                    return f"hang: no simulated time passed in {PATIENCE:g} s"
+                    return Ending(Cause.HANG, f"no simulated time passed in {PATIENCE:g} s")
         if process.returncode == -signal.SIGXFSZ:
-            return f"flood: it printed more than {MOST_OUTPUT:,} bytes"
-        with contextlib.suppress(OSError):
-            said = (folder / "said").read_text(encoding="utf-8", errors="replace")
-            return f"stopped: {said}" if said.startswith(("crash", "time limit", *FAILURES)) else said
-        with contextlib.suppress(OSError):
-            return (folder / "ending").read_text(encoding="utf-8", errors="replace")
-        return f"fault: {cause_of(process.returncode)}"
+            return Ending(Cause.FLOOD, f"it printed more than {MOST_OUTPUT:,} bytes")
+        with contextlib.suppress(OSError, ValueError):
+            cause, detail = (folder / "ending").read_text(encoding="utf-8", errors="replace").split("\n", 1)
+            return Ending(Cause.FINISHED) if detail == Cause.FINISHED else Ending(Cause(cause), detail)
+        return Ending(Cause.FAULT, cause_of(process.returncode))

@@ -1,0 +1,1 @@
+"""The programs that drive the mouse, as child processes: C firmware, and clients of the simulator mms."""
