@@ -85,10 +85,6 @@ class Run(_Solved):
     stiffness: Stiffness | None
     _pieces: Records | None
 
-    @property
-    def _strain(self) -> Stiffness | None:
-        return self.stiffness
-
     def derivatives(self) -> Floats:
         """Of the states, as (times, states)."""
         return readout.evaluate(self._job, None, [0], self.t[None], self._state[None])[0]

@@ -81,10 +81,6 @@ class Stepper:
         """Only the System is shared, since two Steppers with the same members would move each other."""
         return copy.deepcopy(self, {id(self.system): self.system})
 
-    @property
-    def _residents(self) -> LaneStorage:
-        return self._storage
-
     def __len__(self) -> int:
         return self._storage.size
 

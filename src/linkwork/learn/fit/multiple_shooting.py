@@ -78,5 +78,3 @@ class Shooter:
         found = self._run(self.base, np.repeat(segments.t, ways + 1, axis=0), point[:, :size], columns, self.signals)
         found = found.reshape(count, ways + 1, *found.shape[1:]).transpose(0, 2, 3, 1)
         return (found[..., :-1] - found[..., -1:]) / 1e-5
-
-    slopes = jacobians
