@@ -1,0 +1,1 @@
+"""From a scenario's sections to its System and its loops."""
