@@ -76,3 +76,11 @@ def test_every_name_that_the_manual_gives_exists(page):
 
 def attribute(owner, name):
     return getattr(owner, name, None)
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "internals.md"])
+def test_every_file_that_the_guides_to_the_code_name_exists(page):
+    files = [path.as_posix() for top in ("src", "tests", "scripts") for path in (ROOT / top).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+    assert len(named) > 10
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
