@@ -8,4 +8,5 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool]
 Indices: TypeAlias = NDArray[np.intp]
+Objects: TypeAlias = NDArray[np.object_]
 Pixels: TypeAlias = NDArray[np.uint8]

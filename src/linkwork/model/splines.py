@@ -48,11 +48,8 @@ def _read(curve: PPoly | BPoly | BSpline, knots: Floats, degree: int) -> Spline:
     middles = (knots[:-1] + knots[1:]) / 2
     coefficients = np.array([curve(middles, order) / math.factorial(order) for order in range(degree + 1)])
     if coefficients.size != (degree + 1) * len(middles) or np.iscomplexobj(coefficients):
-        found = (
-            "complex values"
-            if np.iscomplexobj(coefficients)
-            else f"{coefficients[0].size // len(middles)} values at each time"
-        )
+        width = coefficients[0].size // len(middles)
+        found = "complex values" if np.iscomplexobj(coefficients) else f"{width} values at each time"
         raise InputError(
             f"a signal is one real number, but this {type(curve).__name__} has {found}. Make one for each."
         )

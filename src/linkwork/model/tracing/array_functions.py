@@ -10,22 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from linkwork.model.tracing.arrays import (
-    DTYPES,
-    Objects,
-    TracedArray,
-    bare,
-    cast,
-    choose,
-    dot,
-    matrix_product,
-    of_kind,
-    wrap,
-)
+from linkwork.arrays import Objects
+from linkwork.model.tracing.arrays import DTYPES, TracedArray, bare, cast, choose, dot, matrix_product, of_kind, wrap
 from linkwork.model.tracing.tape import Kind, Scalar, Traced, Untraceable, kind_of
 
 # Longer tables than this belong in a table signal, which is searched and not written out.
 _LONGEST_TABLE = 500
+_Limit = ArrayLike | None
 
 
 def _where(condition: object, a: object, b: object) -> Any:
@@ -63,14 +54,7 @@ def _square(matrix: object) -> Objects:
     return matrix
 
 
-def _clip(
-    a: ArrayLike,
-    a_min: ArrayLike | None = None,
-    a_max: ArrayLike | None = None,
-    *,
-    min: ArrayLike | None = None,
-    max: ArrayLike | None = None,
-) -> ArrayLike:
+def _clip(a: Objects, a_min: _Limit = None, a_max: _Limit = None, *, min: _Limit = None, max: _Limit = None) -> object:
     for limit, function in ((a_min, np.maximum), (min, np.maximum), (a_max, np.minimum), (max, np.minimum)):
         a = a if limit is None else function(a, limit)
     return a

@@ -5,16 +5,15 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from linkwork.arrays import Objects
 from linkwork.model.expressions import operations
 from linkwork.model.tracing import trusted
 from linkwork.model.tracing.tape import SEQUENCES, Kind, Scalar, Traced, Untraceable, bitwise, kind_of
-
-Objects: TypeAlias = NDArray[np.object_]
 
 # What stands for each of NumPy's functions whose own code would not do. `stand_ins` fills it in.
 FUNCTIONS: dict[object, Callable[..., object]] = {}
