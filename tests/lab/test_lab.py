@@ -71,6 +71,13 @@ def test_a_push_and_a_wind_move_the_pole_and_no_control_drops_it():
     assert "ended" in tell(pushed, "advance", ticks=1)["ended"]
 
 
+def test_sliders_follow_what_the_system_declares():
+    sliders = {each["name"]: each for each in Live(open_scenario("kanto-rigid")).description()["sliders"]}
+    assert not [name for name in sliders if "seed" in name]
+    assert [sliders[name]["first"] for name in ("wind.mean", "pid.kp", "pole.mass")] == [True, True, False]
+    assert [sliders[name]["low"] > 0 for name in ("gravity", "pole.mass", "pole.length")] == [False, True, True]
+
+
 def test_a_refused_value_changes_nothing():
     live = Live(open_scenario("double-pendulum"))
     with pytest.raises(lw.InputError, match="mass"):

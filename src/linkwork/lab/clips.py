@@ -1,13 +1,12 @@
 """Views that are worked out whole and then played."""
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices
 from linkwork.draw.recording import Recording
 from linkwork.errors import InputError
 from linkwork.lab import orders
@@ -43,10 +42,10 @@ class Clip(Session):
         self._table = np.column_stack([film.recording[name] for name in self.names])
         self._last = int(np.ceil(self._table[-1, 0] / self.period))
 
-    def _details(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, object]:
         return {"title": self._film.title, "charts": self._film.charts}
 
-    def _rows_at(self, ticks: Any) -> Any:
+    def _rows_at(self, ticks: Sequence[int]) -> Indices:
         """The last row of the recording by each of these."""
         return np.searchsorted(self._table[:, 0], np.multiply(ticks, self.period) + 1e-9, side="right") - 1
 
@@ -54,7 +53,7 @@ class Clip(Session):
         chapters = self._film.chapters
         return chapters[bisect.bisect(chapters, self._ticks * self.period + 1e-9, key=lambda each: each.begins) - 1]
 
-    def _obey(self, order: orders.Order) -> dict[str, Any]:
+    def _obey(self, order: orders.Order) -> dict[str, object]:
         if not (isinstance(order, orders.Advance) or order.do == "reset"):
             raise InputError(f'this view is only played, and cannot "{order.do}".')
         before = self._ticks
@@ -67,7 +66,7 @@ class Clip(Session):
         }
 
     def _past(self) -> Floats:
-        return self._table[: self._rows_at(self._ticks) + 1]
+        return self._table[: self._rows_at([self._ticks])[0] + 1]
 
     def _present(self) -> Scenario:
         return self._chapter().scenario()

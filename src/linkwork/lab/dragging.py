@@ -32,7 +32,7 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
     size = len(plant.states)
     x = stepper.x[0].copy()
     rows = slice(size + 2 * handle, size + 2 * handle + 2)
-    turning = [plant.units.get(name) == "rad" and bool(plant.scene) for name in plant.states]
+    turning = [name in plant.structure.angles and bool(plant.scene) for name in plant.states]
     for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
         miss, moves = goal - values[rows], jacobian[rows, :size]

@@ -1,6 +1,6 @@
 """The flip map, a strip at a time."""
 
-from typing import Any
+from collections.abc import Mapping
 
 from linkwork.analysis.maps import grid, sweep
 from linkwork.draw.chaos import flip_pixels
@@ -12,13 +12,13 @@ from linkwork.model.system import System
 _PIXELS, HORIZON = 4096, 100
 
 
-def strip(system: System, options: dict[str, Any], order: Strip) -> bytes:
+def strip(system: System, params: Mapping[str, float], inputs: Mapping[str, float], order: Strip) -> bytes:
     """RGBA, from the lowest row up. One thread does it, which leaves the others to the views that are running."""
     angles, half = system.structure.swinging[:2], order.width / 2
     if len(angles) < 2 or order.first >= order.size:
         raise InputError("a strip needs a mechanism with two turning links, and a first row within its size.")
     axes = grid(angles, (order.x - half, order.x + half, order.y - half, order.y + half), order.size)
     axes[angles[1]] = axes[angles[1]][order.first :][: _PIXELS // order.size]
-    values: Any = {key: options[key] for key in ("params", "inputs")}
-    found = sweep(system, axes, "flip", HORIZON, x0=system.structure.at_rest, threads=1, progress=False, **values)
+    rest = system.structure.at_rest
+    found = sweep(system, axes, "flip", HORIZON, x0=rest, params=params, inputs=inputs, threads=1, progress=False)
     return flip_pixels(found.values, HORIZON).tobytes()

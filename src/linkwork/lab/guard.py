@@ -1,4 +1,4 @@
-"""Keep other sites out. Any page in the browser can send a request to loopback, or rebind its own name to it."""
+"""Keep other sites out. Every page in the browser can send a request to loopback, or rebind its own name to it."""
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response

@@ -76,12 +76,12 @@ class Live(Session):
         self._rows.clear()
         self._rows.append(self._stepper[self.names][0])
 
-    def _details(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, object]:
         rivals = self._scenario.loops.rivals
         return {
             "title": self._scenario.title,
             "charts": self._charts,
-            "sliders": panels.sliders(self._stepper, self._controller),
+            "sliders": panels.sliders(self._scenario, self._stepper, self._controller),
             "handles": dragging.handles(self._scenario.loops.plant),
             "controllers": [*rivals, NO_CONTROLLER] if rivals else [],
             "controller": self._controller,
@@ -93,13 +93,13 @@ class Live(Session):
             "axes": self.system.structure.swinging[:2],
         }
 
-    def answer(self, order: orders.Order) -> dict[str, Any] | bytes:
+    def answer(self, order: orders.Order) -> dict[str, object] | bytes:
         if isinstance(order, orders.Strip):
-            return flips.strip(self.system, self._options(), order)
+            return flips.strip(self.system, (options := self._options())["params"], options["inputs"], order)
         return self._trust() if order.do == "trust" else super().answer(order)
 
-    def _obey(self, order: orders.Order) -> dict[str, Any]:
-        frame: dict[str, Any] = {"fresh": order.do in ("reset", "drag", "place", "switch")}
+    def _obey(self, order: orders.Order) -> dict[str, object]:
+        frame: dict[str, object] = {"fresh": order.do in ("reset", "drag", "place", "switch")}
         moved = self._advance(order) if isinstance(order, orders.Advance) else []
         match order:
             case orders.Change():
@@ -140,7 +140,7 @@ class Live(Session):
             raise unknown("parameter", name, known)
         before, self._changes = self._changes, self._changes | {name: value}
         try:
-            if name.endswith((".delay", ".period")):  # These set the length of the controller's memory.
+            if name in self.system.structure.timings:
                 self._begin(*self._now())
             else:
                 self._stepper.set({name: value})
@@ -164,7 +164,7 @@ class Live(Session):
         start = np.array(self.system.start)
         self._begin(*((start, self._t0) if fallen else (np.append(x[:size], start[size:]), t)))
 
-    def _trust(self) -> dict[str, Any]:
+    def _trust(self) -> dict[str, object]:
         """Of a run from the last release or change."""
         with self._lock:
             (x, t), system, options = self._origin, self.system, self._options()
@@ -181,7 +181,7 @@ class Live(Session):
 
     def _present(self) -> Scenario:
         (x, t), plant = self._now(), self._scenario.loops.plant
-        changes: dict[str, Any] = self._own_changes()
+        changes = dict[str, object](self._own_changes())
         changes |= {f"start.{name}": value for name, value in zip(plant.states, x.tolist(), strict=False)}
         changes |= {"run.t0": t, "run.until": t + self._span}
         changes |= {"run.every": self.period} if self._scenario.document.run.times else {}

@@ -1,10 +1,11 @@
 """What the page shows beside a live scene: sliders, charts, and the stages of a loop."""
 
 from pkgutil import resolve_name
-from typing import Any
+from typing import TypedDict
 
 from linkwork.control.metrics.performance import controlled_inputs
 from linkwork.errors import InputError
+from linkwork.lab.session import Chart
 from linkwork.model.names import as_names, is_hidden
 from linkwork.model.system import System
 from linkwork.scenario.loading import Scenario
@@ -12,8 +13,16 @@ from linkwork.solve.stepper import Stepper
 
 USER = "you"
 STEER = f"{USER}.target"
-# Other sliders stop short of zero, where a mass or a length would leave the equations without a solution.
-_MAY_VANISH = ("damping", "friction", "stiffness", "gravity", ".kp", ".ki", ".kd", ".mean", ".intensity", ".noise")
+_MASSES = ("kg", "kg*m^2")
+
+
+class Slider(TypedDict):
+    name: str
+    unit: str
+    value: float
+    low: float
+    high: float
+    first: bool
 
 
 def with_user(scenario: Scenario) -> Scenario:
@@ -34,7 +43,7 @@ def with_user(scenario: Scenario) -> Scenario:
 
 
 def adjustable(system: System) -> list[str]:
-    return [name for name in system.positions if not (is_hidden(name) or name.endswith("seed") or name == STEER)]
+    return [name for name in system.positions if not (is_hidden(name) or name in (*system.structure.seeds, STEER))]
 
 
 def _allows(system: System, name: str, value: float) -> bool:
@@ -45,9 +54,20 @@ def _allows(system: System, name: str, value: float) -> bool:
     return True
 
 
-def sliders(stepper: Stepper, controller: str) -> list[dict[str, Any]]:
-    """Each goes to three times the System's own value. Those of the controller and of the wind are `first`."""
-    system, found = stepper.system, list[dict[str, Any]]()
+def _may_vanish(system: System, plant: System, name: str) -> bool:
+    """Without a mass or a length the equations may have no solution. Only a mechanism says which those are."""
+    structure = plant.structure
+    if name in plant.params and (
+        not structure.joints or name in structure.geometry or plant.units.get(name) in _MASSES
+    ):
+        return False
+    return _allows(system, name, 0)
+
+
+def sliders(scenario: Scenario, stepper: Stepper, controller: str) -> list[Slider]:
+    """Each goes to three times the System's own value. Those of the controller and of disturbances are `first`."""
+    system, found = stepper.system, list[Slider]()
+    driven_by, disturbances = system.structure.signal_settings, system.structure.disturbances
     for name in adjustable(system):
         own = float(system.defaults[name])
         low, high = sorted([0, 3 * own]) if own else (-1 if _allows(system, name, -1) else 0, 1)
@@ -56,9 +76,9 @@ def sliders(stepper: Stepper, controller: str) -> list[dict[str, Any]]:
                 "name": name,
                 "unit": system.units.get(name, ""),
                 "value": float(stepper[name][0]),
-                "low": high / 60 if own > 0 and not name.endswith(_MAY_VANISH) else low,
+                "low": high / 60 if own > 0 and not _may_vanish(system, scenario.loops.plant, name) else low,
                 "high": high,
-                "first": name.partition(".")[0] in (controller, "wind"),
+                "first": controller in scenario.loops.owners_of(name) or driven_by.get(name, name) in disturbances,
             }
         )
     return [each for each in found if abs(each["high"]) + abs(each["value"]) < 1e15]
@@ -68,15 +88,16 @@ def _terms(system: System, controller: str) -> list[str]:
     return [name for term in "pid" if (name := f"{controller}.{term}") in system.outputs]
 
 
-def charts(scenario: Scenario, system: System, controller: str) -> list[dict[str, Any]]:
+def charts(scenario: Scenario, system: System, controller: str) -> list[Chart]:
     states = system.states
     shown = [as_names(each) for each in scenario.document.plot.show or ()]
     if scenario.loops.rivals:
         driven = controlled_inputs(system)
         curves = [_terms(system, controller), driven, *[each for each in shown if each != driven][:2]]
     else:
-        curves = [["energy", "kinetic_energy", "potential_energy"], *(shown[:1] or [list(states[:2])])]
-    found = [{"across": "t", "up": up} for each in curves if (up := [name for name in each if name in system.names])]
+        energies = [*filter(None, [system.structure.energy]), *system.structure.energy_parts]
+        curves = [energies, *(shown[:1] or [list(states[:2])])]
+    found = [Chart(across="t", up=up) for each in curves if (up := [name for name in each if name in system.names])]
     partner = system.structure.rate_of.get(states[0]) if system.scene else None
     pair = scenario.document.plot.phase or (states[0], partner or states[-1])
     if len(states) > 1 and not scenario.loops.rivals and len(pair) == 2 and set(pair) <= set(system.names):
@@ -89,13 +110,13 @@ def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
     sections = scenario.document.controller or ()
     if not (driven := controlled_inputs(loop)):
         return {}
-    own = next((each for each in sections if each.name == controller), None)  # A plant may have one built in.
-    measured = own and (own.measure or (isinstance(own.state_cost, dict) and list(own.state_cost)))
+    own = next((each.given() for each in sections if each.name == controller), {})  # A plant may have one built in.
+    measured = own.get("measure") or (isinstance(own.get("state_cost"), dict) and list(own["state_cost"]))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
     found = {
         "measure": [*as_names(measured or loop.states)[:4], f"{controller}.error"],
         "decide": _terms(loop, controller) or ([STEER] if controller == USER else driven),
-        "act": [*driven, *(f"{name}.saturated" for name in driven)],
+        "act": [*driven, *loop.structure.driven_inputs.values()],
         "result": [name for name in shown if name in scenario.loops.plant.names and name not in driven][:3],
     }
     return {stage: [name for name in names if name in loop.names] or [loop.states[0]] for stage, names in found.items()}

@@ -9,7 +9,6 @@ import webbrowser
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from pydantic import ValidationError
@@ -43,7 +42,7 @@ class _Queue:
     waiting: int = 0
     used: float = field(default_factory=time.monotonic)
 
-    async def do(self, work: Callable[[], dict[str, Any] | bytes]) -> Response:
+    async def do(self, work: Callable[[], dict[str, object] | bytes]) -> Response:
         if self.waiting >= MOST_AT_ONCE:
             return refusal(429, f"there are {MOST_AT_ONCE} requests under way already. Wait for their answers.")
         self.waiting, self.used = self.waiting + 1, time.monotonic()
@@ -74,8 +73,8 @@ class Lab:
             Route("/sessions/{key}", self._order, methods=["POST"]),
             Route("/{name:path}", self._file),
         ]
-        handlers: Any = dict.fromkeys((ValidationError, LinkworkError, ClientDisconnect), _refuse)
-        return Starlette(routes=routes, exception_handlers=handlers)
+        refused = (ValidationError, LinkworkError, ClientDisconnect)
+        return Starlette(routes=routes, exception_handlers=dict.fromkeys(refused, _refuse))
 
     async def _file(self, request: Request) -> Response:
         if found := self._files.get(request.path_params["name"] or "index.html"):
@@ -94,7 +93,7 @@ class Lab:
                 return refusal(429, f"{MOST_SESSIONS} views are open, which is the limit. Close a tab.")
             del self._sessions[key]
 
-        def opened() -> dict[str, Any]:
+        def opened() -> dict[str, object]:
             session, key = self._views[name].open(), secrets.token_hex(16)
             self._sessions[key] = session, _Queue()
             return {"key": key, "description": session.description()}
@@ -143,5 +142,6 @@ def serve(scenario: Scenario | None, port: int, *, browser: bool) -> None:
     print(f"The lab is at {address} Ctrl-C stops it.", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    options: Any = {"log_level": "error", "lifespan": "off", "ws": "none", "timeout_graceful_shutdown": 2}
-    uvicorn.Server(uvicorn.Config(Guard(Lab(offered).app(), port), **options)).run([listener])
+    app = Guard(Lab(offered).app(), port)
+    config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])

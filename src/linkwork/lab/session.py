@@ -5,9 +5,10 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
@@ -41,11 +42,11 @@ class Session(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def _details(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, object]:
         """The title, the charts, and whatever can be done besides watching."""
 
     @abstractmethod
-    def _obey(self, order: orders.Order) -> dict[str, Any]:
+    def _obey(self, order: orders.Order) -> dict[str, object]:
         """Return a frame."""
 
     @abstractmethod
@@ -56,7 +57,7 @@ class Session(ABC):
     def _present(self) -> Scenario:
         """A scenario that goes on from here."""
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> dict[str, object]:
         return {
             "names": self.names,
             "units": {name: self.system.units.get(name, "") for name in self.names} | {"t": "s"},
@@ -65,7 +66,7 @@ class Session(ABC):
             "period": self.period,
         } | self._details()
 
-    def answer(self, order: orders.Order) -> dict[str, Any] | bytes:
+    def answer(self, order: orders.Order) -> dict[str, object] | bytes:
         """Slow work is done outside the lock, so that the view stays live."""
         if isinstance(order, orders.Save):
             return self._saved(order.kind)
@@ -91,6 +92,6 @@ class Session(ABC):
             return path.read_bytes()
 
 
-def listed(values: Any) -> Any:
+def listed(values: ArrayLike) -> object:
     """JSON has no NaN, and a run that broke down says so in words."""
-    return np.nan_to_num(values, posinf=0, neginf=0).tolist()
+    return np.nan_to_num(np.asarray(values), posinf=0, neginf=0).tolist()

@@ -17,6 +17,7 @@ from linkwork.errors import InputError, finite, not_negative, numbers, positive
 from linkwork.model import foreign, splines
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.hybrid import breakpoints
+from linkwork.model.structure import Structure
 from linkwork.model.system import Rule
 from linkwork.model.tracing.formula import trace
 from linkwork.model.tracing.user_function import UserFunction
@@ -93,6 +94,8 @@ class Signal:
                 key: draft.param(f"{stem}.{key}", value, unit_of(key, unit), _RULES.get(key, finite))
                 for key, value in component.settings.items()
             }
+            seeds = (f"{stem}.seed",) if "seed" in settings else ()
+            draft.declare(Structure(seeds=seeds, signal_settings={f"{stem}.{key}": name for key in settings}))
             total += draft.constant(component.factor) * component.shape(draft, stem, *component.data, **settings)
         return total
 

@@ -50,6 +50,9 @@ class Structure:
     # Those that the equations take to be constant in time, each with what to do instead of varying it.
     geometry: Mapping[str, str] = field(default_factory=dict)
     inertias: tuple[str, ...] = ()  # If there are any, no pose is singular while they are all above zero.
+    seeds: tuple[str, ...] = ()  # Each chooses a stream of random numbers.
+    timings: tuple[str, ...] = ()  # The periods and delays of sampled loops, which set the length of their memory.
+    signal_settings: Mapping[str, str] = field(default_factory=dict)  # Each with the name that its signal drives.
     springs: Mapping[str, float] = field(default_factory=dict)  # With these values, only gravity stores energy.
 
     # Whether it can gain energy only from its inputs, as links on a fixed base do.

@@ -12,6 +12,7 @@ from linkwork.control.loop.wiring import Controllers, Wiring
 from linkwork.errors import InputError, require_known, unknown, warn
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
@@ -70,6 +71,7 @@ def wired(
     senses = _Senses(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
     wiring = Wiring(draft, plant, period, delay, senses, actuators)
     senses.seed = draft.param(f"{wiring.stem}.seed", seed)
+    draft.declare(Structure(seeds=(f"{wiring.stem}.seed",)))
     wiring.add(controller)
     wiring.connect()
     warn_of_calls(draft.formulas[len(plant.formulas) :])

@@ -16,6 +16,7 @@ from linkwork.control.loop.law import Controller
 from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known, warn
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.names import as_names
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 
 # A controller, a function of (t, x) that returns the command, or several of those.
@@ -52,6 +53,7 @@ class Wiring:
     def _timing(self, stem: str, period: float | None, delay: float | None) -> tuple[Duration | None, Duration | None]:
         def declared(key: str, value: float, rule: Any) -> Duration:
             nominal = rule(key if stem == self.stem else f"{stem}.{key}", value)
+            self.draft.declare(Structure(timings=(f"{stem}.{key}",)))
             return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, "s", rule))
 
         return (

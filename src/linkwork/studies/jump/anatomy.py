@@ -108,7 +108,7 @@ def body(mass: float, height: float, toe: bool) -> System:
     skeleton = _Skeleton(mass, height, toe)
     draft = Draft.of(chain(skeleton.links, base="free", forces=skeleton.contacts))
     angles = [math.pi] * toe + [skeleton.pitch] + [math.pi / 2] * 3
-    draft.values |= {f"theta{number}": angle + math.pi / 2 for number, angle in enumerate(angles, start=1)}
+    draft.values |= {each.position: x + math.pi / 2 for each, x in zip(draft.structure.joints, angles, strict=True)}
     draft.values["base.y"] = -_SOLE["sink"] / 2
     draft.input("brace")
     strength = draft.param("strength", 1.0, "", not_negative)
@@ -116,7 +116,7 @@ def body(mass: float, height: float, toe: bool) -> System:
         draft.values[f"{JOINTS[name].link}.stop_sink"] = 0.3
         scale, weight = strength * draft.constant(skeleton.scale), draft.constant(mass * GRAVITY)
         _add_muscles(draft, name, number, skeleton.straight[name], scale, weight)
-    add_angles(draft, first=len(skeleton.links) - 2)
+    add_angles(draft)
     add_velocity(draft)
     _add_outputs(draft, height)
     return draft.finish()
@@ -125,7 +125,8 @@ def body(mass: float, height: float, toe: bool) -> System:
 def _add_muscles(draft: Draft, name: str, number: int, straight: float, scale: Expression, weight: Expression) -> None:
     joint, states = JOINTS[name], draft.states
     angle = joint.way * (draft.outputs[f"{joint.link}.angle"] - draft.constant(straight))
-    speed = joint.way * (states[f"omega{number}"] - states[f"omega{number - 1}"])
+    below, *beyond = draft.structure.joints[number - 2 :]
+    speed = joint.way * (states[beyond[0].rate] - states[below.rate])
     extensors = joint.extensors * ca.exp(-(((angle - math.radians(joint.best)) * (1 / math.radians(joint.width))) ** 2))
     activation = draft.input(f"{name}.activation")
     share = speed * (1 / joint.speed)
@@ -139,9 +140,7 @@ def _add_muscles(draft: Draft, name: str, number: int, straight: float, scale: E
     draft.output(f"{name}.extension", angle, "rad")
     draft.output(f"{name}.speed", speed, "rad/s")
     # What a controller may know of its body: its extensors' share at this angle, and the torque that holds its weight.
-    above = ca.vertcat(
-        *(symbol for key, symbol in states.items() if key.startswith("theta") and int(key[5:]) >= number)
-    )
+    above = ca.vertcat(*(states[each.position] for each in beyond))
     draft.output(f"({name}.extensors)", extensors)
     draft.output(f"({name}.load)", joint.way * weight * ca.sum1(ca.gradient(draft.outputs["com_y"], above)), "N*m")
 

@@ -60,7 +60,7 @@ SOLVER: dict[str, Any] = {"method": "rk45", "rtol": 1e-4, "atol": 1e-4, "max_ste
 
 def learn(jumper: System, *, running: str = RUNNING, **options: Any) -> Tuned:
     """Tune the plan, from the values that it has. `options` are those of `tune`."""
-    bounds: Any = BOUNDS | (DIP_BOUNDS if "plan.dip.time" in jumper.params else {})
+    bounds = BOUNDS | (DIP_BOUNDS if "plan.dip.time" in jumper.params else {})
     usual: Any = {"trials": 8, "vary": VARY, "population": 32, "spread": 0.03, "search": "cma"}
     return tune(jumper, bounds, COST, running=running, until=UNTIL, **SOLVER | usual | options)
 
@@ -154,7 +154,7 @@ def posed(start: str, mass: float, height: float, toe: bool) -> System:
 def _foot_under_load(body: System, pose: dict[str, float], toe: bool) -> dict[str, float]:
     """Where the forces on the sole balance. `trim` alone goes astray, on the huge accelerations of so light a foot."""
     point, slopes = point_of(body, pose), Slopes(body, ["potential_energy"])
-    names = ["base.y", "theta1", "theta2"][: 2 + toe]
+    names = ["base.y", *(joint.position for joint in body.structure.joints[: 1 + toe])]
     places = [body.states.index(name) for name in names]
     end = len(body.structure.rate_of)
 

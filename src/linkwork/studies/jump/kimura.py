@@ -51,8 +51,8 @@ def body() -> System:
     draft = Draft.of(chain(links, gravity=9.8))
     for number, (name, degrees) in enumerate(zip(SEGMENTS, START_DEGREES, strict=True), start=1):
         draft.rename_input(f"{name}.torque", f"tau{number}")
-        draft.values[f"theta{number}"] = math.radians(degrees + 90)
-    add_angles(draft, first=1)
+        draft.values[draft.structure.joints[number - 1].position] = math.radians(degrees + 90)
+    add_angles(draft)
     add_velocity(draft)
     draft.output("ground_force", draft.outputs["shank.reaction_y"], "N")
     draft.scene = [shape for shape in draft.scene if shape.kind != "trace"]
@@ -60,10 +60,11 @@ def body() -> System:
     return draft.finish()
 
 
-def add_angles(draft: Draft, first: int) -> None:
-    for number in range(3):
-        state = {f"theta{first + number}": 1.0}
-        draft.coordinate(f"phi{number + 1}", Coordinate(state, -math.pi / 2, state), "rad")
+def add_angles(draft: Draft) -> None:
+    """Of the last three links."""
+    for number, joint in enumerate(draft.structure.joints[-3:], start=1):
+        state = {joint.position: 1.0}
+        draft.coordinate(f"phi{number}", Coordinate(state, -math.pi / 2, state), "rad")
 
 
 def add_velocity(draft: Draft) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
 
 from linkwork.arrays import Floats
 from linkwork.draw import style
@@ -28,7 +28,7 @@ def _sticks(recording: Recording, time: float, shift: float) -> Floats:
     return at(np.array(names)) + np.array([shift, 0])
 
 
-def _sequence(axes: Axes, recording: Recording, times: Floats, colour: Any, width: float = 2.0) -> None:
+def _sequence(axes: Axes, recording: Recording, times: Floats, colour: ColorType, width: float = 2.0) -> None:
     for number, time in enumerate(times):
         sticks = list(_sticks(recording, time, 0.8 * number))
         axes.add_collection(LineCollection(sticks, colors=[colour], linewidths=width, capstyle="round"))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, not_negative, unknown, warn
@@ -37,7 +38,7 @@ class _Found:
     jump: Jump | None = None
     measured: tuple[Floats, Floats] | None = None
     # The arguments of plot_history; and the jumps to overlay.
-    learning: tuple[str, Any, Any] | None = None
+    learning: tuple[str, Sequence[int], Mapping[str, tuple[ArrayLike, float | None]]] | None = None
     distinct: dict[str, Jump] = field(default_factory=dict)
 
 
@@ -73,7 +74,7 @@ def jump(model: str, options: Mapping[str, Any], out: Path, *, pictures: bool, p
     return summary
 
 
-def _flat(cell: dict[str, Any]) -> dict[str, Any]:
+def _flat(cell: dict[str, Any]) -> dict[str, object]:
     listed = {key: " ".join(f"{x:g}" for x in cell[key]) for key in ("weights", "step_weights")}
     return {key: x for key, x in (cell | listed).items() if key != "goals_met"} | cell["goals_met"]
 

@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ MODELS = {
 }
 
 
-def outcome(each: Learner) -> dict[str, Any]:
+def outcome(each: Learner) -> dict[str, object]:
     return {
         "weights": list(each.weights),
         "step_weights": list(each.steps),
@@ -43,7 +42,7 @@ def outcome(each: Learner) -> dict[str, Any]:
     }
 
 
-def study(model: Model, start: Gains, budget: int) -> tuple[dict[str, Any], dict[str, Jump]]:
+def study(model: Model, start: Gains, budget: int) -> tuple[dict[str, object], dict[str, Jump]]:
     """The results, and the distinct jumps that were learned."""
     learners = [
         Learner(weights, steps, start, budget) for weights, steps in itertools.product(learner.WEIGHTS, repeat=2)
@@ -67,7 +66,7 @@ def study(model: Model, start: Gains, budget: int) -> tuple[dict[str, Any], dict
     return {"cells": cells, "statistics": statistics, "likeness": _likeness(list(distinct.values()))}, distinct
 
 
-def _statistics(model: Model, gains: list[Gains], jumps: dict[Gains, Jump]) -> dict[str, Any]:
+def _statistics(model: Model, gains: list[Gains], jumps: dict[Gains, Jump]) -> dict[str, object]:
     trials = model.trials(np.array(gains))
     weights = np.repeat(learner.WEIGHTS, 4, axis=0)
     judged = (learner.Judged.of(own, trials, row, weights[row], model.pi) for row, own in enumerate(gains))

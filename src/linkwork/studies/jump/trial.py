@@ -32,7 +32,7 @@ class Jump:
     recording: Recording
 
 
-def _figures(gains: Gains, trials: kimura.Trials, torques: Floats) -> dict[str, Any]:
+def _figures(gains: Gains, trials: kimura.Trials, torques: Floats) -> dict[str, object]:
     return {
         "gains": kimura.spelt(gains),
         "jumped": bool(trials.jumped[0]),
@@ -51,7 +51,7 @@ def faithful(gains: Gains) -> Jump:
     names = names_in(body.scene)
     states = np.hstack([table[:, :3] + np.pi / 2, 0 * table[:, :3]])
     shapes = readout.read_states(still_job(body), names, states)
-    columns: dict[str, Any] = dict(zip(["t", *names, *paper.COLUMNS], [t, *shapes.T, *table.T], strict=True))
+    columns: dict[str, Floats] = dict(zip(["t", *names, *paper.COLUMNS], [t, *shapes.T, *table.T], strict=True))
     figures = _figures(gains, trials, table[: max(1, len(t) - 1), 5:8]) | {"ground_force": columns["ground_force"][-1]}
     return Jump(figures, Recording(body, columns))
 
@@ -72,9 +72,10 @@ def converged(gains: Gains) -> Jump:
 
 
 def human_jump(jumper: System, values: Mapping[str, float], until: float) -> Jump:
-    solver: Any = {"method": "rk45", "rtol": 1e-7, "atol": 1e-7, "every": 0.001}
     with unwarned():
-        run = simulate(jumper, until=until, params=values, progress=False, **solver)
+        run = simulate(
+            jumper, until=until, params=values, progress=False, method="rk45", rtol=1e-7, atol=1e-7, every=0.001
+        )
     recording = Recording.of(run, paper.COLUMNS)
     params = {**jumper.params, **values}
     mass = sum(params[name] for name in matches("*.mass", params))

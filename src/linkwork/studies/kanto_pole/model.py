@@ -160,8 +160,8 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
     # It starts bent beyond its bow, so that trim finds the side that it really bends to. Past buckling that side is
     # a collapse, and the balance that a controller can keep is nearly straight.
     bend = 0 if pole.buckles else 24 * bow
-    for number in range(links):
-        draft.values[f"theta{number + 1}"] -= bend * ((number + 0.5) / links - 0.5)
+    for number, piece_joint in enumerate(draft.structure.joints[:links]):
+        draft.values[piece_joint.position] -= bend * ((number + 0.5) / links - 0.5)
     draft.scene = [Shape("track", (0, 0), (1, 0)), Shape("bob", ("hand", 0))]
     for link in pieces:
         joint, tip = ((f"{link.name}.{end}_x", f"{link.name}.{end}_y") for end in ("joint", "tip"))
@@ -171,12 +171,12 @@ def _flexible(pole: _Pole, links: int, bow: float) -> System:
 
 def _add_tilt(draft: Draft, links: int) -> None:
     """The mean over the pole's links, in which a start may be given."""
-    for name, stem, offset, unit in (("tilt", "theta", -math.pi, "rad"), ("tilt_rate", "omega", 0.0, "rad/s")):
-        states = [f"{stem}{number + 1}" for number in range(links)]
+    _, angles, rates = zip(*draft.structure.joints[:links], strict=True)
+    for name, states, offset, unit in (("tilt", angles, -math.pi, "rad"), ("tilt_rate", rates, 0.0, "rad/s")):
         draft.coordinate(name, Coordinate(dict.fromkeys(states, 1 / links), offset, dict.fromkeys(states, 1.0)), unit)
         draft.values |= dict.fromkeys(states, 0.0 - offset)
     fall = draft.param("fall", math.radians(30), "rad", positive)
-    tilts = (draft.states[f"theta{number + 1}"] - math.pi for number in range(links))
+    tilts = (draft.states[angle] - math.pi for angle in angles)
     draft.stop_when("fallen", sum(tilt**2 for tilt in tilts) / links - fall**2)
 
 

@@ -141,7 +141,7 @@ def _add_motion(draft: Draft, p: Params, cell: float) -> None:
     )
     spins = {side: draft.state(f"{side}.omega", "rad/s") for side in _SIDES}
     duties = {side: clipped(draft.input(f"{side}.duty"), -1, 1) for side in _SIDES}
-    draft.declare(Structure(limits={f"{side}.duty": 1.0 for side in _SIDES}))
+    draft.declare(Structure(limits={f"{side}.duty": 1.0 for side in _SIDES}, seeds=("seed",)))
     k = p["motor.constant"]
     gear = p["gear"]
     sag = p["battery.resistance"] / p["motor.resistance"]

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -46,9 +45,10 @@ def system(last: str = TAKE_OFF) -> System:
 
 def trials(gains: Floats, *, rtol: float = 1e-9, threads: int | None = None) -> Trials:
     params = dict(zip(GAINS, gains.T, strict=True))
-    solver: Any = {"rtol": rtol, "atol": rtol, "threads": threads}
     with unwarned():
-        runs = ensemble(system(), until=kimura.TIME_LIMIT, params=params, progress=False, **solver)
+        runs = ensemble(
+            system(), until=kimura.TIME_LIMIT, params=params, progress=False, rtol=rtol, atol=rtol, threads=threads
+        )
     ending = np.where(runs.outcome == Outcome.REACHED_END, kimura.OUT_OF_TIME, kimura.BROKE_DOWN).astype("U12")
     ending[runs.events[TAKE_OFF].member] = kimura.JUMPED
     ending[runs.events[kimura.TOO_STRONG].member] = kimura.TOO_STRONG

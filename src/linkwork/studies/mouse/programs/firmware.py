@@ -116,7 +116,7 @@ class Firmware:
         return known
 
     def drive(self, maze: Maze, settings: Mapping[str, float], until: float, seed: int) -> Drive:
-        """Any number of threads may do this at once."""
+        """Several threads may do this at once."""
         system = placed(self._system, maze)
         parameters = self._parameters(maze, settings)
         plant, most = self._plant(system, seed), int(until / LOG_PERIOD) + 5

@@ -16,6 +16,7 @@ from linkwork.solve.backends.progress import Progress
 from linkwork.solve.backends.threads import thread_count
 
 T = TypeVar("T")
+Task = TypeVar("Task")
 _WINDOWS_ERRORS = 0xC0000000
 
 
@@ -71,7 +72,7 @@ def cause_of(status: int) -> str:
 
 
 def in_parallel(
-    work: Callable[[Any], T], tasks: Iterable[Any], cancelled: threading.Event, progress: bool | None
+    work: Callable[[Task], T], tasks: Iterable[Task], cancelled: threading.Event, progress: bool | None
 ) -> list[T]:
     """On a thread for each core. If that is cut short, `cancelled` tells those under way to stop."""
     with ThreadPoolExecutor(thread_count(None)) as pool, Progress("Driving", progress) as bar:
