@@ -61,7 +61,7 @@ def _may_vanish(system: System, plant: System, name: str) -> bool:
         not structure.joints or name in structure.geometry or plant.units.get(name) in _MASSES
     ):
         return False
-    return _allows(system, name, 0)
+    return name not in system.structure.timings and _allows(system, name, 0)
 
 
 def sliders(scenario: Scenario, stepper: Stepper, controller: str) -> list[Slider]:
