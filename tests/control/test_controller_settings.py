@@ -78,3 +78,33 @@ def test_a_design_that_cannot_hold_its_own_model_says_so(good, bad):
 def test_a_compensator_that_cannot_be_sampled_is_refused():
     with pytest.raises(lw.InputError, match="pole at 2 / period"):
         close(MASS, Compensator(Linear.from_transfer(1, [1, -20]), measure="x"), period=0.1)
+
+
+@pytest.mark.parametrize(
+    ("controller", "message"),
+    [
+        (MPC(discrete=False), "mpc.discrete is not for MPC"),
+        (MPC(integral_cost=0), "mpc.integral_cost is not for MPC"),
+        (Planned(duration=1, predict=True), "planned.predict is not for a plan"),
+    ],
+)
+def test_a_keyword_that_a_controller_has_no_use_for_is_refused(controller, message):
+    with pytest.raises(lw.InputError, match=message):
+        close(MASS, controller, period=0.1)
+
+
+def test_a_swing_up_goes_by_what_the_plant_declares_and_not_by_names_or_order():
+    def swung(equations, angle, rate, energy):
+        plant = lw.ode(equations, inputs=["u"], angles=angle, outputs={"e": energy}, energy="e")
+        swing = SwingUp(about={angle: math.pi}, stiffness=0.01, damping=1, inertia=1, catch=3, limits=3)
+        return lw.simulate(close(plant, swing, period=0.02), {angle: -0.5, rate: -7}, until=10, dt=0.01)[angle]
+
+    usual = swung({"q": "w", "w": "u - 10*sin(q)"}, "q", "w", "w^2/2 - 10*cos(q)")
+    shuffled = swung({"a": "u - 10*sin(b)", "heat": "-heat", "b": "a"}, "b", "a", "a^2/2 - 10*cos(b)")
+    assert usual[-1] < 0 and math.cos(usual[-1]) == pytest.approx(-1, abs=1e-6)  # Upright, but not at +pi.
+    assert shuffled == pytest.approx(usual, abs=1e-6)
+
+
+def test_a_controller_that_does_not_say_what_it_drives_leaves_a_disturbance_alone():
+    plant = lw.ode({"x": "load + u"}, inputs=["load", "u"], disturbances="load")
+    assert close(plant, LQR()).structure.driven_inputs == {"u": "u.saturated"}

@@ -2,8 +2,7 @@
 
 from linkwork.control.controllers.adaptive import Adaptive
 from linkwork.control.controllers.compensators import Compensator, LeadLag
-from linkwork.control.controllers.custom import Custom
-from linkwork.control.controllers.h_infinity import HInfinity, mixed_sensitivity, robustness
+from linkwork.control.controllers.h_infinity import HInfinity
 from linkwork.control.controllers.iterative import Iterative
 from linkwork.control.controllers.mpc import MPC
 from linkwork.control.controllers.neural import Policy
@@ -11,19 +10,23 @@ from linkwork.control.controllers.nonlinear import Backstepping, FeedbackLineari
 from linkwork.control.controllers.nonlinear_mpc import NonlinearMPC
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.control.controllers.pid import PID
-from linkwork.control.controllers.planned import Planned, plan
+from linkwork.control.controllers.planned import Planned
 from linkwork.control.controllers.state_feedback import LQG, LQR, StateFeedback
 from linkwork.control.controllers.swing_up import SwingUp
 from linkwork.control.design.identification import identify
 from linkwork.control.design.linear import Linear
+from linkwork.control.design.mixed_sensitivity import mixed_sensitivity
 from linkwork.control.design.operating_point import linearise, trim
+from linkwork.control.design.planning import plan
 from linkwork.control.design.riccati import kalman, lqr
 from linkwork.control.estimators.state_estimate import Kalman
 from linkwork.control.loop.closed_loop import close
+from linkwork.control.loop.custom import Custom
 from linkwork.control.loop.hardware import Actuator, Sensor
 from linkwork.control.metrics.loop_gain import loop_gain
 from linkwork.control.metrics.margins import margins
 from linkwork.control.metrics.performance import performance
+from linkwork.control.metrics.robustness import robustness
 from linkwork.control.metrics.step_response import step_metrics
 
 __all__ = [

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
-from linkwork.scenario.schema.document import LISTS, SECTIONS, Document
+from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, keys_of
 from linkwork.scenario.schema.fields import flattened
 
 # Such as ("run", "until"), ("link", 1, "mass") or ("inputs", "push", "size").
@@ -80,7 +80,7 @@ def _aliases(tables: Tables) -> dict[str, KeyPath]:
     found = {name: path for name, path in SHORT.items() if name not in own}
     for title in LISTS:
         for position, names, entry in entries(tables, title):
-            keys: dict[str, KeyPath] = {key: (key,) for key in SECTIONS[title].model_fields}
+            keys: dict[str, KeyPath] = {key: (key,) for key in keys_of(title)}
             if "limits" in keys and title != "link":
                 paired = isinstance(ends := entry.get("limits"), list) and len(ends) == 2
                 keys |= {key: ("limits", *end) for key, end in _LIMITS.items() if paired or not end}

@@ -69,4 +69,4 @@ def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, objec
         loops = Loops(document, *values.started(plant, document))
         system = loops.closed(loops.chosen)
         loops.check_other_params()
-        return Scenario(name, document, system, loops, places | keyed)
+        return Scenario(name, loops.document, system, loops, places | keyed)

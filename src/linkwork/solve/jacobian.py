@@ -1,7 +1,7 @@
 """A System's derivative and outputs at one point, with their exact Jacobian."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import casadi as ca
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, require_known
 from linkwork.model.calculus import along
+from linkwork.model.draft import Expression
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
 from linkwork.solve.initial_state import check_start, settled
@@ -25,6 +26,13 @@ def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
     slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [both]))
     symbols = slope.sx_in()
     return RowWise(ca.Function("f", symbols, [ca.cse(ca.vertcat(function(*symbols[:-2]), slope(*symbols)))]))
+
+
+def without_friction(system: System, modes: Floats, evaluate: Callable[[Floats], Expression]) -> Expression:
+    """What `evaluate` gives for these modes, with dry friction left out: sliding one way and the other cancel."""
+    if not system.equations.sticks:
+        return evaluate(modes)
+    return (evaluate(np.where(system.slips, 1, modes)) + evaluate(np.where(system.slips, -1, modes))) / 2
 
 
 class Slopes:
@@ -44,16 +52,16 @@ class Slopes:
         self._function = _compiled(system.equations, tuple(map(readable.index, names)))
 
     def __call__(self, point: Floats) -> tuple[Floats, Floats]:
-        system, sticks = self.system, self.system.equations.sticks
+        system = self.system
         values = np.concatenate([point[self.size :], self._values[len(system.inputs) :]])
         state = np.append(point[: self.size], np.zeros(len(system.modes)))
         check_start(system, 0.0, state, values)
         t, _, modes, _, *rest = system.arguments([0.0], settled(system, 0.0, state, values)[None], values[None])
-        directions, found = [np.zeros((1, 1)), np.eye(len(point))], []
-        for way in (1, -1) if sticks else (1,):  # The forces of sliding one way and the other cancel.
-            arguments = [t, point[None], np.where(system.slips & sticks, way, modes), *rest, *directions]
-            found.append(self._function(len(point), arguments, outside_of(system)))
-        results, slopes = np.hsplit(np.mean(found, axis=0), 2)
+        rest += [np.zeros((1, 1)), np.eye(len(point))]
+        found = without_friction(
+            system, modes, lambda ways: self._function(len(point), [t, point[None], ways, *rest], outside_of(system))
+        )
+        results, slopes = np.hsplit(found, 2)
         return results[0], slopes.T
 
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import casadi as ca
 
+from linkwork.control.controllers.feedback import regulated
 from linkwork.control.controllers.state_feedback import LQR
-from linkwork.control.estimators.state_estimate import Knowledge
+from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.hardware import Range
 from linkwork.control.loop.law import Cell, Law
+from linkwork.control.settings import Setting
 from linkwork.errors import InputError, finite, not_negative, positive, require_known
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
@@ -23,7 +26,7 @@ def _share(key: str, value: object) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Adaptive(LQR):
+class Adaptive(LQR, kind="adaptive"):
     """Makes the plant respond as its model does under the `LQR` with the same arguments, even when it changes.
 
     It takes each command u to act as u + w'f, where f is u itself, the feedback terms gain_i x_i, and the constant
@@ -40,34 +43,32 @@ class Adaptive(LQR):
     The estimates are the outputs "effect", "push" and "share.STATE".
     """
 
-    disturbance: float
-    bound: float = 0.7
-    rate: float = 25.0
-    pull: float = 10.0
+    disturbance: Annotated[float, Setting("{u}", positive)]
+    bound: Annotated[float, Setting(rule=_share)] = 0.7
+    rate: Annotated[float, Setting("1/s^2", not_negative)] = 25.0
+    pull: Annotated[float, Setting("1/s", not_negative)] = 10.0
     adapt: str | Sequence[str] | None = None
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge = self._knowledge(law)
-        states = knowledge.plant.states
+        estimator = self._estimator(law)
+        states = estimator.model.plant.states
         adapted = states if self.adapt is None else as_names(self.adapt)
         require_known("state", adapted, states, key=f"{law.name}.adapt")
-        gain, x = self._declared(knowledge), knowledge.read(self.observer)
-        estimates = _Estimates(self, knowledge, gain[:, : len(states)], adapted)
+        gain, x = self._gain(law, estimator.model), estimator.state
+        estimates = _Estimates(estimator, gain[:, : len(states)], adapted)
         estimates.learn(x)
-        now = knowledge.present(x, estimates.effect, estimates.push(x))
-        return self._regulated(knowledge, gain, x, now, -estimates.push(now), estimates.effect)
+        now = estimator.present(x, estimates.effect, estimates.push(x))
+        return regulated(estimator, self._setpoint(estimator), gain, now, -estimates.push(now), estimates.effect)
 
 
 class _Estimates:
     """The weights, with a row for each input. Their columns are for the command, the constant and the states."""
 
-    def __init__(self, settings: Adaptive, knowledge: Knowledge, gain: Expression, adapted: Sequence[str]) -> None:
-        self._knowledge, self._gain = knowledge, gain
-        law = self._law = knowledge.law
-        self._chosen = [knowledge.plant.states.index(name) for name in adapted]
-        self._size = law.param("disturbance", settings.disturbance, positive)
-        self._bound = law.param("bound", settings.bound, _share)
-        self._rate, self._pull = (law.param(key, getattr(settings, key), not_negative) for key in ("rate", "pull"))
+    def __init__(self, estimator: Estimator, gain: Expression, adapted: Sequence[str]) -> None:
+        self._estimator, self._gain = estimator, gain
+        law = self._law = estimator.law
+        self._chosen = [estimator.model.plant.states.index(name) for name in adapted]
+        self._size, self._bound, self._rate, self._pull = map(law.setting, ("disturbance", "bound", "rate", "pull"))
         self._cells = [[law.keep() for _ in range(2 + len(adapted))] for _ in law.drives]
         self._weights = ca.blockcat([[cell.value for cell in row] for row in self._cells])
         self._adapted = adapted
@@ -85,15 +86,15 @@ class _Estimates:
 
     def learn(self, x: Expression) -> None:
         """The law is Lyapunov's with the Riccati solution P, for which B'P e is the gain times e; normalised."""
-        law, knowledge, gain = self._law, self._knowledge, self._gain
-        push = law.draft.matrix(knowledge.plain.held(knowledge.period)[1])
+        law, estimator, gain = self._law, self._estimator, self._gain
+        push = law.draft.matrix(estimator.model.plain.held(estimator.period)[1])
         before, lags = ([law.keep() for _ in range(x.numel())] for _ in range(2))
         last_x, last_error = (column(cell.value for cell in cells) for cells in (before, lags))
-        features = ca.horzcat(knowledge.felt, self._features(last_x))
+        features = ca.horzcat(estimator.felt, self._features(last_x))
         # The reference model is given the commands that the plant really got. So a limit or a delay, which no
         # weight could cancel, teaches it nothing (hedging).
         lag = ca.exp(-self._pull * law.period) * last_error
-        reference = knowledge.stepped(last_x - lag) + push @ (ca.sum2(self._weights * features) + gain @ lag)
+        reference = estimator.stepped(last_x - lag) + push @ (ca.sum2(self._weights * features) + gain @ lag)
         error = ca.if_else(law.channel.sample == 0, 0 * x, x - reference)
         _store(before, x)
         _store(lags, error)

@@ -1,6 +1,7 @@
 """Linear filters of the error. Those in continuous time are sampled by Tustin's rule, and start from rest."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
 
 import casadi as ca
 import numpy as np
@@ -8,40 +9,41 @@ import numpy as np
 from linkwork.control.design.balancing import rescaled, triangular_form
 from linkwork.control.design.linear import Linear
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import positive
 from linkwork.model.draft import Expression, column
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeadLag(Controller):
+class LeadLag(Controller, kind="lead_lag"):
     """gain (1 + s / zero) / (1 + s / pole) on target - measurement, with the corners in rad/s.
 
     It is a lead if the zero is below the pole, and a lag if it is above.
     """
 
-    measure: str
-    target: Target = 0.0
-    gain: float = 1.0
-    zero: float
-    pole: float
+    measure: Annotated[str, MEASURED]
+    target: Annotated[Target, TARGET] = 0.0
+    gain: Annotated[float, GAIN] = 1.0
+    zero: Annotated[float, Setting("rad/s", positive)]
+    pole: Annotated[float, Setting("rad/s", positive)]
 
     def _command(self, law: Law) -> list[Expression]:
         error = -law.single(self.measure) + law.target(self.target)
-        gain, carried = law.param("gain", self.gain), law.keep()
-        a, b = (2 / (law.param(key, getattr(self, key), positive) * law.period) for key in ("zero", "pole"))
+        gain, carried = law.setting("gain"), law.keep()
+        a, b = (2 / (law.setting(key) * law.period) for key in ("zero", "pole"))
         command = gain * (1 + a) / (1 + b) * error + carried.value
         carried.set(gain * (1 - a) / (1 + b) * error - (1 - b) / (1 + b) * command)
         return [command]
 
 
 @dataclass(frozen=True)
-class Compensator(Controller):
+class Compensator(Controller, kind="compensator"):
     """Any linear `model` with one input and one output, on target - measurement. It may be python-control's."""
 
-    model: Linear
+    model: Annotated[Linear, Setting(role=Role.TRANSFER_FUNCTION)]
     _: KW_ONLY
-    measure: str
-    target: Target = 0.0
+    measure: Annotated[str, MEASURED]
+    target: Annotated[Target, TARGET] = 0.0
 
     def _command(self, law: Law) -> list[Expression]:
         error = -law.single(self.measure) + law.target(self.target)

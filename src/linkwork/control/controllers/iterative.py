@@ -1,10 +1,12 @@
 """Iterative learning control."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.settings import GAIN, MEASURED, TARGET, Setting, checked
 from linkwork.errors import not_negative, positive
 from linkwork.model.draft import Expression
 from linkwork.model.hybrid.sampling import Ring
@@ -13,7 +15,7 @@ _MOST_SAMPLES, _MOST_SMOOTHING = 10_000_000, 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Iterative(Controller):
+class Iterative(Controller, kind="iterative"):
     """Learns the command for a motion that repeats every `duration`. Put it beside a feedback controller.
 
     Its command is that of one repeat before, plus kp e + kd e' of the error then, smoothed.
@@ -23,13 +25,13 @@ class Iterative(Controller):
         smoothing: the samples on either side that it averages over. It stops fast errors from growing.
     """
 
-    measure: str
-    target: Target
-    duration: float
-    kp: float
-    kd: float = 0.0
-    lead: float = 0.0
-    smoothing: int = 3
+    measure: Annotated[str, MEASURED]
+    target: Annotated[Target, TARGET]
+    duration: Annotated[float, Setting("s", positive)]
+    kp: Annotated[float, GAIN]
+    kd: Annotated[float, Setting("{u}*s/({y})")] = 0.0
+    lead: Annotated[float, Setting("s", not_negative)] = 0.0
+    smoothing: Annotated[int, Setting(rule=not_negative)] = 3
 
     def _command(self, law: Law) -> list[Expression]:
         error = -law.single(self.measure) + law.target(self.target)
@@ -44,18 +46,18 @@ class Iterative(Controller):
 
         weights = {shift: (spread + 1 - abs(shift)) / (spread + 1) ** 2 for shift in range(-spread, spread + 1)}
         command = sum(w * (past(commands, length + n) + past(lessons, length + n - lead)) for n, w in weights.items())
-        lesson = law.param("kp", self.kp) * error + law.param("kd", self.kd) * (error - before.value) / law.period
+        lesson = law.setting("kp") * error + law.setting("kd") * (error - before.value) / law.period
         for ring, value in ((commands, command), (lessons, lesson)):
             ring.store(law.channel.samplings[-1], sample, value)
-        law.show("error", error, law.unit("target"))
+        law.show("error", error, law.measured_unit)
         return [command]
 
     def _in_samples(self, law: Law) -> tuple[int, int, int]:
         """The duration, the lead and the smoothing."""
-        spread = int(not_negative(f"{law.name}.smoothing", self.smoothing))
-        samples = positive(f"{law.name}.duration", self.duration) / law.nominal_period
-        length = round(samples)
-        lead = round(not_negative(f"{law.name}.lead", self.lead) / law.nominal_period)
+        with law.designing():
+            spread = int(checked(self, "smoothing"))
+            samples, ahead = (checked(self, key) / law.nominal_period for key in ("duration", "lead"))
+        length, lead = round(samples), round(ahead)
         if abs(samples - length) > 1e-6 or not lead + spread < length <= _MOST_SAMPLES or spread > _MOST_SMOOTHING:
             problem = "must be a whole number of periods, and longer than the lead and the smoothing."
             raise law.refuse("duration", problem)

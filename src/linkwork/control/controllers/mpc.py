@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 
 import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.control.controllers.online_optimiser import Optimiser
-from linkwork.control.controllers.state_feedback import LQR, warn_if_unstable
+from linkwork.control.controllers.state_feedback import OnState
 from linkwork.control.design.linear import Linear
+from linkwork.control.design.multiple_shooting import MOST_STEPS
+from linkwork.control.design.regulator import Cost, Regulator, warn_if_unstable
 from linkwork.control.design.riccati import Weights
-from linkwork.control.estimators.state_estimate import Knowledge
-from linkwork.control.loop.hardware import Limits, ends_of
 from linkwork.control.loop.law import Law
+from linkwork.control.settings import BY_SIGNAL, MATRIX, Limits, Setting, checked, ends_of
 from linkwork.errors import InputError, count
 from linkwork.model.draft import Expression, column
 
-MOST_STEPS = 500
-
-_DAQP: dict[str, Any] = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
+_DAQP = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
+_NOT_FOR_MPC = Setting(written=object, refusal="is not for MPC, which is designed for its period and has no integral.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predictive(LQR):
+class Predictive(OnState):
     """The options of both kinds of MPC. Without limits and bounds, each gives the `LQR` with the same arguments.
 
     Args:
@@ -35,25 +35,27 @@ class Predictive(LQR):
         terminal_cost: as `state_cost`; by default the LQR's cost to go.
     """
 
-    horizon: int = 20
-    bounds: Mapping[str, Limits] | None = None
-    final_bounds: Mapping[str, Limits] | None = None
-    terminal_cost: Weights | None = None
+    state_cost: Cost = 1.0
+    input_cost: Cost = 1.0
+    horizon: Annotated[int, Setting(rule=count)] = 20
+    bounds: Annotated[Mapping[str, Limits] | None, BY_SIGNAL] = None
+    final_bounds: Annotated[Mapping[str, Limits] | None, BY_SIGNAL] = None
+    terminal_cost: Annotated[Weights | None, MATRIX] = None
 
-    def _weights(self, knowledge: Knowledge) -> tuple[Floats, Floats, Floats]:
-        knowledge.law.require_samples()
-        if self.integral_cost is not None or not self.discrete:
-            raise InputError.of("integral_cost", "and discrete are not for MPC.")
-        if count("horizon", self.horizon) > MOST_STEPS:
+    integral_cost: Annotated[None, _NOT_FOR_MPC] = None
+    discrete: Annotated[bool, _NOT_FOR_MPC] = True
+
+    def _weights(self, law: Law, design: Regulator) -> tuple[Floats, Floats, Floats]:
+        law.require_samples()
+        if checked(self, "horizon") > MOST_STEPS:
             raise InputError.of("horizon", f"is {self.horizon:,} periods, and the limit is {MOST_STEPS}.")
-        q, r = self._state_weights(knowledge), self._input_weights(knowledge.law)
         if self.terminal_cost is None:
-            return q, r, self._optimum(knowledge).solution
-        weights = q, r, self._state_weights(knowledge, "terminal_cost")
+            return design.q, design.r, design.optimum.solution
+        weights = design.q, design.r, design.on_states("terminal_cost", self.terminal_cost)
         if not self.final_bounds:
-            model = knowledge.plain.sampled(knowledge.period)
+            model = design.model.plain.sampled(design.model.period)
             gain = _recursion(model, weights, int(self.horizon))[0][0]
-            warn_if_unstable(knowledge.law, model, gain, "Lengthen the horizon, or leave terminal_cost out.")
+            warn_if_unstable(law.name, model, gain, "Lengthen the horizon, or leave terminal_cost out.")
         return weights
 
     def _bounded(self) -> tuple[list[str], Floats]:
@@ -94,20 +96,21 @@ def over_horizon(first_and_later: Floats, steps: int) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MPC(Predictive):
+class MPC(Predictive, kind="mpc"):
     """MPC on the linear model. If it cannot keep the bounds, it breaks them least, and counts a failure."""
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge = self._knowledge(law)
+        estimator = self._estimator(law)
+        model = estimator.model
         with law.designing():
-            weights, (names, ends) = self._weights(knowledge), self._bounded()
-            model = (knowledge.model(names) if names else knowledge.plain).sampled(knowledge.period)
-            if model.D.any():
+            weights = self._weights(law, Regulator(model, self.state_cost, self.input_cost))
+            names, ends = self._bounded()
+            sampled = (model.linear(names) if names else model.plain).sampled(model.period)
+            if sampled.D.any():
                 raise InputError.of("bounds", "has a signal that moves with the command. Limit the command.")
-        levels = knowledge.levels(names) if names else np.empty(0)
-        program = Program(law.name, model, weights, ends - levels, knowledge.command)
-        x = knowledge.present(knowledge.read(self.observer))
-        return program.ask(law, [*ca.vertsplit(column([x, self._steady(knowledge)[0]])), *rooms(law)])
+        program = Program(law.name, sampled, weights, ends - (model.levels(names) if names else 0), model.command)
+        x = estimator.present(estimator.state)
+        return program.ask(law, [*ca.vertsplit(column([x, self._setpoint(estimator).shift])), *rooms(law)])
 
 
 class Program(Optimiser):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated
 
 import casadi as ca
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from linkwork.control.design.operating_point import About, levels
 from linkwork.control.loop.law import Controller, Law
+from linkwork.control.settings import BY_SIGNAL, OPERATING_POINT, Setting, checked
 from linkwork.errors import InputError, count, listing, numbers, positive
 from linkwork.model.draft import Expression, column
 from linkwork.model.system import System
@@ -21,7 +23,7 @@ MOST_WEIGHTS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Policy(Controller):
+class Policy(Controller, kind="policy"):
     """size tanh(W2 tanh(W1 y + b1) + b2), where y is each reading's departure from `about`, over its scale.
 
     Its weights are the parameters "w1", "w2", ..., for `tune` to train; untrained, it gives zero. Beside another
@@ -32,11 +34,11 @@ class Policy(Controller):
         weights: a list of them, or a file that `save` wrote.
     """
 
-    scales: Mapping[str, float]
-    size: float
-    hidden: int = 8
-    weights: ArrayLike | str | os.PathLike[str] | None = None
-    about: About = None
+    scales: Annotated[Mapping[str, float], BY_SIGNAL]
+    size: Annotated[float, Setting("{u}", positive)]
+    hidden: Annotated[int, Setting(rule=count)] = 8
+    weights: Annotated[ArrayLike | str | os.PathLike[str] | None, Setting(written=str | list[float])] = None
+    about: Annotated[About, OPERATING_POINT] = None
 
     def _shape(self, plant: System) -> dict[str, ArrayLike]:
         """What a saved policy must have in common with the one that opens it."""
@@ -68,7 +70,8 @@ class Policy(Controller):
         if not isinstance(self.scales, Mapping) or not self.scales:
             raise law.refuse("scales", "must map the signals that it reads to their usual sizes.")
         readings = column(map(law.read, self.scales))
-        hidden = count(f"{law.name}.hidden", self.hidden)
+        with law.designing():
+            hidden = int(checked(self, "hidden"))
         outputs = len(law.drives)
         scales = [positive(f"{law.name}.scales.{name}", x) for name, x in self.scales.items()]
         first = hidden * (len(scales) + 1)
@@ -79,9 +82,9 @@ class Policy(Controller):
         untrained = np.pad(np.random.default_rng(0).normal(size=first) / np.sqrt(len(scales) + 1), (0, total - first))
         if (values := untrained if given is None else numbers(f"{law.name}.weights", given)).shape != (total,):
             raise law.refuse("weights", f"must be {total} numbers, but has the shape {values.shape}.")
-        w = column(law.param(f"w{number}", x, unit="") for number, x in enumerate(values, start=1))
-        origin = column(map(law.draft.constant, levels(law.plant, self.about, list(self.scales))))
+        w = column(law.param(f"w{number}", x) for number, x in enumerate(values, start=1))
+        origin = law.vector(levels(law.plant, self.about, list(self.scales)))
         y = (readings - origin) * column(law.draft.constant(1 / x) for x in scales)
         middle = ca.tanh(ca.reshape(w[:first], hidden, -1) @ ca.vertcat(y, 1))
         last = ca.tanh(ca.reshape(w[first:], outputs, -1) @ ca.vertcat(middle, 1))
-        return ca.vertsplit(law.param("size", self.size, positive) * last)
+        return ca.vertsplit(law.setting("size") * last)

@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 
 import casadi as ca
 import numpy as np
@@ -15,6 +15,7 @@ from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About, point_of
 from linkwork.control.loop.hardware import Range
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.settings import MEASURED, OPERATING_POINT, TARGET, Setting
 from linkwork.errors import listing, positive
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
@@ -34,10 +35,10 @@ class _Derived(Controller):
         about: where the plant is examined, and the values of the inputs that are not driven.
     """
 
-    track: str | Sequence[str]
-    target: Target | Sequence[Target] | None = None
-    bandwidth: float
-    about: About = None
+    track: Annotated[str | Sequence[str], MEASURED]
+    target: Annotated[Target | Sequence[Target] | None, TARGET] = None
+    bandwidth: Annotated[float, Setting("rad/s", positive)]
+    about: Annotated[About, OPERATING_POINT] = None
 
     @abstractmethod
     def _derive(self, law: Law, model: Nominal, errors: list[Expression]) -> Expression: ...
@@ -49,7 +50,7 @@ class _Derived(Controller):
         with law.designing():
             model = Nominal(law.plant, law.drives, point_of(law.plant, self.about), law.draft)
             outputs = [model[name] for name in names]
-        given: Any = self.target if isinstance(self.target, list | tuple) else [self.target] * len(names)
+        given = self.target if isinstance(self.target, list | tuple) else [self.target] * len(names)
         errors = []
         for output, (target, key, unit) in zip(outputs, law.per_tracked(names, given), strict=True):
             level = model.probed(output)[0].item() if target is None else target
@@ -118,19 +119,19 @@ def _polynomial(rate: Expression, derivatives: Sequence[Expression], order: int)
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeedbackLinearisation(_Inverting):
+class FeedbackLinearisation(_Inverting, kind="feedback_linearisation"):
     """Cancels the plant's dynamics, so that each error obeys (d/dt + bandwidth)^r e = 0, for its relative degree r.
 
     On a mechanism with a motor at each joint this is computed torque, and with fewer it is partial.
     """
 
     def _wanted(self, law: Law, model: Nominal, errors: list[list[Expression]]) -> list[Expression]:
-        rate = law.param("bandwidth", self.bandwidth, positive)
+        rate = law.setting("bandwidth")
         return [-_polynomial(rate, each, len(each)) for each in errors]
 
 
 @dataclass(frozen=True, kw_only=True)
-class SlidingMode(_Inverting):
+class SlidingMode(_Inverting, kind="sliding_mode"):
     """Drives s = (d/dt + bandwidth)^(r - 1) e to zero, which is the output "surface".
 
     Args:
@@ -138,13 +139,11 @@ class SlidingMode(_Inverting):
         layer: within this of zero, the switch is a straight line, which stops chatter.
     """
 
-    reaching: float
-    layer: float
+    reaching: Annotated[float, Setting(rule=positive)]
+    layer: Annotated[float, Setting(rule=positive)]
 
     def _wanted(self, law: Law, model: Nominal, errors: list[list[Expression]]) -> list[Expression]:
-        rate, reaching, layer = (
-            law.param(key, getattr(self, key), positive) for key in ("bandwidth", "reaching", "layer")
-        )
+        rate, reaching, layer = map(law.setting, ("bandwidth", "reaching", "layer"))
         surfaces = [_polynomial(rate, each, len(each) - 1) for each in errors]
         law.show("surface", _as_read(law, model, surfaces[0]))
         return [
@@ -154,7 +153,7 @@ class SlidingMode(_Inverting):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Backstepping(_Derived):
+class Backstepping(_Derived, kind="backstepping"):
     """For a plant in strict-feedback form: from the tracked state on, each is steered by the next, in proportion.
 
     The output "lyapunov" is half the sum of the squared errors of those states, and falls at twice the bandwidth.
@@ -162,7 +161,7 @@ class Backstepping(_Derived):
 
     def _derive(self, law: Law, model: Nominal, errors: list[Expression]) -> Expression:
         states = law.plant.states
-        rate = law.param("bandwidth", self.bandwidth, positive)
+        rate = law.setting("bandwidth")
         if len(errors) != 1 or (name := as_names(self.track)[0]) not in states:
             raise law.refuse("track", "must be one state.")
         misses, coupling, done = errors, 0, [name]

@@ -11,33 +11,29 @@ from linkwork.arrays import Floats
 from linkwork.control.controllers.mpc import Predictive, over_horizon, rooms
 from linkwork.control.controllers.online_optimiser import Optimiser
 from linkwork.control.design.multiple_shooting import Shooting
-from linkwork.control.design.nominal_model import Nominal
-from linkwork.control.design.operating_point import point_of
+from linkwork.control.design.regulator import Regulator
 from linkwork.control.loop.law import Law
 from linkwork.model.draft import Expression, column
 
 
 @dataclass(frozen=True, kw_only=True)
-class NonlinearMPC(Predictive):
+class NonlinearMPC(Predictive, kind="nonlinear_mpc"):
     """MPC on the plant's own equations. Each solve starts from the last plan, moved on by a period.
 
     If a solve fails, it follows that plan, whose end is the LQR within the limits, and counts a failure.
     """
 
     def _command(self, law: Law) -> list[Expression]:
-        knowledge = self._knowledge(law)
+        estimator = self._estimator(law)
+        model, design = estimator.model, Regulator(estimator.model, self.state_cost, self.input_cost)
         with law.designing():
-            weights = self._weights(knowledge)
-            names, ends = self._bounded()
-            plant = knowledge.plant
-            model = Nominal(plant, law.drives, point_of(plant, knowledge.about))
-            shooting = Shooting(model, knowledge.period, int(self.horizon), weights, names, "fatrop")
-            receding = _Receding(law.name, shooting, self._gain(knowledge), ends)
-        origin = knowledge.vector(np.append(knowledge.state, knowledge.command))
-        size = len(knowledge.state)
-        x = origin[:size] + knowledge.present(knowledge.read(self.observer))
+            weights, (names, ends) = self._weights(law, design), self._bounded()
+            shooting = Shooting(model.nonlinear(), model.period, int(self.horizon), weights, names, "fatrop")
+            receding = _Receding(law.name, shooting, design.optimum.gain, ends)
+        origin = law.vector(np.append(model.state, model.command))
+        x = origin[: len(model.state)] + estimator.present(estimator.state)
         kept = [law.keep() for _ in range(receding.size - 1)]
-        known = ca.vertsplit(column([x, origin + self._steady(knowledge)[0]]))
+        known = ca.vertsplit(column([x, origin + self._setpoint(estimator).shift]))
         plan = receding.ask(law, [law.channel.sample > 0, *known, *rooms(law), *(cell.value for cell in kept)])
         for cell, command in zip(kept, plan, strict=True):
             cell.set(command)

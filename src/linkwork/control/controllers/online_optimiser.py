@@ -6,7 +6,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -70,7 +69,7 @@ class Solves:
 
 def solves(loop: System) -> dict[str, Solves]:
     """The work of each predictive controller of a loop, in all its runs so far."""
-    found: list[Any] = [each.callback for each in loop.formulas if isinstance(each.callback, Optimiser)]
+    found = [callback for each in loop.formulas if isinstance(callback := each.callback, Optimiser)]
     return {
         each.title: Solves(
             len(times), each.failures, float(np.mean(times)), float(np.percentile(times, 99)), max(times)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import not_negative, warn
 from linkwork.model.draft import Expression, clipped
 
@@ -24,7 +26,7 @@ def integrated(law: Law, before: Expression, change: Expression, command: Expres
 
 
 @dataclass(frozen=True, kw_only=True)
-class PID(Controller):
+class PID(Controller, kind="pid"):
     """offset + kp e + ki (the sum of e times the period) - kd (the measurement's slope), for e = target - measurement.
 
     Leave gains out for P, PI or PD. The sum includes the present error, and the slope is zero at the first sample.
@@ -40,24 +42,24 @@ class PID(Controller):
     The outputs "error", "p", "i" and "d" show its work.
     """
 
-    measure: str
-    target: Target = 0.0
-    kp: float = 0.0
-    ki: float = 0.0
-    kd: float = 0.0
-    offset: float = 0.0
-    filter: float = 0.0
+    measure: Annotated[str, MEASURED]
+    target: Annotated[Target, TARGET] = 0.0
+    kp: Annotated[float, GAIN] = 0.0
+    ki: Annotated[float, Setting("{u}/({y}*s)")] = 0.0
+    kd: Annotated[float, Setting("{u}*s/({y})")] = 0.0
+    offset: Annotated[float, Setting("{u}", role=Role.OFFSET)] = 0.0
+    filter: Annotated[float, Setting("s", not_negative)] = 0.0
     anti_windup: bool = True
     circular: bool = False
     textbook: bool = False
 
     def _command(self, law: Law) -> list[Expression]:
-        reading, unit = law.single(self.measure), law.unit("offset")
+        reading, unit = law.single(self.measure), law.command_unit
         error = self._short(law.target(self.target) - reading)
-        proportional = law.param("kp", self.kp) * error
-        law.show("error", error, law.unit("target"))
+        proportional = law.setting("kp") * error
+        law.show("error", error, law.measured_unit)
         law.show("p", proportional, unit)
-        command = law.param("offset", self.offset) + proportional
+        command = law.setting("offset") + proportional
         if not (law.channel.period or self.ki or self.kd):
             if self.filter:
                 warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
@@ -65,7 +67,7 @@ class PID(Controller):
         command += self._derivative(law, error if self.textbook else -reading)
         # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.
         integral = law.keep(shown="i", unit=unit)
-        change = law.param("ki", self.ki) * law.period * error
+        change = law.setting("ki") * law.period * error
         whole = integral.value + change
         integral.set(term := integrated(law, integral.value, change, command + whole) if self.anti_windup else whole)
         return [command + term]
@@ -75,8 +77,8 @@ class PID(Controller):
 
     def _derivative(self, law: Law, value: Expression) -> Expression:
         before = law.keep(0.0 if self.textbook else value, label="before")
-        term = law.keep(shown="d", unit=law.unit("offset"))
-        kd, smoothing = law.param("kd", self.kd), law.param("filter", self.filter, not_negative)
+        term = law.keep(shown="d", unit=law.command_unit)
+        kd, smoothing = law.setting("kd"), law.setting("filter")
         share = 1 / (smoothing + law.period)
         before.set(value)
         term.set(new := (smoothing * share) * term.value + (kd * share) * self._short(value - before.value))

@@ -10,15 +10,14 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 
 Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool]
 
 EPSILON = float(np.finfo(float).eps)
 
 
-def reached(a: Floats, sources: Mask) -> Mask:
+def reached(a: Floats, sources: Bools) -> Bools:
     """The `sources`, and all that a path leads to from them."""
     found = newest = sources
     while newest.any():
@@ -27,7 +26,7 @@ def reached(a: Floats, sources: Mask) -> Mask:
     return found
 
 
-def used(matrix: Floats) -> Mask:
+def used(matrix: Floats) -> Bools:
     """The rows that are not all zero."""
     return np.asarray(matrix.any(axis=1))
 
@@ -71,7 +70,7 @@ def fastest_rate(a: Floats) -> float:
     return max((float(np.linalg.norm(part, np.inf)) for *_, part in balanced_blocks(a)), default=0.0)
 
 
-def balance(a: Floats, anchors: Mask, rate: float) -> Floats:
+def balance(a: Floats, anchors: Bools, rate: float) -> Floats:
     """Scales that balance each block, and make the strongest link between it and the `anchors`' side about `rate`.
 
     Balancing alone cannot size a link that lies on no cycle, such as that into an integrator.

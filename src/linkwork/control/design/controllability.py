@@ -17,7 +17,7 @@ _SINGULAR = 1e-12
 
 
 @dataclass(frozen=True)
-class Mode:
+class Eigenmode:
     """A pole, and the states that take most part in its motion."""
 
     pole: complex
@@ -28,14 +28,14 @@ class Mode:
         return f"the mode at {pole} (in {listing(self.states, most=6)})"
 
 
-def unreached(a: Floats, b: Floats, names: Sequence[str]) -> list[Mode]:
+def unreached(a: Floats, b: Floats, names: Sequence[str]) -> list[Eigenmode]:
     """Those of the states that no path leads to, and those in which the paths cancel. Each pole is given once."""
-    linked, modes = reached(a, used(b)), list[Mode]()
+    linked, modes = reached(a, used(b)), list[Eigenmode]()
     for part, search in ((~linked, _cut_off), (linked, _cancelled)):
         for pole, error, shares in search(a[np.ix_(part, part)], b[part]) if part.any() else ():
             pole = complex(*(0.0 if abs(x) <= error else x for x in (pole.real, abs(pole.imag))))
             if all(abs(pole - mode.pole) > 2 * error for mode in modes):
-                modes.append(Mode(pole, tuple(compress(compress(names, part), shares > 0.1 * shares.max()))))
+                modes.append(Eigenmode(pole, tuple(compress(compress(names, part), shares > 0.1 * shares.max()))))
     return modes
 
 

@@ -1,7 +1,7 @@
 """A linear model from logged data."""
 
+import functools
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,14 +37,14 @@ def identify(
         )
     a, b = np.hsplit(_fitted(causes, x[1:]), [x.shape[1]])
     per_input, per_output = scales[:m], scales[m:, None]
-    shared: Any = {"inputs": list(inputs), "outputs": list(outputs), "period": positive("period", period)}
+    model = functools.partial(Linear, inputs=list(inputs), outputs=list(outputs), period=positive("period", period))
     if order is None:
-        return Linear(per_output * a / per_output.T, per_output * b / per_input, states=list(outputs), **shared)
+        return model(per_output * a / per_output.T, per_output * b / per_input, states=list(outputs))
     states = [f"state{n + 1}" for n in range(len(a))]
-    return Linear(a, b / per_input, per_output * _fitted(x, y), states=states, **shared)
+    return model(a, b / per_input, per_output * _fitted(x, y), states=states)
 
 
-def _fitted(causes: Floats, effects: Floats) -> Any:
+def _fitted(causes: Floats, effects: Floats) -> Floats:
     return np.linalg.lstsq(causes, effects, rcond=1e-11)[0].T
 
 

@@ -10,8 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from linkwork.arrays import Floats
-from linkwork.control.design.balancing import Mask
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import warn
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes
@@ -59,5 +58,5 @@ def _limit(near: Floats, far: Floats, otherwise: Floats) -> Floats:
     return np.where(np.isfinite(near + far), np.where(abs(far - near) < 0.1 * abs(near), near, 0.0), otherwise)
 
 
-def _alike(first: Floats, second: Floats) -> Mask:
+def _alike(first: Floats, second: Floats) -> Bools:
     return abs(first - second) <= 1e-3 * abs(second)

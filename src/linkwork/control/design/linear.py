@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import EPSILON, exponential, logarithm
-from linkwork.control.design.controllability import Mode, unreached
-from linkwork.control.design.spectrum import Resolvent, Spectrum, spectrum
+from linkwork.control.design.controllability import Eigenmode, unreached
+from linkwork.control.design.spectrum import Complexes, Resolvent, Spectrum, spectrum
 from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import System
@@ -83,7 +83,7 @@ class Linear:
         return cls(a, np.eye(size, 1), _difference(top[:, 1:], top[:, :1] * bottom[1:]), top[:, :1], period=period)
 
     @classmethod
-    def from_control(cls, model: Any) -> Linear:
+    def from_control(cls, model: object) -> Linear:
         """From python-control's StateSpace or TransferFunction."""
         control = extra("control", "python-control", "control")
         if not isinstance(model, control.StateSpace | control.TransferFunction) or model.dt is True:
@@ -136,10 +136,10 @@ class Linear:
         return spectrum(self.A)
 
     @property
-    def poles(self) -> Any:
+    def poles(self) -> Complexes:
         return np.sort_complex(self._spectrum.values)
 
-    def growth(self, pole: Any) -> Any:
+    def growth(self, pole: complex | Complexes) -> Floats:
         """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
         excess = abs(pole) - 1 if self.period else np.real(pole)
         values, errors, _ = self._spectrum
@@ -150,18 +150,18 @@ class Linear:
     def stable(self) -> bool:
         return bool((self.growth(self.poles) < 0).all())
 
-    def uncontrollable(self) -> list[Mode]:
+    def uncontrollable(self) -> list[Eigenmode]:
         """The modes that no input moves, by the test of Popov, Belevitch and Hautus; none if it is controllable."""
         return unreached(self.A, self.B, self.states)
 
-    def unobservable(self) -> list[Mode]:
+    def unobservable(self) -> list[Eigenmode]:
         """The modes that no output shows."""
         return unreached(self.A.T, self.C.T, self.states)
 
-    def response(self, frequencies: ArrayLike) -> Any:
+    def response(self, frequencies: ArrayLike) -> Complexes:
         """The complex gain at frequencies in rad/s, as (frequencies, outputs, inputs)."""
         s = 1j * np.atleast_1d(numbers("frequencies", frequencies))
-        points = np.exp(s * self.period) if self.period else s
+        points = (np.exp(s * self.period) if self.period else s).astype(np.complex128)
         with np.errstate(all="ignore"):  # At a pole the gain is infinite.
             return np.tensordot(self.C, Resolvent(self.A)(points, self.B), 1).transpose(1, 0, 2) + self.D
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -13,8 +12,15 @@ from linkwork.arrays import Floats
 from linkwork.control.design.nominal_model import Nominal
 from linkwork.solve.methods.tableaux import TABLEAUX
 
-_QUIET: dict[str, Any] = {"print_time": False, "error_on_fail": False, "show_eval_warnings": False, "calc_lam_p": False}
-_SOLVERS: dict[str, Any] = {
+MOST_STEPS = 500
+
+_QUIET: dict[str, object] = {
+    "print_time": False,
+    "error_on_fail": False,
+    "show_eval_warnings": False,
+    "calc_lam_p": False,
+}
+_SOLVERS: dict[str, dict[str, object]] = {
     "ipopt": {"ipopt": {"print_level": 0, "sb": "yes", "max_iter": 1000, "tol": 1e-9}},
     "fatrop": {
         "structure_detection": "auto",

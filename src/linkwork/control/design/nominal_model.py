@@ -11,6 +11,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, require_known, unknown
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
+from linkwork.solve.jacobian import without_friction
 
 
 class Nominal:
@@ -35,12 +36,11 @@ class Nominal:
         values = ca.SX(self.fixed)
         values[places] = self.u
         given = ca.vertsplit(values, np.cumsum([0, *equations.sizes[3:]]).tolist())
-        # The forces of sliding one way and the other cancel.
-        ways = [ca.DM.ones(len(plant.modes)) * way for way in ((1, -1) if plant.modes else (1,))]
-        self.rates, outputs = (
-            sum(function(0, self.x, modes, *given) for modes in ways) / len(ways)
-            for function in (equations.derivative, equations.outputs)
-        )
+
+        def frictionless(function: ca.Function) -> Expression:
+            return without_friction(plant, np.zeros(len(plant.modes)), lambda modes: function(0, self.x, modes, *given))
+
+        self.rates, outputs = frictionless(equations.derivative), frictionless(equations.outputs)
         self._named = dict(zip((*plant.states, *plant.outputs), ca.vertsplit(ca.vertcat(self.x, outputs)), strict=True))
 
     def __getitem__(self, name: str) -> Expression:

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linkwork.arrays import Floats
-from linkwork.control.design.balancing import EPSILON, Mask, equilibrated
+from linkwork.arrays import Bools, Floats
+from linkwork.control.design.balancing import EPSILON, equilibrated
 from linkwork.control.design.jacobians import limiting_jacobian
 from linkwork.control.design.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
@@ -101,7 +101,7 @@ def trim(
     return Trim(dict(zip(plant.states, values, strict=False)), dict(zip(plant.inputs, values[size:], strict=True)))
 
 
-def _equilibrium(residual: _Residual, guess: Floats, loose: Mask) -> Floats:
+def _equilibrium(residual: _Residual, guess: Floats, loose: Bools) -> Floats:
     """Nearness to the guess is in the plant's own units, unless those are so unlike that the search stalls."""
     attempts = []
     for balanced in (False, True):
@@ -112,7 +112,7 @@ def _equilibrium(residual: _Residual, guess: Floats, loose: Mask) -> Floats:
     return attempts[0]
 
 
-def _newton(residual: _Residual, point: Floats, loose: Mask, balanced: bool) -> Floats:
+def _newton(residual: _Residual, point: Floats, loose: Bools, balanced: bool) -> Floats:
     """Each step is the shortest that would do, so what the equations leave open stays near the guess.
 
     A step is halved until the next would be shorter (Deuflhard's test), which does not depend on the rows' scales.
@@ -137,12 +137,12 @@ def _newton(residual: _Residual, point: Floats, loose: Mask, balanced: bool) -> 
     return point
 
 
-def _dust(point: Floats) -> Mask:
+def _dust(point: Floats) -> Bools:
     """The values that may be what rounding left of a zero."""
     return (point != 0) & (abs(point) < 1e-13 * abs(point).max(initial=0))
 
 
-def _tidied(residual: _Residual, point: Floats, loose: Mask) -> Floats:
+def _tidied(residual: _Residual, point: Floats, loose: Bools) -> Floats:
     """With zeros for the dust, which differs between processors, if that is as good an equilibrium."""
     dust = loose & _dust(point)
     if not dust.any():

@@ -4,15 +4,14 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.control.design.balancing import (
-    Mask,
     balance_system,
     blocks,
     fastest_rate,
@@ -21,8 +20,9 @@ from linkwork.control.design.balancing import (
     rescaled,
     used,
 )
-from linkwork.control.design.controllability import Mode
+from linkwork.control.design.controllability import Eigenmode
 from linkwork.control.design.linear import Linear
+from linkwork.control.design.spectrum import Complexes
 from linkwork.errors import InputError, LinkworkError, listing, not_negative, numbers, unknown, warn
 
 # A matrix, its diagonal, one number for all, or numbers by name.
@@ -38,7 +38,7 @@ class Optimum:
 
     gain: Floats
     solution: Floats
-    poles: Any
+    poles: Complexes
 
 
 def weight_matrix(
@@ -126,7 +126,7 @@ def _linear(model: Linear) -> Linear:
     return model
 
 
-def _part(model: Linear, kept: Mask) -> Linear:
+def _part(model: Linear, kept: Bools) -> Linear:
     states = np.compress(kept, model.states).tolist()
     return Linear(model.A[np.ix_(kept, kept)], model.B[kept], period=model.period, states=states)
 
@@ -140,20 +140,20 @@ def _growths(model: Linear) -> Floats:
     return found
 
 
-def _idle(model: Linear, pushed: Mask, watched: Mask) -> Mask:
+def _idle(model: Linear, pushed: Bools, watched: Bools) -> Bools:
     """The states that nothing reaches and that lead to nothing that matters. They may rest, but must not grow."""
     driven = reached(model.A, pushed)
     return ~reached(model.A.T, driven | watched | (_growths(model) > 0))
 
 
-def _obstacles(model: Linear, q: Floats) -> tuple[Mode | None, Mode | None]:
+def _obstacles(model: Linear, q: Floats) -> tuple[Eigenmode | None, Eigenmode | None]:
     """A mode that is not stable and cannot be moved, and one on the border of stability that costs nothing."""
     unmoved = (mode for mode in model.uncontrollable() if model.growth(mode.pole) >= 0)
     free = (mode for mode in replace(model, C=q).unobservable() if model.growth(mode.pole) == 0)
     return next(unmoved, None), next(free, None)
 
 
-def _optimum(model: Linear, q: Floats, r: Floats, kept: Mask) -> Optimum:
+def _optimum(model: Linear, q: Floats, r: Floats, kept: Bools) -> Optimum:
     """Only the `kept` states that lead to a cost or to an instability enter the equation. The others get no gain."""
     kept = kept & reached(model.A.T, kept & (used(q) | (_growths(model) >= 0)))
     gain, p, both = np.zeros(model.B.T.shape), np.zeros(q.shape), np.ix_(kept, kept)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import casadi as ca
 import numpy as np
@@ -13,12 +14,13 @@ import scipy.linalg
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import exponential
 from linkwork.control.design.linear import Linear, split_delay
-from linkwork.control.design.operating_point import About, levels, linearise, point_of
+from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
 from linkwork.control.loop.law import Law
+from linkwork.control.settings import MATRIX, MEASURED
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
-from linkwork.model.system import System
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,54 +35,26 @@ class Kalman:
     The estimate starts at the operating point, and is the outputs "estimate.STATE".
     """
 
-    measure: str | Sequence[str]
-    process_noise: Weights
-    measurement_noise: Weights
+    measure: Annotated[str | Sequence[str], MEASURED]
+    process_noise: Annotated[Weights, MATRIX]
+    measurement_noise: Annotated[Weights, MATRIX]
 
 
-class Knowledge:
-    """The plant's linear model as one controller has it. States and commands here are departures from `about`."""
+class Estimator:
+    """One controller's knowledge of the state. States and commands here are departures from the `model`'s point."""
 
-    def __init__(self, law: Law, about: About, predict: bool, model: System | Linear | None = None) -> None:
-        if isinstance(model, Linear):
-            shared = [name for name in (*model.states, *model.inputs, *model.outputs) if name in law.plant.names]
-            model = model.system(dict(zip(shared, levels(law.plant, about, shared), strict=True)))
-            about = None
-        if not isinstance(model, System | None):
-            raise law.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
-        self.law = law
-        self.plant = model or law.plant
-        self.about = about
-        self._matrix = law.draft.matrix
-        plant = self.plant
-        channel = law.channel
-        point = point_of(self.plant, about)
-        if others := [name for name in law.drives if name not in plant.inputs]:
-            raise law.refuse("drives", f'is "{others[0]}", but feedback from the state needs an input of the plant.')
-        self.state = point[: len(plant.states)]
-        self.command = np.array([point[len(plant.states) + plant.inputs.index(name)] for name in law.drives])
-        self.predicts = bool(predict and channel.delay)
-        self.period = law.nominal_period
+    def __init__(self, law: Law, model: LocalModel, observer: Kalman | None, predict: bool) -> None:
+        if not isinstance(observer, Kalman | None):
+            raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
+        self.law, self.model, self._observer, self._matrix = law, model, observer, law.draft.matrix
+        self.predicts, self.period = bool(predict and law.channel.delay), model.period
         self._whole, self._part = split_delay(self.period, law.nominal_delay) if self.predicts else (0, 0.0)
-
-    def model(self, outputs: Sequence[str] | None = None) -> Linear:
-        return linearise(self.plant, self.about, inputs=self.law.drives, outputs=outputs)
-
-    @functools.cached_property
-    def plain(self) -> Linear:
-        return self.model()
-
-    def levels(self, names: Sequence[str]) -> Floats:
-        return levels(self.plant, self.about, names)
-
-    def vector(self, values: Floats) -> Expression:
-        return column(map(self.law.draft.constant, values))
 
     @functools.cached_property
     def _past(self) -> list[Expression]:
         """The commands that were really given, limits and all, from the last one back."""
         self.law.require_samples()
-        past = [column(self.law.channel.last) - self.vector(self.command)]
+        past = [column(self.law.channel.last) - self.law.vector(self.model.command)]
         for _ in range(self._whole + bool(self._part)):
             cells = [self.law.keep(label="past") for _ in self.law.drives]
             for cell, newer in zip(cells, ca.vertsplit(past[-1]), strict=True):
@@ -107,8 +81,8 @@ class Knowledge:
 
     def stepped(self, x: Expression) -> Expression:
         """Where the model puts the state at this reading, if it was `x` at the last."""
-        carry, push = self.plain.held(self.period)
-        late = self.plain.held(self.period - self._part)[1]
+        carry, push = self.model.plain.held(self.period)
+        late = self.model.plain.held(self.period - self._part)[1]
         newer, older = self._past[self._whole], self._past[-1]
         return self._matrix(carry) @ x + self._matrix(late) @ newer + self._matrix(push - late) @ older
 
@@ -116,27 +90,34 @@ class Knowledge:
         """The state now, if it was `x` when it was read, and each command u has acted as effect u + push."""
         if not self.predicts:
             return x
-        carry, total, held = np.eye(len(self.state)), 0, functools.cache(self.plain.held)
+        carry, total, held = np.eye(len(self.model.state)), 0, functools.cache(self.model.plain.held)
         for duration, command in self.since_reading:
             step, gain = held(duration)
             total += self._matrix(carry @ gain) @ (effect * command + (0 if push is None else push))
             carry = carry @ step
         return self._matrix(carry) @ x + total
 
-    def read(self, observer: Kalman | None) -> Expression:
-        """The state at the moment that the readings are of."""
-        law = self.law
+    def senses(self, names: Sequence[str]) -> bool:
+        return self._observer is None or set(names) <= set(as_names(self._observer.measure))
+
+    def outputs(self, names: Sequence[str]) -> Expression:
+        """Their values by the model, at the moment that the readings are of."""
+        linear = self.model.linear(names)
+        return self._matrix(linear.C) @ self.state + self._matrix(linear.D) @ self.acting
+
+    @functools.cached_property
+    def state(self) -> Expression:
+        """At the moment that the readings are of."""
+        law, observer = self.law, self._observer
         if observer is None:
-            return column(map(law.read, self.plant.states)) - self.vector(self.state)
-        if not isinstance(observer, Kalman):
-            raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
-        names, units = as_names(observer.measure), self.plant.units
-        y = column(map(law.read, names)) - self.vector(self.levels(names))
+            return column(map(law.read, self.model.plant.states)) - law.vector(self.model.state)
+        names, units = as_names(observer.measure), self.model.plant.units
+        y = column(map(law.read, names)) - law.vector(self.model.levels(names))
         cells = [
             law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
-            for name, x in zip(self.plant.states, self.state, strict=True)
+            for name, x in zip(self.model.plant.states, self.model.state, strict=True)
         ]
-        model, origin = self.model(names), self.vector(self.state)
+        model, origin = self.model.linear(names), law.vector(self.model.state)
         expected = self.stepped(column(cell.value for cell in cells) - origin)
         surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self.acting
         estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
@@ -146,9 +127,9 @@ class Knowledge:
 
     def _correction(self, model: Linear, observer: Kalman) -> Floats:
         """The gain that corrects the estimate with the reading of the same moment."""
-        plant, size, noise = self.plant, len(self.state), observer.process_noise
+        plant, size, noise = self.model.plant, len(self.model.state), observer.process_noise
         named = [name for name in plant.inputs if isinstance(noise, Mapping) and name in noise]
-        pushes = dict(zip(named, linearise(plant, self.about, inputs=named).B.T, strict=True))
+        pushes = dict(zip(named, linearise(plant, self.model.about, inputs=named).B.T, strict=True))
         density = weight_matrix("process_noise", noise, model.states, pushes)
         # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
         halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))

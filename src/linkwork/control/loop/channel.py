@@ -1,17 +1,16 @@
-"""The controllers that set the same inputs, with their clock and their actuators."""
+"""The inputs that some controllers set together, with their clock and their actuators."""
 
 from __future__ import annotations
 
 import functools
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
 
 from linkwork.control.loop.hardware import Actuator, Range, any_of
-from linkwork.control.loop.law import Controller, Law
-from linkwork.errors import InputError, not_negative, positive
+from linkwork.control.settings import as_param
+from linkwork.errors import InputError, positive
 from linkwork.model.draft import Draft, Expression, Sampling
 from linkwork.model.hybrid import sampling
 from linkwork.model.structure import Structure
@@ -44,8 +43,7 @@ class Channel:
         self.units = [plant.units.get(name) or draft.units.get(name, "") for name in drives]
         # The inputs that it sees at once, each with the name that it sees them through.
         self.needs: dict[str, str] = {}
-        self.controllers: Mapping[str, Controller] = {}
-        self.laws: list[Law] = []
+        self.controllers: list[str] = []  # The last is the one that is writing its update.
         self.samplings: list[Sampling] = []
         self.jump: dict[str, Expression] = {}
         self.sample: Expression = 0
@@ -89,43 +87,17 @@ class Channel:
         self.jump[name] = value
         return mode
 
-    def write(self, controllers: Mapping[str, Controller], actuators: Mapping[str, Actuator], limited: bool) -> None:
-        """The controllers' commands add up. Each is told what room the others leave it, against wind-up."""
-        self.controllers = controllers
-        hardware = [actuators.get(name, Actuator()) for name in self.drives]
+    def room(self, actuators: Sequence[Actuator]) -> tuple[list[Range], list[Range]]:
+        """For each input: the limits of its actuator and of the plant; and what its rate leaves of those just now."""
         stops = [
-            Range.declare(self.draft, name, each.limits, unit).within(self._plant_range(name)) if limited else Range()
-            for name, each, unit in zip(self.drives, hardware, self.units, strict=True)
+            Range.declare(self.draft, name, each.limits, unit).within(self._plant_range(name))
+            for name, each, unit in zip(self.drives, actuators, self.units, strict=True)
         ]
-        rooms = [
-            self._room(number, each, stops[number]) if limited else Range() for number, each in enumerate(hardware)
-        ]
-        shared = bool(self.period) and len(controllers) > 1
-        cells = {name: [self.draft.hidden_mode() for _ in self.drives] for name in controllers} if shared else {}
-        parts = {name: [mode for _, mode in each] for name, each in cells.items()}
-        cut: list[Expression] = [0] * len(self.drives)
-        for name, controller in controllers.items():
-            own = Range.declare(self.draft, name, controller.limits if limited else None, self.units[0])
-            self.laws.append(law := Law(self, name))
-            law.limits = [each.within(own) for each in stops]
-            for number, room in enumerate(rooms):
-                law.ranges.append(room.less(sum(parts[other][number] for other in parts if other != name)).within(own))
-            wanted = [ca.SX(each) for each in controller._command(law)]
-            parts[name] = [own.clip(each) for each in wanted]
-            cut = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(cut, wanted, strict=True)]
-            if law.plans_within_limits:
-                cut = [
-                    any_of([so_far, room.reached(x)]) for so_far, room, x in zip(cut, law.ranges, wanted, strict=True)
-                ]
-            self.jump |= {key: part for (key, _), part in zip(cells.get(name, ()), parts[name], strict=False)}
-        for number, (name, room) in enumerate(zip(self.drives, rooms, strict=True)):
-            total = functools.reduce(operator.add, (each[number] for each in parts.values()))
-            saturated = any_of([cut[number], room.under(total), room.over(total)])
-            self.saturated[name] = saturated if saturated.is_zero() else self.hold(saturated)
-            if name in self.plant.inputs and limited:
-                self.draft.output(flag := f"{name}.saturated", self.saturated[name])
-                self.draft.declare(Structure(driven_inputs={name: flag}))
-            self._deliver(number, room.clip(total), hardware[number].lag if limited else None)
+        return stops, [self._reachable(number, each, stops[number]) for number, each in enumerate(actuators)]
+
+    def show_saturation(self, name: str) -> None:
+        self.draft.output(flag := f"{name}.saturated", self.saturated[name])
+        self.draft.declare(Structure(driven_inputs={name: flag}))
 
     def follow(self, outer: Channel) -> None:
         """It counts as saturated also while the channel that sets one of its targets is."""
@@ -144,25 +116,25 @@ class Channel:
             size = self.draft.names()[size]
         return Range(-ca.SX(size), ca.SX(size))
 
-    def _room(self, number: int, actuator: Actuator, room: Range) -> Range:
+    def _reachable(self, number: int, actuator: Actuator, room: Range) -> Range:
         name, unit = self.drives[number], self.units[number]
         if not self.period and (actuator.rate or actuator.lag):
             raise InputError.of("period", f'is missing: the rate and lag of "{name}" act at samples.')
         if not (self.period and actuator.rate):
             return room
-        most = self.draft.param(f"{name}.rate", actuator.rate, unit and f"{unit}/s", positive) * self.period.symbol
+        most = as_param(self.draft, name, actuator, "rate", u=unit) * self.period.symbol
         return Range(self.last[number] - most, self.last[number] + most).within(room)
 
-    def _deliver(self, number: int, command: Expression, lag: float | None) -> None:
+    def deliver(self, number: int, command: Expression, actuator: Actuator) -> None:
         draft, name = self.draft, self.drives[number]
         self.wires[name] = self.commands[name] = command
         if not self.period:
             return
         self.jump[self._held[number][0]] = command
         self.wires[name] = self.commands[name] = goal = self.last[number]
-        if lag:
+        if actuator.lag:
             # Between samples the lag has a closed form. So it adds no state, and however short, no stiffness.
-            constant = draft.param(f"{name}.lag", lag, "s", not_negative)
+            constant = as_param(draft, name, actuator, "lag")
             (gap_name, gap), since = draft.hidden_mode(), self.hold(draft.t)
             decay = ca.exp(ca.fmax(draft.t - since, 0) * (-1 / constant))
             self.wires[name] = goal + ca.if_else(constant > 0, gap * decay, 0)

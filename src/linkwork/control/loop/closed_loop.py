@@ -1,7 +1,7 @@
 """`close`: a plant and its controllers become one System."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TypeVar
 
 import casadi as ca
 
@@ -17,6 +17,8 @@ from linkwork.model.system import System
 from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
 from linkwork.solve.requests import checked_system
+
+Part = TypeVar("Part", Sensor, Actuator)
 
 
 @remakeable
@@ -82,7 +84,9 @@ def measurable(plant: System) -> list[str]:
     return [*plant.states, *plant.outputs, *plant.inputs]
 
 
-def checked_parts(key: str, given: Mapping[str, Any] | None, kind: type, known: Collection[str]) -> Mapping[str, Any]:
+def checked_parts(
+    key: str, given: Mapping[str, Part] | None, kind: type[Part], known: Collection[str]
+) -> Mapping[str, Part]:
     if not isinstance(given or {}, Mapping) or not all(isinstance(each, kind) for each in (given or {}).values()):
         raise InputError.of(key, f"must map names to {kind.__name__} values, but is {given!r:.200}.")
     for name in given or ():
@@ -101,7 +105,7 @@ class _Senses:
 
     def __call__(self, channel: Channel, name: str) -> Expression:
         if name not in (known := measurable(channel.plant)):
-            raise unknown("signal", name, known, key=f"{channel.laws[-1].name}.measure")
+            raise unknown("signal", name, known, key=f"{channel.controllers[-1]}.measure")
         value, flaws = ca.SX(self._values[name]), self._flaws.get(name, {})
         if "noise" in flaws and not channel.period:
             raise InputError.of("period", f'is missing: the noise on "{name}" is drawn at samples.')

@@ -7,25 +7,14 @@ import math
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Annotated
 
 import casadi as ca
 
-from linkwork.errors import InputError, check_optional, finite, not_negative, positive
+from linkwork.control.settings import LIMITS, Limits, Setting, as_param, checked, ends_of, settings_of
+from linkwork.errors import not_negative, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression
-
-# The largest size either way, or (lower, upper) with an infinity for a side that has no limit.
-Limits: TypeAlias = float | tuple[float, float] | None
-
-
-def ends_of(key: str, limits: Limits) -> tuple[float, float]:
-    if not isinstance(limits, tuple | list):
-        return (-math.inf, math.inf) if limits is None else (-positive(key, limits), positive(key, limits))
-    ends = [float(x) if x in (-math.inf, math.inf) else finite(key, x) for x in limits]
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InputError.of(key, f"must be a size, or (lower, upper) in that order, but is {limits}.")
-    return ends[0], ends[1]
 
 
 @dataclass(frozen=True)
@@ -84,23 +73,24 @@ def any_of(conditions: Iterable[Expression]) -> Expression:
     return functools.reduce(ca.logic_or, possible) if possible else ca.SX(0)
 
 
+class _Hardware:
+    def __post_init__(self) -> None:
+        for key, setting in settings_of(self.__class__).items():
+            if setting.is_number and getattr(self, key) is not None:
+                checked(self, key)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Sensor:
+class Sensor(_Hardware):
     """A reading is the true value, plus `bias` and white `noise` of that deviation, rounded to the `resolution`."""
 
-    noise: float | None = None
-    bias: float | None = None
-    resolution: float | None = None
-
-    def __post_init__(self) -> None:
-        check_optional(self, _SENSOR_RULES)
+    noise: Annotated[float | None, Setting("{y}", not_negative)] = None
+    bias: Annotated[float | None, Setting("{y}")] = None
+    resolution: Annotated[float | None, Setting("{y}", not_negative)] = None
 
     def _declare(self, draft: Draft, name: str) -> dict[str, Expression]:
-        given = {key: rule for key, rule in _SENSOR_RULES.items() if getattr(self, key) is not None}
-        return {key: draft.param(f"{name}.{key}", getattr(self, key), draft.units[name], given[key]) for key in given}
-
-
-_SENSOR_RULES = {"noise": not_negative, "bias": finite, "resolution": not_negative}
+        given = (key for key in settings_of(Sensor) if getattr(self, key) is not None)
+        return {key: as_param(draft, name, self, key, y=draft.units[name]) for key in given}
 
 
 def reading(
@@ -117,15 +107,12 @@ def reading(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Actuator:
+class Actuator(_Hardware):
     """The command is kept within `limits`, and changes by at most `rate` times the period at each sample.
 
     The plant's input then follows it with the time constant `lag`.
     """
 
-    limits: Limits = None
-    rate: float | None = None
-    lag: float | None = None
-
-    def __post_init__(self) -> None:
-        check_optional(self, {"rate": positive, "lag": not_negative})
+    limits: Annotated[Limits, LIMITS] = None
+    rate: Annotated[float | None, Setting("{u}/s", positive)] = None
+    lag: Annotated[float | None, Setting("s", not_negative)] = None

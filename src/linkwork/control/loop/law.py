@@ -6,42 +6,36 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 import casadi as ca
+import numpy as np
 
-from linkwork.control.loop.hardware import Limits, Range
-from linkwork.errors import InputError, finite, listing
-from linkwork.model.draft import Expression
+from linkwork.arrays import Floats
+from linkwork.control.design.linear import Linear
+from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.operating_point import About, levels
+from linkwork.control.loop.channel import Channel, Duration
+from linkwork.control.loop.hardware import Range
+from linkwork.control.settings import LIMITS, Limits, Setting, as_param, settings_of
+from linkwork.errors import InputError, finite, listing, not_negative, positive
+from linkwork.model.draft import Expression, column
 from linkwork.model.signals import Signal, as_signal
-from linkwork.model.system import Rule
+from linkwork.model.system import Rule, System
 
-if TYPE_CHECKING:
-    from linkwork.control.loop.channel import Channel, Duration
+T = TypeVar("T")
 
-# The unit of each setting, in those of the measurement and the command.
-_UNITS = (
-    dict.fromkeys(["period", "delay", "filter", "lag", "duration", "lead", "step"], "s")
-    | dict.fromkeys(["zero", "pole", "bandwidth"], "rad/s")
-    | dict.fromkeys(["limits", "offset", "disturbance", "effort", "size"], "{u}")
-    | dict.fromkeys(["kp", "gain"], "{u}/({y})")
-    | {"ki": "{u}/({y}*s)", "kd": "{u}*s/({y})", "target": "{y}", "error": "{y}", "rate": "1/s^2", "pull": "1/s"}
-)
-
-
-def unit_of(setting: str, y: str, u: str) -> str:
-    """The unit of a setting, or none if it depends on one that is not known."""
-    pattern = _UNITS.get(setting, "")
-    return "" if ("{y}" in pattern and not y) or ("{u}" in pattern and not u) else pattern.format(y=y, u=u)
+# The controllers that a scenario can name, by their `kind`.
+KINDS: dict[str, type[Controller]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Controller(ABC):
-    """The options that every controller has.
+    """The options that every controller has. A subclass that states its `kind` can be used in a scenario.
 
     Args:
         name: begins the names of its parameters and outputs; by default its kind, such as "pid".
-        drives: the plant's input, or inputs, that it sets; needed if there is more than one without a signal.
+        drives: the plant's input, or inputs, that it sets; needed if several are free of signals and no disturbances.
         limits: of its command: the largest size, or (lower, upper). They hold for every input that it drives; for
             an input's own, give that an `Actuator`.
         period, delay: its own, in place of the loop's.
@@ -49,9 +43,13 @@ class Controller(ABC):
 
     name: str | None = None
     drives: str | Sequence[str] | None = None
-    limits: Limits = None
-    period: float | None = None
-    delay: float | None = None
+    limits: Annotated[Limits, LIMITS] = None
+    period: Annotated[float | None, Setting("s", positive)] = None
+    delay: Annotated[float | None, Setting("s", not_negative)] = None
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind:
+            KINDS[kind] = cls
 
     @abstractmethod
     def _command(self, law: Law) -> list[Expression]:
@@ -73,8 +71,8 @@ class Cell:
 class Law:
     """One controller's view of its loop. Its settings become parameters, and what it keeps becomes modes."""
 
-    def __init__(self, channel: Channel, name: str) -> None:
-        self.channel, self.name = channel, name
+    def __init__(self, channel: Channel, name: str, controller: Controller) -> None:
+        self.channel, self.name, self.controller = channel, name, controller
         self.draft, self.plant, self.drives = channel.draft, channel.plant, channel.drives
         self.read = channel.read
         # What each command may be without meeting a limit.
@@ -84,7 +82,15 @@ class Law:
         # An optimiser's command is never cut, so it counts as saturated when it lies on a limit.
         self.plans_within_limits = False
         self.outer: dict[str, Controller] = {}
-        self._y = ""
+        self.measured_unit, self.command_unit = "", channel.units[0]
+
+    def commands(self) -> list[Expression]:
+        """Have the controller write its update."""
+        for key, setting in settings_of(self.controller.__class__).items():
+            idle = (getattr(type(self.controller), key, None), None, ())
+            if setting.refusal and not any(np.array_equal(getattr(self.controller, key), each) for each in idle):
+                raise self.refuse(key, setting.refusal)
+        return [ca.SX(each) for each in self.controller._command(self)]
 
     def refuse(self, key: str, problem: str) -> InputError:
         return InputError.of(f"{self.name}.{key}", problem)
@@ -122,14 +128,30 @@ class Law:
         """The reading of a controller that has one measurement and one command. Its unit goes into the settings'."""
         if len(self.drives) != 1:
             raise self.refuse("drives", f"must be one input, but is {list(self.drives)}.")
-        reading, self._y = self.read(measure), self.plant.units.get(measure, "")
+        reading, self.measured_unit = self.read(measure), self.plant.units.get(measure, "")
         return reading
 
-    def unit(self, setting: str, y: str | None = None, drive: int = 0) -> str:
-        return unit_of(setting, self._y if y is None else y, self.channel.units[drive])
+    def setting(self, key: str) -> Expression:
+        """A setting of the controller as a parameter, with the unit and the rule that its field declares."""
+        return as_param(self.draft, self.name, self.controller, key, y=self.measured_unit, u=self.command_unit)
 
-    def param(self, key: str, value: object, rule: Rule = finite, unit: str | None = None) -> Expression:
-        return self.draft.param(f"{self.name}.{key}", value, self.unit(key) if unit is None else unit, rule)
+    def param(self, key: str, value: object, rule: Rule = finite, unit: str = "") -> Expression:
+        """A parameter that is no setting, such as a gain that was designed."""
+        return self.draft.param(f"{self.name}.{key}", value, unit, rule)
+
+    def vector(self, values: Floats) -> Expression:
+        return column(map(self.draft.constant, values))
+
+    def local_model(self, about: About, model: System | Linear | None = None) -> LocalModel:
+        """What to design on: the plant, or a `model` in its place."""
+        if isinstance(model, Linear):
+            shared = [name for name in (*model.states, *model.inputs, *model.outputs) if name in self.plant.names]
+            model, about = model.system(dict(zip(shared, levels(self.plant, about, shared), strict=True))), None
+        if not isinstance(model, System | None):
+            raise self.refuse("model", f"must be a System or a Linear, but is {model!r:.200}.")
+        if others := [name for name in self.drives if name not in (model or self.plant).inputs]:
+            raise self.refuse("drives", f'is "{others[0]}", but feedback from the state needs an input of the plant.')
+        return LocalModel(model or self.plant, about, self.drives, self.nominal_period)
 
     def plant_param(self, name: str) -> Expression:
         """The value that the plant was described with. A run that changes the plant does not tell the controller."""
@@ -144,7 +166,9 @@ class Law:
         elif varies:
             self.draft.signals[name] = as_signal(given)  # type: ignore[arg-type]
         self.channel.needs[name] = name
-        return self.draft.input(name, self._y if unit is None else unit, 0.0 if varies else finite(name, given))
+        return self.draft.input(
+            name, self.measured_unit if unit is None else unit, 0.0 if varies else finite(name, given)
+        )
 
     def followed(self, given: Target, key: str, unit: str) -> Expression:
         """A target whose dependence on time can be differentiated. Only a number or a controller is an input."""
@@ -154,14 +178,14 @@ class Law:
         self.draft.output(f"{self.name}.{key}", value, unit)
         return value
 
-    def per_tracked(self, names: Sequence[str], targets: Sequence[Any]) -> list[tuple[Any, str, str]]:
+    def per_tracked(self, names: Sequence[str], targets: Sequence[T]) -> list[tuple[T, str, str]]:
         """For each tracked name: its target, the key of that, and its unit."""
         if len(targets) != len(names):
             raise self.refuse("target", f"must have a value for each of {listing(names)}.")
         keys = ["target"] if len(names) == 1 else [f"target.{name}" for name in names]
         return list(zip(targets, keys, (self.plant.units.get(name, "") for name in names), strict=True))
 
-    def keep(self, start: Any = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
+    def keep(self, start: Expression = 0.0, shown: str | None = None, unit: str = "", *, label: str = "kept") -> Cell:
         """With `shown`, it is also an output."""
         self.require_samples()
         name, mode = self.draft.hidden_mode(f"{self.name}.{label}")

@@ -7,11 +7,12 @@ from linkwork.control.design.operating_point import Trim
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.law import Controller
 from linkwork.control.loop.wiring import Wiring
+from linkwork.control.settings import Role, settings_of
 from linkwork.errors import listing
 
 
 def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[str]) -> Iterator[str]:
-    team = listing(law.name for channel in wiring.channels for law in channel.laws)
+    team = listing(law.name for law in wiring.laws)
     read = dict.fromkeys(name for channel in wiring.channels for name in channel.measured)
     driven = [name for channel in wiring.channels for name in channel.drives if name in wiring.plant.inputs]
     for name in sensors:
@@ -30,10 +31,9 @@ def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[
 
 def unused_timing(wiring: Wiring, given: Mapping[str, float | None]) -> Iterator[str]:
     """`given` has the loop's period, or its delay, or both."""
-    controllers = [each for channel in wiring.channels for each in channel.controllers.values()]
     for key, value in given.items():
-        if value and all(getattr(each, key) not in (None, value) for each in controllers):
-            name = wiring.channels[0].laws[0].name
+        if value and all(getattr(law.controller, key) not in (None, value) for law in wiring.laws):
+            name = wiring.laws[0].name
             yield f"the loop's {key} has no effect, since each controller has its own. Set {name}.{key} instead."
 
 
@@ -45,7 +45,7 @@ def unused_values(wiring: Wiring, values: Mapping[str, float], actuators: Mappin
             value, actuator = values.get(name), actuators.get(name, Actuator())
             if not value or actuator.lag or actuator.rate or name in read:
                 continue
-            if not any(_starts_from(each, name, value) for each in channel.controllers.values()):
+            if not any(_starts_from(law.controller, name, value) for law in wiring.laws if law.channel is channel):
                 yield (
                     f"{name} = {value:g} has no effect, since {listing(channel.controllers)} drives that input. "
                     "Add it to the command, as a PID's offset does, or make it another input."
@@ -54,8 +54,8 @@ def unused_values(wiring: Wiring, values: Mapping[str, float], actuators: Mappin
 
 def _starts_from(controller: Controller, name: str, value: float) -> bool:
     """Whether the value is the controller's offset, or part of its operating point."""
-    options = vars(controller)
-    if "about" not in options:
-        return math.isclose(options.get("offset", 0.0), value, rel_tol=1e-6)
-    about = options["about"].inputs if isinstance(options["about"], Trim) else options["about"]
+    by_role = {setting.role: getattr(controller, key) for key, setting in settings_of(controller.__class__).items()}
+    if Role.OPERATING_POINT not in by_role:
+        return math.isclose(by_role.get(Role.OFFSET, 0.0), value, rel_tol=1e-6)
+    about = point.inputs if isinstance(point := by_role[Role.OPERATING_POINT], Trim) else point
     return not isinstance(about, Mapping) or math.isclose(about.get(name, value), value, rel_tol=1e-6)

@@ -6,21 +6,23 @@ import graphlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from linkwork.control.controllers.custom import Custom
 from linkwork.control.design.operating_point import free_inputs
 from linkwork.control.loop.channel import Channel, Duration
+from linkwork.control.loop.custom import Custom
 from linkwork.control.loop.hardware import Actuator
-from linkwork.control.loop.law import Controller
-from linkwork.errors import InputError, as_list, listing, not_negative, positive, require_known, warn
+from linkwork.control.loop.law import Controller, Law
+from linkwork.control.loop.summation import add_up
+from linkwork.control.settings import settings_of
+from linkwork.errors import InputError, as_list, listing, require_known, warn
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.names import as_names
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 
 # A controller, a function of (t, x) that returns the command, or several of those.
-Controllers: TypeAlias = Controller | Callable[..., Any] | Iterable[Controller | Callable[..., Any]]
+Controllers: TypeAlias = Controller | Callable[..., object] | Iterable[Controller | Callable[..., object]]
 
 MOST_CONTROLLERS = 100
 
@@ -41,6 +43,7 @@ class Wiring:
     ) -> None:
         self.draft, self.plant, self._sense, self._actuators, self._limited = draft, plant, sense, actuators, limited
         self.channels: list[Channel] = []
+        self.laws: list[Law] = []
         self._names: list[str] = []
         self.stem = self._unused("loop")
         self._period, self._delay = self._timing(self.stem, period, delay)
@@ -51,14 +54,15 @@ class Wiring:
         return next(name for name in names if name not in taken and name not in self._names)
 
     def _timing(self, stem: str, period: float | None, delay: float | None) -> tuple[Duration | None, Duration | None]:
-        def declared(key: str, value: float, rule: Any) -> Duration:
-            nominal = rule(key if stem == self.stem else f"{stem}.{key}", value)
+        def declared(key: str, value: float) -> Duration:
+            setting = settings_of(Controller)[key]
+            nominal = setting.rule(key if stem == self.stem else f"{stem}.{key}", value)
             self.draft.declare(Structure(timings=(f"{stem}.{key}",)))
-            return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, "s", rule))
+            return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, setting.unit, setting.rule))
 
         return (
-            None if period is None else declared("period", period, positive),
-            None if delay is None or delay == 0 else declared("delay", delay, not_negative),
+            None if period is None else declared("period", period),
+            None if delay is None or delay == 0 else declared("delay", delay),
         )
 
     def add(self, given: Controllers) -> None:
@@ -75,7 +79,9 @@ class Wiring:
     def _drives(self, controller: Controller) -> tuple[str, ...]:
         plant = self.plant
         key = f"{controller.name or type(controller).__name__.lower()}.drives"
-        names = as_names((free_inputs(plant) or plant.inputs) if controller.drives is None else controller.drives)
+        free = free_inputs(plant) or plant.inputs
+        controls = [name for name in free if name not in plant.structure.disturbances] or free
+        names = as_names(controls if controller.drives is None else controller.drives)
         if not plant.inputs:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
         if controller.drives is None and len(names) != 1:
@@ -99,8 +105,9 @@ class Wiring:
         if timing[1] and not timing[0]:
             raise InputError.of("period", "is missing: a delay needs a sampled loop.")
         self.channels.append(channel := Channel(self.draft, self.plant, drives, timing, self._sense))
-        channel.write(named, self._actuators, self._limited)
-        for target, outer in (each for law in channel.laws for each in law.outer.items()):
+        self.laws += (laws := [Law(channel, *each) for each in named.items()])
+        add_up(channel, laws, self._actuators, self._limited)
+        for target, outer in (each for law in laws for each in law.outer.items()):
             if outer.drives is not None and as_names(outer.drives) != [target]:
                 warn(f"drives has no effect on an outer controller, whose command is {target}. Leave it out.")
             channel.follow(self._add_channel((target,), [replace(outer, drives=target)]))
@@ -125,7 +132,7 @@ class Wiring:
             steps: list[str] = []
             for source, channel in itertools.pairwise(error.args[1]):
                 name = next(name for name in source.drives if name in channel.needs)
-                steps += dict.fromkeys([name, channel.needs[name], channel.laws[0].name])
+                steps += dict.fromkeys([name, channel.needs[name], channel.controllers[0]])
             raise InputError(
                 f"there is an algebraic loop: {' -> '.join([*steps, steps[0]])}, with no time in between. "
                 "Measure a state, or add a delay or an actuator's lag."
@@ -139,7 +146,7 @@ class Wiring:
                     self.draft.connect(name, value)
 
 
-def _as_controller(given: Controller | Callable[..., Any]) -> Controller:
+def _as_controller(given: Controller | Callable[..., object]) -> Controller:
     if isinstance(given, Controller):
         return given
     if not callable(given) or isinstance(given, type):

@@ -51,10 +51,10 @@ def performance(result: Run | Runs, error: str, *, effort: str | None = None) ->
         error: what should be zero: a name, or text such as "x - pid.target".
         effort: a name or text to take in place of the inputs that controllers set.
     """
-    if not isinstance(result, Run | Runs) or result._job.settings.direction < 0:
+    if not isinstance(result, Run | Runs) or result.settings.direction < 0:
         raise InputError(f"give a forward result of simulate or ensemble, not {result!r:.200}.")
-    found = scored(result._job, error, effort)[0]
-    found = replace(found, held=result.outcome == Outcome.REACHED_END, survival=result.t_end - result._job.settings.t0)
+    found = scored(result.job_with(), error, effort)[0]
+    found = replace(found, held=result.outcome == Outcome.REACHED_END, survival=result.t_end - result.settings.t0)
     return found if isinstance(result, Runs) else Performance(*(np.ravel(x)[0].item() for x in vars(found).values()))
 
 

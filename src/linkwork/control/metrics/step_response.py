@@ -44,9 +44,9 @@ def step_metrics(
         band: the share of the step within which it counts as settled.
         since: when the step comes, from which the times count; by default the start.
     """
-    if not isinstance(run, Run) or run._job.settings.direction < 0:
+    if not isinstance(run, Run) or run.settings.direction < 0:
         raise InputError(f"step_metrics takes a forward run of simulate, but was given {run!r:.200}.")
-    since = run._job.settings.t0 if since is None else finite("since", since)
+    since = run.settings.t0 if since is None else finite("since", since)
     jumped, last = run.at([since, max(since, run.t_end)])[name][[0, -1]]
     first = _before(run, name, since, jumped)
     target = last if target is None else finite("target", target)
@@ -76,7 +76,7 @@ def step_metrics(
 
 def _before(run: Run, name: str, since: float, jumped: float) -> float:
     """The value just before the step. An output that follows its input at once has `jumped` by then."""
-    job, system = run._job, run.system
+    job, system = run.job_with(), run.system
     start = job.settings.t0
     moment = since - 256 * np.spacing(max(abs(since), run.t_end - start))
     if moment >= start:
@@ -106,4 +106,4 @@ def _watched(run: Run, name: str, first: float, target: float, levels: dict[str,
     rates = column(draft.rates[state] for state in draft.states)
     slope = along(ca.Function("f", symbols, [share]))(*symbols, 1, rates)
     draft.events.append((Trigger("(turn)", direction=-1), slope, None))
-    return solve_one(run._job.extended(draft.finish()).solved_with(times=None))
+    return solve_one(run.job_with(draft.finish(), times=None))

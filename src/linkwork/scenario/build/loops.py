@@ -5,22 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from linkwork import control
-from linkwork.control.loop.closed_loop import measurable
-from linkwork.control.loop.closed_loop import wired
-from linkwork.control.export import Source, as_c
-from linkwork.control.loop.law import Controller
 from linkwork.control.design.operating_point import Trim
-from linkwork.control.loop.unused import unused_hardware
-from linkwork.control.loop.unused import unused_values
+from linkwork.control.export import Source, as_c
+from linkwork.control.loop.closed_loop import wired
+from linkwork.control.loop.unused import unused_hardware, unused_values
 from linkwork.control.loop.wiring import Wiring
 from linkwork.errors import InputError, not_negative, positive, unknown, warn
 from linkwork.model.system import System
-from linkwork.scenario.build.controllers import Workshop
-from linkwork.scenario.build.controllers import convert
+from linkwork.scenario.build.controllers import ControllerBuilder
+from linkwork.scenario.build.loop_units import TRIM, loop_in_si
+from linkwork.scenario.build.values import with_params
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ControllerSection, LoopSection
-from linkwork.scenario.build.values import with_params
 
 NO_CONTROLLER = "none"
 
@@ -29,37 +26,41 @@ class Loops:
     """`rivals` names the controllers that stand alone: those that are neither part of another nor its target.
 
     `members` has, for each of those, the names of all the controllers in its loop.
+    `document` is a copy of the one given, with the sections of the loop in SI.
     """
 
     def __init__(self, document: Document, plant: System, trim: Trim | None) -> None:
         self.plant = plant
         self.trim = trim
-        self._document = document
         self._loop = document.loop or LoopSection()
         self._sections = dict[str, ControllerSection]()
         for section in document.controller or ():
-            if section.name in (NO_CONTROLLER, "trim", *self._sections):
+            if section.name in (NO_CONTROLLER, TRIM, *self._sections):
                 raise InputError(f'controller: the name "{section.name}" is taken. Give each its own.')
             self._sections[section.name] = section
         with within("loop", keyed=True):
             not_negative("delay", self._loop.delay)
             positive("period", 1 if self._loop.period is None else self._loop.period)
-        outer = [each.target for each in self._sections.values()]
+        outer = [name for each in self._sections.values() for name in each.named_targets]
         self.rivals = [name for name, each in self._sections.items() if not each.part_of and name not in outer]
-        self._hardware: dict[str, Any] = {
-            "sensors": self._parts("sensor", control.Sensor),
-            "actuators": self._parts("actuator", control.Actuator),
-        }
-        workshop = Workshop(self._sections, plant, document, trim)
-        self._controllers, self.members = dict[str, list[Controller]](), dict[str, set[str]]()
-        for name in self.rivals:
-            self._controllers[name], self.members[name] = workshop.team(name)
+        self.members = {name: self._members(name) for name in self.rivals}
         if idle := [name for name in self._sections if not any(name in each for each in self.members.values())]:
             raise InputError(
                 f"{idle[0]} is in no loop: its part_of or the targets do not lead to a controller that stands alone."
             )
+        self.document = document = loop_in_si(document, plant)
+        self._sensors = {each.name: control.Sensor(**each.given("name")) for each in document.sensor or ()}
+        self._actuators = {each.name: control.Actuator(**each.given("name")) for each in document.actuator or ()}
+        builder = ControllerBuilder(document, plant, trim)
+        self._controllers = {name: builder.team(name) for name in self.rivals}
         self._closed = {NO_CONTROLLER: plant}
         self._wired = dict[str, tuple[System, Wiring]]()
+
+    def _members(self, rival: str) -> set[str]:
+        found = [name for name, each in self._sections.items() if rival in (name, each.part_of)]
+        for name in found:  # It grows by the outer loops of each.
+            found += [each for each in self._sections[name].named_targets if each in self._sections.keys() - found]
+        return set(found)
 
     @property
     def chosen(self) -> str:
@@ -71,7 +72,7 @@ class Loops:
     def closed(self, name: str) -> System:
         if name not in self._closed:
             self._closed[name], wiring = self._wire(name)
-            inputs, (sensors, actuators) = self._document.inputs, self._hardware.values()
+            inputs, sensors, actuators = self.document.inputs, self._sensors, self._actuators
             # Not those that a trim has found or replaced.
             given = {key: value for key, value in inputs.items() if value == self.plant.defaults[key]}
             for message in (*unused_hardware(wiring, sensors, actuators), *unused_values(wiring, given, actuators)):
@@ -83,9 +84,9 @@ class Loops:
 
     def _wire(self, name: str) -> tuple[System, Wiring]:
         if name not in self._wired:
-            seed, timing = self._document.seed, (self._loop.period, self._loop.delay)
+            seed, timing = self.document.seed, (self._loop.period, self._loop.delay)
             try:
-                loop, wiring = wired(self.plant, self._controllers[name], *timing, seed=seed, **self._hardware)
+                loop, wiring = wired(self.plant, self._controllers[name], *timing, self._sensors, self._actuators, seed)
             except InputError as error:
                 raise error.at("loop.period" if error.key == "period" else error.key or name) from None
             self._wired[name] = with_params(loop, self._own_params(name), seed), wiring
@@ -95,10 +96,10 @@ class Loops:
         """The controllers that a name in [params] may be for."""
         return [name for name in self._sections if param.startswith(f"{name}.") and param not in self.plant.params]
 
-    def _own_params(self, rival: str) -> dict[str, Any]:
+    def _own_params(self, rival: str) -> dict[str, object]:
         """Those of the scenario's [params] that belong to the controllers in this loop."""
         members = self.members[rival]
-        return {key: value for key, value in self._document.params.items() if members.intersection(self.owners_of(key))}
+        return {key: value for key, value in self.document.params.items() if members.intersection(self.owners_of(key))}
 
     def check_other_params(self) -> None:
         """A mistake in the [params] of a controller that does not run spoils nothing yet, so it is only a warning."""
@@ -110,23 +111,8 @@ class Loops:
                 warn(f'{error} That would stop "{name}", which does not run now.')
 
     def as_c(self, chosen: str, **options: Any) -> Source:
-        options |= {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._hardware["actuators"]}
+        options |= {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._actuators}
         return as_c(self.plant, self._controllers[chosen], params=self.closed(chosen).params, **options)
-
-    def _parts(self, title: str, kind: type) -> dict[str, Any]:
-        parts = {}
-        known = measurable(self.plant) if title == "sensor" else self.plant.inputs
-        for number, section in enumerate(getattr(self._document, title) or (), start=1):
-            with within(f"{title}{number}", keyed=True):
-                if section.name not in known:
-                    raise unknown("signal" if title == "sensor" else "input", section.name, known, key="name")
-                if section.name in parts:
-                    raise InputError.of("name", f'is "{section.name}", as that of an earlier one is.')
-                unit = self.plant.units.get(section.name, "")
-                for key in section.given("name", "lag"):
-                    convert(section, key, unit and f"{unit}/s" if key == "rate" else unit)
-                parts[section.name] = kind(**section.given("name"))
-        return parts
 
     def policies(self, name: str) -> list[control.Policy]:
         return [each for each in self._controllers.get(name, ()) if isinstance(each, control.Policy)]

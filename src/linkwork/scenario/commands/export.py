@@ -18,7 +18,7 @@ def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | N
         if (chosen := scenario.loops.chosen) == NO_CONTROLLER:
             raise InputError("there is no [[controller]] to export.")
         document = scenario.document
-        targets = (f"{each.name}.target" for each in document.controller or () if not isinstance(each.target, str))
+        targets = (f"{each.name}.target" for each in document.controller or () if not each.named_targets)
         replaced = because("the exported code takes its target as an input", targets)
         replaced |= because("the lag is the hardware's", (f"{each.name}.lag" for each in document.actuator or ()))
         warn_of_ignored(scenario, "export", replaced=replaced)

@@ -17,7 +17,7 @@ from linkwork.control.metrics.performance import Performance, scored
 from linkwork.errors import InputError, count, positive, warn
 from linkwork.learn.tune.objective import trial_job
 from linkwork.learn.tune.space import ranges
-from linkwork.model.names import as_names, matches
+from linkwork.model.names import matches
 from linkwork.scenario.build.values import ranges_in_si
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.ranking import Flags, Row, Scores, wilson
@@ -86,7 +86,7 @@ def _sweep_in_si(wanted: CompareSection, unit: str) -> CompareSection:
 def _default_error(scenario: Scenario) -> str:
     """What the first controller follows, less its target if that is a number; or else the first state."""
     first = next(each for each in scenario.document.controller or () if each.name in scenario.loops.rivals)
-    name, *_ = as_names(first.track or first.measure or scenario.system.states)
+    name, *_ = first.followed or scenario.system.states
     loop, target = scenario.loops.closed(first.name), f"{first.name}.target"
     level = loop.defaults.get(target, 0.0)
     if target in loop.signals:

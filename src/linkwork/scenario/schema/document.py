@@ -1,6 +1,7 @@
 """A whole scenario file."""
 
 import typing
+from collections.abc import Collection
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +31,14 @@ from linkwork.scenario.schema.commands import (
     TwinsSection,
 )
 from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
-from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, LoopSection, SensorSection, TrimSection
+from linkwork.scenario.schema.loops import (
+    ActuatorSection,
+    ControllerOfAKind,
+    LoopSection,
+    SensorSection,
+    TrimSection,
+    controller_keys,
+)
 
 _Numbers = Annotated[dict[str, Number], BeforeValidator(flattened)]
 
@@ -67,7 +75,7 @@ class Document(_Head):
     loop: LoopSection | None = None
     sensor: list[SensorSection] | None = None
     actuator: list[ActuatorSection] | None = None
-    controller: list[ControllerSection] | None = None
+    controller: list[ControllerOfAKind] | None = None
     compare: CompareSection | None = None
     fit: FitSection | None = None
     column: list[ColumnSection] | None = None
@@ -92,6 +100,11 @@ class Document(_Head):
 def of_controller(document: Document, name: str) -> bool:
     """Whether a parameter is a controller's, and so is not there until the loop is closed."""
     return any(name.startswith(f"{each.name}.") for each in document.controller or ())
+
+
+def keys_of(title: str) -> Collection[str]:
+    """Those that a section can have."""
+    return controller_keys() if title == "controller" else SECTIONS[title].model_fields
 
 
 def _section_in(annotation: object) -> type[Section] | None:

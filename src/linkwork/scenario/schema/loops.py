@@ -1,18 +1,18 @@
 """The sections that describe a loop."""
 
-from typing import Annotated
+import functools
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
+from pydantic import BeforeValidator, SerializeAsAny, create_model
+
+from linkwork.control.estimators.state_estimate import Kalman
+from linkwork.control.loop.law import KINDS, Controller
+from linkwork.control.settings import Role, Setting, settings_of
+from linkwork.errors import InputError, unknown
 from linkwork.model.names import as_names
-from linkwork.scenario.schema.fields import (
-    ByName,
-    Names,
-    Number,
-    Quantity,
-    Seconds,
-    Section,
-    Weights,
-    in_unit,
-)
+from linkwork.scenario.places import within
+from linkwork.scenario.schema.fields import ByName, Names, Quantity, Seconds, Section, Weights, in_unit
 
 
 class TrimSection(Section):
@@ -47,72 +47,79 @@ class LogSection(Section):
 
 
 class ControllerSection(Section):
-    """The keys of all kinds. Each kind takes those that its class has."""
+    """What every [[controller]] has. For each kind, a subclass with its `settings` as keys is made from its class."""
+
+    controller: ClassVar[type[Controller]]
+    settings: ClassVar[Mapping[str, Setting]]
 
     name: str
     kind: str | None = None
     part_of: str | None = None
     drives: Names | None = None
-    limits: Quantity = None
-    period: Seconds | None = None
-    delay: Seconds | None = None
-    measure: Names | None = None
-    target: Quantity = None
-    kp: Quantity = None
-    ki: Quantity = None
-    kd: Quantity = None
-    offset: Quantity = None
-    filter: Quantity = None
-    anti_windup: bool | None = None
-    circular: bool | None = None
-    textbook: bool | None = None
-    gain: Weights = None
-    zero: Quantity = None
-    pole: Quantity = None
-    numerator: Annotated[list[float], in_unit("")] | None = None
-    denominator: Annotated[list[float], in_unit("")] | None = None
-    track: Names | None = None
-    predict: bool | None = None
-    state_cost: Weights = None
-    input_cost: Weights = None
-    integral_cost: Weights = None
-    discrete: bool | None = None
-    process_noise: Weights = None
-    measurement_noise: Weights = None
-    disturbance: Quantity = None
-    bound: Number | None = None
-    rate: Quantity = None
-    pull: Quantity = None
-    adapt: Names | None = None
-    bandwidth: Quantity = None
-    reaching: Number | None = None
-    layer: Number | None = None
-    error: Quantity = None
-    effort: Quantity = None
-    peak: Number | None = None
-    floor: Number | None = None
-    ranges: ByName | None = None
-    stiffness: Number | None = None
-    damping: Number | None = None
-    inertia: Number | None = None
-    catch: Number | None = None
-    horizon: int | None = None
-    bounds: ByName | None = None
-    final_bounds: ByName | None = None
-    terminal_cost: Weights = None
-    duration: Seconds | None = None
-    lead: Seconds | None = None
-    smoothing: int | None = None
-    scales: ByName | None = None
-    size: Quantity = None
-    hidden: int | None = None
-    weights: str | list[float] | None = None
-    model: LogSection | None = None
-    update: Names | None = None
-    memory: dict[str, str] | None = None
-    params: dict[str, Number] | None = None
+
+    def with_role(self, role: Role) -> dict[str, object]:
+        return {key: value for key, value in self.only(*self.settings).items() if self.settings[key].role is role}
 
     @property
     def followed(self) -> list[str]:
         """The signals that its target is for."""
-        return as_names(self.track or self.measure or [])
+        keys = (key for key in self.with_role(Role.MEASURED) if getattr(self, key))
+        return next((as_names(getattr(self, key)) for key in keys), [])
+
+    @property
+    def named_targets(self) -> list[str]:
+        """Those that are text, which may be the names of outer controllers."""
+        return [each for each in self.with_role(Role.TARGET).values() if isinstance(each, str)]
+
+
+COEFFICIENTS = dict.fromkeys(["numerator", "denominator"], Setting(written=Annotated[list[float], in_unit("")]))
+# The settings that a file spells as other keys; and the types of those that have a role. Quantities are checked later.
+_SPELT_AS = {Role.OPERATING_POINT: {}, Role.OBSERVER: settings_of(Kalman), Role.TRANSFER_FUNCTION: COEFFICIENTS}
+_TYPES = {Role.BY_NAME: ByName, Role.MATRIX: Weights, Role.MEASURED: Names, Role.PLANT_MODEL: LogSection}
+
+
+def _keys_of(kind: type[Controller]) -> dict[str, Setting]:
+    keys = dict[str, Setting]()
+    for name, setting in settings_of(kind).items():
+        keys |= _SPELT_AS.get(setting.role, {name: setting})
+    return keys
+
+
+def controller_keys() -> set[str]:
+    """Those that any kind of [[controller]] takes."""
+    return {*ControllerSection.model_fields, *(key for kind in KINDS.values() for key in _keys_of(kind))}
+
+
+@functools.cache
+def _section_of(kind: type[Controller]) -> type[ControllerSection]:
+    def written(setting: Setting) -> object:
+        plain = setting.role is Role.PLAIN and not setting.is_number
+        return setting.written if plain else _TYPES.get(setting.role, object)
+
+    settings = _keys_of(kind)
+    fields: dict[str, Any] = {key: (written(each), None) for key, each in settings.items()}
+    own = {key: fields[key] for key in fields if key not in ControllerSection.model_fields}
+    section = create_model(f"{kind.__name__}Section", __base__=ControllerSection, **own)
+    section.controller, section.settings = kind, settings
+    return section
+
+
+def _of_its_kind(table: object) -> object:
+    """Pydantic's own discriminated union is closed when it is made, and a kind may be defined after that."""
+    if not isinstance(table, dict):
+        return table
+    particular = controller_keys() - ControllerSection.model_fields.keys()
+    head = ControllerSection.model_validate({key: table[key] for key in table if key not in particular})
+    with within(head.name, keyed=True):
+        if head.kind is None and head.name not in KINDS:
+            raise InputError.of("kind", f"is missing. Choose from: {', '.join(KINDS)}.")
+        if (kind := head.kind or head.name) not in KINDS:
+            raise unknown("kind", kind, KINDS, key="kind")
+        section = _section_of(KINDS[kind])
+        if others := [key for key in table if key not in section.model_fields]:
+            raise InputError.of(others[0], f"is not for a controller of the kind {KINDS[kind].__name__}.")
+    return section.model_validate({key: value for key, value in table.items() if value is not None})
+
+
+# The union of the sections of all kinds, discriminated by `kind`, or else by `name`.
+ControllerOfAKind = Annotated[ControllerSection, BeforeValidator(_of_its_kind), SerializeAsAny()]

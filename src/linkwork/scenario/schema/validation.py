@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from linkwork.errors import InputError, suggestion
-from linkwork.scenario.schema.document import SECTIONS, Document
+from linkwork.scenario.schema.document import SECTIONS, Document, keys_of
 
 _EXPECTED = {
     "string_type": "text in quotes",
@@ -34,8 +34,8 @@ def _worded(problem: Any) -> InputError:
     head = f"{path[0]}{path[1] + 1}" if numbered else path[0]
     key = ".".join([head, *map(str, path[1 + numbered :][:1])])
     if kind == "extra_forbidden":
-        name, fields = path[-1], (section or Document).model_fields
-        homes = [title for title, other in SECTIONS.items() if name in other.model_fields]
+        name, fields = path[-1], keys_of(path[0]) if section else Document.model_fields
+        homes = [title for title in SECTIONS if name in keys_of(title)]
         home = homes[0] if len(homes) == 1 or (homes and not section) else None
         return InputError(
             f"{key}: unknown key. " + (f"It belongs under [{home}]." if home else suggestion(name, fields))
@@ -43,7 +43,9 @@ def _worded(problem: Any) -> InputError:
     if kind == "missing":
         return InputError(f"{key} is missing.")
     if kind == "value_error":
-        return problem["ctx"]["error"].at(key)
+        error: InputError = problem["ctx"]["error"]
+        placed = numbered and key == head and error.path and not error.key  # As a controller's is, by its own name.
+        return error if placed else error.at(key)
     if kind == "literal_error":
         choices = [choice.strip("' ") for choice in problem["ctx"]["expected"].replace(" or ", ",").split(",")]
         return InputError(f"{key} cannot be {found!r:.80}. {suggestion(found, choices)}")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.settings import MEASURED, TARGET, Role, Setting
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Expression
 from linkwork.model.expressions import parser
@@ -19,7 +20,7 @@ from linkwork.model.tracing.user_function import UserFunction
 
 
 @dataclass(frozen=True)
-class Custom(Controller):
+class Custom(Controller, kind="custom"):
     """A controller of your own. `update` is one of:
 
     - a function of (memory, measurement, target, p) that returns (memory, command). `p` maps the names of `params`
@@ -34,15 +35,15 @@ class Custom(Controller):
             start at zero, and are updated in order before the command.
     """
 
-    update: Callable[..., Any] | str | Sequence[str]
+    update: Annotated[Callable[..., object] | str | Sequence[str], Setting(written=str | list[str])]
     _: KW_ONLY
-    measure: str | Sequence[str] | None = None
-    target: Target = 0.0
-    memory: float | Sequence[float] | Mapping[str, str] | None = None
-    params: Mapping[str, float] | None = None
+    measure: Annotated[str | Sequence[str] | None, MEASURED] = None
+    target: Annotated[Target, TARGET] = 0.0
+    memory: Annotated[float | Sequence[float] | Mapping[str, str] | None, Setting(written=dict[str, str])] = None
+    params: Annotated[Mapping[str, float] | None, Setting(role=Role.BY_NAME)] = None
 
     def _command(self, law: Law) -> list[Expression]:
-        known = {name: law.param(name, value, unit="") for name, value in (self.params or {}).items()}
+        known = {name: law.param(name, value) for name, value in (self.params or {}).items()}
         unit = law.plant.units.get(self.measure, "") if isinstance(self.measure, str) else ""
         period = law.channel.period.symbol if law.channel.period else 0.0
         known |= {"t": law.draft.t, "period": period, "target": law.target(self.target, unit=unit)}
@@ -72,7 +73,7 @@ class Custom(Controller):
             raise law.refuse("update", f"has {len(commands)} commands, but drives {len(law.drives)} inputs.")
         return [parsed("update", each) for each in commands]
 
-    def _traced(self, law: Law, function: Callable[..., Any], known: dict[str, Expression]) -> list[Expression]:
+    def _traced(self, law: Law, function: Callable[..., object], known: dict[str, Expression]) -> list[Expression]:
         if isinstance(self.memory, Mapping):
             raise law.refuse("memory", "must be a number or a list of them, for a function.")
         starts = [finite(f"{law.name}.memory", x) for x in np.ravel([] if self.memory is None else self.memory)]
@@ -96,7 +97,7 @@ class Custom(Controller):
         return results[len(cells) :]
 
 
-def _is_full(law: Law, function: Callable[..., Any]) -> bool:
+def _is_full(law: Law, function: Callable[..., object]) -> bool:
     signature = inspect.signature(function)
     for count in (2, 4):
         try:
@@ -117,7 +118,7 @@ class _Call:
     params: tuple[str, ...]
     full: bool
 
-    def arrange(self, flat: Any) -> Sequence[Any]:
+    def arrange(self, flat: Any) -> Sequence[object]:
         y = flat[1 : 1 + self.measured]
         memory = flat[1 + self.measured : 1 + self.measured + self.kept]
         memory, y = (
@@ -126,7 +127,7 @@ class _Call:
         p = dict(zip((*self.params, "period"), flat[-2 - len(self.params) : -1], strict=True)) | {"t": flat[0]}
         return (memory, y, flat[-1], p) if self.full else (flat[0], y)
 
-    def gather(self, returned: Any) -> Any:
+    def gather(self, returned: object) -> object:
         if not self.full:
             return returned
         if not isinstance(returned, tuple | list) or len(returned) != 2:

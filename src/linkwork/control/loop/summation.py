@@ -1,0 +1,42 @@
+"""The commands of the controllers that set the same inputs add up."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Mapping, Sequence
+
+from linkwork.control.loop.channel import Channel
+from linkwork.control.loop.hardware import Actuator, Range, any_of
+from linkwork.control.loop.law import Law
+from linkwork.model.draft import Expression
+
+
+def add_up(channel: Channel, laws: Sequence[Law], actuators: Mapping[str, Actuator], limited: bool) -> None:
+    """Each controller is told what room the others leave it, against wind-up."""
+    draft, drives = channel.draft, channel.drives
+    hardware = [actuators.get(name, Actuator()) if limited else Actuator() for name in drives]
+    stops, rooms = channel.room(hardware) if limited else ([Range()] * len(drives),) * 2
+    shared = bool(channel.period) and len(laws) > 1
+    cells = {law: [draft.hidden_mode() for _ in drives] for law in laws} if shared else {}
+    parts = {law: [mode for _, mode in each] for law, each in cells.items()}
+    cut: list[Expression] = [0] * len(drives)
+    for law in laws:
+        channel.controllers.append(law.name)
+        own = Range.declare(draft, law.name, law.controller.limits if limited else None, law.command_unit)
+        law.limits = [each.within(own) for each in stops]
+        for number, room in enumerate(rooms):
+            law.ranges.append(room.less(sum(parts[other][number] for other in parts if other is not law)).within(own))
+        wanted = law.commands()
+        parts[law] = [own.clip(each) for each in wanted]
+        cut = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(cut, wanted, strict=True)]
+        if law.plans_within_limits:
+            cut = [any_of([so_far, room.reached(x)]) for so_far, room, x in zip(cut, law.ranges, wanted, strict=True)]
+        channel.jump |= {key: part for (key, _), part in zip(cells.get(law, ()), parts[law], strict=False)}
+    for number, (name, room) in enumerate(zip(drives, rooms, strict=True)):
+        total = functools.reduce(operator.add, (each[number] for each in parts.values()))
+        saturated = any_of([cut[number], room.under(total), room.over(total)])
+        channel.saturated[name] = saturated if saturated.is_zero() else channel.hold(saturated)
+        if name in channel.plant.inputs and limited:
+            channel.show_saturation(name)
+        channel.deliver(number, room.clip(total), hardware[number])
