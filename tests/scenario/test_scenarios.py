@@ -213,6 +213,23 @@ def test_set_replaces_or_adds_a_whole_entry():
     assert "theta1.noise" not in params
 
 
+def test_a_controllers_number_reaches_its_inner_tables_as_its_name_does():
+    by_number, by_name, plain = (
+        loading.open_scenario("cart-pole-swing-up", changes).document
+        for changes in ({"controller1.state_cost.x1": 7}, {"swing_up.state_cost.x1": 7}, {})
+    )
+    assert by_number == by_name != plain
+
+
+def test_a_document_is_frozen_and_in_si_and_leaves_what_it_was_given_alone():
+    changes = {"wind": {"signal": "gusts", "mean": "36 km/h"}}
+    document = loading.open_scenario(LOOP, changes).document
+    assert document.inputs["wind"]["mean"] == pytest.approx(10)
+    assert changes["wind"]["mean"] == "36 km/h"
+    with pytest.raises(ValueError, match="frozen"):
+        document.run.until = 1
+
+
 def test_a_key_that_would_do_nothing_is_refused():
     with pytest.raises(lw.InputError, match=r"period is for \[loop\], but the scenario has no \[\[controller"):
         loading.open_scenario("double-pendulum", {"period": 0.1})

@@ -19,7 +19,7 @@ from linkwork.scenario.schema.validation import validated
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    # With all changes made and all quantities in SI, so that it alone repeats the run.
+    # With all changes made and in SI, so that it alone repeats the run. A command converts its own section, in a copy.
     document: Document
     # The loop of the chosen controller, or without one the plant.
     system: System
@@ -69,4 +69,5 @@ def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, objec
         loops = Loops(document, *values.started(plant, document))
         system = loops.closed(loops.chosen)
         loops.check_other_params()
-        return Scenario(name, loops.document, system, loops, places | keyed)
+        document = values.with_loop_params_in_si(loops.document, system)
+        return Scenario(name, document, system, loops, places | keyed)

@@ -34,6 +34,12 @@ def in_si(document: Document, system: System) -> Document:
     return document.replaced(params=params, inputs=inputs, start=start, trim=section)
 
 
+def with_loop_params_in_si(document: Document, loop: System) -> Document:
+    """A controller's parameters have no units until its loop is closed."""
+    known = {name: given for name, given in document.params.items() if name in loop.params}
+    return document.replaced(params=document.params | _values_in_si(loop, "params", "parameter", known, loop.params))
+
+
 def with_values(system: System, document: Document) -> System:
     """With the parameters and inputs of a Document in SI. Trims and designs are for the mean of an input's signal."""
     if document.study and document.study.seed:

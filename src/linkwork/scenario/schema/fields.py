@@ -50,7 +50,7 @@ Names = str | list[str]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
     def replaced(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
