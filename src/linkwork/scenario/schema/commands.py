@@ -1,6 +1,6 @@
 """The sections that say what each command is to do."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from linkwork.scenario.schema.fields import (
     ByName,
@@ -62,7 +62,7 @@ class MapSection(Section):
     size: int = 256
     horizon: float | str | None = None
     axes: list[str] | None = None
-    window: list[object] | None = None
+    window: list[Any] | None = None
     measure: str = "flip"
     palette: Literal["continuous", "bands"] = "continuous"
     check: bool = False
