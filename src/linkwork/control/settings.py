@@ -65,9 +65,14 @@ LIMITS, BY_SIGNAL = Setting("{u}", role=Role.LIMITS), Setting("{y}", role=Role.B
 MATRIX, MEASURED, OPERATING_POINT = (Setting(role=each) for each in (Role.MATRIX, Role.MEASURED, Role.OPERATING_POINT))
 
 
+def settings_of(owner: object) -> Mapping[str, Setting]:
+    """For each field of a dataclass, or of an instance of one, in order."""
+    kind: type = owner if isinstance(owner, type) else type(owner)
+    return _declared(kind)
+
+
 @functools.cache
-def settings_of(kind: type) -> Mapping[str, Setting]:
-    """For each field of a dataclass, in order."""
+def _declared(kind: type) -> Mapping[str, Setting]:
     hints, found = typing.get_type_hints(kind, include_extras=True), {}
     for name in (field.name for field in dataclasses.fields(kind)):
         own, *notes = typing.get_args(hints[name]) if typing.get_origin(hints[name]) is Annotated else [hints[name]]
@@ -78,12 +83,12 @@ def settings_of(kind: type) -> Mapping[str, Setting]:
 
 def checked(owner: object, key: str) -> float:
     """The value of a setting, if its rule allows it."""
-    return settings_of(owner.__class__)[key].rule(key, getattr(owner, key))
+    return settings_of(owner)[key].rule(key, getattr(owner, key))
 
 
 def as_param(draft: Draft, stem: str, owner: object, key: str, *, y: str = "", u: str = "") -> Expression:
     """Make a setting the parameter "stem.key", with its unit and its rule."""
-    setting = settings_of(owner.__class__)[key]
+    setting = settings_of(owner)[key]
     return draft.param(f"{stem}.{key}", getattr(owner, key), setting.unit_for(y, u), setting.rule)
 
 

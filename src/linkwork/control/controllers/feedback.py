@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -42,7 +43,7 @@ class Setpoint:
         self.shift = ca.SX.zeros(len(model.state) + len(law.drives))
         if tracked:
             levels, shift = model.levels(tracked), _steady_shift(law, model.linear(tracked))
-            given = levels.tolist() if target is None else target if isinstance(target, list | tuple) else [target]
+            given: Any = levels.tolist() if target is None else target if isinstance(target, list | tuple) else [target]
             self.targets = column(law.target(*each) for each in law.per_tracked(tracked, given))
             self.departures = self.targets - law.vector(levels)
             self.shift = ca.densify(law.draft.matrix(shift) @ self.departures)

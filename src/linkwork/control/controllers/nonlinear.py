@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import casadi as ca
 import numpy as np
@@ -50,7 +50,7 @@ class _Derived(Controller):
         with law.designing():
             model = Nominal(law.plant, law.drives, point_of(law.plant, self.about), law.draft)
             outputs = [model[name] for name in names]
-        given = self.target if isinstance(self.target, list | tuple) else [self.target] * len(names)
+        given: Any = self.target if isinstance(self.target, list | tuple) else [self.target] * len(names)
         errors = []
         for output, (target, key, unit) in zip(outputs, law.per_tracked(names, given), strict=True):
             level = model.probed(output)[0].item() if target is None else target

@@ -45,7 +45,7 @@ def identify(
 
 
 def _fitted(causes: Floats, effects: Floats) -> Floats:
-    return np.linalg.lstsq(causes, effects, rcond=1e-11)[0].T
+    return np.linalg.lstsq(causes, effects, rcond=1e-11)[0].T.astype(float)
 
 
 def _states(both: Floats, inputs: int, past: int, order: int) -> Floats:

@@ -141,7 +141,7 @@ class Linear:
 
     def growth(self, pole: complex | Complexes) -> Floats:
         """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
-        excess = abs(pole) - 1 if self.period else np.real(pole)
+        excess = np.abs(np.asarray(pole)) - 1 if self.period else np.asarray(pole).real
         values, errors, _ = self._spectrum
         error = errors[abs(np.subtract.outer(pole, values)).argmin(axis=-1)] if len(values) else 0.0
         return np.where(abs(excess) > error, excess, 0.0)

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.control.loop.law import Controller, Law, Target
 from linkwork.control.settings import MEASURED, TARGET, Role, Setting
@@ -127,7 +128,7 @@ class _Call:
         p = dict(zip((*self.params, "period"), flat[-2 - len(self.params) : -1], strict=True)) | {"t": flat[0]}
         return (memory, y, flat[-1], p) if self.full else (flat[0], y)
 
-    def gather(self, returned: object) -> object:
+    def gather(self, returned: Any) -> ArrayLike:
         if not self.full:
             return returned
         if not isinstance(returned, tuple | list) or len(returned) != 2:

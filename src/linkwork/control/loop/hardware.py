@@ -75,7 +75,7 @@ def any_of(conditions: Iterable[Expression]) -> Expression:
 
 class _Hardware:
     def __post_init__(self) -> None:
-        for key, setting in settings_of(self.__class__).items():
+        for key, setting in settings_of(self).items():
             if setting.is_number and getattr(self, key) is not None:
                 checked(self, key)
 

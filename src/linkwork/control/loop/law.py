@@ -86,8 +86,8 @@ class Law:
 
     def commands(self) -> list[Expression]:
         """Have the controller write its update."""
-        for key, setting in settings_of(self.controller.__class__).items():
-            idle = (getattr(type(self.controller), key, None), None, ())
+        for key, setting in settings_of(self.controller).items():
+            idle = map(np.asarray, (getattr(type(self.controller), key, None), None, ()))
             if setting.refusal and not any(np.array_equal(getattr(self.controller, key), each) for each in idle):
                 raise self.refuse(key, setting.refusal)
         return [ca.SX(each) for each in self.controller._command(self)]

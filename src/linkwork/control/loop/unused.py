@@ -54,7 +54,7 @@ def unused_values(wiring: Wiring, values: Mapping[str, float], actuators: Mappin
 
 def _starts_from(controller: Controller, name: str, value: float) -> bool:
     """Whether the value is the controller's offset, or part of its operating point."""
-    by_role = {setting.role: getattr(controller, key) for key, setting in settings_of(controller.__class__).items()}
+    by_role = {setting.role: getattr(controller, key) for key, setting in settings_of(controller).items()}
     if Role.OPERATING_POINT not in by_role:
         return math.isclose(by_role.get(Role.OFFSET, 0.0), value, rel_tol=1e-6)
     about = point.inputs if isinstance(point := by_role[Role.OPERATING_POINT], Trim) else point

@@ -58,8 +58,8 @@ def _controller(section: ControllerSection, document: Document, plant: System) -
     with within(section.name, keyed=True):
         for key in section.with_role(Role.MEASURED):
             require_known("signal", as_names(getattr(section, key) or []), measurable(plant), key=key)
-        for key, given in section.only(*section.settings).items():
-            setting = section.settings[key]
+        for key in section.only(*section.settings):
+            given, setting = getattr(section, key), section.settings[key]
             if setting.role is Role.BY_NAME:
                 units = {name: plant.units.get(name, "") for name in given}
                 values[key] = {name: _in_si(f"{key}.{name}", given[name], setting, units[name], u) for name in given}
