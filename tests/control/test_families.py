@@ -44,7 +44,7 @@ SUMMER = lw.ode({"x": "u"}, inputs=["u"])
 @pytest.mark.parametrize(("start", "expected"), [(1, np.array([-8, -3, -1]) / 13), (3, [-1, -1, -0.5])])
 def test_mpc_plans_the_known_optimum(start, expected):
     loop = close(SUMMER, MPC(horizon=3, terminal_cost=1, limits=1), period=1)
-    [program] = (each.callback for each in loop.formulas if isinstance(each.callback, Program))
+    [program] = (each.callback for each in loop.traced_functions if isinstance(each.callback, Program))
     assert program.plan(np.array([start, 0, 0, -1, -1, 1, 1]))[0][:, 0] == pytest.approx(expected, abs=1e-10)
     assert lw.simulate(loop, [start], until=1)["u"][0] == pytest.approx(expected[0], abs=1e-10)
 

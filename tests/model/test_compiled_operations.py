@@ -9,7 +9,7 @@ import pytest
 from scipy import special
 
 import linkwork as lw
-from linkwork.model.tracing.formula import trace
+from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 from linkwork.solve import readout
 from linkwork.solve.requests import still_job

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.analysis import tiles as tiling
+from linkwork.analysis.map_plan import MapPlan, tightened
 from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
-from linkwork.analysis.recipe import Recipe, tightened
 from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
 from linkwork.model.events import Events
@@ -47,15 +47,15 @@ class Map:
     measure: str
     unit: str
     doubtful: Bools | None
-    _recipe: Recipe
+    _plan: MapPlan
     _resumed: int
 
     def _margins(self) -> tuple[Floats, Floats, Floats] | None:
         """The energy to spare for a flip on a coarse grid, whose zero is the curve within which there is none."""
-        if MARGIN not in self._recipe.measure.system.outputs:
+        if MARGIN not in self._plan.measure.system.outputs:
             return None
         ends = [np.linspace(edges(values)[0], edges(values)[-1], _OUTLINE_POINTS) for values in self.axes.values()]
-        coarse = replace(self._recipe, axes=dict(zip(self.axes, ends, strict=True)))
+        coarse = replace(self._plan, axes=dict(zip(self.axes, ends, strict=True)))
         return ends[0], ends[1], coarse.margins(coarse.job(np.arange(_OUTLINE_POINTS**2))).reshape(_OUTLINE_POINTS, -1)
 
     def __repr__(self) -> str:
@@ -125,7 +125,7 @@ def sweep(
     """
     require_known("option", solver, SolverOptions.__annotations__)
 
-    def planned(system: System) -> tuple[Recipe, Job]:
+    def planned(system: System) -> tuple[MapPlan, Job]:
         system, named = prepared(system, params, inputs, events)
         checked = _checked_axes(system, axes)
         start = starts_of(system, "x0", x0)
@@ -140,22 +140,22 @@ def sweep(
         settings = checked_settings(chosen.system, end, t0, **solver)
         base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
         tighter = tightened(chosen.system, settings) if check else None
-        recipe = Recipe(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
-        return recipe, recipe.job(_typical_pixels(*map(len, checked.values())))
+        plan = MapPlan(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
+        return plan, plan.job(_typical_pixels(*map(len, checked.values())))
 
-    recipe = spot_checked(planned, system)
-    checked, chosen = recipe.axes, recipe.measure
+    plan = spot_checked(planned, system)
+    checked, chosen = plan.axes, plan.measure
     shape = tuple(len(values) for values in reversed(checked.values()))
     what = f"a map of {shape[1]:,} by {shape[0]:,}"
     require_memory(9.0 * shape[0] * shape[1], what, "Give fewer values.", key="axes")
     results: dict[str, Any] = {"values": np.empty(shape)} | ({"doubtful": np.empty(shape, dtype=bool)} if check else {})
-    shelf = None if tiles is None else tiling.Shelf(Path(tiles), recipe.key())
-    resumed = tiling.fill(results, recipe, shelf, thread_count(threads), client, progress)
+    store = None if tiles is None else tiling.TileStore(Path(tiles), plan.key())
+    resumed = tiling.fill(results, plan, store, thread_count(threads), client, progress)
     if broken := sum(int(np.isnan(row).sum()) for row in results["values"]):
         warn(
             f"{broken:,} pixels are NaN, because their runs broke down or ended early. Simulate one of them to see why."
         )
-    return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), recipe, resumed)
+    return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), plan, resumed)
 
 
 def _typical_pixels(columns: int, rows: int) -> Indices:

@@ -16,7 +16,7 @@ from linkwork.solve.requests import Start, prepared, still_job
 
 
 @dataclass(frozen=True, eq=False)
-class Modes:
+class NormalModes:
     """One entry for each mode, from the slowest up. A mode that does not oscillate has a damping ratio of 1 or -1.
 
     Attributes:
@@ -37,7 +37,7 @@ def modes(
     *,
     params: Mapping[str, float] | None = None,
     inputs: Mapping[str, float] | None = None,
-) -> Modes:
+) -> NormalModes:
     """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging."""
     system, named = prepared(system, params, inputs)
     if system.equations.sticks:
@@ -56,7 +56,7 @@ def modes(
     drifts = np.linalg.svd(jacobian[:, :width])[2][width - free :] if free else np.empty((0, width))
     shapes = np.vstack([drifts, vectors[:width, kept].T])
     shapes = shapes / np.take_along_axis(shapes, abs(shapes).argmax(axis=1)[:, None], axis=1)
-    return Modes(
+    return NormalModes(
         frequencies=np.append(np.zeros(free), abs(rates[kept])),
         damping_ratios=np.append(np.zeros(free), np.round(-rates[kept].real / abs(rates[kept]), 13) + 0.0),
         shapes=np.real_if_close(shapes, tol=1e-9),

@@ -33,7 +33,7 @@ def tile_count(rows: int, columns: int) -> int:
     return next(count for count in itertools.count(least) if math.gcd(count, columns) == 1)
 
 
-class Shelf:
+class TileStore:
     """Finished tiles on disk. `key` stands for all that decides their values, and is in their names and contents."""
 
     def __init__(self, folder: Path, key: str) -> None:
@@ -57,12 +57,12 @@ class Shelf:
 def fill(
     results: dict[str, Floats],
     work: Work,
-    shelf: Shelf | None,
+    store: TileStore | None,
     threads: int,
     client: Client | None,
     progress: bool | None,
 ) -> int:
-    """Fill in `results`, whose arrays are (rows, columns). Return how many tiles were found on the shelf."""
+    """Fill in `results`, whose arrays are (rows, columns). Return how many tiles were found in the store."""
     shape = next(iter(results.values())).shape
     count, pixels, missing = tile_count(*shape), math.prod(shape), []
 
@@ -71,7 +71,7 @@ def fill(
             result.reshape(-1)[tile::count] = arrays[name]
 
     for tile in range(count):
-        if saved := shelf and shelf.read(tile):
+        if saved := store and store.read(tile):
             lay(tile, saved)
         else:
             missing.append(tile)
@@ -79,8 +79,8 @@ def fill(
         tiles = [range(tile, pixels, count) for tile in missing]
         for done, (position, arrays) in enumerate(_computed(work, tiles, threads, client, bar), start=1):
             lay(missing[position], arrays)
-            if shelf:
-                shelf.write(missing[position], arrays)
+            if store:
+                store.write(missing[position], arrays)
             bar.update(lambda: done / len(tiles))  # noqa: B023
     return count - len(missing)
 

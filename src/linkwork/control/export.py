@@ -51,7 +51,7 @@ def as_c(
     limits = {key: Actuator(limits=each.limits, rate=each.rate) for key, each in (actuators or {}).items()}
     wiring = Wiring(draft, plant, period, delay, sense, limits)
     wiring.add(controller)
-    if any(formula.callback for formula in draft.formulas) or not all(each.period for each in wiring.channels):
+    if any(traced.callback for traced in draft.traced_functions) or not all(each.period for each in wiring.channels):
         raise InputError("only a controller that has a period, and that compiles, can be exported.", key="period")
     draft.values |= {key: value for key, value in (params or {}).items() if key in draft.params}
     return _Writer(wiring, readings, Identifiers().add(name).lower(), precision).source(title)

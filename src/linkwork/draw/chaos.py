@@ -21,7 +21,7 @@ from linkwork.analysis.section import Section
 from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.stage import scene_of
+from linkwork.draw.scene.viewport import scene_of
 from linkwork.errors import InputError, unknown
 
 PALETTES = ("continuous", "bands")
@@ -35,12 +35,12 @@ _MOST_PIXELS, _EXPOSURE_POINTS, _EXPOSURE_BINS = 2048, 3_000_000, 900
 def draw_map(figure: Figure, result: Map, palette: str) -> None:
     if palette not in PALETTES:
         raise unknown("palette", palette, PALETTES, key="palette")
-    axes, system = figure.add_subplot(), result._recipe.base.system
+    axes, system = figure.add_subplot(), result._plan.base.system
     rows, columns = (slice(None, None, math.ceil(size / _MOST_PIXELS)) for size in result.values.shape)
     (across, x), (up, y) = result.axes.items()
     values = result.values[rows, columns]
     frame = (edges(x[columns]), edges(y[rows]))
-    colours, norm = _bands() if palette == "bands" else _continuous(values, timed=bool(result._recipe.measure.events))
+    colours, norm = _bands() if palette == "bands" else _continuous(values, timed=bool(result._plan.measure.events))
     least = norm.vmin or 0.0
     pixels = colours(norm(np.where(np.isfinite(values), values, least).clip(least, None)), bytes=True)
     entries: list[tuple[Artist, str]] = []

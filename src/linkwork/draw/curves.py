@@ -20,7 +20,7 @@ from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.figures import new_figure
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.stage import Viewport
+from linkwork.draw.scene.viewport import Viewport
 from linkwork.errors import InputError, as_list, show_time
 from linkwork.model.names import as_names
 from linkwork.model.system import System

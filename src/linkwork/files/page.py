@@ -41,7 +41,7 @@ class Page:
     def bullets(self, lines: Iterable[str]) -> None:
         self._parts.append(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
 
-    def terms(self, entries: Mapping[str, str]) -> None:
+    def definitions(self, entries: Mapping[str, str]) -> None:
         pairs = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in entries.items())
         self._parts.append(f"<dl>{''.join(pairs)}</dl>")
 

@@ -14,7 +14,7 @@ from linkwork.errors import InputError, numbers, positive, require_known
 from linkwork.learn.starts import Starts
 from linkwork.learn.tune.space import ordered, ranges
 from linkwork.model.draft import Draft
-from linkwork.model.functions import Term, term
+from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
@@ -43,11 +43,11 @@ class Task:
     system: System
     period: float
     actions: Mapping[str, tuple[float, float]]
-    reward: Term
+    reward: Definition
     until: float
     choices: Sequence[ArrayLike] | None = None
-    observe: Sequence[Term] | None = None
-    terminate: Term = 0.0
+    observe: Sequence[Definition] | None = None
+    terminate: Definition = 0.0
     vary: Mapping[str, tuple[float, float]] | None = None
     solver: Mapping[str, Any] | None = None
 
@@ -148,6 +148,6 @@ def _with_verdicts(system: System, task: Task) -> tuple[System, list[str]]:
     terms = {f"(observation {number})": each for number, each in enumerate(task.observe or system.states)}
     terms |= {"(reward)": task.reward, "(terminate)": task.terminate}
     for name, given in terms.items():
-        draft.output(name, term(draft, name.strip("()"), given))
+        draft.output(name, express(draft, name.strip("()"), given))
     draft.output("(truncate)", draft.t >= draft.constant(positive("until", task.until) - 1e-9 * task.period))
     return draft.finish(), [*terms, "(truncate)"]

@@ -97,7 +97,7 @@ class Draft:
         self.coordinates: dict[str, Coordinate] = {}
         self.structure = Structure()
         self.arrays: list[Floats] = []
-        self.formulas: list[Any] = []
+        self.traced_functions: list[Any] = []
         self.signals: dict[str, Any] = {}
 
     @classmethod
@@ -112,7 +112,7 @@ class Draft:
         given = {name: draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
         constants = [draft.direction, draft.member, *map(draft.constant, system.constants[2:])]
         draft.arrays = list(system.arrays)
-        draft.formulas = list(system.formulas)
+        draft.traced_functions = list(system.traced_functions)
         draft.scene = list(system.scene)
         draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
         draft.coordinates = dict(system.coordinates)
@@ -371,6 +371,6 @@ class Draft:
             coordinates=Frozen(self.coordinates),
             structure=self.structure,
             arrays=tuple(self.arrays),
-            formulas=tuple(self.formulas),
+            traced_functions=tuple(self.traced_functions),
             signals=Frozen(self.signals),
         )

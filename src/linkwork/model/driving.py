@@ -10,7 +10,7 @@ from linkwork.model.draft import Draft
 from linkwork.model.events import add_events, as_events
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import System
-from linkwork.model.tracing.formula import warn_of_calls
+from linkwork.model.tracing.traced_function import warn_of_calls
 
 _Given = TypeVar("_Given")
 
@@ -21,7 +21,7 @@ def driven(
 ) -> tuple[System, dict[str, _Given], dict[str, _Given]]:
     """Return the System with the events and the values that vary in time built in; and the other params and inputs."""
     given = {**system.signals, **params, **inputs}
-    known = len(system.formulas)
+    known = len(system.traced_functions)
     signals = {name: as_signal(each) for name, each in given.items() if isinstance(each, Signal) or callable(each)}
     for kind, names, own in (("parameter", params, system.params), ("input", inputs, system.inputs)):
         require_known(kind, (name for name in names if name in signals), own)
@@ -33,7 +33,7 @@ def driven(
         system = draft.finish()
     if signals:
         system = _with_own_signals(system) if _are_own(system, signals) else _built_in(system, signals)
-    warn_of_calls(system.formulas[known:])
+    warn_of_calls(system.traced_functions[known:])
     params, inputs = ({name: x for name, x in each.items() if name not in signals} for each in (params, inputs))
     return system, params, inputs
 

@@ -11,7 +11,7 @@ import casadi as ca
 
 from linkwork.errors import InputError, as_list, count, suggestion, warn
 from linkwork.model.draft import Draft, Expression, Jump, column
-from linkwork.model.functions import Term, call, term
+from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
 from linkwork.model.system import Trigger
 
@@ -34,7 +34,7 @@ class Event:
     _: KW_ONLY
     direction: int = 0
     stop: bool | int = False
-    reset: Mapping[str, Term] | Callable[..., object] | None = None
+    reset: Mapping[str, Definition] | Callable[..., object] | None = None
     name: str | None = None
 
     def __post_init__(self) -> None:
@@ -46,7 +46,7 @@ class Event:
             count("stop", self.stop)
 
 
-Events: TypeAlias = Event | Term | Iterable[Event | Term] | None
+Events: TypeAlias = Event | Definition | Iterable[Event | Definition] | None
 
 
 def as_events(given: object) -> list[Event]:
@@ -77,8 +77,8 @@ def add_events(draft: Draft, events: Iterable[Event]) -> None:
 
 
 def _crossing(draft: Draft, key: str, event: Event) -> Crossing:
-    condition = unlocked(draft, term(draft, f"{key}.when", event.when))
-    if callable(event.when) and draft.formulas[-1].callback and draft.formulas[-1].truth:
+    condition = unlocked(draft, express(draft, f"{key}.when", event.when))
+    if callable(event.when) and draft.traced_functions[-1].callback and draft.traced_functions[-1].truth:
         condition = condition > 0.5
     if not is_truth(condition):
         return Crossing(condition, event.direction)
@@ -99,10 +99,10 @@ def _is_upper_bound(draft: Draft, truth: Expression) -> bool:
     return truth.op() in (ca.OP_LT, ca.OP_LE) and ca.depends_on(truth.dep(0), column(draft.states.values()))
 
 
-def _jump(draft: Draft, key: str, reset: Mapping[str, Term] | Callable[..., object]) -> Jump:
+def _jump(draft: Draft, key: str, reset: Mapping[str, Definition] | Callable[..., object]) -> Jump:
     if not isinstance(reset, Mapping):
         return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
     for name in reset:
         if name not in draft.states:
             raise InputError.of(key, f'sets "{name}", which is not a state. {suggestion(name, draft.states)}')
-    return {name: term(draft, f"{key}.{name}", value) for name, value in reset.items()}
+    return {name: express(draft, f"{key}.{name}", value) for name, value in reset.items()}

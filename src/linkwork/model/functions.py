@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.tracing.formula import trace
+from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 
 # One value: a number, an expression as text, or a function of (t, x, u, p).
-Term: TypeAlias = float | str | Callable[..., object]
+Definition: TypeAlias = float | str | Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,12 @@ def call(draft: Draft, function: Callable[..., object], size: int, state_names: 
     return trace(UserFunction(function, arrange, names, len(draft.states), size), start).express(draft)
 
 
-def term(
-    draft: Draft, key: str, given: Term, later: Callable[[str], Expression] | None = None, also: Sequence[str] = ()
+def express(
+    draft: Draft,
+    key: str,
+    given: Definition,
+    later: Callable[[str], Expression] | None = None,
+    also: Sequence[str] = (),
 ) -> Expression:
     """Text may use all the draft's names, and those in `also`, which `later` defines when they are first needed."""
     if callable(given):

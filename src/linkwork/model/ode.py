@@ -13,13 +13,13 @@ from linkwork.errors import InputError, as_list, count, finite, numbers, positiv
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
-from linkwork.model.functions import Term, call, term
+from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking, slip_mode
 from linkwork.model.names import as_names
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
-from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
+from linkwork.model.tracing.traced_function import warn_of_calls
 
 MAX_STATES = 10_000
 _MOST_NESTED_OUTPUTS = 30
@@ -31,17 +31,17 @@ Friction = float | tuple[float, float] | str
 @remakeable
 @interruptible()
 def ode(
-    derivative: Callable[..., object] | Mapping[str, Term],
+    derivative: Callable[..., object] | Mapping[str, Definition],
     states: Names | None = None,
     *,
     inputs: Names = (),
     params: Mapping[str, float] | None = None,
-    outputs: Mapping[str, Term] | None = None,
+    outputs: Mapping[str, Definition] | None = None,
     events: Event | Iterable[Event] | None = None,
     friction: Mapping[str, Friction] | None = None,
     units: Mapping[str, str] | None = None,
     angles: str | Sequence[str] | None = None,
-    energy: Term | None = None,
+    energy: Definition | None = None,
     disturbances: str | Sequence[str] = (),
 ) -> System:
     """Make a System of x' = f(t, x, u, p).
@@ -75,7 +75,7 @@ def ode(
     elif set(equations) != set(draft.states):
         raise InputError(f"the equations are for {sorted(equations)}, but the states are {sorted(draft.states)}.")
     else:
-        draft.rates = {name: builder.term(f"equations.{name}", equations[name]) for name in draft.states}
+        draft.rates = {name: builder.express(f"equations.{name}", equations[name]) for name in draft.states}
     return builder.finish(events, friction, angles, energy, disturbances)
 
 
@@ -90,12 +90,12 @@ def second_order(
     stiffness: ArrayLike | None = None,
     inputs: Names = (),
     params: Mapping[str, float] | None = None,
-    outputs: Mapping[str, Term] | None = None,
+    outputs: Mapping[str, Definition] | None = None,
     events: Event | Iterable[Event] | None = None,
     friction: Mapping[str, Friction] | None = None,
     units: Mapping[str, str] | None = None,
     angles: str | Sequence[str] | None = None,
-    energy: Term | None = None,
+    energy: Definition | None = None,
     disturbances: str | Sequence[str] = (),
 ) -> System:
     """Make a System of x'' = acceleration(t, x, v, u, p), or of mass x'' + damping x' + stiffness x = force.
@@ -181,7 +181,7 @@ class _Builder:
         inputs: Names,
         params: Mapping[str, float] | None,
         units: Mapping[str, str] | None,
-        outputs: Mapping[str, Term] | None,
+        outputs: Mapping[str, Definition] | None,
     ) -> None:
         for key, given in {"params": params, "units": units, "outputs": outputs}.items():
             if given is not None and not isinstance(given, Mapping):
@@ -200,8 +200,8 @@ class _Builder:
     def unit(self, name: str) -> str:
         return self._units.get(name, "")
 
-    def term(self, key: str, given: Term) -> Expression:
-        return term(self.draft, key, given, self._output, list(self._outputs))
+    def express(self, key: str, given: Definition) -> Expression:
+        return express(self.draft, key, given, self._output, list(self._outputs))
 
     def _output(self, name: str) -> Expression:
         key = f"outputs.{name}"
@@ -212,7 +212,7 @@ class _Builder:
             raise InputError.of(key, f"{problem}: {' -> '.join([*self._underway, name])}.")
         if name not in self.draft.outputs:
             self._underway.append(name)
-            self.draft.output(name, self.term(key, self._outputs[name]), self.unit(name))
+            self.draft.output(name, self.express(key, self._outputs[name]), self.unit(name))
             self._underway.pop()
         return self.draft.outputs[name]
 
@@ -221,7 +221,7 @@ class _Builder:
         events: Event | Iterable[Event] | None,
         friction: Mapping[str, Friction] | None,
         angles: str | Sequence[str] | None,
-        energy: Term | None,
+        energy: Definition | None,
         disturbances: str | Sequence[str],
     ) -> System:
         draft = self.draft
@@ -234,7 +234,7 @@ class _Builder:
         add_events(draft, as_events(events))
         for name in self._units:
             require_known("name", [name], draft.units, key=f"units.{name}")
-        warn_of_calls(draft.formulas)
+        warn_of_calls(draft.traced_functions)
         return draft.finish()
 
     def _declare(self, angles: str | Sequence[str] | None, disturbances: list[str]) -> None:
@@ -248,14 +248,14 @@ class _Builder:
         draft.units |= {name: draft.units[name] or "rad" for name in turning}
         draft.declare(Structure(rate_of=rate_of, angles=tuple(turning), disturbances=tuple(disturbances)))
 
-    def _declare_energy(self, energy: Term | None) -> None:
+    def _declare_energy(self, energy: Definition | None) -> None:
         draft = self.draft
         if energy is None:  # Outputs that are named as a mechanism's are stand for a declaration.
             parts = ("kinetic_energy", "potential_energy")
             draft.declare(Structure(energy_parts=parts if set(parts) <= draft.outputs.keys() else ()))
             energy = "energy" if "energy" in draft.outputs else None
         elif not (isinstance(energy, str) and energy in draft.outputs):
-            draft.output("energy", self.term("energy", energy), self.unit("energy"))
+            draft.output("energy", self.express("energy", energy), self.unit("energy"))
             energy = "energy"
         draft.declare(Structure(energy=energy))
 
@@ -264,7 +264,7 @@ class _Builder:
         if name not in draft.states:
             raise InputError.of(key, f"is not a state. {suggestion(name, draft.states)}")
         if isinstance(level, str):
-            size = self.term(key, level)
+            size = self.express(key, level)
             draft.pivots[f"{key} must be zero or more."] = size + 1e-300
             contact = DryFriction(name, name, None, size, size, slip_mode(draft, name))
         else:

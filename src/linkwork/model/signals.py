@@ -19,7 +19,7 @@ from linkwork.model.draft import Draft, Expression
 from linkwork.model.hybrid import breakpoints
 from linkwork.model.structure import Structure
 from linkwork.model.system import Rule
-from linkwork.model.tracing.formula import trace
+from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 
 _RULES: dict[str, Rule] = {"duration": positive, "period": positive, "std": not_negative, "intensity": not_negative}

@@ -208,7 +208,7 @@ class System:
     structure: Structure = field(default_factory=Structure)
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
     arrays: tuple[Floats, ...] = ()
-    formulas: tuple[Any, ...] = ()
+    traced_functions: tuple[Any, ...] = ()
     signals: Mapping[str, Any] = field(default_factory=Frozen)
 
     def __repr__(self) -> str:

@@ -144,7 +144,7 @@ def ensemble(
 
 def _verified(solve: Callable[[System], _Result], system: System) -> _Result:
     result = solve(system)
-    if not result.system.formulas:  # Then the tracer need not even be loaded.
+    if not result.system.traced_functions:  # Then the tracer need not even be loaded.
         return result
     from linkwork.solve.verification import verified
 
@@ -160,7 +160,7 @@ def spot_checked(work: Callable[[System], tuple[_Found, Job]], system: System) -
         found, typical = work(remade)
         return solve_all(typical, 1)[0]
 
-    if any(formula.tape for formula in typical.system.formulas):
+    if any(traced.tape for traced in typical.system.traced_functions):
         from linkwork.solve.verification import verified
 
         verified(system, solve_all(typical, 1)[0], solve)

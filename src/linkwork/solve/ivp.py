@@ -17,8 +17,8 @@ from linkwork.errors import InputError, count, finite, warn
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, Events, as_events
 from linkwork.model.system import System, Trigger
-from linkwork.model.tracing.formula import Formula, trace, warn_of_calls
 from linkwork.model.tracing.tape import TooLarge
+from linkwork.model.tracing.traced_function import TracedFunction, trace, warn_of_calls
 from linkwork.model.tracing.user_function import StateChanged, UserFunction
 from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
@@ -76,15 +76,15 @@ def solve_ivp(
         watched, extras = _events(events), tuple(() if args is None else args)
         solve = functools.partial(_solve, watched, start, settings, options.get("max_steps"), dense_output)
         run = solve(_traced(fun, watched, start, settings, extras, vectorized))
-        if formulas := corrected(run):
-            run = solve(formulas)
+        if traced_functions := corrected(run):
+            run = solve(traced_functions)
     except (_NotNative, StateChanged) as reason:
         if method == "stiff":
             raise InputError(f'method="stiff" cannot take this call: {reason}. SciPy\'s "Radau" may.') from None
         if isinstance(reason, StateChanged):
             warn(f"{reason}, which under SciPy changes the solution, so SciPy solves it. To have it compiled, copy y.")
     else:
-        warn_of_calls(run.system.formulas)
+        warn_of_calls(run.system.traced_functions)
         if run.outcome.failed or run.stiffness:
             warn(run.message)
         return _result(run, events is not None)
@@ -95,12 +95,17 @@ def solve_ivp(
 
 
 def _solve(
-    events: list[Event], start: Floats, settings: Settings, limit: int | None, dense: bool, formulas: list[Formula]
+    events: list[Event],
+    start: Floats,
+    settings: Settings,
+    limit: int | None,
+    dense: bool,
+    traced_functions: list[TracedFunction],
 ) -> Run:
-    if any(formula.callback for formula in formulas):
+    if any(traced.callback for traced in traced_functions):
         # One that is called may change what another reads, so none may keep the numbers that it saw.
-        formulas = [formula.called() for formula in formulas]
-    system = _system(formulas, events, len(start))
+        traced_functions = [traced.called() for traced in traced_functions]
+    system = _system(traced_functions, events, len(start))
     span = abs(settings.until - settings.t0)
     certain = math.ceil(min(span / settings.max_step, 1e12)) if settings.max_step < math.inf else 0
     limit = certain + spare_steps(system) if limit is None else count("max_steps", limit)
@@ -172,7 +177,7 @@ def _traced(
     settings: Settings,
     extras: tuple[object, ...],
     vectorized: bool,
-) -> list[Formula]:
+) -> list[TracedFunction]:
     size, point = len(start), np.concatenate([[settings.t0], start])
     names = ("t", *(f"y[{index}]" for index in range(size)))
     functions = [UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras, watched=True)]
@@ -180,31 +185,34 @@ def _traced(
         if not callable(event.when) or event.reset:
             raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
         functions.append(UserFunction(event.when, _as_row, names, size, 1, extras, watched=True))
-    formulas = [trace(function, point, span=None) for function in functions]
-    _require(settings.method == "stiff" or not isinstance(formulas[0].obstacle, TooLarge), "the function is too large")
-    return formulas
+    traced_functions = [trace(function, point, span=None) for function in functions]
+    _require(
+        settings.method == "stiff" or not isinstance(traced_functions[0].obstacle, TooLarge),
+        "the function is too large",
+    )
+    return traced_functions
 
 
 _TEMPLATES: dict[Hashable, System] = {}
 
 
-def _system(formulas: list[Formula], events: list[Event], size: int) -> System:
+def _system(traced_functions: list[TracedFunction], events: list[Event], size: int) -> System:
     """A trace with the same structure as an earlier one needs only its numbers put in, which is far quicker."""
     triggers = [Trigger(f"event{n}", each.direction, int(each.stop), at_start=True) for n, each in enumerate(events)]
-    key = (size, *(formula.structure for formula in formulas), *(trigger.behaviour for trigger in triggers))
+    key = (size, *(traced.structure for traced in traced_functions), *(trigger.behaviour for trigger in triggers))
     if (template := _TEMPLATES.get(key)) is None:
         draft = Draft()
-        for name in formulas[0].names[1:]:
+        for name in traced_functions[0].names[1:]:
             draft.state(name)
         # Without breakpoints, since SciPy has none and its steps are promised.
-        rates, *conditions = (formula.express(draft, breakpoints=False) for formula in formulas)
+        rates, *conditions = (traced.express(draft, breakpoints=False) for traced in traced_functions)
         draft.rates = dict(zip(draft.states, rates, strict=True))
         draft.events = [(trigger, each[0], None) for trigger, each in zip(triggers, conditions, strict=True)]
         if len(_TEMPLATES) >= 64:
             _TEMPLATES.clear()
-        template = _TEMPLATES[key] = replace(draft.finish(), formulas=())
-    constants = (*template.constants[:2], *(value for formula in formulas for value in formula.constants))
-    return replace(template, constants=constants, formulas=tuple(formulas))
+        template = _TEMPLATES[key] = replace(draft.finish(), traced_functions=())
+    constants = (*template.constants[:2], *(value for traced in traced_functions for value in traced.constants))
+    return replace(template, constants=constants, traced_functions=tuple(traced_functions))
 
 
 def _dense(run: Run) -> Callable[[ArrayLike], Floats] | None:

@@ -156,7 +156,7 @@ def _repeated(rows: Floats, size: int) -> Floats:
 
 def outside_of(system: System) -> Outside:
     """What its call nodes reach. Each thread needs its own."""
-    return Outside(system.arrays, [formula.callback for formula in system.formulas])
+    return Outside(system.arrays, [traced.callback for traced in system.traced_functions])
 
 
 @functools.lru_cache(maxsize=16)

@@ -13,8 +13,8 @@ from linkwork.errors import LinkworkError
 from linkwork.model.system import System
 from linkwork.model.tracing import remaking
 from linkwork.model.tracing.expressing import graph_of
-from linkwork.model.tracing.formula import Formula
 from linkwork.model.tracing.tape import Structure, Tape
+from linkwork.model.tracing.traced_function import TracedFunction, settling
 from linkwork.native.rowwise import RowWise
 from linkwork.solve import readout
 from linkwork.solve.backends.threads import launch
@@ -41,41 +41,41 @@ def machine_code(tape: Tape, points: Floats) -> Floats:
 
 def verified(system: System, result: _Result, solve: Callable[[System], _Result]) -> _Result:
     """The result of `solve(system)`; or if that was compiled wrongly, the result with the faulty functions called."""
-    while formulas := corrected(result):
-        with remaking.settling(formulas):
+    while traced_functions := corrected(result):
+        with settling(traced_functions):
             result = solve(system := remaking.remade(system))
-        for formula, now in zip(formulas, result.system.formulas, strict=False):
-            if formula.callback and not now.callback:
-                assert formula.obstacle
-                raise LinkworkError(f"{formula.complaint}, so this run would be wrong. Please {formula.obstacle.cure}.")
+        for traced, now in zip(traced_functions, result.system.traced_functions, strict=False):
+            if traced.callback and not now.callback:
+                assert traced.obstacle
+                raise LinkworkError(f"{traced.complaint}, so this run would be wrong. Please {traced.obstacle.cure}.")
     return result
 
 
-def corrected(result: Run | Runs) -> list[Formula] | None:
-    """If a compiled function differs from the plain one on this path: the System's formulas, with that one called."""
+def corrected(result: Run | Runs) -> list[TracedFunction] | None:
+    """If a compiled function differs from the plain one on this path: the System's traces, with that one called."""
     job = result._job
-    formulas, settings = list(job.system.formulas), job.settings
+    traced_functions, settings = list(job.system.traced_functions), job.settings
     numbers = (job.starts, job.varied, job.values, *job.system.arrays)
     key = hash((settings.t0, settings.until, *(each.tobytes() for each in numbers)))
-    due = [number for number, formula in enumerate(formulas) if _is_due(formula, key)]
+    due = [number for number, traced in enumerate(traced_functions) if _is_due(traced, key)]
     if not due:
         return None
-    for member, t, state in _paths(result, any(formulas[number].branches for number in due)):
+    for member, t, state in _paths(result, any(traced_functions[number].branches for number in due)):
         for number in due:
-            formula = formulas[number]
-            formulas[number] = formula.verified(_arguments(member, formula, t, state), machine_code)
-    if any(formulas[number].callback for number in due):
-        return formulas
+            traced = traced_functions[number]
+            traced_functions[number] = traced.verified(_arguments(member, traced, t, state), machine_code)
+    if any(traced_functions[number].callback for number in due):
+        return traced_functions
     for number in due:
-        if len(formulas[number].paths) < _MOST_PATHS:
-            formulas[number].paths.add(key)
+        if len(traced_functions[number].paths) < _MOST_PATHS:
+            traced_functions[number].paths.add(key)
     return None
 
 
-def _is_due(formula: Formula, key: int) -> bool:
-    if not (formula.tape and formula.function) or key in formula.paths:
+def _is_due(traced: TracedFunction, key: int) -> bool:
+    if not (traced.tape and traced.function) or key in traced.paths:
         return False
-    return formula.branches or len(formula.paths) < _SMOOTH_PATHS
+    return traced.branches or len(traced.paths) < _SMOOTH_PATHS
 
 
 def _paths(result: Run | Runs, branches: bool) -> list[tuple[Job, Floats, Floats]]:
@@ -101,19 +101,19 @@ def _solved_again(job: Job, end: float) -> tuple[Job, Floats, Floats]:
     return job, times, launch(job.solved_with(times=times)).samples[0]
 
 
-def _arguments(job: Job, formula: Formula, t: Floats, state: Floats) -> Floats:
+def _arguments(job: Job, traced: TracedFunction, t: Floats, state: Floats) -> Floats:
     """A row for each point of the path. An argument that the run does not show keeps its value from the start."""
-    every = 1 + (len(t) - 1) // (_MOST_POINTS if formula.branches else _SMOOTH_POINTS)
+    every = 1 + (len(t) - 1) // (_MOST_POINTS if traced.branches else _SMOOTH_POINTS)
     t, state, system = t[::every], state[::every], job.system
-    assert formula.function and formula.start is not None
-    sources = formula.function.sources or formula.names
+    assert traced.function and traced.start is not None
+    sources = traced.function.sources or traced.names
     if sources == ("t", *system.states):
         rows = np.column_stack([t, state[:, : len(system.states)]])
     else:
         readable = set(system.names) - set(system.outputs if system.equations.calls_python else ())
         shown = [column for column, name in enumerate(sources) if name in readable]
-        rows = np.tile(formula.start, (len(t), 1))
+        rows = np.tile(traced.start, (len(t), 1))
         rows[:, shown] = readout.read(job, [sources[column] for column in shown], t, state[None])[0]
     if len(rows) < _FEWEST_POINTS:
-        rows = np.vstack([formula.start, rows])
+        rows = np.vstack([traced.start, rows])
     return rows if np.isfinite(rows.sum()) else rows[np.isfinite(rows).all(axis=1)]

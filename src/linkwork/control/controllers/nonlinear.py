@@ -59,12 +59,12 @@ class _Derived(Controller):
 
 
 def _differentiable(law: Law, target: Target, key: str, unit: str) -> Expression:
-    known = len(law.draft.formulas)
+    known = len(law.draft.traced_functions)
     value = law.followed(target, key, unit)
-    for formula in law.draft.formulas[known:]:
-        if formula.callback:
-            cure = f"Give a signal or one of SciPy's splines itself; or {formula.obstacle.cure}."
-            raise law.refuse(key, f"needs exact derivatives, but cannot be compiled: {formula.complaint}. {cure}")
+    for traced in law.draft.traced_functions[known:]:
+        if traced.callback:
+            cure = f"Give a signal or one of SciPy's splines itself; or {traced.obstacle.cure}."
+            raise law.refuse(key, f"needs exact derivatives, but cannot be compiled: {traced.complaint}. {cure}")
     return value
 
 

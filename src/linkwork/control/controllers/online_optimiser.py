@@ -14,7 +14,7 @@ from linkwork.control.loop.law import Law
 from linkwork.model import foreign
 from linkwork.model.draft import Expression
 from linkwork.model.system import System
-from linkwork.model.tracing.formula import Formula
+from linkwork.model.tracing.traced_function import TracedFunction
 
 # Reading a run at other times solves it again. With this many answers kept, that costs no optimising.
 _REMEMBERED = 20_000
@@ -49,8 +49,8 @@ class Optimiser(ABC):
     def ask(self, law: Law, arguments: Sequence[Expression]) -> list[Expression]:
         """The answer, as expressions. The output "failures" counts the samples at which it was the fallback's."""
         self.names = tuple(map(str, range(len(arguments))))
-        law.draft.formulas.append(Formula(self.names, self.title, callback=self))  # type: ignore[arg-type]
-        *answer, failed = foreign.python(len(law.draft.formulas) - 1, arguments, self.size)
+        law.draft.traced_functions.append(TracedFunction(self.names, self.title, callback=self))  # type: ignore[arg-type]
+        *answer, failed = foreign.python(len(law.draft.traced_functions) - 1, arguments, self.size)
         failures = law.keep(shown="failures")
         failures.set(failures.value + failed)
         return answer
@@ -69,7 +69,7 @@ class Solves:
 
 def solves(loop: System) -> dict[str, Solves]:
     """The work of each predictive controller of a loop, in all its runs so far."""
-    found = [callback for each in loop.formulas if isinstance(callback := each.callback, Optimiser)]
+    found = [callback for each in loop.traced_functions if isinstance(callback := each.callback, Optimiser)]
     return {
         each.title: Solves(
             len(times), each.failures, float(np.mean(times)), float(np.percentile(times, 99)), max(times)

@@ -14,8 +14,8 @@ from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
-from linkwork.model.tracing.formula import warn_of_calls
 from linkwork.model.tracing.remaking import remakeable
+from linkwork.model.tracing.traced_function import warn_of_calls
 from linkwork.solve.requests import checked_system
 
 Part = TypeVar("Part", Sensor, Actuator)
@@ -76,7 +76,7 @@ def wired(
     draft.declare(Structure(seeds=(f"{wiring.stem}.seed",)))
     wiring.add(controller)
     wiring.connect()
-    warn_of_calls(draft.formulas[len(plant.formulas) :])
+    warn_of_calls(draft.traced_functions[len(plant.traced_functions) :])
     return draft.finish(), wiring
 
 

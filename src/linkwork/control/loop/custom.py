@@ -16,7 +16,7 @@ from linkwork.errors import InputError, finite
 from linkwork.model.draft import Expression
 from linkwork.model.expressions import parser
 from linkwork.model.names import as_names
-from linkwork.model.tracing.formula import trace
+from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 
 

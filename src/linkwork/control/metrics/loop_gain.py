@@ -58,7 +58,12 @@ def loop_gains(
     wiring = Wiring(draft, checked_system(plant), period, delay, sense, {}, limited=False)
     wiring.add(controller)
     timings = {tuple(each.nominal if each else 0.0 for each in (ch.period, ch.delay)) for ch in wiring.channels}
-    if len(timings) > 1 or draft.arrays or draft.memory is not None or any(each.callback for each in draft.formulas):
+    if (
+        len(timings) > 1
+        or draft.arrays
+        or draft.memory is not None
+        or any(each.callback for each in draft.traced_functions)
+    ):
         raise InputError("a loop gain needs controllers with one period and delay, and with no solver or table.")
     drives = [name for channel in wiring.channels for name in channel.drives if name in plant.inputs]
     lags = _lags(drives, checked_parts("actuators", actuators, Actuator, plant.inputs))

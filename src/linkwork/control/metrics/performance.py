@@ -12,7 +12,7 @@ import numpy as np
 from linkwork.errors import InputError
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
-from linkwork.model.functions import term
+from linkwork.model.functions import express
 from linkwork.model.hybrid import sampling
 from linkwork.model.system import System
 from linkwork.solve.backends.threads import thread_count
@@ -80,8 +80,8 @@ def controlled_inputs(system: System) -> list[str]:
 @interruptible()
 def _with_scores(system: System, error: str, effort: str | None, interval: float) -> System:
     draft, inputs = Draft.of(system), controlled_inputs(system)
-    miss = term(draft, "error", error)
-    efforts = [draft.outputs[name] for name in inputs] if effort is None else [term(draft, "effort", effort)]
+    miss = express(draft, "error", error)
+    efforts = [draft.outputs[name] for name in inputs] if effort is None else [express(draft, "effort", effort)]
     cut = functools.reduce(ca.logic_or, (draft.outputs[system.structure.driven_inputs[name]] for name in inputs), 0)
     for name, rate in {"(error)": miss**2, "(effort)": sum(each**2 for each in efforts), "(saturated)": cut}.items():
         draft.state(name)

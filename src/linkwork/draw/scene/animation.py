@@ -18,7 +18,7 @@ from linkwork.draw.fonts import add_fallback
 from linkwork.draw.playback import check_animation
 from linkwork.draw.run_groups import Drawable, RunGroups
 from linkwork.draw.scene import video
-from linkwork.draw.scene.stage import Viewport
+from linkwork.draw.scene.viewport import Viewport
 from linkwork.errors import InputError, show_time
 from linkwork.markup import Playable
 from linkwork.solve.backends.progress import Progress

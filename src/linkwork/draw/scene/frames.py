@@ -11,7 +11,7 @@ from linkwork.draw import style
 from linkwork.draw.fonts import add_fallback
 from linkwork.draw.recording import Recording
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.stage import Viewport, scene_of
+from linkwork.draw.scene.viewport import Viewport, scene_of
 from linkwork.model.scene import names_in
 from linkwork.solve.stepper import Stepper
 

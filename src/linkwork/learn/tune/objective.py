@@ -15,7 +15,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, numbers
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
-from linkwork.model.functions import Term, term
+from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client
@@ -24,7 +24,7 @@ from linkwork.solve.requests import Named, Start, ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
 
-Cost: TypeAlias = Term | Callable[[Runs], object]
+Cost: TypeAlias = Definition | Callable[[Runs], object]
 _COST = "(cost)"
 
 
@@ -33,11 +33,11 @@ def takes_runs(cost: object) -> bool:
 
 
 @interruptible()
-def with_cost(system: System, final: Term | None, running: Term | None) -> System:
+def with_cost(system: System, final: Definition | None, running: Definition | None) -> System:
     draft = Draft.of(system)
-    total = 0 if final is None else term(draft, "cost", final)
+    total = 0 if final is None else express(draft, "cost", final)
     if running is not None:
-        draft.rates["(running cost)"] = term(draft, "running", running)
+        draft.rates["(running cost)"] = express(draft, "running", running)
         total += draft.state("(running cost)")
     draft.output(_COST, total)
     return draft.finish()

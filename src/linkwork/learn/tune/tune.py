@@ -14,7 +14,7 @@ from linkwork.learn.tune.objective import Cost, Objective, takes_runs, trial_job
 from linkwork.learn.tune.search import Tuned, minimise
 from linkwork.learn.tune.space import Space, ranges
 from linkwork.model.events import Events
-from linkwork.model.functions import Term
+from linkwork.model.functions import Definition
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
@@ -29,7 +29,7 @@ def tune(
     bounds: Mapping[str, tuple[float, float]],
     cost: Cost | None = None,
     *,
-    running: Term | None = None,
+    running: Definition | None = None,
     x0: Start = None,
     until: float | None = None,
     trials: int = 1,

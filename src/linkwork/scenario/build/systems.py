@@ -11,7 +11,7 @@ from linkwork.mechanics.link import Link
 from linkwork.mechanics.urdf import robot
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
-from linkwork.model.functions import term
+from linkwork.model.functions import express
 from linkwork.model.ode import ode
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
@@ -50,7 +50,7 @@ def build(document: Document) -> System:
     draft = Draft.of(system)
     with within("", keyed=True):
         for name, given in (document.outputs or {}).items():
-            draft.output(name, term(draft, f"outputs.{name}", given), (document.units or {}).get(name, ""))
+            draft.output(name, express(draft, f"outputs.{name}", given), (document.units or {}).get(name, ""))
         add_events(draft, events)
     if "energy" in draft.outputs and not system.structure.energy:  # As for equations that declare none.
         draft.declare(Structure(energy="energy"))

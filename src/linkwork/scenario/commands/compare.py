@@ -193,7 +193,7 @@ def _draw(
 def _write_report(folder: Path, summary: dict[str, Any], film: str | None) -> None:
     page = Page(summary["scenario"].get("title", "Controllers compared"))
     page.heading("Conditions")
-    page.terms(summary["conditions"])
+    page.definitions(summary["conditions"])
     page.heading("Verdict")
     page.bullets(summary["verdict"])
     page.heading("Scores")

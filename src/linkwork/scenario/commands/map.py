@@ -100,6 +100,6 @@ def _results(result: Map) -> dict[str, object]:
         "doubtful": None if result.doubtful is None else int(result.doubtful.sum()),
         "least": min(known, default=None),
         "most": max(known, default=None),
-        "method": result._recipe.base.settings.method,
+        "method": result._plan.base.settings.method,
         "tiles_reused": result._resumed,
     }

@@ -129,8 +129,10 @@ def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[s
         time = np.array([t + step])
         if (undefined := ~np.isfinite(_rates(job, time, ahead[None])[0])).any():
             # A controller's function has arguments of its own, which are gone by now.
-            formulas = [each for each in job.system.formulas if set(each.names) <= set(job.system.names)]
-            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in formulas)
-            lines = (each.line_at_fault(given) for each, given in zip(formulas, arguments, strict=True))
+            traced_functions = [
+                each for each in job.system.traced_functions if set(each.names) <= set(job.system.names)
+            ]
+            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in traced_functions)
+            lines = (each.line_at_fault(given) for each, given in zip(traced_functions, arguments, strict=True))
             return "just past" if step else "at", undefined, next(filter(None, lines), None)
     return "just past", undefined, None

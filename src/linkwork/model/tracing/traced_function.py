@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import operator
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import casadi as ca
@@ -14,7 +16,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import warn
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, column
-from linkwork.model.tracing import checking, remaking
+from linkwork.model.tracing import checking
 from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.expressing import expressions, graph_of
 from linkwork.model.tracing.guarding import fresh_guards, guarded
@@ -24,7 +26,7 @@ from linkwork.model.tracing.watching import Watch
 
 
 @dataclass(frozen=True, eq=False)
-class Formula:
+class TracedFunction:
     """A function of the values that `names` lists: either a `tape` to compile, or a `callback` to call."""
 
     names: tuple[str, ...]
@@ -50,7 +52,7 @@ class Formula:
 
     @property
     def structure(self) -> Hashable:
-        """Equal for two formulas whose graphs differ only in their `constants`."""
+        """Equal for two traces whose graphs differ only in their `constants`."""
         return self.tape.structure if self.tape else None
 
     @property
@@ -73,9 +75,9 @@ class Formula:
         """The results in the names `known`, by default the draft's. With `breakpoints`, t < 5 becomes one."""
         known = known or draft.names()
         arguments = [known[name] for name in self.names]
-        draft.formulas.append(self)
+        draft.traced_functions.append(self)
         if self.callback:
-            return foreign.python(len(draft.formulas) - 1, arguments, self.callback.size)
+            return foreign.python(len(draft.traced_functions) - 1, arguments, self.callback.size)
         assert self.tape
         structure, constants = self.tape.structure, [draft.constant(value) for value in self.tape.constants]
         if not breakpoints or not structure.branches:
@@ -83,11 +85,11 @@ class Formula:
         values = expressions(structure, arguments, constants, draft)
         return [values[step] for step in structure.results]
 
-    def called(self, obstacle: Untraceable | None = None) -> Formula:
+    def called(self, obstacle: Untraceable | None = None) -> TracedFunction:
         """The same function, to be called after all."""
         return self if self.callback else replace(self, tape=None, callback=self.function, obstacle=obstacle)
 
-    def verified(self, path: Floats, evaluate: checking.Evaluate) -> Formula:
+    def verified(self, path: Floats, evaluate: checking.Evaluate) -> TracedFunction:
         """Itself, or if its compiled code differs from the function at these rows of arguments, one that is called."""
         if self.tape is None or (function := self.function) is None or not len(path):
             return self
@@ -115,19 +117,40 @@ class Formula:
             return line_of(error.__cause__ or error) or self.home
 
 
-def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> Formula:
+_SETTLED = contextvars.ContextVar[Sequence["TracedFunction"]]("settled", default=())
+
+
+def _settled(function: UserFunction) -> TracedFunction | None:
+    """While a System is made again: this function's trace, so that it keeps the numbers that it was traced with."""
+    for traced in _SETTLED.get():
+        if traced.function and traced.function.function is function.function and traced.names == function.names:
+            return traced
+    return None
+
+
+@contextlib.contextmanager
+def settling(traced_functions: Sequence[TracedFunction]) -> Iterator[None]:
+    """Inside this, each of these traces stands for its function, which is not traced again."""
+    token = _SETTLED.set(traced_functions)
+    try:
+        yield
+    finally:
+        _SETTLED.reset(token)
+
+
+def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> TracedFunction:
     """`start` is a value for each name, from which, and over `span` in time, the trace is checked.
 
     With no `span` the function is not called at all, for a caller that is about to solve with it and verify that.
     """
-    if settled := remaking.settled(function):
+    if settled := _settled(function):
         return settled
-    formula = functools.partial(Formula, function.names, function.home, function=function, start=start)
+    traced = functools.partial(TracedFunction, function.names, function.home, function=function, start=start)
     try:
         tape = _record(function)
         if span is not None:
             checking.check_near(tape, function, start, span)
-        return formula(tape=tape)
+        return traced(tape=tape)
     except StateChanged:
         raise
     except Untraceable as found:
@@ -141,15 +164,15 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
             reason = f"does what cannot be traced ({error!r:.150})"
             cure = "keep to NumPy's and math's usual functions"
         obstacle = Untraceable(reason, cure, line_of(error))
-    return formula(function=None, callback=function, obstacle=obstacle.with_traceback(None))
+    return traced(function=None, callback=function, obstacle=obstacle.with_traceback(None))
 
 
-def warn_of_calls(formulas: Sequence[Formula]) -> None:
+def warn_of_calls(traced_functions: Sequence[TracedFunction]) -> None:
     """One warning, for the first function that has to be called."""
-    for formula in formulas:
-        if formula.callback and (obstacle := formula.obstacle) and not isinstance(obstacle, TooLarge):
+    for traced in traced_functions:
+        if traced.callback and (obstacle := traced.obstacle) and not isinstance(obstacle, TooLarge):
             cure = f"To have it compiled, {obstacle.cure}."
-            warn(f"{formula.complaint}, so it is called at every step, which is much slower. {cure}")
+            warn(f"{traced.complaint}, so it is called at every step, which is much slower. {cure}")
             return
 
 

@@ -26,7 +26,7 @@ _DOUBT = 0.01
 
 
 @dataclass(frozen=True)
-class Recipe:
+class MapPlan:
     """All that it takes to compute any pixel, small enough to be sent with each tile."""
 
     base: Job
