@@ -13,7 +13,7 @@ from scipy.integrate import solve_ivp
 from support import SAMPLES, command
 
 import linkwork as lw
-from linkwork.analysis import recipe
+from linkwork.analysis import map_plan
 
 RODS = lw.load("double-rod")
 
@@ -28,8 +28,10 @@ def test_nothing_flips_inside_the_curve_and_skipping_changes_nothing(unskipped, 
     inside = 3 * np.cos(theta1) + np.cos(theta2) > 2
     assert np.isinf(unskipped.values[inside]).all()
     assert np.isfinite(unskipped.values[~inside]).mean() > 0.9
-    members, launch = [], recipe.launch
-    monkeypatch.setattr(recipe, "launch", lambda job, **options: members.append(job.members) or launch(job, **options))
+    members, launch = [], map_plan.launch
+    monkeypatch.setattr(
+        map_plan, "launch", lambda job, **options: members.append(job.members) or launch(job, **options)
+    )
     assert np.array_equal(lw.flip_map(RODS, 96, 100).values, unskipped.values)
     assert sum(members) == (~inside).sum()
 

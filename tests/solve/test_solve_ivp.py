@@ -40,7 +40,9 @@ def test_functions_that_are_called_after_one_warning(function):
     ) as caught:
         ours = lw.solve_ivp(function, SPAN, START)
     assert [warning.filename for warning in caught] == [__file__]
-    assert all(isinstance(t, float) for t in people.LOG)
+    if function is people.keeps_a_log:
+        assert len(people.LOG) >= ours.nfev
+        assert all(isinstance(t, float) for t in people.LOG)
     assert_like_scipy(function, ours)
 
 
