@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import linkwork as lw
+from linkwork.control import PID, Actuator, Policy, close
 from linkwork.control.metrics.performance import controlled_inputs
+from linkwork.scenario.commands.compare import unit_of_error
 from linkwork.scenario.commands.map import map_scenario
 from linkwork.scenario.commands.run import run_scenario
 from linkwork.scenario.loading import open_scenario
@@ -88,3 +90,29 @@ def test_links_declare_disturbances_alone(opened):
 def test_a_mistake_is_named_with_its_file_and_key(opened, key, value, words):
     with pytest.raises(lw.InputError, match=rf"mine\.toml: structure\.{key}\b.*{words}"):
         opened(PENDULUM, {f"structure.{key}": value})
+
+
+@pytest.mark.parametrize(
+    ("error", "unit"),
+    [("theta1", "rad"), ("tip_y-1", "m"), ("pi - theta1", "rad"), ("tip_x - sin(t)", "m"), ("57.3 * theta1", "")],
+)
+def test_an_errors_unit_comes_from_its_terms_and_not_from_its_spacing(opened, error, unit):
+    assert unit_of_error(error, opened(ARM).system) == unit
+
+
+def test_a_loop_declares_what_each_controller_added():
+    plant = lw.ode({"x": "u"}, inputs=["u"], params={"pid.volume": 1}, outputs={"pid.level": "x"})
+    timed = {"period": 0.1, "drives": "u"}
+    team = [PID(name="pid", measure="x", kp=1, **timed), Policy(name="net", scales={"x": 1}, size=1, hidden=1, **timed)]
+    structure = close(plant, team, actuators={"u": Actuator(limits=2)}).structure
+    own = structure.owned_by("pid", structure.owners)
+    assert {"pid.kp", "pid.target", "pid.period"} <= set(own) and not {"pid.volume", "pid.level"} & set(own)
+    assert (structure.errors, structure.command_terms) == (("pid.error",), ("pid.p", "pid.i", "pid.d"))
+    assert structure.owned_by("net", structure.weights) == ["net.w1", "net.w2", "net.w3", "net.w4"]
+    assert structure.command_limits == {"u": "u.limit"}
+
+
+def test_a_controllers_name_may_begin_with_anothers(opened):
+    rival = '[[controller]]\nname = "pid.fast"\nkind = "pid"\nmeasure = "x"\n[params]\n"pid.fast.kp" = 9\n'
+    loops = opened(ROOM.format("fan", "load", 2) + rival).loops
+    assert (loops.closed("pid").params["pid.kp"], loops.closed("pid.fast").params["pid.fast.kp"]) == (3, 9)

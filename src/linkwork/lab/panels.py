@@ -32,8 +32,9 @@ def with_user(scenario: Scenario) -> Scenario:
         return scenario
     loop = loops.closed(loops.rivals[0])
     driven = controlled_inputs(loop)
-    if len(driven) != 1 or (limit := loop.params.get(f"{driven[0]}.limit")) is None:
+    if len(driven) != 1 or driven[0] not in loop.structure.command_limits:
         return scenario
+    limit = loop.params[loop.structure.command_limits[driven[0]]]
     # A torque that is positive turns the top of a pole to the left.
     way = -1 if loop.units.get(driven[0]) == "N*m" else 1
     steering = scenario.document.study and scenario.document.study.steering
@@ -67,7 +68,8 @@ def _may_vanish(system: System, plant: System, name: str) -> bool:
 def sliders(scenario: Scenario, stepper: Stepper, controller: str) -> list[Slider]:
     """Each goes to three times the System's own value. Those of the controller and of disturbances are `first`."""
     system, found = stepper.system, list[Slider]()
-    driven_by, disturbances = system.structure.signal_settings, system.structure.disturbances
+    structure = system.structure
+    first = {*structure.owned_by(controller, structure.owners), *structure.disturbances}
     for name in adjustable(system):
         own = float(system.defaults[name])
         low, high = sorted([0, 3 * own]) if own else (-1 if _allows(system, name, -1) else 0, 1)
@@ -78,14 +80,14 @@ def sliders(scenario: Scenario, stepper: Stepper, controller: str) -> list[Slide
                 "value": float(stepper[name][0]),
                 "low": high / 60 if own > 0 and not _may_vanish(system, scenario.loops.plant, name) else low,
                 "high": high,
-                "first": controller in scenario.loops.owners_of(name) or driven_by.get(name, name) in disturbances,
+                "first": name in first or structure.signal_settings.get(name) in first,
             }
         )
     return [each for each in found if abs(each["high"]) + abs(each["value"]) < 1e15]
 
 
 def _terms(system: System, controller: str) -> list[str]:
-    return [name for term in "pid" if (name := f"{controller}.{term}") in system.outputs]
+    return system.structure.owned_by(controller, system.structure.command_terms)
 
 
 def charts(scenario: Scenario, system: System, controller: str) -> list[Chart]:
@@ -114,7 +116,10 @@ def stages(scenario: Scenario, controller: str) -> dict[str, list[str]]:
     measured = own.get("measure") or (isinstance(own.get("state_cost"), dict) and list(own["state_cost"]))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
     found = {
-        "measure": [*as_names(measured or loop.states)[:4], f"{controller}.error"],
+        "measure": [
+            *as_names(measured or loop.states)[:4],
+            *loop.structure.owned_by(controller, loop.structure.errors),
+        ],
         "decide": _terms(loop, controller) or ([STEER] if controller == USER else driven),
         "act": [*driven, *loop.structure.driven_inputs.values()],
         "result": [name for name in shown if name in scenario.loops.plant.names and name not in driven][:3],

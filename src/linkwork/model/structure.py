@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +55,14 @@ class Structure:
     signal_settings: Mapping[str, str] = field(default_factory=dict)  # Each with the name that its signal drives.
     springs: Mapping[str, float] = field(default_factory=dict)  # With these values, only gravity stores energy.
 
+    # Of what controllers add.
+    owners: Mapping[str, str] = field(default_factory=dict)  # Each name, with the controller that added it.
+    errors: tuple[str, ...] = ()  # The outputs that are a target less its measurement.
+    command_terms: tuple[str, ...] = ()  # The outputs that are parts of a command, as a PID's three are.
+    weights: tuple[str, ...] = ()  # The parameters of neural networks.
+    # For a driven input or a controller whose command is limited alike either way, the parameter that holds the size.
+    command_limits: Mapping[str, str] = field(default_factory=dict)
+
     # Whether it can gain energy only from its inputs, as links on a fixed base do.
     passive: bool = False
 
@@ -66,6 +74,9 @@ class Structure:
             if new:
                 joined[name] = {**old, **new} if isinstance(old, Mapping) else old + new if type(old) is tuple else new
         return Structure(**joined)
+
+    def owned_by(self, controller: str, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.owners.get(name) == controller]
 
     @property
     def swinging(self) -> list[str]:

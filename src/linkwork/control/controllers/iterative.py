@@ -49,7 +49,7 @@ class Iterative(Controller, kind="iterative"):
         lesson = law.setting("kp") * error + law.setting("kd") * (error - before.value) / law.period
         for ring, value in ((commands, command), (lessons, lesson)):
             ring.store(law.channel.samplings[-1], sample, value)
-        law.show("error", error, law.measured_unit)
+        law.show_error(error)
         return [command]
 
     def _in_samples(self, law: Law) -> tuple[int, int, int]:

@@ -16,6 +16,7 @@ from linkwork.control.loop.law import Controller, Law
 from linkwork.control.settings import BY_SIGNAL, OPERATING_POINT, Setting, checked
 from linkwork.errors import InputError, count, listing, numbers, positive
 from linkwork.model.draft import Expression, column
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.store import read_arrays, write_arrays
 
@@ -82,7 +83,9 @@ class Policy(Controller, kind="policy"):
         untrained = np.pad(np.random.default_rng(0).normal(size=first) / np.sqrt(len(scales) + 1), (0, total - first))
         if (values := untrained if given is None else numbers(f"{law.name}.weights", given)).shape != (total,):
             raise law.refuse("weights", f"must be {total} numbers, but has the shape {values.shape}.")
-        w = column(law.param(f"w{number}", x) for number, x in enumerate(values, start=1))
+        keys = [f"w{number}" for number in range(1, total + 1)]
+        w = column(map(law.param, keys, values))
+        law.draft.declare(Structure(weights=tuple(f"{law.name}.{key}" for key in keys)))
         origin = law.vector(levels(law.plant, self.about, list(self.scales)))
         y = (readings - origin) * column(law.draft.constant(1 / x) for x in scales)
         middle = ca.tanh(ca.reshape(w[:first], hidden, -1) @ ca.vertcat(y, 1))

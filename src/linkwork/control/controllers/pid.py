@@ -10,6 +10,7 @@ from linkwork.control.loop.law import Controller, Law, Target
 from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import not_negative, warn
 from linkwork.model.draft import Expression, clipped
+from linkwork.model.structure import Structure
 
 
 def wrapped(angle: Expression) -> Expression:
@@ -57,10 +58,12 @@ class PID(Controller, kind="pid"):
         reading, unit = law.single(self.measure), law.command_unit
         error = self._short(law.target(self.target) - reading)
         proportional = law.setting("kp") * error
-        law.show("error", error, law.measured_unit)
+        law.show_error(error)
         law.show("p", proportional, unit)
         command = law.setting("offset") + proportional
-        if not (law.channel.period or self.ki or self.kd):
+        terms = ["p", "i", "d"] if law.channel.period or self.ki or self.kd else ["p"]
+        law.draft.declare(Structure(command_terms=tuple(f"{law.name}.{term}" for term in terms)))
+        if terms == ["p"]:
             if self.filter:
                 warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
             return [command]

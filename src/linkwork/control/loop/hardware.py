@@ -15,6 +15,7 @@ from linkwork.control.settings import LIMITS, Limits, Setting, as_param, checked
 from linkwork.errors import not_negative, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.structure import Structure
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Range:
             return cls()
         if not isinstance(limits, tuple | list):
             size = draft.param(f"{stem}.limit", positive(f"{stem}.limits", limits), unit, positive)
+            draft.declare(Structure(command_limits={stem: f"{stem}.limit"}))
             return cls(-size, size)
         ends = ends_of(f"{stem}.limits", limits)
         sides = zip(("lower", "upper"), ends, strict=True)

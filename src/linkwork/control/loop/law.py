@@ -21,6 +21,7 @@ from linkwork.control.settings import LIMITS, Limits, Setting, as_param, setting
 from linkwork.errors import InputError, finite, listing, not_negative, positive
 from linkwork.model.draft import Expression, column
 from linkwork.model.signals import Signal, as_signal
+from linkwork.model.structure import Structure
 from linkwork.model.system import Rule, System
 
 T = TypeVar("T")
@@ -203,3 +204,7 @@ class Law:
 
     def show(self, key: str, value: Expression, unit: str = "") -> None:
         self.draft.output(f"{self.name}.{key}", self.channel.hold(value), unit)
+
+    def show_error(self, error: Expression) -> None:
+        self.show("error", error, self.measured_unit)
+        self.draft.declare(Structure(errors=(f"{self.name}.error",)))

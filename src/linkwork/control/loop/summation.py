@@ -10,6 +10,7 @@ from linkwork.control.loop.channel import Channel
 from linkwork.control.loop.hardware import Actuator, Range, any_of
 from linkwork.control.loop.law import Law
 from linkwork.model.draft import Expression
+from linkwork.model.structure import Structure
 
 
 def add_up(channel: Channel, laws: Sequence[Law], actuators: Mapping[str, Actuator], limited: bool) -> None:
@@ -23,11 +24,13 @@ def add_up(channel: Channel, laws: Sequence[Law], actuators: Mapping[str, Actuat
     cut: list[Expression] = [0] * len(drives)
     for law in laws:
         channel.controllers.append(law.name)
+        earlier = set(draft.names())
         own = Range.declare(draft, law.name, law.controller.limits if limited else None, law.command_unit)
         law.limits = [each.within(own) for each in stops]
         for number, room in enumerate(rooms):
             law.ranges.append(room.less(sum(parts[other][number] for other in parts if other is not law)).within(own))
         wanted = law.commands()
+        draft.declare(Structure(owners={name: law.name for name in draft.names() if name not in earlier}))
         parts[law] = [own.clip(each) for each in wanted]
         cut = [any_of([so_far, own.under(x), own.over(x)]) for so_far, x in zip(cut, wanted, strict=True)]
         if law.plans_within_limits:

@@ -57,7 +57,8 @@ class Wiring:
         def declared(key: str, value: float) -> Duration:
             setting = settings_of(Controller)[key]
             nominal = setting.rule(key if stem == self.stem else f"{stem}.{key}", value)
-            self.draft.declare(Structure(timings=(f"{stem}.{key}",)))
+            owners = {} if stem == self.stem else {f"{stem}.{key}": stem}
+            self.draft.declare(Structure(timings=(f"{stem}.{key}",), owners=owners))
             return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, setting.unit, setting.rule))
 
         return (

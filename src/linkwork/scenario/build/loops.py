@@ -14,7 +14,7 @@ from linkwork.errors import InputError, not_negative, positive, unknown, warn
 from linkwork.model.system import System
 from linkwork.scenario.build.controllers import ControllerBuilder
 from linkwork.scenario.build.loop_units import TRIM, loop_in_si
-from linkwork.scenario.build.values import with_params
+from linkwork.scenario.build.values import addressee, with_params
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ControllerSection, LoopSection
@@ -92,14 +92,10 @@ class Loops:
             self._wired[name] = with_params(loop, self._own_params(name), seed), wiring
         return self._wired[name]
 
-    def owners_of(self, param: str) -> list[str]:
-        """The controllers that a name in [params] may be for."""
-        return [name for name in self._sections if param.startswith(f"{name}.") and param not in self.plant.params]
-
     def _own_params(self, rival: str) -> dict[str, object]:
         """Those of the scenario's [params] that belong to the controllers in this loop."""
-        members = self.members[rival]
-        return {key: value for key, value in self.document.params.items() if members.intersection(self.owners_of(key))}
+        document, members = self.document, self.members[rival]
+        return {key: x for key, x in document.params.items() if addressee(document, self.plant, key) in members}
 
     def check_other_params(self) -> None:
         """A mistake in the [params] of a controller that does not run spoils nothing yet, so it is only a warning."""

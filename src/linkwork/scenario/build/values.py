@@ -98,8 +98,13 @@ def _warn_of_excess(system: System, document: Document) -> None:
             warn(f"{name} = {given:g} acts as {math.copysign(most, given):g}, which is the plant's limit for it.")
 
 
+def addressee(document: Document, plant: System, key: str) -> str | None:
+    """The controller that a key of [params] is for, or None for the plant."""
+    return None if key in plant.params else of_controller(document, key)
+
+
 def _plant_params(document: Document, plant: System) -> dict[str, object]:
-    return {name: x for name, x in document.params.items() if name in plant.params or not of_controller(document, name)}
+    return {name: x for name, x in document.params.items() if not addressee(document, plant, name)}
 
 
 def _spelt_out(kind: str, table: Mapping[str, object], known: Collection[str]) -> dict[str, object]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import math
 from pathlib import Path
 from typing import Any
 
+import casadi as ca
 import numpy as np
 
 from linkwork.control.metrics.performance import controlled_inputs
@@ -13,7 +15,10 @@ from linkwork.errors import InputError, listing, plural, warn
 from linkwork.files.folder import to_json
 from linkwork.files.page import Page
 from linkwork.files.writing import write_columns, write_records
+from linkwork.model.draft import Expression
+from linkwork.model.expressions.parser import parse
 from linkwork.model.names import as_names
+from linkwork.model.system import System
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.commands.conditions import conditions
 from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
@@ -81,7 +86,7 @@ def _results(scenario: Scenario, trials: dict[str, Trials]) -> dict[str, object]
         for name, each in trials.items()
     )
     system = trials[rivals[0]].job.system
-    unit = system.units.get(str(wanted.error).partition(" - ")[0], "")
+    unit = unit_of_error(str(wanted.error), system)
     efforts = dict.fromkeys(system.units.get(name, "") for name in controlled_inputs(system))
     return {
         "controllers": rows,
@@ -94,6 +99,17 @@ def _results(scenario: Scenario, trials: dict[str, Trials]) -> dict[str, object]
         "conditions": conditions(scenario),
         "verdict": verdict(rows, bare, unit, successes, independent),
     }
+
+
+def unit_of_error(error: str, system: System) -> str:
+    """That of a name which the error adds or subtracts as it is. A multiple or a function of one has no known unit."""
+    if error in system.names:
+        return system.units.get(error, "")
+    symbols = collections.defaultdict[str, Expression](lambda: ca.SX.sym("s"))
+    value = ca.SX(parse(error, None, {"t", *system.names, *system.units}, symbols.__getitem__))
+    slopes = {name: ca.jacobian(value, symbol) for name, symbol in symbols.items()}
+    terms = [name for name, slope in slopes.items() if slope.is_constant() and abs(float(ca.evalf(slope))) == 1]
+    return next(filter(None, map(system.units.get, terms)), "")
 
 
 def _most_telling(trials: list[Trials]) -> int:

@@ -9,6 +9,7 @@ from linkwork.registry import studies
 from linkwork.scenario.aliases import BY_NAME
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.build.signals import takes_seed
+from linkwork.scenario.build.values import addressee
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.overrides import Place
 
@@ -90,8 +91,8 @@ def _not_running(scenario: Scenario, command: str, place: Place) -> str | None:
         return None
     if place.title in ("sensor", "actuator") or (place.title == "loop" and place.key != "controller"):
         return "no controller runs" if loops.chosen == NO_CONTROLLER else None
-    names = {"controller": [place.key], "params": loops.owners_of(place.key)}.get(place.title, [])
-    rivals = [rival for rival in loops.rivals if loops.members[rival].intersection(names)]
+    owner = {"controller": place.key, "params": addressee(scenario.document, loops.plant, place.key)}.get(place.title)
+    rivals = [rival for rival in loops.rivals if owner in loops.members[rival]]
     if not rivals or loops.chosen in rivals:
         return None
     key = "tune.controller" if command == "tune" else "controller"

@@ -104,11 +104,14 @@ def _with_ranges_in_si(scenario: Scenario) -> Scenario:
 
 def _tables(tuned: Scenario, out: Path) -> dict[str, Any]:
     """The scenario, with each policy's weights saved in a file beside it."""
-    tables = tuned.document.given()
+    tables, structure = tuned.document.given(), tuned.system.structure
     for number, policy in enumerate(tuned.loops.policies(tuned.loops.chosen)):
         policy.save(out / (name := f"policy{number + 1 if number else ''}.npz"), tuned.loops.plant, tuned.system.params)
         next(each for each in tables["controller"] if each["name"] == policy.name)["weights"] = name
-        tables["params"] = {key: x for key, x in tables["params"].items() if not key.startswith(f"{policy.name}.w")}
+        saved = set(structure.owned_by(str(policy.name), structure.weights))
+        others = tuned.system.params.keys() - saved  # A pattern that also stands for one of these has to stay.
+        given = tables["params"].items()
+        tables["params"] = {key: x for key, x in given if not matches(key, saved) or matches(key, others)}
     return tables
 
 

@@ -97,9 +97,13 @@ class Document(_Head):
         return getattr(self, title) or {}
 
 
-def of_controller(document: Document, name: str) -> bool:
-    """Whether a parameter is a controller's, and so is not there until the loop is closed."""
-    return any(name.startswith(f"{each.name}.") for each in document.controller or ())
+def of_controller(document: Document, key: str) -> str | None:
+    """The [[controller]] that a key of [params] is addressed to, as "pid.kp" is to "pid".
+
+    This is the file's syntax, which is read before there is a loop. A loop's own names are in `Structure.owners`.
+    """
+    addressed = (each.name for each in document.controller or () if key.startswith(f"{each.name}."))
+    return max(addressed, key=len, default=None)
 
 
 def keys_of(title: str) -> Collection[str]:
