@@ -448,3 +448,11 @@ def test_an_error_is_not_taken_for_a_write_by_its_words():
 
     with pytest.warns(lw.LinkworkWarning, match="does what cannot be traced"):
         lw.ode(decays, 2)
+
+
+def test_the_line_of_an_obstacle_is_found_whatever_the_function_is_called():
+    def _record(t, y):
+        return -y if t > 1 else y
+
+    with pytest.warns(lw.LinkworkWarning, match=f"line {_record.__code__.co_firstlineno + 1}: _record branches"):
+        lw.solve_ivp(_record, (0, 0.5), [1])

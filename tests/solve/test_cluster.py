@@ -15,14 +15,14 @@ import pytest
 from support import command
 
 import linkwork as lw
-from linkwork.solve.backends.cluster import connect
+from linkwork.solve.backends.cluster import connected
 
 RODS = lw.load("double-rod")
 
 
 @pytest.fixture(scope="module")
 def client():
-    with connect("local") as client:
+    with connected("local") as client:
         yield client
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linkwork.arrays import Floats
 from linkwork.native.ir.builder import Builder
 from linkwork.native.ir.storage import Buffer
 from linkwork.native.ir.values import Value, select
@@ -20,7 +21,7 @@ def _read(code: Builder, arguments: Sequence[Value], results: int) -> list[Value
     return [Buffer(code, "arrays")[arguments[0]]]
 
 
-def blank_memory(size: int, width: int, *blocks: int) -> NDArray[np.float64]:
+def blank_memory(size: int, width: int, *blocks: int) -> Floats:
     """The buffer "memory", with room for `size` numbers in each lane."""
     memory = np.zeros((*blocks, 2 + size, width))
     memory[..., 0, :] = size
@@ -81,13 +82,13 @@ class Callback(Protocol):
     def names(self) -> Sequence[str]: ...
     @property
     def size(self) -> int: ...
-    def __call__(self, arguments: NDArray[np.float64], /) -> ArrayLike: ...
+    def __call__(self, arguments: Floats, /) -> ArrayLike: ...
 
 
 class Outside:
     """What one thread's call nodes reach: the arrays, and the callbacks with a buffer to exchange numbers through."""
 
-    def __init__(self, arrays: Sequence[NDArray[np.float64]] = (), callbacks: Sequence[Callback | None] = ()) -> None:
+    def __init__(self, arrays: Sequence[Floats] = (), callbacks: Sequence[Callback | None] = ()) -> None:
         self.buffers: dict[str, NDArray[np.generic]] = {}
         self._errors: list[BaseException] = []
         if arrays:
@@ -109,7 +110,7 @@ class Outside:
 
 
 def _serve(
-    callbacks: Sequence[Callback | None], exchange: NDArray[np.float64], report: Callable[[BaseException], None]
+    callbacks: Sequence[Callback | None], exchange: Floats, report: Callable[[BaseException], None]
 ) -> Generator[None]:
     try:
         while True:

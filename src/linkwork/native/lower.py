@@ -7,7 +7,7 @@ from functools import partial
 from linkwork.native.foreign import CALLS
 from linkwork.native.graph import Graph, fuse
 from linkwork.native.ir.builder import Builder
-from linkwork.native.ir.storage import Array, Readable, Rows
+from linkwork.native.ir.storage import Array, Readable, Rows, copy
 from linkwork.native.ir.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
 from linkwork.native.maths import exponentials, trigonometry
 from linkwork.native.maths.libm import libm
@@ -82,8 +82,7 @@ class Routine:
         code.line(f"call fastcc void @{helper}(ptr %buffers{addresses})")
         for staged, result in zip(taken, results, strict=True):
             if staged is not result:
-                for index in code.each(len(result)):
-                    result[index] = staged[index]
+                copy(code, staged, result)
 
     def _define(self, caller: Builder, name: str, arrays: Sequence[Rows]) -> Builder:
         pointers = "".join(f", ptr noalias %a{number}" for number in range(len(arrays)))

@@ -24,7 +24,7 @@ from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import single_job
 from linkwork.solve.results import Run, solve_one
-from linkwork.solve.settings import Settings, spare_steps
+from linkwork.solve.settings import Settings, usual_limit
 from linkwork.solve.verification import corrected
 
 _METHODS = {"RK23": "rk23", "RK45": "rk45", "DOP853": "dop853", "rk45": "rk45", "dop853": "dop853", "stiff": "stiff"}
@@ -107,8 +107,7 @@ def _solve(
         traced_functions = [traced.called() for traced in traced_functions]
     system = _system(traced_functions, events, len(start))
     span = abs(settings.until - settings.t0)
-    certain = math.ceil(min(span / settings.max_step, 1e12)) if settings.max_step < math.inf else 0
-    limit = certain + spare_steps(system) if limit is None else count("max_steps", limit)
+    limit = usual_limit(system, span, settings.max_step) if limit is None else count("max_steps", limit)
     return solve_one(single_job(system, replace(settings, max_steps=limit), start, {}), pieces=bool(dense))
 
 

@@ -15,15 +15,16 @@ from linkwork.errors import InputError, count, finite, numbers, positive, requir
 from linkwork.model.system import System
 from linkwork.solve.methods import taylor
 from linkwork.solve.methods.tableaux import TABLEAUX, Tableau, taylor_growth
+from linkwork.solve.options import RunOptions, SolverOptions, StepOptions
 from linkwork.solve.switching import warn_of_unlocated
 
 METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
 RTOL, ATOL = 1e-9, 1e-12
 
 # The options of `simulate` that other functions pass on: how to step, how far to let it go, and when.
-STEPPING = ("method", "dt", "rtol", "atol")
-SOLVING = (*STEPPING, "max_step", "max_steps")
-SCHEDULING = ("t0", "times", "every")
+STEPPING = tuple(key for key in StepOptions.__annotations__ if key != "max_step")  # Which a Stepper does not take.
+SOLVING = tuple(SolverOptions.__annotations__)
+SCHEDULING = tuple(key for key in RunOptions.__annotations__ if key not in SOLVING)
 # The attempts that a member is allowed, beyond those that its fixed or longest step makes certain.
 SPARE_STEPS = 5_000_000
 # A run of more steps than the first takes hours, and is refused as a slip unless an event or max_steps may end it.
@@ -69,6 +70,12 @@ def spare_steps(system: System) -> int:
     return SPARE_STEPS // (20 if system.equations.calls_python else 1)
 
 
+def usual_limit(system: System, span: float, step: float) -> int:
+    """The default of `max_steps`, for a run in which no step is longer than `step`."""
+    certain = math.ceil(min(span / step, _MOST_FIXED_STEPS)) if step < math.inf else 0
+    return certain + spare_steps(system)
+
+
 def checked_settings(
     system: System,
     until: float | None,
@@ -99,7 +106,7 @@ def checked_settings(
             if value is not None:
                 raise InputError(f"dt fixes the step, so {key} would do nothing. Leave out one of the two.", key=key)
     longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
-    certain = math.ceil(abs(until - t0) / (dt or longest))
+    limit = usual_limit(system, abs(until - t0), dt or longest)
     rtol = RTOL if rtol is None else _rtol(rtol)
     method = _method(method, dt, system, rtol)
     warn_of_unlocated(system.equations)
@@ -111,7 +118,7 @@ def checked_settings(
         rtol=rtol,
         atol=ATOL if atol is None else _atol(atol, len(system.states)),
         max_step=longest,
-        max_steps=certain + spare_steps(system) if max_steps is None else count("max_steps", max_steps),
+        max_steps=limit if max_steps is None else count("max_steps", max_steps),
         times=grid,
         order=taylor.order_for(system.equations, rtol) if method == "taylor" else 0,
     )
@@ -154,9 +161,7 @@ def too_short(key: str, step: float, span: float) -> InputError:
 def check_step(system: System, settings: Settings) -> None:
     """Refuse a step that is out of all proportion to the run, unless `max_steps` has been chosen to go with it."""
     span, step = abs(settings.until - settings.t0), settings.dt or settings.max_step
-    if span <= _DAUNTING * step or _may_stop(system):
-        return
-    if settings.max_steps == math.ceil(min(span / step, _MOST_FIXED_STEPS)) + spare_steps(system):
+    if span > _DAUNTING * step and not _may_stop(system) and settings.max_steps == usual_limit(system, span, step):
         raise too_short("dt" if settings.dt else "max_step", step, span)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
 from linkwork.model.system import System
 from linkwork.solve import readout
@@ -84,19 +84,19 @@ class Stepper:
     def __len__(self) -> int:
         return self._storage.size
 
-    def _start(self, members: NDArray[np.intp], starts: Floats) -> None:
+    def _start(self, members: Indices, starts: Floats) -> None:
         self._storage.restart(members, starts.T, self._numbers + np.arange(len(members)))
         self._numbers += len(members)
         self._storage.advance(0.0)
 
-    def _chosen(self, which: ArrayLike | None) -> NDArray[np.intp]:
+    def _chosen(self, which: ArrayLike | None) -> Indices:
         try:
             return np.atleast_1d(np.arange(len(self))[slice(None) if which is None else which])  # type: ignore[index]
         except IndexError:
             message = f"must choose among {len(self):,} members, but is {which!r:.200}."
             raise InputError.of("which", message) from None
 
-    def _write(self, name: str, given: ArrayLike, members: NDArray[np.intp] | None = None) -> None:
+    def _write(self, name: str, given: ArrayLike, members: Indices | None = None) -> None:
         values = numbers(name, given)
         size = len(self) if members is None else len(members)
         if values.shape not in ((), (size,)):
@@ -172,7 +172,7 @@ class Stepper:
         return self._storage.read("(phase)").astype(np.int8)
 
     @property
-    def ended(self) -> NDArray[np.bool]:
+    def ended(self) -> Bools:
         return self._storage.read("(phase)") != Outcome.REACHED_END.value
 
     def __getitem__(self, names: str | Sequence[str]) -> Floats:

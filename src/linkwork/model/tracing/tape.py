@@ -31,7 +31,7 @@ _Value = TypeVar("_Value")
 # Past this, compiling takes longer than calling a vectorised function would.
 MOST_OPERATIONS = 30_000
 
-_LIBRARIES = (PACKAGE, *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
+_LIBRARIES = (PACKAGE, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
 # The operations that can turn numbers into NaN, whose lines are worth remembering.
 _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
@@ -83,12 +83,12 @@ class TooLarge(Untraceable):
 
 
 def is_library(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES) or filename.startswith("<frozen")
+    return filename.startswith(_LIBRARIES)
 
 
 def users_line(frame: FrameType | None) -> str | None:
     """The innermost line of the stack that is the user's, inside the function that is being traced."""
-    while frame and frame.f_code.co_name != "_record":
+    while frame and not (frame.f_code.co_name == "_record" and frame.f_code.co_filename.startswith(PACKAGE)):
         if not is_library(frame.f_code.co_filename):
             return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
         frame = frame.f_back
@@ -180,18 +180,14 @@ class Tape:
     def structure(self) -> Structure:
         return Structure(tuple(self.steps), self.results)
 
-    def replay(self, arguments: Floats) -> list[float]:
-        """The value of every step."""
+    def line_at_fault(self, arguments: Floats, home: str) -> str | None:
+        """If a NaN or infinity reaches a result: the line that made it, or else `home`."""
         with np.errstate(all="ignore"):
-            return play(self.steps, arguments, self.constants, _with_numpy)
-
-    def line_at_fault(self, arguments: Floats) -> str | None:
-        """The line that made the NaN or infinity that reaches a result."""
-        values = self.replay(arguments)
+            values = play(self.steps, arguments, self.constants, _with_numpy)
         suspects, line = list(self.results), None
         while (at := next((each for each in suspects if not np.isfinite(values[each])), None)) is not None:
             name, *suspects = self.steps[at]
-            line = self.lines.get(at) or line
+            line = self.lines.get(at) or line or home
             if name == "where":
                 suspects = [suspects[1 if values[suspects[0]] else 2]]
         return line

@@ -106,9 +106,7 @@ class TracedFunction:
     def line_at_fault(self, arguments: Floats) -> str | None:
         """Where the function makes a result that is not finite from these arguments, if it does."""
         if self.tape:
-            values = self.tape.replay(arguments)
-            sound = all(np.isfinite(values[step]) for step in self.tape.results)
-            return None if sound else self.tape.line_at_fault(arguments) or self.home
+            return self.tape.line_at_fault(arguments, self.home)
         assert self.callback
         try:
             with np.errstate(invalid="raise", divide="raise"):
@@ -118,14 +116,6 @@ class TracedFunction:
 
 
 _SETTLED = contextvars.ContextVar[Sequence["TracedFunction"]]("settled", default=())
-
-
-def _settled(function: UserFunction) -> TracedFunction | None:
-    """While a System is made again: this function's trace, so that it keeps the numbers that it was traced with."""
-    for traced in _SETTLED.get():
-        if traced.function and traced.function.function is function.function and traced.names == function.names:
-            return traced
-    return None
 
 
 @contextlib.contextmanager
@@ -143,8 +133,9 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
 
     With no `span` the function is not called at all, for a caller that is about to solve with it and verify that.
     """
-    if settled := _settled(function):
-        return settled
+    for settled in _SETTLED.get():  # A System that is made again keeps the numbers that it was traced with.
+        if settled.function and settled.function.function is function.function and settled.names == function.names:
+            return settled
     traced = functools.partial(TracedFunction, function.names, function.home, function=function, start=start)
     try:
         tape = _record(function)

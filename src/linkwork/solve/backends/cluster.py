@@ -68,8 +68,11 @@ def _ctrl_c_held() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def connect(address: str) -> Iterator[Client]:
-    """A client of the scheduler at `address`; or for "local", of a new cluster that only this machine can reach."""
+def connected(address: str | None) -> Iterator[Client | None]:
+    """A client of the scheduler at `address`, if any; for "local", of a new cluster that only this machine reaches."""
+    if not address:
+        yield None
+        return
     distributed = _distributed()
     with contextlib.ExitStack() as stack:
         if address == "local":
@@ -84,10 +87,6 @@ def connect(address: str) -> Iterator[Client]:
                 f'no Dask scheduler answered at "{address}" ({error}). Check the address, or use --cluster local.'
             ) from None
         yield stack.enter_context(client)
-
-
-def connected(address: str | None) -> contextlib.AbstractContextManager[Client | None]:
-    return connect(address) if address else contextlib.nullcontext()
 
 
 class MissingOnWorker(LinkworkError, ModuleNotFoundError):

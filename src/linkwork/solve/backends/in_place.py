@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices
 from linkwork.errors import InputError, require_memory
 from linkwork.model.system import MEMBER
 from linkwork.native.foreign import blank_memory
@@ -96,7 +96,7 @@ class LaneStorage:
             found |= {name: row for row, name in enumerate(names, start=first[array])}
         return found
 
-    def places(self, members: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def places(self, members: Indices) -> tuple[Indices, Indices]:
         """The block and the lane of each."""
         return np.divmod(members, self.blocks.shape[2])
 
@@ -111,7 +111,7 @@ class LaneStorage:
         system = self.job.system
         return self.table(self._layout.span("state", len(system.states) + modes * len(system.modes)))
 
-    def write(self, name: str, values: Floats | float, members: NDArray[np.intp] | None = None) -> None:
+    def write(self, name: str, values: Floats | float, members: Indices | None = None) -> None:
         """One number, or one for each of the `members`, who are by default all."""
         row, (count, _, width) = self.rows[name], self.blocks.shape
         if members is None and np.size(values) == 1:
@@ -122,7 +122,7 @@ class LaneStorage:
             origins = self._origins if members is None else self._origins[members]
             self.blocks.reshape(-1)[row * width :][origins] = values
 
-    def restart(self, members: NDArray[np.intp], starts: Iterable[Floats | float], numbers: NDArray[np.number]) -> None:
+    def restart(self, members: Indices, starts: Iterable[Floats | float], numbers: NDArray[np.number]) -> None:
         """They start in the next call, with the noise of these member numbers, and take no step in it.
 
         `starts` has an entry for each state: one number, or one for each member.

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices
 from linkwork.errors import count, free_memory, require_memory
 from linkwork.native.foreign import blank_memory
 from linkwork.native.targets.jit import Kernel
@@ -133,9 +133,7 @@ def launch(
     return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
 
 
-def _restore_starts(
-    job: Job, members: NDArray[np.intp], buffers: dict[str, Floats], journals: dict[str, Records]
-) -> None:
+def _restore_starts(job: Job, members: Indices, buffers: dict[str, Floats], journals: dict[str, Records]) -> None:
     buffers["final"][members, 0] = job.starts[members, 0]
     buffers["samples"][members] = math.nan
     if "steps" in journals:

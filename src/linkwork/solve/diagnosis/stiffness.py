@@ -6,14 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
-from linkwork.solve.job import Job
+from linkwork.solve.job import Job, Members
 from linkwork.solve.methods.tableaux import Tableau
 from linkwork.solve.readout import evaluate
 
 # The Jacobians' entries that are held at once, and the most states whose eigenvalues are found directly.
 _CHUNK, _LARGEST = 1_000_000, 600
-
-Members = NDArray[np.int64]
 
 
 @dataclass(frozen=True)

@@ -52,21 +52,18 @@ class Tableau:
     def _vector(self, row: Row) -> Floats:
         return np.array([row.get(stage, 0.0) for stage in range(len(self.a) + 1)])
 
-    def amplification(self, z: NDArray[np.inexact]) -> NDArray[np.inexact]:
-        """What one step multiplies x by when h x' = z x."""
-        stages = [np.ones_like(z)]
-        for row in self.a[: self.last]:
-            stages.append(1 + z * sum(weight * stages[stage] for stage, weight in row.items()))
-        return stages[-1]
-
     def stable_radius(self, direction: complex = -1.0) -> float:
         """How far z can go in a direction before a step amplifies more than the true solution does."""
         radii = np.arange(1, 120_000) * 1e-4
         return float(radii[self.amplifies(radii * direction).argmax()])
 
     def amplifies(self, z: NDArray[np.inexact]) -> Bools:
+        """Whether one step multiplies x by more than the true solution does, when h x' = z x."""
+        stages = [np.ones_like(z)]
         with np.errstate(all="ignore"):
-            return np.abs(self.amplification(z)) > np.maximum(1, np.exp(np.real(z))) * (1 + 1e-6)
+            for row in self.a[: self.last]:
+                stages.append(1 + z * sum(weight * stages[stage] for stage, weight in row.items()))
+            return np.abs(stages[-1]) > np.maximum(1, np.exp(np.real(z))) * (1 + 1e-6)
 
 
 def _rows(*rows: list[float]) -> tuple[Row, ...]:

@@ -17,7 +17,7 @@ from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
 from linkwork.model.system import System
-from linkwork.studies.jump.kimura import add_angles, add_velocity
+from linkwork.studies.jump.kimura import add_measures
 from linkwork.units import GRAVITY
 
 # Length as a share of the height (Drillis and Contini). Then Dempster's figures, as Winter gives them: the share of
@@ -27,6 +27,7 @@ SEGMENTS = {
     "thigh": (0.245, 2 * 0.1, 1 - 0.433, 0.323),
     "trunk": (0.288, 0.678, 0.626, 0.496),
 }
+LINKS = ("toes", "foot", *SEGMENTS)  # A stiff foot has no toes.
 FOOT_LENGTH, ANKLE_HEIGHT, FOOT_MASS, FOOT_GYRATION = 0.152, 0.039, 2 * 0.0145, 0.475
 
 # All that follows is assumed. The places of the ankle and the ball, from the heel; and the toes' share of the mass.
@@ -116,8 +117,7 @@ def body(mass: float, height: float, toe: bool) -> System:
         draft.values[f"{JOINTS[name].link}.stop_sink"] = 0.3
         scale, weight = strength * draft.constant(skeleton.scale), draft.constant(mass * GRAVITY)
         _add_muscles(draft, name, number, skeleton.straight[name], scale, weight)
-    add_angles(draft)
-    add_velocity(draft)
+    add_measures(draft)
     _add_outputs(draft, height)
     return draft.finish()
 

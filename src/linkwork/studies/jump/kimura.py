@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
@@ -25,7 +25,7 @@ START_DEGREES, WEIGHT, MOST_TORQUE, TIME_LIMIT = (50, 140, 60), 588.0, 2000.0, 0
 # The length, the mass, the distance from the base to the mass centre, and the inertia about that.
 LINKS = ((0.4233, 7.68, 0.2400111, 0.09), (0.4216, 12.84, 0.2390472, 0.22), (0.8551, 39.48, 0.34204, 1.90))
 # Why a trial ended.
-ENDINGS = JUMPED, OUT_OF_TIME, TOO_STRONG, BROKE_DOWN = "jumped", "time limit", "torque limit", "broke down"
+JUMPED, OUT_OF_TIME, TOO_STRONG, BROKE_DOWN = "jumped", "time limit", "torque limit", "broke down"
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Trials:
     vx: Floats
     vy: Floats
     phi: Floats
-    flags: NDArray[np.bool]
+    flags: Bools
 
     @property
-    def jumped(self) -> NDArray[np.bool]:
+    def jumped(self) -> Bools:
         return self.ending == JUMPED
 
 
@@ -52,23 +52,18 @@ def body() -> System:
     for number, (name, degrees) in enumerate(zip(SEGMENTS, START_DEGREES, strict=True), start=1):
         draft.rename_input(f"{name}.torque", f"tau{number}")
         draft.values[draft.structure.joints[number - 1].position] = math.radians(degrees + 90)
-    add_angles(draft)
-    add_velocity(draft)
+    add_measures(draft)
     draft.output("ground_force", draft.outputs["shank.reaction_y"], "N")
     draft.scene = [shape for shape in draft.scene if shape.kind != "trace"]
     draft.scene.append(replace(draft.scene[0], kind="trace", start=("com_x", "com_y")))
     return draft.finish()
 
 
-def add_angles(draft: Draft) -> None:
-    """Of the last three links."""
+def add_measures(draft: Draft) -> None:
+    """The paper's angles of the last three links, and the velocity of the mass centre."""
     for number, joint in enumerate(draft.structure.joints[-3:], start=1):
         state = {joint.position: 1.0}
         draft.coordinate(f"phi{number}", Coordinate(state, -math.pi / 2, state), "rad")
-
-
-def add_velocity(draft: Draft) -> None:
-    """Of the mass centre."""
     for axis in "xy":
         draft.output(f"v{axis}", draft.derivative_of(draft.outputs[f"com_{axis}"]), "m/s")
 

@@ -11,14 +11,14 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.errors import positive, unwarned
-from linkwork.model.names import matches
 from linkwork.model.scene import names_in
 from linkwork.model.system import System
 from linkwork.solve import readout
 from linkwork.solve.api import simulate
+from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import still_job
 from linkwork.solve.results import endings
-from linkwork.studies.jump import kimura
+from linkwork.studies.jump import anatomy, kimura
 from linkwork.studies.jump.original import exact, paper
 from linkwork.studies.jump.original.learner import Gains
 from linkwork.studies.jump.plate import Plate
@@ -78,16 +78,16 @@ def human_jump(jumper: System, values: Mapping[str, float], until: float) -> Jum
         )
     recording = Recording.of(run, paper.COLUMNS)
     params = {**jumper.params, **values}
-    mass = sum(params[name] for name in matches("*.mass", params))
+    mass = sum(params.get(f"{link}.mass", 0.0) for link in anatomy.LINKS)
     plate = Plate.of(run.t, recording["ground_force"], mass, positive("gravity", params["gravity"]))
     top = int(recording["vy"][run.t <= (plate.lift_off if plate else until)].argmax())
     jumped = bool(plate and plate.speed > 0 and not run.outcome.failed)
-    ending = {"reached end": "landed" if jumped else "never left the ground"}.get(word := endings(run)[0], word)
+    at_the_end = "landed" if jumped else "never left the ground"
     gains = tuple(params[f"plan.{name}"] for name in kimura.GAINS)
     figures = {
         "gains": kimura.spelt(gains),
         "jumped": jumped,
-        "reason": ending,
+        "reason": at_the_end if run.outcome == Outcome.REACHED_END else endings(run)[0],
         **{key: recording[key][top] for key in ("t", "vx", "vy")},
         "phi": [recording[f"phi{number}"][top] for number in (1, 2, 3)],
         "peak_torques": [abs(recording[name][: top + 1]).max() for name in _TORQUES],

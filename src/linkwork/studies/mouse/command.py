@@ -60,9 +60,10 @@ def mouse(
     entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
     summary = held.write(entries, folder, pictures=not no_pictures)
     present(summary, _describe(summary), out, as_json, quiet)
-    if run := next((run for run, entry in zip(summary["runs"], entries, strict=True) if entry.ending.failed), None):
-        when = f"t = {run['time']:g} s" if "time" in run else f"move {run['moves']:,}"
-        raise LinkworkError(f"{run['maze']}: {run['ending']}, at {when}. The log so far is in {out}.")
+    for run, entry in zip(summary["runs"], entries, strict=True):
+        if entry.program.ending.failed:
+            when = f"move {run['moves']:,}" if entry.session else f"t = {run['time']:g} s"
+            raise LinkworkError(f"{run['maze']}: {run['ending']}, at {when}. The log so far is in {out}.")
 
 
 def tuner(scenario: "Scenario", firmware: Firmware = None, mazes: Mazes = None) -> "Tuner | None":

@@ -24,7 +24,7 @@ from linkwork.studies.mouse import SOURCES, STARTER, STUDY, judge
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
 from linkwork.studies.mouse.programs import client, firmware
-from linkwork.studies.mouse.programs.endings import Cause, Ending
+from linkwork.studies.mouse.programs.endings import Cause
 from linkwork.studies.mouse.programs.firmware import Drive
 from linkwork.studies.mouse.programs.processes import in_parallel
 from linkwork.studies.mouse.section import MouseSection
@@ -39,12 +39,9 @@ class _Entry:
     session: client.Session | None = None
 
     @property
-    def output(self) -> str:
-        return next(each.output for each in (self.session, self.drive) if each)
-
-    @property
-    def ending(self) -> Ending:
-        return next(each.ending for each in (self.session, self.drive) if each)
+    def program(self) -> client.Session | Drive:
+        """The user's own: the client if there is one, and otherwise the firmware."""
+        return next(each for each in (self.session, self.drive) if each)
 
     @property
     def route(self) -> Floats:
@@ -109,11 +106,11 @@ class Contest:
             warn(f"the firmware never asked for {listing(sorted(ignored))}, so setting that did nothing.")
         for name in sorted(own - ignored):
             if maze := next(
-                (each for each in self.mazes if _facts(each).get(name, settings[name]) != settings[name]), None
+                (each for each in self.mazes if each.facts.get(name, settings[name]) != settings[name]), None
             ):
                 warn(
                     f"{name} = {settings[name]:g} only changes what the firmware is told: in {maze.name} it is "
-                    f"{_facts(maze)[name]}. For another size or goal, give a maze that has it with --maze FILE."
+                    f"{maze.facts[name]}. For another size or goal, give a maze that has it with --maze FILE."
                 )
 
     def with_client(self, command: str, budget: int, physical: bool) -> list[_Entry]:
@@ -149,7 +146,7 @@ class Contest:
         summary = summary_of(self.scenario, {"runs": list(map(_verdict, entries))})
         with folder.writing(summary) as aside:
             for number, (stem, entry) in enumerate(zip(self._stems(), entries, strict=True)):
-                (aside / f"{stem}output.txt").write_text(entry.output, encoding="utf-8")
+                (aside / f"{stem}output.txt").write_text(entry.program.output, encoding="utf-8")
                 write_columns(aside / f"{stem}log.csv", entry.log)
                 if pictures and number < _MOST_PICTURED:
                     self._draw(entry, aside / f"{stem}path.png")
@@ -169,16 +166,10 @@ class Contest:
             shade = entry.drive.log["speed"]
         else:
             points, shade = entry.route, np.arange(len(entry.route), dtype=float)
-        title = f"{Path(entry.maze.name).name}: {entry.ending}"
+        ending = entry.program.ending
+        title = f"{Path(entry.maze.name).name}: {ending}"
         label = "speed (m/s)" if entry.drive else "moves"
-        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=entry.ending.cause is Cause.CRASH)
-
-
-def _facts(maze: Maze) -> dict[str, int]:
-    """What firmware is told of a maze, unless a setting says otherwise."""
-    columns, rows = zip(*maze.goal, strict=True)
-    goal = {"goal.west": min(columns), "goal.south": min(rows), "goal.east": max(columns), "goal.north": max(rows)}
-    return {"maze.width": maze.size[0], "maze.height": maze.size[1], **goal}
+        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=ending.cause is Cause.CRASH)
 
 
 def _verdict(entry: _Entry) -> Mapping[str, object]:
@@ -191,7 +182,7 @@ def _verdict(entry: _Entry) -> Mapping[str, object]:
         "solvable": Maze("", entry.maze.solid).solvable,
         "reached_goal": simulator.solved,
         "crashed": bool(simulator.crashes or (driven and driven["crashed"])),
-        "ending": str(entry.ending),
+        "ending": str(entry.session.ending),
         "moves": simulator.moves,
         "crashes": simulator.crashes,
         "statistics": simulator.statistics(),

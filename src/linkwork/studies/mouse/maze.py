@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.ndimage
-from numpy.typing import NDArray
+
+from linkwork.arrays import Bools
 
 MOST_CELLS = 64
 Cell = tuple[int, int]
@@ -18,7 +19,7 @@ class Maze:
     """`solid` is on a grid of half cells, as [x, y]. The south-west cell is at [1, 1]."""
 
     name: str
-    solid: NDArray[np.bool]
+    solid: Bools
     marked: tuple[Cell, ...] = ()
 
     @property
@@ -35,12 +36,19 @@ class Maze:
         return self.marked or self.centre
 
     @property
+    def facts(self) -> dict[str, int]:
+        """What firmware is told of it, unless a setting says otherwise."""
+        columns, rows = zip(*self.goal, strict=True)
+        goal = {"goal.west": min(columns), "goal.south": min(rows), "goal.east": max(columns), "goal.north": max(rows)}
+        return {"maze.width": self.size[0], "maze.height": self.size[1], **goal}
+
+    @property
     def solvable(self) -> bool:
         regions = scipy.ndimage.label(~self.solid)[0]
         return any(regions[2 * x + 1, 2 * y + 1] == regions[1, 1] for x, y in self.goal)
 
 
-def empty(width: int, height: int) -> NDArray[np.bool]:
+def empty(width: int, height: int) -> Bools:
     """The outer walls and the posts."""
     solid = np.pad(np.zeros((2 * width - 1, 2 * height - 1), dtype=bool), 1, constant_values=True)
     solid[::2, ::2] = True

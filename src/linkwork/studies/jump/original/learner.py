@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.studies.jump.kimura import Trials
+from linkwork.studies.jump.kimura import JUMPED, Trials
 
 Gains: TypeAlias = tuple[float, ...]
 Weights: TypeAlias = tuple[float, ...]
@@ -52,7 +52,7 @@ class Judged:
 
     @classmethod
     def of(cls, gains: Gains, trials: Trials, row: int, weights: Weights, pi: float) -> Judged:
-        jumped, vy = bool(trials.ending[row] == "jumped"), float(trials.vy[row])
+        jumped, vy = bool(trials.ending[row] == JUMPED), float(trials.vy[row])
         posture = 3 * np.dot(weights, abs(pi / 2 - trials.phi[row])) / sum(weights) * 180 / pi
         errors = (float(posture), abs(float(trials.vx[row]) / vy)) if jumped else (FAILED, FAILED)
         return cls(gains, jumped, *errors, vy, tuple(trials.flags[row].tolist()))

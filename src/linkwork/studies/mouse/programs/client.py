@@ -16,8 +16,8 @@ from linkwork.studies.mouse.programs.endings import Cause, Ending
 from linkwork.studies.mouse.programs.mms import Simulator
 from linkwork.studies.mouse.programs.processes import cause_of, child, never_block, split
 
-# Moves and turns: after the goal was first reached, and in all. Bytes: on each of its streams, and in one line.
-BUDGET, MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 5000, 200_000, 200_000_000, 10_000_000, 100_000
+# Moves and turns in all. Bytes: on each of its streams, and in one line.
+MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 200_000, 200_000_000, 10_000_000, 100_000
 # The seconds for which it may make no move.
 PATIENCE = 10.0
 # Seconds: between looks at the client, and of waiting for a stream that some stray process still holds open.

@@ -107,9 +107,7 @@ class Firmware:
     def _parameters(self, maze: Maze, settings: Mapping[str, float]) -> dict[str, float]:
         """The flaws of the body are not for the firmware to know."""
         known = {name: x for name, x in self._system.params.items() if name not in ("wheel_mismatch", "seed")}
-        corners = np.append(np.min(maze.goal, axis=0), np.max(maze.goal, axis=0)).tolist()
-        rules = ("maze.width", "maze.height", "goal.west", "goal.south", "goal.east", "goal.north")
-        known |= dict(zip(rules, (*maze.size, *corners), strict=True)) | dict(settings)
+        known |= {**maze.facts, **settings}
         legible = all(0 < len(name.encode()) <= 100 and name.isprintable() for name in known)
         if len(known) > MOST_PARAMETERS or not legible:
             raise InputError(f"firmware takes up to {MOST_PARAMETERS:,} settings, each with a name of up to 100 bytes.")

@@ -21,6 +21,10 @@ _MEASURES = ("distance", "turns", "effective-distance")
 _RESET_PENALTY, _UNSOLVED = 15, 2000
 
 
+def _cost(run: Counter[str]) -> float:
+    return run["turns"] + run["effective-distance"]
+
+
 class Simulator:
     """`route` has the places that the mouse has moved to, in half cells, as a list for each start."""
 
@@ -41,16 +45,12 @@ class Simulator:
         return x // 2, y // 2
 
     def statistics(self) -> dict[str, float | None]:
-        def cost(run: Counter[str]) -> float:
-            return run["turns"] + run["effective-distance"]
-
         runs = {"total": self._total, "best-run": self._best, "current-run": self._current}
         found: dict[str, float | None] = {
             f"{name}-{key}": None if run is None else run[key] for name, run in runs.items() for key in _MEASURES
         }
-        return found | {
-            "score": _UNSOLVED if self._best is None else round(cost(self._best) + cost(self._total) / 10, 6)
-        }
+        found["score"] = _UNSOLVED if self._best is None else round(_cost(self._best) + _cost(self._total) / 10, 6)
+        return found
 
     def answer(self, line: str) -> str | None:
         """None for what gets no reply: a command for the display, or one that is unknown or malformed."""
@@ -105,5 +105,5 @@ class Simulator:
         self.moves += 1
         if self._cell in self.maze.centre:
             runs = [self._current.copy()] if self._best is None else [self._best, self._current.copy()]
-            self._best = min(runs, key=lambda run: run["turns"] + run["effective-distance"])
+            self._best = min(runs, key=_cost)
         self._running &= self._cell not in (*self.maze.centre, (0, 0))
