@@ -1,7 +1,5 @@
 """A graph as readable C99."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

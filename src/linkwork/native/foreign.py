@@ -1,7 +1,5 @@
 """The call nodes of a graph: reading arrays and memory, random numbers, and calls back into Python."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Generator, Sequence
 from typing import Protocol

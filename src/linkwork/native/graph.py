@@ -1,7 +1,5 @@
 """A CasADi function as a plain list of operations, and the few rewrites that prepare it for lowering."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`solve_ivp`: SciPy's call and result, on the compiled engine."""
 
-from __future__ import annotations
-
 import functools
 import math
 import sys

@@ -1,7 +1,5 @@
 """The span, the method and the output times of a run, checked."""
 
-from __future__ import annotations
-
 import math
 import sys
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Check the machine code of users' functions against the functions themselves, along a solved path."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import TypeVar

@@ -3,8 +3,6 @@
 Python's parser would not do: it reads ^ with the wrong precedence, and refuses names like lambda.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Collection

@@ -1,7 +1,5 @@
 """NumPy on traced values: an array that holds them, and what ufuncs and products do with it."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Hold a trace against plain calls of its function: near the start, and later along each solved path."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """A tape as CasADi expressions."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 

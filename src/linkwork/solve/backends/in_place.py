@@ -1,7 +1,5 @@
 """Members that stay in the lanes of a stepping kernel, where they are read and written in place."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Run a job's kernel on threads, in slices short enough for progress and Ctrl-C."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os

@@ -1,7 +1,5 @@
 """Explicit Runge-Kutta methods, as data."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass

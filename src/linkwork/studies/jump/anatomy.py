@@ -1,7 +1,5 @@
 """A human body in the plane, with both legs as one: toes, foot, shank, thigh, and the head, arms and trunk."""
 
-from __future__ import annotations
-
 import functools
 import math
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The three-link body of H. Kimura (Bull. Fac. Liberal Arts, Nagasaki Univ. 31(1), 133-167, 1990), and its trials."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re

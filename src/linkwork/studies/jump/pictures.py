@@ -1,7 +1,5 @@
 """Pictures of jumps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`linkwork jump`: one trial, one learner or the whole study, with its files."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The paper's study: its learner under four by four choices of weights, beside what it published."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Sequence

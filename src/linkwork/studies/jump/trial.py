@@ -1,7 +1,5 @@
 """One jump of any model, with its figures and its recording."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any

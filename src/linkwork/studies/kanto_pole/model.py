@@ -1,7 +1,5 @@
 """The lantern pole of the Akita Kanto festival, seen from the side, with the wind on the lanterns' faces."""
 
-from __future__ import annotations
-
 import functools
 import math
 from dataclasses import dataclass, replace

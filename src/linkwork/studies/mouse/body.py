@@ -1,7 +1,5 @@
 """The mouse as a System, seen from above."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

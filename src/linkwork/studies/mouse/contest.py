@@ -1,7 +1,5 @@
 """`linkwork mouse`: firmware or an mms client in each of some mazes, with the files that tell of it."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Mazes, and the making of legal ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The cost of a firmware's settings, for `linkwork tune`."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 from collections.abc import Callable, Sequence

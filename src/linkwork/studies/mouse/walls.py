@@ -1,7 +1,5 @@
 """A maze as a System meets it: rays, distances and the scene."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

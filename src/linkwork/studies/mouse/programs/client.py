@@ -1,7 +1,5 @@
 """Run an mms client as a child process, within limits."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

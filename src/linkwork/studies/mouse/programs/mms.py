@@ -1,7 +1,5 @@
 """The protocol and statistics of mms, Mack Ward's simulator, as its source behaves."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 
