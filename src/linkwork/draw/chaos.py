@@ -1,7 +1,5 @@
 """Pictures of maps, sections and spectra, and long exposures."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
@@ -22,7 +20,7 @@ from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
 from linkwork.draw.scene.viewport import scene_of
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known
 
 PALETTES = ("continuous", "bands")
 _BANDS = {1: "black", 10: "red", 100: "green", 1000: "blue", 10_000: "purple"}
@@ -33,8 +31,7 @@ _MOST_PIXELS, _EXPOSURE_POINTS, _EXPOSURE_BINS = 2048, 3_000_000, 900
 
 
 def draw_map(figure: Figure, result: Map, palette: str) -> None:
-    if palette not in PALETTES:
-        raise unknown("palette", palette, PALETTES, key="palette")
+    require_known("palette", [palette], PALETTES, key="palette")
     axes, system = figure.add_subplot(), result._plan.base.system
     rows, columns = (slice(None, None, math.ceil(size / _MOST_PIXELS)) for size in result.values.shape)
     (across, x), (up, y) = result.axes.items()

@@ -1,7 +1,5 @@
 """A run's picture and its curves over time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from linkwork.errors import InputError, positive, unknown
+from linkwork.errors import InputError, positive, require_known
 
 MOST_RUNS, MOST_FRAMES, LONGEST_FRAME = 5000, 20_000, 300
 # A run that lasts between these many seconds plays in real time. Any other is fitted into _FITTED seconds.
@@ -15,8 +15,7 @@ def natural_speed(span: float) -> float:
 
 def check_animation(suffix: str, span: float, fps: float, speed: float | None) -> float:
     """Refuse an animation that cannot be made, or return its speed."""
-    if suffix not in (".gif", ".mp4"):
-        raise unknown("animation format", suffix, [".gif", ".mp4"], key="format")
+    require_known("animation format", [suffix], [".gif", ".mp4"], key="format")
     if suffix == ".mp4" and not importlib.util.find_spec("imageio_ffmpeg"):
         raise InputError('MP4 needs an extra. In the linkwork folder, run: pip install ".[mp4]"', key="format")
     if positive("fps", fps) * LONGEST_FRAME < 1:

@@ -1,7 +1,5 @@
 """`plot`: the picture that suits a result."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """From rows of cells as people type them, to a Table."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re

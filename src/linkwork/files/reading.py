@@ -1,7 +1,5 @@
 """`read_table`: text, Excel and MATLAB files of numbers."""
 
-from __future__ import annotations
-
 import csv
 import os
 from pathlib import Path

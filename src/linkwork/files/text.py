@@ -34,7 +34,3 @@ def decoded(content: bytes, *, legacy: bool = False) -> str:
             raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
         text = content.decode("cp932" if _COMMON_JAPANESE.fullmatch(content) else "cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def read_text(path: Path, most: int) -> str:
-    return decoded(read_bytes(path, most))

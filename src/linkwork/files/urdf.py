@@ -1,7 +1,5 @@
 """Reading a URDF file into plain values. No entity is expanded, and nothing that it names is opened."""
 
-from __future__ import annotations
-
 import io
 import math
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ from linkwork.analysis.trust import trust
 from linkwork.arrays import Floats
 from linkwork.draw.playback import natural_speed
 from linkwork.draw.scene.viewport import scene_of
-from linkwork.errors import InputError, unknown, unwarned
+from linkwork.errors import InputError, require_known, unwarned
 from linkwork.lab import dragging, flips, orders, panels
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.scene import names_in
@@ -136,8 +136,7 @@ class Live(Session):
         return self._stepper.x[0], float(self._stepper.t[0])
 
     def _change(self, name: str, value: float) -> None:
-        if name not in (known := panels.adjustable(self.system)):
-            raise unknown("parameter", name, known)
+        require_known("parameter", [name], panels.adjustable(self.system))
         before, self._changes = self._changes, self._changes | {name: value}
         try:
             if name in self.system.structure.timings:
@@ -156,8 +155,7 @@ class Live(Session):
         now.set({rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()})
 
     def _switch(self, controller: str) -> None:
-        if controller not in (known := [*self._scenario.loops.rivals, NO_CONTROLLER]):
-            raise unknown("controller", controller, known)
+        require_known("controller", [controller], [*self._scenario.loops.rivals, NO_CONTROLLER])
         (x, t), fallen = self._now(), self._stepper.ended[0]
         size = len(self._scenario.loops.plant.states)
         self._close_loop(controller)

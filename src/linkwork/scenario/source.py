@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.errors import InputError, suggestion
-from linkwork.files.text import read_text
+from linkwork.files.text import decoded, read_bytes
 from linkwork.registry import studies
 
 FORMAT = 1
@@ -43,7 +43,7 @@ def read(path: Path) -> dict[str, Any]:
     """The tables of a TOML file, or of the scenario that a run's summary.json holds, or of a bare robot."""
     if path.suffix.lower() in (".urdf", ".xacro", ".xml"):
         return {"title": path.stem, "urdf": {"file": path.name}, "run": {"until": 10.0, "every": 0.01}}
-    text = read_text(path, MOST_BYTES)
+    text = decoded(read_bytes(path, MOST_BYTES))
     try:
         document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else _toml(text)
     except RecursionError:

@@ -1,7 +1,5 @@
 """`animate`: runs as a GIF or MP4, in real time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from linkwork.files.reading import read_table
 from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import spare_inputs
-from linkwork.scenario.build.loop_units import TRIM, with_units
+from linkwork.scenario.build.loop_units import TRIM, converted_targets
 from linkwork.scenario.build.signals import signal
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
@@ -68,9 +69,8 @@ class ControllerBuilder:
                     raise InputError.of(key, "must be one name for this kind, and not a list.")
                 case Role.TARGET | Role.OFFSET, value if value == TRIM:
                     given[key] = self._in_trim(key, section.followed if setting.role is Role.TARGET else driven)
-                case Role.TARGET, (dict() | list()) as value:
-                    targets = [self._target(key, *each) for each in with_units(value, section, self._plant.units)]
-                    given[key] = targets if isinstance(value, list) else targets[0]
+                case Role.TARGET, dict() | list():
+                    given[key] = converted_targets(section, key, self._plant, partial(signal, seed=self._seed))
         fields = dataclasses.fields(section.controller)
         required = [each.name for each in fields if each.default is each.default_factory is dataclasses.MISSING]
         return taken(required) | given
@@ -79,10 +79,6 @@ class ControllerBuilder:
         if not self._trim:
             raise InputError.of(key, 'is "trim", but the scenario has no [trim].')
         return levels(self._plant, self._trim, ["".join(names[:1])])[0]
-
-    def _target(self, key: str, given: object, unit: str) -> object:
-        with within(key, keyed=True):
-            return signal(given, unit, self._seed) if isinstance(given, dict) else given
 
     def _identified(self, key: str, log: LogSection, inputs: list[str]) -> control.Linear:
         """The log has the columns t, the inputs and the outputs, under the plant's names."""

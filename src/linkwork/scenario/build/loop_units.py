@@ -1,7 +1,7 @@
 """The sections of a loop in SI. Each setting declares its unit in those of a measurement and a command."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import TypeVar
 
 from linkwork.control.loop.closed_loop import measurable
@@ -11,7 +11,7 @@ from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spare_inputs
-from linkwork.scenario.build.signals import signal_in_si
+from linkwork.scenario.build.signals import is_signal, signal_in_si
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, SensorSection
@@ -66,25 +66,27 @@ def _controller(section: ControllerSection, document: Document, plant: System) -
             elif setting.role is not Role.TARGET:
                 values[key] = _in_si(key, given, setting, y, u)
             elif given not in (TRIM, *(each.name for each in sections)):
-                targets = [_target(key, *each) for each in with_units(given, section, plant.units)]
-                values[key] = targets if isinstance(given, list) else targets[0]
+                values[key] = converted_targets(section, key, plant, signal_in_si)
     if not inner and section.drives is None and len(spare) == 1 < len(possible):
         announce_guess(f"{section.name}.drives", spare, possible, "its [[controller]]")
         values["drives"] = spare[0]
     return section.replaced(**values)
 
 
-def with_units(given: object, section: ControllerSection, units: Mapping[str, str]) -> list[tuple[object, str]]:
-    """A target, or each of a list of them, with the unit of the signal that it is for."""
-    targets = given if isinstance(given, list) else [given]
-    return list(zip(targets, [units.get(name, "") for name in section.followed] + [""] * len(targets), strict=False))
+def converted_targets(
+    section: ControllerSection, key: str, plant: System, of_signal: Callable[[dict[str, object], str], object]
+) -> object:
+    """A target, or each of a list of them, in the unit of the signal that it is for."""
+    units = (plant.units.get(name, "") for name in section.followed)
 
+    def converted(target: object) -> object:
+        if not is_signal(target):
+            return to_si(key, target, next(units, ""))
+        with within(key, keyed=True):
+            return of_signal(target, next(units, ""))
 
-def _target(key: str, given: object, unit: str) -> object:
-    if not isinstance(given, dict):
-        return to_si(key, given, unit)
-    with within(key, keyed=True):
-        return signal_in_si(given, unit)
+    given = getattr(section, key)
+    return list(map(converted, given)) if isinstance(given, list) else converted(given)
 
 
 def _in_si(key: str, given: object, setting: Setting, y: str, u: str) -> object:

@@ -1,7 +1,5 @@
 """A scenario's controllers, and the loops that they make with its plant."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from linkwork import control
@@ -71,7 +69,7 @@ class Loops:
 
     def closed(self, name: str) -> System:
         if name not in self._closed:
-            self._closed[name], wiring = self._wire(name)
+            self._closed[name], wiring = self.wired(name)
             inputs, sensors, actuators = self.document.inputs, self._sensors, self._actuators
             # Not those that a trim has found or replaced.
             given = {key: value for key, value in inputs.items() if value == self.plant.defaults[key]}
@@ -79,10 +77,8 @@ class Loops:
                 warn(message)
         return self._closed[name]
 
-    def wiring(self, name: str) -> Wiring:
-        return self._wire(name)[1]
-
-    def _wire(self, name: str) -> tuple[System, Wiring]:
+    def wired(self, name: str) -> tuple[System, Wiring]:
+        """The loop and its Wiring, with no warning of what it leaves unused."""
         if name not in self._wired:
             seed, timing = self.document.seed, (self._loop.period, self._loop.delay)
             try:
@@ -102,7 +98,7 @@ class Loops:
         for name in self.rivals:
             try:
                 if self._own_params(name):
-                    self._wire(name)
+                    self.wired(name)
             except InputError as error:
                 warn(f'{error} That would stop "{name}", which does not run now.')
 

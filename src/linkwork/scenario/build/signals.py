@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, listing, unknown
+from linkwork.errors import InputError, listing, require_known, unknown
 from linkwork.files.reading import read_table
 from linkwork.model import signals
 from linkwork.units import each_to_si, factor
@@ -65,8 +65,7 @@ def signal_in_si(settings: Mapping[str, object], unit: str) -> dict[str, object]
         if keys[key].default is inspect.Parameter.empty and key not in settings:
             raise InputError.of(key, "is missing.")
     for key in settings.keys() - {"signal", *(("file", "column", "unit", *READING) if read else ())}:
-        if key not in keys:
-            raise unknown("key", key, keys)
+        require_known("key", [key], keys)
         if key != "hold":
             converted[key] = each_to_si(key, settings[key], signals.unit_of(key, unit))
     return converted

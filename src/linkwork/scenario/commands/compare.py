@@ -1,7 +1,5 @@
 """Compare a scenario's controllers, and write the tables, the pictures and the report."""
 
-from __future__ import annotations
-
 import collections
 import math
 from pathlib import Path

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
@@ -12,8 +12,7 @@ from linkwork.scenario.places import within
 
 
 def export_scenario(scenario: Scenario, out: Path, precision: str, name: str | None) -> dict[str, Any]:
-    if precision not in ("double", "float"):
-        raise unknown("precision", precision, ["double", "float"])
+    require_known("precision", [precision], ["double", "float"])
     with within(scenario.name):
         if (chosen := scenario.loops.chosen) == NO_CONTROLLER:
             raise InputError("there is no [[controller]] to export.")

@@ -1,7 +1,5 @@
 """Fit a scenario to a table, and write the report and the fitted scenario."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

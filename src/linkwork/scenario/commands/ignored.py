@@ -65,7 +65,7 @@ def warn_of_ignored(
     if command != "compare" and (chosen := scenario.loops.chosen) != NO_CONTROLLER:
         keys = [place.key for place in scenario.changes.values() if place.title == "loop" and place.key != "controller"]
         timing = {key: getattr(scenario.document.loop, key) for key in keys}
-        for message in unused_timing(scenario.loops.wiring(chosen), timing):
+        for message in unused_timing(scenario.loops.wired(chosen)[1], timing):
             warn(message)
 
 

@@ -1,7 +1,5 @@
 """Map a scenario, and write the arrays, the picture and the summary."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

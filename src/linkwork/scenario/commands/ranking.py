@@ -1,7 +1,5 @@
 """The scores of a comparison, with their uncertainty, and the verdict in words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Mapping
 from statistics import NormalDist

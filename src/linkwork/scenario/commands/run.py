@@ -1,7 +1,5 @@
 """Run a scenario, and write its table, pictures and summary."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,7 @@ from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.draw.playback import MOST_RUNS
-from linkwork.errors import InputError, unknown, unwarned, warn
+from linkwork.errors import InputError, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.scenario.commands.ignored import warn_of_ignored
 from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
@@ -60,8 +58,7 @@ def _with_twins_in_si(scenario: Scenario) -> Scenario:
     system, twins = scenario.system, scenario.document.twins
     if twins is None:
         return scenario
-    if twins.state not in system.states:
-        raise unknown("state", twins.state, system.states, key="state")
+    require_known("state", [twins.state], system.states, key="state")
     if not 2 <= twins.count <= MOST_RUNS:
         raise InputError.of("count", f"must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.")
     return scenario.replaced(twins=twins.replaced(apart=to_si("apart", twins.apart, system.units.get(twins.state, ""))))

@@ -1,7 +1,5 @@
 """Tune a scenario, and write it again with the tuned values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import replace

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, SerializeAsAny, create_model
 from linkwork.control.estimators.state_estimate import Kalman
 from linkwork.control.loop.law import KINDS, Controller
 from linkwork.control.settings import Role, Setting, settings_of
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.fields import ByName, Names, Quantity, Seconds, Section, Weights, in_unit
@@ -113,8 +113,7 @@ def _of_its_kind(table: object) -> object:
     with within(head.name, keyed=True):
         if head.kind is None and head.name not in KINDS:
             raise InputError.of("kind", f"is missing. Choose from: {', '.join(KINDS)}.")
-        if (kind := head.kind or head.name) not in KINDS:
-            raise unknown("kind", kind, KINDS, key="kind")
+        require_known("kind", [kind := head.kind or head.name], KINDS, key="kind")
         section = _section_of(KINDS[kind])
         if others := [key for key in table if key not in section.model_fields]:
             raise InputError.of(others[0], f"is not for a controller of the kind {KINDS[kind].__name__}.")
