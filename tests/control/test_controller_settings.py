@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import linkwork as lw
-from linkwork.control import LQG, LQR, MPC, Compensator, Kalman, Linear, Planned, SwingUp, close
+from linkwork.control import LQG, LQR, MPC, PID, Compensator, Kalman, Linear, Planned, SwingUp, close
 
 CART = lw.chain([lw.Link.slider(1, motor=True), lw.Link.rod(1, 0.3)])
 MASS = lw.ode({"x": "v", "v": "u"}, inputs=["u"])
@@ -108,3 +108,28 @@ def test_a_swing_up_goes_by_what_the_plant_declares_and_not_by_names_or_order():
 def test_a_controller_that_does_not_say_what_it_drives_leaves_a_disturbance_alone():
     plant = lw.ode({"x": "load + u"}, inputs=["load", "u"], disturbances="load")
     assert close(plant, LQR()).structure.driven_inputs == {"u": "u.saturated"}
+
+
+@pytest.mark.parametrize("loads", [["load"], ["load", "gust"]])
+def test_a_plant_that_has_only_disturbances_is_driven_only_when_asked(loads):
+    plant = lw.ode({"x": " + ".join(loads)}, inputs=loads, disturbances=loads)
+    with pytest.raises(
+        lw.InputError, match=rf"lqr\.drives is missing, .* only disturbances to set: {', '.join(loads)}"
+    ):
+        close(plant, LQR())
+    assert list(close(plant, LQR(drives="load")).structure.driven_inputs) == ["load"]
+
+
+@pytest.mark.parametrize(
+    ("controller", "timing", "words"),
+    [
+        (PID(measure="x", kp=1, filter=0.1), {"period": 0.1}, "pid.filter has no effect without kd"),
+        (PID(measure="x", ki=1, filter=0.1), {"period": 0.1}, "pid.filter has no effect without kd"),
+        (LQR(predict=True), {}, "lqr.predict has no effect without a delay"),
+        (LQR(predict=True, delay=0), {"period": 0.1}, "lqr.predict has no effect without a delay"),
+        (MPC(predict=True), {"period": 0.1}, "mpc.predict has no effect without a delay"),
+    ],
+)
+def test_a_setting_that_needs_another_says_so(controller, timing, words):
+    with pytest.warns(lw.LinkworkWarning, match=words):
+        close(MASS, controller, **timing)

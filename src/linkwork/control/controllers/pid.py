@@ -61,11 +61,11 @@ class PID(Controller, kind="pid"):
         law.show_error(error)
         law.show("p", proportional, unit)
         command = law.setting("offset") + proportional
+        if self.filter and not self.kd:
+            warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
         terms = ["p", "i", "d"] if law.channel.period or self.ki or self.kd else ["p"]
         law.draft.declare(Structure(command_terms=tuple(f"{law.name}.{term}" for term in terms)))
         if terms == ["p"]:
-            if self.filter:
-                warn(f"{law.name}.filter has no effect without kd, since it smooths only the derivative.")
             return [command]
         command += self._derivative(law, error if self.textbook else -reading)
         # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.

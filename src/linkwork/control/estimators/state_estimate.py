@@ -19,6 +19,7 @@ from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
 from linkwork.control.loop.law import Law
 from linkwork.control.settings import MATRIX, MEASURED
+from linkwork.errors import warn
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
 
@@ -46,6 +47,8 @@ class Estimator:
     def __init__(self, law: Law, model: LocalModel, observer: Kalman | None, predict: bool) -> None:
         if not isinstance(observer, Kalman | None):
             raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
+        if predict and not law.channel.delay:
+            warn(f"{law.name}.predict has no effect without a delay, since the readings are of the present already.")
         self.law, self.model, self._observer, self._matrix = law, model, observer, law.draft.matrix
         self.predicts, self.period = bool(predict and law.channel.delay), model.period
         self._whole, self._part = split_delay(self.period, law.nominal_delay) if self.predicts else (0, 0.0)

@@ -81,10 +81,13 @@ class Wiring:
         plant = self.plant
         key = f"{controller.name or type(controller).__name__.lower()}.drives"
         free = free_inputs(plant) or plant.inputs
-        controls = [name for name in free if name not in plant.structure.disturbances] or free
+        controls = [name for name in free if name not in plant.structure.disturbances]
         names = as_names(controls if controller.drives is None else controller.drives)
         if not plant.inputs:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
+        if controller.drives is None and not controls:
+            cure = "Give a link a motor, declare another input, or name the disturbance that it is to set."
+            raise InputError.of(key, f"is missing, and the plant has only disturbances to set: {listing(free)}. {cure}")
         if controller.drives is None and len(names) != 1:
             raise InputError.of(key, f"is missing. Say which it sets of: {listing(plant.inputs)}.")
         require_known("input", names, plant.inputs, key=key)
