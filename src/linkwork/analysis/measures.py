@@ -34,6 +34,7 @@ class Measure:
     time_unit: float = 1.0
     since: float = 0.0
     output: str = ""
+    needs_whole_run: bool = False  # As a mean over the run does.
     # The angles that are measured from the whole turn in which they start.
     turning: tuple[str, ...] = ()
 
@@ -51,8 +52,7 @@ class Measure:
             values = np.where(happened, (t_end - self.since) / self.time_unit, np.inf)
         else:
             values = readout.read(job, [self.output], t_end[:, None], record.final[:, None])[:, 0, 0]
-        # An exponent is a mean over the whole run.
-        return np.where(outcome >= (Outcome.STOPPED if self.key == "lyapunov" else Outcome.DIVERGED), np.nan, values)
+        return np.where(outcome >= (Outcome.STOPPED if self.needs_whole_run else Outcome.DIVERGED), np.nan, values)
 
 
 def named_measure(system: System, name: str, t0: float, until: float) -> Measure:
@@ -69,7 +69,8 @@ def named_measure(system: System, name: str, t0: float, until: float) -> Measure
         raise unknown("measure", name, ["lyapunov", *system.events, *system.states, *system.outputs], key="measure")
     if until < t0:
         raise InputError("a Lyapunov exponent needs until to be after the start.", key="until")
-    return Measure(with_growth(system, 1, t0 + (until - t0) / 10), name, "1/s", output="(exponent 1)")
+    growing = with_growth(system, 1, t0 + (until - t0) / 10)
+    return Measure(growing, name, "1/s", output="(exponent 1)", needs_whole_run=True)
 
 
 def _turn(angle: str) -> str:

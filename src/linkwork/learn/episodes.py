@@ -145,9 +145,9 @@ def _choices(task: Task) -> Floats | None:
 def _with_verdicts(system: System, task: Task) -> tuple[System, list[str]]:
     """Add the observations, the reward and the two ways to end as outputs, and also return their names."""
     draft = Draft.of(system)
-    terms = {f"(observation {number})": each for number, each in enumerate(task.observe or system.states)}
-    terms |= {"(reward)": task.reward, "(terminate)": task.terminate}
-    for name, given in terms.items():
-        draft.output(name, express(draft, name.strip("()"), given))
+    terms = {f"observation {number}": each for number, each in enumerate(task.observe or system.states)}
+    terms |= {"reward": task.reward, "terminate": task.terminate}
+    for key, given in terms.items():
+        draft.output(f"({key})", express(draft, key, given))
     draft.output("(truncate)", draft.t >= draft.constant(positive("until", task.until) - 1e-9 * task.period))
-    return draft.finish(), [*terms, "(truncate)"]
+    return draft.finish(), [f"({key})" for key in (*terms, "truncate")]

@@ -49,10 +49,10 @@ class Policy(Controller, kind="policy"):
     def save(self, path: str | os.PathLike[str], plant: System, values: Mapping[str, float]) -> None:
         """Write the weights among `values`, such as a search's, as plain arrays."""
         stem = f"{self.name or 'policy'}.w"
-        weights = {int(name.removeprefix(stem)): x for name, x in values.items() if name.removeprefix(stem).isdigit()}
-        if sorted(weights) != list(range(1, len(weights) + 1)) or not weights:
+        weights = {n: values[name] for n in range(1, MOST_WEIGHTS + 1) if (name := f"{stem}{n}") in values}
+        if not weights or max(weights) != len(weights):
             raise InputError.of("values", f'must have all the weights, from "{stem}1" on.')
-        write_arrays(path, self._shape(plant) | {"weights": [weights[number] for number in sorted(weights)]})
+        write_arrays(path, self._shape(plant) | {"weights": list(weights.values())})
 
     def _loaded(self, law: Law, path: str | os.PathLike[str]) -> ArrayLike:
         if not (saved := read_arrays(path)) or "weights" not in saved:
