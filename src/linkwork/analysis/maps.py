@@ -15,7 +15,7 @@ from linkwork.analysis import tiles as tiling
 from linkwork.analysis.map_plan import MapPlan, tightened
 from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
 from linkwork.arrays import Bools, Floats, Indices
-from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, unknown, warn
+from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, warn
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
@@ -185,8 +185,7 @@ def flip_map(
 
 
 def check_axis_name(system: System, name: str) -> None:
-    if name not in system.defaults:
-        raise unknown("axis", name, system.defaults, key="axes")
+    require_known("axis", [name], system.defaults, key="axes")
 
 
 def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:

@@ -99,10 +99,8 @@ def _reference(run: Run, times: Floats, looseness: float) -> Job:
     atol = np.clip(np.multiply(settings.atol, 1e-5), np.minimum(settings.atol, 1e-15) + 1e-300, rtol)
     # Far from t = 0 the clock's rounding is noise in the inputs, through which no tighter run could step.
     coarseness = math.ulp(settings.t0) / abs(settings.until - settings.t0)
-    rtol, atol = (
-        max(rtol, min(coarseness, settings.rtol)),
-        np.maximum(atol, np.minimum(coarseness / 1e3, settings.atol)),
-    )
+    rtol = max(rtol, min(coarseness, settings.rtol))
+    atol = np.maximum(atol, np.minimum(coarseness / 1e3, settings.atol))
     # It goes a little past a stop, to see whether it stops there too.
     further = run.t_end + 2 * doubts.APART * (run.t_end - settings.t0) * (not run.outcome.failed)
     return run.job_with(

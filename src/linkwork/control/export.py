@@ -68,7 +68,7 @@ class _Writer:
             if key in self.plant.inputs
         }
         wiring.connect()
-        self.periods = [draft.values[self._name_of(each.period.symbol)] for each in self.channels if each.period]
+        self.periods = [draft.values[each.period.name] for each in self.channels if each.period]
         self.period = min(self.periods)
         if any(abs(each / self.period - round(each / self.period)) > 1e-9 for each in self.periods):
             raise InputError(
@@ -89,9 +89,6 @@ class _Writer:
         }
         names = Identifiers(["ticks"])
         self.state = {key: names.add(label) for key, label in labels.items()}
-
-    def _name_of(self, symbol: Expression) -> str:
-        return next(key for key, each in self.draft.params.items() if ca.is_equal(each, symbol))
 
     def _update(self, channel: Channel) -> tuple[list[str], graph.Graph]:
         jump = channel.samplings[-1].jump

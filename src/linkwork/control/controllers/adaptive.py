@@ -12,7 +12,7 @@ from linkwork.control.controllers.feedback import regulated
 from linkwork.control.controllers.state_feedback import LQR
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.hardware import Range
-from linkwork.control.loop.law import Cell, Law
+from linkwork.control.loop.law import Law
 from linkwork.control.settings import Setting
 from linkwork.errors import InputError, finite, not_negative, positive, require_known
 from linkwork.model.draft import Expression, column
@@ -69,8 +69,8 @@ class _Estimates:
         law = self._law = estimator.law
         self._chosen = [estimator.model.plant.states.index(name) for name in adapted]
         self._size, self._bound, self._rate, self._pull = map(law.setting, ("disturbance", "bound", "rate", "pull"))
-        self._cells = [[law.keep() for _ in range(2 + len(adapted))] for _ in law.drives]
-        self._weights = ca.blockcat([[cell.value for cell in row] for row in self._cells])
+        self._cells = [law.keep_column(2 + len(adapted)) for _ in law.drives]
+        self._weights = ca.vertcat(*(row.value.T for row in self._cells))
         self._adapted = adapted
 
     @property
@@ -88,16 +88,15 @@ class _Estimates:
         """The law is Lyapunov's with the Riccati solution P, for which B'P e is the gain times e; normalised."""
         law, estimator, gain = self._law, self._estimator, self._gain
         push = law.draft.matrix(estimator.model.plain.held(estimator.period)[1])
-        before, lags = ([law.keep() for _ in range(x.numel())] for _ in range(2))
-        last_x, last_error = (column(cell.value for cell in cells) for cells in (before, lags))
-        features = ca.horzcat(estimator.felt, self._features(last_x))
+        last_x, last_error = law.keep_column(x.numel()), law.keep_column(x.numel())
+        features = ca.horzcat(estimator.felt, self._features(last_x.value))
         # The reference model is given the commands that the plant really got. So a limit or a delay, which no
         # weight could cancel, teaches it nothing (hedging).
-        lag = ca.exp(-self._pull * law.period) * last_error
-        reference = estimator.stepped(last_x - lag) + push @ (ca.sum2(self._weights * features) + gain @ lag)
+        lag = ca.exp(-self._pull * law.period) * last_error.value
+        reference = estimator.stepped(last_x.value - lag) + push @ (ca.sum2(self._weights * features) + gain @ lag)
         error = ca.if_else(law.channel.sample == 0, 0 * x, x - reference)
-        _store(before, x)
-        _store(lags, error)
+        last_x.set(x)
+        last_error.set(error)
         miss = ca.solve(ca.densify(gain @ push) / law.period, gain @ error)
         step = self._rate * law.period * miss / ca.sum2(features**2)
         self._bounded(self._weights + ca.repmat(step, 1, features.size2()) * features)
@@ -109,13 +108,8 @@ class _Estimates:
             kept = column(Range(-most, most).clip(weights[row, place]) for place, most in enumerate(bounds))
             self._weights[row, :] = kept.T
             suffix = f".{drive}" * (len(law.drives) > 1)
-            _store(cells, kept)
+            cells.set(kept)
             law.show(f"effect{suffix}", 1 + kept[0])
             law.show(f"push{suffix}", kept[1] * self._size, law.channel.units[row])
             for place, name in enumerate(self._adapted, start=2):
                 law.show(f"share{suffix}.{name}", kept[place])
-
-
-def _store(cells: Sequence[Cell], values: Expression) -> None:
-    for cell, value in zip(cells, ca.vertsplit(ca.densify(values)), strict=True):
-        cell.set(value)

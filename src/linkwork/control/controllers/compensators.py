@@ -11,7 +11,7 @@ from linkwork.control.design.linear import Linear
 from linkwork.control.loop.law import Controller, Law, Target
 from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import positive
-from linkwork.model.draft import Expression, column
+from linkwork.model.draft import Expression
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +55,9 @@ class Compensator(Controller, kind="compensator"):
 
 def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
     """The outputs of a linear model that runs at the loop's samples."""
-    cells = [law.keep() for _ in model.states]
+    x = law.keep_column(len(model.states))
     matrices = [model.A, model.B, model.C, model.D]
-    if cells:
+    if model.states:
         period = law.nominal_period
         if not model.period:
             if np.isclose(model.poles * period, 2, rtol=1e-12, atol=0).any():
@@ -72,7 +72,5 @@ def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
         elif abs(model.period - period) > 1e-9 * period:
             raise law.refuse("model", f"has a period of {model.period:g} s, but the loop's is {period:g} s.")
     a, b, c, d = map(law.draft.matrix, matrices)
-    x = column(cell.value for cell in cells)
-    for number, cell in enumerate(cells):
-        cell.set(a[number, :] @ x + b[number, :] @ inputs)
-    return ca.vertsplit(ca.densify(c @ x + d @ inputs))
+    x.set(a @ x.value + b @ inputs)
+    return ca.vertsplit(ca.densify(c @ x.value + d @ inputs))

@@ -16,9 +16,7 @@ from linkwork.control.design.local_model import LocalModel
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.law import Law, Target
 from linkwork.control.settings import GAIN
-from linkwork.errors import (
-    listing,
-)
+from linkwork.errors import listing
 from linkwork.model.draft import Expression, column
 
 

@@ -15,7 +15,7 @@ from linkwork.control.controllers.state_feedback import OnState
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.multiple_shooting import MOST_STEPS
 from linkwork.control.design.regulator import Cost, Regulator, warn_if_unstable
-from linkwork.control.design.riccati import Weights
+from linkwork.control.design.riccati import Weights, finite_horizon
 from linkwork.control.loop.law import Law
 from linkwork.control.settings import BY_SIGNAL, MATRIX, Limits, Setting, checked, ends_of
 from linkwork.errors import InputError, count
@@ -54,7 +54,7 @@ class Predictive(OnState):
         weights = design.q, design.r, design.on_states("terminal_cost", self.terminal_cost)
         if not self.final_bounds:
             model = design.model.plain.sampled(design.model.period)
-            gain = _recursion(model, weights, int(self.horizon))[0][0]
+            gain = finite_horizon([(model.A, model.B)] * int(self.horizon), *weights)[0][0]
             warn_if_unstable(law.name, model, gain, "Lengthen the horizon, or leave terminal_cost out.")
         return weights
 
@@ -70,18 +70,6 @@ class Predictive(OnState):
                 if (part[0] > part[1]).any():
                     raise InputError(f"{key}.{name} lies outside its bounds, so no plan could keep both.", key=key)
         return names, ends
-
-
-def _recursion(model: Linear, weights: Sequence[Floats], steps: int) -> list[tuple[Floats, Floats]]:
-    """For each step, the unconstrained gain and the cost of departing from it, by Riccati's recursion from the end."""
-    (q, r, p), a, b = weights, model.A, model.B
-    found: list[tuple[Floats, Floats]] = []
-    for _ in range(steps):
-        block = r + b.T @ p @ b
-        gain = np.linalg.solve(block, b.T @ p @ a)
-        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
-        found.append((np.asarray(gain, float), block))
-    return found[::-1]
 
 
 def rooms(law: Law) -> list[Expression]:
@@ -130,7 +118,7 @@ class Program(Optimiser):
         self._c = model.C[:watched]
         # The columns are the first state and then the corrections, each scaled so that its cost is its square.
         x, commands, outputs = np.eye(n, n + steps * m), [], []
-        for step, (gain, block) in enumerate(_recursion(model, weights, steps)):
+        for step, (gain, block) in enumerate(finite_horizon([(a, b)] * steps, *weights)):
             commands.append(np.linalg.inv(np.linalg.cholesky(block)).T @ np.eye(m, x.shape[1], n + step * m) - gain @ x)
             outputs.append(self._c @ (x := a @ x + b @ commands[-1]))
         self._free, self._effect = np.hsplit(np.vstack([*commands, *outputs]), [n])

@@ -32,11 +32,10 @@ class NonlinearMPC(Predictive, kind="nonlinear_mpc"):
             receding = _Receding(law.name, shooting, design.optimum.gain, ends)
         origin = law.vector(np.append(model.state, model.command))
         x = origin[: len(model.state)] + estimator.present(estimator.state)
-        kept = [law.keep() for _ in range(receding.size - 1)]
+        kept = law.keep_column(receding.size - 1)
         known = ca.vertsplit(column([x, origin + self._setpoint(estimator).shift]))
-        plan = receding.ask(law, [law.channel.sample > 0, *known, *rooms(law), *(cell.value for cell in kept)])
-        for cell, command in zip(kept, plan, strict=True):
-            cell.set(command)
+        plan = receding.ask(law, [law.channel.sample > 0, *known, *rooms(law), *ca.vertsplit(kept.value)])
+        kept.set(column(plan))
         return plan[: len(law.drives)]
 
 

@@ -18,6 +18,7 @@ from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About
 from linkwork.control.design.planning import Trajectory, plan
 from linkwork.control.design.regulator import Cost, Regulator
+from linkwork.control.design.riccati import finite_horizon
 from linkwork.control.loop.law import Controller, Law, Target
 from linkwork.control.settings import BY_SIGNAL, LIMITS, OPERATING_POINT, TARGET, Limits, Role, Setting, checked
 from linkwork.errors import positive, warn
@@ -84,15 +85,11 @@ def _schedule(
     model: Nominal, advance: ca.Function, way: Trajectory, share: int, q: Floats, r: Floats, p: Floats
 ) -> list[Floats]:
     """For each period, the state, the command and the gain, by Riccati's recursion from the end."""
-    after, points, rows = advance(model.x, model.u), [], []
+    after, points = advance(model.x, model.u), []
     slopes = ca.Function("f", [model.x, model.u], [ca.jacobian(after, each) for each in (model.x, model.u)])
     for x, u in zip(way.x, way.u, strict=False):
         for _ in range(share):
             points.append((x, u))
             x = advance(x, u).full()[:, 0]
-    for x, u in reversed(points):
-        a, b = (each.full() for each in slopes(x, u))
-        gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
-        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
-        rows.append(np.hstack([x, u, gain.T.ravel()]))
-    return rows[::-1]
+    gains = finite_horizon([[each.full() for each in slopes(x, u)] for x, u in points], q, r, p)
+    return [np.hstack([x, u, gain.T.ravel()]) for (x, u), (gain, _) in zip(points, gains, strict=True)]

@@ -4,15 +4,11 @@ A matrix is read as a graph, in which a[i, j] leads from j to i. Scales are powe
 """
 
 import graphlib
-from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import NDArray
 
-from linkwork.arrays import Bools, Floats
-
-Indices: TypeAlias = NDArray[np.intp]
+from linkwork.arrays import Bools, Floats, Indices
 
 EPSILON = float(np.finfo(float).eps)
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import EPSILON, exponential, logarithm
 from linkwork.control.design.controllability import Eigenmode, unreached
-from linkwork.control.design.spectrum import Complexes, Resolvent, Spectrum, spectrum
+from linkwork.control.design.spectrum import Complexes, Resolvent, spectrum
 from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import System
@@ -132,17 +132,13 @@ class Linear:
         return np.hsplit(logarithm(whole)[: len(self.A)] / self.period, [len(self.A)])
 
     @property
-    def _spectrum(self) -> Spectrum:
-        return spectrum(self.A)
-
-    @property
     def poles(self) -> Complexes:
-        return np.sort_complex(self._spectrum.values)
+        return np.sort_complex(spectrum(self.A).values)
 
     def growth(self, pole: complex | Complexes) -> Floats:
         """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
         excess = np.abs(np.asarray(pole)) - 1 if self.period else np.asarray(pole).real
-        values, errors, _ = self._spectrum
+        values, errors, _ = spectrum(self.A)
         error = errors[abs(np.subtract.outer(pole, values)).argmin(axis=-1)] if len(values) else 0.0
         return np.where(abs(excess) > error, excess, 0.0)
 

@@ -11,10 +11,7 @@ from linkwork.arrays import Floats
 from linkwork.control.design.balancing import balance_system, power_of_two, rescaled
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.spectrum import spectrum
-from linkwork.errors import (
-    InputError,
-    extra,
-)
+from linkwork.errors import InputError, extra
 
 # The controller is designed for this much more than the least norm, at which it would have a pole at infinity.
 _SLACK = 1.05

@@ -60,10 +60,8 @@ class Shooting:
         start = ca.MX.sym("start", n)
         goal = ca.MX.sym("goal", n)
         resting = ca.MX.sym("resting", m)
-        self._scale = np.sqrt(max(np.diag(q).max(), 1e-12) / np.diag(r))
-        self._steps = steps
-        self._n = n
-        self._m = m
+        size = max(np.diag(q).max(), 1e-12)
+        self._scale = np.sqrt(size / np.diag(r))
         x = ca.MX.sym("x", n)
         variables, rows, cost, equal = [x], [], 0, list[bool]()
         for number in range(steps + 1):
@@ -75,7 +73,7 @@ class Shooting:
                 variables, equal, x = [*variables, u, following], [*equal, *[True] * n], following
             rows.append(own)
             equal += [number == 0] * own.numel()
-        self._equal, size = np.array(equal), max(np.diag(q).max(), 1e-12)
+        self._equal = np.array(equal)
         problem = {"x": ca.vertcat(*variables), "f": (cost + ca.bilin(p, x - goal)) / size, "g": ca.vertcat(*rows)}
         small = steps * self.advance.n_instructions() < 200_000
         options = _QUIET | _SOLVERS[solver] | {"equality": equal, "expand": small}
@@ -97,6 +95,7 @@ class Shooting:
         found = self._solver(
             x0=self._packed(states, commands), p=known, lbx=lower, ubx=upper, lbg=bounds[0], ubg=bounds[1]
         )
-        table = np.append(found["x"].full(), np.zeros(self._m)).reshape(self._steps + 1, -1)
+        table = np.append(found["x"].full(), np.zeros_like(self._scale)).reshape(len(states), -1)
         solved = bool(self._solver.stats()["success"] and np.isfinite(table).all())
-        return table[:, : self._n], np.clip(table[:-1, self._n :] * self._scale, *limits), solved
+        x, u = np.hsplit(table, [states.shape[1]])
+        return x, np.clip(u[:-1] * self._scale, *limits), solved

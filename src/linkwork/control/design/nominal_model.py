@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, require_known, unknown
+from linkwork.errors import InputError, require_known
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
 from linkwork.solve.jacobian import without_friction
@@ -44,8 +44,7 @@ class Nominal:
         self._named = dict(zip((*plant.states, *plant.outputs), ca.vertsplit(ca.vertcat(self.x, outputs)), strict=True))
 
     def __getitem__(self, name: str) -> Expression:
-        if name not in self._named:
-            raise unknown("state or output", name, self._named)
+        require_known("state or output", [name], self._named)
         return self._named[name]
 
     def rate(self, expression: Expression) -> Expression:
@@ -59,20 +58,15 @@ class Nominal:
         numeric = ca.substitute(list(results), [self.fixed], [ca.DM(self._numbers)])
         return ca.Function("f", [self.x, self.u], ca.cse(numeric))
 
-    def _points(self) -> list[tuple[Floats, Floats]]:
-        random = np.random.default_rng(0)
-        return [
-            (
-                self.state + size * random.normal(size=len(self.state)),
-                self.command + size * random.normal(size=len(self.command)),
-            )
-            for size in (0.0, *[0.3] * 4)
-        ]
+    def _points(self) -> list[Floats]:
+        """Each is a state followed by a command."""
+        random, point = np.random.default_rng(0), np.append(self.state, self.command)
+        return [point + size * random.normal(size=len(point)) for size in (0.0, *[0.3] * 4)]
 
     def probed(self, expression: Expression) -> Floats:
         """Its values at the point and at some others round it, as (points, rows, columns)."""
         function = self.function(ca.densify(expression))
-        return np.array([function(*point).full() for point in self._points()])
+        return np.array([function(*np.split(point, [len(self.state)])).full() for point in self._points()])
 
     def involves(self, expression: Expression, symbols: Expression) -> bool:
         """By its values, since a graph may hold terms that cancel. A small slope counts if it is not rounding."""
@@ -83,6 +77,6 @@ class Nominal:
     def _steady(self, expression: Expression) -> bool:
         """Whether some entry keeps its value when every number moves a little. What rounding leaves does not."""
         function = ca.Function("f", [ca.vertcat(self.x, self.u, self.fixed)], [ca.vec(ca.densify(expression))])
-        point = np.concatenate([*self._points()[-1], self._numbers])[:, None]
+        point = np.append(self._points()[-1], self._numbers)[:, None]
         values = function(point * (1 + 1e-9 * np.random.default_rng(0).normal(size=(len(point), 32)))).full()
         return bool((np.ptp(values, axis=1) < 1e-3 * abs(values).min(axis=1)).any())

@@ -120,6 +120,17 @@ def kalman(model: Linear, *, process_noise: Weights, measurement_noise: Weights)
     return replace(found, gain=found.gain.T)
 
 
+def finite_horizon(steps: Sequence[Sequence[Floats]], q: Floats, r: Floats, p: Floats) -> list[tuple[Floats, Floats]]:
+    """For each step's A and B, the gain and the cost of departing from it, by Riccati's recursion back from `p`."""
+    found: list[tuple[Floats, Floats]] = []
+    for a, b in reversed(steps):
+        block = r + b.T @ p @ b
+        gain = np.linalg.solve(block, b.T @ p @ a)
+        p = q + gain.T @ r @ gain + (a - b @ gain).T @ p @ (a - b @ gain)
+        found.append((np.asarray(gain, float), block))
+    return found[::-1]
+
+
 def _linear(model: Linear) -> Linear:
     if not isinstance(model, Linear):
         raise InputError(f"give a Linear model, as from linearise or Linear(A, B), not {model!r:.200}.")

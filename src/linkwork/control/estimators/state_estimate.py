@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-import casadi as ca
 import numpy as np
 import scipy.linalg
 
@@ -17,7 +16,7 @@ from linkwork.control.design.linear import Linear, split_delay
 from linkwork.control.design.local_model import LocalModel
 from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
-from linkwork.control.loop.law import Law
+from linkwork.control.loop.law import Cell, Law
 from linkwork.control.settings import MATRIX, MEASURED
 from linkwork.errors import warn
 from linkwork.model.draft import Expression, column
@@ -59,10 +58,9 @@ class Estimator:
         self.law.require_samples()
         past = [column(self.law.channel.last) - self.law.vector(self.model.command)]
         for _ in range(self._whole + bool(self._part)):
-            cells = [self.law.keep(label="past") for _ in self.law.drives]
-            for cell, newer in zip(cells, ca.vertsplit(past[-1]), strict=True):
-                cell.set(newer)
-            past.append(column(cell.value for cell in cells))
+            older = self.law.keep_column(len(self.law.drives), "past")
+            older.set(past[-1])
+            past.append(older.value)
         return past
 
     @property
@@ -120,12 +118,11 @@ class Estimator:
             law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
             for name, x in zip(self.model.plant.states, self.model.state, strict=True)
         ]
-        model, origin = self.model.linear(names), law.vector(self.model.state)
-        expected = self.stepped(column(cell.value for cell in cells) - origin)
+        kept, model, origin = Cell.stack(cells), self.model.linear(names), law.vector(self.model.state)
+        expected = self.stepped(kept.value - origin)
         surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self.acting
         estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
-        for cell, value in zip(cells, ca.vertsplit(estimate + origin), strict=True):
-            cell.set(value)
+        kept.set(estimate + origin)
         return estimate
 
     def _correction(self, model: Linear, observer: Kalman) -> Floats:

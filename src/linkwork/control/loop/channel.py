@@ -21,6 +21,7 @@ from linkwork.model.system import System
 class Duration:
     """A parameter, with the value that designs are made for."""
 
+    name: str
     nominal: float
     symbol: Expression
 

@@ -9,7 +9,7 @@ from linkwork.control.loop.channel import Channel
 from linkwork.control.loop.hardware import Actuator, Sensor, reading
 from linkwork.control.loop.unused import unused_hardware, unused_timing, unused_values
 from linkwork.control.loop.wiring import Controllers, Wiring
-from linkwork.errors import InputError, require_known, unknown, warn
+from linkwork.errors import InputError, require_known, warn
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.structure import Structure
@@ -104,8 +104,7 @@ class _Senses:
         self._direct = {name: symbol for name, symbol in draft.inputs.items() if name not in lagging}
 
     def __call__(self, channel: Channel, name: str) -> Expression:
-        if name not in (known := measurable(channel.plant)):
-            raise unknown("signal", name, known, key=f"{channel.controllers[-1]}.measure")
+        require_known("signal", [name], measurable(channel.plant), key=f"{channel.controllers[-1]}.measure")
         value, flaws = ca.SX(self._values[name]), self._flaws.get(name, {})
         if "noise" in flaws and not channel.period:
             raise InputError.of("period", f'is missing: the noise on "{name}" is drawn at samples.')

@@ -19,7 +19,7 @@ from linkwork.control.loop.channel import Channel, Duration
 from linkwork.control.loop.hardware import Range
 from linkwork.control.settings import LIMITS, Limits, Setting, as_param, settings_of
 from linkwork.errors import InputError, finite, listing, not_negative, positive
-from linkwork.model.draft import Expression, column
+from linkwork.model.draft import Expression, column, elements
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.structure import Structure
 from linkwork.model.system import Rule, System
@@ -67,6 +67,16 @@ class Cell:
 
     value: Expression
     set: Callable[[Expression], None]
+
+    @staticmethod
+    def stack(cells: Sequence[Cell]) -> Cell:
+        """Several as one column."""
+
+        def store(values: Expression) -> None:
+            for cell, value in zip(cells, elements(ca.densify(values)), strict=True):
+                cell.set(value)
+
+        return Cell(column(cell.value for cell in cells), store)
 
 
 class Law:
@@ -195,6 +205,9 @@ class Law:
         zero = isinstance(start, int | float) and start == 0
         value = mode if zero else ca.if_else(self.channel.sample == 0, start, mode)
         return Cell(value, lambda new: self.channel.jump.update({name: new}))
+
+    def keep_column(self, size: int, label: str = "kept") -> Cell:
+        return Cell.stack([self.keep(label=label) for _ in range(size)])
 
     def keep_first(self, value: Expression) -> Expression:
         """The value as it was at the first sample."""

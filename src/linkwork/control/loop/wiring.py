@@ -55,11 +55,10 @@ class Wiring:
 
     def _timing(self, stem: str, period: float | None, delay: float | None) -> tuple[Duration | None, Duration | None]:
         def declared(key: str, value: float) -> Duration:
-            setting = settings_of(Controller)[key]
-            nominal = setting.rule(key if stem == self.stem else f"{stem}.{key}", value)
-            owners = {} if stem == self.stem else {f"{stem}.{key}": stem}
-            self.draft.declare(Structure(timings=(f"{stem}.{key}",), owners=owners))
-            return Duration(nominal, self.draft.param(f"{stem}.{key}", nominal, setting.unit, setting.rule))
+            name, setting = f"{stem}.{key}", settings_of(Controller)[key]
+            nominal = setting.rule(key if stem == self.stem else name, value)
+            self.draft.declare(Structure(timings=(name,), owners={} if stem == self.stem else {name: stem}))
+            return Duration(name, nominal, self.draft.param(name, nominal, setting.unit, setting.rule))
 
         return (
             None if period is None else declared("period", period),

@@ -9,6 +9,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
+from linkwork.control.design.balancing import reached, used
 from linkwork.control.design.linear import Linear, split_delay
 from linkwork.control.design.operating_point import About, Trim, levels, linearise, point_of, trim
 from linkwork.control.design.spectrum import spectrum
@@ -16,7 +17,7 @@ from linkwork.control.loop.channel import Channel
 from linkwork.control.loop.closed_loop import checked_parts, measurable
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.wiring import Controllers, Wiring
-from linkwork.errors import InputError, unknown, warn
+from linkwork.errors import InputError, require_known, warn
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
 from linkwork.solve.requests import checked_system
@@ -51,8 +52,7 @@ def loop_gains(
     draft, measured = Draft(), dict[str, Expression]()
 
     def sense(channel: Channel, name: str) -> Expression:
-        if name not in measurable(plant):
-            raise unknown("signal", name, measurable(plant))
+        require_known("signal", [name], measurable(plant))
         return measured.setdefault(name, ca.SX.sym("y"))
 
     wiring = Wiring(draft, checked_system(plant), period, delay, sense, {}, limited=False)
@@ -130,15 +130,9 @@ def _linear_controller(wiring: Wiring, y: Expression, rest: Floats, drives: list
     function = ca.Function("f", arguments, [after, ca.jacobian(both, ca.vertcat(modes, y))])
     jacobian = function(function(0, rest, values)[0], rest, values)[1].full()
     size = modes.numel()
-    # What reaches no command, such as a counter or a term that is only shown, is no part of the loop.
-    kept = abs(jacobian[size:, :size]).any(axis=0)
-    for _ in range(size):
-        kept |= abs(jacobian[:size, :size][kept]).any(axis=0)
-    # Nor is what no reading reaches, such as an integral whose gain is zero.
-    reached = abs(jacobian[:size, size:]).any(axis=1)
-    for _ in range(size):
-        reached |= abs(jacobian[:size, :size][:, reached]).any(axis=1)
     (a, b), (c, d) = (np.hsplit(rows, [size]) for rows in np.vsplit(jacobian, [size]))
-    kept &= reached
+    # What reaches no command, such as a counter or a term that is only shown, is no part of the loop.
+    # Nor is what no reading reaches, such as an integral whose gain is zero.
+    kept = reached(a.T, used(c.T)) & reached(a, used(b))
     states = [f"memory{number + 1}" for number in range(kept.sum())]
     return Linear(a[kept][:, kept], b[kept], c[:, kept], d, states=states, outputs=drives)

@@ -13,10 +13,7 @@ from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.wiring import Controllers
 from linkwork.control.metrics.loop_gain import loop_gains
 from linkwork.control.metrics.margins import Margins, margins
-from linkwork.errors import (
-    InputError,
-    finite,
-)
+from linkwork.errors import InputError, finite
 from linkwork.model.system import System
 
 _MOST_PLANTS = 1000

@@ -55,10 +55,10 @@ class Shooter:
         job = replace(job.with_members(len(t), columns, starts, noise=job.first_member), own_times=t)
         return readout.read(job, names, t, launch(job, threads=self._threads).samples)
 
-    def values(self, segments: Segments, starts: Floats, values: Floats, names: Sequence[str] | None = None) -> Floats:
+    def values(self, segments: Segments, starts: Floats, values: Floats) -> Floats:
         """As (segments, times, signals)."""
         columns = {name: np.full(len(starts), x) for name, x in zip(self.free, values, strict=True)}
-        return self._run(self.base, segments.t, starts, columns, names or self.signals)
+        return self._run(self.base, segments.t, starts, columns, self.signals)
 
     def jacobians(self, segments: Segments, starts: Floats, values: Floats, scales: Floats) -> Floats:
         """Along each state and then each of `values`, by its scale, as (segments, times, signals, ways)."""

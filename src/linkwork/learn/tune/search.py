@@ -9,7 +9,7 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +17,7 @@ import scipy.optimize
 
 from linkwork.analysis.tangents import NotSmooth
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, LinkworkError, count, positive, unknown, warn
+from linkwork.errors import InputError, LinkworkError, count, positive, require_known, warn
 from linkwork.interrupts import interruptible
 from linkwork.learn.tune.cma_es import Checkpoint, evolve
 from linkwork.learn.tune.space import Space
@@ -76,8 +76,7 @@ def minimise(
     checkpoint: str | os.PathLike[str] | None,
     progress: bool | None,
 ) -> Tuned:
-    if search not in _SEARCHES:
-        raise unknown("search", search, _SEARCHES, key="search")
+    require_known("search", [search], _SEARCHES, key="search")
     # A whole number of vectors of candidates.
     population = 16 * math.ceil((4 + 3 * math.log(len(space.names))) / 12) if population is None else population
     if not 4 <= count("population", population) <= MOST_CANDIDATES:
@@ -99,21 +98,17 @@ def minimise(
     return state.result(unseen)
 
 
-@dataclass
 class _Search:
-    objective: Costs
-    space: Space
-    history: list[float] = field(default_factory=list)
-    searches: list[str] = field(default_factory=list)
-    interrupted: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(self, objective: Costs, space: Space) -> None:
+        self.objective, self.space = objective, space
+        self.searches: list[str] = []
+        self.interrupted = False
         self.first = self.objective.start()
         self.initial_cost = float(self.objective(self.first[None]).mean())
         self.values = np.clip(self.first, self.space.lower, self.space.upper)
         moved = (self.values != self.first).any()
         self.cost = float(self.objective(self.values[None]).mean()) if moved else self.initial_cost
-        self.history.append(self.cost)
+        self.history = [self.cost]
 
     def _note(self, values: Floats, cost: float) -> None:
         if not (cost >= self.cost or math.isnan(cost)):
