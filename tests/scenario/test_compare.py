@@ -174,7 +174,8 @@ def test_the_double_inverted_pendulum_arrives_upright(controller):
         ({"pid.target": "pid"}, "pid is in no loop"),
         ({"pid.part_of": "nobody"}, "pid is in no loop"),
         (
-            {"pid.measure": "pole.reaction_x", "pid.target": 0, "pid.kp": 1, "pid.ki": 0, "pid.kd": 0, "delay": 0},
+            {"pid.measure": "pole.reaction_x", "pid.target": 0, "pid.kp": 1, "pid.ki": 0, "pid.kd": 0, "delay": 0}
+            | {"pid.filter": 0},
             "algebraic loop",
         ),
         ({"sensor1.name": "nothing"}, 'sensor1.name: unknown signal "nothing"'),
