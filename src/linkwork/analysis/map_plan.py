@@ -1,7 +1,5 @@
 """How any pixel of a map is computed."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Maps: one number for each point of a grid over two states or parameters."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

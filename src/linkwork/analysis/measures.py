@@ -1,7 +1,5 @@
 """What a map shows at each pixel."""
 
-from __future__ import annotations
-
 import functools
 import math
 from dataclasses import dataclass, replace

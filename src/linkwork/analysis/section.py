@@ -1,7 +1,5 @@
 """Poincaré sections of a mechanism at a given energy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

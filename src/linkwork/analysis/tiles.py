@@ -1,7 +1,5 @@
 """Compute a long list of pixels in tiles: here or on a cluster, with progress, and resumable."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """How far a run can be believed: its global error, estimated by solving it again more exactly."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

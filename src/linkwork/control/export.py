@@ -1,7 +1,5 @@
 """Controllers as C99: the same updates that run in a loop, spelt out."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass

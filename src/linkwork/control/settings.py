@@ -3,8 +3,6 @@
 The loop's parameters, a scenario's keys and their conversion to SI all follow from that.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 import functools

@@ -1,7 +1,5 @@
 """A task for an agent, and many episodes of it at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """The law u = u0 - gain @ (x - x0), with the point that it steers to and its integral action."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """H-infinity control of one measurement."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Linear model predictive control."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,7 +1,5 @@
 """A small neural network as a controller, and its file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

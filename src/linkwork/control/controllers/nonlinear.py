@@ -1,7 +1,5 @@
 """Controllers that are derived from the plant's nonlinear equations."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Sequence

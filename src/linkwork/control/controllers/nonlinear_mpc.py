@@ -1,7 +1,5 @@
 """Nonlinear model predictive control."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import casadi as ca

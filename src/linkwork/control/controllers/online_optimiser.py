@@ -1,7 +1,5 @@
 """An optimiser that a sampled loop calls at each sample."""
 
-from __future__ import annotations
-
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Following a planned motion by time-varying LQR."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

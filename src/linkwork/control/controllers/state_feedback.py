@@ -1,7 +1,5 @@
 """Feedback from the whole state: with given gains, or with the optimal ones."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

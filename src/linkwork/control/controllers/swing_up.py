@@ -1,7 +1,5 @@
 """Swinging a mechanism up by its energy."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import Annotated

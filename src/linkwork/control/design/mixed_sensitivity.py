@@ -1,7 +1,5 @@
 """H-infinity design by mixed sensitivity."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 

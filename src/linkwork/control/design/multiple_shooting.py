@@ -1,7 +1,5 @@
 """Optimal control by multiple shooting: the one transcription behind nonlinear MPC and planning."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

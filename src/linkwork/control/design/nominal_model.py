@@ -1,7 +1,5 @@
 """The plant's own equations, for controllers that are derived from them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import casadi as ca

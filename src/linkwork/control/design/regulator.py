@@ -1,7 +1,5 @@
 """The linear quadratic regulator of a plant, which LQR, MPC, a plan and a swing-up each build on."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What a controller knows of the state: read or filtered, and carried forward over the delay."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Controllers that users write: as a function, or as text."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

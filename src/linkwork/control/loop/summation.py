@@ -1,7 +1,5 @@
 """The commands of the controllers that set the same inputs add up."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Mapping, Sequence

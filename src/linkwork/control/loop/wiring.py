@@ -1,7 +1,5 @@
 """Set controllers to work on a draft: name them, group them by what they drive, and put them in order."""
 
-from __future__ import annotations
-
 import graphlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping

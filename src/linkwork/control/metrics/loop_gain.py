@@ -1,7 +1,5 @@
 """The gain round a loop, from the same updates that run in it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 

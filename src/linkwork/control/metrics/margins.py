@@ -1,7 +1,5 @@
 """How far a loop is from instability."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """How well a loop did, as integrals that the solver takes along with the run."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The check of one design over a range of plants."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`fit`: the parameters and the start that make a System follow measurements."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Mapping, Sequence

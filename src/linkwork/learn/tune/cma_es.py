@@ -1,7 +1,5 @@
 """CMA-ES in the unit cube, which can be taken up again from its costs so far."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable, Iterator

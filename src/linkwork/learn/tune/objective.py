@@ -1,7 +1,5 @@
 """The cost of candidates, each over the same trials, all as one ensemble."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence

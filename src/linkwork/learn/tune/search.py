@@ -1,7 +1,5 @@
 """A search for the least cost, by evolution and then by gradients."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """`tune`: the values of a System that minimise a cost."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import replace
