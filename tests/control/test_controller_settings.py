@@ -111,11 +111,10 @@ def test_a_controller_that_does_not_say_what_it_drives_leaves_a_disturbance_alon
 
 
 @pytest.mark.parametrize("loads", [["load"], ["load", "gust"]])
-def test_a_plant_that_has_only_disturbances_is_driven_only_when_asked(loads):
+def test_a_plant_that_has_only_disturbances_is_not_driven_in_silence(loads):
     plant = lw.ode({"x": " + ".join(loads)}, inputs=loads, disturbances=loads)
-    with pytest.raises(
-        lw.InputError, match=rf"lqr\.drives is missing, .* only disturbances to set: {', '.join(loads)}"
-    ):
+    told, kind = (pytest.warns, lw.LinkworkWarning) if len(loads) == 1 else (pytest.raises, lw.InputError)
+    with told(kind, match=rf"lqr\.drives is missing, .* only disturbances to set: {', '.join(loads)}"):
         close(plant, LQR())
     assert list(close(plant, LQR(drives="load")).structure.driven_inputs) == ["load"]
 

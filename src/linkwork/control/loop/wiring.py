@@ -84,7 +84,10 @@ class Wiring:
             raise InputError("the plant has no input to control it by. Give a link a motor, or declare an input.")
         if controller.drives is None and not controls:
             cure = "Give a link a motor, declare another input, or name the disturbance that it is to set."
-            raise InputError.of(key, f"is missing, and the plant has only disturbances to set: {listing(free)}. {cure}")
+            problem = f"is missing, and the plant has only disturbances to set: {listing(free)}."
+            if len(names := tuple(free)) > 1:
+                raise InputError.of(key, f"{problem} {cure}")
+            warn(f"{key} {problem} So it sets that. {cure}")
         if controller.drives is None and len(names) != 1:
             raise InputError.of(key, f"is missing. Say which it sets of: {listing(plant.inputs)}.")
         require_known("input", names, plant.inputs, key=key)
