@@ -6,8 +6,8 @@ from typing import Annotated
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Target
-from linkwork.control.settings import MEASURED, TARGET, Setting
 from linkwork.errors import not_negative, positive
+from linkwork.model.settings import MEASURED, TARGET, Setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,10 @@ from linkwork.control.controllers.state_feedback import LQR
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.hardware import Range
 from linkwork.control.loop.law import Law
-from linkwork.control.settings import Setting
 from linkwork.errors import InputError, finite, not_negative, positive, require_known
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
+from linkwork.model.settings import Setting
 
 
 def _share(key: str, value: object) -> float:

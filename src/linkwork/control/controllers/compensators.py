@@ -9,9 +9,9 @@ import numpy as np
 from linkwork.control.design.balancing import rescaled, triangular_form
 from linkwork.control.design.linear import Linear
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import positive
 from linkwork.model.draft import Expression
+from linkwork.model.settings import GAIN, MEASURED, TARGET, Role, Setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,9 @@ from linkwork.control.design.linear import Linear
 from linkwork.control.design.local_model import LocalModel
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.law import Law, Target
-from linkwork.control.settings import GAIN
 from linkwork.errors import listing
 from linkwork.model.draft import Expression, column
+from linkwork.model.settings import GAIN
 
 
 def gain_params(law: Law, model: LocalModel, gain: Floats, tracked: Sequence[str] = ()) -> Expression:

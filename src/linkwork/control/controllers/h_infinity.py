@@ -10,9 +10,9 @@ from linkwork.control.design.mixed_sensitivity import Synthesis, mixed_sensitivi
 from linkwork.control.design.operating_point import About, levels, linearise
 from linkwork.control.loop.law import Controller, Law, Target
 from linkwork.control.metrics.robustness import robustness
-from linkwork.control.settings import BY_SIGNAL, MEASURED, OPERATING_POINT, TARGET, Setting, checked
 from linkwork.errors import listing, positive, warn
 from linkwork.model.draft import Expression
+from linkwork.model.settings import BY_SIGNAL, MEASURED, OPERATING_POINT, TARGET, Setting, checked
 
 
 @dataclass(frozen=True, kw_only=True)

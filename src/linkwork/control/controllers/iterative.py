@@ -6,10 +6,10 @@ from typing import Annotated
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import GAIN, MEASURED, TARGET, Setting, checked
 from linkwork.errors import not_negative, positive
 from linkwork.model.draft import Expression
 from linkwork.model.hybrid.sampling import Ring
+from linkwork.model.settings import GAIN, MEASURED, TARGET, Setting, checked
 
 _MOST_SAMPLES, _MOST_SMOOTHING = 10_000_000, 100
 

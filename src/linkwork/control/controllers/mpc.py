@@ -15,9 +15,9 @@ from linkwork.control.design.multiple_shooting import MOST_STEPS
 from linkwork.control.design.regulator import Cost, Regulator, warn_if_unstable
 from linkwork.control.design.riccati import Weights, finite_horizon
 from linkwork.control.loop.law import Law
-from linkwork.control.settings import BY_SIGNAL, MATRIX, Limits, Setting, checked, ends_of
 from linkwork.errors import InputError, count
 from linkwork.model.draft import Expression, column
+from linkwork.model.settings import BY_SIGNAL, MATRIX, Limits, Setting, checked, ends_of
 
 _DAQP = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
 _NOT_FOR_MPC = Setting(written=object, refusal="is not for MPC, which is designed for its period and has no integral.")

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from linkwork.control.design.operating_point import About, levels
 from linkwork.control.loop.law import Controller, Law
-from linkwork.control.settings import BY_SIGNAL, OPERATING_POINT, Setting, checked
 from linkwork.errors import InputError, count, listing, numbers, positive
 from linkwork.model.draft import Expression, column
+from linkwork.model.settings import BY_SIGNAL, OPERATING_POINT, Setting, checked
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.store import read_arrays, write_arrays

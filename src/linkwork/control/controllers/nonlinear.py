@@ -13,10 +13,10 @@ from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About, point_of
 from linkwork.control.loop.hardware import Range
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import MEASURED, OPERATING_POINT, TARGET, Setting
 from linkwork.errors import listing, positive
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
+from linkwork.model.settings import MEASURED, OPERATING_POINT, TARGET, Setting
 
 _HIGHEST_DEGREE = 6
 

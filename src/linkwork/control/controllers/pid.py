@@ -7,9 +7,9 @@ from typing import Annotated
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.errors import not_negative, warn
 from linkwork.model.draft import Expression, clipped
+from linkwork.model.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.model.structure import Structure
 
 

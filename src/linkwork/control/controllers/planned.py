@@ -18,10 +18,10 @@ from linkwork.control.design.planning import Trajectory, plan
 from linkwork.control.design.regulator import Cost, Regulator
 from linkwork.control.design.riccati import finite_horizon
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import BY_SIGNAL, LIMITS, OPERATING_POINT, TARGET, Limits, Role, Setting, checked
 from linkwork.errors import positive, warn
 from linkwork.model import foreign
 from linkwork.model.draft import Expression, column
+from linkwork.model.settings import BY_SIGNAL, LIMITS, OPERATING_POINT, TARGET, Limits, Role, Setting, checked
 from linkwork.model.system import System
 
 _WHOLE_STATE = Setting(written=object, refusal="is not for a plan, which reads the whole state and ends at about.")

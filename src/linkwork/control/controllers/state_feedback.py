@@ -17,10 +17,10 @@ from linkwork.control.design.regulator import Cost, Regulator
 from linkwork.control.design.riccati import Weights
 from linkwork.control.estimators.state_estimate import Estimator, Kalman
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import MATRIX, MEASURED, OPERATING_POINT, TARGET, Role, Setting
 from linkwork.errors import InputError, listing, numbers, require_known, warn
 from linkwork.model.draft import Expression
 from linkwork.model.names import as_names
+from linkwork.model.settings import MATRIX, MEASURED, OPERATING_POINT, TARGET, Role, Setting
 from linkwork.model.system import System
 
 

@@ -15,9 +15,9 @@ from linkwork.control.design.operating_point import About
 from linkwork.control.design.regulator import Cost, Regulator
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.law import Controller, Law
-from linkwork.control.settings import OPERATING_POINT, Setting
 from linkwork.errors import positive
 from linkwork.model.draft import Expression, column
+from linkwork.model.settings import OPERATING_POINT, Setting
 
 # It lets go again when the cost to go is this many times that at which it catches.
 _RELEASE = 20

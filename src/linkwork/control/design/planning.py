@@ -10,9 +10,9 @@ from linkwork.control.design.multiple_shooting import MOST_STEPS, Shooting, step
 from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About, free_inputs, point_of
 from linkwork.control.design.riccati import Weights, weight_matrix
-from linkwork.control.settings import Limits, ends_of
 from linkwork.errors import InputError, LinkworkError, count, positive, warn
 from linkwork.model.names import as_names
+from linkwork.model.settings import Limits, ends_of
 from linkwork.model.system import System
 from linkwork.solve.requests import Start, checked_system, starts_of
 

@@ -12,8 +12,8 @@ from linkwork.arrays import Floats
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.local_model import LocalModel
 from linkwork.control.design.riccati import Optimum, Weights, lqr, weight_matrix
-from linkwork.control.settings import MATRIX
 from linkwork.errors import InputError, warn
+from linkwork.model.settings import MATRIX
 
 Cost: TypeAlias = Annotated[Weights, MATRIX]
 

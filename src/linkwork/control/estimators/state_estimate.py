@@ -15,10 +15,10 @@ from linkwork.control.design.local_model import LocalModel
 from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
 from linkwork.control.loop.law import Cell, Law
-from linkwork.control.settings import MATRIX, MEASURED
 from linkwork.errors import warn
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
+from linkwork.model.settings import MATRIX, MEASURED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import casadi as ca
 
 from linkwork.control.loop.hardware import Actuator, Range, any_of
-from linkwork.control.settings import as_param
 from linkwork.errors import InputError, positive
 from linkwork.model.draft import Draft, Expression, Sampling
 from linkwork.model.hybrid import sampling
+from linkwork.model.settings import as_param
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.control.settings import MEASURED, TARGET, Role, Setting
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Expression
 from linkwork.model.expressions import parser
 from linkwork.model.names import as_names
+from linkwork.model.settings import MEASURED, TARGET, Role, Setting
 from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 

@@ -11,10 +11,10 @@ from typing import Annotated
 
 import casadi as ca
 
-from linkwork.control.settings import LIMITS, Limits, Setting, as_param, checked, ends_of, settings_of
 from linkwork.errors import not_negative, positive
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.settings import LIMITS, Limits, Setting, as_param, checked, ends_of, settings_of
 from linkwork.model.structure import Structure
 
 

@@ -17,9 +17,9 @@ from linkwork.control.design.local_model import LocalModel
 from linkwork.control.design.operating_point import About, levels
 from linkwork.control.loop.channel import Channel, Duration
 from linkwork.control.loop.hardware import Range
-from linkwork.control.settings import LIMITS, Limits, Setting, as_param, settings_of
 from linkwork.errors import InputError, finite, listing, not_negative, positive
 from linkwork.model.draft import Expression, column, elements
+from linkwork.model.settings import LIMITS, Limits, Setting, as_param, settings_of
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.structure import Structure
 from linkwork.model.system import Rule, System

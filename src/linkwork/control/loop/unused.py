@@ -7,8 +7,8 @@ from linkwork.control.design.operating_point import Trim
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.law import Controller
 from linkwork.control.loop.wiring import Wiring
-from linkwork.control.settings import Role, settings_of
 from linkwork.errors import listing
+from linkwork.model.settings import Role, settings_of
 
 
 def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[str]) -> Iterator[str]:

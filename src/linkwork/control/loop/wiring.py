@@ -12,10 +12,10 @@ from linkwork.control.loop.custom import Custom
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.law import Controller, Law
 from linkwork.control.loop.summation import add_up
-from linkwork.control.settings import settings_of
 from linkwork.errors import InputError, as_list, listing, require_known, warn
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.names import as_names
+from linkwork.model.settings import settings_of
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 

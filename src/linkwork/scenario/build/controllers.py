@@ -10,10 +10,10 @@ import numpy as np
 from linkwork import control
 from linkwork.control.design.operating_point import Trim, levels
 from linkwork.control.loop.law import Controller
-from linkwork.control.settings import Role, settings_of
 from linkwork.errors import InputError
 from linkwork.files.reading import read_table
 from linkwork.model.names import as_names
+from linkwork.model.settings import Role, settings_of
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import spare_inputs
 from linkwork.scenario.build.loop_units import TRIM, converted_targets

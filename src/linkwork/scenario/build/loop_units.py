@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from linkwork.control.loop.closed_loop import measurable
 from linkwork.control.loop.hardware import Actuator, Sensor
-from linkwork.control.settings import Role, Setting, settings_of
 from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
+from linkwork.model.settings import Role, Setting, settings_of
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spare_inputs
 from linkwork.scenario.build.signals import is_signal, signal_in_si

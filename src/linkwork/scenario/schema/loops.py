@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, SerializeAsAny, create_model
 
 from linkwork.control.estimators.state_estimate import Kalman
 from linkwork.control.loop.law import KINDS, Controller
-from linkwork.control.settings import Role, Setting, settings_of
 from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
+from linkwork.model.settings import Role, Setting, settings_of
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.fields import ByName, Names, Quantity, Seconds, Section, Weights, in_unit
 

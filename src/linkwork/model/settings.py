@@ -1,6 +1,7 @@
-"""How a controller declares a setting: once, on its dataclass field, as in `Annotated[float, Setting("s", positive)]`.
+"""How a controller, or a part of a mechanism, declares a setting: once, on its dataclass field.
 
-The loop's parameters, a scenario's keys and their conversion to SI all follow from that.
+That is as in `Annotated[float, Setting("s", positive)]`. Its parameters, a scenario's keys and their conversion to SI
+all follow from it.
 """
 
 import dataclasses
