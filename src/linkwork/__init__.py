@@ -27,10 +27,19 @@ if TYPE_CHECKING:
     from linkwork.learn.fit.fit import fit as fit
     from linkwork.learn.tune.tune import tune as tune
     from linkwork.mechanics.chain import chain as chain
+    from linkwork.mechanics.constraints.gears import Belt as Belt
+    from linkwork.mechanics.constraints.gears import Gear as Gear
+    from linkwork.mechanics.constraints.motion import Motion as Motion
+    from linkwork.mechanics.constraints.pins import Pin as Pin
+    from linkwork.mechanics.constraints.pins import Slot as Slot
+    from linkwork.mechanics.constraints.rope import Rope as Rope
+    from linkwork.mechanics.constraints.wheel import Wheel as Wheel
     from linkwork.mechanics.contact import Contact as Contact
     from linkwork.mechanics.forces import Drag as Drag
     from linkwork.mechanics.forces import Force as Force
     from linkwork.mechanics.link import Link as Link
+    from linkwork.mechanics.path import Pulley as Pulley
+    from linkwork.mechanics.points import Point as Point
     from linkwork.model.events import Event as Event
     from linkwork.model.ode import ode as ode
     from linkwork.model.ode import second_order as second_order
@@ -38,6 +47,7 @@ if TYPE_CHECKING:
     from linkwork.scenario.loading import load as load
     from linkwork.solve.api import ensemble as ensemble
     from linkwork.solve.api import simulate as simulate
+    from linkwork.solve.assemble import assemble as assemble
     from linkwork.solve.ivp import solve_ivp as solve_ivp
     from linkwork.solve.outcome import Outcome as Outcome
     from linkwork.solve.results import Run as Run
@@ -59,14 +69,22 @@ _HOMES = {
     "learn.fit.columns": ["Column", "Marker"],
     "learn.tune.tune": ["tune"],
     "mechanics.chain": ["chain"],
+    "mechanics.constraints.gears": ["Belt", "Gear"],
+    "mechanics.constraints.motion": ["Motion"],
+    "mechanics.constraints.pins": ["Pin", "Slot"],
+    "mechanics.constraints.rope": ["Rope"],
+    "mechanics.constraints.wheel": ["Wheel"],
     "mechanics.contact": ["Contact"],
     "mechanics.forces": ["Drag", "Force"],
     "mechanics.link": ["Link"],
+    "mechanics.path": ["Pulley"],
+    "mechanics.points": ["Point"],
     "model.events": ["Event"],
     "model.ode": ["ode", "second_order"],
     "model.system": ["System"],
     "scenario.loading": ["load"],
     "solve.api": ["ensemble", "simulate"],
+    "solve.assemble": ["assemble"],
     "solve.ivp": ["solve_ivp"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],

@@ -11,7 +11,7 @@ from scipy.integrate import cumulative_simpson, solve_ivp
 from support import LEVEL, double_pendulum, rates
 
 import linkwork as lw
-from linkwork.mechanics.assembly import ForceElement
+from linkwork.mechanics.part import ForceElement
 from linkwork.mechanics.planar.body import Body, Load, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
 from linkwork.mechanics.planar.joints import Hinge, Slide

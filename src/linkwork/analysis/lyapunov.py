@@ -17,7 +17,8 @@ from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import simulate
 from linkwork.solve.options import Inputs, SolverOptions
-from linkwork.solve.requests import Start, prepared, starts_of
+from linkwork.solve.requests import prepared
+from linkwork.solve.starts import Start, starts_of
 
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
 _MOST_WORK = 30_000

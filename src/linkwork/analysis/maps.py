@@ -20,8 +20,9 @@ from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs, SolverOptions
-from linkwork.solve.requests import Start, checked_system, prepared, single_job, starts_of
+from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import RTOL, checked_settings
+from linkwork.solve.starts import Start, starts_of
 
 _OUTLINE_POINTS = 241
 # Compiled functions are checked on a grid of this many pixels each way.

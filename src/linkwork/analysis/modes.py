@@ -12,7 +12,8 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes, unrest
-from linkwork.solve.requests import Start, prepared, still_job
+from linkwork.solve.requests import prepared, still_job
+from linkwork.solve.starts import Start
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,9 @@ from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
 from linkwork.solve.api import simulate
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import Start, starts_of, with_signals
+from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
+from linkwork.solve.starts import Start, starts_of
 from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.

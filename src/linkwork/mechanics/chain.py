@@ -1,23 +1,24 @@
 """From a list of links to a System."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
-import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, as_list, finite, not_negative, positive, suggestion, unknown
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import outputs
-from linkwork.mechanics.assembly import Assembly, ForceElement, pair
+from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.contact import add_stops
+from linkwork.mechanics.equations import add_dynamics
 from linkwork.mechanics.link import JOINTS, Link
+from linkwork.mechanics.part import Constraint, ForceElement, Part, pair
 from linkwork.mechanics.planar.body import Body, vector
-from linkwork.mechanics.planar.dynamics import Factorisation
 from linkwork.mechanics.planar.joints import Joint, Slide
+from linkwork.mechanics.points import Point
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking
+from linkwork.model.hybrid.friction import DryFriction
 from linkwork.model.structure import JointStates, Pendulum, Structure
 from linkwork.model.system import Rule, System
 from linkwork.units import GRAVITY
@@ -34,8 +35,10 @@ def chain(
     gravity: float = GRAVITY,
     base: Literal["fixed", "sliding", "moving", "free"] = "fixed",
     forces: Iterable[ForceElement] = (),
+    constraints: Iterable[Constraint] = (),
+    points: Iterable[Point] = (),
 ) -> System:
-    """Derive the equations of a planar mechanism: a chain, or a tree if links name their parents.
+    """Derive the equations of a planar mechanism: a chain, a tree if links name their parents, or a linkage.
 
     Args:
         links: each hangs from the tip of the one before, unless it has a `parent` or an `at`.
@@ -43,6 +46,8 @@ def chain(
         base: "fixed" at the origin; "moving" with the acceleration of the inputs "base.ax" and "base.ay"; "sliding",
             which moves so along x only; or "free", a massless pin that nothing holds, so that the mechanism flies.
         forces: forces at points, whose components are inputs; air drag; and contacts with the ground.
+        constraints: pins that close loops, slots, gears, belts, wheels, ropes, and prescribed motions.
+        points: those whose position, velocity and acceleration are to be outputs.
 
     The states are the coordinates and then their rates: "theta1" and "omega1" if link 1 turns, measured from
     hanging and counter-clockwise, or "x1" and "v1" if it slides. A base that is not fixed comes before the links.
@@ -51,12 +56,12 @@ def chain(
     links = _checked(links)
     if base not in tuple(_BASES):
         raise unknown("base", base, _BASES, key="base")
-    tree = _Tree(links, base, gravity)
-    for force in as_list(forces):
-        if not isinstance(force, ForceElement):
-            raise InputError(f'forces must hold Force values, such as Force("push", "link1"), not {force!r}.')
-        force._add_to(tree)
-    system = tree.finish()
+    parts = [
+        *_parts(forces, ForceElement, 'forces must hold Force values, such as Force("push", "link1")'),
+        *_parts(constraints, Constraint, 'constraints must hold such values as Pin("knee", "link2", "link3")'),
+        *_parts(points, Point, 'points must hold Point values, such as Point("pen", "link1")'),
+    ]
+    system = _Tree(links, base, gravity, parts).finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.
     system.check_pose(0.0, np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.values)
     return system
@@ -72,21 +77,32 @@ def _checked(links: Iterable[Link]) -> list[Link]:
     return links
 
 
+def _parts(given: object, kind: type, rule: str) -> list[Part]:
+    for part in (parts := as_list(given)):
+        if not isinstance(part, kind):
+            raise InputError(f"{rule}, not {part!r:.200}.")
+    return parts
+
+
 class _Tree(Assembly):
-    def __init__(self, links: list[Link], base: str, gravity: float) -> None:
+    def __init__(self, links: list[Link], base: str, gravity: float, parts: Sequence[Part]) -> None:
         super().__init__(Draft())
-        self._links, self._kind = links, base
+        self._links, self.base_kind, self._parts = links, base, parts
+        self._is_linkage = any(isinstance(part, Constraint) for part in parts)
         self._gravity = self.draft.param("gravity", gravity, "m/s^2")
         self._axes = {axis: JointStates("base", f"base.{axis}", f"base.v{axis}") for axis in _BASES[base]}
         states = [_states_of(link, number) for number, link in enumerate(links, start=1)]
         self._declare_states(states)
-        self._ground_acceleration = vector()
         self._add_base()
+        for part in parts:
+            part._prepare(self)
         for number, (link, names) in enumerate(zip(links, states, strict=True), start=1):
             self._add_link(number, link, names)
         for joint, link in zip(self.links.values(), links, strict=True):
             if link.limits:
                 add_stops(self, joint, link.limits)
+        for part in parts:
+            part._add_to(self)
 
     def _declare_states(self, states: list[JointStates]) -> None:
         """All the positions, and then all their rates."""
@@ -98,11 +114,11 @@ class _Tree(Assembly):
             draft.rates[names.position] = draft.state(names.rate, f"{kind.words.unit}/s")
         angles = tuple(names.position for names, kind in zip(every, kinds, strict=True) if kind.turns)
         rate_of = {names.position: names.rate for names in every}
-        draft.declare(Structure(rate_of=rate_of, angles=angles, joints=tuple(states), passive=not self._axes))
+        draft.declare(Structure(rate_of=rate_of, angles=angles, joints=tuple(states)))
 
     def _add_base(self) -> None:
         draft = self.draft
-        if self._kind == "free":
+        if self.base_kind == "free":
             # Two massless slides in a row leave the pin free, and the recursion needs no other kind of joint.
             for names, direction in zip(self._axes.values(), [math.pi / 2, math.pi], strict=True):
                 self.joints.append(Slide(draft, names, self.base, vector(), direction))
@@ -112,14 +128,18 @@ class _Tree(Assembly):
             self.ground.velocity = vector(*(draft.states[names.rate] for names in self._axes.values()))
             for axis, names in self._axes.items():
                 draft.rates[names.rate] = draft.input(f"base.a{axis}", "m/s^2")
-            self._ground_acceleration = vector(*draft.inputs.values())
+            self.ground_acceleration = vector(*draft.inputs.values())
 
     def _add_link(self, number: int, link: Link, names: JointStates) -> None:
         if names.link == "base" or names.link in self.links:
             message = f'link {number} is named "{names.link}", which is taken. Give it another.'
             raise InputError(message, key=f"link{number}.name")
         parent = self._parent(number, names.link, link)
-        joint = JOINTS[link.joint](self.draft, names, parent, self.point(parent, link.at), link.axis)
+        coaxial = link.at is not None and parent is not self.ground and pair("at", link.at) == (0, 0)
+        # Where its joints are decides what a linkage does, so there they can be swept, tuned and fitted.
+        at = self.point(parent, link.at, f"{names.link}.at" if self._is_linkage and not coaxial else None)
+        joint = JOINTS[link.joint](self.draft, names, parent, at, link.axis)
+        self.coaxial |= {joint} if coaxial and joint.turns else set()
         self._give_shape(joint.body, link)
         self._give_effort(joint, link)
         self.joints.append(joint)
@@ -139,10 +159,10 @@ class _Tree(Assembly):
 
         def size(key: str, value: object, unit: str, rule: Rule = finite) -> Expression:
             geometry.append(f"{body.name}.{key}")
-            return draft.param(geometry[-1], value, unit, rule)
+            return self.size(geometry[-1], value, unit, rule)
 
         if link.shape != "slider":
-            body.length = size("length", link.length, "m", positive)
+            body.length = size("radius" if link.shape == "disc" else "length", link.length, "m", positive)
         pendulum = draft.structure.pendulum or (Pendulum(geometry[0], "gravity") if geometry else None)
         body.mass = draft.param(f"{body.name}.mass", link.mass, "kg", not_negative)
         if link.shape == "general":
@@ -151,6 +171,8 @@ class _Tree(Assembly):
             body.inertia = size("inertia", link.inertia, "kg*m^2", not_negative)
         elif link.shape in ("point", "slider"):
             body.com = body.tip
+        elif link.shape == "disc":
+            body.inertia = body.mass * body.length**2 / 2
         else:
             width = (
                 body.length if link.width is None or link.shape == "rod" else size("width", link.width, "m", positive)
@@ -158,9 +180,8 @@ class _Tree(Assembly):
             body.com = body.tip / 2
             body.inertia = body.mass * (body.length**2 + (width**2 if link.shape == "plate" else 0)) / 12
         own = "inertia" if link.shape == "general" and JOINTS[link.joint].turns else "mass"
-        inertias = () if self._kind == "free" else (f"{body.name}.{own}",)  # The slides of a free base have none.
-        cure = "For a part that moves, add a sliding joint, as Link.slider does, and drive that."
-        draft.declare(Structure(geometry=dict.fromkeys(geometry, cure), inertias=inertias, pendulum=pendulum))
+        inertias = () if self.base_kind == "free" else (f"{body.name}.{own}",)  # The slides of a free base have none.
+        draft.declare(Structure(inertias=inertias, pendulum=pendulum))
 
     def _give_effort(self, joint: Joint, link: Link) -> None:
         draft, name, load = self.draft, joint.body.name, self.loads[joint.body]
@@ -170,7 +191,7 @@ class _Tree(Assembly):
             stiffness = draft.param(f"{name}.stiffness", link.stiffness, f"{effort}/{travel}", not_negative)
             stretch = joint.travel - draft.param(f"{name}.rest", link.rest, travel)
             load.effort -= stiffness * stretch
-            self.elastic_energy[joint.body] += stiffness * stretch**2 / 2
+            self.potential_energy += stiffness * stretch**2 / 2
             draft.declare(Structure(springs={f"{name}.stiffness": 0.0}))
         if link.motor:
             load.effort += draft.input(f"{name}.{joint.words.motor}", effort)
@@ -180,23 +201,15 @@ class _Tree(Assembly):
             load.effort += joint.friction.force
 
     def finish(self) -> System:
-        draft, factors = self.draft, Factorisation(self.ground, self.joints)
-        responses = factors.solve(self.loads, self._ground_acceleration + vector(0, self._gravity))
-        sticking = []
-        for joint, response in responses.items():
-            draft.rates[joint.states.rate] = response.acceleration
-            if joint.friction:
-                holding = ca.dot(joint.freedom, response.wrench) - self.loads[joint.body].effort
-                sticking.append(Sticking(joint.friction, holding, response.own_acceleration))
-        add_sticking(draft, sticking)
-        for joint, pivot in factors.pivots.items():  # A singular joint spoils those that carry it, so it comes first.
-            names = joint.states
-            problem = f'the mass matrix is singular: nothing resists a change of {names.rate} in "{names.link}".'
-            draft.pivots[problem], draft.cures[problem] = pivot, "Give it mass or inertia."
-        outputs.add_outputs(self, responses, self._gravity)
+        add_dynamics(self, self._gravity)
+        outputs.add_outputs(self, self._gravity)
         outputs.add_momenta(self, self._axes)
-        outputs.add_scene(self, self._links, still=not self._axes)
-        return draft.finish()
+        for finishing in (*self.afterwards, *self.last):
+            finishing()
+        traced = not self._is_linkage and not any(isinstance(part, Point) for part in self._parts)
+        outputs.add_scene(self, self._links, traced=traced)
+        self.draft.declare(Structure(passive=self.passive and not self._axes))
+        return self.draft.finish()
 
 
 def _states_of(link: Link, number: int) -> JointStates:

@@ -7,7 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 import casadi as ca
 
 from linkwork.errors import check_optional, not_negative, positive
-from linkwork.mechanics.assembly import Assembly, ForceElement, Offset, pair
+from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.part import ForceElement, Offset, pair
 from linkwork.mechanics.planar.body import turned, vector
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.draft import Draft, Expression, clipped
@@ -35,10 +36,10 @@ def add_stops(assembly: Assembly, joint: Joint, limits: tuple[float, float]) -> 
     way = ca.copysign(1, joint.travel - (lower + upper) / 2)
     force, energy = pressed(ca.fmax(joint.travel - upper, lower - joint.travel), way * joint.speed, load, sink, damping)
     assembly.loads[joint.body].effort -= way * force
-    assembly.elastic_energy[joint.body] += energy
+    assembly.potential_energy += energy
 
 
-def _ground(draft: Draft) -> tuple[Expression, Expression]:
+def ground_line(draft: Draft) -> tuple[Expression, Expression]:
     """A point of the ground, and the direction along it."""
     first = "ground.height" not in draft.params
     if first:
@@ -89,7 +90,7 @@ class Contact(ForceElement):
         """
         draft, name, weight = assembly.draft, self.name, assembly.weight
         body = assembly.body(self.link, f'contact "{name}"', "contact")
-        point, (origin, along) = assembly.point(body, self.at), _ground(draft)
+        point, (origin, along) = assembly.point(body, self.at), ground_line(draft)
         friction = draft.param(f"{name}.friction", self.friction, "", not_negative)
         sink = draft.param(f"{name}.sink", self.sink, "m", positive)
         damping = draft.param(f"{name}.damping", self.damping, "s/m", positive)
@@ -105,7 +106,7 @@ class Contact(ForceElement):
         draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
         force = normal * up + grip * along
         assembly.loads[body].push(body.from_world(force), point)
-        assembly.elastic_energy[body] += energy + stiffness * stretch**2 / 2
+        assembly.potential_energy += energy + stiffness * stretch**2 / 2
         for stem, value, unit in (("", place, "m"), ("force_", force, "N")):
             draft.output(f"{name}.{stem}x", value[0], unit)
             draft.output(f"{name}.{stem}y", value[1], unit)

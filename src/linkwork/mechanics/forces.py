@@ -9,7 +9,8 @@ from typing import Literal
 import casadi as ca
 
 from linkwork.errors import check_optional, not_negative, unknown
-from linkwork.mechanics.assembly import Assembly, ForceElement, Offset, pair
+from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.part import ForceElement, Offset, pair
 from linkwork.mechanics.planar.body import vector
 from linkwork.model.structure import Structure
 

@@ -7,11 +7,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, TypeAlias, TypedDict, Unpack, get_args
 
 from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown, warn
-from linkwork.mechanics.assembly import Offset, pair
+from linkwork.mechanics.part import Offset, pair
 from linkwork.mechanics.planar.joints import Hinge, Joint, Slide
 from linkwork.model.hybrid.friction import levels
 
-Shape: TypeAlias = Literal["general", "point", "rod", "plate", "slider"]
+Shape: TypeAlias = Literal["general", "point", "rod", "plate", "disc", "slider"]
 JOINTS: dict[str, type[Joint]] = {"revolute": Hinge, "sliding": Slide}
 
 
@@ -105,6 +105,8 @@ class Link:
         spread = {"rod": self.length**2, "plate": self.length**2 + (self.width or self.length) ** 2}.get(self.shape, 0)
         length = 0.0 if self.shape == "slider" else self.length
         own = {"length": length, "com": length / 2 if spread else length, "inertia": self.mass * spread / 12}
+        if self.shape == "disc":
+            own |= {"com": 0.0, "inertia": self.mass * length**2 / 2}
         for key, value in own.items():
             given = getattr(self, key)
             if given and not isinstance(given, _OfShape) and math.dist(pair(key, given), (value, 0)) > 1e-9 * value:
@@ -126,6 +128,11 @@ class Link:
     def plate(cls, length: float, mass: float, *, width: float | None = None, **joint: Unpack[JointOptions]) -> Link:
         """A uniform rectangle, square by default, with its joint and tip at the middles of opposite edges."""
         return cls(length, mass, shape="plate", width=width, **joint)
+
+    @classmethod
+    def disc(cls, radius: float, mass: float, **joint: Unpack[JointOptions]) -> Link:
+        """A uniform disc, with its joint at the centre and its tip on the rim. Its length is its radius."""
+        return cls(positive("radius", radius), mass, shape="disc", **joint)
 
     @classmethod
     def slider(cls, mass: float, **joint: Unpack[JointOptions]) -> Link:

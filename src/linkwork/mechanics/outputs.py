@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import casadi as ca
 
-from linkwork.mechanics.assembly import Assembly, pair
+from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.link import Link
+from linkwork.mechanics.part import pair
 from linkwork.mechanics.planar.body import Body, vector
-from linkwork.mechanics.planar.dynamics import Response
-from linkwork.mechanics.planar.joints import Joint, Slide
+from linkwork.mechanics.planar.joints import Slide
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.scene import Point, Shape
 from linkwork.model.structure import JointStates, Structure
@@ -19,15 +19,14 @@ def _add_vector(draft: Draft, stem: str, value: Expression, unit: str) -> None:
     draft.output(f"{stem}_y", value[1], unit)
 
 
-def add_outputs(assembly: Assembly, responses: Mapping[Joint, Response], gravity: Expression) -> None:
+def add_outputs(assembly: Assembly, gravity: Expression) -> None:
     draft, bodies = assembly.draft, [joint.body for joint in assembly.links.values()]
-    kinetic, springs, mass, first_moment = 0, 0, 0, vector()
+    kinetic, mass, first_moment = assembly.kinetic_energy, 0, vector()
     for body in bodies:
         kinetic += (body.mass * ca.sumsqr(body.velocity_of(body.com)) + body.inertia * body.omega**2) / 2
-        springs += assembly.elastic_energy[body]
         mass += body.mass
         first_moment += body.mass * body.position_of(body.com)
-    potential = gravity * first_moment[1] + springs
+    potential = gravity * first_moment[1] + assembly.potential_energy
     draft.output("energy", kinetic + potential, "J")
     draft.output("kinetic_energy", kinetic, "J")
     draft.output("potential_energy", potential, "J")
@@ -37,8 +36,8 @@ def add_outputs(assembly: Assembly, responses: Mapping[Joint, Response], gravity
     for joint, body in zip(assembly.links.values(), bodies, strict=True):
         _add_vector(draft, f"{body.name}.joint", body.position, "m")
         _add_vector(draft, f"{body.name}.tip", body.position_of(body.tip), "m")
-        _add_vector(draft, f"{body.name}.reaction", body.to_world(responses[joint].wrench), "N")
-        joint.add_outputs(draft, responses[joint].wrench)
+        _add_vector(draft, f"{body.name}.reaction", body.to_world(assembly.responses[joint].wrench), "N")
+        joint.add_outputs(draft, assembly.responses[joint].wrench)
 
 
 def add_momenta(assembly: Assembly, axes: Mapping[str, JointStates]) -> None:
@@ -65,19 +64,30 @@ def _shapes(body: Body, link: Link) -> list[Shape]:
         return [Shape("string", joint, tip), Shape("bob", tip, size=mass)]
     if link.shape == "slider":
         return [Shape("block", joint, size=mass)]
+    if link.shape == "disc":
+        return [Shape("disc", joint, tip)]
     if link.shape == "plate":
         return [Shape("plate", joint, tip, f"{body.name}.{'length' if link.width is None else 'width'}")]
     return [Shape("rod", joint, tip)]
 
 
-def add_scene(assembly: Assembly, links: Sequence[Link], *, still: bool) -> None:
-    """`still` tells whether the base is."""
-    scene = assembly.draft.scene
+def add_scene(assembly: Assembly, links: Sequence[Link], *, traced: bool) -> None:
+    """The links go under what the parts have drawn. `traced` tells whether the last tip leaves a trail."""
+    scene, still = list[Shape](), assembly.base_kind == "fixed"
     for joint, link in zip(assembly.links.values(), links, strict=True):
         origin = _point(joint.body, "joint")
         if joint.parent is assembly.ground:
-            scene += joint.mounting(origin, pair("at", link.at or 0.0) if still else None)
+            fixed = still and assembly.ground.position.is_zero()
+            scene += joint.mounting(origin, pair("at", link.at if link.at is not None else 0.0) if fixed else None)
         elif joint.parent is not assembly.base and (not joint.turns or link.at is not None):
             scene.append(Shape("string", _point(joint.parent, "joint"), origin))
         scene += _shapes(joint.body, link)
-    scene.append(Shape("trace", ("tip_x", "tip_y")))
+    assembly.draft.scene = _layered(scene, assembly.draft.scene) + [Shape("trace", ("tip_x", "tip_y"))] * traced
+
+
+def _layered(links: list[Shape], parts: list[Shape]) -> list[Shape]:
+    return [
+        *(each for each in parts if each.kind == "track"),
+        *links,
+        *(each for each in parts if each.kind != "track"),
+    ]

@@ -15,7 +15,7 @@ from linkwork.errors import InputError, finite
 from linkwork.model.foreign import Expression as Expression
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
-from linkwork.model.system import Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Trigger
+from linkwork.model.system import Constraints, Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Tie, Trigger
 
 # New values for some states and modes, by name.
 Jump: TypeAlias = Mapping[str, Expression]
@@ -59,6 +59,14 @@ class Switch(NamedTuple):
     staircase: bool
 
 
+class Gap(NamedTuple):
+    """Zero while a constraint is met. One as large as `size` would be gross."""
+
+    tie: Tie
+    value: Expression
+    size: Expression
+
+
 class Draft:
     """Symbols are declared and expressions filled in, and then `finish` freezes them into a System."""
 
@@ -88,6 +96,8 @@ class Draft:
         # After the updates, those of these that are due are applied in order, once.
         self.samplings: list[Sampling] = []
         self.memory: Expression | None = None
+        self.gaps: list[Gap] = []
+        self.projection: dict[str, Expression] = {}  # New values for some states, which close the gaps.
 
         self.values: dict[str, float] = {}
         self.labels: dict[str, str] = {}
@@ -156,6 +166,10 @@ class Draft:
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
             self.samplings.append(Sampling(period, following, jump, _pairs(stores)))
         self.memory = equations.memory and equations.memory.call(arguments)[0]
+        if tied := equations.constraints:
+            found = elements(tied.gaps.call(arguments)[0])
+            self.gaps += map(Gap, tied.ties, found, found[len(tied.ties) :])
+            self.projection |= named(system.states, tied.projection)
 
     def declare(self, added: Structure) -> None:
         self.structure |= added
@@ -255,7 +269,8 @@ class Draft:
 
         self.rates = named(self.rates)
         self.outputs = named(self.outputs)
-        self.pivots = named(self.pivots)
+        self.pivots, self.projection = named(self.pivots), named(self.projection)
+        self.gaps = [Gap(tie, *each(rest)) for tie, *rest in self.gaps]
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
         self.guards = named(self.guards)
         moved = _pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
@@ -311,6 +326,9 @@ class Draft:
     def _jumped(self, jump: Jump) -> Expression:
         return column(({**self.states, **self.modes} | dict(jump)).values())
 
+    def after_jump(self, jump: Jump, expressions: Iterable[Expression]) -> list[Expression]:
+        return elements(ca.substitute(column(expressions), self._jumped({}), self._jumped(jump)))
+
     def _settled(self) -> list[Expression]:
         """The states and modes after one round of the updates, and the clock's reading at the next breakpoint."""
         before = after = self._jumped({})
@@ -329,6 +347,15 @@ class Draft:
         def sampler(each: Sampling) -> Sampler:
             results = each.jump.values(), (part for pair in each.stores for part in pair), (each.following, each.period)
             return Sampler(function(*map(column, results)), tuple(map(list(self.modes).index, each.jump)))
+
+        def constraints() -> Constraints:
+            ties, values, sizes = zip(*self.gaps, strict=True)
+            strain = ca.mmax(ca.fabs(column(values)) / column(sizes))
+            moved = column((self.states | self.projection).values())
+            rates = [name for name in self.structure.rate_of.values() if name in self.projection]
+            before, after = (column(each[name] for name in rates) for each in (self.states, self.projection))
+            swerve = ca.norm_1(after - before) / (1 + ca.norm_1(before))
+            return Constraints(ties, function(column([*values, *sizes])), function(moved, column([strain, swerve])))
 
         places = {symbol.element_hash(): place for place, (symbol, _) in enumerate(self.constants) if self.switches}
         switching = [column(each.argument for each in self.switches), column(each.varying for each in self.switches)]
@@ -351,6 +378,7 @@ class Draft:
             samplers=tuple(map(sampler, self.samplings)),
             memory=None if self.memory is None else function(column([self.memory])),
             periods=function(column(self.periods)) if self.periods else None,
+            constraints=constraints() if self.gaps else None,
         )
 
     def finish(self) -> System:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import casadi as ca
 
 from linkwork.errors import InputError, as_list, count, suggestion, warn
+from linkwork.model.constraints import followed
 from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
@@ -105,4 +106,4 @@ def _jump(draft: Draft, key: str, reset: Mapping[str, Definition] | Callable[...
     for name in reset:
         if name not in draft.states:
             raise InputError.of(key, f'sets "{name}", which is not a state. {suggestion(name, draft.states)}')
-    return {name: express(draft, f"{key}.{name}", value) for name, value in reset.items()}
+    return followed(draft, key, {name: express(draft, f"{key}.{name}", value) for name, value in reset.items()})

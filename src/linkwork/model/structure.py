@@ -31,6 +31,9 @@ class Structure:
     angles: tuple[str, ...] = ()
     joints: tuple[JointStates, ...] = ()
     friction_modes: tuple[str, ...] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
+    loose_modes: tuple[str, ...] = ()  # Each is 1 while a constraint is slack or released, and otherwise 0.
+    # The states and outputs that the start was assembled from. They keep their values if it is assembled again.
+    started_by: tuple[str, ...] = ()
 
     # Of the outputs.
     energy: str | None = None

@@ -110,6 +110,37 @@ class Coordinate:
         return {name: states[name] + (value - now) * share for name, share in self.direction.items()}
 
 
+@dataclass(frozen=True)
+class Tie:
+    """What one of the constraints' gaps belongs to."""
+
+    owner: str  # In words, as in: the pin "knee".
+    unit: str = ""
+    in_rates: bool = False
+    one_sided: bool = False  # Below zero it may go slack.
+    prescribed: str | None = None  # The link whose motion it sets.
+    # For a gap that no state can close, since it stands for a limit of the model: what has happened, and the cure.
+    problem: str | None = None
+
+    def describe(self, gap: float) -> str:
+        if self.problem:
+            return self.problem
+        if self.in_rates:
+            return f"{self.owner} comes apart at {abs(gap):.3g} {self.unit}/s".replace(" /s", " per second")
+        return f"{self.owner} has a gap of {abs(gap):.3g} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The states keep to where every gap is zero."""
+
+    ties: tuple[Tie, ...]
+    gaps: ca.Function  # Its one result has the gaps, and then for each a size that would be gross.
+    # Gives states that are nearer to there, by a step of Newton's method; and two measures of how far off they were:
+    # the strain, or largest gap as a share of its size, and the swerve, or change of the rates as a share of theirs.
+    projection: ca.Function
+
+
 @dataclass(frozen=True, eq=False)
 class Equations:
     """The structure of a System without its numbers: all that compiled code depends on.
@@ -131,17 +162,18 @@ class Equations:
     locks: tuple[Lock, ...]
     # Gives the states and modes after one round of updates, and the clock's reading at the next breakpoint.
     settle: ca.Function | None
-    # Whether it has dry friction. Only then do the updates depend on the state, or need more than one round.
+    # Whether it has dry friction or a rope. Only then do the updates depend on the state, or need more than one round.
     sticks: bool
     samplers: tuple[Sampler, ...]
     # Gives how many numbers the samplers keep for a member outside its modes, from its parameters alone.
     memory: ca.Function | None
     periods: ca.Function | None  # Gives the time between the samples or breakpoints of all that recurs.
+    constraints: Constraints | None = None
 
     @property
     def _functions(self) -> list[ca.Function]:
         jumps = (self.settle, *(each.reset for each in self.triggers), *(each.update for each in self.samplers))
-        watched = self.conditions, self.guards, self.switches
+        watched = self.conditions, self.guards, self.switches, self.constraints and self.constraints.projection
         return [each for each in (self.derivative, self.outputs, *watched, self.memory, *jumps) if each]
 
     def some_outputs(self, numbers: Sequence[int]) -> ca.Function:

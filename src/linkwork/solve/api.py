@@ -16,9 +16,10 @@ from linkwork.solve.initial_state import check_start
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs
 from linkwork.solve.outcome import Outcome, broke_down
-from linkwork.solve.requests import Start, ensemble_job, prepared, single_job
+from linkwork.solve.requests import ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.starts import Start
 
 if TYPE_CHECKING:
     from linkwork.model.events import Events

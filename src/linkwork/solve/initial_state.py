@@ -2,7 +2,6 @@
 
 import functools
 
-import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,17 +9,11 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import Job, outside_of
+from linkwork.solve.evaluation import outside_of, settled_rows
+from linkwork.solve.job import Job
 
 # The most numbers that are laid out at once.
 _CHUNK = 2_000_000
-
-
-@functools.lru_cache(maxsize=16)
-def _settle(equations: Equations) -> RowWise:
-    assert equations.settle
-    symbols = equations.settle.sx_in()
-    return RowWise(ca.Function("f", symbols, equations.settle.call(symbols)[:1]))
 
 
 @functools.lru_cache(maxsize=16)
@@ -29,10 +22,7 @@ def _pivots(equations: Equations) -> RowWise:
 
 
 def settled(system: System, t: float, state: Floats, values: Floats) -> Floats:
-    """The states and modes after one round of the updates, which is all that signals need."""
-    if not system.equations.settle:
-        return state
-    return _settle(system.equations)(1, system.arguments([t], state[None], values[None]), outside_of(system))[0]
+    return settled_rows(system, [t], state[None], values[None])[0]
 
 
 def check_start(system: System, t: float, state: Floats, values: Floats) -> None:
@@ -63,7 +53,7 @@ def singular_members(job: Job) -> NDArray[np.intp]:
         t = np.full(len(members), job.settings.t0) if job.own_times is None else job.own_times[members, 0]
         state, values = np.pad(job.starts[members], ((0, 0), (0, len(system.modes)))), job.values_of(members)
         if system.jumps_in_time(system.equations.pivots):
-            state = _settle(system.equations)(len(t), system.arguments(t, state, values), outside_of(system))
+            state = settled_rows(system, t, state, values)
         pivots = _pivots(system.equations)(len(t), system.arguments(t, state, values), outside_of(system))
         found.append(members[(pivots <= 0).any(axis=1)])
     return np.concatenate(found)

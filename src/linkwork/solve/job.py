@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
 from linkwork.model.system import MEMBER, System, interpret
-from linkwork.native.foreign import Outside
+from linkwork.solve.assembling import Poses, in_parts
 from linkwork.solve.settings import Settings
 
 Members = Sequence[int] | NDArray[np.intp]
@@ -35,6 +35,8 @@ class Job:
     member_stride: int = 1
     # In place of the settings' span and times: as many rising times for each member. Only `launch` takes this.
     own_times: Floats | None = None
+    # Under constraints: the states and outputs that keep their values, as far as they can, when a start must move.
+    started_by: tuple[str, ...] = ()
 
     @property
     def members(self) -> int:
@@ -114,10 +116,10 @@ class Job:
 
         Args:
             columns: for any state, input or parameter, a value for each member.
-            starts: whole states, which are repeated in turn too.
+            starts: whole states, which are repeated in turn too. Without them, constraints are assembled anew.
             noise: the number whose noise each member draws, or one for all. By default they count on from the first.
         """
-        system, job = self.system, self
+        system, job, whole = self.system, self, starts is not None
         starts = _repeated(self.starts if starts is None else starts, size)
         varied = dict(zip(self.places, _repeated(self.varied, size).T, strict=True))
         if isinstance(noise, int):
@@ -131,7 +133,18 @@ class Job:
             for name in moved:
                 starts[:, system.states.index(name)] = columns[name]
         table = np.column_stack(list(varied.values())) if varied else np.empty((size, 0))
-        return replace(job, starts=starts, places=tuple(varied), varied=table.astype(float, copy=False))
+        job = replace(job, starts=starts, places=tuple(varied), varied=table.astype(float, copy=False))
+        return job if whole or not columns or not system.equations.constraints else job._assembled(self, moved)
+
+    def _assembled(self, before: Job, moved: Sequence[str]) -> Job:
+        """Each start is moved over from that of the member which it repeats, so that it stays on the same branch."""
+        system, starts = self.system, np.array(self.starts)
+        for members in in_parts(self.members):
+            repeated = members % before.members
+            known = Poses(system, self.settings.t0, before.starts[repeated], before.values_of(repeated))
+            given = {name: starts[members, system.states.index(name)] for name in moved}
+            starts[members] = known.moved(given, self.values_of(members), self.started_by).states
+        return replace(self, starts=starts, started_by=(*moved, *self.started_by))
 
     def crossed(self, columns: Mapping[str, Floats]) -> Job:
         """All the members, with their own noise, once for each row of these starts and values."""
@@ -152,11 +165,6 @@ def _repeated(rows: Floats, size: int) -> Floats:
     if len(rows) == 1:
         return np.broadcast_to(rows, (size, rows.shape[1]))
     return np.tile(rows, (-(-size // len(rows)), 1))[:size]
-
-
-def outside_of(system: System) -> Outside:
-    """What its call nodes reach. Each thread needs its own."""
-    return Outside(system.arrays, [traced.callback for traced in system.traced_functions])
 
 
 @functools.lru_cache(maxsize=16)

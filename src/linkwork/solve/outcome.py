@@ -23,6 +23,8 @@ class Outcome(enum.IntEnum):
     STEP_LIMIT = 7
     UNSTABLE = 8
     """The fixed step is too long for the method, so what the run shows is the method's own growth."""
+    JAMMED = 9
+    """A constraint cannot be kept: a loop does not close, or a prescribed motion has run into a dead point."""
 
     @property
     def failed(self) -> bool:

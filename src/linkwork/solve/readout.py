@@ -9,7 +9,8 @@ from linkwork.arrays import Floats
 from linkwork.errors import require_memory, unknown
 from linkwork.model.system import Equations, interpret
 from linkwork.native.rowwise import RowWise
-from linkwork.solve.job import Job, Members, outside_of
+from linkwork.solve.evaluation import outside_of
+from linkwork.solve.job import Job, Members
 
 # The most numbers that are laid out at once, as arguments for members that each have their own values.
 _CHUNK = 2_000_000

@@ -90,7 +90,7 @@ def checked_settings(
     t0, grid = finite("t0", t0), None if times is None else _as_times(times)
     until = _end(t0, until, grid)
     if until < t0 and (system.equations.sticks or system.equations.samplers):
-        obstacle = "dry friction" if system.equations.sticks else "a sampled loop"
+        obstacle = "dry friction or a rope" if system.equations.sticks else "a sampled loop"
         raise InputError.of("until", f"is before the start, but {obstacle} cannot be run backward.")
     if every is not None:
         if grid is not None:

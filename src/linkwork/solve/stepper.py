@@ -18,8 +18,9 @@ from linkwork.solve import readout
 from linkwork.solve.backends.in_place import LaneStorage
 from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import Start, ensemble_job, prepared, starts_of
+from linkwork.solve.requests import ensemble_job, prepared
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.starts import Start, starts_of
 
 if TYPE_CHECKING:
     from linkwork.model.events import Events

@@ -75,13 +75,14 @@ def with_locks(equations: Equations) -> tuple[Equations, int]:
         _watched(arguments[number], locks[place], paused[place], staircase=equations.locks[number].staircase)
         for place, number in enumerate(active)
     ]
-    margins, right = zip(*watched, strict=True)
+    (margins, right), tied = zip(*watched, strict=True), equations.constraints
     locked = replace(
         equations,
         derivative=function(ca.substitute(equations.derivative(*inner), locks, locks * (1 - released))),
         conditions=function(column([equations.conditions(*inner), *margins]), column(right)),
         triggers=(*equations.triggers, *[Trigger("(switch)", direction=-1, late=True, switch=True)] * len(active)),
         settle=equations.settle and function(*equations.settle.call(inner)),
+        constraints=tied and replace(tied, projection=function(*tied.projection.call(inner))),
     )
     return locked, len(active)
 

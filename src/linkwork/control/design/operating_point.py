@@ -17,7 +17,8 @@ from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes, unrest
-from linkwork.solve.requests import checked_system, starts_of
+from linkwork.solve.requests import checked_system
+from linkwork.solve.starts import starts_of
 
 
 @dataclass(frozen=True)

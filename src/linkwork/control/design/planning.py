@@ -14,7 +14,8 @@ from linkwork.errors import InputError, LinkworkError, count, positive, warn
 from linkwork.model.names import as_names
 from linkwork.model.settings import Limits, ends_of
 from linkwork.model.system import System
-from linkwork.solve.requests import Start, checked_system, starts_of
+from linkwork.solve.requests import checked_system
+from linkwork.solve.starts import Start, starts_of
 
 _ATTEMPTS = 5
 

@@ -85,7 +85,7 @@ class Wiring:
         if controller.drives is None and not controls:
             cure = "Give a link a motor, declare another input, or name the disturbance that it is to set."
             problem = f"is missing, and the plant has only disturbances to set: {listing(free)}."
-            if len(names := tuple(free)) > 1:
+            if len(names := list(free)) > 1:
                 raise InputError.of(key, f"{problem} {cure}")
             warn(f"{key} {problem} So it sets that. {cure}")
         if controller.drives is None and len(names) != 1:

@@ -18,9 +18,10 @@ from linkwork.model.system import System
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
-from linkwork.solve.requests import Named, Start, ensemble_job
+from linkwork.solve.requests import ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
+from linkwork.solve.starts import Named, Start
 
 Cost: TypeAlias = Definition | Callable[[Runs], object]
 _COST = "(cost)"

@@ -18,8 +18,9 @@ from linkwork.solve.api import spot_checked
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs, RunOptions
-from linkwork.solve.requests import Start, prepared
+from linkwork.solve.requests import prepared
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.starts import Start
 
 
 def tune(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import casadi as ca
 
@@ -71,3 +72,18 @@ class Load:
     def push(self, force: Expression, point: Expression) -> None:
         self.force = self.force + force
         self.moment = self.moment + ca.dot(turned(point), force)
+
+
+class Anchor(NamedTuple):
+    """A point of a body, in its own axes."""
+
+    body: Body
+    point: Expression
+
+    @property
+    def position(self) -> Expression:
+        return self.body.position_of(self.point)
+
+    @property
+    def velocity(self) -> Expression:
+        return self.body.velocity_of(self.point)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,8 +64,11 @@ def slip_mode(draft: Draft, name: str) -> Expression:
     return draft.mode(f"{name}.slip")
 
 
-def add_sticking(draft: Draft, sticking: Sequence[Sticking]) -> None:
-    """Add the events and the update that switch the contacts' modes. A contact comes after the one it rides on."""
+def add_sticking(draft: Draft, sticking: Sequence[Sticking], follow: Callable[[Jump], Jump] | None = None) -> None:
+    """Add the events and the update that switch the contacts' modes. A contact comes after the one it rides on.
+
+    Under constraints, `follow` adds to a jump what that does to the other rates.
+    """
     if not sticking:
         return
     draft.sticks, contacts = True, [each.contact for each in sticking]
@@ -73,7 +76,8 @@ def add_sticking(draft: Draft, sticking: Sequence[Sticking]) -> None:
         slack = contact.static * (1 + _MARGIN) - ca.fabs(holding)
         condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))
         trigger = Trigger(f"{contact.name}.friction", direction=-1, late=True)
-        draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), _halt(draft, contact, contacts)))
+        halt = _halt(draft, contact, contacts)
+        draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), follow(halt) if follow else halt))
     draft.updates.append(_choose_modes(draft, sticking))
 
 
@@ -86,8 +90,15 @@ def _speed(draft: Draft, contact: DryFriction) -> Expression:
 
 
 def _blur(draft: Draft, contact: DryFriction) -> Expression:
-    """A speed is the difference of two states, so below this it is only their rounding."""
-    return 1e-13 * ca.fabs(_carrier(draft, contact))
+    """A speed is the difference of two states, so below this it is only their rounding.
+
+    A joint that constraints hold still has the rounding of their forces, too.
+    """
+    return 1e-13 * ca.fabs(_carrier(draft, contact)) + _tied(draft)
+
+
+def _tied(draft: Draft) -> float:
+    return 1e-10 if draft.projection else 0.0
 
 
 def _halt(draft: Draft, halted: DryFriction, contacts: Sequence[DryFriction]) -> Jump:
@@ -114,7 +125,9 @@ def _choose_modes(draft: Draft, sticking: Sequence[Sticking]) -> Jump:
     jump = {}
     for (contact, holding, acceleration), way in zip(sticking, moving, strict=True):
         release = ca.if_else(ca.fabs(holding) > contact.static, -ca.sign(holding), 0)
-        right = ca.if_else(contact.slip == 0, release, ca.if_else(acceleration * contact.slip < 0, 0, contact.slip))
+        right = ca.if_else(
+            contact.slip == 0, release, ca.if_else(acceleration * contact.slip < -_tied(draft), 0, contact.slip)
+        )
         jump[f"{contact.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, contact.slip, right))
         waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != contact.slip))
     return jump

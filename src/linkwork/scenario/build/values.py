@@ -16,7 +16,7 @@ from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.scenario.schema.fields import with_last
-from linkwork.solve.requests import starts_of
+from linkwork.solve.starts import starts_of
 from linkwork.units import to_si
 
 _Value = TypeVar("_Value")

@@ -9,7 +9,8 @@ from linkwork.model.system import Equations
 from linkwork.native.targets.cache import Generator
 from linkwork.native.targets.jit import Kernel, Source
 from linkwork.native.targets.target import forced_width, host
-from linkwork.solve.job import Job, outside_of
+from linkwork.solve.evaluation import outside_of
+from linkwork.solve.job import Job
 from linkwork.solve.kernel.driver import Driver, Variant
 from linkwork.solve.kernel.lanes import Numbers, derivative_routines
 from linkwork.solve.kernel.stepping import Stepping

@@ -7,8 +7,10 @@ import numpy as np
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, listing
 from linkwork.model.system import TIE
+from linkwork.native.rowwise import RowWise
 from linkwork.solve import readout
 from linkwork.solve.diagnosis.stiffness import Stiffness
+from linkwork.solve.evaluation import outside_of
 from linkwork.solve.initial_state import check_start, settled
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
@@ -26,6 +28,8 @@ def explain(job: Job, outcome: Outcome, t: float, state: Floats, stiffness: Stif
         ending = f'"{name}" happens ever more often and accumulates at t = {when}, where the run ends.'
     elif outcome == Outcome.UNSTABLE:
         ending = f"by t = {when}, {_largest(job, state)}."
+    elif outcome == Outcome.JAMMED:
+        ending = _jam(job, t, state)
     elif outcome == Outcome.STEP_LIMIT:
         ending = (
             f"stopped at t = {when} of {job.settings.show(job.settings.until)}, at the limit of "
@@ -73,6 +77,29 @@ def advice(job: Job, stiffness: Stiffness) -> str:
         f"With dt = {settings.dt:g}, {settings.method} is unstable from about t = {since}: {need}. "
         "Shorten dt, or leave it out for a step that adapts."
     )
+
+
+def _jam(job: Job, t: float, state: Floats) -> str:
+    system, settings, tied = job.system, job.settings, job.system.equations.constraints
+    assert tied
+    found = RowWise(tied.gaps, hasty=True)(1, system.arguments([t], state[None], job.values[None]), outside_of(system))
+    gaps, sizes = found.reshape(2, -1)
+    strains, when = np.abs(gaps) / sizes, settings.show(t)
+    placing = strains * [not tie.in_rates for tie in tied.ties]
+    worst = int((placing if placing.max() > 1e-6 and t == settings.t0 else strains).argmax())
+    gap = tied.ties[worst].describe(gaps[worst])
+    if tied.ties[worst].problem:
+        return f"at t = {when}, {gap}"
+    if t == settings.t0:
+        return f"it cannot be assembled at the start: {gap}. Check its sizes, and the values that it starts from."
+    driven = listing(dict.fromkeys(f'"{tie.prescribed}"' for tie in tied.ties if tie.prescribed))
+    dead = f"the prescribed motion of {driven} runs into a dead point, past which the mechanism cannot follow"
+    coarse = "the steps are too long to follow the constraints. Shorten dt, or tighten the tolerance"
+    loose = settings.dt is not None or settings.rtol > 1e-6
+    if not driven:
+        cause = coarse if loose else "a constraint cannot be kept. Look for a jump in a size, or in the state"
+        return f"at t = {when}, {gap}: {cause}."
+    return f"at t = {when}, {dead}. There {describe(job, state)}." + f" Or else {coarse}." * loose
 
 
 def _largest(job: Job, state: Floats) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
+from linkwork.solve.assembling import Poses
 from linkwork.solve.job import Job, Members
 from linkwork.solve.methods.tableaux import Tableau
 from linkwork.solve.readout import evaluate
@@ -46,7 +47,10 @@ def jacobians(job: Job, members: Members, t: Floats, state: Floats) -> Floats:
 
 def _rates(job: Job, members: Members, t: Floats, state: Floats) -> NDArray[np.inexact]:
     """The eigenvalues of the Jacobian at each state."""
-    matrices = jacobians(job, members, t, state)
+    matrices, system = jacobians(job, members, t, state), job.system
+    if system.equations.constraints:  # What leaves them is taken back after each step, and cannot grow.
+        allowed = Poses(system, t, state[:, : len(system.states)], job.values_of(members)).tangent_projectors()
+        matrices = allowed @ matrices @ allowed
     if len(job.system.states) <= _LARGEST:
         return np.linalg.eigvals(matrices) * job.settings.direction
     return np.array([_outer_eigenvalues(matrix) for matrix in matrices]) * job.settings.direction

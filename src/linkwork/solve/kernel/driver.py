@@ -17,6 +17,7 @@ from linkwork.solve.kernel.events import MOST_EVENTS, EventLocator
 from linkwork.solve.kernel.explicit import Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.locks import Locks
+from linkwork.solve.kernel.projection import Projector
 from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.samplers import Samplers
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
@@ -75,7 +76,8 @@ class Driver:
         lanes = self.lanes = Lanes(code, equations)
         self._control = _control(lanes, variant)
         self._scheme = self._control.scheme
-        self._grid = Grid(lanes, variant.own_times) if variant.samples else None
+        self._projector = Projector(lanes, equations.constraints) if equations.constraints else None
+        self._grid = Grid(lanes, variant.own_times, self._projector) if variant.samples else None
         events, state = len(equations.triggers), [len(lanes.state)]
         most = 1 + events + MOST_EVENTS * bool(events)
         self._incidents = Journal(code, "incidents", most, member=[], kind=[], t=[], step=[], state=state)
@@ -93,7 +95,8 @@ class Driver:
         # The clock's reading at the next breakpoint; and at the next breakpoint, sample or end.
         self._breakpoint, self._stop = Slot(code), Slot(code)
         self._pause, self._unstable_steps, self._next_to_note = (Slot(code) for _ in range(3))
-        code.module.layout.work = sum(part.work for part in (self._scheme, self._events, self._samplers) if part)
+        parts = self._scheme, self._events, self._samplers, self._projector
+        code.module.layout.work = sum(part.work for part in parts if part)
 
     def write(self) -> Listing:
         self._write_loop()
@@ -161,6 +164,8 @@ class Driver:
         self._update_locks()
         if self._pauses:
             self._update_modes(pause)
+        if self._projector:
+            self._projector.restart(pause == AT_START)
         self._scheme.restart()
         lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=self._pauses_often and lanes.derive.size < 250)
         with code.when(pause == AT_START, rare=True):
@@ -270,6 +275,9 @@ class Driver:
         lanes.clock.set(arrival)
         lanes.accepted.add(1.0)
         self._control.arrive()
+        if self._projector:
+            with code.when(self._pause.value == UNBROKEN):
+                self._projector.after_step()
         if self._pauses:
             self._pause_where(arrival >= self._stop.value)
         if self._locks:

@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable
 
 from linkwork.native.ir.builder import Builder, Index
-from linkwork.native.ir.storage import Array, Buffer, Rows, Slot
+from linkwork.native.ir.storage import Array, Buffer, Rows, Slot, scratch
 from linkwork.native.ir.values import Operand, Value, fma
 from linkwork.solve.kernel.lanes import Lanes
+from linkwork.solve.kernel.projection import Projector
 from linkwork.solve.kernel.scheme import Interpolant
 from linkwork.solve.kernel.step_size import EPSILON
 
@@ -22,8 +23,8 @@ def write_row(buffer: Buffer, start: Value, values: Array, read: Callable[[Index
 class Grid:
     """Writes the state at each reading in "clocks", which ends in infinity, to "samples"[member, reading]."""
 
-    def __init__(self, lanes: Lanes, own_times: bool) -> None:
-        self.lanes, self.code, self._own_times = lanes, lanes.code, own_times
+    def __init__(self, lanes: Lanes, own_times: bool, projector: Projector | None) -> None:
+        self.lanes, self.code, self._own_times, self._projector = lanes, lanes.code, own_times, projector
         self._count = Slot(self.code, "samples")
         self._cursor, self._next = Slot(self.code), Slot(self.code)
         self._clocks, self._samples = Buffer(self.code, "clocks"), Buffer(self.code, "samples")
@@ -45,7 +46,13 @@ class Grid:
     def save_inside(self, interpolant: Interpolant, h: Value, reached: Value) -> None:
         with self.code.repeat(lambda: self.due_before(reached)):
             s = (self._next.value - self.lanes.clock.value) / h
-            self._save(lambda index: interpolant.value(index, s))
+            if self._projector:
+                between = scratch(self.code, self.lanes.size)
+                for index in self.code.each(len(between)):
+                    between[index] = interpolant.value(index, s)
+                self._save(self._projector.projected(self._next.value, between).__getitem__)
+            else:
+                self._save(lambda index: interpolant.value(index, s))
 
     def save_here(self) -> None:
         with self.code.repeat(lambda: self._next.value <= self.lanes.clock.value):

@@ -1,0 +1,123 @@
+"""Prescribed motion, of a joint or of the base."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Literal
+
+import casadi as ca
+
+from linkwork.errors import InputError, unknown
+from linkwork.mechanics.assembly import Assembly, Restraint
+from linkwork.mechanics.part import Constraint
+from linkwork.mechanics.planar.body import vector
+from linkwork.model.constraints import Row
+from linkwork.model.draft import Draft, Expression, Gap, column
+from linkwork.model.foreign import calls_python
+from linkwork.model.functions import express
+from linkwork.model.settings import Role, Setting
+from linkwork.model.signals import Signal, as_signal
+from linkwork.model.system import Tie
+
+
+@dataclass(frozen=True)
+class Motion(Constraint):
+    """The joint of `link` follows `position` in time, whatever torque that takes.
+
+    Its outputs are "<name>.torque", or ".force" for a slide or the base, and ".power".
+
+    Args:
+        link: a link's name, or "base" to shake the base along `axis`.
+        position: the joint's angle or travel, relative to its parent: a number, a signal, a function of time, or text
+            in t. Neither it nor its speed may jump. A signal's settings become parameters, as "<name>.slope".
+    """
+
+    name: str
+    link: str
+    position: Annotated[Signal | Callable[[float], float] | float | str, Setting("{y}", role=Role.TARGET)]
+    _: KW_ONLY
+    axis: Literal["x", "y"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.link == "base" and self.axis not in ("x", "y"):
+            raise (
+                unknown("axis", self.axis, "xy", key="axis")
+                if self.axis
+                else InputError.of("axis", 'is missing: give "x" or "y".')
+            )
+        if self.link != "base" and self.axis is not None:
+            raise InputError.of("axis", "is for a motion of the base. A link moves in its own joint.")
+
+    def _expressed(self, draft: Draft, unit: str) -> list[Expression]:
+        """The position, speed and acceleration."""
+        first, name = len(draft.updates), self.name
+        if isinstance(self.position, Signal) or callable(self.position):
+            position = ca.SX(as_signal(self.position)._express(name, unit, draft))
+        elif isinstance(self.position, str):
+            position = ca.SX(express(draft, f"{name}.position", self.position))
+        else:
+            position = draft.param(f"{name}.position", self.position, unit)
+        if calls_python(ca.Function("f", draft.symbols(), [position])):
+            cure = "Give a signal, such as signals.spline through its values."
+            raise InputError.of(f"{name}.position", f"cannot be compiled, so its acceleration is not known. {cure}")
+        if ca.depends_on(position, column([*draft.states.values(), *draft.inputs.values()])):
+            raise InputError.of(
+                f"{name}.position", "must depend on the time alone. To tie joints together, use a Gear."
+            )
+        speed = ca.jacobian(position, draft.t)
+        if len(draft.updates) > first:
+            _forbid_corners(draft, name, first, ca.densify(ca.vertcat(position, speed)))
+        return [position, ca.densify(speed), ca.densify(ca.jacobian(speed, draft.t))]
+
+    def _prepare(self, assembly: Assembly) -> None:
+        if self.link != "base":
+            return
+        if assembly.base_kind != "fixed":
+            raise InputError(
+                f'the motion "{self.name}" moves the base, so leave out base="{assembly.base_kind}".', key=self.name
+            )
+        draft, ground, way = assembly.draft, assembly.ground, vector(1) if self.axis == "x" else vector(0, 1)
+        position, speed, acceleration = self._expressed(draft, "m")
+        ground.position, ground.velocity = ground.position + position * way, ground.velocity + speed * way
+        assembly.ground_acceleration = assembly.ground_acceleration + acceleration * way
+
+        def report() -> None:
+            carried = (x.body.to_world(assembly.responses[x].wrench) for x in assembly.joints if x.parent is ground)
+            force = ca.dot(sum(carried) - ground.to_world(assembly.loads[ground].force), way)
+            draft.output(f"{self.name}.force", force, "N")
+            draft.output(f"{self.name}.power", force * speed, "W")
+
+        assembly.afterwards.append(report)
+
+    def _add_to(self, assembly: Assembly) -> None:
+        assembly.passive = False
+        if self.link == "base":
+            return
+        draft, name, owner = assembly.draft, self.name, f'the motion "{self.name}"'
+        joint = assembly.joint(self.link, owner, name)
+        position, speed, _ = self._expressed(draft, joint.words.unit)
+
+        def react(effort: Expression) -> None:
+            assembly.loads[joint.body].effort += effort
+            draft.output(f"{name}.{joint.words.motor}", effort, joint.words.effort_unit)
+            draft.output(f"{name}.power", effort * speed, "W")
+
+        tie = Tie(owner, joint.words.unit, prescribed=self.link)
+        assembly.restraints.append(
+            Restraint([Row(tie, joint.travel - position, 1 if joint.turns else assembly.reach)], react)
+        )
+
+
+def _forbid_corners(draft: Draft, name: str, first: int, motion: Expression) -> None:
+    """The updates from number `first` on move a signal to its next piece. That must leave `motion` as it was."""
+    (keys, before), (begun, was_begun), (jumped, has_jumped) = (
+        zip(draft.hidden_mode(), draft.hidden_mode(), strict=True),
+        draft.hidden_mode(),
+        draft.hidden_mode(),
+    )
+    draft.updates.insert(first, dict(zip(keys, ca.vertsplit(motion), strict=True)))
+    jump = ca.mmax(ca.fabs(motion - column(before)) / (1 + ca.fabs(motion)))
+    draft.updates.append({jumped: ca.logic_or(has_jumped, ca.logic_and(was_begun, jump > 1e-8)), begun: 1})
+    cure = "Give a smooth signal, such as signals.move or signals.spline."
+    problem = f'the motion "{name}" has a jump or a corner, which would take an infinite force. {cure}'
+    draft.gaps.append(Gap(Tie(f'the motion "{name}"', problem=problem), has_jumped, ca.SX(1e-9)))

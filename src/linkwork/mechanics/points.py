@@ -1,0 +1,38 @@
+"""Points whose motion is reported."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.part import At, Part
+from linkwork.model.scene import Shape
+
+
+@dataclass(frozen=True)
+class Point(Part):
+    """A point of a link. Its outputs are "<name>.x", ".y", ".vx", ".vy", ".ax" and ".ay", in world axes.
+
+    Args:
+        at: where it is on the link; by default its tip.
+        trace: whether it leaves a trail in pictures.
+    """
+
+    name: str
+    link: str
+    _: KW_ONLY
+    at: At = None
+    trace: bool = True
+
+    def _add_to(self, assembly: Assembly) -> None:
+        draft, name = assembly.draft, self.name
+        anchor = assembly.anchor(f'the point "{name}"', self.link, self.at, f"{name}.at")
+
+        def report() -> None:
+            motion = anchor.position, anchor.velocity, draft.derivative_of(anchor.velocity)
+            for stem, value, unit in zip(("", "v", "a"), motion, ("m", "m/s", "m/s^2"), strict=True):
+                draft.output(f"{name}.{stem}x", value[0], unit)
+                draft.output(f"{name}.{stem}y", value[1], unit)
+
+        assembly.afterwards.append(report)
+        place = f"{name}.x", f"{name}.y"
+        assembly.draw_arm(anchor, self.at)
+        draft.scene += [Shape("trace", place)] * self.trace + [Shape("marker", place)]

@@ -1,0 +1,191 @@
+"""Constraints by Lagrange multipliers, for whatever can apply its inverse mass matrix.
+
+The multipliers keep the constraints' accelerations at zero, so a constrained mechanism is still an ODE. What the
+method's error lets drift is taken back after each step, by the projection that is declared here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, listing
+from linkwork.model.draft import Draft, Expression, Gap, Jump, column, elements
+from linkwork.model.structure import Structure
+from linkwork.model.system import TIE, Tie, Trigger
+
+MAX_EQUATIONS = 60
+# This share of its diagonal is added to J M^-1 J', which is singular if constraints are redundant or the pose is.
+_REGULARISATION = 1e-8
+# Each round cuts the error that this makes by as much again.
+_ROUNDS = 4
+# A pivot must be this many times what was added to it, for those rounds to be enough.
+_RESOLVED = 50.0
+# As shares of a rope's length: how far short it must start, to be slack; and how far it stretches before it tightens.
+_START_MARGIN, _MARGIN = 1e-6, 1e-10
+
+
+class Slack(NamedTuple):
+    """The mode of a one-sided constraint: 1 while its gap is free to be below zero."""
+
+    name: str
+    mode: str
+    value: Expression
+
+    @classmethod
+    def declare(cls, draft: Draft, name: str) -> Slack:
+        draft.declare(Structure(loose_modes=(mode := f"{name}.slack",)))
+        return cls(name, mode, draft.mode(mode))
+
+
+class Row(NamedTuple):
+    """One equation, `gap` = 0, in the positions and the time. One that is not holonomic is linear in the rates."""
+
+    tie: Tie
+    gap: Expression
+    size: Expression  # A gap that would be gross.
+    holds: Expression = 1  # Or 0, once it has let go.
+    holonomic: bool = True
+    slack: Slack | None = None
+
+    @property
+    def binds(self) -> Expression:
+        return self.holds * (1 - self.slack.value) if self.slack else self.holds
+
+
+class _Regularised:
+    """A symmetric matrix with no eigenvalue below zero, factorised. `floor` is small beside its usual diagonal."""
+
+    def __init__(self, matrix: Expression, floor: Expression) -> None:
+        self._added = _REGULARISATION * (ca.diag(matrix) + floor)
+        self._factors = ca.ldl(ca.tril2symm(ca.tril(matrix)) + ca.diag(self._added), False)
+
+    @property
+    def clearances(self) -> Expression:
+        """Each pivot as a multiple of what was added. That of a redundant row is about 1."""
+        return self._factors[0] / self._added
+
+    def solve(self, right: Expression, rounds: int = _ROUNDS) -> Expression:
+        found = ca.SX.zeros(right.numel())
+        for _ in range(rounds):
+            found = ca.ldl_solve(ca.densify(right + self._added * found), *self._factors)
+        return found
+
+
+class Multipliers:
+    """Constrain a draft whose rates are those of the free mechanism. `forces` has the multiplier of each row.
+
+    Args:
+        rate_of: the positions that forces can move, each with its rate.
+        accelerate: the inverse mass matrix, applied to a column of generalised forces in that order.
+        mobility: about the least that a row of size 1 accelerates under a unit force, in a regular pose.
+    """
+
+    def __init__(
+        self,
+        draft: Draft,
+        rows: Sequence[Row],
+        rate_of: dict[str, str],
+        accelerate: Callable[[Expression], Expression],
+        mobility: Expression,
+    ) -> None:
+        if len(rows) > MAX_EQUATIONS:
+            raise InputError(f"the constraints make {len(rows):,} equations, and the limit is {MAX_EQUATIONS}.")
+        self._draft, self._rate_of = draft, rate_of
+        speeds = column(draft.states[name] for name in rate_of.values())
+        drifts = column(draft.derivative_of(row.gap) if row.holonomic else row.gap for row in rows)
+        holds, sizes = column(row.binds for row in rows), column(row.size for row in rows)
+        slopes = ca.diag(holds) @ ca.jacobian(drifts, speeds)
+        self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(slopes)))
+        self._matrix = _Regularised(slopes @ self._pushed, sizes**2 * mobility)
+        self._drifts = holds * drifts
+
+        forces = self._matrix.solve(-holds * draft.derivative_of(drifts))
+        self.forces = elements(forces)
+        for name, change in zip(rate_of.values(), elements(ca.densify(self._pushed @ forces)), strict=True):
+            draft.rates[name] += change
+
+        gaps = column(row.binds * row.gap if row.holonomic else 0 for row in rows)
+        draft.projection |= self._moved(list(rate_of), self._matrix.solve(-gaps, 1))
+        draft.projection |= self._moved(list(rate_of.values()), self._matrix.solve(-self._drifts, 1))
+        draft.gaps += [Gap(row.tie, row.binds * row.gap, row.size) for row in rows if row.holonomic]
+        scales = sizes + ca.fabs(slopes) @ ca.fabs(speeds)
+        for row, drift, scale in zip(rows, elements(self._drifts), elements(scales), strict=True):
+            draft.gaps.append(Gap(replace(row.tie, in_rates=True), drift, scale))
+        self._require_resolved(rows, slopes)
+        if any(row.slack for row in rows):
+            self._add_slackening(rows, elements(drifts))
+
+    def _require_resolved(self, rows: Sequence[Row], slopes: Expression) -> None:
+        """Refuse a row that the inertias alone make nearly redundant, in poses with nothing special about them."""
+        draft = self._draft
+        weightless = _Regularised(slopes @ slopes.T, column(row.size**2 for row in rows))
+        clearances = ca.Function("f", draft.symbols(), [self._matrix.clearances, weightless.clearances])
+        values = [[draft.values[name] for name in group] for group in (draft.inputs, draft.params)]
+        poses = np.random.default_rng(0).uniform(0.5, 2.5, (len(draft.states), 3))
+        modes = [float(name in draft.structure.friction_modes) for name in draft.modes]
+        found, plain = (x.full() for x in clearances(0, poses, modes, *values, [value for _, value in draft.constants]))
+        for number in np.flatnonzero(((found < _RESOLVED) & (plain > _RESOLVED**2)).all(axis=1)).tolist():
+            problem = f"{rows[number].tie.owner} joins parts whose inertias differ about a million times or more"
+            raise InputError(f"{problem}, which cannot be solved accurately. Make the lightest heavier.", key="link")
+
+    def _moved(self, names: Sequence[str], pushes: Expression) -> dict[str, Expression]:
+        changes = elements(ca.densify(self._pushed @ pushes))
+        return {name: self._draft.states[name] + change for name, change in zip(names, changes, strict=True)}
+
+    def impact(self, jump: Jump) -> tuple[Jump, list[Expression]]:
+        """A jump, followed by the plastic impact that makes the rates fit again; and each row's impulse."""
+        impulses = self._matrix.solve(-self._drifts)
+        rates = self._moved(list(self._rate_of.values()), impulses)
+        after = self._draft.after_jump(jump, [*rates.values(), *elements(impulses)])
+        return {**jump, **dict(zip(rates, after, strict=False))}, after[len(rates) :]
+
+    def _add_slackening(self, rows: Sequence[Row], drifts: Sequence[Expression]) -> None:
+        """A one-sided row goes slack when it would have to push, and tightens a hair past its limit."""
+        draft, (begun, has_begun) = self._draft, self._draft.hidden_mode()
+        ropes = {number: row.slack for number, row in enumerate(rows) if row.slack}
+        loose = {}
+        for number, rope in ropes.items():
+            _, gap, size, holds, *_ = rows[number]
+            at_start = ca.fmin(gap, drifts[number]) < -_START_MARGIN * size
+            loose[rope.mode] = ca.if_else(has_begun, rope.value, at_start)
+            taut = ca.if_else(rows[number].binds, TIE - self.forces[number], 1)
+            draft.events.append((Trigger(f"{rope.name}.slackens", direction=-1, late=True), taut, {rope.mode: 1}))
+            stretched = ca.if_else(holds * rope.value, gap - _MARGIN * size, -size)
+            trigger = Trigger(f"{rope.name}.tightens", direction=1, late=True)
+            draft.events.append((trigger, stretched, self._tightened(rope, ropes)))
+        draft.updates.append({**loose, begun: 1})
+        draft.updates += [{rope.mode: ca.logic_or(rope.value, self.forces[n] > 0)} for n, rope in ropes.items()]
+        draft.sticks = True
+
+    def _tightened(self, rope: Slack, ropes: dict[int, Slack]) -> Jump:
+        """It is drawn back to its limit. Others that would have to push in the impact go slack."""
+        draft, jump = self._draft, {rope.mode: ca.SX(0)}
+        jump |= zip(self._rate_of, draft.after_jump(jump, map(draft.projection.get, self._rate_of)), strict=True)
+        if others := {number: other for number, other in ropes.items() if other is not rope}:
+            impulses = self.impact(jump)[1]
+            jump |= {other.mode: ca.logic_or(other.value, impulses[number] > 0) for number, other in others.items()}
+        return self.impact(jump)[0]
+
+
+def followed(draft: Draft, key: str, jump: Jump) -> Jump:
+    """A user's reset, in which the rates that are tied to those that it sets change as little as they must."""
+
+    def tied(gap: Gap) -> list[str]:
+        return [name for name, state in draft.states.items() if ca.depends_on(ca.SX(gap.value), state)]
+
+    for gap in (gap for gap in draft.gaps if not gap.tie.in_rates):
+        if (left := [name for name in tied(gap) if name not in jump]) and len(left) < len(tied(gap)):
+            raise InputError.of(key, f"moves a part of {gap.tie.owner}, so it must set {listing(left)} as well.")
+    gaps, rates = [gap for gap in draft.gaps if gap.tie.in_rates], draft.structure.rate_of.values()
+    free = list(dict.fromkeys(name for gap in gaps for name in tied(gap) if name in rates and name not in jump))
+    if not free or not any(name in jump for gap in gaps for name in tied(gap)):
+        return jump
+    drifts, speeds = column(gap.value for gap in gaps), column(draft.states[name] for name in free)
+    slopes = ca.jacobian(drifts, speeds)
+    fitted = speeds - slopes.T @ _Regularised(slopes @ slopes.T, ca.sumsqr(slopes) + 1e-200).solve(drifts)
+    return {**jump, **dict(zip(free, draft.after_jump(jump, elements(fitted)), strict=True))}

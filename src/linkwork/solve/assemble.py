@@ -1,0 +1,49 @@
+"""`assemble`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linkwork.arrays import Floats
+from linkwork.errors import finite
+from linkwork.model.system import System
+from linkwork.solve.options import Inputs
+from linkwork.solve.requests import prepared
+from linkwork.solve.starts import Start, first_pose, given_values, plain_starts
+
+# Along a path, this many poses are found one from another, and each of the rest from the last of those before it.
+_WAYPOINTS = 40
+
+
+def assemble(
+    system: System,
+    values: Mapping[str, ArrayLike] | None = None,
+    *,
+    guess: Start = None,
+    t0: float = 0.0,
+    params: Mapping[str, float] | None = None,
+    inputs: Inputs | None = None,
+) -> Floats:
+    """The states, in order, that meet every constraint and give these `values` to any states and outputs.
+
+    Args:
+        values: such as {"theta1": 2, "omega1": 3}, or for inverse kinematics {"tip_x": 0.5, "tip_y": 0.2}. With arrays,
+            the result has a row for each entry, and each row follows on from the one before, on the same branch.
+        guess: states near the solution that is wanted; by default `system.start`. What is left free stays near it.
+        t0: the time, which matters if a motion is prescribed.
+    """
+    system, named = prepared(system, params, inputs)
+    given, size = given_values(system, "values", values or {})
+    poses = first_pose(system, finite("t0", t0), plain_starts(system, "guess", guess), given, named)
+    if size is not None:
+        spacing, waypoints = -(-size // _WAYPOINTS), [poses]
+        given = {name: np.broadcast_to(x, size) for name, x in given.items()}
+        for entry in range(spacing, size, spacing):
+            waypoints.append(waypoints[-1].moved({name: x[entry] for name, x in given.items()}, poses.values))
+        states = np.vstack([each.states for each in waypoints]).repeat(spacing, axis=0)[:size]
+        poses = replace(poses, states=states, values=np.broadcast_to(poses.values, (size, poses.values.shape[1])))
+        poses = poses.moved(given, poses.values)
+    poses.require_assembled(given, "values")
+    return poses.states[0] if size is None else poses.states
