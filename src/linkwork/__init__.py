@@ -35,8 +35,10 @@ if TYPE_CHECKING:
     from linkwork.mechanics.constraints.rope import Rope as Rope
     from linkwork.mechanics.constraints.wheel import Wheel as Wheel
     from linkwork.mechanics.contact import Contact as Contact
-    from linkwork.mechanics.forces import Drag as Drag
-    from linkwork.mechanics.forces import Force as Force
+    from linkwork.mechanics.forces.applied import Drag as Drag
+    from linkwork.mechanics.forces.applied import Force as Force
+    from linkwork.mechanics.forces.motor import Motor as Motor
+    from linkwork.mechanics.forces.spring import Spring as Spring
     from linkwork.mechanics.link import Link as Link
     from linkwork.mechanics.path import Pulley as Pulley
     from linkwork.mechanics.points import Point as Point
@@ -75,7 +77,9 @@ _HOMES = {
     "mechanics.constraints.rope": ["Rope"],
     "mechanics.constraints.wheel": ["Wheel"],
     "mechanics.contact": ["Contact"],
-    "mechanics.forces": ["Drag", "Force"],
+    "mechanics.forces.applied": ["Drag", "Force"],
+    "mechanics.forces.motor": ["Motor"],
+    "mechanics.forces.spring": ["Spring"],
     "mechanics.link": ["Link"],
     "mechanics.path": ["Pulley"],
     "mechanics.points": ["Point"],

@@ -58,3 +58,41 @@ def test_a_spline_of_several_values_is_refused():
     curve = interpolate.CubicSpline(KNOTS, np.column_stack([VALUES, VALUES]))
     with pytest.raises(lw.InputError, match="CubicSpline has 2 values at each time"):
         lw.simulate(INTEGRATOR, until=1, inputs={"u": curve})
+
+
+def followed(signal, until):
+    """A run of a slider of 1 kg that follows the signal, so that its force is the signal's acceleration."""
+    system = lw.chain([lw.Link.slider(1)], constraints=[lw.Motion("drive", "link1", signal)])
+    run = lw.simulate(system, until=until, every=0.03, rtol=1e-10, atol=1e-12)
+    assert run.outcome == lw.Outcome.REACHED_END
+    return run.t, np.array([run["x1"], run["v1"], run["drive.force"]])
+
+
+def test_a_move_is_the_quintic_from_rest_to_rest():
+    t, found = followed(lw.signals.move(2, at=0.5, duration=1.5, start=-1), 2.5)
+    quintic = interpolate.BPoly.from_derivatives([0.5, 2], [[-1, 0, 0], [1, 0, 0]])
+    np.testing.assert_allclose(found, [quintic(np.clip(t, 0.5, 2), order) for order in range(3)], atol=1e-8)
+
+
+@pytest.mark.parametrize("ends", ["rest", "free", "periodic"])
+def test_a_joint_can_follow_a_spline_past_its_ends(ends):
+    times, values = [0.5, 0.8, 1.4, 1.6, 2.0], [1, 3, -1, 0, 1]
+    t, found = followed(lw.signals.spline(times, values, ends=ends, scale=2), 3.7)
+    curve = interpolate.CubicSpline(times, values, bc_type={"rest": "clamped", "free": "not-a-knot"}.get(ends, ends))
+    near = t if ends == "periodic" else np.clip(t, 0.5, 2)
+    expected = [curve(near) + curve(near, 1) * (t - near), curve(near, 1), curve(near, 2) * (t == near)]
+    np.testing.assert_allclose(found, 2 * np.array(expected), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("times", "values", "ends", "words"),
+    [
+        ([0], [1], "rest", "two entries"),
+        ([0, 1, 1], [1, 2, 3], "rest", "has 1 twice"),
+        ([0, 1, 2], [1, 2, 3], "periodic", "go from 1 to 3"),
+        ([0, 1], [1, 2], "natural", "periodic"),
+    ],
+)
+def test_bad_splines_are_refused(times, values, ends, words):
+    with pytest.raises(lw.InputError, match=words):
+        lw.signals.spline(times, values, ends=ends)

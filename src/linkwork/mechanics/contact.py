@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
 
 import casadi as ca
 
-from linkwork.errors import check_optional, not_negative, positive
+from linkwork.errors import not_negative, positive
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.part import ForceElement, Offset, pair
+from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import turned, vector
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.scene import Shape
+from linkwork.model.settings import Setting, as_param
 from linkwork.model.structure import Structure
 from linkwork.model.system import Trigger
 
@@ -73,15 +75,10 @@ class Contact(ForceElement):
     name: str
     link: str
     _: KW_ONLY
-    at: Offset | None = None
-    friction: float = 0.8
-    sink: float = 1e-3
-    damping: float = 5.0
-
-    def __post_init__(self) -> None:
-        for key, rule in {"friction": not_negative, "sink": positive, "damping": positive}.items():
-            rule(key, getattr(self, key))
-        check_optional(self, {"at": pair})
+    at: At = None
+    friction: Annotated[float, Setting("", not_negative)] = 0.8
+    sink: Annotated[float, Setting("m", positive)] = 1e-3
+    damping: Annotated[float, Setting("s/m", positive)] = 5.0
 
     def _add_to(self, assembly: Assembly) -> None:
         """Friction is a damped spring to an anchor, which is dragged along when the spring would pass its limit.
@@ -91,9 +88,7 @@ class Contact(ForceElement):
         draft, name, weight = assembly.draft, self.name, assembly.weight
         body = assembly.body(self.link, f'contact "{name}"', "contact")
         point, (origin, along) = assembly.point(body, self.at), ground_line(draft)
-        friction = draft.param(f"{name}.friction", self.friction, "", not_negative)
-        sink = draft.param(f"{name}.sink", self.sink, "m", positive)
-        damping = draft.param(f"{name}.damping", self.damping, "s/m", positive)
+        friction, sink, damping = (as_param(draft, name, self, key) for key in ("friction", "sink", "damping"))
         place = body.position_of(point)
         velocity = body.velocity_of(point)
         up = turned(along)

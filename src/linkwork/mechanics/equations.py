@@ -53,7 +53,7 @@ def _add_friction(assembly: Assembly, multipliers: Multipliers | None) -> None:
     sticking = []
     for joint, response in assembly.responses.items():
         if joint.friction:
-            holding = ca.dot(joint.freedom, response.wrench) - assembly.loads[joint.body].effort
+            holding = ca.dot(joint.freedom, response.wrench) + response.spinning - assembly.loads[joint.body].effort
             sticking.append(Sticking(joint.friction, holding, response.own_acceleration))
     if multipliers and len(sticking) > 1:
         for contact in (

@@ -7,13 +7,14 @@ import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, finite, not_negative, numbers, positive
+from linkwork.errors import InputError, finite, not_negative, numbers, positive, unknown
 from linkwork.model import foreign, splines
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.hybrid import breakpoints
@@ -120,6 +121,14 @@ def ramp(slope: float = 1.0, *, at: float = 0.0, duration: float | None = None) 
     return _signal(_ramp, slope=slope, at=at, **({} if duration is None else {"duration": duration}))
 
 
+def move(size: float = 1.0, *, at: float = 0.0, duration: float, start: float = 0.0) -> Signal:
+    """From rest at `start` to rest at `start + size`, in `duration` from the time `at`, with the least jerk.
+
+    Its speed and its acceleration are continuous, and zero at both ends.
+    """
+    return _signal(_move, size=size, at=at, duration=duration, start=start)
+
+
 def sine(amplitude: float = 1.0, *, frequency: float, phase: float = 0.0) -> Signal:
     """amplitude sin(2 pi frequency t + phase), with the frequency in hertz."""
     return _signal(_sine, amplitude=amplitude, frequency=frequency, phase=phase)
@@ -138,6 +147,36 @@ def table(times: ArrayLike, values: ArrayLike, *, hold: bool = False, scale: flo
 
     The first and last values hold beyond the table's ends. A time that is given twice makes a jump.
     """
+    t, y = _points(times, values)
+    slopes = np.divide(np.diff(y), np.diff(t), out=np.zeros(len(t) - 1), where=(np.diff(t) > 0) & (not hold))
+    # One row for each piece, from the one before the table to the one after: its start, origin, value and slope.
+    pieces = [[-math.inf, *t], [t[0], *t], [y[0], *y], [0, *slopes, 0]]
+    return _signal(_table, np.column_stack(pieces), scale=scale)
+
+
+def spline(
+    times: ArrayLike, values: ArrayLike, *, ends: Literal["rest", "free", "periodic"] = "rest", scale: float = 1.0
+) -> Signal:
+    """`scale` times a cubic spline through points. Neither it nor its slope ever jumps, even at its ends.
+
+    Args:
+        ends: "rest" starts and ends with no slope, and holds those values before and after. "free", for a record that
+            begins or ends on the move, takes its slopes there from the points, and goes on in straight lines.
+            "periodic" repeats, and needs a last value that equals the first.
+    """
+    t, y = _points(times, values)
+    if ends not in tuple(splines.ENDS):
+        raise unknown("ends", ends, splines.ENDS, key="ends")
+    if len(t) < 2:
+        raise InputError.of("times", "must have two entries or more for a spline, but has one.")
+    if (twice := np.diff(t) == 0).any():
+        raise InputError.of("times", f"has {t[1:][twice][0]:g} twice, but a spline cannot jump. A table can.")
+    if ends == "periodic" and abs(y[-1] - y[0]) > 1e-9 * abs(y).max():
+        raise InputError.of("values", f"must end as they begin to be periodic, but go from {y[0]:g} to {y[-1]:g}.")
+    return _signal(_spline, splines.through(t, y, ends), scale=scale)
+
+
+def _points(times: ArrayLike, values: ArrayLike) -> tuple[Floats, Floats]:
     t, y = numbers("times", times), numbers("values", values)
     if t.ndim != 1 or t.shape != y.shape or not t.size:
         raise InputError.of("times", f"and values must be lists of one length, but have {t.shape} and {y.shape}.")
@@ -146,10 +185,7 @@ def table(times: ArrayLike, values: ArrayLike, *, hold: bool = False, scale: flo
             raise InputError.of(key, f"must be finite, but entry {bad.argmax() + 1} is not.")
     if (back := np.diff(t) < 0).any():
         raise InputError.of("times", f"must not go back, but {t[1:][back][0]:g} follows {t[:-1][back][0]:g}.")
-    slopes = np.divide(np.diff(y), np.diff(t), out=np.zeros(len(t) - 1), where=(np.diff(t) > 0) & (not hold))
-    # One row for each piece, from the one before the table to the one after: its start, origin, value and slope.
-    pieces = [[-math.inf, *t], [t[0], *t], [y[0], *y], [0, *slopes, 0]]
-    return _signal(_table, np.column_stack(pieces), scale=scale)
+    return t, y
 
 
 def noise(std: float = 1.0, *, period: float, seed: int = 0) -> Signal:
@@ -198,7 +234,7 @@ def quake(
 
 
 KINDS: dict[str, Callable[..., Signal]] = {
-    make.__name__: make for make in (step, pulse, ramp, sine, chirp, table, noise, gusts, quake)
+    make.__name__: make for make in (step, pulse, ramp, move, sine, chirp, table, spline, noise, gusts, quake)
 }
 
 
@@ -206,8 +242,8 @@ def as_signal(given: Signal | Callable[[float], float]) -> Signal:
     """One of SciPy's piecewise polynomials is read, and any other function of time is traced."""
     if isinstance(given, Signal):
         return given
-    spline = splines.as_spline(given)
-    return _signal(_function, given) if spline is None else _signal(splines.express, spline)
+    curve = splines.as_spline(given)
+    return _signal(_function, given) if curve is None else _signal(splines.express, curve)
 
 
 def _constant(draft: Draft, stem: str, size: Expression) -> Expression:
@@ -231,6 +267,13 @@ def _ramp(draft: Draft, stem: str, slope: Expression, at: Expression, duration: 
     return slope * (elapsed if duration is None else ca.if_else(draft.after(at + duration), duration, elapsed))
 
 
+def _move(
+    draft: Draft, stem: str, size: Expression, at: Expression, duration: Expression, start: Expression
+) -> Expression:
+    share = _ramp(draft, stem, 1 / duration, at, duration)
+    return start + size * share**3 * (10 + share * (6 * share - 15))
+
+
 def _sine(draft: Draft, stem: str, amplitude: Expression, frequency: Expression, phase: Expression) -> Expression:
     return amplitude * ca.sin(2 * math.pi * frequency * draft.t + phase)
 
@@ -246,6 +289,10 @@ def _chirp(
 def _table(draft: Draft, stem: str, pieces: Floats, scale: Expression) -> Expression:
     origin, value, slope = splines.present_piece(draft, pieces)
     return scale * (value + slope * (draft.t - origin))
+
+
+def _spline(draft: Draft, stem: str, curve: splines.Spline, scale: Expression) -> Expression:
+    return scale * splines.express(draft, stem, curve)
 
 
 def _noise(draft: Draft, stem: str, std: Expression, period: Expression, seed: Expression) -> Expression:

@@ -1,10 +1,10 @@
-"""SciPy's piecewise polynomials as signals: the solver lands on each knot, and their derivatives are exact."""
+"""Piecewise polynomials as signals: the solver lands on each knot, and their derivatives are exact."""
 
 from __future__ import annotations
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import casadi as ca
@@ -18,6 +18,9 @@ from linkwork.model.hybrid import breakpoints
 
 if TYPE_CHECKING:
     from scipy.interpolate import BPoly, BSpline, PPoly
+
+# The ways in which a spline through points may end, with SciPy's name for each.
+ENDS = {"rest": "clamped", "free": "not-a-knot", "periodic": "periodic"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,21 @@ def as_spline(given: object) -> Spline | None:
                 return _read(given, given.t[given.k : len(given.t) - given.k], given.k)
             return _read(given, given.x, len(given.c) - 1)
     return None
+
+
+def through(times: Floats, values: Floats, ends: str) -> Spline:
+    """A cubic spline, which repeats or else goes on along its tangents."""
+    from scipy.interpolate import CubicSpline
+
+    periodic = ends == "periodic"
+    curve = CubicSpline(times, np.append(values[:-1], values[0]) if periodic else values, bc_type=ENDS[ends])
+    spline = _read(curve, times, 3)
+    if periodic:
+        return spline
+    before, after = ([times[n], values[n], curve(times[n], 1) if ends == "free" else 0, 0, 0] for n in (0, -1))
+    pieces = np.vstack([[-math.inf, *before], spline.pieces, [times[-1], *after]])
+    pieces[1, 0] = times[0]
+    return replace(spline, pieces=pieces)
 
 
 def _read(curve: PPoly | BPoly | BSpline, knots: Floats, degree: int) -> Spline:

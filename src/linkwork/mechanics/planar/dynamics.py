@@ -27,6 +27,7 @@ class Response(NamedTuple):
     acceleration: Expression  # Of its position.
     own_acceleration: Expression  # Of its travel, if it has dry friction.
     wrench: Expression  # That the parent exerts on the body, in the body's axes.
+    spinning: Expression = 0  # The part of its effort that accelerates its rotors.
 
 
 @dataclass
@@ -63,7 +64,11 @@ class _Elimination:
         bend = joint.travel if joint.turns else ca.SX(0)
         self.sine, self.cosine = ca.sin(bend), ca.cos(bend)
         self.column = carried.inertia @ joint.freedom
-        self.pivot = ca.dot(joint.freedom, self.column)
+        # A rotor's angular acceleration is its ratio times the joint's own, and a share of the parent's.
+        shares = [(*rotor, 1 - rotor.ratio if self.absolute else 1) for rotor in joint.rotors]
+        self.reflected = sum(inertia * ratio**2 for inertia, ratio, _ in shares)
+        self.coupling = sum(inertia * ratio * share for inertia, ratio, share in shares)
+        self.pivot = ca.dot(joint.freedom, self.column) + self.reflected
         self.sound_pivot = self.pivot - _ROUNDING * (carried.reach if joint.turns else carried.mass)
         self.give = ca.if_else(joint.friction.slip == 0, 0, 1 / self.pivot) if joint.friction else 1 / self.pivot
         # The gain is in the parent's axes, so that the rotations are done while the division is, not after it.
@@ -73,6 +78,11 @@ class _Elimination:
         parent.inertia = parent.inertia + ca.tril2symm(ca.tril(self.transfer.T @ (self.handed @ self.transfer)))
         parent.reach = parent.reach + carried.reach + carried.mass * ca.sumsqr(joint.arm)
         parent.mass = parent.mass + carried.mass
+        if joint.rotors:
+            crossed = ca.horzcat(ca.SX(3, 2), self.transfer.T @ self.gain * self.coupling)
+            parent.inertia = parent.inertia - crossed - crossed.T
+            spin = sum(inertia * share**2 for inertia, _, share in shares)
+            parent.inertia[2, 2] += spin - self.coupling**2 * self.give
 
     def turn(self, v: Expression, way: int) -> Expression:
         """A motion or wrench in the parent's axes (`way` 1), or from them (-1)."""
@@ -111,20 +121,23 @@ class Factorisation:
             biases[joint.parent] = biases[joint.parent] + step.transfer.T @ bias
             if step.absolute:
                 biases[joint.parent][2] += effort
+            if joint.rotors:
+                own = spare * step.give - (ca.dot(step.gain, step.drift) if moving else 0)
+                biases[joint.parent][2] += step.coupling * own
 
         motions, responses = {self._base: ca.vertcat(self._base.from_world(base_acceleration), 0)}, {}
         for step in reversed(self._inward):
             joint = step.joint
             carried_along = step.transfer @ motions[joint.parent] + (step.drift if moving else 0)
+            dragged = step.coupling * motions[joint.parent][2]
             if joint.parent is self._base and not joint.friction:
                 # Nothing is handed to the base, so one division serves in place of the gains.
                 own = (spares[joint] - ca.dot(step.column, step.turn(carried_along, -1))) / step.pivot
             else:
-                own = spares[joint] * step.give - ca.dot(step.gain, carried_along)
+                own = (spares[joint] - dragged) * step.give - ca.dot(step.gain, carried_along)
             motion = motions[joint.body] = step.turn(carried_along, -1) + joint.freedom * own
-            responses[joint] = Response(
-                motion[2] if joint.turns else own, own, step.inertia @ motion + biases[joint.body]
-            )
+            wrench, spinning = step.inertia @ motion + biases[joint.body], step.reflected * own + dragged
+            responses[joint] = Response(motion[2] if joint.turns else own, own, wrench, spinning)
         return responses
 
 

@@ -26,6 +26,13 @@ class Terminology(NamedTuple):
     momentum_unit: str
 
 
+class Rotor(NamedTuple):
+    """A wheel that the parent carries, and that turns in it by `ratio` for each unit of a joint's travel."""
+
+    inertia: Expression
+    ratio: Expression
+
+
 class Joint(ABC):
     """Between `parent` and `body`. `arm` goes from the parent's origin to the body's, in the parent's axes."""
 
@@ -41,6 +48,7 @@ class Joint(ABC):
         self.states, self.parent, self.arm = states, parent, at
         self.position, self.rate = draft.states[states.position], draft.states[states.rate]
         self.friction: DryFriction | None = None
+        self.rotors: list[Rotor] = []
         self.body = self._carried()
 
     @abstractmethod

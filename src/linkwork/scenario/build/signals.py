@@ -56,7 +56,7 @@ def signal_in_si(settings: Mapping[str, object], unit: str) -> dict[str, object]
     if not isinstance(kind, str) or kind not in signals.KINDS:
         raise unknown("signal", kind, signals.KINDS, key="signal")
     keys = dict(inspect.signature(signals.KINDS[kind]).parameters)
-    if read := kind == "table" and "file" in settings:
+    if read := kind in ("table", "spline") and "file" in settings:
         if not isinstance(settings["file"], str):
             raise InputError.of("file", f"must be a path in quotes, but is {settings['file']!r:.80}.")
         anchor_files(converted, Path())
@@ -66,7 +66,7 @@ def signal_in_si(settings: Mapping[str, object], unit: str) -> dict[str, object]
             raise InputError.of(key, "is missing.")
     for key in settings.keys() - {"signal", *(("file", "column", "unit", *READING) if read else ())}:
         require_known("key", [key], keys)
-        if key != "hold":
+        if key not in ("hold", "ends"):
             converted[key] = each_to_si(key, settings[key], signals.unit_of(key, unit))
     return converted
 

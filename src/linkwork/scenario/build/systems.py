@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.contact import Contact
-from linkwork.mechanics.forces import Drag, Force
+from linkwork.mechanics.forces.applied import Drag, Force
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.urdf import robot
 from linkwork.model.draft import Draft

@@ -11,7 +11,7 @@ import numpy as np
 from linkwork.errors import InputError, count, finite, positive, unknown, warn
 from linkwork.mechanics.beam import beam, with_masses
 from linkwork.mechanics.chain import chain
-from linkwork.mechanics.forces import Drag
+from linkwork.mechanics.forces.applied import Drag
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft
 from linkwork.model.scene import Shape

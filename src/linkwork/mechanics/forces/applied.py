@@ -1,17 +1,18 @@
-"""Forces at points of links."""
+"""Forces that inputs put on points of links: a push, and the drag of the wind."""
 
 from __future__ import annotations
 
 import itertools
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import casadi as ca
 
-from linkwork.errors import check_optional, not_negative, unknown
+from linkwork.errors import not_negative, unknown
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.part import ForceElement, Offset, pair
+from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import vector
+from linkwork.model.settings import Setting
 from linkwork.model.structure import Structure
 
 AIR_DENSITY = 1.2
@@ -31,11 +32,11 @@ class Force(ForceElement):
     name: str
     link: str
     _: KW_ONLY
-    at: Offset | None = None
+    at: At = None
     frame: Literal["world", "link"] = "world"
 
     def __post_init__(self) -> None:
-        check_optional(self, {"at": pair})
+        super().__post_init__()
         if self.frame not in ("world", "link"):
             raise unknown("frame", self.frame, ["world", "link"], key="frame")
 
@@ -60,13 +61,9 @@ class Drag(ForceElement):
     """
 
     link: str
-    area: float
+    area: Annotated[float, Setting("m^2", not_negative)]
     _: KW_ONLY
-    at: Offset | None = None
-
-    def __post_init__(self) -> None:
-        not_negative("area", self.area)
-        check_optional(self, {"at": pair})
+    at: At = None
 
     def _add_to(self, assembly: Assembly) -> None:
         draft, body = assembly.draft, assembly.body(self.link, "drag", "drag")

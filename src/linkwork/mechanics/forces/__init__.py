@@ -1,0 +1,1 @@
+"""What `chain` takes as `forces`."""
