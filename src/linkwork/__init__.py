@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from linkwork.learn.fit.columns import Marker as Marker
     from linkwork.learn.fit.fit import fit as fit
     from linkwork.learn.tune.tune import tune as tune
+    from linkwork.mechanics.analytical.hamiltonian import hamiltonian as hamiltonian
+    from linkwork.mechanics.analytical.lagrangian import lagrangian as lagrangian
     from linkwork.mechanics.chain import chain as chain
     from linkwork.mechanics.constraints.gears import Belt as Belt
     from linkwork.mechanics.constraints.gears import Gear as Gear
@@ -70,6 +72,8 @@ _HOMES = {
     "learn.fit.fit": ["fit"],
     "learn.fit.columns": ["Column", "Marker"],
     "learn.tune.tune": ["tune"],
+    "mechanics.analytical.hamiltonian": ["hamiltonian"],
+    "mechanics.analytical.lagrangian": ["lagrangian"],
     "mechanics.chain": ["chain"],
     "mechanics.constraints.gears": ["Belt", "Gear"],
     "mechanics.constraints.motion": ["Motion"],

@@ -119,6 +119,8 @@ def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
     In absolute angles, gravity's potential is a sum of one term a sin + b (1 - cos) for each link. Springs only add
     to it, so leaving them out keeps the bound safe.
     """
+    if not set(angles) <= {joint.position for joint in draft.structure.joints}:  # Its potential may have any form.
+        return None
     springs, (_, potential) = draft.structure.springs, draft.structure.energy_parts
     weight = ca.substitute(
         ca.SX(draft.outputs[potential]), column(map(draft.params.get, springs)), column(springs.values())

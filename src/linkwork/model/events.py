@@ -14,6 +14,7 @@ from linkwork.model.constraints import followed
 from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
+from linkwork.model.names import Symbolic, by_name, is_sympy
 from linkwork.model.system import Trigger
 
 
@@ -31,7 +32,7 @@ class Event:
         name: its key in `run.events`; by default "event1", "event2", ...
     """
 
-    when: str | Callable[..., object]
+    when: str | Symbolic | Callable[..., object]
     _: KW_ONLY
     direction: int = 0
     stop: bool | int = False
@@ -39,7 +40,7 @@ class Event:
     name: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.when, str) and not callable(self.when):
+        if not (isinstance(self.when, str) or callable(self.when) or is_sympy(self.when)):
             raise InputError.of("when", f'must be text such as "z - 20", or a function, but is {self.when!r}.')
         if self.direction not in (-1, 0, 1):
             raise InputError.of("direction", f"must be -1, 0 or 1, but is {self.direction!r}.")
@@ -79,7 +80,12 @@ def add_events(draft: Draft, events: Iterable[Event]) -> None:
 
 def _crossing(draft: Draft, key: str, event: Event) -> Crossing:
     condition = unlocked(draft, express(draft, f"{key}.when", event.when))
-    if callable(event.when) and draft.traced_functions[-1].callback and draft.traced_functions[-1].truth:
+    if (
+        callable(event.when)
+        and not is_sympy(event.when)
+        and draft.traced_functions[-1].callback
+        and draft.traced_functions[-1].truth
+    ):
         condition = condition > 0.5
     if not is_truth(condition):
         return Crossing(condition, event.direction)
@@ -103,6 +109,7 @@ def _is_upper_bound(draft: Draft, truth: Expression) -> bool:
 def _jump(draft: Draft, key: str, reset: Mapping[str, Definition] | Callable[..., object]) -> Jump:
     if not isinstance(reset, Mapping):
         return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
+    reset = by_name(key, reset)
     for name in reset:
         if name not in draft.states:
             raise InputError.of(key, f'sets "{name}", which is not a state. {suggestion(name, draft.states)}')

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.expressions.from_sympy import converted
+from linkwork.model.names import Symbolic, is_sympy
 from linkwork.model.tracing.traced_function import trace
 from linkwork.model.tracing.user_function import UserFunction
 
-# One value: a number, an expression as text, or a function of (t, x, u, p).
-Definition: TypeAlias = float | str | Callable[..., object]
+# One value: a number, an expression as text or in SymPy, or a function of (t, x, u, p).
+Definition: TypeAlias = float | str | Symbolic | Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -76,17 +78,19 @@ def express(
     also: Sequence[str] = (),
 ) -> Expression:
     """Text may use all the draft's names, and those in `also`, which `later` defines when they are first needed."""
-    if callable(given):
-        return call(draft, given, 1)[0]
-    if not isinstance(given, str):
-        return draft.constant(finite(key, given))
     names = draft.names()
-    if given in names:  # Whatever signs it has in it.
-        return names[given]
 
     def look_up(name: str) -> Expression:
         return later(name) if later and name not in names else names[name]
 
+    if is_sympy(given):
+        return converted(key, given, draft, dict.fromkeys([*names, *also]), look_up)
+    if callable(given):
+        return call(draft, given, 1)[0]
+    if not isinstance(given, str):
+        return draft.constant(finite(key, given))
+    if given in names:  # Whatever signs it has in it.
+        return names[given]
     try:
         from linkwork.model.expressions import parser
 

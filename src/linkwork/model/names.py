@@ -1,9 +1,50 @@
 """Conventions of the names in a System."""
 
 import fnmatch
-from collections.abc import Collection, Iterable
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol, TypeGuard, TypeVar
 
-from linkwork.errors import unknown
+from linkwork.errors import InputError, as_list, unknown
+
+_Value = TypeVar("_Value")
+
+
+class Symbolic(Protocol):
+    """A SymPy expression, as far as a type checker needs to know one."""
+
+    @property
+    def free_symbols(self) -> object: ...
+
+
+def is_sympy(given: object) -> TypeGuard[Symbolic]:
+    """Whoever has such a value has imported SymPy, so this need not."""
+    sympy = sys.modules.get("sympy")
+    return sympy is not None and isinstance(given, sympy.Basic | sympy.MatrixBase)
+
+
+def rate_name(name: str) -> str:
+    return f"{name}_rate"
+
+
+def name_of(given: object) -> str:
+    """A SymPy symbol q or function q(t) stands for "q", and its derivative for "q_rate". All else is left as it is."""
+    if is_sympy(given):
+        sympy = sys.modules["sympy"]
+        if isinstance(given, sympy.Derivative):
+            return name_of(given.expr) + rate_name("") * int(given.derivative_count)
+        return str(getattr(given, "name", given))
+    return given  # type: ignore[return-value]
+
+
+def by_name(key: str, given: Mapping[str, _Value] | None) -> dict[str, _Value]:
+    """An argument that maps names to values."""
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")
+    named = {name_of(name): value for name, value in (given or {}).items()}
+    if len(named) < len(given or ()):
+        raise InputError.of(key, f"has a name twice: {list(given or ())}.")
+    return named
 
 
 def is_hidden(name: str) -> bool:
@@ -27,4 +68,4 @@ def matching(kind: str, pattern: str, known: Collection[str], key: str | None = 
 
 
 def as_names(given: str | Iterable[str]) -> list[str]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    return [name_of(each) for each in as_list(given)] if isinstance(given, Iterable) else [str(name_of(given))]

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, as_list, count, finite, numbers, positive, require_known, suggestion
+from linkwork.errors import InputError, as_list, count, finite, numbers, plural, positive, require_known, suggestion
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking, slip_mode
-from linkwork.model.names import as_names
+from linkwork.model.names import as_names, by_name, is_sympy, name_of
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.model.tracing.remaking import remakeable
@@ -31,7 +31,7 @@ Friction = float | tuple[float, float] | str
 @remakeable
 @interruptible()
 def ode(
-    derivative: Callable[..., object] | Mapping[str, Definition],
+    derivative: Callable[..., object] | Mapping[str, Definition] | Sequence[Definition],
     states: Names | None = None,
     *,
     inputs: Names = (),
@@ -48,7 +48,9 @@ def ode(
 
     Args:
         derivative: a function of (t, x, u, p) or (t, x), where x and u are arrays and p maps names to values. Or a
-            mapping from each state to its derivative as text, such as {"x": "v", "v": "-k * x"}.
+            mapping from each state to its derivative as text, such as {"x": "v", "v": "-k * x"}. SymPy
+            expressions serve wherever text does, and symbols wherever names do; so does a list or Matrix of the
+            derivatives, in the order of `states`.
         states, inputs: their names, or how many there are, or a mapping from each to its starting value.
         params: each parameter's value.
         outputs: more values to read from a run, each as text or as a function of (t, x, u, p).
@@ -64,12 +66,16 @@ def ode(
     The function is traced now, with the numbers that it sees now. One that cannot be traced is called at every step
     instead, after a warning that names the line and the cure.
     """
-    equations = derivative if isinstance(derivative, Mapping) else None
+    equations = by_name("equations", derivative) if isinstance(derivative, Mapping) else None
     if states is None and equations is None:
         raise InputError('say what the states are, as in states=["x", "v"].', key="states")
-    starts = _named("states", list(equations or ()) if states is None else states, "x")
-    builder = _Builder(starts, inputs, params, units, outputs)
+    starts = starts_by_name("states", list(equations or ()) if states is None else states, "x")
+    builder = Builder(starts, inputs, params, units, outputs)
     draft = builder.draft
+    if equations is None and (is_sympy(derivative) or isinstance(derivative, list | tuple)):
+        if len(listed := as_list(derivative)) != len(starts):
+            raise InputError(f"there are {plural(len(listed), 'equation')} for {plural(len(starts), 'state')}.")
+        equations = dict(zip(starts, listed, strict=True))
     if equations is None:
         draft.rates = dict(zip(draft.states, call(draft, derivative, len(draft.states)), strict=True))  # type: ignore[arg-type]
     elif set(equations) != set(draft.states):
@@ -112,9 +118,9 @@ def second_order(
     given = {"mass": mass, "damping": damping, "stiffness": stiffness}
     arrays = {key: numbers(key, 0 if value is None else value) for key, value in given.items()}
     size = max(len(np.atleast_1d(array)) for array in arrays.values())
-    places = _named("coordinates", size if coordinates is None else coordinates, "x")
+    places = starts_by_name("coordinates", size if coordinates is None else coordinates, "x")
     rates = [f"v{name[1:]}" if name.rstrip("0123456789") == "x" else f"{name}_rate" for name in places]
-    builder = _Builder(places | dict.fromkeys(rates, 0.0), inputs, params, units, outputs)
+    builder = Builder(places | dict.fromkeys(rates, 0.0), inputs, params, units, outputs)
     draft = builder.draft
     x, v = (column(draft.states[name] for name in names) for names in (places, rates))
     if acceleration:
@@ -126,11 +132,11 @@ def second_order(
     return builder.finish(events, friction, angles, energy, disturbances)
 
 
-def _named(key: str, given: Names, stem: str) -> dict[str, float]:
+def starts_by_name(key: str, given: Names, stem: str) -> dict[str, float]:
     if isinstance(given, Mapping):
-        names = {name: finite(name, value) for name, value in given.items()}
-    elif isinstance(given, Iterable):
-        listed = as_list(given)
+        names = {name: finite(name, value) for name, value in by_name(key, given).items()}
+    elif isinstance(given, Iterable) or is_sympy(given):
+        listed = list(map(name_of, as_list(given)))
         names = dict.fromkeys(listed, 0.0)
         if len(names) < len(listed):
             raise InputError.of(key, f"has a name twice: {listed}.")
@@ -149,7 +155,7 @@ def _square(key: str, array: Floats, size: int) -> Floats:
 
 
 def _linear(
-    builder: _Builder, x: Expression, v: Expression, matrices: dict[str, Floats], sticks: bool
+    builder: Builder, x: Expression, v: Expression, matrices: dict[str, Floats], sticks: bool
 ) -> list[Expression]:
     draft, size, mass = builder.draft, x.numel(), matrices["mass"]
     if size == 1:
@@ -167,13 +173,13 @@ def _linear(
         raise InputError.of("friction", "needs a diagonal mass. For coupled joints, use chain.")
     else:
         m, c, k, inverse = map(draft.matrix, (*matrices.values(), np.linalg.inv(mass).astype(float)))
-    force = column(draft.input(name, builder.unit(name)) for name in _named("inputs", size, "force"))
+    force = column(draft.input(name, builder.unit(name)) for name in starts_by_name("inputs", size, "force"))
     draft.output("energy", (ca.dot(v, m @ v) + ca.dot(x, k @ x)) / 2, "J")
     return ca.vertsplit(ca.densify(inverse @ (force - c @ v - k @ x)))
 
 
-class _Builder:
-    """The parts that `ode` and `second_order` share. Outputs are defined when first used, so their order is free."""
+class Builder:
+    """What all Systems from users' equations share. Outputs are defined when first used, so their order is free."""
 
     def __init__(
         self,
@@ -183,18 +189,15 @@ class _Builder:
         units: Mapping[str, str] | None,
         outputs: Mapping[str, Definition] | None,
     ) -> None:
-        for key, given in {"params": params, "units": units, "outputs": outputs}.items():
-            if given is not None and not isinstance(given, Mapping):
-                raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")
         self.draft = Draft()
-        self._units = units or {}
-        self._outputs = outputs or {}
+        self._units = by_name("units", units)
+        self._outputs = by_name("outputs", outputs)
         self._underway: list[str] = []
         for name, start in states.items():
             self.draft.state(name, self.unit(name), start)
-        for name, resting in _named("inputs", inputs, "u").items():
+        for name, resting in starts_by_name("inputs", inputs, "u").items():
             self.draft.input(name, self.unit(name), resting)
-        for name, value in (params or {}).items():
+        for name, value in by_name("params", params).items():
             self.draft.param(name, value, self.unit(name))
 
     def unit(self, name: str) -> str:
@@ -225,7 +228,7 @@ class _Builder:
         disturbances: str | Sequence[str],
     ) -> System:
         draft = self.draft
-        add_sticking(draft, [self._contact(name, level) for name, level in (friction or {}).items()])
+        add_sticking(draft, [self._contact(name, level) for name, level in by_name("friction", friction).items()])
         for name in self._outputs:
             self._output(name)
         draft.outputs = {name: draft.outputs[name] for name in (*self._outputs, *draft.outputs)}
@@ -263,7 +266,7 @@ class _Builder:
         draft, key = self.draft, f"friction.{name}"
         if name not in draft.states:
             raise InputError.of(key, f"is not a state. {suggestion(name, draft.states)}")
-        if isinstance(level, str):
+        if isinstance(level, str) or is_sympy(level):
             size = self.express(key, level)
             draft.pivots[f"{key} must be zero or more."] = size + 1e-300
             contact = DryFriction(name, name, None, size, size, slip_mode(draft, name))

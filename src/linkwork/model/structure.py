@@ -28,6 +28,7 @@ class Structure:
 
     # Of the states.
     rate_of: Mapping[str, str] = field(default_factory=dict)  # For each position, the state that is its derivative.
+    momentum_of: Mapping[str, str] = field(default_factory=dict)  # Or, in Hamilton's equations, its momentum.
     angles: tuple[str, ...] = ()
     joints: tuple[JointStates, ...] = ()
     friction_modes: tuple[str, ...] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
@@ -82,11 +83,16 @@ class Structure:
         return [name for name in names if self.owners.get(name) == controller]
 
     @property
+    def motion_of(self) -> dict[str, str]:
+        """For each position, the state that tells how it moves: its rate or its momentum."""
+        return {**self.rate_of, **self.momentum_of}
+
+    @property
     def swinging(self) -> list[str]:
         """The angles that can go over the top: those that have a rate, in a System that has an energy."""
-        return [name for name in self.angles if name in self.rate_of] if self.energy else []
+        return [name for name in self.angles if name in self.motion_of] if self.energy else []
 
     @property
     def at_rest(self) -> dict[str, float]:
         """A start with every rate zero."""
-        return dict.fromkeys(self.rate_of.values(), 0.0)
+        return dict.fromkeys(self.motion_of.values(), 0.0)

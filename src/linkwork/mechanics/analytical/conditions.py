@@ -1,0 +1,71 @@
+"""Constraints that the user writes as equations in the coordinates, or in their rates."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import casadi as ca
+import numpy as np
+
+from linkwork.errors import InputError, as_list
+from linkwork.mechanics.analytical.formulation import Formulation, used
+from linkwork.mechanics.analytical.mass_matrix import MassMatrix
+from linkwork.mechanics.analytical.probing import Probe, probes
+from linkwork.model.constraints import Multipliers, Row
+from linkwork.model.draft import Expression, elements
+from linkwork.model.functions import Definition
+from linkwork.model.hybrid.conditions import is_truth, unlocked
+from linkwork.model.names import by_name
+from linkwork.model.system import Tie
+
+Conditions: TypeAlias = Mapping[str, Definition] | Iterable[Definition] | Definition
+_LONE_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
+
+
+def rows_of(model: Formulation, given: Conditions) -> dict[str, Row]:
+    """By their names, which are "constraint1" and so on if they come as a list."""
+    if not isinstance(given, Mapping):
+        given = {f"constraint{number}": each for number, each in enumerate(as_list(given), start=1)}
+    return {name: _row(model, name, each) for name, each in by_name("constraints", given).items()}
+
+
+def _row(model: Formulation, name: str, given: Definition) -> Row:
+    draft, key = model.draft, f"constraints.{name}"
+    gap = model.differentiable(key, _LONE_EQUALS.sub("==", given) if isinstance(given, str) else given)
+    if gap.is_op(ca.OP_EQ):
+        gap = gap.dep(0) - gap.dep(1)
+    if is_truth(unlocked(draft, gap)):
+        raise InputError.of(key, "must be one equation. For a limit on one side, use an event or a stiff potential.")
+    if not used(gap, draft.states):
+        raise InputError.of(key, "has no coordinate or rate in it.")
+    holonomic = not ca.depends_on(gap, model.motions)
+    slopes = ca.gradient(gap, model.q if holonomic else model.motions)
+    if np.nan_to_num(Probe(draft, ca.jacobian(slopes, model.motions))(probes(draft))).any():
+        raise InputError.of(key, "must be linear in the rates, or have none in it.")
+    model.require_steady(key, gap)
+    model.note_time(gap)
+    if not holonomic:  # One such as "x_rate = 1" does work.
+        model.passive &= ca.substitute(gap, model.motions, ca.SX.zeros(model.motions.shape)).is_zero()
+    size = ca.dot(ca.fabs(slopes), _reaches(model) if holonomic else ca.SX.ones(slopes.shape)) + 1e-30
+    return Row(Tie(f'the constraint "{name}"'), gap, size, holonomic=holonomic)
+
+
+def _reaches(model: Formulation) -> Expression:
+    """For each coordinate, a move that would be gross."""
+    return 1 + ca.fabs(model.q)
+
+
+def constrain(model: Formulation, rows: Mapping[str, Row], mass: MassMatrix) -> None:
+    """Each has the outputs "<name>.gap", ".multiplier", and ".force_<coordinate>" for those that it acts on."""
+    if not mass.definite:
+        raise InputError.of("constraints", "need a kinetic energy that is above zero in every motion, and this is not.")
+    draft, mobility = model.draft, 1 / ca.dot(mass.diagonal, _reaches(model) ** 2)
+    multipliers = Multipliers(draft, list(rows.values()), model.motion_of, mass.solve, mobility)
+    for (name, row), multiplier in zip(rows.items(), multipliers.forces, strict=True):
+        draft.output(f"{name}.gap", row.gap, model.unit(f"{name}.gap"))
+        draft.output(f"{name}.multiplier", multiplier, model.unit(f"{name}.multiplier"))
+        slopes = ca.densify(ca.gradient(row.gap, model.q if row.holonomic else model.motions))
+        for coordinate, slope in zip(model.motion_of, elements(slopes), strict=True):
+            if not slope.is_zero():
+                force = f"{name}.force_{coordinate}"
+                draft.output(force, multiplier * slope, model.unit(force) or model.force_unit(coordinate))

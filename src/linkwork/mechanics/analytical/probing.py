@@ -1,0 +1,33 @@
+"""Try expressions in states with nothing special about them, to tell what holds in all."""
+
+import casadi as ca
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.model.draft import Draft, Expression
+
+# How far from the start. An expression such as sqrt(1 - v^2) has values only near it.
+_DISTANCES = np.repeat([1e-6, 1e-3, 0.03, 0.3, 1.0, 3.0, 30.0, 1e3], 4)
+
+
+def probes(draft: Draft) -> Floats:
+    """Columns of the time and the states."""
+    start = np.array([0.0, *(draft.values[name] for name in draft.states)])[:, None]
+    shifts = np.random.default_rng(0).uniform(0.3, 1, (len(start), len(_DISTANCES)))
+    shifts[1:, ::4] *= -1
+    return start + shifts * _DISTANCES
+
+
+class Probe:
+    """An expression with the draft's own inputs, parameters and constants."""
+
+    def __init__(self, draft: Draft, value: Expression) -> None:
+        self._draft, self._shape = draft, value.shape
+        self._function = ca.Function("f", draft.symbols(), [ca.densify(ca.vec(value.T))])
+
+    def __call__(self, points: Floats) -> Floats:
+        """As (points, rows, columns). Whatever changes at a set time is on its first branch."""
+        draft = self._draft
+        values = [[draft.values[name] for name in group] for group in (draft.modes, draft.inputs, draft.params)]
+        found = self._function(points[:1], points[1:], *values, [value for _, value in draft.constants])
+        return np.array(found.full().T).reshape(-1, *self._shape)
