@@ -51,12 +51,14 @@ class Slopes:
         self._values = shared_values(system, params or {})
         self._function = _compiled(system.equations, tuple(map(readable.index, names)))
 
-    def __call__(self, point: Floats) -> tuple[Floats, Floats]:
+    def __call__(self, point: Floats, held: Floats | None = None) -> tuple[Floats, Floats]:
+        """With the modes `held`, a rope stays taut or slack wherever the point is."""
         system = self.system
         values = np.concatenate([point[self.size :], self._values[len(system.inputs) :]])
         state = np.append(point[: self.size], np.zeros(len(system.modes)))
         check_start(system, 0.0, state, values)
         t, _, modes, _, *rest = system.arguments([0.0], settled(system, 0.0, state, values)[None], values[None])
+        modes = modes if held is None else held[None]
         rest += [np.zeros((1, 1)), np.eye(len(point))]
         found = without_friction(
             system, modes, lambda ways: self._function(len(point), [t, point[None], ways, *rest], outside_of(system))
@@ -65,7 +67,7 @@ class Slopes:
         return results[0], slopes.T
 
 
-def unrest(point: Floats, rates: Floats, jacobian: Floats) -> int | None:
+def unrest(point: Floats, rates: Floats, jacobian: Floats, noise: Floats | float = 0.0) -> int | None:
     """The state that is furthest from rest. Within a millionth will do, so that pi may be typed as 3.141593."""
-    moving = ~(abs(rates) <= 1e-6 * abs(jacobian) @ np.maximum(abs(point), 1e-3) + 1e-12)
+    moving = ~(abs(rates) <= 1e-6 * abs(jacobian) @ np.maximum(abs(point), 1e-3) + 1e-12 + noise)
     return int(np.where(moving, abs(rates), -1).argmax()) if moving.any() else None

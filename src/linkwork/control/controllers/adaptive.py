@@ -49,9 +49,11 @@ class Adaptive(LQR, kind="adaptive"):
 
     def _command(self, law: Law) -> list[Expression]:
         estimator = self._estimator(law)
-        states = estimator.model.plant.states
+        states = estimator.model.states
         adapted = states if self.adapt is None else as_names(self.adapt)
-        require_known("state", adapted, states, key=f"{law.name}.adapt")
+        require_known(
+            "independent state" if estimator.model.chart.tied else "state", adapted, states, key=f"{law.name}.adapt"
+        )
         gain, x = self._gain(law, estimator.model), estimator.state
         estimates = _Estimates(estimator, gain[:, : len(states)], adapted)
         estimates.learn(x)
@@ -65,7 +67,7 @@ class _Estimates:
     def __init__(self, estimator: Estimator, gain: Expression, adapted: Sequence[str]) -> None:
         self._estimator, self._gain = estimator, gain
         law = self._law = estimator.law
-        self._chosen = [estimator.model.plant.states.index(name) for name in adapted]
+        self._chosen = [estimator.model.states.index(name) for name in adapted]
         self._size, self._bound, self._rate, self._pull = map(law.setting, ("disturbance", "bound", "rate", "pull"))
         self._cells = [law.keep_column(2 + len(adapted)) for _ in law.drives]
         self._weights = ca.vertcat(*(row.value.T for row in self._cells))

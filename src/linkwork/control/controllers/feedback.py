@@ -20,7 +20,7 @@ from linkwork.model.settings import GAIN
 
 def gain_params(law: Law, model: LocalModel, gain: Floats, tracked: Sequence[str] = ()) -> Expression:
     """Make each gain a parameter. Any columns after the states' are for the integrals of the `tracked` errors."""
-    names, rows = [*model.plant.states, *(f"integral.{name}" for name in tracked)], []
+    names, rows = [*model.states, *(f"integral.{name}" for name in tracked)], []
     for drive, unit, row in zip(law.drives, law.channel.units, gain, strict=True):
         stem = "gain" if len(law.drives) == 1 else f"gain.{drive}"
         units = [GAIN.unit_for(law.plant.units.get(name, ""), unit) for name in names]

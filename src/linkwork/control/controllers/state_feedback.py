@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from linkwork.arrays import Floats
 from linkwork.control.controllers.feedback import Setpoint, gain_params, regulated
 from linkwork.control.design.linear import Linear
-from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.local_model import LocalModel, dependent_rows
 from linkwork.control.design.operating_point import About
 from linkwork.control.design.regulator import Cost, Regulator
 from linkwork.control.design.riccati import Weights
@@ -36,7 +36,8 @@ class OnState(Controller):
         predict: whether to carry the state forward over the delay, by the model and the commands given since.
         model: a System or a `Linear` to design on in the plant's place. It goes by the plant's names.
 
-    The gains are the parameters "gain.STATE", or with several inputs "gain.INPUT.STATE".
+    The gains are the parameters "gain.STATE", or with several inputs "gain.INPUT.STATE". Under constraints, x is the
+    independent states, as `linearise` chooses them.
     """
 
     about: Annotated[About, OPERATING_POINT] = None
@@ -81,14 +82,17 @@ class StateFeedback(_WithGain, kind="state_feedback"):
 
     def _design(self, law: Law, model: LocalModel) -> Floats:
         states, given = model.plant.states, self.gain
+        dependent_rows(model.chart, "gain", given)
         if isinstance(given, Mapping):
             require_known("state", given, states, key="gain")
             given = [given.get(name, 0.0) for name in states]
         gain = np.atleast_2d(numbers("gain", given))
-        shape = (len(model.command), len(states))
+        if model.chart.tied and gain.shape[1:] == (len(states),):
+            gain = gain @ model.chart.basis
+        shape = (len(model.command), len(model.states))
         if gain.shape != shape:
             raise InputError.of(
-                "gain", f"must be {shape[0]} by {shape[1]}, for {listing(states)}, but is {gain.shape}."
+                "gain", f"must be {shape[0]} by {shape[1]}, for {listing(model.states)}, but is {gain.shape}."
             )
         return gain
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import warn
-from linkwork.model.system import System
+from linkwork.solve.chart import Chart
 from linkwork.solve.jacobian import Slopes
 
 # How far the point is moved, as a share of each value; and the size that a zero counts as.
@@ -20,29 +20,30 @@ _NUDGE, _ZERO = 1e-13, 1e-60
 
 
 def limiting_jacobian(
-    plant: System, outputs: Sequence[str], inputs: Sequence[str], params: Mapping[str, float], point: Floats, at: Floats
+    chart: Chart, outputs: Sequence[str], inputs: Sequence[str], params: Mapping[str, float], point: Floats, at: Floats
 ) -> Floats:
-    """Of the rates and `outputs`, along the states and `inputs`. `at` is the whole Jacobian at the point itself."""
-    size = len(plant.states)
+    """Of the rates and `outputs`, along the independent states and `inputs`. `at` is the whole Jacobian there."""
+    plant, size = chart.system, len(chart.names)
     columns = [*range(size), *(size + plant.inputs.index(name) for name in inputs)]
     # Unequal shares, so that no difference of two values stays at its tie.
     way = np.maximum(abs(point), _ZERO) * np.random.default_rng(0).uniform(1, 2, len(point))
+    way[: len(plant.states)] = chart.basis @ way[chart.kept]
     angles = {name: x for name, x in {**plant.params, **params}.items() if _right_angles(x)}
 
     def nudged(share: float) -> Floats:
         turned = {name: x * (1 + share) for name, x in angles.items()}
-        return Slopes(plant, outputs, {**params, **turned})(point + share * way)[1][:, columns]
+        return chart.reduced(Slopes(plant, outputs, {**params, **turned})(point + share * way)[1])[:, columns]
 
-    at = at[:, columns]
+    at = chart.reduced(at)[:, columns]
     with np.errstate(invalid="ignore"):
         above, below = (_limit(nudged(side * _NUDGE), nudged(3 * side * _NUDGE), at) for side in (1, -1))
         mean = (above + below) / 2
         kinks = ~_alike(above, below) & (abs(above - below) > 1e-6 * abs(mean).max(axis=1, keepdims=True))
         sound = _alike(at, above) | _alike(at, below) | _alike(at, mean) | ~np.isfinite(at)
     for row, column in np.argwhere(kinks)[:1]:
-        name = f"the rate of {plant.states[row]}" if row < size else outputs[row - size]
+        name = f"the rate of {chart.names[row]}" if row < size else outputs[row - size]
         warn(
-            f"{name} has a kink at the operating point: its slope along {(*plant.states, *inputs)[column]} is "
+            f"{name} has a kink at the operating point: its slope along {(*chart.names, *inputs)[column]} is "
             f"{below[row, column]:.4g} on one side and {above[row, column]:.4g} on the other, so no linear model "
             "holds on both. Choose a point clear of the limit or the contact."
         )

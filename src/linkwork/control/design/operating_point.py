@@ -16,9 +16,13 @@ from linkwork.control.design.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import System
+from linkwork.solve.assembling import Poses
+from linkwork.solve.chart import Chart
 from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import checked_system
-from linkwork.solve.starts import starts_of
+from linkwork.solve.starts import plain_starts, shared_values, starts_of
+
+_MOST_CHARTS = 4
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,31 @@ def free_inputs(plant: System) -> list[str]:
     return [name for name in plant.inputs if name not in plant.signals]
 
 
-def point_of(plant: System, about: About) -> Floats:
-    """The states followed by the inputs."""
+def point_of(plant: System, about: About, params: Mapping[str, float] | None = None, *, rough: bool = False) -> Floats:
+    """The states followed by the inputs. Only if it may be `rough` can a whole state break a constraint."""
+    require_known("parameter", params or (), plant.params)
     given: About = about.state | about.inputs if isinstance(about, Trim) else about
     inputs = dict(zip(plant.inputs, plant.resting_inputs, strict=True))
     if isinstance(given, Mapping):
         inputs |= {name: finite(name, value) for name, value in given.items() if name in inputs}
         given = {name: value for name, value in given.items() if name not in inputs}
-    state = starts_of(plant, "about", given)  # type: ignore[arg-type]
+        if plant.equations.constraints and given.keys() == set(plant.states):
+            given = [given[name] for name in plant.states]
+    if rough and not isinstance(given, Mapping | None):
+        state = plain_starts(plant, "about", given)  # type: ignore[arg-type]
+    else:
+        state = starts_of(plant, "about", given, {**(params or {}), **inputs})  # type: ignore[arg-type]
     if state.ndim != 1 or not np.isfinite(state).all():
         raise InputError.of("about", f"must be one finite state, but is {about!r:.200}.")
     return np.append(state, list(inputs.values()))
+
+
+def chart_at(plant: System, point: Floats, params: Mapping[str, float] | None = None) -> Chart:
+    return Chart(plant, point[: len(plant.states)], _values(plant, point, params))
+
+
+def _values(plant: System, point: Floats, params: Mapping[str, float] | None) -> Floats:
+    return np.append(point[len(plant.states) :], shared_values(plant, params or {})[len(plant.inputs) :])
 
 
 def levels(plant: System, about: About, names: Sequence[str]) -> Floats:
@@ -77,6 +95,8 @@ def trim(
     size = len(plant.states)
     free = free_inputs(plant) if free is None else as_names(free)
     require_known("input", free, plant.inputs, key="free")
+    if plant.equations.constraints:
+        return _TiedSearch(plant, fixed, free, params).trim(point_of(plant, guess, params, rough=True))
     outputs = [name for name in fixed if name not in names]
     slopes = Slopes(plant, outputs, params)
     wanted = np.append(np.zeros(size), [fixed[name] for name in outputs])
@@ -92,14 +112,97 @@ def trim(
     point = _equilibrium(residual, point, loose)
     misses, jacobian = residual(point)
     if (worst := unrest(point, misses, jacobian)) is not None:
-        name = (*plant.states, *outputs)[worst]
-        trouble = f"{name} still changes at" if worst < size else f"{name} is still off by"
-        raise InputError(
-            f"no equilibrium was found: {trouble} {misses[worst]:.4g}. Fix less, free an input, or guess nearer.",
-            key="fixed",
-        )
-    values = (point + 0.0).tolist()
+        raise _not_found(plant, outputs, misses, worst)
+    return _as_trim(plant, point)
+
+
+def _not_found(plant: System, outputs: Sequence[str], misses: Floats, worst: int) -> InputError:
+    name = (*plant.states, *outputs)[worst]
+    trouble = f"{name} still changes at" if worst < len(plant.states) else f"{name} is still off by"
+    return InputError(
+        f"no equilibrium was found: {trouble} {misses[worst]:.4g}. Fix less, free an input, or guess nearer.",
+        key="fixed",
+    )
+
+
+def _as_trim(plant: System, point: Floats) -> Trim:
+    values, size = (point + 0.0).tolist(), len(plant.states)
     return Trim(dict(zip(plant.states, values, strict=False)), dict(zip(plant.inputs, values[size:], strict=True)))
+
+
+class _TiedSearch:
+    """Under constraints only the independent states are sought, so every trial is assembled, and on one branch.
+
+    A search ends where those reach a dead centre, or with a rope that is wrong. The next starts there, with new ones.
+    """
+
+    def __init__(
+        self, plant: System, fixed: dict[str, float], free: Sequence[str], params: Mapping[str, float] | None
+    ) -> None:
+        self._plant, self._fixed, self._params, self._size = plant, fixed, params, len(plant.states)
+        self._loose = {*plant.states, *free} - fixed.keys()
+        self._names = [name for name in fixed if name not in plant.inputs]
+        self._slopes = Slopes(plant, self._names, params)
+        self._wanted = np.append(np.zeros(self._size), [fixed[name] for name in self._names])
+        self._placed = {name: np.array(x) for name, x in fixed.items() if name in (*plant.states, *plant.coordinates)}
+
+    def trim(self, guess: Floats) -> Trim:
+        plant, size = self._plant, self._size
+        inputs = [self._fixed.get(name, x) for name, x in zip(plant.inputs, guess[size:], strict=True)]
+        point = self._assembled(np.append(guess[:size], inputs))
+        for _ in range(_MOST_CHARTS):
+            before, point = point, self._searched(point)
+            (values, jacobian), chart = self._slopes(point), self._chart(point)
+            misses = values - self._wanted
+            worst = unrest(point, misses, jacobian, np.pad(chart.noise, (0, len(self._names))))
+            if worst is None and not self._poses(point).strained().any():
+                return _as_trim(plant, point)
+            if np.allclose(point, before) or worst is None:  # Draw the ropes taut.
+                point = np.append(self._poses(point).assembled(self._placed).states, point[size:])
+        if worst is None:
+            raise InputError(f"no equilibrium was found: {self._poses(point).complaint(0)}.", key="fixed")
+        raise _not_found(plant, self._names, misses, worst)
+
+    def _poses(self, point: Floats) -> Poses:
+        return Poses(self._plant, 0.0, point[None, : self._size], _values(self._plant, point, self._params)[None])
+
+    def _chart(self, point: Floats) -> Chart:
+        first = [name for name in self._placed if name in self._plant.states]
+        return Chart(self._plant, point[: self._size], self._poses(point).values[0], first=first, key="guess")
+
+    def _assembled(self, point: Floats) -> Floats:
+        """With the states that are fixed. As many of the others as can stay as they were guessed."""
+        poses = self._poses(point)
+        if poses.strained().any():
+            poses = poses.assembled({})
+            poses.require_assembled({}, "guess")
+        if self._placed:
+            moved = poses.moved(self._placed, poses.values, self._plant.states)
+            poses = poses.moved(self._placed, poses.values) if moved.strained(self._placed).any() else moved
+            poses.require_assembled(self._placed, "fixed")
+        return np.append(poses.states, point[self._size :])
+
+    def _searched(self, point: Floats) -> Floats:
+        chart = self._chart(point)
+        size, names = len(chart.names), (*chart.names, *self._plant.inputs)
+
+        def whole(short: Floats) -> Floats:
+            return np.append(chart.whole(short[:size]), short[size:])
+
+        def residual(short: Floats) -> tuple[Floats, Floats]:
+            if np.isnan(point := whole(short)).any():
+                return np.full(rows := size + len(self._names), np.nan), np.full((rows, len(short)), np.nan)
+            values, jacobian = self._slopes(point, chart.modes)
+            misses = np.delete(values - self._wanted, chart.dependent)
+            jacobian = chart.reduced(jacobian, point[: self._size])
+            # Each row is scaled by its size, which must not be that of the rounding in the constraints' forces.
+            return misses * (abs(misses) > 1e-14), jacobian * (abs(jacobian) > 1e-12).any(axis=1, keepdims=True)
+
+        loose = np.array([name in self._loose for name in names], dtype=bool)
+        short = np.delete(point, chart.dependent)
+        found = whole(_equilibrium(residual, short, loose) if loose.any() else short)
+        found[chart.dependent] *= ~_dust(found)[chart.dependent]
+        return found
 
 
 def _equilibrium(residual: _Residual, guess: Floats, loose: Bools) -> Floats:
@@ -168,22 +271,25 @@ def linearise(
         inputs: those that the model has; by default all that have no signal.
         outputs: any states, inputs or outputs; by default the states.
 
-    Dry friction is left out. It warns of a kink, where the slopes on the two sides differ.
+    Dry friction is left out. It warns of a kink, where the slopes on the two sides differ. Under constraints, the
+    model's states are the plant's earliest that are independent there; its outputs are by default still all of them.
     """
-    point, size = point_of(checked_system(plant), about), len(plant.states)
+    point, size = point_of(checked_system(plant), about, params), len(plant.states)
     chosen = free_inputs(plant) if inputs is None else as_names(inputs)
     require_known("input", chosen, plant.inputs)
     names = plant.states if outputs is None else as_names(outputs)
-    values, jacobian = Slopes(plant, names, params)(point)
-    if (moving := unrest(point, values[:size], jacobian[:size])) is not None:
+    slopes, chart = Slopes(plant, names, params), chart_at(plant, point, params)
+    point[:size] = chart.state
+    values, jacobian = slopes(point)
+    if (moving := unrest(point, values[:size], jacobian[:size], chart.noise)) is not None:
         raise InputError(
             f"the state is no equilibrium: {plant.states[moving]} changes at {values[moving]:.4g}. "
             + _cure(plant, point, chosen, params),
             key="about",
         )
-    jacobian = limiting_jacobian(plant, names, chosen, params or {}, point, jacobian)
+    jacobian, size = limiting_jacobian(chart, names, chosen, params or {}, point, jacobian), len(chart.names)
     (a, b), (c, d) = (np.hsplit(rows, [size]) for rows in np.vsplit(jacobian, [size]))
-    return Linear(a, b, c, d, states=plant.states, inputs=chosen, outputs=names)
+    return Linear(a, b, c, d, states=chart.names, inputs=chosen, outputs=names)
 
 
 def _cure(plant: System, point: Floats, free: Sequence[str], params: Mapping[str, float] | None) -> str:

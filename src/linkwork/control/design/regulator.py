@@ -10,7 +10,7 @@ import scipy.linalg
 
 from linkwork.arrays import Floats
 from linkwork.control.design.linear import Linear
-from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.local_model import LocalModel, state_weights
 from linkwork.control.design.riccati import Optimum, Weights, lqr, weight_matrix
 from linkwork.errors import InputError, warn
 from linkwork.model.settings import MATRIX
@@ -37,7 +37,7 @@ class Regulator:
         if direct := np.compress(linear.D.any(axis=1), linear.outputs).tolist():
             raise InputError.of(key, f"weighs {direct[0]}, which moves with the input. Use input_cost.")
         others = dict.fromkeys(plant.outputs, np.empty(0)) | dict(zip(linear.outputs, linear.C, strict=True))
-        return weight_matrix(key, cost, linear.states, others)
+        return state_weights(self.model.chart, key, cost, others)
 
     @functools.cached_property
     def q(self) -> Floats:

@@ -11,7 +11,7 @@ import scipy.linalg
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import exponential
 from linkwork.control.design.linear import Linear, split_delay
-from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.local_model import LocalModel, dependent_rows
 from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
 from linkwork.control.loop.law import Cell, Law
@@ -109,12 +109,12 @@ class Estimator:
         """At the moment that the readings are of."""
         law, observer = self.law, self._observer
         if observer is None:
-            return column(map(law.read, self.model.plant.states)) - law.vector(self.model.state)
+            return column(map(law.read, self.model.states)) - law.vector(self.model.state)
         names, units = as_names(observer.measure), self.model.plant.units
         y = column(map(law.read, names)) - law.vector(self.model.levels(names))
         cells = [
             law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
-            for name, x in zip(self.model.plant.states, self.model.state, strict=True)
+            for name, x in zip(self.model.states, self.model.state, strict=True)
         ]
         kept, model, origin = Cell.stack(cells), self.model.linear(names), law.vector(self.model.state)
         expected = self.stepped(kept.value - origin)
@@ -128,6 +128,9 @@ class Estimator:
         plant, size, noise = self.model.plant, len(self.model.state), observer.process_noise
         named = [name for name in plant.inputs if isinstance(noise, Mapping) and name in noise]
         pushes = dict(zip(named, linearise(plant, self.model.about, inputs=named).B.T, strict=True))
+        # Noise on a dependent state is the least on the independent ones that moves it as much.
+        rows = dependent_rows(self.model.chart, "process_noise", noise)
+        pushes |= {name: row / (row @ row or 1) for name, row in rows.items()}
         density = weight_matrix("process_noise", noise, model.states, pushes)
         # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
         halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))

@@ -9,7 +9,7 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import reached, used
 from linkwork.control.design.linear import Linear, split_delay
-from linkwork.control.design.operating_point import About, Trim, levels, linearise, point_of, trim
+from linkwork.control.design.operating_point import About, Trim, chart_at, levels, linearise, point_of, trim
 from linkwork.control.design.spectrum import spectrum
 from linkwork.control.loop.channel import Channel
 from linkwork.control.loop.closed_loop import checked_parts, measurable
@@ -82,7 +82,8 @@ def loop_gains(
 
 def _rest(plant: System, about: About, drives: list[str], measured: list[str], params: Mapping[str, float]) -> Trim:
     """A changed plant may need other commands to stay where it is, and other values of what is not measured."""
-    held = dict(zip(plant.states, point_of(plant, about), strict=False))
+    chart = chart_at(plant, point := point_of(plant, about))
+    held = dict(zip(chart.names, point[chart.kept], strict=True))
     try:
         return trim(plant, held, free=drives, guess=about, params=params)
     except InputError:
