@@ -125,9 +125,9 @@ def draw_exposure(figure: Figure, runs: RunGroups, phase: Sequence[str] | None) 
     axes, points = figure.add_subplot(), []
     for group in runs.groups:
         if not (traces := [shape for shape in scene_of(group.system, phase) if shape.kind == "trace"]):
-            raise InputError.of("exposure", "needs a trace, and this scene has none. Name two values, with phase.")
-        names = list(map(str, traces[0].start))
-        times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // runs.size)
+            raise InputError.of("exposure", "needs a trace, and this scene has none. Add a Point, or give phase.")
+        names = [str(name) for trace in traces for name in trace.start]
+        times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // (runs.size * len(traces)))
         points.append(group.read(names, times).reshape(-1, 2))
     path = np.concatenate(points)
     path = path[np.isfinite(path).all(axis=1)]

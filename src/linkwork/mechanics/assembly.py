@@ -16,7 +16,7 @@ from linkwork.mechanics.planar.dynamics import Response
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.scene import Point, Shape
+from linkwork.model.scene import Point
 from linkwork.model.structure import Structure
 from linkwork.units import GRAVITY
 
@@ -38,6 +38,7 @@ class Assembly:
         self.joints: list[Joint] = []
         self.links: dict[str, Joint] = {}
         self.coaxial: set[Joint] = set()  # Those that sit at their parent's own joint.
+        self.anchors: list[Anchor] = []  # Where parts are attached.
         self.loads = defaultdict[Body, Load](Load)
         # Beyond that of the links' own masses.
         self.kinetic_energy: Expression = 0
@@ -93,7 +94,8 @@ class Assembly:
     def anchor(self, user: str, link: str, at: Offset | None, param: str) -> Anchor:
         """A point of a link or of the ground, for the part that `user` describes. See `point` for `param`."""
         body = self.body_or_ground(link, user, param.rpartition(".")[0])
-        return Anchor(body, self.point(body, at, param))
+        self.anchors.append(Anchor(body, self.point(body, at, param)))
+        return self.anchors[-1]
 
     def push(self, anchor: Anchor, force: Expression) -> None:
         """The force is in world axes."""
@@ -103,13 +105,6 @@ class Assembly:
         """The bodies in which a hinge's axle is fixed: its own, its parent, and on up through coaxial hinges."""
         carrier = next((each for each in self.joints if each.body is joint.parent and each.turns), None)
         return [joint.body, *(self.sharing_axle(carrier) if carrier and joint in self.coaxial else [joint.parent])]
-
-    def draw_arm(self, anchor: Anchor, at: Offset | None) -> None:
-        """Join a point that is off its link's line to the link."""
-        if at is not None and anchor.body is not self.ground:
-            place, body = self.shown(anchor.position), anchor.body
-            ends = [body.position, body.position_of(body.tip)][: 1 + bool(pair("at", at)[1])]
-            self.draft.scene += [Shape("string", self.shown(end), place) for end in ends]
 
     def shown(self, position: Expression) -> Point:
         """A place for a shape."""

@@ -13,6 +13,7 @@ from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.contact import add_stops
 from linkwork.mechanics.equations import add_dynamics
 from linkwork.mechanics.link import JOINTS, Link
+from linkwork.mechanics.looks import add_scene
 from linkwork.mechanics.part import Constraint, ForceElement, Part, pair
 from linkwork.mechanics.planar.body import Body, vector
 from linkwork.mechanics.planar.joints import Joint, Slide
@@ -207,7 +208,7 @@ class _Tree(Assembly):
         for finishing in (*self.afterwards, *self.last):
             finishing()
         traced = not self._is_linkage and not any(isinstance(part, Point) for part in self._parts)
-        outputs.add_scene(self, self._links, traced=traced)
+        add_scene(self, self._links, traced=traced, linkage=self._is_linkage)
         self.draft.declare(Structure(passive=self.passive and not self._axes))
         return self.draft.finish()
 

@@ -1,16 +1,13 @@
-"""What a mechanism reports, and how it looks."""
+"""What a mechanism reports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import casadi as ca
 
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.link import Link
-from linkwork.mechanics.part import pair
-from linkwork.mechanics.planar.body import Body, vector
+from linkwork.mechanics.planar.body import vector
 from linkwork.mechanics.planar.joints import Slide
 from linkwork.model.draft import Draft, Expression, column
-from linkwork.model.scene import Point, Shape
 from linkwork.model.structure import JointStates, Structure
 
 
@@ -50,44 +47,3 @@ def add_momenta(assembly: Assembly, axes: Mapping[str, JointStates]) -> None:
     )
     for (name, (_, words)), momentum in zip(named.items(), ca.vertsplit(momenta), strict=True):
         draft.output(name, momentum, words.momentum_unit)
-
-
-def _point(body: Body, which: str) -> Point:
-    return f"{body.name}.{which}_x", f"{body.name}.{which}_y"
-
-
-def _shapes(body: Body, link: Link) -> list[Shape]:
-    joint = _point(body, "joint")
-    tip = _point(body, "tip")
-    mass = f"{body.name}.mass"
-    if link.shape == "point":
-        return [Shape("string", joint, tip), Shape("bob", tip, size=mass)]
-    if link.shape == "slider":
-        return [Shape("block", joint, size=mass)]
-    if link.shape == "disc":
-        return [Shape("disc", joint, tip)]
-    if link.shape == "plate":
-        return [Shape("plate", joint, tip, f"{body.name}.{'length' if link.width is None else 'width'}")]
-    return [Shape("rod", joint, tip)]
-
-
-def add_scene(assembly: Assembly, links: Sequence[Link], *, traced: bool) -> None:
-    """The links go under what the parts have drawn. `traced` tells whether the last tip leaves a trail."""
-    scene, still = list[Shape](), assembly.base_kind == "fixed"
-    for joint, link in zip(assembly.links.values(), links, strict=True):
-        origin = _point(joint.body, "joint")
-        if joint.parent is assembly.ground:
-            fixed = still and assembly.ground.position.is_zero()
-            scene += joint.mounting(origin, pair("at", link.at if link.at is not None else 0.0) if fixed else None)
-        elif joint.parent is not assembly.base and (not joint.turns or link.at is not None):
-            scene.append(Shape("string", _point(joint.parent, "joint"), origin))
-        scene += _shapes(joint.body, link)
-    assembly.draft.scene = _layered(scene, assembly.draft.scene) + [Shape("trace", ("tip_x", "tip_y"))] * traced
-
-
-def _layered(links: list[Shape], parts: list[Shape]) -> list[Shape]:
-    return [
-        *(each for each in parts if each.kind == "track"),
-        *links,
-        *(each for each in parts if each.kind != "track"),
-    ]

@@ -46,6 +46,13 @@ def tangent(start: Expression, end: Expression, first: Expression, second: Expre
     return (length * between + rise * turned(between)) / (ca.sumsqr(between) + 1e-200), length
 
 
+def _sagging(start: Expression, end: Expression, way: Expression, spare: Expression) -> Expression:
+    """The middle of a parabola that is about `spare` longer than its chord. An upright one bows to the side."""
+    spare, chord = ca.fmax(spare, 0), ca.dot(end - start, way)
+    depth = ca.sqrt(3 / 8 * chord * spare + spare**2 / 4 + 1e-200)
+    return (start + end) / 2 - ca.copysign(depth, way[0] + 1e-3 * way[1]) * turned(way)
+
+
 class Path:
     """`length` is from `start` over the pulleys to `end`. The parameters of pulley 1 begin "<name>.pulley1."."""
 
@@ -97,14 +104,15 @@ class Path:
             self._assembly.push(first, tension * way)
             self._assembly.push(second, -tension * way)
 
-    def draw(self, kind: Kind = "rope", size: str | float = 1.0) -> None:
+    def draw(self, kind: Kind = "rope", size: str | float = 1.0, *, spare: Expression | None = None) -> None:
+        """The spans share the length that is `spare`, and sag by it."""
         assembly, scene = self._assembly, self._assembly.draft.scene
         for number, way in enumerate(self._directions):
             start, end = (self._anchors[n].position + self._radii[n] * turned(way) for n in (number, number + 1))
-            scene.append(Shape(kind, assembly.shown(start), assembly.shown(end), size))
+            via = None if spare is None else assembly.shown(_sagging(start, end, way, spare / len(self._directions)))
+            scene.append(Shape(kind, assembly.shown(start), assembly.shown(end), size, via))
         for anchor, radius in zip(self._anchors[1:], self._sizes, strict=False):
             centre = assembly.shown(anchor.position)
-            scene.append(Shape("disc", centre, size=radius) if radius else Shape("pin", centre))
-        for anchor in (self._anchors[0], self._anchors[-1]):
-            if anchor.body is assembly.ground:
-                scene.append(Shape("pivot", assembly.shown(anchor.position)))
+            scene.append(Shape("pulley", centre, size=radius) if radius else Shape("pin", centre))
+        grounded = (anchor for anchor in self._anchors if anchor.body is assembly.ground)
+        scene += [Shape("bearing", assembly.shown(anchor.position)) for anchor in grounded]

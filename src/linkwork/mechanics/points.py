@@ -34,5 +34,4 @@ class Point(Part):
 
         assembly.afterwards.append(report)
         place = f"{name}.x", f"{name}.y"
-        assembly.draw_arm(anchor, self.at)
         draft.scene += [Shape("trace", place)] * self.trace + [Shape("marker", place)]

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.run_groups import Group, Replay
+from linkwork.draw.scene.symbols import OWN, SYMBOLS, Piece, Placed, direction, laid
 from linkwork.model.scene import Shape, names_in
 
 _TURN = np.linspace(0, 2 * np.pi, 28, endpoint=False)
@@ -80,8 +81,15 @@ class SceneArtists:
         for shape in self._shapes:
             if shape.kind in _SPANNING:
                 found.append(self._spanned(shape, slice(None)))
-            elif shape.kind != "track":
-                found += [self._place(self._table, point) for point in (shape.start, shape.end) if point]
+            elif shape.kind in ("disc", "wheel", "pulley"):
+                centre = self._place(self._table, shape.start)
+                spoke = (
+                    self._place(self._table, shape.end) - centre if shape.end else self._table[shape.size][..., None]
+                )
+                found += [centre + side * np.linalg.norm(spoke, axis=-1, keepdims=True) for side in (-1, 1)]
+            elif shape.kind not in ("track", "rail"):
+                corners = shape.start, shape.end, shape.via if shape.kind in ("web", "rope") else None
+                found += [self._place(self._table, point) for point in corners if point]
         return np.concatenate([each.reshape(-1, 2) for each in found])
 
     def _spanned(self, shape: Shape, at: int | slice) -> Floats:
@@ -94,7 +102,9 @@ class SceneArtists:
         moving = sum(shape.kind in ("string", "rod", "plate") for shape in self._shapes)
         self._radius = 0.026 * extent * slim * min(1.0, 2.0 / max(moving, 1) ** 0.45)
         masses = [self._table[shape.size].max() for shape in self._shapes if shape.kind in ("bob", "block")]
-        self._lowest = self.points()[:, 1].min(initial=np.inf)
+        heights = self.points()[:, 1]
+        self._lowest, self._slim = heights.min(initial=np.inf), slim
+        self._middle = (self._lowest + heights.max()) / 2 if len(heights) else 0.0
         self._heaviest, self._extent = max(masses, default=0.0) or 1.0, extent
         for shape in self._shapes:
             if shape.kind == "track" and shape.end:
@@ -112,7 +122,21 @@ class SceneArtists:
             axes.add_collection(collection, autolim=False)
         axes.add_line(self._pins)
         self._markers = axes.scatter([], [], s=70 * slim**2, zorder=6, linewidths=0)
-        return [self._blocks, self._lines, self._solids, self._pins, self._markers]
+        self._under, self._over = (
+            PolyCollection([], zorder=order, capstyle="round", joinstyle="round") for order in (2.5, 5.5)
+        )
+        self._hinges = Line2D([], [], ls="", marker="o", ms=7 * slim, mfc="white", mec=style.INK, mew=slim, zorder=6)
+        self._symbols = sorted(
+            (s for s in self._shapes if s.kind in SYMBOLS), key=lambda s: list(SYMBOLS).index(s.kind)
+        )
+        for collection in (self._under, self._over):
+            axes.add_collection(collection, autolim=False)
+        axes.add_line(self._hinges)
+        # A lone mechanism's points have the colour of their trails.
+        self._marked = to_rgba_array(style.PALETTE[1]) if crowd == 1 and len(self._shapes) > 1 else self.colours
+        self._markers.set_zorder(7)
+        solid = self._blocks, self._lines, self._solids
+        return [self._under, *solid, self._over, self._pins, self._hinges, self._markers]
 
     def follow(self, other: SceneArtists) -> None:
         """Take the first pose of another of the same scene."""
@@ -135,11 +159,37 @@ class SceneArtists:
             tints = (self._fills(shape)[: len(each)] for shape, each in zip(shapes, outlines, strict=True))
             fills = np.concatenate([self.colours[:0], *tints])
             collection.set(verts=verts, facecolor=fills, edgecolor=fills)
-        pins = [self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in ("rod", "plate")]
-        self._pins.set_data(*np.concatenate([np.empty((0, 2)), *pins]).T)
-        for shape in self._shapes:
-            if shape.kind == "marker":
-                self._markers.set(offsets=self._place(self._table, shape.start, at), facecolor=self.colours)
+        self._pins.set_data(*self._starts(("rod", "plate"), at).T)
+        self._hinges.set_data(*self._starts(("pin", "bearing", "pulley"), at).T)
+        self._markers.set(offsets=self._starts(("marker",), at), facecolor=self._marked)
+        if self._symbols:
+            pieces = [piece for shape in self._symbols for piece in self._pieces(shape, at)]
+            self._show(self._under, [piece for piece in pieces if not piece.on_top])
+            self._show(self._over, [piece for piece in pieces if piece.on_top])
+
+    def _starts(self, kinds: Sequence[str], at: int) -> Floats:
+        places = (self._place(self._table, shape.start, at) for shape in self._shapes if shape.kind in kinds)
+        return np.concatenate([np.empty((0, 2)), *places])
+
+    def _pieces(self, shape: Shape, at: int) -> list[Piece]:
+        start, end = (self._place(self._table, point, at) for point in (shape.start, shape.end or shape.start))
+        via = self._place(self._table, shape.via, at) if shape.via else (start + end) / 2
+        size, unit = self._table[shape.size][:, at, None], 0.013 * self._extent
+        if shape.kind == "bearing":  # It hangs what stays well below it, and does not turn over on the way.
+            lowest = self._table[shape.start[1]].min()
+            via = start + np.array([0, self._middle - lowest + 0.1 * self._extent])
+        pieces = SYMBOLS[shape.kind](Placed(start, end, via, size, unit))
+        return [piece._replace(points=np.where(size[:, None] == 0, np.nan, piece.points)) for piece in pieces]
+
+    def _show(self, collection: PolyCollection, pieces: list[Piece]) -> None:
+        members = len(self.colours)
+        tints = (self.colours if p.colour == OWN else to_rgba_array(p.colour).repeat(members, axis=0) for p in pieces)
+        edges = np.concatenate([self.colours[:0], *tints])
+        fills = edges.copy()
+        fills[:, 3] = np.repeat([piece.shade for piece in pieces], members)
+        collection.set_verts([line for piece in pieces for line in piece.points], closed=False)
+        widths = np.repeat([piece.width * self._slim for piece in pieces], members)
+        collection.set(edgecolor=edges, facecolor=fills, linewidth=widths if pieces else 0)
 
     def _outlines(self, shape: Shape, at: int) -> Floats:
         if shape.kind in _SPANNING:
@@ -149,6 +199,9 @@ class SceneArtists:
         places = self._place(self._table, shape.start, at)
         if shape.kind == "pivot":  # A stand below what stays above it, and otherwise a hanger.
             places, size = np.unique(places, axis=0), size * (-1 if self._lowest >= places[:, 1].min() else 1)
+        if shape.via:
+            along = direction(places, self._place(self._table, shape.via, at))
+            return laid(_OUTLINES[shape.kind], places, along * np.reshape(size, (-1, 1)))
         return places[:, None] + _OUTLINES[shape.kind] * size
 
     def _fills(self, shape: Shape) -> Floats:

@@ -152,6 +152,6 @@ class Belt(Constraint):
         for side in (1, -1):
             across = side * turned(tangent(first.position, second.position, side * radius, side * other)[0])
             ends = first.position + radius * across, second.position + other * across
-            draft.scene.append(Shape("string", assembly.shown(ends[0]), assembly.shown(ends[1])))
+            draft.scene.append(Shape("rope", assembly.shown(ends[0]), assembly.shown(ends[1])))
         for axle, key in ((first, "radius"), (second, "other_radius")):
-            draft.scene.append(Shape("disc", assembly.shown(axle.position), size=f"{name}.{key}"))
+            draft.scene.append(Shape("pulley", assembly.shown(axle.position), size=f"{name}.{key}"))

@@ -14,6 +14,7 @@ from linkwork.model.constraints import Row
 from linkwork.model.draft import Draft, Expression, Gap, column
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import express
+from linkwork.model.scene import Shape
 from linkwork.model.settings import Role, Setting
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import Tie
@@ -80,6 +81,7 @@ class Motion(Constraint):
         position, speed, acceleration = self._expressed(draft, "m")
         ground.position, ground.velocity = ground.position + position * way, ground.velocity + speed * way
         assembly.ground_acceleration = assembly.ground_acceleration + acceleration * way
+        draft.scene.append(Shape("rail", (0, 0), (1, 0) if self.axis == "x" else (0, 1)))
 
         def report() -> None:
             carried = (x.body.to_world(assembly.responses[x].wrench) for x in assembly.joints if x.parent is ground)

@@ -61,10 +61,8 @@ class Pin(_BetweenPoints):
         assembly.restraints.append(
             Restraint([Row(tie, part, assembly.reach, holds) for part in ca.vertsplit(gap)], react)
         )
-        for anchor, at in ((own, self.at), (other, self.other_at)):
-            assembly.draw_arm(anchor, at)
         grounded = [anchor for anchor in (own, other) if anchor.body is assembly.ground]
-        draft.scene.append(Shape("pivot" if grounded else "pin", assembly.shown((*grounded, own)[0].position)))
+        draft.scene.append(Shape("bearing" if grounded else "pin", assembly.shown((*grounded, own)[0].position)))
 
 
 @dataclass(frozen=True)
@@ -104,10 +102,13 @@ class Slot(_BetweenPoints):
             draft.output(f"{name}.gap", ca.fabs(gap), "m")
 
         assembly.restraints.append(Restraint([Row(tie, gap, assembly.reach, holds)], react))
-        assembly.draw_arm(own, self.at)
-        origin, slider = assembly.shown(other.position), assembly.shown(own.position)
+        slider, onward = assembly.shown(own.position), assembly.shown(own.position + along)
+        origin, ahead = assembly.shown(other.position), assembly.shown(other.position + along)
+        draft.output(held := f"({name} holds)", holds)
         if other.body is assembly.ground:
-            draft.scene.append(Shape("track", origin, assembly.shown(other.position + along)))
+            draft.scene.append(Shape("rail", origin, ahead))
         else:
-            draft.scene.append(Shape("string", origin, slider))
-        draft.scene.append(Shape("pin", slider))
+            draft.scene.append(
+                Shape("slot", origin, assembly.shown(other.position + holds * travel * along), via=ahead)
+            )
+        draft.scene += [Shape("collar", slider, size=held, via=onward), Shape("pin", slider)]

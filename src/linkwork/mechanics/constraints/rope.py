@@ -56,4 +56,4 @@ class Rope(Constraint):
         row = Row(tie, path.length - length, length, holds, slack=Slack.declare(draft, name))
         assembly.restraints.append(Restraint([row], react))
         draft.output(f"({name} is tied)", holds)
-        path.draw("rope", f"({name} is tied)")
+        path.draw("rope", f"({name} is tied)", spare=length - path.length)

@@ -110,6 +110,7 @@ class Slide(Joint):
         # Rounded, so that a quarter turn has no stray 6e-17 in it.
         self._direction = [0.0 if abs(part) < 1e-15 else part for part in (math.cos(angle), math.sin(angle))]
         self.axis, self.freedom = vector(*self._direction), ca.SX([*self._direction, 0])
+        self.home = at  # Where its travel is zero.
         super().__init__(draft, states, parent, at + draft.states[states.position] * self.axis, axis)
 
     def _carried(self) -> Body:
