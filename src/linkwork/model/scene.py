@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 Point: TypeAlias = tuple[str | float, str | float]
 Kind: TypeAlias = (
     Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker", "oval", "arrow", "wall"]
-    | Literal["pin", "bearing", "rail", "slot", "collar", "web", "disc", "wheel", "pulley", "spring", "rope", "muscle"]
+    | Literal["pin", "bearing", "rail", "slot", "collar", "web", "disc", "wheel", "pulley"]
+    | Literal["spring", "damper", "rope", "muscle"]
 )
 
 
@@ -23,8 +24,8 @@ class Shape:
     The rest are a linkage's. A "pin" is a hinge, and a "bearing" holds one to the base. A "rail" is a track that may
     move. A "slot" covers its two points, and a "collar" slides in one: these and a "block" lie towards `via`.
     A "web" is a triangle with its third corner at `via`. A "disc" or "wheel" has its centre at `start` and a mark on
-    its rim at `end`, and a "pulley" has the radius `size`. A "spring" is a coil, and a "rope" sags through `via`.
-    Those and a "muscle" vanish while their `size` is zero.
+    its rim at `end`, and a "pulley" has the radius `size`. A "spring", "damper", "rope" or "muscle" spans its two
+    points, and a rope sags through `via`. Any of them vanishes while its `size` is zero.
     """
 
     kind: Kind

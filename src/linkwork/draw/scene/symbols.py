@@ -16,6 +16,8 @@ _SHARES = np.linspace(0, 1, 25)
 _ZIGZAG = np.array(
     [[0, 0], [0.12, 0], *([0.12 + 0.76 * (n + 0.5) / 12, (-1) ** n] for n in range(12)), [0.88, 0], [1, 0]]
 )
+_CYLINDER = [[0, 0], [0.35, 0], [0.35, 1], [0.65, 1], [0.35, 1], [0.35, -1], [0.65, -1]]
+_PISTON = [[1, 0], [0.5, 0], [0.5, 0.65], [0.5, -0.65]]
 _HATCH = np.array([[[x, -2.4], [x - 0.7, -3.2], [x, -2.4]] for x in np.linspace(-2.2, 2.2, 6)]).reshape(-1, 2)
 
 
@@ -75,6 +77,11 @@ def _spring(at: Placed) -> list[Piece]:
     return [Piece(laid(_ZIGZAG, at.start, at.end - at.start, 1.3 * at.unit * _left(direction(*at[:2]))), style.INK)]
 
 
+def _damper(at: Placed) -> list[Piece]:
+    axes = at.end - at.start, 1.3 * at.unit * _left(direction(*at[:2]))
+    return [Piece(laid(np.array(part), at.start, *axes), style.INK) for part in (_CYLINDER, _PISTON)]
+
+
 def _rope(at: Placed) -> list[Piece]:
     parabola = np.column_stack([_SHARES, 4 * _SHARES * (1 - _SHARES)])
     return [Piece(laid(parabola, at.start, at.end - at.start, at.via - (at.start + at.end) / 2), style.INK)]
@@ -125,6 +132,7 @@ SYMBOLS: dict[str, Callable[[Placed], list[Piece]]] = {
     "web": _web,
     "slot": _slot,
     "spring": _spring,
+    "damper": _damper,
     "rope": _rope,
     "muscle": _muscle,
     "collar": _collar,

@@ -34,7 +34,7 @@ class Span:
             raise InputError(f'{owner} has both ends on "{part.link}", so it would move nothing.', key=part.name)
         start = assembly.anchor(owner, part.link, part.at, f"{part.name}.at")
         end = assembly.anchor(owner, part.other, part.other_at, f"{part.name}.other_at")
-        self._assembly, self._ends, self._offsets = assembly, (start, end), (part.at, part.other_at)
+        self._assembly, self._ends = assembly, (start, end)
         self.between, self.velocity = end.position - start.position, end.velocity - start.velocity
         # Without the tiny term, the slope between two points that meet would be 0 / 0.
         self.distance = ca.sqrt(ca.sumsqr(self.between) + 1e-200)
@@ -48,9 +48,7 @@ class Span:
 
     def draw(self, kind: Kind) -> None:
         assembly = self._assembly
-        places = [assembly.shown(end.position) for end in self._ends]
-        assembly.draft.scene.append(Shape(kind, places[0], places[1]))
-        for end, at, place in zip(self._ends, self._offsets, places, strict=True):
-            assembly.draw_arm(end, at)
-            if end.body is assembly.ground:
-                assembly.draft.scene.append(Shape("pivot", place))
+        start, end = places = [assembly.shown(anchor.position) for anchor in self._ends]
+        assembly.draft.scene.append(Shape(kind, start, end))
+        for anchor, place in zip(self._ends, places, strict=True):
+            assembly.draft.scene.append(Shape("bearing" if anchor.body is assembly.ground else "pin", place))

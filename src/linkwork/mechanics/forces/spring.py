@@ -63,4 +63,4 @@ class Spring(ForceElement):
         draft.output(f"{name}.distance", span.distance, "m")
         draft.output(f"{name}.force", tension, "N")
         draft.output(f"{name}.power", -damping * ca.dot(parting, span.velocity), "W")
-        span.draw("string" if self.length is None else "spring")
+        span.draw("damper" if self.length is None else "spring")
