@@ -4,7 +4,6 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.draw.scene.viewport import scene_of
-from linkwork.errors import InputError
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes
 from linkwork.solve.stepper import Stepper
@@ -18,15 +17,14 @@ def handles(plant: System) -> list[tuple[str, str]]:
     if plant.equations.samplers:
         return []
     movable, shapes = {*plant.states, *plant.outputs}, scene_of(plant, None)
-    kinds = ("string", "rod", "plate", "bob", "block", "marker")
+    kinds = ("string", "rod", "plate", "bob", "block", "marker", "disc")
     points = dict.fromkeys(shape.end or shape.start for shape in shapes if shape.kind in kinds)
     return [(str(x), str(y)) for x, y in points if x in movable and y in movable][-_MOST_HANDLES:]
 
 
 def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, float]) -> Floats:
     """The nearest state that reaches the goal, by damped least squares; for a mechanism, at rest."""
-    if handle >= len(points := handles(plant)):
-        raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
+    points = handles(plant)
     params = {name: float(stepper[name][0]) for name in plant.params if name in stepper.system.params}
     slopes = Slopes(plant, [name for point in points for name in point], params)
     size = len(plant.states)

@@ -11,20 +11,23 @@ from linkwork.arrays import Floats
 from linkwork.draw.playback import natural_speed
 from linkwork.draw.scene.viewport import scene_of
 from linkwork.errors import InputError, require_known, unwarned
-from linkwork.lab import dragging, flips, orders, panels
+from linkwork.lab import dragging, flips, linkages, orders, panels
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.scene import names_in
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
 from linkwork.solve.api import simulate
+from linkwork.solve.assembling import Poses
+from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
-from linkwork.solve.starts import Start, starts_of
+from linkwork.solve.starts import Start, shared_values, starts_of
 from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
 _TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
+_JAMMED = "It has jammed: the links can go no further without coming apart. Change a size, or reset it."
 
 
 class Live(Session):
@@ -58,10 +61,13 @@ class Live(Session):
 
     def _begin(self, x: Floats, t: float) -> None:
         """The controllers start afresh."""
-        starts = np.tile(x, (self._twins, 1))
-        starts[:, 0] += _APART * np.arange(self._twins)
+        apart = linkages.freedom(self._pose(x, t)) if self.system.equations.constraints else np.eye(1, len(x))[0]
+        starts = x + np.outer(_APART * np.arange(self._twins if apart.any() else 1), apart)
         self._stepper = Stepper(self.system, self.period, starts, t0=t, watch=self.names, **self._options())
         self._origin = x, t
+
+    def _pose(self, x: Floats, t: float) -> Poses:
+        return Poses(self.system, t, x[None], shared_values(self.system, self._own_changes())[None])
 
     def _own_changes(self) -> dict[str, float]:
         """Without those to the controllers that are not in the loop now."""
@@ -72,8 +78,9 @@ class Live(Session):
         inputs = {name: params.pop(name) for name in self.system.inputs if name in params}
         return self._solver | {"params": params, "inputs": inputs}
 
-    def _restart(self, x0: Start) -> None:
-        self._begin(starts_of(self.system, "x0", x0), self._t0)
+    def _restart(self, x0: Start, t: float | None = None) -> None:
+        t = self._t0 if t is None else t
+        self._begin(starts_of(self.system, "x0", x0, self._own_changes(), t), t)
         self._rows.clear()
         self._rows.append(self._stepper[self.names][0])
 
@@ -106,8 +113,7 @@ class Live(Session):
             case orders.Change():
                 self._change(order.name, order.value)
             case orders.Drag():
-                pose = dragging.dragged(self._scenario.loops.plant, self._stepper, order.handle, (order.x, order.y))
-                self._restart(pose)
+                self._drag(order.handle, (order.x, order.y))
             case orders.Place():
                 angles = dict(zip(self.system.structure.swinging, (order.x, order.y), strict=False))
                 self._restart(self.system.structure.at_rest | angles)
@@ -122,7 +128,17 @@ class Live(Session):
         outcome = Outcome(self._stepper.outcome[0])
         self._rows.extend([] if self._rows else now[:1])
         ended = None if outcome == Outcome.REACHED_END else f"The run has ended ({outcome}). Reset it to go on."
+        ended = _JAMMED if outcome == Outcome.JAMMED else ended
         return frame | {"rows": listed(moved or now[:1]), "twins": listed(now[1:]), "ended": ended}
+
+    def _drag(self, handle: int, goal: tuple[float, float]) -> None:
+        plant = self._scenario.loops.plant
+        if handle >= len(points := dragging.handles(plant)):
+            raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
+        if not plant.equations.constraints:
+            self._restart(dragging.dragged(plant, self._stepper, handle, goal))
+            return
+        self._restart(*linkages.dragged(self._pose(*self._now()), points[handle], goal, self._t0))
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
         steered = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}
@@ -144,8 +160,10 @@ class Live(Session):
                 self._begin(*self._now())
             else:
                 self._stepper.set({name: value})
-        except InputError:
+        except InputError as error:
             self._changes = before
+            if self.system.equations.constraints:
+                raise InputError(f"{name} stays at {self._stepper[name][0]:.6g}. With {value:.6g}, {error}") from None
             raise
         self._origin = self._now()
 
@@ -153,14 +171,17 @@ class Live(Session):
         """Turn each link so that its tip goes that way."""
         rates = {name: self.system.structure.rate_of[name] for name in self.system.structure.swinging}
         now = self._stepper
-        now.set({rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()})
+        pushed = {rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()}
+        now.set(linkages.allowed(self._pose(*self._now()), pushed) if self.system.equations.constraints else pushed)
 
     def _switch(self, controller: str) -> None:
         require_known("controller", [controller], [*self._scenario.loops.rivals, NO_CONTROLLER])
         (x, t), fallen = self._now(), self._stepper.ended[0]
         size = len(self._scenario.loops.plant.states)
         self._close_loop(controller)
-        start = np.array(self.system.start)
+        start = starts_of(self.system, "x0", None, self._own_changes(), self._t0)
+        if self.system.equations.constraints:  # What has been released cannot go on from where it is.
+            fallen |= self._pose(np.append(x[:size], start[size:]), t).strained(limit=START_STRAIN)[0]
         self._begin(*((start, self._t0) if fallen else (np.append(x[:size], start[size:]), t)))
 
     def _trust(self) -> dict[str, object]:

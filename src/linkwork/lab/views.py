@@ -37,7 +37,8 @@ def views(own: Scenario | None) -> dict[str, View]:
     found |= {name: resolve_name(maker)(own) for study in studies() for name, maker in study.views.items()}
     if own is None:
         return found
-    if len(own.system.structure.swinging) == 2 and not (own.loops.rivals or own.system.signals):
+    free = not (own.loops.rivals or own.system.signals or own.system.equations.constraints)
+    if len(own.system.structure.swinging) == 2 and free:
         found["map"] = View("Flip map", lambda: Live(own))
     first = {name: view for name, view in found.items() if view.shows_own}
     return (first or {"own": View("Yours", lambda: Live(own))}) | found

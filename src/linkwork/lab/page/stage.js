@@ -1,16 +1,20 @@
 // Draws any System's scene from the rows that the server sends.
 
 import { brief, cleared, colour, extent, stroke } from "./dom.js";
+import { LAYERS, SYMBOLS, reachOf } from "./symbols.js";
 
 const MOST_NEW = 20;
 const WIDTHS = { string: 2, rod: 7 };
 
 export class Stage {
   #bounds = null;
+  #hangs = new Map(); // For each bearing, so that it does not turn over on the way.
 
   constructor(canvas, description) {
     Object.assign(this, { canvas, description });
     this.columns = new Map(description.names.map((name, column) => [name, column]));
+    this.layered = description.scene.toSorted((a, b) => (LAYERS[a.kind] ?? 0) - (LAYERS[b.kind] ?? 0));
+    this.linkage = description.scene.some(({ kind }) => kind in SYMBOLS);
   }
 
   value(row, part) {
@@ -28,8 +32,8 @@ export class Stage {
 
   #fit(row) {
     const { scene, swings } = this.description;
-    const shapes = scene.filter(({ kind }) => kind !== "track");
-    const points = shapes.flatMap(({ start, end }) => [start, end ?? start].map((each) => this.point(row, each)));
+    const shapes = scene.filter(({ kind }) => kind !== "track" && kind !== "rail");
+    const points = shapes.flatMap((shape) => reachOf(shape.kind, ...this.#corners(row, shape), this.value(row, shape.size)));
     const pivot = scene.find(({ kind }) => kind === "pivot");
     if (pivot && swings) {
       const links = scene.filter(({ kind }) => kind in WIDTHS || kind === "plate");
@@ -38,6 +42,10 @@ export class Stage {
       points.push([x - reach, y - reach], [x + reach, y + reach]);
     }
     this.#bounds = [0, 1].map((axis) => extent([...points.map((each) => each[axis]), ...(this.#bounds?.[axis] ?? [])]));
+  }
+
+  #corners(row, { start, end, via }) {
+    return [start, end ?? start, via].map((each) => each && this.point(row, each));
   }
 
   toScreen([x, y]) {
@@ -53,10 +61,11 @@ export class Stage {
     const unseen = scaled ? 1 : this.#bounds ? MOST_NEW : rows.length;
     if (held === null || !this.#bounds) for (const each of rows.slice(-unseen)) this.#fit(each);
     const spans = this.#bounds.map(([low, high]) => high - low);
-    const scale = [width, height].map((room, axis) => (room - 56) / (spans[axis] || Math.max(...spans) || 1));
+    const margin = this.linkage ? 0.3 * Math.min(width, height) : 56; // Room to drag it, and for bearings.
+    const scale = [width, height].map((room, axis) => (room - margin) / (spans[axis] || Math.max(...spans) || 1));
     this.scale = scaled ? scale.fill(Math.min(...scale)) : scale;
     [this.centre, this.middle] = [[width / 2, height / 2], this.#bounds.map(([low, high]) => (low + high) / 2)];
-    this.tints = Object.fromEntries(["ink", "soft", "faint", "c0", "c1", "c2"].map((name) => [name, colour(name)]));
+    this.tints = Object.fromEntries(["paper", "ink", "soft", "faint", "c0", "c1", "c2", "c3"].map((name) => [name, colour(name)]));
     for (const shape of scene.filter(({ kind }) => kind === "trace" && trail)) {
       const points = rows.slice(-trail).map((each) => this.toScreen(this.point(each, shape.start)));
       stroke(pen, points, this.tints.c1, 1);
@@ -64,9 +73,13 @@ export class Stage {
     pen.globalAlpha = 0.2;
     for (const twin of twins) for (const shape of scene) if (shape.kind !== "wall") this.#shape(pen, twin, shape, this.tints.c2);
     pen.globalAlpha = 1;
-    for (const shape of scene) this.#shape(pen, row, shape);
+    for (const shape of this.layered) this.#shape(pen, row, shape);
     if (held !== null) this.#ring(pen, this.toScreen(this.point(row, this.description.handles[held])));
     if (!scaled) this.#label(pen, height, scene[0].start);
+  }
+
+  #isHigh(row, { start }) {
+    return this.point(row, start)[1] > this.middle[1] + 0.1 * Math.max(...this.#bounds.map(([low, high]) => high - low));
   }
 
   #ring(pen, centre) {
@@ -83,16 +96,25 @@ export class Stage {
     pen.fillText(`→ ${across}`, 8, height - 8);
   }
 
-  #shape(pen, row, { kind, start, end, size }, tint = null) {
-    const [from, to] = [start, end ?? start].map((each) => this.toScreen(this.point(row, each)));
-    const [length, amount] = [distance(from, to), Math.abs(this.value(row, size))];
+  #shape(pen, row, shape, tint = null) {
+    const [from, to, via] = this.#corners(row, shape).map((each) => each && this.toScreen(each));
+    const [{ kind }, length, amount] = [shape, distance(from, to), Math.abs(this.value(row, shape.size))];
     const [wide, radius] = [Math.max(1.5, amount * this.scale[0]), Math.min(18, 5 + 6 * Math.cbrt(amount))];
-    const fixed = { wall: "soft", pivot: "soft", track: "faint", arrow: "soft", oval: "c1" }[kind];
+    const fixed = { wall: "soft", pivot: "soft", track: "faint", arrow: "soft", oval: "c1", marker: this.linkage ? "c1" : "c0" }[kind];
     pen.fillStyle = tint ?? this.tints[fixed ?? "c0"];
     if (kind in WIDTHS) return stroke(pen, [from, to], pen.fillStyle, WIDTHS[kind]);
+    const towards = via && kind !== "web" && kind !== "rope" ? via : to;
+    const angle = Math.atan2(towards[1] - from[1], towards[0] - from[0]);
     pen.save();
     pen.translate(...from);
-    pen.rotate(Math.atan2(to[1] - from[1], to[0] - from[0]));
+    pen.rotate(angle);
+    if (kind in SYMBOLS && amount) {
+      const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+      const local = ([x, y]) => [(x - from[0]) * cos + (y - from[1]) * sin, (y - from[1]) * cos - (x - from[0]) * sin];
+      const paint = (points, name, width = 1.5, shade = 0) => painted(pen, points, tint ?? this.tints[name], width, shade);
+      if (kind === "bearing" && !this.#hangs.has(shape)) this.#hangs.set(shape, this.#isHigh(row, shape));
+      SYMBOLS[kind](paint, { length: local(to)[0], via: via && local(via), radius: wide, hangs: this.#hangs.get(shape) });
+    }
     pen.beginPath();
     if (kind === "bob" || kind === "marker") pen.arc(0, 0, kind === "bob" ? radius : 5, 0, 2 * Math.PI);
     if (kind === "block") pen.rect(-2 * radius, -radius, 4 * radius, 2 * radius);
@@ -104,6 +126,14 @@ export class Stage {
     pen.fill();
     pen.restore();
   }
+}
+
+function painted(pen, points, tint, width, shade) {
+  stroke(pen, points, tint, width);
+  const before = pen.globalAlpha;
+  Object.assign(pen, { fillStyle: tint, globalAlpha: before * shade });
+  if (shade) pen.fill();
+  pen.globalAlpha = before;
 }
 
 const ARROW = [[0, -0.12], [0.6, -0.12], [0.6, -0.5], [1, 0], [0.6, 0.5], [0.6, 0.12], [0, 0.12]];
