@@ -39,7 +39,10 @@ if TYPE_CHECKING:
     from linkwork.mechanics.contact import Contact as Contact
     from linkwork.mechanics.forces.applied import Drag as Drag
     from linkwork.mechanics.forces.applied import Force as Force
+    from linkwork.mechanics.forces.custom import ForceLaw as ForceLaw
+    from linkwork.mechanics.forces.custom import Potential as Potential
     from linkwork.mechanics.forces.motor import Motor as Motor
+    from linkwork.mechanics.forces.muscle import Muscle as Muscle
     from linkwork.mechanics.forces.spring import Spring as Spring
     from linkwork.mechanics.link import Link as Link
     from linkwork.mechanics.path import Pulley as Pulley
@@ -82,7 +85,9 @@ _HOMES = {
     "mechanics.constraints.wheel": ["Wheel"],
     "mechanics.contact": ["Contact"],
     "mechanics.forces.applied": ["Drag", "Force"],
+    "mechanics.forces.custom": ["ForceLaw", "Potential"],
     "mechanics.forces.motor": ["Motor"],
+    "mechanics.forces.muscle": ["Muscle"],
     "mechanics.forces.spring": ["Spring"],
     "mechanics.link": ["Link"],
     "mechanics.path": ["Pulley"],

@@ -46,6 +46,8 @@ class Assembly:
         self.passive = True  # Until a part can give it energy that comes from no input.
         self.restraints: list[Restraint] = []
         self.responses: dict[Joint, Response] = {}
+        self.points: dict[str, Anchor] = {}  # Those that have names.
+        self.beforehand: list[Callable[[], None]] = []  # What adds loads once all the parts are there.
         # What needs the accelerations, the `responses`, or the links' outputs; and then what needs all outputs.
         self.afterwards: list[Callable[[], None]] = []
         self.last: list[Callable[[], None]] = []

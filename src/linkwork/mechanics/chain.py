@@ -202,6 +202,8 @@ class _Tree(Assembly):
             load.effort += joint.friction.force
 
     def finish(self) -> System:
+        for loading in self.beforehand:
+            loading()
         add_dynamics(self, self._gravity)
         outputs.add_outputs(self, self._gravity)
         outputs.add_momenta(self, self._axes)

@@ -25,6 +25,7 @@ class Point(Part):
     def _add_to(self, assembly: Assembly) -> None:
         draft, name = assembly.draft, self.name
         anchor = assembly.anchor(f'the point "{name}"', self.link, self.at, f"{name}.at")
+        assembly.points[name] = anchor
 
         def report() -> None:
             motion = anchor.position, anchor.velocity, draft.derivative_of(anchor.velocity)

@@ -11,8 +11,9 @@ import numpy as np
 from linkwork.errors import not_negative
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.contact import Contact
+from linkwork.mechanics.forces.muscle import hill
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft, Expression, clipped
+from linkwork.model.draft import Draft, Expression
 from linkwork.model.scene import Shape
 from linkwork.model.system import System
 from linkwork.studies.jump.kimura import add_measures
@@ -31,8 +32,6 @@ FOOT_LENGTH, ANKLE_HEIGHT, FOOT_MASS, FOOT_GYRATION = 0.152, 0.039, 2 * 0.0145, 
 # All that follows is assumed. The places of the ankle and the ball, from the heel; and the toes' share of the mass.
 _ANKLE, _BALL, _TOES = 0.22, 0.75, 0.25
 _SOLE = {"friction": 0.9, "sink": 0.008, "damping": 1.0}
-# The most that a stretching muscle gives, beside a still one; and the curvature of Hill's hyperbola.
-_ECCENTRIC, _CURVATURE = 1.5, 0.35
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,6 @@ JOINTS = {
     "knee": Joint("thigh", -1, (-150, 0), 0.40, 0.17, -65, 65, 28, 0.001),
     "hip": Joint("trunk", 1, (-135, 20), 0.38, 0.22, -65, 85, 22, 0.001),
 }
-
-
-def hill(speed: Expression) -> Expression:
-    """The share of its force that a muscle has, when it shortens at this share of its top speed."""
-    shortening = clipped(speed, 0, 1)
-    stretching = ca.fmax(-speed, 0) * (1 + 1 / _CURVATURE)
-    spare = _ECCENTRIC - 1
-    return (1 - shortening) / (1 + shortening / _CURVATURE) + spare * stretching / (spare + stretching)
 
 
 class _Skeleton:
