@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
 from linkwork.errors import InputError, finite
 from linkwork.model.settings import Setting, checked, settings_of
@@ -36,6 +36,9 @@ At: TypeAlias = Annotated[Offset | None, Setting("m", _distance)]
 
 class Declared:
     """A dataclass whose numbers are checked by their settings' rules."""
+
+    # Where it names "base" for a joint: whether that stands for a travel, and not for an angle.
+    _base_slides: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for key, setting in settings_of(self).items():

@@ -38,7 +38,8 @@ class Setting:
     """A field without one is plain, and has no unit.
 
     Args:
-        unit: in SI, where {y} stands for the unit of the measurement and {u} for that of the command.
+        unit: in SI, where {y} stands for the unit of the measurement and {u} for that of the command. In a
+            part they are the travel and the effort of the joint of `link`, and {other} is the travel of `other`.
         rule: refuses a number that is out of range.
         written: the type that a scenario gives, if that is narrower than the field's.
         refusal: for a keyword that is only still there for the calls that leave it at its default: why it must be.
@@ -78,6 +79,11 @@ def _declared(kind: type) -> Mapping[str, Setting]:
         setting = next((each for each in notes if isinstance(each, Setting)), Setting())
         found[name] = dataclasses.replace(setting, written=setting.written or own)
     return found
+
+
+def required_of(kind: type) -> list[str]:
+    """The fields of a dataclass that have no default."""
+    return [each.name for each in dataclasses.fields(kind) if each.default is each.default_factory is dataclasses.MISSING]
 
 
 def checked(owner: object, key: str) -> float:

@@ -7,6 +7,8 @@ from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, keys_of
 from linkwork.scenario.schema.fields import flattened
+from linkwork.scenario.schema.parts import PARTS, part_class
+from linkwork.model.settings import Role, settings_of
 
 # Such as ("run", "until"), ("link", 1, "mass") or ("inputs", "push", "size").
 KeyPath: TypeAlias = tuple[str, *tuple[str | int, ...]]
@@ -39,7 +41,7 @@ _LIMITS = {"limit": (), "lower": (0,), "upper": (1,)}
 def path_of(tables: Tables, name: str, value: object) -> KeyPath | None:
     """The key of `flat` tables that a change is to. None leaves it to the System's parameters, states and inputs."""
     title, _, key = name.partition(".")
-    if key and title in LISTS and is_signal(value) and "signal" not in value:
+    if key and title in LISTS and is_signal(value) and "signal" not in value and name not in _aliases(tables):
         return _whole_entry(tables, title, key)
     for alias, table in _inner_tables(tables):
         if name.startswith(f"{alias}."):
@@ -78,13 +80,17 @@ def _aliases(tables: Tables) -> dict[str, KeyPath]:
     """The short names, and such names as link2.mass, forearm.mass and torque.upper."""
     own = {name for title in (*BY_NAME, "equations") if isinstance(table := tables.get(title), dict) for name in table}
     found = {name: path for name, path in SHORT.items() if name not in own}
+    written = set[str]()
     for title in LISTS:
         for position, names, entry in entries(tables, title):
             keys: dict[str, KeyPath] = {key: (key,) for key in keys_of(title)}
             if "limits" in keys and title != "link":
                 paired = isinstance(ends := entry.get("limits"), list) and len(ends) == 2
                 keys |= {key: ("limits", *end) for key, end in _LIMITS.items() if paired or not end}
-            found |= {f"{name}.{key}": (title, position, *rest) for name in names for key, rest in keys.items()}
+            for alias, key in ((f"{name}.{key}", key) for name in names for key in keys):
+                if alias not in written or key in entry:  # A wheel may have the name of its link.
+                    found[alias] = (title, position, *keys[key])
+            written |= {f"{name}.{key}" for name in names for key in entry if title == "link"}
     return found
 
 
@@ -98,8 +104,9 @@ def _inner_tables(tables: Tables) -> Iterator[tuple[str, KeyPath]]:
         yield from ((alias, (title, key)) for key in within(tables.get(title)) for alias in (key, f"{title}.{key}"))
     for title in _NESTING:
         yield from ((f"{title}.{key}", (title, key)) for key in within(tables.get(title)))
-    for position, names, entry in entries(tables, "controller"):
-        yield from ((f"{name}.{key}", ("controller", position, key)) for name in names for key in within(entry))
+    for title in ("controller", *PARTS):
+        for position, names, entry in entries(tables, title):
+            yield from ((f"{name}.{key}", (title, position, key)) for name in names for key in within(entry))
 
 
 def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
@@ -111,6 +118,8 @@ def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
 
 
 def _is_parameter(tables: Tables, path: KeyPath, value: object) -> bool:
-    """A link's key cannot hold a signal, and an idle section holds nothing but the choice of controller."""
+    """Few keys of a mechanism can hold a signal, and an idle section holds nothing but the choice of controller."""
     idle = path[0] in SERVES and SERVES[path[0]] not in tables and path != ("loop", "controller")
+    if path[0] in PARTS and is_signal(value) and "signal" in value:
+        return settings_of(part_class(path[0]))[str(path[2])].role is not Role.TARGET
     return idle or (path[0] == "link" and is_signal(value))

@@ -64,8 +64,8 @@ class Gear(Constraint):
     link: str
     other: str
     _: KW_ONLY
-    ratio: Annotated[float, Setting("", _not_zero)]
-    offset: Annotated[float, Setting()] = 0.0
+    ratio: Annotated[float, Setting("{other}/{y}", _not_zero)]
+    offset: Annotated[float, Setting("{other}")] = 0.0
     carrier: str | None = None
 
     def _side(self, assembly: Assembly, owner: str, link: str) -> _Side:

@@ -32,6 +32,8 @@ class Motion(Constraint):
             in t. Neither it nor its speed may jump. A signal's settings become parameters, as "<name>.slope".
     """
 
+    _base_slides = True
+
     name: str
     link: str
     position: Annotated[Signal | Callable[[float], float] | float | str, Setting("{y}", role=Role.TARGET)]

@@ -13,7 +13,7 @@ from linkwork.control.loop.law import Controller
 from linkwork.errors import InputError
 from linkwork.files.reading import read_table
 from linkwork.model.names import as_names
-from linkwork.model.settings import Role, settings_of
+from linkwork.model.settings import Role, required_of, settings_of
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import spare_inputs
 from linkwork.scenario.build.loop_units import TRIM, converted_targets
@@ -71,9 +71,7 @@ class ControllerBuilder:
                     given[key] = self._in_trim(key, section.followed if setting.role is Role.TARGET else driven)
                 case Role.TARGET, dict() | list():
                     given[key] = converted_targets(section, key, self._plant, partial(signal, seed=self._seed))
-        fields = dataclasses.fields(section.controller)
-        required = [each.name for each in fields if each.default is each.default_factory is dataclasses.MISSING]
-        return taken(required) | given
+        return taken(required_of(section.controller)) | given
 
     def _in_trim(self, key: str, names: list[str]) -> float:
         if not self._trim:

@@ -5,8 +5,10 @@ from pkgutil import resolve_name
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
-from linkwork.mechanics.contact import Contact
-from linkwork.mechanics.forces.applied import Drag, Force
+from linkwork.mechanics.part import Constraint, ForceElement
+from linkwork.mechanics.points import Point
+from linkwork.scenario.build.parts import parts_of, with_parts_in_si
+from linkwork.scenario.schema.parts import PARTS
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.urdf import robot
 from linkwork.model.draft import Draft
@@ -29,6 +31,7 @@ _SHAPE_KEYS = {
     "point": {"length"},
     "rod": {"length"},
     "plate": {"length", "width"},
+    "disc": {"radius"},
     "slider": set(),
     "general": {"length", "com", "inertia"},
 }
@@ -61,7 +64,7 @@ def _source(document: Document) -> str:
     """The one section that describes the System."""
     titles = ("equations", *(study.title for study in studies()), "urdf")
     given = [title for title in titles if getattr(document, title) is not None]
-    if document.link or document.force or document.drag or document.contact or document.mechanism:
+    if document.link or document.mechanism or any(map(document.parts, PARTS)):
         given.append("[link]")
     if len(given) > 1:
         raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
@@ -76,7 +79,12 @@ def _ready_made(document: Document) -> System | None:
 
 
 def with_units(document: Document) -> Document:
-    """In equations, a parameter, start or input that is given with a unit has the matching SI unit."""
+    """In equations, a parameter, start or input that is given with a unit has the matching SI unit.
+
+    In a mechanism, the joints give theirs to the parts that act on them.
+    """
+    if _source(document) == "[link]":
+        return with_parts_in_si(document, _links(document))
     if document.equations is None:
         return document
     units = dict(document.units or {})
@@ -106,30 +114,38 @@ def _equations(document: Document, events: list[Event]) -> System:
 
 
 def _mechanism(document: Document) -> System:
+    links = _links(document)
+    parts = parts_of(document, links)
+    with within("", keyed=True):
+        return chain(
+            links,
+            forces=[part for part in parts if isinstance(part, ForceElement)],
+            constraints=[part for part in parts if isinstance(part, Constraint)],
+            points=[part for part in parts if isinstance(part, Point)],
+            **(document.mechanism or MechanismSection()).given(),
+        )
+
+
+def _links(document: Document) -> list[Link]:
     if not document.link:
         raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
-    links, forces = list[Link](), list[Force | Drag | Contact]()
+    links = list[Link]()
     for number, link in enumerate(document.link, start=1):
         with within(f"link{number}", keyed=True):
             links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
-    for title, kind in {"force": Force, "drag": Drag, "contact": Contact}.items():
-        for number, section in enumerate(getattr(document, title) or (), start=1):
-            with within(f"{title}{number}", keyed=True):
-                forces.append(kind(**section.given()))
-    with within("", keyed=True):
-        return chain(links, forces=forces, **(document.mechanism or MechanismSection()).given())
+    return links
 
 
 def _link(section: LinkSection) -> Link:
     given = section.given("shape", "count")
     if section.shape is None and not given.keys() & {"com", "inertia"}:
-        raise InputError.of("shape", 'is missing. Give "point", "rod", "plate" or "slider", or else com and inertia.')
+        raise InputError.of("shape", 'is missing. Give "point", "rod", "plate", "disc" or "slider", or else com and inertia.')
     shape = section.shape or "general"
     if key := min(given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]), default=None):
         other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)
         raise InputError.of(key, f'is not for the shape "{shape}". Leave it out, or use shape = "{other}".')
-    if shape != "slider" and section.length is None:
-        raise InputError.of("length", "is missing.")
+    if key := min(_SHAPE_KEYS[shape] & {"length", "radius"} - given.keys(), default=None):
+        raise InputError.of(key, "is missing.")
     return Link(**given) if shape == "general" else getattr(Link, shape)(**given)
 
 

@@ -14,11 +14,12 @@ class MechanismSection(Section):
 class LinkSection(Section):
     name: str | None = None
     count: int | None = None
-    shape: Literal["point", "rod", "plate", "slider", "general"] | None = None
+    shape: Literal["point", "rod", "plate", "disc", "slider", "general"] | None = None
     joint: Literal["revolute", "sliding"] | None = None
     parent: str | None = None
     at: Offset | None = None
     length: Metres | None = None
+    radius: Metres | None = None
     width: Metres | None = None
     mass: Annotated[float, in_unit("kg")]
     com: Offset | None = None
@@ -30,28 +31,6 @@ class LinkSection(Section):
     motor: bool | None = None
     friction: Annotated[float | list[float], in_unit("N*m", "N")] | None = None
     limits: Annotated[list[float], in_unit("rad", "m")] | None = None
-
-
-class ForceSection(Section):
-    name: str
-    link: str
-    at: Offset | None = None
-    frame: Literal["world", "link"] | None = None
-
-
-class DragSection(Section):
-    link: str
-    area: Annotated[float, in_unit("m^2")]
-    at: Offset | None = None
-
-
-class ContactSection(Section):
-    name: str
-    link: str
-    at: Offset | None = None
-    friction: Number | None = None
-    sink: Metres | None = None
-    damping: Annotated[float, in_unit("s/m")] | None = None
 
 
 class StructureSection(Section):

@@ -9,10 +9,7 @@ from pydantic import BeforeValidator, create_model
 
 from linkwork.registry import Study, studies
 from linkwork.scenario.schema.bodies import (
-    ContactSection,
-    DragSection,
     EventSection,
-    ForceSection,
     LinkSection,
     MechanismSection,
     StructureSection,
@@ -39,6 +36,8 @@ from linkwork.scenario.schema.loops import (
     TrimSection,
     controller_keys,
 )
+from linkwork.scenario.schema.parts import PARTS, PartSection, entries_of, part_class
+from linkwork.model.settings import settings_of
 
 _Numbers = Annotated[dict[str, Number], BeforeValidator(flattened)]
 
@@ -49,18 +48,16 @@ class _Head(Section):
     seed: int = 0
 
 
-if not TYPE_CHECKING:  # The studies' sections and tables come next. `Document.study` and `numbers` reach them.
+if not TYPE_CHECKING:  # The sections of studies and parts come next. `Document.study`, `numbers` and `parts` reach them.
     _fields = {study.title: (resolve_name(study.section) | None, None) for study in studies()}
     _fields |= {title: (_Numbers | None, None) for study in studies() for title in study.tables}
+    _fields |= {title: (entries_of(title), None) for title in PARTS}
     _Head = create_model("_Head", __base__=_Head, **_fields)
 
 
 class Document(_Head):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
-    force: list[ForceSection] | None = None
-    drag: list[DragSection] | None = None
-    contact: list[ContactSection] | None = None
     urdf: UrdfSection | None = None
     equations: ByName | None = None
     outputs: ByName | None = None
@@ -96,6 +93,9 @@ class Document(_Head):
         """One of a study's `tables`."""
         return getattr(self, title) or {}
 
+    def parts(self, title: str) -> list[PartSection]:
+        return getattr(self, title) or []
+
 
 def of_controller(document: Document, key: str) -> str | None:
     """The [[controller]] that a key of [params] is addressed to, as "pid.kp" is to "pid".
@@ -108,6 +108,8 @@ def of_controller(document: Document, key: str) -> str | None:
 
 def keys_of(title: str) -> Collection[str]:
     """Those that a section can have."""
+    if title in PARTS:
+        return settings_of(part_class(title))
     return controller_keys() if title == "controller" else SECTIONS[title].model_fields
 
 
@@ -119,4 +121,4 @@ def _section_in(annotation: object) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := _section_in(field.annotation))}
-LISTS = ("link", "force", "drag", "contact", "event", "sensor", "actuator", "controller", "column")
+LISTS = ("link", *PARTS, "event", "sensor", "actuator", "controller", "column")

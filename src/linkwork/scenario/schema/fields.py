@@ -1,10 +1,11 @@
 """What the sections are made of. A quantity whose unit is known here becomes an SI number."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, create_model
 
+from linkwork.model.settings import Setting
 from linkwork.units import each_to_si
 
 
@@ -60,3 +61,24 @@ class Section(BaseModel):
 
     def only(self, *keys: str) -> dict[str, Any]:
         return self.model_dump(exclude_none=True, include=set(keys))
+
+
+class DeclaredSection(Section):
+    """One whose keys are the `settings` that a class declares."""
+
+    settings: ClassVar[Mapping[str, Setting]]
+
+    @classmethod
+    def with_keys(
+        cls,
+        name: str,
+        settings: Mapping[str, Setting],
+        written: Callable[[Setting], object],
+        required: Collection[str] = (),
+    ) -> type[Self]:
+        """A subclass with a key for each setting that this has none for. `written` gives its type in a file."""
+        own = (key for key in settings if key not in cls.model_fields)
+        fields: dict[str, Any] = {key: (written(settings[key]), ... if key in required else None) for key in own}
+        section = create_model(f"{name}Section", __base__=cls, **fields)
+        section.settings = settings
+        return section

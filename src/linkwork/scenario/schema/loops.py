@@ -12,7 +12,7 @@ from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
 from linkwork.model.settings import Role, Setting, settings_of
 from linkwork.scenario.places import within
-from linkwork.scenario.schema.fields import ByName, Names, Quantity, Seconds, Section, Weights, in_unit
+from linkwork.scenario.schema.fields import ByName, DeclaredSection, Names, Quantity, Seconds, Section, Weights, in_unit
 
 
 class TrimSection(Section):
@@ -46,11 +46,10 @@ class LogSection(Section):
     order: int | None = None
 
 
-class ControllerSection(Section):
+class ControllerSection(DeclaredSection):
     """What every [[controller]] has. For each kind, a subclass with its `settings` as keys is made from its class."""
 
     controller: ClassVar[type[Controller]]
-    settings: ClassVar[Mapping[str, Setting]]
 
     name: str
     kind: str | None = None
@@ -96,11 +95,8 @@ def _section_of(kind: type[Controller]) -> type[ControllerSection]:
         plain = setting.role is Role.PLAIN and not setting.is_number
         return setting.written if plain else _TYPES.get(setting.role, object)
 
-    settings = _keys_of(kind)
-    fields: dict[str, Any] = {key: (written(each), None) for key, each in settings.items()}
-    own = {key: fields[key] for key in fields if key not in ControllerSection.model_fields}
-    section = create_model(f"{kind.__name__}Section", __base__=ControllerSection, **own)
-    section.controller, section.settings = kind, settings
+    section = ControllerSection.with_keys(kind.__name__, _keys_of(kind), written)
+    section.controller = kind
     return section
 
 
