@@ -18,6 +18,8 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"  energy: {energy['start']:.6g} J at the start, and never more than {energy['drift']:.2g} J from it"
         )
+    if gaps := summary.get("gaps"):
+        lines.append("  largest gap in a constraint: " + listing(f"{x:.2g} {unit}".strip() for unit, x in gaps.items()))
     for name, log in summary["events"].items():
         times = listing((show_time(t, summary["t0"], summary["t_end"]) for t in log["t"][:4]), most=4)
         times += ", ..." * (log["count"] > 4)

@@ -18,7 +18,8 @@ BY_NAME = ("params", "start", "inputs")
 # Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
 SERVES = {"mechanism": "link", "loop": "controller"}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
-_FREE_FORM = ("equations", "outputs", "friction", "units", *(title for study in studies() for title in study.tables))
+_STUDIES_TABLES = [title for study in studies() for title in study.tables]
+_FREE_FORM = ("equations", "outputs", "friction", "units", "guess", *_STUDIES_TABLES)
 _NESTING = ("trim", "tune", "compare", "fit")
 
 # Names that give way to a parameter, state or input that the file has.

@@ -61,11 +61,14 @@ def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, objec
         tables, keyed, named = overrides.with_keys(tables, changes)
         document = systems.with_units(validated(dict(tables)))
         plant = inputs.with_disturbances(systems.build(document), document)
+        own_start = document.start
         document, places = overrides.with_names(document, plant, named)
         warn_of_unused_sections(document)
         document = values.in_si(document, plant)
         plant = values.with_values(plant, document)
         document = values.with_free_inputs(document, plant)
+        restarted = [place.key for place in places.values() if place.title == "start"]
+        document = values.with_start_changed(document, plant, own_start, restarted)
         loops = Loops(document, *values.started(plant, document))
         system = loops.closed(loops.chosen)
         loops.check_other_params()

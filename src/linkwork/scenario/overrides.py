@@ -132,6 +132,8 @@ def _home(document: Document, system: System, name: str) -> Place:
         if f"{title}.{key}" not in system.params:
             raise InputError(f"--set: {key or name} is for [{title}], but the scenario has no [[{SERVES[title]}]].")
         return Place("params", f"{title}.{key}")
+    if name in system.outputs:
+        return Place("start", name)
     known = [name for names in homes.values() for name in names]
     short = [name for name, path in SHORT.items() if path[1:]]
     keys = [f"{title}.{key}" for title in SECTIONS.keys() - LISTS for key in SECTIONS[title].model_fields]

@@ -6,7 +6,7 @@ from typing import Any
 
 from linkwork.mechanics.link import JOINTS, Link
 from linkwork.mechanics.part import Declared
-from linkwork.mechanics.planar.joints import Hinge, Slide, Words
+from linkwork.mechanics.planar.joints import Hinge, Slide, Terminology
 from linkwork.model.settings import Role, Setting
 from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
 from linkwork.scenario.places import within
@@ -60,10 +60,10 @@ def _joint_units(section: PartSection, links: Sequence[Link], place: str) -> dic
     keys = [key for key, each in section.settings.items() if depends_on_joint(each) and getattr(section, key) is not None]
     if not keys:
         return {}
-    joints: dict[str, Words] = {"base": (Slide if section.part._base_slides else Hinge).words}
+    joints: dict[str, Terminology] = {"base": (Slide if section.part._base_slides else Hinge).words}
     joints |= {link.name or f"link{number}": JOINTS[link.joint].words for number, link in enumerate(links, start=1)}
 
-    def joint(key: str) -> Words:
+    def joint(key: str) -> Terminology:
         if (name := getattr(section, key, None) or "base") not in joints:
             raise unknown("link", name, joints).at(f"{place}.{key}")
         return joints[name]

@@ -8,7 +8,7 @@ from typing import TypeVar
 from linkwork.control.design.operating_point import Trim, free_inputs, trim
 from linkwork.control.loop.closed_loop import measurable
 from linkwork.errors import InputError, warn
-from linkwork.model.names import matching
+from linkwork.model.names import is_hidden, matches, matching
 from linkwork.model.signals import Signal
 from linkwork.model.system import Frozen, System
 from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spare_inputs
@@ -16,7 +16,7 @@ from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.scenario.schema.fields import with_last
-from linkwork.solve.starts import starts_of
+from linkwork.scenario.build.starts import is_assembled, with_guess, with_start, with_start_moved
 from linkwork.units import to_si
 
 _Value = TypeVar("_Value")
@@ -28,10 +28,25 @@ def in_si(document: Document, system: System) -> Document:
     params = _values_in_si(system, "params", "parameter", own, system.params)
     params |= {name: given for name, given in document.params.items() if name not in own}
     inputs = _values_in_si(system, "inputs", "input", document.inputs, system.inputs)
-    start = _numbers_in_si(system, "start", "state", document.start, [*system.states, *system.coordinates])
+    start = _start_in_si(system, document.start)
+    guess = document.guess and _numbers_in_si(system, "guess", "state", document.guess, _startable(system))
     if section := document.trim:
         section = section.replaced(fixed=_numbers_in_si(system, "trim", "signal", section.fixed, measurable(system)))
-    return document.replaced(params=params, inputs=inputs, start=start, trim=section)
+    return document.replaced(params=params, inputs=inputs, start=start, guess=guess, trim=section)
+
+
+def _startable(system: System) -> list[str]:
+    return [*system.states, *system.coordinates]
+
+
+def _start_in_si(system: System, table: Mapping[str, object]) -> dict[str, float]:
+    """A name may be an output's, but a pattern that fits any states stands for those alone."""
+    known, outputs = _startable(system), [name for name in system.outputs if not is_hidden(name)]
+    entries = list[tuple[str, object]]()
+    for name, given in table.items():
+        names = known if matches(name, known) else [*known, *outputs]
+        entries += _numbers_in_si(system, "start", "state", {name: given}, names).items()
+    return with_last(entries)
 
 
 def with_loop_params_in_si(document: Document, loop: System) -> Document:
@@ -68,16 +83,27 @@ def with_free_inputs(document: Document, system: System) -> Document:
     return document.replaced(trim=document.trim.replaced(free=spare))
 
 
+def with_start_changed(document: Document, system: System, own: Mapping[str, object], changes: list[str]) -> Document:
+    """`own` is the file's [start], and `changes` are the names and patterns that were set in it."""
+    changed = [name for each in changes for name in matches(each, document.start)]
+    if not changed or document.trim or not is_assembled(system, document.start):
+        return document
+    return with_start_moved(document, system, _start_in_si(system, own), changed)
+
+
 def started(system: System, document: Document) -> tuple[System, Trim | None]:
     """Also return the scenario's trim. It is sought from the start, which is then laid over it."""
-    found = None
+    found, system = None, with_guess(system, document)
     if section := document.trim:
+        guess = (document.guess or {}) | document.start
+        if is_assembled(system, document.start):
+            guess = dict(zip(system.states, with_start(system, document).start, strict=True))
         free = spare_inputs(system, document) if section.free is None else section.free
         with within("trim", keyed=True):
-            found = trim(system, section.fixed, free=free, guess=document.start)
+            found = trim(system, section.fixed, free=free, guess=guess)
         system = _resting_at(system, found, section.fixed, document.inputs)
     _warn_of_excess(system, document)
-    return replace(system, start=tuple(starts_of(system, "start", document.start).tolist())), found
+    return with_start(system, document), found
 
 
 def _resting_at(system: System, found: Trim, fixed: Collection[str], inputs: Mapping[str, float]) -> System:

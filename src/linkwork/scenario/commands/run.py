@@ -12,6 +12,7 @@ from linkwork.control.controllers.online_optimiser import solves
 from linkwork.draw.playback import MOST_RUNS
 from linkwork.errors import InputError, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
+from linkwork.scenario.commands.gaps import largest_gaps
 from linkwork.scenario.commands.ignored import warn_of_ignored
 from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
 from linkwork.scenario.commands.summaries import result_folder, summary_of
@@ -92,6 +93,8 @@ def _results(run: Run) -> dict[str, object]:
     }
     if worked := solves(run.system):
         results["solves"] = {name: asdict(each) for name, each in worked.items()}
+    if gaps := largest_gaps(run):
+        results["gaps"] = gaps
     if output := run.system.structure.energy:
         energy = run[output]
         with np.errstate(invalid="ignore"):

@@ -67,6 +67,7 @@ class Document(_Head):
     event: list[EventSection] | None = None
     params: ByName = {}
     start: ByName = {}
+    guess: ByName | None = None
     inputs: ByName = {}
     trim: TrimSection | None = None
     loop: LoopSection | None = None
