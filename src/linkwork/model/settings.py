@@ -83,7 +83,9 @@ def _declared(kind: type) -> Mapping[str, Setting]:
 
 def required_of(kind: type) -> list[str]:
     """The fields of a dataclass that have no default."""
-    return [each.name for each in dataclasses.fields(kind) if each.default is each.default_factory is dataclasses.MISSING]
+    return [
+        each.name for each in dataclasses.fields(kind) if each.default is each.default_factory is dataclasses.MISSING
+    ]
 
 
 def checked(owner: object, key: str) -> float:

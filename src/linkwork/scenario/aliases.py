@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+from linkwork.model.settings import Role, settings_of
 from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, keys_of
 from linkwork.scenario.schema.fields import flattened
 from linkwork.scenario.schema.parts import PARTS, part_class
-from linkwork.model.settings import Role, settings_of
 
 # Such as ("run", "until"), ("link", 1, "mass") or ("inputs", "push", "size").
 KeyPath: TypeAlias = tuple[str, *tuple[str | int, ...]]
@@ -68,7 +68,7 @@ def flat(tables: Tables) -> dict[str, object]:
 def entries(tables: Tables, title: str) -> Iterator[tuple[int, list[str], Tables]]:
     """Each entry of a list of tables, with its position and what it is called: by number, and last by its own name."""
     for position, entry in enumerate(listed if isinstance(listed := tables.get(title), list) else ()):
-        if isinstance(entry, dict) and "count" in entry:
+        if isinstance(entry, dict) and title == "link" and "count" in entry:
             # From here on, link2 means the second link and not the second table, so the name is left for the
             # System's parameters. The table itself is still there as "link".
             yield position, [str(entry.get("name", title))], entry
@@ -121,6 +121,6 @@ def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
 def _is_parameter(tables: Tables, path: KeyPath, value: object) -> bool:
     """Few keys of a mechanism can hold a signal, and an idle section holds nothing but the choice of controller."""
     idle = path[0] in SERVES and SERVES[path[0]] not in tables and path != ("loop", "controller")
-    if path[0] in PARTS and is_signal(value) and "signal" in value:
-        return settings_of(part_class(path[0]))[str(path[2])].role is not Role.TARGET
+    if path[0] in PARTS and len(path) == 3 and is_signal(value) and "signal" in value:
+        return settings_of(part_class(path[0]))[str(path[-1])].role is not Role.TARGET
     return idle or (path[0] == "link" and is_signal(value))

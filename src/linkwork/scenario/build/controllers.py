@@ -1,6 +1,5 @@
 """From a scenario's [[controller]] sections, in SI, to controllers."""
 
-import dataclasses
 from collections.abc import Iterable
 from functools import partial
 from typing import Any

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from linkwork.errors import unknown
 from linkwork.mechanics.link import JOINTS, Link
 from linkwork.mechanics.part import Declared
 from linkwork.mechanics.planar.joints import Hinge, Slide, Terminology
@@ -13,7 +14,6 @@ from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.parts import PARTS, PartSection, depends_on_joint
 from linkwork.units import each_to_si
-from linkwork.errors import unknown
 
 
 def with_parts_in_si(document: Document, links: Sequence[Link]) -> Document:
@@ -57,7 +57,9 @@ def _part(section: PartSection, signals: Mapping[str, object]) -> Declared:
 
 def _joint_units(section: PartSection, links: Sequence[Link], place: str) -> dict[str, str]:
     """The unit of each setting that is given, and that depends on a joint."""
-    keys = [key for key, each in section.settings.items() if depends_on_joint(each) and getattr(section, key) is not None]
+    keys = [
+        key for key, each in section.settings.items() if depends_on_joint(each) and getattr(section, key) is not None
+    ]
     if not keys:
         return {}
     joints: dict[str, Terminology] = {"base": (Slide if section.part._base_slides else Hinge).words}

@@ -32,7 +32,9 @@ def with_start(system: System, document: Document) -> System:
     return replace(system, start=tuple(state), structure=structure)
 
 
-def with_start_moved(document: Document, system: System, own: Mapping[str, float], changed: Collection[str]) -> Document:
+def with_start_moved(
+    document: Document, system: System, own: Mapping[str, object], changed: Collection[str]
+) -> Document:
     """The file's guess is for its `own` start. So that is assembled, and moved along its branch to what is `changed`.
 
     The result becomes the guess, and those of the file's values that had to give way are left out.
@@ -49,7 +51,7 @@ def with_start_moved(document: Document, system: System, own: Mapping[str, float
     return document.replaced(start=start, guess=dict(zip(system.states, poses.states[0].tolist(), strict=True)))
 
 
-def _assembled(system: System, document: Document, start: Mapping[str, float]) -> Poses:
+def _assembled(system: System, document: Document, start: Mapping[str, object]) -> Poses:
     driven, given = with_signals(system), _arrays(start)
     with within("start"):
         poses = Poses(driven, document.run.t0 or 0.0, np.array([system.start]), driven.values[None]).assembled(given)
@@ -57,5 +59,5 @@ def _assembled(system: System, document: Document, start: Mapping[str, float]) -
     return poses
 
 
-def _arrays(values: Mapping[str, float]) -> Given:
+def _arrays(values: Mapping[str, object]) -> Given:
     return {name: np.array(value) for name, value in values.items()}

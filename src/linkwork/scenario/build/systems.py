@@ -5,11 +5,9 @@ from pkgutil import resolve_name
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
+from linkwork.mechanics.link import Link
 from linkwork.mechanics.part import Constraint, ForceElement
 from linkwork.mechanics.points import Point
-from linkwork.scenario.build.parts import parts_of, with_parts_in_si
-from linkwork.scenario.schema.parts import PARTS
-from linkwork.mechanics.link import Link
 from linkwork.mechanics.urdf import robot
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
@@ -18,10 +16,12 @@ from linkwork.model.ode import ode
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.registry import studies
+from linkwork.scenario.build.parts import parts_of, with_parts_in_si
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
 from linkwork.scenario.schema.document import Document, of_controller
+from linkwork.scenario.schema.parts import PARTS
 from linkwork.units import si_unit_of
 
 # The keys by which a signal shows its unit.
@@ -139,7 +139,8 @@ def _links(document: Document) -> list[Link]:
 def _link(section: LinkSection) -> Link:
     given = section.given("shape", "count")
     if section.shape is None and not given.keys() & {"com", "inertia"}:
-        raise InputError.of("shape", 'is missing. Give "point", "rod", "plate", "disc" or "slider", or else com and inertia.')
+        shapes = '"point", "rod", "plate", "disc" or "slider"'
+        raise InputError.of("shape", f"is missing. Give {shapes}, or else com and inertia.")
     shape = section.shape or "general"
     if key := min(given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]), default=None):
         other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)

@@ -13,10 +13,10 @@ from linkwork.model.signals import Signal
 from linkwork.model.system import Frozen, System
 from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spare_inputs
 from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
+from linkwork.scenario.build.starts import is_assembled, with_guess, with_start, with_start_moved
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document, of_controller
 from linkwork.scenario.schema.fields import with_last
-from linkwork.scenario.build.starts import is_assembled, with_guess, with_start, with_start_moved
 from linkwork.units import to_si
 
 _Value = TypeVar("_Value")
@@ -39,7 +39,7 @@ def _startable(system: System) -> list[str]:
     return [*system.states, *system.coordinates]
 
 
-def _start_in_si(system: System, table: Mapping[str, object]) -> dict[str, float]:
+def _start_in_si(system: System, table: Mapping[str, object]) -> dict[str, object]:
     """A name may be an output's, but a pattern that fits any states stands for those alone."""
     known, outputs = _startable(system), [name for name in system.outputs if not is_hidden(name)]
     entries = list[tuple[str, object]]()

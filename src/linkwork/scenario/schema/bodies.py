@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from linkwork.scenario.schema.fields import ByName, Metres, Number, Offset, Section, in_unit
+from linkwork.scenario.schema.fields import ByName, Metres, Offset, Section, in_unit
 from linkwork.units import GRAVITY
 
 

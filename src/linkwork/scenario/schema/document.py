@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BeforeValidator, create_model
 
+from linkwork.model.settings import settings_of
 from linkwork.registry import Study, studies
 from linkwork.scenario.schema.bodies import (
     EventSection,
@@ -37,7 +38,6 @@ from linkwork.scenario.schema.loops import (
     controller_keys,
 )
 from linkwork.scenario.schema.parts import PARTS, PartSection, entries_of, part_class
-from linkwork.model.settings import settings_of
 
 _Numbers = Annotated[dict[str, Number], BeforeValidator(flattened)]
 
@@ -48,7 +48,7 @@ class _Head(Section):
     seed: int = 0
 
 
-if not TYPE_CHECKING:  # The sections of studies and parts come next. `Document.study`, `numbers` and `parts` reach them.
+if not TYPE_CHECKING:  # Those of studies and parts come next. `Document.study`, `numbers` and `parts` reach them.
     _fields = {study.title: (resolve_name(study.section) | None, None) for study in studies()}
     _fields |= {title: (_Numbers | None, None) for study in studies() for title in study.tables}
     _fields |= {title: (entries_of(title), None) for title in PARTS}

@@ -1,10 +1,9 @@
 """The sections that describe a loop."""
 
 import functools
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, SerializeAsAny, create_model
+from pydantic import BeforeValidator, SerializeAsAny
 
 from linkwork.control.estimators.state_estimate import Kalman
 from linkwork.control.loop.law import KINDS, Controller

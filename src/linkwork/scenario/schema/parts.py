@@ -38,7 +38,7 @@ class PartSection(DeclaredSection):
     part: ClassVar[type[Declared]]
 
 
-def part_class(title: str) -> type[Declared]:
+def part_class(title: str) -> type:
     return resolve_name(f"linkwork:{PARTS[title]}")
 
 
@@ -47,7 +47,7 @@ def depends_on_joint(setting: Setting) -> bool:
 
 
 @functools.cache
-def _section_of(part: type[Declared]) -> type[PartSection]:
+def _section_of(part: type) -> type[PartSection]:
     def written(setting: Setting) -> object:
         return object if depends_on_joint(setting) else _in_a_file(setting.written, setting.unit)
 
@@ -69,7 +69,8 @@ def _in_a_file(annotation: object, unit: str) -> object:
     if origin in (Mapping, dict):
         return Annotated[dict[str, float], BeforeValidator(_each_in_its_own_unit)]
     if isinstance(annotation, type) and issubclass(annotation, Declared):
-        return Annotated[_section_of(annotation), BeforeValidator(functools.partial(_with_known_keys, annotation))]
+        part: type = annotation
+        return Annotated[_section_of(part), BeforeValidator(functools.partial(_with_known_keys, part))]
     return Annotated[float, in_unit(unit)] if annotation is float else annotation
 
 
