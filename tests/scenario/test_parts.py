@@ -137,16 +137,16 @@ def test_a_start_out_of_reach_is_refused(opened):
 def test_a_changed_start_stays_on_the_files_branch(opened):
     assert knee_is_up(opened(COASTING).system.start)
     assert not knee_is_up(opened(COASTING, "guess.theta2=0.7", "guess.theta3=-0.3").system.start)
-    # The guess is then half a turn out, for all the links.
-    turned = opened(COASTING, "rocker.at=[-0.3, 0]", "guess.theta2=3.8", "guess.theta3=2.7", "theta1=9")
-    assert turned.system.start[0] == 9
-    assert knee_is_up(turned.system.start) == knee_is_up(turned.changed({"theta1": 0}).system.start)
+    drag_link = "crank.length=0.3", "rocker.at=[0.1, 0]", "guess.theta2=2.7", "guess.theta3=4"
+    assert knee_is_up(opened(COASTING, *drag_link).system.start)
+    assert not knee_is_up(opened(COASTING.replace("theta1 = 0", "theta1 = 3"), *drag_link).system.start)
+    assert knee_is_up(opened(COASTING, *drag_link, "theta1=3").system.start)
 
 
 def test_the_files_start_gives_way_to_a_change(opened):
-    scenario = opened(COASTING + "omega1 = 2", "rocker.tip_x=0.1")
-    assert scenario.document.start == {"omega1": 2, "rocker.tip_x": 0.1}
-    assert 0.3 + 0.25 * math.sin(scenario.system.start[2]) == pytest.approx(0.1)
+    scenario = opened(COASTING + "omega1 = 2", "rocker.tip_x=0.2")
+    assert scenario.document.start == {"omega1": 2, "rocker.tip_x": 0.2}
+    assert 0.3 + 0.25 * math.sin(scenario.system.start[2]) == pytest.approx(0.2)
 
 
 def test_a_sweep_keeps_what_the_start_gave(opened):

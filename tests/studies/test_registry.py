@@ -30,7 +30,7 @@ def test_a_new_studys_command_runs_its_example_with_a_key_of_its_section_changed
 
 
 def test_a_new_studys_section_is_checked_like_any_other():
-    done = with_spring(MAIN, "bounce", "--set", "spring.omeag=3")
+    done = with_spring(MAIN, "bounce", "--set", "bouncer.omeag=3")
     assert (done.returncode, '"omega"' in done.stderr) == (2, True)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from linkwork.registry import Study
 
 STUDY = Study(
-    title="spring",
+    title="bouncer",
     section=f"{__name__}.model:SpringSection",
     system=f"{__name__}.model:spring",
     short_keys=("omega",),

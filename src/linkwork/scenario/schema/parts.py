@@ -21,6 +21,8 @@ PARTS = {
     "force": "Force",
     "drag": "Drag",
     "contact": "Contact",
+    "spring": "Spring",
+    "motor": "Motor",
     "pin": "Pin",
     "slot": "Slot",
     "gear": "Gear",
