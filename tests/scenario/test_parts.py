@@ -137,10 +137,12 @@ def test_a_start_out_of_reach_is_refused(opened):
 def test_a_changed_start_stays_on_the_files_branch(opened):
     assert knee_is_up(opened(COASTING).system.start)
     assert not knee_is_up(opened(COASTING, "guess.theta2=0.7", "guess.theta3=-0.3").system.start)
-    drag_link = "crank.length=0.3", "rocker.at=[0.1, 0]", "guess.theta2=2.7", "guess.theta3=4"
-    assert knee_is_up(opened(COASTING, *drag_link).system.start)
-    assert not knee_is_up(opened(COASTING.replace("theta1 = 0", "theta1 = 3"), *drag_link).system.start)
-    assert knee_is_up(opened(COASTING, *drag_link, "theta1=3").system.start)
+    # With these sizes all the links go round, so at the left the guess is nearer to the other branch.
+    drag_link = "crank.length=0.3", "rocker.at=[0.1, 0]", "guess.theta2=3.7", "guess.theta3=3.1"
+    right, left = (COASTING.replace("theta1 = 0", f"theta1 = {angle}") for angle in (1.5, 4.7))
+    branch = knee_is_up(opened(right, *drag_link).system.start)
+    assert knee_is_up(opened(left, *drag_link).system.start) != branch
+    assert knee_is_up(opened(right, *drag_link, "theta1=4.7").system.start) == branch
 
 
 def test_the_files_start_gives_way_to_a_change(opened):
