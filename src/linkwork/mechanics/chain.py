@@ -10,6 +10,7 @@ from linkwork.errors import InputError, as_list, finite, not_negative, positive,
 from linkwork.interrupts import interruptible
 from linkwork.mechanics import outputs
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.contact import add_stops
 from linkwork.mechanics.equations import add_dynamics
 from linkwork.mechanics.link import JOINTS, Link
@@ -93,6 +94,7 @@ class _Tree(Assembly):
         self._gravity = self.draft.param("gravity", gravity, "m/s^2")
         self._axes = {axis: JointStates("base", f"base.{axis}", f"base.v{axis}") for axis in _BASES[base]}
         states = [_states_of(link, number) for number, link in enumerate(links, start=1)]
+        self.draft.declare(Structure(blueprint=Blueprint(tuple(links), base, gravity, tuple(parts))))
         self._declare_states(states)
         self._add_base()
         for part in parts:

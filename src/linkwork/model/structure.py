@@ -69,6 +69,8 @@ class Structure:
 
     # Whether it can gain energy only from its inputs, as links on a fixed base do.
     passive: bool = False
+    # What `chain` made it from. Only `mechanics` can read this.
+    blueprint: object = field(default=None, compare=False, repr=False)
 
     def __or__(self, added: Structure) -> Structure:
         """Collections are joined, and any other value that `added` gives prevails."""
