@@ -106,7 +106,8 @@ def mujoco_accelerations(case):
     return lift @ data.qacc[order]
 
 
-def lagrange_accelerations(case):
+def lagrange_accelerations(case, joined=()):
+    """`joined` has pairs of (link, point): pinned together, or with an angle, a slot in the second link."""
     count = case.offset + len(case.links)
     q, v = sp.Matrix(sp.symbols(f"q:{count}")), sp.Matrix(sp.symbols(f"v:{count}"))
 
@@ -142,6 +143,16 @@ def lagrange_accelerations(case):
     drive = sp.Matrix([lagrangian]).jacobian(q).T + sp.Matrix([power]).jacobian(v).T - momenta.jacobian(q) * v
     values = dict(zip([*q, *v], map(sp.Float, case.state), strict=True))
     mass, drive = (np.array(each.xreplace(values), dtype=float) for each in (momenta.jacobian(v), drive))
+    if joined:
+        frames["base"], gaps = (sp.zeros(2, 1), sp.pi / 2), []
+        for *ends, axis in joined:
+            first, second = (frames[link][0] + placed(frames[link][1], at) for link, at in ends)
+            across = None if axis is None else placed(frames[ends[1][0]][1] + axis, (0, 1))
+            gaps += list(first - second) if axis is None else [(first - second).dot(across)]
+        slopes = sp.Matrix(gaps).jacobian(q)
+        slopes, bias = (np.array(x.xreplace(values), dtype=float) for x in (slopes, (slopes * v).jacobian(q) * v))
+        matrix = np.block([[mass, -slopes.T], [slopes, np.zeros((len(gaps),) * 2)]])
+        return np.linalg.solve(matrix, np.r_[drive[:, 0], -bias[:, 0]])
     given = [case.inputs["base.ax"], case.inputs["base.ay"]] if case.base == "moving" else []
     free = slice(len(given), None)
     return np.r_[given, np.linalg.solve(mass[free, free], drive[free, 0] - mass[free, : len(given)] @ given)]

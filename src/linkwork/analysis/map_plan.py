@@ -68,6 +68,8 @@ class MapPlan:
         measure = (self.measure.events, self.measure.time_unit, self.measure.output, self.skip)
         sizes = [(name, len(values)) for name, values in self.axes.items()]
         names = base.system.states, base.system.outputs, base.system.positions, sizes
+        if base.system.equations.constraints:
+            digest.update(repr(base.started_by).encode())
         digest.update(repr((__version__, base.system.equations.digest, measure, names)).encode())
         for array in (base.starts, base.values, *self.axes.values(), *base.system.arrays):
             digest.update(array.tobytes())

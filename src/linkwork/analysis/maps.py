@@ -22,7 +22,7 @@ from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs, SolverOptions
 from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import RTOL, checked_settings
-from linkwork.solve.starts import Start, starts_of
+from linkwork.solve.starts import Start, started_by, starts_of
 
 _OUTLINE_POINTS = 241
 # Compiled functions are checked on a grid of this many pixels each way.
@@ -127,7 +127,7 @@ def sweep(
     def planned(system: System) -> tuple[MapPlan, Job]:
         system, named = prepared(system, params, inputs, events)
         checked = _checked_axes(system, axes)
-        start = starts_of(system, "x0", x0)
+        start = starts_of(system, "x0", x0, named, finite("t0", t0))
         if measure == "flip" and measure not in system.events:
             # An input on an axis may push, which NaN stands for.
             chosen = flip_measure(system, named | {name: np.nan for name in checked if name in system.inputs}, t0)
@@ -138,8 +138,11 @@ def sweep(
             chosen, end = named_measure(system, measure, finite("t0", t0), finite("until", until)), until
         settings = checked_settings(chosen.system, end, t0, **solver)
         base = single_job(chosen.system, settings, [*start, *chosen.system.start[len(start) :]], named)
+        base = replace(base, started_by=started_by(system, x0))
         tighter = tightened(chosen.system, settings) if check else None
-        plan = MapPlan(base, checked, chosen, skip and MARGIN in chosen.system.outputs, tighter)
+        # A start that cannot be assembled has no energy to judge it by.
+        skips = skip and MARGIN in chosen.system.outputs and not system.equations.constraints
+        plan = MapPlan(base, checked, chosen, skips, tighter)
         return plan, plan.job(_typical_pixels(*map(len, checked.values())))
 
     plan = spot_checked(planned, system)

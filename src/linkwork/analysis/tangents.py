@@ -68,7 +68,7 @@ def _check_jumps(system: System) -> None:
     equations = system.equations
     obstacles = {
         "its function is called and not compiled": equations.calls_python,
-        "it has dry friction": equations.sticks,
+        "it has dry friction or a rope": equations.sticks,
         "it has a delay": equations.memory is not None,
         "an event resets its state": any(trigger.reset for trigger in equations.triggers),
         "its derivative switches with the state": switches_with_state(equations.derivative),

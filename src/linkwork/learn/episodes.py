@@ -16,6 +16,7 @@ from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
+from linkwork.solve.starts import starts_of
 from linkwork.solve.stepper import Stepper
 
 # Gives that many uniform numbers for each of the members, as (count, members).
@@ -87,7 +88,10 @@ class Episodes:
         starts = starts or self._starts
         drawn = uniforms(members, max(1, len(starts.ends)))
         system, values = starts.system, self._undone | starts.values(drawn)
-        states = [values.pop(name, start) for name, start in zip(system.states, system.start, strict=True)]
+        given = {name: values.pop(name) for name in system.states if name in values}
+        states = list(map(given.get, system.states, system.start))
+        if system.equations.constraints:
+            states = list(starts_of(system, "vary", given, values, self._storage.job.settings.t0).T)
         for name, value in values.items():
             self._storage.write(name, value, members)
         # Noise is a hash of this number, so it owes nothing to the start. A draw of its own would shift the next start

@@ -156,6 +156,9 @@ class Multipliers:
             taut = ca.if_else(rows[number].binds, TIE - self.forces[number], 1)
             draft.events.append((Trigger(f"{rope.name}.slackens", direction=-1, late=True), taut, {rope.mode: 1}))
             stretched = ca.if_else(holds * rope.value, gap - _MARGIN * size, -size)
+            owner = rows[number].tie.owner
+            torn = Tie(owner, problem=f"{owner} is stretched past its length by a jump in the state.")
+            draft.gaps.append(Gap(torn, ca.fmax(stretched - _START_MARGIN * size, 0), _START_MARGIN * size))
             trigger = Trigger(f"{rope.name}.tightens", direction=1, late=True)
             draft.events.append((trigger, stretched, self._tightened(rope, ropes)))
         draft.updates.append({**loose, begun: 1})

@@ -1,7 +1,6 @@
 """`assemble`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +11,6 @@ from linkwork.model.system import System
 from linkwork.solve.options import Inputs
 from linkwork.solve.requests import prepared
 from linkwork.solve.starts import Start, first_pose, given_values, plain_starts
-
-# Along a path, this many poses are found one from another, and each of the rest from the last of those before it.
-_WAYPOINTS = 40
 
 
 def assemble(
@@ -38,12 +34,6 @@ def assemble(
     given, size = given_values(system, "values", values or {})
     poses = first_pose(system, finite("t0", t0), plain_starts(system, "guess", guess), given, named)
     if size is not None:
-        spacing, waypoints = -(-size // _WAYPOINTS), [poses]
-        given = {name: np.broadcast_to(x, size) for name, x in given.items()}
-        for entry in range(spacing, size, spacing):
-            waypoints.append(waypoints[-1].moved({name: x[entry] for name, x in given.items()}, poses.values))
-        states = np.vstack([each.states for each in waypoints]).repeat(spacing, axis=0)[:size]
-        poses = replace(poses, states=states, values=np.broadcast_to(poses.values, (size, poses.values.shape[1])))
-        poses = poses.moved(given, poses.values)
+        poses = poses.along(given, np.full(size, float(t0)))
     poses.require_assembled(given, "values")
     return poses.states[0] if size is None else poses.states

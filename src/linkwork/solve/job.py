@@ -143,7 +143,7 @@ class Job:
             repeated = members % before.members
             known = Poses(system, self.settings.t0, before.starts[repeated], before.values_of(repeated))
             given = {name: starts[members, system.states.index(name)] for name in moved}
-            starts[members] = known.moved(given, self.values_of(members), self.started_by).states
+            starts[members] = known.moved(given, self.values_of(members), self.started_by, steady=True).states
         return replace(self, starts=starts, started_by=(*moved, *self.started_by))
 
     def crossed(self, columns: Mapping[str, Floats]) -> Job:

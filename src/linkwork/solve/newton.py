@@ -13,8 +13,8 @@ Residuals: TypeAlias = Callable[[NDArray[np.intp], Floats], tuple[Floats, Floats
 _MOST_ROUNDS, _CLOSED = 200, 4e-16
 
 
-def least_squares(residuals: Residuals, start: Floats) -> Floats:
-    """Where each member's residuals are least, from `start` (members, unknowns).
+def least_squares(residuals: Residuals, start: Floats, enough: float = 0.0) -> Floats:
+    """Where each member's residuals are least, or are small `enough`, from `start` (members, unknowns).
 
     The damping starts as large as the residual. So the steps go downhill to the nearest root, and do not leap to
     another. Unknowns that the equations leave free move as little as they must.
@@ -23,7 +23,7 @@ def least_squares(residuals: Residuals, start: Floats) -> Floats:
     (r, slopes), caution = residuals(going, x), np.ones(len(x))
     for _ in range(_MOST_ROUNDS):
         size = np.linalg.norm(r, axis=1)
-        keep = (size > _CLOSED) & (caution < 1e4) & np.isfinite(size + slopes.sum(axis=(1, 2)))
+        keep = (size > max(enough, _CLOSED)) & (caution < 1e4) & np.isfinite(size + slopes.sum(axis=(1, 2)))
         going, r, slopes, caution, size = (each[keep] for each in (going, r, slopes, caution, size))
         if not len(going):
             break

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, numbers, require_known, unknown
 from linkwork.model.system import DIRECTION, System
-from linkwork.solve.assembling import Given, Poses, in_parts
+from linkwork.solve.assembling import Given, Poses, in_parts, part_of
 from linkwork.solve.kernel.projection import START_STRAIN
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
@@ -56,8 +56,8 @@ def starts_of(system: System, key: str, given: Start, named: Named | None = None
     found, kept = np.empty((size, len(system.states))), system.structure.started_by
     for part in in_parts(size):
         values = _values(system, named, part)
-        known = Poses(system, t0, first.states.repeat(len(part), 0), first.values.repeat(len(part), 0))
-        found[part] = known.moved({name: x[part] if x.ndim else x for name, x in asked.items()}, values, kept).states
+        known = first[np.zeros_like(part)]
+        found[part] = known.moved(part_of(asked, part), values, kept).states
     return found
 
 

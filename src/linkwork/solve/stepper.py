@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,14 @@ from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
 from linkwork.model.system import System
 from linkwork.solve import readout
+from linkwork.solve.assembling import Poses
 from linkwork.solve.backends.in_place import LaneStorage
+from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import ensemble_job, prepared
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.starts import Start, starts_of
+from linkwork.solve.starts import Start, given_values, starts_of
 
 if TYPE_CHECKING:
     from linkwork.model.events import Events
@@ -125,21 +127,56 @@ class Stepper:
         self._storage.advance(self.period)
 
     def set(self, values: Mapping[str, ArrayLike], which: ArrayLike | None = None) -> None:
-        """Change parameters, inputs or states. Time goes on, and controllers keep what they know."""
+        """Change parameters, inputs or states. Time goes on, and controllers keep what they know.
+
+        Under constraints the other states follow, on the same branch. A change that they cannot follow is refused.
+        """
         require_known("input, parameter or state", values, self.system.defaults)
         storage, members = self._storage, self._chosen(which)
-        before = storage.blocks.copy() if storage.room else None
+        before = storage.blocks.copy() if storage.room or self.system.equations.constraints else None
+        poses = self._poses(members) if self.system.equations.constraints else None
         for name, given in values.items():
             self._write(name, given, members)
-        if before is not None and storage.present().memory() > storage.room:
+        try:
+            if storage.room and storage.present().memory() > storage.room:
+                raise InputError("a Stepper's delay cannot grow past the longest that it was made with.")
+            if poses:
+                self._reassemble(poses, members, values)
+        except InputError:
             storage.blocks[...] = before
-            raise InputError("a Stepper's delay cannot grow past the longest that it was made with.")
+            raise
         storage.advance(0.0)
+
+    def _poses(self, members: NDArray[np.intp]) -> Poses:
+        states, modes = np.hsplit(self._storage.states(modes=True)[members], [len(self.system.states)])
+        return Poses(self.system, self.t[members], states, self._storage.present().values_of(members), modes)
+
+    def _reassemble(self, before: Poses, members: NDArray[np.intp], changed: Collection[str]) -> None:
+        after = self._poses(members)
+        given = {name: x for name, x in after.read(()).items() if name in changed}
+        if after.strained(limit=START_STRAIN).any():
+            after = before.moved(given, after.values, self._storage.job.started_by, steady=True)
+            after.require_assembled(given, "values")
+            for name, x in after.read(()).items():
+                self._storage.write(name, x, members)
+
+    def _starts(self, x0: Start, members: NDArray[np.intp]) -> Floats:
+        """With the parameters that the members have now."""
+        job, system = self._storage.job, self.system
+        if not system.equations.constraints:
+            return job.starts[members] if x0 is None else starts_of(system, "x0", x0)
+        values, t0 = self._storage.present().values_of(members), job.settings.t0
+        if x0 is not None and not isinstance(x0, Mapping):
+            return starts_of(system, "x0", x0, dict(zip(system.positions, values.T, strict=False)), t0)
+        given = given_values(system, "x0", x0 or {})[0]
+        poses = Poses(system, t0, job.starts[members], job.values_of(members)).moved(given, values, job.started_by)
+        poses.require_assembled(given, "x0")
+        return poses.states
 
     def reset(self, x0: Start = None, which: ArrayLike | None = None) -> None:
         """Start again, by default from each member's first start. The inputs are as at first, and the noise is new."""
         members, job = self._chosen(which), self._storage.job
-        starts = job.starts[members] if x0 is None else starts_of(self.system, "x0", x0)
+        starts = self._starts(x0, members)
         if starts.ndim > 2 or (starts.ndim == 2 and len(starts) != len(members)):
             raise InputError.of("x0", f"must be one state or {len(members):,}, but has the shape {starts.shape}.")
         for name, values in zip(self.system.inputs, job.values_of(members).T, strict=False):

@@ -7,6 +7,8 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.model.system import System
+from linkwork.solve.assembling import Poses, part_of
+from linkwork.solve.job import Job
 
 
 def first_length(record: Measured, states: int) -> int:
@@ -28,16 +30,28 @@ def spreads(system: System, names: Iterable[str], columns: Iterable[Floats]) -> 
     return np.minimum([spread if (spread := float(np.nanstd(each))) > 1e-12 else 1.0 for each in columns], most)
 
 
-def guessed_states(system: System, record: Measured) -> Floats:
-    """The state at every row: as measured, or as the slope of what is, or else the System's start."""
+def guessed_states(base: Job, record: Measured, before: Measured | None = None) -> Floats:
+    """The state at every row: as measured, or as the slope of what is, or else the start.
+
+    What constraints tie to the measured positions is assembled from them, following on from the start or from the
+    record `before`.
+    """
     from scipy.ndimage import gaussian_filter1d, median_filter
 
-    states = {name: np.full(len(record.t), system.defaults[name]) for name in system.states}
+    system = base.system
+    states = {name: np.full(len(record.t), x) for name, x in zip(system.states, base.starts[0], strict=True)}
     columns = {name: _filled(record.t, values) for name, values in record.signals.items() if np.isfinite(values).any()}
     for name, values in columns.items():
         if name in system.coordinates:
             states |= system.coordinates[name].moved(states, values)
     states |= {name: median_filter(values, 3) for name, values in columns.items() if name in states}
+    if system.equations.constraints:
+        first = Poses(
+            system, record.t[0], guessed_states(base, before)[-1:] if before else base.starts, base.values[None]
+        )
+        placed = {name: states.get(name, columns[name]) for name in first.placing(columns)}
+        found = first.moved(part_of(placed, np.arange(1)), first.values).along(placed, record.t).read(())
+        states |= {name: found[name] for name in system.structure.rate_of}
     for name, rate in system.structure.rate_of.items():
         if np.ptp(states[rate]) == 0:
             states[rate] = np.gradient(gaussian_filter1d(states[name], 1.5, mode="nearest"), record.t)

@@ -25,11 +25,13 @@ from linkwork.model.draft import Draft
 from linkwork.model.names import matching
 from linkwork.model.system import Frozen, System
 from linkwork.solve.api import spot_checked
+from linkwork.solve.assemble import assemble
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import StepOptions
 from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import checked_settings
+from linkwork.solve.starts import Start
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
 # Segments are joined for as long as an error in a start grows no more than this along one, and the model strays from
@@ -82,6 +84,7 @@ def fit(
     horizon: float | None = None,
     robust: bool = False,
     params: Mapping[str, float] | None = None,
+    guess: Start = None,
     threads: int | None = None,
     **solver: Unpack[StepOptions],
 ) -> Fit:
@@ -97,6 +100,7 @@ def fit(
         segment: the longest that one run lasts. By default as long as chaos and the model allow.
         horizon: how far ahead it predicts; by default the segment, or a whole swing if the model strays sooner.
         robust: whether outliers count less (Cauchy's loss).
+        guess: the start, roughly, for the states that are not measured. For a linkage it chooses the branch.
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
     """
     require_known("option", solver, StepOptions.__annotations__)
@@ -110,7 +114,9 @@ def fit(
     def descended(system: System) -> tuple[tuple[System, LeastSquares, bool], Job]:
         driven, named = prepared(_without_stops(system), params, inputs)
         bounds = _bounds(driven, free)
-        base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), None, named)
+        fixed = {name: x for name, x in named.items() if name in driven.params}
+        start = None if guess is None else assemble(driven, guess=guess, t0=record.t[0], params=fixed)
+        base = single_job(driven, checked_settings(driven, record.t[-1], record.t[0], **solver), start, named)
         shooter = Shooter(base, list(bounds), list(record.signals), thread_count(threads))
         ends = np.reshape(list(bounds.values()), (-1, 2)).T
         values = np.clip(base.values[[driven.positions[name] for name in bounds]], *ends)
@@ -126,7 +132,7 @@ def fit(
     horizon = max(lasts, swing) if horizon is None else positive("horizon", horizon)
     curves = [Curves.of(best.segments, best.misses, best.shooter.signals)]
     if any(np.isfinite(values).any() for values in rest.signals.values()):
-        curves.append(_predicted(best, rest, horizon))
+        curves.append(_predicted(best, fitted, rest, horizon))
     given = replace(system, params=Frozen({**system.params, **(params or {})}))
     return _result(given, best, tuple(curves), lasts, horizon)
 
@@ -178,7 +184,7 @@ def _lengthened(
 ) -> tuple[LeastSquares, bool]:
     """Fit short segments, and then join neighbours and fit again. Also say if the model's straying ended that."""
     system = shooter.base.system
-    guesses = guessed_states(system, record)
+    guesses = guessed_states(shooter.base, record)
     size = min(first_length(record, len(system.states)), len(record.t))
     if system.equations.samplers:  # What a controller keeps cannot be guessed in mid-run.
         size = len(record.t)
@@ -210,13 +216,14 @@ def _lengthened(
     return again(again(best).run(1e-4)).run(1e-6), strayed
 
 
-def _predicted(best: LeastSquares, record: Measured, horizon: float) -> Curves:
+def _predicted(best: LeastSquares, before: Measured, record: Measured, horizon: float) -> Curves:
     """Each piece's start is found from its first few samples, and the rest is the model's own."""
     pieces = int(np.clip(round(np.ptp(record.t) / horizon), 1, len(record.t) // 10))
     firsts = np.arange(pieces) * len(record.t) // pieces
     system = best.shooter.base.system
+    guesses = guessed_states(best.shooter.base, record, before)
     heads = Segments.of(record, firsts, first_length(record, len(system.states)))
-    placing = replace(best, segments=heads, starts=guessed_states(system, record)[firsts], converged=False, rounds=0)
+    placing = replace(best, segments=heads, starts=guesses[firsts], converged=False, rounds=0)
     starts = placing.run(1e-3, frozen=True).starts
     whole = replace(best, segments=Segments.of(record, firsts), starts=starts)
     return Curves.of(whole.segments, whole.misses, best.shooter.signals)

@@ -37,6 +37,7 @@ class LeastSquares:
     rounds: int = 0
 
     def __post_init__(self) -> None:
+        self.starts = self.shooter.closed(self.segments, self.starts, self.values)
         self.misses = self._misses(self.starts, self.values)
         self._known = ~np.isnan(self.segments.seen)
 
@@ -104,7 +105,7 @@ class LeastSquares:
                 misses = self._misses(*(moved := self._step(hessian, gradient, damping, frozen)))
                 if (lower := self._costs(misses).sum()) < cost:
                     self.converged = cost - lower < tolerance * cost and damping < 1
-                    self.starts, self.values = moved
+                    self.starts, self.values = self.shooter.closed(self.segments, *moved), moved[1]
                     self.misses = misses
                     cost = lower
                     damping = damping / 10

@@ -12,6 +12,7 @@ from linkwork.analysis.tangents import NotSmooth, tangent, with_tangent
 from linkwork.arrays import Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.solve import readout
+from linkwork.solve.assembling import Poses, in_parts
 from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
 
@@ -33,6 +34,14 @@ class Segments:
         return cls(rows, record.t[rows], np.where(inside[..., None], seen, np.nan))
 
 
+def _closed(job: Job, t: Floats) -> Floats:
+    """The nearest starts that meet the constraints."""
+    if not job.system.equations.constraints:
+        return job.starts
+    poses = (Poses(job.system, t[part], job.starts[part], job.values_of(part)) for part in in_parts(job.members))
+    return np.vstack([each.assembled({}, 0).states for each in poses])
+
+
 class Shooter:
     """Gives the `signals` along segments, and their Jacobians: by automatic differentiation, or else by differences."""
 
@@ -42,8 +51,9 @@ class Shooter:
         self.signals = list(signals)
         self._threads = threads
         self._extended = None
-        with contextlib.suppress(NotSmooth):
-            self._extended = base.extended(with_tangent(base.system, free, signals))
+        if not base.system.equations.constraints:  # Their starts are assembled, which the graph knows nothing of.
+            with contextlib.suppress(NotSmooth):
+                self._extended = base.extended(with_tangent(base.system, free, signals))
 
     @property
     def exact(self) -> bool:
@@ -53,12 +63,21 @@ class Shooter:
         """A run that breaks down is NaN from there on."""
         job = job.solved_with(times=t[0], max_steps=5000 + 100 * t.shape[1])
         job = replace(job.with_members(len(t), columns, starts, noise=job.first_member), own_times=t)
+        job = replace(job, starts=_closed(job, t[:, 0]))
         return readout.read(job, names, t, launch(job, threads=self._threads).samples)
+
+    def closed(self, segments: Segments, starts: Floats, values: Floats) -> Floats:
+        """The starts that are really run from."""
+        return _closed(
+            self.base.with_members(len(starts), self._columns(len(starts), values), starts), segments.t[:, 0]
+        )
+
+    def _columns(self, count: int, values: Floats) -> dict[str, Floats]:
+        return {name: np.full(count, x) for name, x in zip(self.free, values, strict=True)}
 
     def values(self, segments: Segments, starts: Floats, values: Floats) -> Floats:
         """As (segments, times, signals)."""
-        columns = {name: np.full(len(starts), x) for name, x in zip(self.free, values, strict=True)}
-        return self._run(self.base, segments.t, starts, columns, self.signals)
+        return self._run(self.base, segments.t, starts, self._columns(len(starts), values), self.signals)
 
     def jacobians(self, segments: Segments, starts: Floats, values: Floats, scales: Floats) -> Floats:
         """Along each state and then each of `values`, by its scale, as (segments, times, signals, ways)."""

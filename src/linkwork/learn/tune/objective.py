@@ -58,12 +58,18 @@ class Objective:
         known = dict(zip((*job.system.states, *job.system.positions), (*job.starts[0], *job.values), strict=False))
         return np.array([known[name] for name in self.names])
 
-    def _solved(self, trials: Job, columns: Mapping[str, Floats]) -> Runs:
-        return solve_all(trials.crossed(columns), self.threads, client=self.client)[0]
+    def _job(self, candidates: Floats) -> Job:
+        return self.trials.crossed(dict(zip(self.names, candidates.T, strict=True)))
+
+    def _start_slopes(self, values: Floats) -> Floats:
+        """How the assembled starts move with each value in turn, by central differences."""
+        steps = 1e-5 * np.maximum(np.abs(values), 1e-2)
+        ahead, behind = (self._job(values + way * np.diag(steps)).starts for way in (1, -1))
+        return (ahead - behind) / (2 * steps.repeat(self.trials.members)[:, None])
 
     def __call__(self, candidates: Floats) -> Floats:
         """As (candidates, trials), with NaN where a run broke down."""
-        runs = self._solved(self.trials, dict(zip(self.names, candidates.T, strict=True)))
+        runs = solve_all(self._job(candidates), self.threads, client=self.client)[0]
         costs = (runs if runs.t.size == 0 else replace(runs, t=runs.t[:0]))[_COST]
         if self.judge:
             judged = numbers("cost", self.judge(runs))
@@ -78,7 +84,7 @@ class Objective:
 
     def why_undefined(self, values: Floats) -> str:
         trial = int(np.isnan(self(values[None])[0]).argmax())
-        run = solve_one(self.trials.crossed(dict(zip(self.names, values[:, None], strict=True))).alone(trial))
+        run = solve_one(self._job(values[None]).alone(trial))
         if run.outcome.failed:
             return f"the run broke down: {run.message}"
         return f"the run is sound ({run.message[:-1]}), but its cost is not a number."
@@ -88,11 +94,15 @@ class Objective:
         if self.judge:
             raise NotSmooth("the cost is a function of the Runs")
         trials = self.trials.extended(with_tangent(self.trials.system, self.names, [_COST])).solved_with(times=None)
+        size = len(self.trials.system.states)
         directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
 
         def both(values: Floats) -> tuple[float, Floats]:
             columns = {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)}
-            runs = self._solved(trials, columns | directions)
+            job = trials.crossed(columns | directions)
+            if job.system.equations.constraints:
+                job = replace(job, starts=np.hstack([job.starts[:, :size], self._start_slopes(values)]))
+            runs = solve_all(job, self.threads, client=self.client)[0]
             derivatives, causes = runs[tangent(_COST)], runs.causes
             for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
                 stopped = (causes == event) & (runs.t_end != trials.settings.t0)

@@ -49,7 +49,10 @@ def _rates(job: Job, members: Members, t: Floats, state: Floats) -> NDArray[np.i
     """The eigenvalues of the Jacobian at each state."""
     matrices, system = jacobians(job, members, t, state), job.system
     if system.equations.constraints:  # What leaves them is taken back after each step, and cannot grow.
-        allowed = Poses(system, t, state[:, : len(system.states)], job.values_of(members)).tangent_projectors()
+        states, modes = np.hsplit(state, [len(system.states)])
+        poses = Poses(system, t, states, job.values_of(members), modes)
+        # Nor is the moment of passing a singular pose long enough for anything to grow.
+        allowed = poses.tangent_projectors() * ~poses.nearly_singular()[:, None, None]
         matrices = allowed @ matrices @ allowed
     if len(job.system.states) <= _LARGEST:
         return np.linalg.eigvals(matrices) * job.settings.direction
