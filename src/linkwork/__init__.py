@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from linkwork.mechanics.link import Link as Link
     from linkwork.mechanics.path import Pulley as Pulley
     from linkwork.mechanics.points import Point as Point
+    from linkwork.model.connecting.connect import connect as connect
     from linkwork.model.events import Event as Event
     from linkwork.model.ode import ode as ode
     from linkwork.model.ode import second_order as second_order
@@ -92,6 +93,7 @@ _HOMES = {
     "mechanics.link": ["Link"],
     "mechanics.path": ["Pulley"],
     "mechanics.points": ["Point"],
+    "model.connecting.connect": ["connect"],
     "model.events": ["Event"],
     "model.ode": ["ode", "second_order"],
     "model.system": ["System"],

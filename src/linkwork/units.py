@@ -108,3 +108,21 @@ def factor(key: str, found: str, wanted: str) -> float:
         return GRAVITY
     plain = re.sub(r"(?<=[a-z])(\d)$", r"^\1", _SPELLINGS.get(found.lower(), found))
     return to_si(key, f"1 {plain}", wanted)
+
+
+def ratio(found: str, wanted: str) -> float | None:
+    """How many of the unit `wanted` make one of `found`: NaN if no factor converts them, and None if one is no unit."""
+    if found == wanted:
+        return 1.0
+    _registry()
+    try:
+        have, need = _root(found), _root(wanted)
+        zeros = [_root(unit, 0.0).magnitude for unit in (found, wanted)]
+    except Exception:  # Pint's parser raises all sorts.
+        return None
+    if have.dimensionality != need.dimensionality or not math.isclose(*zeros):
+        return math.nan
+    cycles = [bool(re.search(r"Hz|hertz", unit)) for unit in (found, wanted)]
+    angles = ["radian" in dict(quantity.unit_items()) for quantity in (have, need)]
+    turns = (cycles[0] and angles[1]) - (cycles[1] and angles[0])  # Pint would take 1 Hz for 1 rad/s.
+    return have.magnitude / need.magnitude * math.tau**turns

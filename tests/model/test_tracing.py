@@ -266,8 +266,9 @@ def bounces(t, y):
             ),
             until=3,
         ).final[0],
+        lambda: lw.simulate(lw.connect({"a": lw.ode({"x": "1"}), "b": lw.ode(bounces, 2)}), until=3).final[1],
     ],
-    ids=["solve_ivp", "t_eval", "ode", "second_order", "ensemble", "controller"],
+    ids=["solve_ivp", "t_eval", "ode", "second_order", "ensemble", "controller", "part"],
 )
 def test_a_difference_in_a_contact_is_found_along_the_path(solve):
     expected = integrate.solve_ivp(bounces, (0, 3), [0, 0], **TIGHT).y[0, -1]

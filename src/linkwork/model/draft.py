@@ -13,6 +13,7 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite
 from linkwork.model.foreign import Expression as Expression
+from linkwork.model.foreign import Shifts
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
 from linkwork.model.system import Constraints, Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Tie, Trigger
@@ -113,61 +114,75 @@ class Draft:
     @classmethod
     def of(cls, system: System, drives: Mapping[str, Callable[[Draft], Expression]] | None = None) -> Draft:
         """Reopen a System. Each input or parameter in `drives` becomes an output, which its function builds."""
-        draft, drives, units = cls(), drives or {}, system.units
-        states = [
-            draft.state(name, units.get(name, ""), x) for name, x in zip(system.states, system.start, strict=True)
-        ]
-        modes = [draft.mode(name) for name in system.modes]
-        fixed = {name: value for name, value in system.params.items() if name not in drives}
-        given = {name: draft.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
-        constants = [draft.direction, draft.member, *map(draft.constant, system.constants[2:])]
-        draft.arrays = list(system.arrays)
-        draft.traced_functions = list(system.traced_functions)
-        draft.scene = list(system.scene)
-        draft.signals = {name: signal for name, signal in system.signals.items() if name not in drives}
-        draft.coordinates = dict(system.coordinates)
-        draft.structure = system.structure | Structure(driven=bool(drives))
-        for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
-            if name not in drives:
-                given[name] = draft.input(name, units.get(name, ""), resting)
-        given |= {name: drives[name](draft) for name in system.positions if name in drives}
-        inputs, params = ([given[name] for name in names] for names in (system.inputs, system.params))
-        draft._import(system, [draft.t, *map(column, (states, modes, inputs, params, constants))])
-        for name in drives:
-            draft.output(name, given[name], units.get(name, ""))
+        draft = cls()
+        draft.include(system, drives)
         return draft
 
-    def _import(self, system: System, arguments: list[Expression]) -> None:
+    def include(
+        self, system: System, drives: Mapping[str, Callable[[Draft], Expression]] | None = None, stream: int = 0
+    ) -> None:
+        """Add a System beside what is here already, under its own names. A `stream` gives it noise of its own."""
+        drives, units = drives or {}, system.units
+        states = [self.state(name, units.get(name, ""), x) for name, x in zip(system.states, system.start, strict=True)]
+        modes = [self.mode(name) for name in system.modes]
+        fixed = {name: value for name, value in system.params.items() if name not in drives}
+        given = {name: self.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
+        constants = [self.direction, self.member, *map(self.constant, system.constants[2:])]
+        shifts = Shifts(
+            arrays=self.constant(sum(map(len, self.arrays))) if self.arrays and system.arrays else None,
+            memory=self.memory,
+            callbacks=len(self.traced_functions) or None,
+            stream=self.constant(stream) if stream else None,
+        )
+        self.arrays += system.arrays
+        self.traced_functions += system.traced_functions
+        self.scene += system.scene
+        self.signals |= {name: signal for name, signal in system.signals.items() if name not in drives}
+        self.coordinates |= system.coordinates
+        self.declare(system.structure | Structure(driven=bool(drives)))
+        for name, resting in zip(system.inputs, system.resting_inputs, strict=True):
+            if name not in drives:
+                given[name] = self.input(name, units.get(name, ""), resting)
+        given |= {name: drives[name](self) for name in system.positions if name in drives}
+        inputs, params = ([given[name] for name in names] for names in (system.inputs, system.params))
+        arguments = [self.t, *map(column, (states, modes, inputs, params, constants))]
+        self._import(system, lambda function: list(map(elements, shifts.call(function, arguments))), constants)
+        for name in drives:
+            self.output(name, given[name], units.get(name, ""))
+
+    def _import(
+        self, system: System, results: Callable[[ca.Function], list[list[Expression]]], constants: list[Expression]
+    ) -> None:
         def named(names: Iterable[str], function: ca.Function) -> dict[str, Expression]:
-            return dict(zip(names, elements(function.call(arguments)[0]), strict=True))
+            return dict(zip(names, results(function)[0], strict=True))
 
         equations, held = system.equations, (*system.states, *system.modes)
-        self.rates = named(system.states, equations.derivative)
-        self.pivots = named(equations.complaints, equations.pivots)
-        self.cures = dict(equations.complaints)
+        self.rates |= named(system.states, equations.derivative)
+        self.pivots |= named(equations.complaints, equations.pivots)
+        self.cures |= equations.complaints
         for name, expression in named(system.outputs, equations.outputs).items():
             self.output(name, expression, system.units.get(name, ""))
-        conditions = elements(equations.conditions.call(arguments)[0])
-        for trigger, condition in zip(equations.triggers, conditions, strict=True):
+        for trigger, condition in zip(equations.triggers, results(equations.conditions)[0], strict=True):
             self.events.append((trigger, condition, trigger.reset and named(held, trigger.reset)))
         if equations.guards:
-            self.guards = named((each.name for each in equations.triggers if each.guarded), equations.guards)
+            self.guards |= named((each.name for each in equations.triggers if each.guarded), equations.guards)
         if equations.switches:
-            parts = zip(equations.locks, *map(elements, equations.switches.call(arguments)), strict=True)
-            self.switches += [Switch(a, b, self.constants[lock.constant][0], lock.staircase) for lock, a, b in parts]
+            parts = zip(equations.locks, *results(equations.switches), strict=True)
+            self.switches += [Switch(a, b, constants[lock.constant], lock.staircase) for lock, a, b in parts]
         if equations.settle:
-            self.updates.append(named(held, equations.settle))
-            self.breakpoints.append(self.direction * equations.settle.call(arguments)[1])
+            settled, [clock] = results(equations.settle)
+            self.updates.append(dict(zip(held, settled, strict=True)))
+            self.breakpoints.append(self.direction * clock)
         if equations.periods:
-            self.periods += elements(equations.periods.call(arguments)[0])
+            self.periods += results(equations.periods)[0]
         self.sticks |= equations.sticks
+        first = self.reserve(results(equations.memory)[0][0]) if equations.memory else 0
         for sampler in equations.samplers:
-            values, stores, (following, period) = map(elements, sampler.update.call(arguments))
+            values, stores, (following, period) = results(sampler.update)
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
-            self.samplings.append(Sampling(period, following, jump, _pairs(stores)))
-        self.memory = equations.memory and equations.memory.call(arguments)[0]
+            self.samplings.append(Sampling(period, following, jump, [(first + at, x) for at, x in _pairs(stores)]))
         if tied := equations.constraints:
-            found = elements(tied.gaps.call(arguments)[0])
+            found = results(tied.gaps)[0]
             self.gaps += map(Gap, tied.ties, found, found[len(tied.ties) :])
             self.projection |= named(system.states, tied.projection)
 
@@ -257,12 +272,16 @@ class Draft:
 
     def connect(self, name: str, value: Expression) -> None:
         """Make an input an output, with this value wherever it was used."""
-        symbol = self.inputs.pop(name)
-        self.outputs[name] = value
+        self.connect_all({name: value})
+
+    def connect_all(self, values: Mapping[str, Expression]) -> None:
+        """The same for several at once. No value may depend on one of these inputs."""
+        symbols, replacements = column([self.inputs.pop(name) for name in values]), column(values.values())
+        self.outputs |= values
         self.declare(Structure(driven=True))
 
         def each(expressions: Iterable[Expression]) -> list[Expression]:
-            return elements(ca.substitute(column(expressions), symbol, ca.SX(value)))
+            return elements(ca.substitute(column(expressions), symbols, replacements))
 
         def named(table: Jump) -> dict[str, Expression]:
             return dict(zip(table, each(table.values()), strict=True))

@@ -5,7 +5,7 @@ CasADi sees only stand-in bodies, so a graph with these nodes must be compiled, 
 
 import functools
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import casadi as ca
 
@@ -47,3 +47,44 @@ def python(callback: int, arguments: Sequence[Expression], results: int) -> list
 
 def calls_python(function: ca.Function) -> bool:
     return any(each.name() == "python" for each in function.find_functions())
+
+
+class Shifts(NamedTuple):
+    """What comes before a System's arrays, memory and callbacks in a larger one; and one more key for its noise."""
+
+    arrays: Expression | None
+    memory: Expression | None
+    callbacks: int | None
+    stream: Expression | None
+
+    def call(self, function: ca.Function, arguments: Sequence[Expression]) -> list[Expression]:
+        """The results of one of that System's functions, with its call nodes reaching what is now theirs."""
+        shifts = dict(zip(("read", "recall", "python", "random"), self, strict=True))
+        moved = {name: shift for name, shift in shifts.items() if shift is not None}
+        if moved and any(each.name() in moved for each in function.find_functions()):
+            return _replayed(function, arguments, moved)
+        return function.call(arguments)
+
+
+def _replayed(function: ca.Function, arguments: Sequence[Expression], moved: dict[str, Expression]) -> list[Expression]:
+    """CasADi can substitute for symbols only, so the function is gone through one instruction at a time."""
+    nodes, registers = function.instructions_sx(), dict[int, Expression]()
+    results = [ca.SX.zeros(function.sparsity_out(index)) for index in range(function.n_out())]
+    for step in range(function.n_instructions()):
+        op, sources = function.instruction_id(step), function.instruction_input(step)
+        targets = function.instruction_output(step)
+        if op == ca.OP_OUTPUT:
+            results[targets[0]].nz[targets[1]] = registers[sources[0]]
+        elif op == ca.OP_INPUT:
+            registers[targets[0]] = arguments[sources[0]][sources[1]]
+        elif op == ca.OP_CONST:
+            registers[targets[0]] = ca.SX(function.instruction_constant(step))
+        elif op == ca.OP_CALL:
+            name, given = nodes[step].which_function().name(), [registers[source] for source in sources]
+            if name in moved:
+                given = [*given, moved[name]] if name == "random" else [given[0] + moved[name], *given[1:]]
+            registers |= zip(targets, _call(name, given, len(targets)), strict=True)
+        else:
+            operation = ca.SX.unary if len(sources) == 1 else ca.SX.binary
+            registers[targets[0]] = operation(op, *(registers[source] for source in sources))
+    return results

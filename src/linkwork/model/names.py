@@ -69,3 +69,8 @@ def matching(kind: str, pattern: str, known: Collection[str], key: str | None = 
 
 def as_names(given: str | Iterable[str]) -> list[str]:
     return [name_of(each) for each in as_list(given)] if isinstance(given, Iterable) else [str(name_of(given))]
+
+
+def prefixed(part: str, name: str) -> str:
+    """What a part's name for something becomes in the System that it is joined into. A hidden one stays hidden."""
+    return f"({part}.{name[1:]}" if is_hidden(name) else f"{part}.{name}"

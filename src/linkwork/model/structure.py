@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias, TypeVar, get_type_hints
+
+Rename: TypeAlias = Callable[[str], str]
+_Value = TypeVar("_Value")
 
 
 class JointStates(NamedTuple):
@@ -22,55 +25,78 @@ class Pendulum(NamedTuple):
     gravity: str
 
 
+def keys_renamed(table: Mapping[str, _Value], rename: Rename) -> dict[str, _Value]:
+    return {rename(name): value for name, value in table.items()}
+
+
+def all_renamed(value: object, rename: Rename) -> object:
+    """With every piece of text in it taken for a name."""
+    if isinstance(value, Mapping):
+        return {rename(name): all_renamed(each, rename) for name, each in value.items()}
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(all_renamed(each, rename) for each in value)
+    return rename(value) if isinstance(value, str) else value
+
+
+# Each field of a Structure is one of these, which says how it changes when its System's names do.
+AllNames: TypeAlias = Annotated[_Value, all_renamed]
+ByName: TypeAlias = Annotated[Mapping[str, _Value], keys_renamed]
+NoNames: TypeAlias = Annotated[_Value, lambda value, rename: value]
+Dropped: TypeAlias = Annotated[_Value | None, lambda value, rename: None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Structure:
     """Whatever makes a System adds to this, by `Draft.declare`, and every transform carries it along."""
 
     # Of the states.
-    rate_of: Mapping[str, str] = field(default_factory=dict)  # For each position, the state that is its derivative.
-    momentum_of: Mapping[str, str] = field(default_factory=dict)  # Or, in Hamilton's equations, its momentum.
-    angles: tuple[str, ...] = ()
-    joints: tuple[JointStates, ...] = ()
-    friction_modes: tuple[str, ...] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
-    loose_modes: tuple[str, ...] = ()  # Each is 1 while a constraint is slack or released, and otherwise 0.
+    # For each position, the state that is its derivative.
+    rate_of: AllNames[Mapping[str, str]] = field(default_factory=dict)
+    momentum_of: AllNames[Mapping[str, str]] = field(default_factory=dict)  # Or, in Hamilton's equations, its momentum.
+    angles: AllNames[tuple[str, ...]] = ()
+    joints: AllNames[tuple[JointStates, ...]] = ()
+    friction_modes: AllNames[tuple[str, ...]] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
+    loose_modes: AllNames[tuple[str, ...]] = ()  # Each is 1 while a constraint is slack or released, and otherwise 0.
     # The states and outputs that the start was assembled from. They keep their values if it is assembled again.
-    started_by: tuple[str, ...] = ()
+    started_by: AllNames[tuple[str, ...]] = ()
 
     # Of the outputs.
-    energy: str | None = None
-    energy_parts: tuple[str, ...] = ()  # Kinetic and potential.
+    energy: AllNames[str | None] = None
+    energy_parts: AllNames[tuple[str, ...]] = ()  # Kinetic and potential.
 
     # Of the inputs. Those that are not disturbances are controls.
-    disturbances: tuple[str, ...] = ()
+    disturbances: AllNames[tuple[str, ...]] = ()
     # The size within which the plant keeps an input either way, or the name of the parameter that holds it.
-    limits: Mapping[str, float | str] = field(default_factory=dict)
+    limits: AllNames[Mapping[str, float | str]] = field(default_factory=dict)
     # Those that controllers have taken over, each with the output that tells whether it is saturated.
-    driven_inputs: Mapping[str, str] = field(default_factory=dict)
+    driven_inputs: AllNames[Mapping[str, str]] = field(default_factory=dict)
     # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
-    driven: bool = False
+    driven: NoNames[bool] = False
 
     # Of the parameters.
-    pendulum: Pendulum | None = None
+    pendulum: AllNames[Pendulum | None] = None
     # Those that the equations take to be constant in time, each with what to do instead of varying it.
-    geometry: Mapping[str, str] = field(default_factory=dict)
-    inertias: tuple[str, ...] = ()  # If there are any, no pose is singular while they are all above zero.
-    seeds: tuple[str, ...] = ()  # Each chooses a stream of random numbers.
-    timings: tuple[str, ...] = ()  # The periods and delays of sampled loops, which set the length of their memory.
-    signal_settings: Mapping[str, str] = field(default_factory=dict)  # Each with the name that its signal drives.
-    springs: Mapping[str, float] = field(default_factory=dict)  # With these values, only gravity stores energy.
+    geometry: ByName[str] = field(default_factory=dict)
+    inertias: AllNames[tuple[str, ...]] = ()  # If there are any, no pose is singular while they are all above zero.
+    seeds: AllNames[tuple[str, ...]] = ()  # Each chooses a stream of random numbers.
+    # The periods and delays of sampled loops, which set the length of their memory.
+    timings: AllNames[tuple[str, ...]] = ()
+    # Each with the name that its signal drives.
+    signal_settings: AllNames[Mapping[str, str]] = field(default_factory=dict)
+    springs: ByName[float] = field(default_factory=dict)  # With these values, only gravity stores energy.
 
     # Of what controllers add.
-    owners: Mapping[str, str] = field(default_factory=dict)  # Each name, with the controller that added it.
-    errors: tuple[str, ...] = ()  # The outputs that are a target less its measurement.
-    command_terms: tuple[str, ...] = ()  # The outputs that are parts of a command, as a PID's three are.
-    weights: tuple[str, ...] = ()  # The parameters of neural networks.
+    owners: AllNames[Mapping[str, str]] = field(default_factory=dict)  # Each name, with the controller that added it.
+    errors: AllNames[tuple[str, ...]] = ()  # The outputs that are a target less its measurement.
+    command_terms: AllNames[tuple[str, ...]] = ()  # The outputs that are parts of a command, as a PID's three are.
+    weights: AllNames[tuple[str, ...]] = ()  # The parameters of neural networks.
     # For a driven input or a controller whose command is limited alike either way, the parameter that holds the size.
-    command_limits: Mapping[str, str] = field(default_factory=dict)
+    command_limits: AllNames[Mapping[str, str]] = field(default_factory=dict)
 
     # Whether it can gain energy only from its inputs, as links on a fixed base do.
-    passive: bool = False
+    passive: NoNames[bool] = False
     # What `chain` made it from. Only `mechanics` can read this.
-    blueprint: object = field(default=None, compare=False, repr=False)
+    blueprint: Dropped[object] = field(default=None, compare=False, repr=False)
 
     def __or__(self, added: Structure) -> Structure:
         """Collections are joined, and any other value that `added` gives prevails."""
@@ -80,6 +106,10 @@ class Structure:
             if new:
                 joined[name] = {**old, **new} if isinstance(old, Mapping) else old + new if type(old) is tuple else new
         return Structure(**joined)
+
+    def renamed(self, rename: Rename) -> Structure:
+        hints = get_type_hints(Structure, include_extras=True)
+        return Structure(**{key: hints[key].__metadata__[0](value, rename) for key, value in vars(self).items()})
 
     def owned_by(self, controller: str, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.owners.get(name) == controller]

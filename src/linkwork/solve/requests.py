@@ -35,7 +35,9 @@ def prepared(
     require_known("parameter", params or (), system.params)
     if taken := [name for name in inputs or () if name in system.outputs and system.structure.driven]:
         cure = "To add a load, give the plant an input for it; to add to a PID's command, use its offset."
-        raise InputError(f'"{taken[0]}" is an output now, since a controller or signal sets it. {cure}', key=taken[0])
+        raise InputError(
+            f'"{taken[0]}" is an output now, since a controller, wire or signal sets it. {cure}', key=taken[0]
+        )
     require_known("input", inputs or (), system.inputs)
     return system, {**(params or {}), **(inputs or {})}
 

@@ -104,7 +104,7 @@ def _arguments(job: Job, traced: TracedFunction, t: Floats, state: Floats) -> Fl
     every = 1 + (len(t) - 1) // (_MOST_POINTS if traced.branches else _SMOOTH_POINTS)
     t, state, system = t[::every], state[::every], job.system
     assert traced.function and traced.start is not None
-    sources = traced.function.sources or traced.names
+    sources = traced.as_joined(traced.function.sources or traced.names)
     if sources == ("t", *system.states):
         rows = np.column_stack([t, state[:, : len(system.states)]])
     else:

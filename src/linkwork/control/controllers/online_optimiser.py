@@ -67,11 +67,13 @@ class Solves:
 
 def solves(loop: System) -> dict[str, Solves]:
     """The work of each predictive controller of a loop, in all its runs so far."""
-    found = [callback for each in loop.traced_functions if isinstance(callback := each.callback, Optimiser)]
+    found = {
+        each.as_joined([callback.title])[0]: callback
+        for each in loop.traced_functions
+        if isinstance(callback := each.callback, Optimiser)
+    }
     return {
-        each.title: Solves(
-            len(times), each.failures, float(np.mean(times)), float(np.percentile(times, 99)), max(times)
-        )
-        for each in found
+        name: Solves(len(times), each.failures, float(np.mean(times)), float(np.percentile(times, 99)), max(times))
+        for name, each in found.items()
         if (times := each.seconds)
     }

@@ -39,6 +39,8 @@ def remade(system: System) -> System:
         return system
 
     def renewed(argument: object) -> object:
+        if isinstance(argument, dict):
+            return {key: renewed(each) for key, each in argument.items()}
         return remade(argument) if isinstance(argument, System) else argument
 
     return recipe.func(*map(renewed, recipe.args), **{key: renewed(each) for key, each in recipe.keywords.items()})

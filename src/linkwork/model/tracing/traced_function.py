@@ -16,6 +16,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import warn
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.names import prefixed
 from linkwork.model.tracing import checking
 from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.expressing import expressions, graph_of
@@ -38,6 +39,7 @@ class TracedFunction:
     function: UserFunction | None = None
     start: Floats | None = None
     paths: set[int] = field(default_factory=set)
+    parts: tuple[str, ...] = ()  # The names of the parts that its System has been joined in as, from the inside out.
 
     def __getstate__(self) -> dict[str, object]:
         """A compiled function stays behind, so that a System made from a lambda can be pickled."""
@@ -49,6 +51,12 @@ class TracedFunction:
         if self.tape:
             return self.tape.truth
         return self.callback is not None and self.start is not None and self.callback.gives_truth(self.start)
+
+    def as_joined(self, names: Sequence[str]) -> tuple[str, ...]:
+        """What its own System's `names` are called now."""
+        for part in self.parts:
+            names = [name if name == "t" else prefixed(part, name) for name in names]
+        return tuple(names)
 
     @property
     def structure(self) -> Hashable:
@@ -133,9 +141,10 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
 
     With no `span` the function is not called at all, for a caller that is about to solve with it and verify that.
     """
-    for settled in _SETTLED.get():  # A System that is made again keeps the numbers that it was traced with.
+    # A System that is made again keeps the numbers that it was traced with. If one copy is called, all are.
+    for settled in sorted(_SETTLED.get(), key=lambda each: not each.callback):
         if settled.function and settled.function.function is function.function and settled.names == function.names:
-            return settled
+            return replace(settled, parts=()) if settled.parts else settled
     traced = functools.partial(TracedFunction, function.names, function.home, function=function, start=start)
     try:
         tape = _record(function)

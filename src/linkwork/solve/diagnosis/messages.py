@@ -156,10 +156,11 @@ def _first_undefined(job: Job, t: float, state: Floats, rate: Floats) -> tuple[s
         time = np.array([t + step])
         if (undefined := ~np.isfinite(_rates(job, time, ahead[None])[0])).any():
             # A controller's function has arguments of its own, which are gone by now.
-            traced_functions = [
-                each for each in job.system.traced_functions if set(each.names) <= set(job.system.names)
-            ]
-            arguments = (readout.read(job, each.names, time, ahead[None, None])[0, 0] for each in traced_functions)
-            lines = (each.line_at_fault(given) for each, given in zip(traced_functions, arguments, strict=True))
+            named = {each: each.as_joined(each.names) for each in job.system.traced_functions}
+            lines = (
+                each.line_at_fault(readout.read(job, names, time, ahead[None, None])[0, 0])
+                for each, names in named.items()
+                if set(names) <= set(job.system.names)
+            )
             return "just past" if step else "at", undefined, next(filter(None, lines), None)
     return "just past", undefined, None

@@ -1,0 +1,1 @@
+"""Systems joined into one by their signals."""
