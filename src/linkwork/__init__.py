@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from linkwork.analysis.maps import sweep as sweep
     from linkwork.analysis.modes import modes as modes
     from linkwork.analysis.section import section as section
+    from linkwork.analysis.symbolic.api import symbolic as symbolic
     from linkwork.analysis.trust import Trust as Trust
     from linkwork.analysis.trust import trust as trust
     from linkwork.draw.plots import plot as plot
@@ -69,6 +70,7 @@ _HOMES = {
     "analysis.maps": ["flip_map", "sweep"],
     "analysis.modes": ["modes"],
     "analysis.section": ["section"],
+    "analysis.symbolic.api": ["symbolic"],
     "analysis.trust": ["Trust", "trust"],
     "draw.scene.animation": ["animate"],
     "draw.plots": ["plot"],

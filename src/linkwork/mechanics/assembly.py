@@ -16,6 +16,7 @@ from linkwork.mechanics.planar.dynamics import Response
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Point
 from linkwork.model.structure import Structure
 from linkwork.units import GRAVITY
@@ -51,6 +52,10 @@ class Assembly:
         # What needs the accelerations, the `responses`, or the links' outputs; and then what needs all outputs.
         self.afterwards: list[Callable[[], None]] = []
         self.last: list[Callable[[], None]] = []
+        # For printing: see `Terms`.
+        self.lettered: list[tuple[Letter, Expression]] = []
+        self.restated: list[tuple[Expression, Expression]] = []
+        self.motions: dict[str, Sequence[Expression]] = {}
 
     @functools.cached_property
     def weight(self) -> Expression:
@@ -86,6 +91,8 @@ class Assembly:
             names = (f"{param}_x", f"{param}_y") if on_base else (param, f"{param}_across")
             sized = names if on_base or parts[1] or isinstance(at, tuple | list) else names[:1]
             parts[: len(sized)] = (self.size(name, x) for name, x in zip(sized, parts, strict=False))
+            letters = (Letter(each, param.rpartition(".")[0]) for each in ("xy" if on_base else "de"))
+            self.lettered += zip(letters, parts[: len(sized)], strict=False)
         return body.from_world(vector(*parts)) if on_base else vector(*parts)
 
     def size(self, name: str, value: object, unit: str = "m", *rule: Callable[[str, object], float]) -> Expression:

@@ -13,6 +13,7 @@ from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.contact import add_stops
 from linkwork.mechanics.equations import add_dynamics
+from linkwork.mechanics.lagrange_form import add_printed_form, applied_forces
 from linkwork.mechanics.link import JOINTS, Link
 from linkwork.mechanics.looks import add_scene
 from linkwork.mechanics.part import Constraint, ForceElement, Part, pair
@@ -206,8 +207,11 @@ class _Tree(Assembly):
     def finish(self) -> System:
         for loading in self.beforehand:
             loading()
+        applied = applied_forces(self)  # Before the constraints add their own.
         add_dynamics(self, self._gravity)
         outputs.add_outputs(self, self._gravity)
+        if applied is not None:
+            add_printed_form(self, self._gravity, applied)
         outputs.add_momenta(self, self._axes)
         for finishing in (*self.afterwards, *self.last):
             finishing()

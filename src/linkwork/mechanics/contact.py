@@ -13,6 +13,7 @@ from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import turned, vector
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.draft import Draft, Expression, clipped
+from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Setting, as_param
 from linkwork.model.structure import Structure
@@ -99,6 +100,7 @@ class Contact(ForceElement):
         # Without the tiny term, a point at rest in the air would tie with both limits, and so have a slope.
         grip = clipped(1e-200 - stiffness * (stretch + lag * ca.dot(velocity, along)), -most, most)
         draft.rates[f"{name}.stretch"] = (grip * (-1 / stiffness) - stretch) * (1 / lag)
+        assembly.lettered += [(Letter("N", name), normal), (Letter("F", name), grip)]
         force = normal * up + grip * along
         assembly.loads[body].push(body.from_world(force), point)
         assembly.potential_energy += energy + stiffness * stretch**2 / 2

@@ -14,6 +14,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite
 from linkwork.model.foreign import Expression as Expression
 from linkwork.model.foreign import Shifts
+from linkwork.model.printed_form import Legend, Terms, printed_forms_of
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
 from linkwork.model.system import Constraints, Coordinate, Equations, Frozen, Lock, Rule, Sampler, System, Tie, Trigger
@@ -99,6 +100,7 @@ class Draft:
         self.memory: Expression | None = None
         self.gaps: list[Gap] = []
         self.projection: dict[str, Expression] = {}  # New values for some states, which close the gaps.
+        self.printed_forms: list[tuple[Legend, Terms[Expression]]] = []
 
         self.values: dict[str, float] = {}
         self.labels: dict[str, str] = {}
@@ -181,6 +183,7 @@ class Draft:
             values, stores, (following, period) = results(sampler.update)
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
             self.samplings.append(Sampling(period, following, jump, [(first + at, x) for at, x in _pairs(stores)]))
+        self.printed_forms += [(legend, Terms(*map(column, results(terms)))) for legend, terms in system.printed_forms]
         if tied := equations.constraints:
             found = results(tied.gaps)[0]
             self.gaps += map(Gap, tied.ties, found, found[len(tied.ties) :])
@@ -292,6 +295,9 @@ class Draft:
         self.gaps = [Gap(tie, *each(rest)) for tie, *rest in self.gaps]
         self.events = [(trigger, each([when])[0], jump and named(jump)) for trigger, when, jump in self.events]
         self.guards = named(self.guards)
+        self.printed_forms = [
+            (legend, Terms(*ca.substitute([*terms], [symbols], [replacements]))) for legend, terms in self.printed_forms
+        ]
         moved = _pairs(each(part for switch in self.switches for part in (switch.argument, switch.varying)))
         self.switches = [
             Switch(a, b, old.lock, old.staircase) for (a, b), old in zip(moved, self.switches, strict=True)
@@ -417,6 +423,7 @@ class Draft:
             scene=tuple(self.scene),
             coordinates=Frozen(self.coordinates),
             structure=self.structure,
+            printed_forms=printed_forms_of(self.symbols(), self.printed_forms),
             arrays=tuple(self.arrays),
             traced_functions=tuple(self.traced_functions),
             signals=Frozen(self.signals),

@@ -17,6 +17,7 @@ from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, finite, listing, warn
 from linkwork.model.foreign import calls_python
 from linkwork.model.names import is_hidden
+from linkwork.model.printed_form import PrintedForm
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
 
@@ -238,6 +239,7 @@ class System:
     scene: tuple[Shape, ...] = ()
     coordinates: Mapping[str, Coordinate] = field(default_factory=Frozen)
     structure: Structure = field(default_factory=Structure)
+    printed_forms: tuple[PrintedForm, ...] = ()
     # What its call nodes reach, and the signals that drive inputs and parameters unless a run says otherwise.
     arrays: tuple[Floats, ...] = ()
     traced_functions: tuple[Any, ...] = ()

@@ -9,10 +9,11 @@ from linkwork.mechanics.analytical.conditions import Conditions, constrain, rows
 from linkwork.mechanics.analytical.formulation import Formulation, Points
 from linkwork.mechanics.analytical.mass_matrix import MassMatrix
 from linkwork.mechanics.analytical.picture import Line
-from linkwork.model.draft import elements
+from linkwork.model.draft import column, elements
 from linkwork.model.events import Event
 from linkwork.model.functions import Definition
 from linkwork.model.ode import Names
+from linkwork.model.printed_form import MAX_COORDINATES, Legend, Restriction, Terms
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.model.tracing.remaking import remakeable
@@ -69,9 +70,15 @@ def lagrangian(
     rows = rows_of(model, constraints)
 
     # The draft has no accelerations yet, so the momenta's derivative is all of it but M q''.
-    pushes = ca.gradient(value, q) - draft.derivative_of(momenta) + model.applied(forces)
+    applied = model.applied(forces)
+    pushes = ca.gradient(value, q) - draft.derivative_of(momenta) + applied
     if dissipation is not None:
-        pushes -= model.dissipation_slopes(dissipation)
+        slopes = model.dissipation_slopes(dissipation)
+        pushes, applied = pushes - slopes, applied - slopes
+    if len(rate_of) <= MAX_COORDINATES:
+        legend = Legend(tuple(Restriction(row.tie.owner, row.holonomic) for row in rows.values()))
+        gaps, none = column(row.gap for row in rows.values()), column([])
+        draft.printed_forms.append((legend, Terms(q, v, value, ca.densify(applied), gaps, none, none, none)))
     problems = [
         f'the mass matrix is singular: nothing resists a change of {rate}, the rate of "{name}".'
         for name, rate in rate_of.items()

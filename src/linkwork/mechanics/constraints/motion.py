@@ -80,7 +80,7 @@ class Motion(Constraint):
                 f'the motion "{self.name}" moves the base, so leave out base="{assembly.base_kind}".', key=self.name
             )
         draft, ground, way = assembly.draft, assembly.ground, vector(1) if self.axis == "x" else vector(0, 1)
-        position, speed, acceleration = self._expressed(draft, "m")
+        position, speed, acceleration = assembly.motions[self.name] = self._expressed(draft, "m")
         ground.position, ground.velocity = ground.position + position * way, ground.velocity + speed * way
         assembly.ground_acceleration = assembly.ground_acceleration + acceleration * way
         draft.scene.append(Shape("rail", (0, 0), (1, 0) if self.axis == "x" else (0, 1)))
@@ -99,7 +99,7 @@ class Motion(Constraint):
             return
         draft, name, owner = assembly.draft, self.name, f'the motion "{self.name}"'
         joint = assembly.joint(self.link, owner, name)
-        position, speed, _ = self._expressed(draft, joint.words.unit)
+        position, speed, _ = assembly.motions[name] = self._expressed(draft, joint.words.unit)
 
         def react(effort: Expression) -> None:
             assembly.loads[joint.body].effort += effort

@@ -12,6 +12,7 @@ from linkwork.errors import not_negative, unknown
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import vector
+from linkwork.model.printed_form import Letter
 from linkwork.model.settings import Setting
 from linkwork.model.structure import Structure
 
@@ -43,6 +44,7 @@ class Force(ForceElement):
     def _add_to(self, assembly: Assembly) -> None:
         body = assembly.body(self.link, f'force "{self.name}"', "force")
         force = vector(*(assembly.draft.input(f"{self.name}.{axis}", "N") for axis in "xy"))
+        assembly.lettered += [(Letter("F", f"{self.name},{axis}"), force[n]) for n, axis in enumerate("xy")]
         assembly.loads[body].push(
             body.from_world(force) if self.frame == "world" else force, assembly.point(body, self.at)
         )
@@ -77,4 +79,5 @@ class Drag(ForceElement):
         air = vector(draft.inputs["wind"]) - body.velocity_of(point)
         # Without the tiny term, the slope in still air would be 0 / 0.
         speed = ca.sqrt(ca.sumsqr(air) + 1e-200)
+        assembly.lettered.append((Letter("u", body.name), speed))
         assembly.loads[body].push(body.from_world(air) * (draft.params["air_density"] * area / 2 * speed), point)

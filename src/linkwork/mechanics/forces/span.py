@@ -8,6 +8,7 @@ from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.part import Offset
 from linkwork.model.draft import Expression
+from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Kind, Shape
 
 
@@ -40,6 +41,7 @@ class Span:
         self.distance = ca.sqrt(ca.sumsqr(self.between) + 1e-200)
         self.direction = self.between / self.distance
         self.speed = ca.dot(self.direction, self.velocity)
+        assembly.lettered += [(Letter("s", part.name), self.distance), (Letter("v", part.name), self.speed)]
 
     def pull(self, force: Expression) -> None:
         """The force is that on the first end, in world axes."""

@@ -9,6 +9,8 @@ from linkwork.errors import InputError, not_negative
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.forces.span import Span
 from linkwork.mechanics.part import At, ForceElement
+from linkwork.model.draft import elements
+from linkwork.model.printed_form import Letter
 from linkwork.model.settings import Setting, as_param
 from linkwork.model.structure import Structure
 
@@ -60,6 +62,8 @@ class Spring(ForceElement):
             assembly.potential_energy += stiffness * (span.distance - length) ** 2 / 2
             draft.declare(Structure(springs={f"{name}.stiffness": 0.0}))
         span.pull(pull)
+        assembly.restated += zip(elements(pull), elements(tension * span.direction), strict=True)
+        assembly.lettered.append((Letter("F", name), tension))
         draft.output(f"{name}.distance", span.distance, "m")
         draft.output(f"{name}.force", tension, "N")
         draft.output(f"{name}.power", -damping * ca.dot(parting, span.velocity), "W")

@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 
 from linkwork.model.names import prefixed
+from linkwork.model.printed_form import Legend
 from linkwork.model.scene import Shape
 from linkwork.model.structure import Rename, all_renamed, keys_renamed
 from linkwork.model.system import Coordinate, Equations, Frozen, System, Tie
@@ -31,6 +32,7 @@ def as_part(part: str, system: System) -> System:
         scene=tuple(_shape(each, rename) for each in system.scene),
         coordinates=Frozen(coordinates),
         structure=system.structure.renamed(rename),
+        printed_forms=tuple(each._replace(legend=_legend(part, each.legend)) for each in system.printed_forms),
         arrays=system.arrays,
         traced_functions=tuple(
             replace(each, parts=(*each.parts, part), paths=set()) for each in system.traced_functions
@@ -55,6 +57,15 @@ def _tie(part: str, tie: Tie) -> Tie:
         owner=f'{tie.owner} of "{part}"',
         prescribed=tie.prescribed and prefixed(part, tie.prescribed),
         problem=tie.problem and f'in "{part}", {tie.problem}',
+    )
+
+
+def _legend(part: str, legend: Legend) -> Legend:
+    return replace(
+        legend,
+        gaps=tuple(each._replace(owner=f'{each.owner} of "{part}"') for each in legend.gaps),
+        lettered=tuple(each._replace(subscript=f"{part},{each.subscript}".rstrip(",")) for each in legend.lettered),
+        motions=tuple(prefixed(part, name) for name in legend.motions),
     )
 
 

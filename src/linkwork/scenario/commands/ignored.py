@@ -20,7 +20,7 @@ _READERS = {
     "run.every": ("run", "fit"),
     "run.times": ("run", "compare", "tune", "fit"),
     "sensor": _SIMULATING,
-    "inputs": (*_SIMULATING, "export"),
+    "inputs": (*_SIMULATING, "export", "equations"),
     "loop.controller": ("run", "map", "tune", "fit", "export"),
     "trust": ("run",),
     "twins": ("run",),
