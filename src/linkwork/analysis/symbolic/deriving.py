@@ -68,9 +68,10 @@ class Derivation:
         self._add_forces(lagrangian.free_symbols)
 
     def _name(self, all_params: bool) -> None:
-        system, notation, letters = self.system, self.notation, dict[str, Letter]()
+        system, notation, letters = self.system, self.notation, {"t": Letter("t")}
         for form, reader, nodes in zip(self.forms, self._readers, self._nodes, strict=True):
-            letters |= zip(map(reader.name_of, nodes.lettered), form.legend.lettered, strict=True)
+            for node, letter in zip(nodes.lettered, form.legend.lettered, strict=True):
+                letters.setdefault(reader.name_of(node), letter)
         spare = set[str]()
         for form in (form for form in self.forms if form.legend.has_spare_params and not all_params):
             used = (form.terms.jac_sparsity(result, 4).get_col() for result in range(form.terms.n_out()))
@@ -123,12 +124,13 @@ class Derivation:
 
     def _add_inertia(self, lagrangian: Expr) -> None:
         tidier, size = self._tidier, len(self.rates)
-        terms, tidy = tidier.terms(lagrangian), functools.cache(tidier.by_motion)
+        terms, tidy = tidier.terms(lagrangian), tidier.by_motion
         self.mass_matrix, self.coriolis, self.gravity = sp.zeros(size, size), sp.zeros(size, 1), sp.zeros(size, 1)
         for row, (position, rate) in enumerate(zip(self.positions, self.rates, strict=True)):
             momentum = tidier.terms(_slope(terms, rate))
             for place in range(row, size):
-                self.mass_matrix[row, place] = self.mass_matrix[place, row] = tidy(_slope(momentum, self.rates[place]))
+                entry = tidier.gathered(_slope(momentum, self.rates[place]))
+                self.mass_matrix[row, place] = self.mass_matrix[place, row] = entry
             rest = tidier.terms(self._drift(momentum) - _slope(terms, position))
             moving, still = sp.sift(rest, lambda term: term.has_free(*self.rates), binary=True)
             self.coriolis[row], self.gravity[row] = tidy(sp.Add(*moving)), tidy(sp.Add(*still))

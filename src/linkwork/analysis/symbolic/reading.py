@@ -97,6 +97,22 @@ def _applied(op: str, operands: list[Expr]) -> Expr:
     return _ARITHMETIC[op](*map(_amount, operands))
 
 
+def _choice(holds: Expr, then: Expr, otherwise: Expr) -> Expr:
+    """One that only clips a value is written as the least or the greatest."""
+    if isinstance(holds, sp.Rel) and holds.rel_op not in ("==", "!="):
+        for low, high, below, above in (
+            (holds.lts, holds.gts, then, otherwise),
+            (holds.gts, holds.lts, otherwise, then),
+        ):
+            if (below, above) == (low, high):
+                return sp.Min(low, high, evaluate=False)
+            # As in: 0 if x < 0, and otherwise min(x, 1).
+            capped = isinstance(above, sp.Min) and all(x == low or (x - high).is_positive for x in above.args)
+            if below == high and (above == low or (capped and low in above.args)):
+                return sp.Max(below, above, evaluate=False)
+    return sp.Piecewise((then, holds), (otherwise, True))
+
+
 class Reader:
     """Reads one function of a System. `values` has what stands for each of the System's names."""
 
@@ -106,10 +122,10 @@ class Reader:
         self._done: dict[int, tuple[Expr, int]] = {}
         self.results = self._graph.results  # As the numbers of their nodes.
 
-    def name_of(self, node: int) -> str | None:
-        """If it is just one of the System's names."""
+    def name_of(self, node: int) -> str:
+        """Empty, unless it is just one of the System's names."""
         op, _, detail = self._graph.nodes[node]
-        return self._names[detail[0]][detail[1]] if op == "input" and detail[0] != _CONSTANTS else None
+        return self._names[detail[0]][detail[1]] if op == "input" and detail[0] != _CONSTANTS else ""
 
     def is_computed(self, node: int) -> bool:
         return bool(self._graph.nodes[node].args)
@@ -156,7 +172,7 @@ class Reader:
 
         if (holds := _truth(self._read(condition))) in (sp.true, sp.false):
             return branch(0 if holds else 1)
-        return sp.Piecewise((_amount(branch(0)), holds), (_amount(branch(1)), True))
+        return _choice(holds, _amount(branch(0)), _amount(branch(1)))
 
     def _given(self, argument: int, place: int) -> Expr:
         if argument == _CONSTANTS:

@@ -56,18 +56,21 @@ def _product(first: _Series, second: _Series) -> _Series:
     )
 
 
+def _rounded(value: float) -> Expr:
+    """So that two which differ only by their rounding are seen to be one."""
+    return sp.Float(float(f"{value:.14g}")) if (exact := number(value)).is_Float else exact
+
+
 def _flat(series: _Series) -> list[Expr]:
     """A coefficient that is not exact takes in any root or pi beside it, and may then prove to be exact after all."""
     inexact = _summed(
         ((rest, wave), share * float(exact))
         for (plain, wave), share in series.items()
         if share.is_Float
-        for exact, rest in [
-            plain.as_independent(*plain.free_symbols, as_Add=False) if plain.free_symbols else (plain, _ONE)
-        ]
+        for exact, rest in [plain.as_independent(sp.Symbol, as_Add=False)]
     )
     exact = [share * plain * wave for (plain, wave), share in series.items() if not share.is_Float]
-    return exact + [number(float(share)) * plain * wave for (plain, wave), share in inexact.items()]
+    return exact + [_rounded(float(share)) * plain * wave for (plain, wave), share in inexact.items()]
 
 
 class Tidier:

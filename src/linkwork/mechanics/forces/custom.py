@@ -15,6 +15,7 @@ from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import Anchor, Body, vector
 from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.functions import Definition
+from linkwork.model.printed_form import Letter
 from linkwork.model.settings import Setting
 
 
@@ -114,6 +115,7 @@ class ForceLaw(ForceElement):
         span = Span(assembly, owner, self)
         self._report(assembly.draft, distance=(span.distance, "m"), speed=(span.speed, "m/s"))
         tension = self._values(assembly, "N", "tension")
+        assembly.lettered.append((Letter("F", self.name), tension))
         span.pull(tension * span.direction)
         span.draw("spring")
         return -tension * span.speed

@@ -15,6 +15,7 @@ from linkwork.mechanics.path import Path, Pulley
 from linkwork.mechanics.planar.body import vector
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.draft import Draft, Expression, clipped
+from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Setting, as_param
 from linkwork.model.structure import Structure
@@ -103,6 +104,7 @@ class Muscle(ForceElement):
         exponent, scale = ca.fmax(strain, 0) * _STEEPNESS / strained, strength / math.expm1(_STEEPNESS)
         force = active + scale * ca.expm1(exponent)
         assembly.potential_energy += scale * optimal * strained / _STEEPNESS * (ca.expm1(exponent) - exponent)
+        assembly.lettered += [(Letter("s", name), length), (Letter("v", name), speed), (Letter("F", name), force)]
         assembly.passive = False  # It may start active.
         if path:
             path.pull(force)
