@@ -153,7 +153,8 @@ def _draw_past(assembly: Assembly, arms: Mapping[Joint, Expression]) -> None:
     first, last = joints[0].parent, joints[-1].body
     places = [first.position_of(joints[0].arm / 2)] * (first is not assembly.ground)
     for joint in joints:
-        before = joint.body if joint.parent is assembly.ground else joint.parent
-        places += [joint.body.position + body.to_world(vector(0, arms[joint])) for body in (before, joint.body)]
-    shown = map(assembly.shown, [*places, last.position_of(last.tip / 3)])
-    assembly.draft.scene += [Shape("muscle", start, end) for start, end in itertools.pairwise(shown)]
+        between = joint.body.angle - (0 if joint.parent is assembly.ground else joint.travel / 2)
+        places.append(joint.body.position + arms[joint] * vector(ca.cos(between), ca.sin(between)))
+    spans = list(itertools.pairwise(map(assembly.shown, [*places, last.position_of(last.tip / 3)])))
+    belly = spans[-2:][0]
+    assembly.draft.scene += [Shape("muscle" if span is belly else "string", *span) for span in spans]
