@@ -9,12 +9,11 @@ import casadi as ca
 
 from linkwork.errors import InputError, listing
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.forces.formula import Scope
+from linkwork.mechanics.forces.formula import Formula, Scope
 from linkwork.mechanics.forces.span import Span
 from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.planar.body import Anchor, Body, vector
 from linkwork.model.draft import Draft, Expression, column, elements
-from linkwork.model.functions import Definition
 from linkwork.model.printed_form import Letter
 from linkwork.model.settings import Setting
 
@@ -82,11 +81,11 @@ class ForceLaw(ForceElement):
     link: str
     other: str = "base"
     _: KW_ONLY
-    tension: Annotated[Definition | None, Setting("N")] = None
-    force_x: Annotated[Definition | None, Setting("N")] = None
-    force_y: Annotated[Definition | None, Setting("N")] = None
-    torque: Annotated[Definition | None, Setting("N*m")] = None
-    force: Annotated[Definition | None, Setting("N")] = None
+    tension: Annotated[Formula | None, Setting("N")] = None
+    force_x: Annotated[Formula | None, Setting("N")] = None
+    force_y: Annotated[Formula | None, Setting("N")] = None
+    torque: Annotated[Formula | None, Setting("N*m")] = None
+    force: Annotated[Formula | None, Setting("N")] = None
     at: At = None
     other_at: At = None
     params: Mapping[str, float] | None = None

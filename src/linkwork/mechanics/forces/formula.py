@@ -3,7 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from types import SimpleNamespace
+from typing import TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -11,7 +13,8 @@ from numpy.typing import NDArray
 
 from linkwork.errors import InputError, finite, suggestion, warn
 from linkwork.model.draft import Draft, Expression
-from linkwork.model.functions import Definition
+
+Formula: TypeAlias = float | str | Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,16 @@ class Scope:
     needs_slope: bool = False
     _used: set[str] = field(default_factory=set)
 
-    def express(self, key: str, given: Definition) -> Expression:
+    def express(self, key: str, given: Formula) -> Expression:
         key, stem = f"{self.name}.{key}", f"{self.name}."
         full = {name: name for name in self.known if not name.startswith("(")}
         full |= {name.removeprefix(stem): name for name in self.known if name.startswith(stem)}
         if callable(given):
             return ca.SX(self._traced(key, given, full))
-        if not isinstance(given, str):
+        if isinstance(given, Real):
             return self.draft.constant(finite(key, given))
+        if not isinstance(given, str):
+            raise InputError.of(key, f"must be text, a function or a number, but is a {type(given).__name__}.")
         from linkwork.model.expressions import parser
 
         def look_up(name: str) -> Expression:

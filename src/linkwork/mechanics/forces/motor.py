@@ -61,7 +61,7 @@ class Motor(ForceElement):
     _: KW_ONLY
     resistance: Annotated[float, Setting("ohm", positive)]
     constant: Annotated[float, Setting("N*m/A", positive)]
-    ratio: Annotated[float, Setting("", _not_zero)] = 1.0
+    ratio: Annotated[float, Setting("rad/({y})", _not_zero)] = 1.0
     inertia: Annotated[float, Setting("kg*m^2", not_negative)] = 0.0
     inductance: Annotated[float | None, Setting("H", positive)] = None
     max_voltage: Annotated[float | None, Setting("V", positive)] = None

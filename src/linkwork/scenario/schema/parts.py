@@ -23,6 +23,9 @@ PARTS = {
     "contact": "Contact",
     "spring": "Spring",
     "motor": "Motor",
+    "muscle": "Muscle",
+    "force_law": "ForceLaw",
+    "potential": "Potential",
     "pin": "Pin",
     "slot": "Slot",
     "gear": "Gear",
@@ -69,17 +72,18 @@ def _in_a_file(annotation: object, unit: str) -> object:
     if origin in (Sequence, list, tuple):
         return types.GenericAlias(list, _in_a_file(inner[0], unit))
     if origin in (Mapping, dict):
-        return Annotated[dict[str, float], BeforeValidator(_each_in_its_own_unit)]
+        return Annotated[dict[str, float], BeforeValidator(functools.partial(_each_in, unit))]
     if isinstance(annotation, type) and issubclass(annotation, Declared):
         part: type = annotation
         return Annotated[_section_of(part), BeforeValidator(functools.partial(_with_known_keys, part))]
     return Annotated[float, in_unit(unit)] if annotation is float else annotation
 
 
-def _each_in_its_own_unit(table: object) -> object:
+def _each_in(unit: str, table: object) -> object:
+    """With no `unit`, each is in its own."""
     if not isinstance(table := flattened(table), dict):
         return table
-    return {name: to_si(name, given, si_unit_of(name, given)) for name, given in table.items()}
+    return {name: to_si(name, given, unit or si_unit_of(name, given)) for name, given in table.items()}
 
 
 def _with_known_keys(part: type[Declared], table: object, info: ValidationInfo) -> object:
