@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -49,6 +50,7 @@ class Event:
 
 
 Events: TypeAlias = Event | Definition | Iterable[Event | Definition] | None
+_Reader: TypeAlias = Callable[[str, Definition], Expression]
 
 
 def as_events(given: object) -> list[Event]:
@@ -64,22 +66,24 @@ def _from_scipy(function: str | Callable[..., object]) -> Event:
     return Event(function, direction=int(direction > 0) - int(direction < 0), stop=stop)
 
 
-def add_events(draft: Draft, events: Iterable[Event]) -> None:
+def add_events(draft: Draft, events: Iterable[Event], read: _Reader | None = None) -> None:
+    """`read` is for a draft that has more names than it has defined so far."""
+    read = read or functools.partial(express, draft)
     for number, event in enumerate(events, start=1):
         taken = [trigger.name for trigger, _, _ in draft.events]
         name = event.name or next(f"event{n}" for n in itertools.count(number) if f"event{n}" not in taken)
         if name in taken:
             raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
-        condition, direction, guard, written_as = _crossing(draft, f"event{number}", event)
-        jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset)
+        condition, direction, guard, written_as = _crossing(draft, f"event{number}", event, read)
+        jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset, read)
         trigger = Trigger(name, direction, int(event.stop), guarded=guard is not None, written_as=written_as)
         draft.events.append((trigger, condition, jump))
         if guard is not None:
             draft.guards[name] = guard
 
 
-def _crossing(draft: Draft, key: str, event: Event) -> Crossing:
-    condition = unlocked(draft, express(draft, f"{key}.when", event.when))
+def _crossing(draft: Draft, key: str, event: Event, read: _Reader) -> Crossing:
+    condition = unlocked(draft, read(f"{key}.when", event.when))
     if (
         callable(event.when)
         and not is_sympy(event.when)
@@ -106,11 +110,11 @@ def _is_upper_bound(draft: Draft, truth: Expression) -> bool:
     return truth.op() in (ca.OP_LT, ca.OP_LE) and ca.depends_on(truth.dep(0), column(draft.states.values()))
 
 
-def _jump(draft: Draft, key: str, reset: Mapping[str, Definition] | Callable[..., object]) -> Jump:
+def _jump(draft: Draft, key: str, reset: Mapping[str, Definition] | Callable[..., object], read: _Reader) -> Jump:
     if not isinstance(reset, Mapping):
         return dict(zip(draft.states, call(draft, reset, len(draft.states)), strict=True))
     reset = by_name(key, reset)
     for name in reset:
         if name not in draft.states:
             raise InputError.of(key, f'sets "{name}", which is not a state. {suggestion(name, draft.states)}')
-    return followed(draft, key, {name: express(draft, f"{key}.{name}", value) for name, value in reset.items()})
+    return followed(draft, key, {name: read(f"{key}.{name}", value) for name, value in reset.items()})

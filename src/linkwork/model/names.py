@@ -37,11 +37,17 @@ def name_of(given: object) -> str:
     return given  # type: ignore[return-value]
 
 
+def _plain(value: _Value) -> _Value:
+    """SymPy's pi / 2 is a number."""
+    is_number = is_sympy(value) and getattr(value, "is_number", False) and getattr(value, "is_real", False)
+    return float(value) if is_number else value  # type: ignore[arg-type, return-value]
+
+
 def by_name(key: str, given: Mapping[str, _Value] | None) -> dict[str, _Value]:
     """An argument that maps names to values."""
     if given is not None and not isinstance(given, Mapping):
         raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")
-    named = {name_of(name): value for name, value in (given or {}).items()}
+    named = {name_of(name): _plain(value) for name, value in (given or {}).items()}
     if len(named) < len(given or ()):
         raise InputError.of(key, f"has a name twice: {list(given or ())}.")
     return named

@@ -132,7 +132,7 @@ def second_order(
     return builder.finish(events, friction, angles, energy, disturbances)
 
 
-def starts_by_name(key: str, given: Names, stem: str) -> dict[str, float]:
+def starts_by_name(key: str, given: Names, stem: str, most: int = MAX_STATES) -> dict[str, float]:
     if isinstance(given, Mapping):
         names = {name: finite(name, value) for name, value in by_name(key, given).items()}
     elif isinstance(given, Iterable) or is_sympy(given):
@@ -141,10 +141,10 @@ def starts_by_name(key: str, given: Names, stem: str) -> dict[str, float]:
         if len(names) < len(listed):
             raise InputError.of(key, f"has a name twice: {listed}.")
     else:
-        size = min(count(key, given), MAX_STATES + 1)
+        size = min(count(key, given), most + 1)
         names = dict.fromkeys([stem] if size == 1 else [f"{stem}{n}" for n in range(1, size + 1)], 0.0)
-    if len(names) > MAX_STATES or (not names and key != "inputs"):
-        raise InputError.of(key, f"must number from 1 to {MAX_STATES:,}.")
+    if len(names) > most or (not names and key != "inputs"):
+        raise InputError.of(key, f"must number from 1 to {most:,}.")
     return names
 
 
@@ -206,8 +206,11 @@ class Builder:
     def express(self, key: str, given: Definition) -> Expression:
         return express(self.draft, key, given, self._output, list(self._outputs))
 
+    def _key_of(self, output: str) -> str:
+        return f"outputs.{output}"
+
     def _output(self, name: str) -> Expression:
-        key = f"outputs.{name}"
+        key = self._key_of(name)
         if name in self._underway or len(self._underway) > _MOST_NESTED_OUTPUTS:
             problem = (
                 "depends on itself" if name in self._underway else "is needed through too many others; put it earlier"
@@ -234,7 +237,7 @@ class Builder:
         draft.outputs = {name: draft.outputs[name] for name in (*self._outputs, *draft.outputs)}
         self._declare(angles, as_names(disturbances))
         self._declare_energy(energy)
-        add_events(draft, as_events(events))
+        add_events(draft, as_events(events), self.express)
         for name in self._units:
             require_known("name", [name], draft.units, key=f"units.{name}")
         warn_of_calls(draft.traced_functions)

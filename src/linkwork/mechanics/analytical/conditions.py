@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, as_list
-from linkwork.mechanics.analytical.formulation import Formulation, used
+from linkwork.mechanics.analytical.formulation import Formulation
 from linkwork.mechanics.analytical.mass_matrix import MassMatrix
 from linkwork.mechanics.analytical.probing import Probe, probes
 from linkwork.model.constraints import Multipliers, Row
@@ -18,14 +18,15 @@ from linkwork.model.hybrid.conditions import is_truth, unlocked
 from linkwork.model.names import by_name
 from linkwork.model.system import Tie
 
-Conditions: TypeAlias = Mapping[str, Definition] | Iterable[Definition] | Definition
+Conditions: TypeAlias = Mapping[str, Definition] | Iterable[Definition] | Definition | None
 _LONE_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
 
 
 def rows_of(model: Formulation, given: Conditions) -> dict[str, Row]:
     """By their names, which are "constraint1" and so on if they come as a list."""
     if not isinstance(given, Mapping):
-        given = {f"constraint{number}": each for number, each in enumerate(as_list(given), start=1)}
+        listed = [] if given is None else as_list(given)
+        given = {f"constraint{number}": each for number, each in enumerate(listed, start=1)}
     return {name: _row(model, name, each) for name, each in by_name("constraints", given).items()}
 
 
@@ -36,13 +37,14 @@ def _row(model: Formulation, name: str, given: Definition) -> Row:
         gap = gap.dep(0) - gap.dep(1)
     if is_truth(unlocked(draft, gap)):
         raise InputError.of(key, "must be one equation. For a limit on one side, use an event or a stiff potential.")
-    if not used(gap, draft.states):
-        raise InputError.of(key, "has no coordinate or rate in it.")
     holonomic = not ca.depends_on(gap, model.motions)
     slopes = ca.gradient(gap, model.q if holonomic else model.motions)
+    if not Probe(draft, slopes)(probes(draft)).any():
+        raise InputError.of(key, "does not change with any coordinate or rate, so it holds nothing.")
     if np.nan_to_num(Probe(draft, ca.jacobian(slopes, model.motions))(probes(draft))).any():
         raise InputError.of(key, "must be linear in the rates, or have none in it.")
     model.require_steady(key, gap)
+    model.require_no_step(key, "itself or its slope", ca.vertcat(gap, draft.derivative_of(gap) if holonomic else 0))
     model.note_time(gap)
     if not holonomic:  # One such as "x_rate = 1" does work.
         model.passive &= ca.substitute(gap, model.motions, ca.SX.zeros(model.motions.shape)).is_zero()

@@ -7,7 +7,9 @@ from typing import TypeAlias
 import casadi as ca
 
 from linkwork.errors import InputError, as_list, listing, plural, require_known
+from linkwork.mechanics.analytical.jumps import has_step
 from linkwork.mechanics.analytical.picture import Line, scene_of
+from linkwork.mechanics.analytical.probing import used
 from linkwork.model.draft import Expression, column, elements
 from linkwork.model.events import Event
 from linkwork.model.foreign import calls_python
@@ -78,6 +80,9 @@ class Formulation(Builder):
     def express(self, key: str, given: Definition) -> Expression:
         return ca.SX(express(self.draft, key, given, self._look_up, [*self._outputs, *self._later]))
 
+    def _key_of(self, output: str) -> str:
+        return f"points.{output}" if output.rpartition(".")[0] in self._points else super()._key_of(output)
+
     def _look_up(self, name: str) -> Expression:
         if name in (known := self.draft.names()):
             return known[name]
@@ -101,6 +106,11 @@ class Formulation(Builder):
     def require_differentiable(self, key: str, value: Expression) -> None:
         if self.draft.traced_functions and calls_python(ca.Function("f", self.draft.symbols(), [value])):
             raise InputError.of(key, "must be differentiated, but has a function that cannot be traced. Use text.")
+
+    def require_no_step(self, key: str, what: str, value: Expression, *, in_time: bool = True) -> None:
+        if has_step(self.draft, value, in_time=in_time):
+            cure = "Smooth the step, as with tanh, or make the impact an event with a reset."
+            raise InputError.of(key, f"has a step in {what}, which would take an impact. {cure}")
 
     def require_steady(self, what: str, value: Expression) -> None:
         """For a value that is differentiated in time, which takes inputs and parameters to be constant."""
@@ -153,19 +163,14 @@ class Formulation(Builder):
     ) -> System:
         draft = self.draft
         for point in self._points:
-            for name in (f"{point}.{stem}{axis}" for stem in ("", "v", "a") for axis in "xy"):
-                self._look_up(name)
-        changing = {"t": draft.t, **draft.states, **draft.modes}
+            for stem in ("", "v", "a"):
+                if used(column(self._look_up(f"{point}.{stem}{axis}") for axis in "xy"), draft.inputs):
+                    break  # An input has no rate.
+        changing = {"t": draft.t, **draft.states, **draft.modes, **draft.inputs}
         places = {point: column(draft.outputs[f"{point}.{axis}"] for axis in "xy") for point in self._points}
         draft.scene = scene_of({point: bool(used(place, changing)) for point, place in places.items()}, lines)
         draft.declare(Structure(passive=self.passive))
         return self.finish(events, None, self._angles, None, disturbances)
-
-
-def used(value: Expression, symbols: Mapping[str, Expression]) -> list[str]:
-    """The names of those that it is made from."""
-    found = {symbol.element_hash() for symbol in ca.symvar(ca.SX(value))}
-    return [name for name, symbol in symbols.items() if symbol.element_hash() in found]
 
 
 def _per_second(unit: str) -> str:
@@ -173,9 +178,7 @@ def _per_second(unit: str) -> str:
 
 
 def _states(coordinates: Names, motions: Names | None, key: str) -> tuple[dict[str, float], dict[str, float]]:
-    places = starts_by_name("coordinates", coordinates, "q")
-    if len(places) > MAX_COORDINATES:
-        raise InputError.of("coordinates", f"number {len(places):,}, and the limit is {MAX_COORDINATES}.")
+    places = starts_by_name("coordinates", coordinates, "q", MAX_COORDINATES)
     usual = list(map(rate_name if key == "rates" else momentum_name, places))
     moves = starts_by_name(key, usual if motions is None else motions, "v" if key == "rates" else "p")
     if len(moves) != len(places):

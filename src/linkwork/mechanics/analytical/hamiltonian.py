@@ -31,7 +31,7 @@ def hamiltonian(
     dissipation: Definition | None = None,
     forces: Mapping[str, Definition] | None = None,
     points: Points | None = None,
-    lines: Iterable[Line] = (),
+    lines: Iterable[Line] | None = None,
     events: Event | Iterable[Event] | None = None,
     units: Mapping[str, str] | None = None,
     angles: str | Sequence[str] | None = None,
@@ -56,6 +56,7 @@ def hamiltonian(
         raise InputError.of("hamiltonian", f"has no momentum in it, such as {next(iter(momentum_of.values()))}.")
     rates = ca.densify(ca.gradient(value, p))
     draft.rates = dict(zip(momentum_of, elements(rates), strict=True))
+    model.require_no_step("hamiltonian", "its value", value, in_time=False)
     model.note_time(value)
     model.add_energy(value, value)
     model.add_rates()
@@ -66,4 +67,4 @@ def hamiltonian(
         mobility = MassMatrix(draft, ca.jacobian(rates, p), "hamiltonian", problems, "Give the dissipation as forces.")
         pushes -= mobility.solve(model.dissipation_slopes(dissipation))
     draft.rates |= zip(momentum_of.values(), elements(ca.densify(pushes)), strict=True)
-    return model.system(lines, events, disturbances)
+    return model.system(lines or (), events, disturbances)

@@ -31,9 +31,9 @@ def lagrangian(
     outputs: Mapping[str, Definition] | None = None,
     dissipation: Definition | None = None,
     forces: Mapping[str, Definition] | None = None,
-    constraints: Conditions = (),
+    constraints: Conditions = None,
     points: Points | None = None,
-    lines: Iterable[Line] = (),
+    lines: Iterable[Line] | None = None,
     events: Event | Iterable[Event] | None = None,
     units: Mapping[str, str] | None = None,
     angles: str | Sequence[str] | None = None,
@@ -64,6 +64,8 @@ def lagrangian(
     value = model.differentiable("lagrangian", expression)
     momenta = ca.densify(ca.gradient(value, v))
     model.require_steady("a momentum", momenta)
+    model.require_no_step("lagrangian", "its value", value, in_time=False)
+    model.require_no_step("lagrangian", "a momentum", momenta)
     model.note_time(value)
     model.add_energy(ca.dot(momenta, v) - value, -value)
     model.add_momenta(momenta)
@@ -88,4 +90,4 @@ def lagrangian(
     draft.rates |= zip(rate_of.values(), elements(mass.solve(pushes)), strict=True)
     if rows:
         constrain(model, rows, mass)
-    return model.system(lines, events, disturbances)
+    return model.system(lines or (), events, disturbances)
