@@ -112,7 +112,9 @@ def suggestion(name: object, known: Collection[str]) -> str:
 
 def unknown(kind: str, name: object, known: Collection[str], *, key: str | None = None) -> InputError:
     """The error for a name that is not one of `known`."""
-    return InputError(f'unknown {kind} "{name}". {suggestion(name, known)}', key=key or str(name))
+    as_text = not isinstance(name, str) and str(name) in known  # A SymPy symbol, say.
+    advice = "Give the name as text, in quotes." if as_text else suggestion(name, known)
+    return InputError(f'unknown {kind} "{name}". {advice}', key=key or str(name))
 
 
 def require_known(kind: str, names: Iterable[object], known: Collection[str], *, key: str | None = None) -> None:

@@ -98,8 +98,8 @@ def _draw_barrier(axes: Axes, result: Map) -> list[tuple[Artist, str]]:
 def draw_section(figure: Figure, section: Section, phase: Sequence[str] | None) -> None:
     """By default, the first other coordinate against its rate."""
     system, axes = section.system, figure.add_subplot()
-    other = next((name for name in system.structure.rate_of if name != section.at), section.at)
-    across, up = map(str, scene_of(system, phase or (other, system.structure.rate_of[other]))[0].start)
+    other = next((name for name in system.structure.motion_of if name != section.at), section.at)
+    across, up = map(str, scene_of(system, phase or (other, system.structure.motion_of[other]))[0].start)
     tints = colormaps["turbo"](np.random.default_rng(0).uniform(0.02, 0.98, section.orbit.max(initial=0) + 1))
     size = float(np.clip(40_000 / (len(section.t) + 1), 0.4, 6))
     axes.scatter(section[across], section[up], s=size, c=tints[section.orbit] * (0.85, 0.85, 0.85, 1), linewidths=0)

@@ -100,7 +100,7 @@ def charts(scenario: Scenario, system: System, controller: str) -> list[Chart]:
         energies = [*filter(None, [system.structure.energy]), *system.structure.energy_parts]
         curves = [energies, *(shown[:1] or [list(states[:2])])]
     found = [Chart(across="t", up=up) for each in curves if (up := [name for name in each if name in system.names])]
-    partner = system.structure.rate_of.get(states[0]) if system.scene else None
+    partner = system.structure.motion_of.get(states[0]) if system.scene else None
     pair = scenario.document.plot.phase or (states[0], partner or states[-1])
     if len(states) > 1 and not scenario.loops.rivals and len(pair) == 2 and set(pair) <= set(system.names):
         found.append({"across": pair[0], "up": [pair[1]]})

@@ -3,7 +3,7 @@
 import fnmatch
 import sys
 from collections.abc import Collection, Iterable, Mapping
-from typing import Protocol, TypeGuard, TypeVar
+from typing import Any, Protocol, TypeGuard, TypeVar
 
 from linkwork.errors import InputError, as_list, unknown
 
@@ -21,6 +21,11 @@ def is_sympy(given: object) -> TypeGuard[Symbolic]:
     """Whoever has such a value has imported SymPy, so this need not."""
     sympy = sys.modules.get("sympy")
     return sympy is not None and isinstance(given, sympy.Basic | sympy.MatrixBase)
+
+
+def entries(given: object) -> list[Any]:
+    """One thing or several, or a SymPy Matrix of them."""
+    return list(given.flat()) if is_sympy(given) and hasattr(given, "flat") else as_list(given)
 
 
 def rate_name(name: str) -> str:
@@ -74,7 +79,8 @@ def matching(kind: str, pattern: str, known: Collection[str], key: str | None = 
 
 
 def as_names(given: str | Iterable[str]) -> list[str]:
-    return [name_of(each) for each in as_list(given)] if isinstance(given, Iterable) else [str(name_of(given))]
+    several = isinstance(given, Iterable) or is_sympy(given)
+    return list(map(name_of, entries(given))) if several else [str(given)]
 
 
 def prefixed(part: str, name: str) -> str:

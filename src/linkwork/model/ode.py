@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, as_list, count, finite, numbers, plural, positive, require_known, suggestion
+from linkwork.errors import InputError, count, finite, numbers, plural, positive, require_known, suggestion
 from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Event, add_events, as_events
+from linkwork.model.expressions.from_sympy import first_order
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.friction import DryFriction, Sticking, add_sticking, slip_mode
-from linkwork.model.names import as_names, by_name, is_sympy, name_of
+from linkwork.model.names import Symbolic, as_names, by_name, entries, is_sympy
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.model.tracing.remaking import remakeable
@@ -31,7 +32,7 @@ Friction = float | tuple[float, float] | str
 @remakeable
 @interruptible()
 def ode(
-    derivative: Callable[..., object] | Mapping[str, Definition] | Sequence[Definition],
+    derivative: Callable[..., object] | Mapping[str, Definition] | Sequence[Definition] | Symbolic,
     states: Names | None = None,
     *,
     inputs: Names = (),
@@ -50,7 +51,7 @@ def ode(
         derivative: a function of (t, x, u, p) or (t, x), where x and u are arrays and p maps names to values. Or a
             mapping from each state to its derivative as text, such as {"x": "v", "v": "-k * x"}. SymPy
             expressions serve wherever text does, and symbols wherever names do; so does a list or Matrix of the
-            derivatives, in the order of `states`.
+            derivatives, in the order of `states`, or a list such as [Eq(x(t).diff(t, 2), -x(t))].
         states, inputs: their names, or how many there are, or a mapping from each to its starting value.
         params: each parameter's value.
         outputs: more values to read from a run, each as text or as a function of (t, x, u, p).
@@ -66,14 +67,15 @@ def ode(
     The function is traced now, with the numbers that it sees now. One that cannot be traced is called at every step
     instead, after a warning that names the line and the cure.
     """
-    equations = by_name("equations", derivative) if isinstance(derivative, Mapping) else None
+    listed = entries(derivative) if is_sympy(derivative) or isinstance(derivative, list | tuple) else None
+    equations = by_name("equations", derivative) if isinstance(derivative, Mapping) else first_order(listed or [])
     if states is None and equations is None:
         raise InputError('say what the states are, as in states=["x", "v"].', key="states")
     starts = starts_by_name("states", list(equations or ()) if states is None else states, "x")
     builder = Builder(starts, inputs, params, units, outputs)
     draft = builder.draft
-    if equations is None and (is_sympy(derivative) or isinstance(derivative, list | tuple)):
-        if len(listed := as_list(derivative)) != len(starts):
+    if equations is None and listed is not None:
+        if len(listed) != len(starts):
             raise InputError(f"there are {plural(len(listed), 'equation')} for {plural(len(starts), 'state')}.")
         equations = dict(zip(starts, listed, strict=True))
     if equations is None:
@@ -136,7 +138,7 @@ def starts_by_name(key: str, given: Names, stem: str, most: int = MAX_STATES) ->
     if isinstance(given, Mapping):
         names = {name: finite(name, value) for name, value in by_name(key, given).items()}
     elif isinstance(given, Iterable) or is_sympy(given):
-        listed = list(map(name_of, as_list(given)))
+        listed = as_names(given)
         names = dict.fromkeys(listed, 0.0)
         if len(names) < len(listed):
             raise InputError.of(key, f"has a name twice: {listed}.")

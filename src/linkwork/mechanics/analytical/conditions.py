@@ -7,15 +7,15 @@ from typing import TypeAlias
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, as_list
+from linkwork.errors import InputError
 from linkwork.mechanics.analytical.formulation import Formulation
 from linkwork.mechanics.analytical.mass_matrix import MassMatrix
-from linkwork.mechanics.analytical.probing import Probe, probes
+from linkwork.mechanics.analytical.probing import Probe, probes, towards_zero
 from linkwork.model.constraints import Multipliers, Row
-from linkwork.model.draft import Expression, elements
+from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.functions import Definition
 from linkwork.model.hybrid.conditions import is_truth, unlocked
-from linkwork.model.names import by_name
+from linkwork.model.names import by_name, entries
 from linkwork.model.system import Tie
 
 Conditions: TypeAlias = Mapping[str, Definition] | Iterable[Definition] | Definition | None
@@ -25,7 +25,7 @@ _LONE_EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
 def rows_of(model: Formulation, given: Conditions) -> dict[str, Row]:
     """By their names, which are "constraint1" and so on if they come as a list."""
     if not isinstance(given, Mapping):
-        listed = [] if given is None else as_list(given)
+        listed = [] if given is None else entries(given)
         given = {f"constraint{number}": each for number, each in enumerate(listed, start=1)}
     return {name: _row(model, name, each) for name, each in by_name("constraints", given).items()}
 
@@ -43,6 +43,9 @@ def _row(model: Formulation, name: str, given: Definition) -> Row:
         raise InputError.of(key, "does not change with any coordinate or rate, so it holds nothing.")
     if np.nan_to_num(Probe(draft, ca.jacobian(slopes, model.motions))(probes(draft))).any():
         raise InputError.of(key, "must be linear in the rates, or have none in it.")
+    if _only_touches_zero(draft, gap):
+        cure = "Write what is squared as a constraint itself, as in x = 0 and y = 0 for x^2 + y^2 = 0."
+        raise InputError.of(key, f"is never met, or has no slope where it is, so no force could keep it. {cure}")
     model.require_steady(key, gap)
     model.require_no_step(key, "itself or its slope", ca.vertcat(gap, draft.derivative_of(gap) if holonomic else 0))
     model.note_time(gap)
@@ -50,6 +53,15 @@ def _row(model: Formulation, name: str, given: Definition) -> Row:
         model.passive &= ca.substitute(gap, model.motions, ca.SX.zeros(model.motions.shape)).is_zero()
     size = ca.dot(ca.fabs(slopes), _reaches(model) if holonomic else ca.SX.ones(slopes.shape)) + 1e-30
     return Row(Tie(f'the constraint "{name}"'), gap, size, holonomic=holonomic)
+
+
+def _only_touches_zero(draft: Draft, gap: Expression) -> bool:
+    """As a square does. Near a root g g'' / g'^2 is then a half or more, and otherwise it vanishes."""
+    point = column([draft.t, *draft.states.values()])
+    slopes = ca.gradient(gap, point)
+    bend = gap * ca.dot(slopes, ca.jtimes(slopes, point, slopes)) / ca.sumsqr(slopes) ** 2
+    last = Probe(draft, bend)(towards_zero(draft, gap, rounds=100, short=True))
+    return bool(np.isfinite(last).any() and not (np.abs(last) < 0.1).any())
 
 
 def _reaches(model: Formulation) -> Expression:

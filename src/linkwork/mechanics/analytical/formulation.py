@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import casadi as ca
 
-from linkwork.errors import InputError, as_list, listing, plural, require_known
+from linkwork.errors import InputError, listing, plural, require_known
 from linkwork.mechanics.analytical.jumps import has_step
 from linkwork.mechanics.analytical.picture import Line, scene_of
 from linkwork.mechanics.analytical.probing import used
@@ -14,7 +14,7 @@ from linkwork.model.draft import Expression, column, elements
 from linkwork.model.events import Event
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import Definition, express
-from linkwork.model.names import as_names, by_name, rate_name
+from linkwork.model.names import as_names, by_name, entries, rate_name
 from linkwork.model.ode import Builder, Names, starts_by_name
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
@@ -189,7 +189,7 @@ def _states(coordinates: Names, motions: Names | None, key: str) -> tuple[dict[s
 
 
 def _points(given: Points | None) -> dict[str, list[Definition]]:
-    points = {name: as_list(place) for name, place in by_name("points", given).items()}
+    points = {name: entries(place) for name, place in by_name("points", given).items()}
     for name, place in points.items():
         if len(place) != 2:
             raise InputError.of(f"points.{name}", f'must be x and y, as in ("l * sin(q)", 0), but is {place!r:.200}.')

@@ -4,10 +4,9 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.mechanics.analytical.probing import Probe, probes, used
+from linkwork.mechanics.analytical.probing import Probe, towards_zero, used
 from linkwork.model.draft import Draft, Expression, column, elements
 
-_ROUNDS = 12
 # Two distances from an edge, as shares of the state. Over a step the difference is the same at both.
 _NEAR, _NEARER = 1e-8, 1e-10
 
@@ -18,11 +17,11 @@ def has_step(draft: Draft, value: Expression, *, in_time: bool) -> bool:
     if not locks:
         return False
     *arguments, value = _following(draft, value)
-    states, starts, read = column(draft.states.values()), probes(draft), Probe(draft, value)
+    states, read = column(draft.states.values()), Probe(draft, value)
     for number in map(int, locks):
         if in_time or ca.depends_on(arguments[number], states):
             with np.errstate(all="ignore"):
-                edges, normals = _edges(draft, arguments[number], starts, staircase=draft.switches[number].staircase)
+                edges, normals = _edges(draft, arguments[number], staircase=draft.switches[number].staircase)
                 near, nearer = (read(edges + far * normals) - read(edges - far * normals) for far in (_NEAR, _NEARER))
                 rounding = 1e-10 * (np.abs(read(edges + normals)) + np.abs(read(edges)))
                 if ((np.abs(nearer) > rounding) & (np.abs(near - nearer) < 0.1 * np.abs(nearer))).any():
@@ -39,12 +38,10 @@ def _following(draft: Draft, value: Expression) -> list[Expression]:
     return [*elements(arguments), value]
 
 
-def _edges(draft: Draft, argument: Expression, points: Floats, *, staircase: bool) -> tuple[Floats, Floats]:
-    """Points at which a switch changes branch, by Newton's method; and the ways across, as long as the points are."""
+def _edges(draft: Draft, argument: Expression, *, staircase: bool) -> tuple[Floats, Floats]:
+    """Points at which a switch changes branch; and the ways across, as long as the points are."""
     miss = argument - ca.floor(argument + 0.5) if staircase else argument
-    read = Probe(draft, ca.vertcat(miss, ca.gradient(argument, column([draft.t, *draft.states.values()]))))
-    for _ in range(_ROUNDS):
-        misses, slopes = np.split(read(points)[..., 0].T, [1])
-        points = points - slopes * misses / (slopes**2).sum(axis=0)
+    points = towards_zero(draft, miss, rounds=12)
+    slopes = Probe(draft, ca.gradient(argument, column([draft.t, *draft.states.values()])))(points)[..., 0].T
     normals = slopes / np.linalg.norm(slopes, axis=0)
     return points, normals * (1e-3 + np.abs(normals * points).sum(axis=0))

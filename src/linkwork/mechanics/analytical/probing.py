@@ -6,7 +6,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, column
 
 # How far from the start. An expression such as sqrt(1 - v^2) has values only near it.
 _DISTANCES = np.repeat([1e-6, 1e-3, 0.03, 0.3, 1.0, 3.0, 30.0, 1e3], 4)
@@ -39,3 +39,15 @@ class Probe:
         values = [[draft.values[name] for name in group] for group in (draft.modes, draft.inputs, draft.params)]
         found = self._function(points[:1], points[1:], *values, [value for _, value in draft.constants])
         return np.array(found.full().T).reshape(-1, *self._shape)
+
+
+def towards_zero(draft: Draft, miss: Expression, *, rounds: int, short: bool = False) -> Floats:
+    """The probes, moved by Newton's method to where `miss` is zero; or, if `short`, to the last step before that."""
+    read = Probe(draft, ca.vertcat(miss, ca.gradient(miss, column([draft.t, *draft.states.values()]))))
+    before = points = probes(draft)
+    for _ in range(rounds):
+        misses, slopes = np.split(read(points)[..., 0].T, [1])
+        before = np.where(misses == 0, before, points)
+        with np.errstate(all="ignore"):
+            points = points - np.where(misses == 0, 0, slopes * misses / (slopes**2).sum(axis=0))
+    return before if short else points

@@ -1,8 +1,9 @@
 """SymPy expressions, walked node by node into the operations that text gets. Nothing is printed or executed."""
 
 import functools
+import itertools
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import casadi as ca
@@ -10,7 +11,7 @@ import casadi as ca
 from linkwork.errors import InputError, suggestion
 from linkwork.model.draft import Draft, Expression
 from linkwork.model.expressions import operations
-from linkwork.model.names import Symbolic, name_of
+from linkwork.model.names import Symbolic, is_sympy, name_of
 
 _Node: TypeAlias = Any  # SymPy has no annotations.
 
@@ -33,6 +34,24 @@ def converted(
         return ca.SX(_Walk(key, draft, known, look_up).value(given))
     except RecursionError:
         raise InputError.of(key, "is nested too deeply. Put parts of it in outputs.") from None
+
+
+def first_order(equations: Sequence[_Node]) -> dict[str, Symbolic] | None:
+    """Each state's derivative, if these are SymPy's Eq. One for x'' gives the states "x" and "x_rate"."""
+    if not any(is_sympy(each) and getattr(each, "is_Equality", False) for each in equations):
+        return None
+    found: dict[str, Symbolic] = {}
+    for each in equations:
+        left = getattr(each, "lhs", None)
+        if not (getattr(left, "is_Derivative", False) and hasattr(each.lhs.expr, "name")):
+            raise InputError(f"each equation must have a derivative alone on its left, but one is {each!s:.80}.")
+        if name_of(each.lhs.expr) in found:
+            raise InputError(f"there are two equations for {each.lhs.expr}.")
+        states = list(itertools.accumulate(each.lhs.variables, lambda x, t: x.diff(t), initial=each.lhs.expr))
+        if any(str(variable) != "t" for variable in each.lhs.variables):
+            raise InputError(f"{each.lhs} must be a derivative in the time, which is called t.")
+        found |= zip(map(name_of, states[:-1]), [*states[1:-1], each.rhs], strict=True)
+    return found
 
 
 class _Walk:
@@ -114,6 +133,8 @@ class _Walk:
             return self._apply("reciprocal", self._apply(_RECIPROCALS[kind], self.value(node.args[0])))
         if kind in ("re", "im", "conjugate"):  # SymPy takes symbols to be complex, and here all are real.
             return 0.0 if kind == "im" else self.value(node.args[0])
+        if kind == "Derivative":
+            self._refuse(node, "which SymPy cannot work out. Make the symbols with real=True.")
         if kind not in _OPERATIONS:
             self._refuse(node, f"but {kind} cannot be compiled. Write it with elementary functions and Piecewise.")
         values = list(map(self.value, node.args))
