@@ -190,6 +190,7 @@ FREE = "x_rate^2 + y_rate^2"
         ("(0.3*x_rate + sin(x)*y_rate)^2", {}, 'singular.*"y"'),
         (f"x - ({FREE})", {}, "kinetic energy below zero"),
         (f"{FREE} - (x > 0.3)", {}, "step in its value"),
+        (f"{FREE} - k*(x > k)", {"params": {"k": 0}}, "step in its value"),
         (f"{FREE} - floor(y)", {}, "step in its value"),
         (f"{FREE} + x_rate*(t % 1 < 0.3)", {}, "step in a momentum"),
         (f"{FREE} + u*x_rate", {"inputs": ["u"]}, "momentum depends on the input u"),

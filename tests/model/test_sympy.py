@@ -70,7 +70,8 @@ def test_switches_and_events_are_located():
     run = lw.simulate(ball, [1, 0], until=2.5)
     assert_allclose(run.events["bounce"].t, [2], atol=1e-12)
     assert_allclose(run.final, [0.25, 0], atol=1e-10)
-    assert run.rejected == 0
+    text = lw.ode({"x": "v", "v": "-2 * (t > 1)"}, events=lw.Event("x < 0", reset={"v": "-v / 2"}))
+    assert run.steps == lw.simulate(text, [1, 0], until=2.5).steps
 
 
 @pytest.mark.parametrize(

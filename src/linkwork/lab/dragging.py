@@ -25,8 +25,7 @@ def handles(plant: System) -> list[tuple[str, str]]:
 def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, float]) -> Floats:
     """The nearest state that reaches the goal, by damped least squares; for a mechanism, at rest."""
     points = handles(plant)
-    params = {name: float(stepper[name][0]) for name in plant.params if name in stepper.system.params}
-    slopes = Slopes(plant, [name for point in points for name in point], params)
+    slopes = Slopes(plant, [name for point in points for name in point], _params(plant, stepper))
     size = len(plant.states)
     x = stepper.x[0].copy()
     rows = slice(size + 2 * handle, size + 2 * handle + 2)
@@ -42,6 +41,18 @@ def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, flo
         x[:size] += step / max(1, abs(step[turning]).max(initial=0) / _MOST_TURN)
     x[[plant.states.index(name) for name in plant.structure.at_rest if plant.scene]] = 0
     return x
+
+
+def _params(plant: System, stepper: Stepper) -> dict[str, float]:
+    return {name: float(stepper[name][0]) for name in plant.params if name in stepper.system.params}
+
+
+def impulses(plant: System, stepper: Stepper, turns: dict[str, Floats]) -> dict[str, Floats]:
+    """For a Hamiltonian: the changes in these coordinates' momenta that change their rates by `turns`."""
+    place, size = plant.states.index, len(plant.states)
+    _, jacobian = Slopes(plant, (), _params(plant, stepper))(np.append(stepper.x[0, :size], plant.resting_inputs))
+    mobility = jacobian[list(map(place, turns))][:, [place(plant.structure.momentum_of[name]) for name in turns]]
+    return dict(zip(turns, np.linalg.pinv(mobility) @ np.array(list(turns.values())), strict=True))
 
 
 def _bow(moves: Floats, turning: list[bool]) -> Floats:

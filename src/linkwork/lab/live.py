@@ -169,9 +169,11 @@ class Live(Session):
 
     def _push(self, way: int) -> None:
         """Turn each link so that its tip goes that way."""
-        rates = {name: self.system.structure.rate_of[name] for name in self.system.structure.swinging}
-        now = self._stepper
-        pushed = {rate: now[rate] + way * _PUSH * np.cos(now[angle]) for angle, rate in rates.items()}
+        now, structure = self._stepper, self.system.structure
+        turns = {angle: way * _PUSH * np.cos(now[angle]) for angle in structure.swinging}
+        if structure.momentum_of:
+            turns = dragging.impulses(self._scenario.loops.plant, now, turns)
+        pushed = {structure.motion_of[angle]: now[structure.motion_of[angle]] + turn for angle, turn in turns.items()}
         now.set(linkages.allowed(self._pose(*self._now()), pushed) if self.system.equations.constraints else pushed)
 
     def _switch(self, controller: str) -> None:

@@ -32,6 +32,10 @@ def rate_name(name: str) -> str:
     return f"{name}_rate"
 
 
+def momentum_name(coordinate: str) -> str:
+    return f"{coordinate}_momentum"
+
+
 def name_of(given: object) -> str:
     """A SymPy symbol q or function q(t) stands for "q", and its derivative for "q_rate". All else is left as it is."""
     if is_sympy(given):
@@ -78,7 +82,7 @@ def matching(kind: str, pattern: str, known: Collection[str], key: str | None = 
     return names
 
 
-def as_names(given: str | Iterable[str]) -> list[str]:
+def as_names(given: str | Symbolic | Iterable[str]) -> list[str]:
     several = isinstance(given, Iterable) or is_sympy(given)
     return list(map(name_of, entries(given))) if several else [str(given)]
 

@@ -20,7 +20,7 @@ SERVES = {"mechanism": "link", "loop": "controller"}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
 _STUDIES_TABLES = [title for study in studies() for title in study.tables]
 _FREE_FORM = ("equations", "outputs", "friction", "units", "guess", *_STUDIES_TABLES)
-_NESTING = ("trim", "tune", "compare", "fit")
+_NESTING = ("trim", "tune", "compare", "fit", "lagrangian", "hamiltonian")
 
 # Names that give way to a parameter, state or input that the file has.
 SHORT: dict[str, KeyPath] = {

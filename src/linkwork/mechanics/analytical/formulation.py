@@ -14,7 +14,7 @@ from linkwork.model.draft import Expression, column, elements
 from linkwork.model.events import Event
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import Definition, express
-from linkwork.model.names import as_names, by_name, entries, rate_name
+from linkwork.model.names import as_names, by_name, entries, momentum_name, rate_name
 from linkwork.model.ode import Builder, Names, starts_by_name
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
@@ -27,10 +27,6 @@ _ENERGIES = ("energy", "kinetic_energy", "potential_energy")
 _FORCE_UNITS = {"m": "N", "rad": "N*m"}
 _MOMENTUM_UNITS = {"m": "kg*m/s", "rad": "kg*m^2/s"}
 _VARYING_CURE = "Write it as an expression in t instead."
-
-
-def momentum_name(coordinate: str) -> str:
-    return f"{coordinate}_momentum"
 
 
 class Formulation(Builder):

@@ -9,6 +9,8 @@ from linkwork.model.draft import Draft, Expression, column, elements
 
 # Two distances from an edge, as shares of the state. Over a step the difference is the same at both.
 _NEAR, _NEARER = 1e-8, 1e-10
+# For an input or parameter that is zero, and so would hide a step until a run sets it.
+_SOMETHING = 0.7
 
 
 def has_step(draft: Draft, value: Expression, *, in_time: bool) -> bool:
@@ -17,7 +19,7 @@ def has_step(draft: Draft, value: Expression, *, in_time: bool) -> bool:
     if not locks:
         return False
     *arguments, value = _following(draft, value)
-    states, read = column(draft.states.values()), Probe(draft, value)
+    states, read = column(draft.states.values()), Probe(draft, value, _SOMETHING)
     for number in map(int, locks):
         if in_time or ca.depends_on(arguments[number], states):
             with np.errstate(all="ignore"):
@@ -41,7 +43,8 @@ def _following(draft: Draft, value: Expression) -> list[Expression]:
 def _edges(draft: Draft, argument: Expression, *, staircase: bool) -> tuple[Floats, Floats]:
     """Points at which a switch changes branch; and the ways across, as long as the points are."""
     miss = argument - ca.floor(argument + 0.5) if staircase else argument
-    points = towards_zero(draft, miss, rounds=12)
-    slopes = Probe(draft, ca.gradient(argument, column([draft.t, *draft.states.values()])))(points)[..., 0].T
+    points = towards_zero(draft, miss, rounds=12, zero=_SOMETHING)
+    gradient = ca.gradient(argument, column([draft.t, *draft.states.values()]))
+    slopes = Probe(draft, gradient, _SOMETHING)(points)[..., 0].T
     normals = slopes / np.linalg.norm(slopes, axis=0)
     return points, normals * (1e-3 + np.abs(normals * points).sum(axis=0))

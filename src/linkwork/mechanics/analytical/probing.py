@@ -27,23 +27,23 @@ def probes(draft: Draft) -> Floats:
 
 
 class Probe:
-    """An expression with the draft's own inputs, parameters and constants."""
+    """An expression with the draft's own inputs and parameters, but for `zero` in place of any that is zero."""
 
-    def __init__(self, draft: Draft, value: Expression) -> None:
-        self._draft, self._shape = draft, value.shape
+    def __init__(self, draft: Draft, value: Expression, zero: float = 0.0) -> None:
+        values = [[draft.values[name] or zero for name in group] for group in (draft.inputs, draft.params)]
+        self._fixed = [0.0] * len(draft.modes), *values, [number for _, number in draft.constants]
+        self._shape = value.shape
         self._function = ca.Function("f", draft.symbols(), [ca.densify(ca.vec(value.T))])
 
     def __call__(self, points: Floats) -> Floats:
         """As (points, rows, columns). Whatever changes at a set time is on its first branch."""
-        draft = self._draft
-        values = [[draft.values[name] for name in group] for group in (draft.modes, draft.inputs, draft.params)]
-        found = self._function(points[:1], points[1:], *values, [value for _, value in draft.constants])
+        found = self._function(points[:1], points[1:], *self._fixed)
         return np.array(found.full().T).reshape(-1, *self._shape)
 
 
-def towards_zero(draft: Draft, miss: Expression, *, rounds: int, short: bool = False) -> Floats:
+def towards_zero(draft: Draft, miss: Expression, *, rounds: int, short: bool = False, zero: float = 0.0) -> Floats:
     """The probes, moved by Newton's method to where `miss` is zero; or, if `short`, to the last step before that."""
-    read = Probe(draft, ca.vertcat(miss, ca.gradient(miss, column([draft.t, *draft.states.values()]))))
+    read = Probe(draft, ca.vertcat(miss, ca.gradient(miss, column([draft.t, *draft.states.values()]))), zero)
     before = points = probes(draft)
     for _ in range(rounds):
         misses, slopes = np.split(read(points)[..., 0].T, [1])

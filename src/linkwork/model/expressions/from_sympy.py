@@ -125,8 +125,10 @@ class _Walk:
                 always = ca.SX(condition).is_one()
                 result = value if always else self._apply("where", condition, value, result)
             return result
-        if kind == "Heaviside":
-            return self.value(node.rewrite(self._sympy.Piecewise))
+        if kind == "Heaviside":  # Made of comparisons, since the solver locates those and not an equality.
+            argument, at_zero = map(self.value, node.args)
+            above, reached = (self._apply(name, 0.0, argument) for name in ("less", "less_equal"))
+            return above + at_zero * (reached - above)
         if kind == "cot":
             return self._apply("divide", *(self._apply(name, self.value(node.args[0])) for name in ("cos", "sin")))
         if kind in _RECIPROCALS:

@@ -16,6 +16,7 @@ from linkwork.model.ode import ode
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.registry import studies
+from linkwork.scenario.build.energies import from_energy
 from linkwork.scenario.build.parts import parts_of, with_parts_in_si
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.places import among, within
@@ -43,8 +44,10 @@ def build(document: Document) -> System:
     for number, event in enumerate(document.event or (), start=1):
         with within(f"event{number}", keyed=True):
             events.append(Event(**event.given()))
-    if _source(document) == "equations":
+    if (source := _source(document)) == "equations":
         return _equations(document, events)
+    if source in ("lagrangian", "hamiltonian"):
+        return from_energy(document, source, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
     system = _ready_made(document) or _mechanism(document)
@@ -62,7 +65,7 @@ def build(document: Document) -> System:
 
 def _source(document: Document) -> str:
     """The one section that describes the System."""
-    titles = ("equations", *(study.title for study in studies()), "urdf")
+    titles = ("equations", "lagrangian", "hamiltonian", *(study.title for study in studies()), "urdf")
     given = [title for title in titles if getattr(document, title) is not None]
     if document.link or document.mechanism or any(map(document.parts, PARTS)):
         given.append("[link]")
@@ -85,14 +88,14 @@ def with_units(document: Document) -> Document:
     """
     if _source(document) == "[link]":
         return with_parts_in_si(document, _links(document))
-    if document.equations is None:
+    if (states := document.own_states) is None:
         return document
     units = dict(document.units or {})
     for title in ("params", "start", "inputs"):
         for name, given in getattr(document, title).items():
             size = next((given[key] for key in _SIZE_KEYS if key in given), 0) if is_signal(given) else given
             with within(title, keyed=True):
-                known = name in document.equations if title == "start" else not of_controller(document, name)
+                known = name in states if title == "start" else not of_controller(document, name)
                 if known and name not in units and (unit := si_unit_of(name, size)):
                     units[name] = unit
     return document.replaced(units=units)

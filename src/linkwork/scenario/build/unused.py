@@ -15,7 +15,7 @@ def warn_of_unused_sections(document: Document) -> None:
     for study in studies():
         for title in filter(document.numbers, () if study is document.study else study.tables):
             warn(f"[{title}] has no effect without a [{study.title}]. Leave it out.")
-    if document.equations is None and (names := (document.units or {}).keys() - (document.outputs or {}).keys()):
+    if document.own_states is None and (names := (document.units or {}).keys() - (document.outputs or {}).keys()):
         warn(f"[units] has no effect on {listing(sorted(names))}: without [equations], it is for [outputs] alone.")
-    if document.equations is None and document.structure and (keys := document.structure.given("disturbances")):
+    if document.own_states is None and document.structure and (keys := document.structure.given("disturbances")):
         warn(f"[structure] has no effect on {listing(keys)}: without [equations], it is for disturbances alone.")

@@ -104,7 +104,7 @@ def _unused_values(scenario: Scenario, command: str) -> dict[str, str]:
     zeros = [name for name, given in document.inputs.items() if given == 0 and plant.defaults[name]]
     reasons = because("[trim] gives that input its value", zeros)
     # A controller's text, a cost or an error may use what the equations do not.
-    if document.equations and not document.controller and command in ("run", "map") and scenario.changes:
+    if document.own_states and not document.controller and command in ("run", "map") and scenario.changes:
         reasons |= because("no equation, output or event uses it", _never_used(plant))
     return reasons
 

@@ -28,6 +28,7 @@ from linkwork.scenario.schema.commands import (
     TuneSection,
     TwinsSection,
 )
+from linkwork.scenario.schema.energies import HamiltonianSection, LagrangianSection
 from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
 from linkwork.scenario.schema.loops import (
     ActuatorSection,
@@ -60,6 +61,8 @@ class Document(_Head):
     link: list[LinkSection] | None = None
     urdf: UrdfSection | None = None
     equations: ByName | None = None
+    lagrangian: LagrangianSection | None = None
+    hamiltonian: HamiltonianSection | None = None
     outputs: ByName | None = None
     friction: ByName | None = None
     units: Annotated[dict[str, str], BeforeValidator(flattened)] | None = None
@@ -89,6 +92,13 @@ class Document(_Head):
     def study(self) -> Study | None:
         """The one whose section describes the System."""
         return next((study for study in studies() if getattr(self, study.title) is not None), None)
+
+    @property
+    def own_states(self) -> list[str] | None:
+        """The names of the states, if the file writes its own equations or energy."""
+        if section := self.lagrangian or self.hamiltonian:
+            return section.states
+        return None if self.equations is None else list(self.equations)
 
     def numbers(self, title: str) -> dict[str, float]:
         """One of a study's `tables`."""
