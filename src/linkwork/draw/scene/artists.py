@@ -186,7 +186,8 @@ class SceneArtists:
         tints = (self.colours if p.colour == OWN else to_rgba_array(p.colour).repeat(members, axis=0) for p in pieces)
         edges = np.concatenate([self.colours[:0], *tints])
         fills = edges.copy()
-        fills[:, 3] = np.repeat([piece.shade for piece in pieces], members)
+        # So that all the members on top of each other are as dark as one alone.
+        fills[:, 3] = np.repeat([1 - (1 - piece.shade) ** (1 / members) for piece in pieces], members)
         collection.set_verts([line for piece in pieces for line in piece.points], closed=False)
         widths = np.repeat([piece.width * self._slim for piece in pieces], members)
         collection.set(edgecolor=edges, facecolor=fills, linewidth=widths if pieces else 0)
