@@ -27,7 +27,7 @@ from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
 _TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
-_JAMMED = "It has jammed: the links can go no further without coming apart. Change a size, or reset it."
+_JAMMED = "It has jammed: the links can go no further without coming apart. Change a size, and reset it."
 
 
 class Live(Session):

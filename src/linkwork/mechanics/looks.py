@@ -14,7 +14,7 @@ from linkwork.model.scene import Point, Shape
 def add_scene(assembly: Assembly, links: Sequence[Link], *, traced: bool, linkage: bool) -> None:
     """`traced` tells whether the last tip leaves a trail. Links alone need no more places than their own outputs."""
     parts, of_joint = assembly.draft.scene, dict(zip(assembly.links.values(), links, strict=True))
-    if linkage or assembly.anchors or any(link.shape == "disc" for link in links):
+    if linkage or any(shape.kind != "track" for shape in parts) or any(link.shape == "disc" for link in links):
         parts = [replace(shape, kind="rail") if shape.kind == "track" else shape for shape in parts]
         own = _Linkage(assembly, of_joint).shapes()
     else:

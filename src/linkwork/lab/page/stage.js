@@ -71,7 +71,8 @@ export class Stage {
       stroke(pen, points, this.tints.c1, 1);
     }
     pen.globalAlpha = 0.2;
-    for (const twin of twins) for (const shape of scene) if (shape.kind !== "wall") this.#shape(pen, twin, shape, this.tints.c2);
+    const moving = scene.filter(({ kind }) => !["wall", "rail", "bearing"].includes(kind));
+    for (const twin of twins) for (const shape of moving) this.#shape(pen, twin, shape, this.tints.c2);
     pen.globalAlpha = 1;
     for (const shape of this.layered) this.#shape(pen, row, shape);
     if (held !== null) this.#ring(pen, this.toScreen(this.point(row, this.description.handles[held])));
@@ -111,7 +112,7 @@ export class Stage {
     if (kind in SYMBOLS && amount) {
       const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
       const local = ([x, y]) => [(x - from[0]) * cos + (y - from[1]) * sin, (y - from[1]) * cos - (x - from[0]) * sin];
-      const paint = (points, name, width = 1.5, shade = 0) => painted(pen, points, tint ?? this.tints[name], width, shade);
+      const paint = (points, name, width = 1.5, shade = 0) => painted(pen, points, tint ?? this.tints[name], width, tint ? 0 : shade);
       if (kind === "bearing" && !this.#hangs.has(shape)) this.#hangs.set(shape, this.#isHigh(row, shape));
       SYMBOLS[kind](paint, { length: local(to)[0], via: via && local(via), radius: wide, hangs: this.#hangs.get(shape) });
     }
