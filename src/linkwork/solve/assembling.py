@@ -133,7 +133,8 @@ class Poses:
         """In order, those of `kept` that neither the constraints, nor what is given, nor the earlier ones decide."""
         kept = [name for name in dict.fromkeys(kept) if name not in given]
         states, closure = self.system.states, self._closure(dict.fromkeys([*given, *kept], np.zeros(())))
-        [slopes], chosen = closure.evaluate(self.states[:1], np.arange(1))[2], []
+        (misses, sizes, [slopes]), chosen = closure.evaluate(self.states[:1], np.arange(1)), []
+        slopes = slopes * closure.binding(misses / sizes + SLACK).T  # A slack rope decides nothing.
         for rows, free in closure.stages if kept else ():
             of_ties, of_outputs = np.split(np.nan_to_num(slopes * rows[:, None])[:, free], [len(closure.ties)])
             named = dict(zip((*states, *closure.outputs), (*np.eye(len(states))[:, free], *of_outputs), strict=True))
