@@ -92,3 +92,13 @@ def test_a_crank_too_long_to_go_round_jams_and_says_so(scenarios):
     tell(live, "set", name="crank.length", value=CRANK)
     assert_shut(frame := tell(live, "reset"))
     assert frame["ended"] is None
+
+
+def test_a_stone_starts_on_a_slack_rope_and_is_dragged_no_further_than_it_reaches(tmp_path):
+    links = [{"shape": "slider", "mass": 0}, {"name": "stone", "shape": "slider", "mass": 1, "axis": np.pi}]
+    rope = {"name": "rope", "link": "stone", "length": 1}
+    write_scenario(tmp_path / "a.toml", {"format": 1, "link": links, "rope": [rope], "start": {"x1": 0.5, "x2": -0.3}})
+    live = Live(open_scenario(tmp_path / "a.toml"))
+    frames = [tell(live, "reset"), *(tell(live, "drag", handle=0, x=x, y=y) for x, y in [(3, -4), (-0.2, 0.1)])]
+    places = [frame["x1"][0] + 1j * frame["x2"][0] for frame in frames]
+    assert places == pytest.approx([0.5 - 0.3j, 0.6 - 0.8j, -0.2 + 0.1j], abs=0.02)

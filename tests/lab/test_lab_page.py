@@ -180,3 +180,18 @@ def test_a_closed_tab_stops_its_work(visit, served):
     page.goto("about:blank")
     time.sleep(0.7)
     assert server.cpu_percent(interval=0.5) < 5
+
+
+def test_a_linkage_is_drawn_and_a_size_that_cannot_close_is_refused(served):
+    page, errors = served[2].new_page(), []
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    with lab("four-bar") as (address, _):
+        page.goto(address)
+        expect(page.locator("#trust")).to_contain_text("good to")
+        page.locator("summary", has_text="rocker").click()
+        (box := page.get_by_label("rocker.length, exactly")).fill("2")
+        box.press("Enter")
+        expect(page.locator("#problem")).to_contain_text("rocker.length stays at 0.25")
+        expect(box).to_have_value("0.25")
+        page.close()
+    assert not errors
