@@ -24,7 +24,7 @@ _REGULARISATION = 1e-8
 # Each round cuts the error that this makes by as much again.
 _ROUNDS = 4
 # A pivot must be this many times what was added to it, for those rounds to be enough.
-_RESOLVED = 50.0
+_RESOLVED = 300.0
 # As shares of a rope's length: how far short it must start, to be slack; and how far it stretches before it tightens.
 _START_MARGIN, _MARGIN = 1e-6, 1e-10
 
@@ -129,7 +129,7 @@ class Multipliers:
         poses = np.random.default_rng(0).uniform(0.5, 2.5, (len(draft.states), 3))
         modes = [float(name in draft.structure.friction_modes) for name in draft.modes]
         found, plain = (x.full() for x in clearances(0, poses, modes, *values, [value for _, value in draft.constants]))
-        for number in np.flatnonzero(((found < _RESOLVED) & (plain > _RESOLVED**2)).all(axis=1)).tolist():
+        for number in np.flatnonzero(((found < _RESOLVED) & (plain > 100 * _RESOLVED)).all(axis=1)).tolist():
             problem = f"{rows[number].tie.owner} joins parts whose inertias differ about a million times or more"
             raise InputError(f"{problem}, which cannot be solved accurately. Make the lightest heavier.", key="link")
 

@@ -149,7 +149,8 @@ class Adaptive(Control):
         lanes, error = self.lanes, self.scheme.error_squared(h)
         accepted, undefined = error < 1.0, error != error
         factor = self.SAFETY * _power(error, -0.5 / (self.scheme.error_order + 1))
-        most = select(self._retrying.value != 0.0, 1.0, self.MOST_GROWTH)
+        # Steps shrink at each singular pose, and a leap back from there could outrun the error estimate.
+        most = select(self._retrying.value != 0.0, 1.0, 2.0 if lanes.equations.constraints else self.MOST_GROWTH)
         factor = select(undefined, self.MOST_SHRINKING, minimum(maximum(factor, self.MOST_SHRINKING), most))
         # A step that was cut short to land on a stop says nothing against the longer one that was planned.
         cut_short = accepted & (h < lanes.step.value * 0.5)
