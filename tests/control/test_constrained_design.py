@@ -1,11 +1,29 @@
 """Trim, linear models and feedback for plants with constraints, against closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import linkwork as lw
 from linkwork import Link, Pin, Wheel
-from linkwork.control import LQG, LQR, MPC, StateFeedback, close, linearise, loop_gain, lqr, margins, trim
+from linkwork.control import (
+    LQG,
+    LQR,
+    MPC,
+    FeedbackLinearisation,
+    NonlinearMPC,
+    Planned,
+    StateFeedback,
+    SwingUp,
+    close,
+    linearise,
+    loop_gain,
+    lqr,
+    margins,
+    plan,
+    trim,
+)
 from linkwork.errors import InputError
 
 G = 9.81
@@ -119,3 +137,60 @@ def test_a_wheeled_pendulum_has_the_textbook_model_and_balances(base):
     np.testing.assert_allclose(model.B[:, 0], [0, 0, *inverse @ [1 / RADIUS, 1]], rtol=1e-8)
     run = lw.simulate(close(plant, LQR(about=upright), period=0.01), {tilt: np.pi + 0.2}, 20)
     np.testing.assert_allclose(run.final, list(upright.state.values()), atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def four_bar():
+    """A crank and rocker, whose crank goes all the way round."""
+    links = [Link.rod(0.4, 1, motor=True), Link.rod(1.2, 1), Link.rod(0.9, 1, parent="base", at=(1.1, 0))]
+    plant = lw.chain(links, constraints=[Pin("pin", "link3", "link2")], gravity=G)
+    return plant, trim(plant, {"theta1": 3.0}, guess=lw.assemble(plant, {"theta1": 3.0}, guess={"theta2": 1}))
+
+
+def test_a_plan_keeps_to_the_constraints(four_bar):
+    plant, goal = four_bar
+    start = lw.assemble(plant, {"theta1": 1.0}, guess=goal.state)
+    way = plan(plant, goal, 1.0, steps=20, x0=start)
+    x = start
+    for [torque] in way.u:
+        x = lw.simulate(plant, x, 0.05, inputs={"link1.torque": torque}).final
+    np.testing.assert_allclose(x, list(goal.state.values()), atol=0.01)
+
+
+def test_nonlinear_controllers_bring_a_four_bar_to_its_goal(four_bar):
+    plant, goal = four_bar
+    plant = replace(plant, start=tuple(lw.assemble(plant, {"theta1": 2.0}, guess=goal.state)))
+    for controller in (
+        Planned(about=goal, duration=0.5, state_cost=100),
+        NonlinearMPC(about=goal, horizon=5, state_cost={"theta1": 1000, "omega3": 10}),
+        FeedbackLinearisation(about=goal, track="theta1", bandwidth=6),
+    ):
+        run = lw.simulate(close(plant, controller, period=0.025), until=3)
+        np.testing.assert_allclose(run.final, list(goal.state.values()), atol=1e-3)
+
+
+def test_a_cart_on_a_driven_wheel_swings_up_as_a_plain_cart_does():
+    wheel = Link.disc(0.5, 0.4, parent="link1", motor=True)
+    links = [Link.slider(0.4, at=(0, 0.5), parent="base"), Link.rod(1, 0.1), wheel]
+    wheeled = lw.chain(links, constraints=[Wheel("tyre", "link3")])
+    plain = lw.chain([Link.slider(1, motor=True), Link.rod(1, 0.1)])
+    finals = []
+    for plant, lever in (
+        (plain, 1),
+        (wheeled, 0.5),
+    ):  # The wheel's angle and torque go by its radius.
+        gains = dict.fromkeys(("stiffness", "damping", "inertia"), 0.1 * lever**2)
+        swing = SwingUp(about={"theta2": np.pi}, catch=3, input_cost=lever**-2, **gains)
+        run = lw.simulate(close(plant, swing, period=0.01), {"theta2": 2.0}, 12)
+        finals.append([run.at([5, 12])[name] for name in ("x1", "theta2", "swingup.caught")])
+    np.testing.assert_allclose(*finals, atol=1e-4)
+    assert finals[1][2][1] == 1
+
+
+def test_a_plan_takes_redundant_constraints():
+    plant = parallelogram(3)
+    way = plan(plant, pose(0.1, 3), 0.3, steps=3, x0=pose(0, 3))
+    x = way.x[0]
+    for [torque] in way.u:
+        x = lw.simulate(plant, x, 0.1, inputs={"link1.torque": torque}).final
+    np.testing.assert_allclose(x, [0.1, np.pi / 2, 0.1, 0.1, 0, 0, 0, 0], atol=1e-3)

@@ -16,9 +16,10 @@ from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import simulate
+from linkwork.solve.chart import Chart
 from linkwork.solve.options import Inputs, SolverOptions
 from linkwork.solve.requests import prepared
-from linkwork.solve.starts import Start, starts_of
+from linkwork.solve.starts import Start, shared_values, starts_of
 
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
 _MOST_WORK = 30_000
@@ -50,7 +51,7 @@ def lyapunov(
     """The mean rates at which nearby solutions part from the one that starts at `x0`.
 
     Args:
-        exponents: how many of the largest to find; by default all.
+        exponents: how many of the largest to find; by default all. Constraints leave one for each independent state.
         transient: the time that is left out of the mean, for the start to be forgotten; by default a tenth of the run.
         options: the method and tolerances, as for `simulate`.
     """
@@ -62,9 +63,19 @@ def lyapunov(
         raise InputError.of(
             "until", f"must be after t0 and the transient, {t0 + max(transient, 0):.12g}, but is {until}."
         )
-    extended = with_growth(system, size if exponents is None else count("exponents", exponents), t0 + transient)
+    _require_smooth(system)
+    state = starts_of(system, "x0", x0, named, t0)
+    if state.ndim != 1:
+        raise InputError.of("x0", f"has the shape {state.shape}, but must be one state.")
+    basis = Chart(system, state, shared_values(system, named), t=t0, key="x0").basis
+    if not (free := basis.shape[1]):
+        raise InputError("the constraints leave it no freedom, so it has no Lyapunov exponents.")
+    vectors = free if exponents is None else count("exponents", exponents)
+    if free < min(size, vectors):
+        raise InputError.of("exponents", f"can be at most {free} for {free} independent states, but is {vectors}.")
+    extended = with_growth(system, vectors, t0 + transient, basis)
     times = t0 + transient + (span - transient) * np.arange(1, _HISTORY + 1) / _HISTORY
-    start = [*starts_of(system, "x0", x0), *extended.start[size:]]
+    start = [*state, *extended.start[size:]]
     params, inputs = ({name: named[name] for name in own if name in named} for own in (system.params, system.inputs))
     run = simulate(extended, start, until, t0=t0, times=times, params=params, inputs=inputs, **options)
     if run.t_end != until:
@@ -79,18 +90,23 @@ def separations(states: Floats) -> Floats:
     return np.linalg.norm(states[1:] - states[0], axis=-1)
 
 
-def with_growth(system: System, vectors: int, since: float) -> System:
+def with_growth(system: System, vectors: int, since: float, basis: Floats | None = None) -> System:
     """Add tangent vectors to the states, and the outputs "(exponent 1)", ...: their mean growth from `since` on.
 
     Left alone, the vectors V would all turn to the fastest direction and overflow. With V = Q R, the part of J V
     that would change R is taken out instead, and its diagonal is the growth. This needs no interval to be chosen
     between renormalisations, and any drift of V from orthonormal does no harm.
+
+    Under constraints, the vectors are projected with the state after each step. Otherwise they would end up along
+    the directions in which the constraints come apart, whose exponents are zero. They start in the span of `basis`.
     """
     size = len(system.states)
+    _require_smooth(system)
     _check(system, vectors)
+    basis = np.eye(size) if basis is None else basis
     draft = Draft.of(system)
     arguments, slope = draft.symbols(), along(system.equations.derivative)
-    first = np.linalg.qr(np.random.default_rng(0).normal(size=(size, vectors)))[0]
+    first = np.linalg.qr(basis @ np.random.default_rng(0).normal(size=(basis.shape[1], vectors)))[0]
     names = [[f"(tangent {k + 1} of {state})" for state in system.states] for k in range(vectors)]
     v = [
         column(draft.state(name, start=x) for name, x in zip(names[k], first[:, k], strict=True))
@@ -107,18 +123,30 @@ def with_growth(system: System, vectors: int, since: float) -> System:
         growth = draft.state(f"(growth {k + 1})")
         draft.rates[f"(growth {k + 1})"] = ca.if_else(counting, inner[k, k], 0)
         draft.output(f"(exponent {k + 1})", growth / (draft.t - begin), "1/s")
+    if tied := system.equations.constraints:
+        projected = along(tied.projection)
+        for own, vector in zip(names, v, strict=True):
+            draft.projection |= dict(zip(own, ca.vertsplit(projected(*arguments, 0, vector)), strict=True))
     return draft.finish()
 
 
-def _check(system: System, vectors: int) -> None:
-    size = len(system.states)
+def _require_smooth(system: System) -> None:
     if system.equations.samplers:
         raise InputError("Lyapunov exponents are not offered for a sampled loop. Close it without a period.")
+    if system.structure.loose_modes:
+        raise InputError(
+            "Lyapunov exponents are not offered through jumps, and a rope or a release makes one when it tightens "
+            "or lets go. For a rope that stays taut, use a light link and a Pin."
+        )
     for trigger in system.equations.triggers:
         if trigger.reset:
             raise InputError(
                 f'Lyapunov exponents are not offered through jumps, and "{trigger.name}" resets the state.'
             )
+
+
+def _check(system: System, vectors: int) -> None:
+    size = len(system.states)
     if switches_with_state(system.equations.derivative):
         warn("the derivative switches with the state. If it jumps there, the exponents leave that out and are wrong.")
     if vectors > size or size * vectors**2 > _MOST_WORK:

@@ -11,9 +11,10 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
+from linkwork.solve.chart import Chart
 from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import prepared, still_job
-from linkwork.solve.starts import Start
+from linkwork.solve.starts import Start, plain_starts, starts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +40,26 @@ def modes(
     params: Mapping[str, float] | None = None,
     inputs: Mapping[str, float] | None = None,
 ) -> NormalModes:
-    """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging."""
+    """The normal modes about a state of rest, by default all zeros: for a mechanism, hanging.
+
+    Under constraints there is one for each freedom that they leave, and a state that is given by name is assembled.
+    """
     system, named = prepared(system, params, inputs)
-    if system.equations.sticks:
+    if system.slips.any():
         raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")
-    about = dict.fromkeys(system.states, 0.0) | dict(about or {}) if isinstance(about, Mapping | None) else about
-    jacobian = _jacobian(system, about, named)
+    chart, jacobian = _linearised(system, _resting(system, about, named), named)
     rates, vectors = np.linalg.eig(jacobian)
     # A free motion is a double root at zero, which rounding splits by its square root.
-    still = abs(rates) <= 1e-7 * np.sqrt(abs(jacobian).max())
-    size = len(system.states)
-    second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])
+    still = abs(rates) <= 1e-7 * np.sqrt(abs(jacobian).max(initial=chart.tied))
     kept = np.flatnonzero((rates.imag >= 0) & ~still)
     kept = kept[np.argsort(abs(rates[kept]), kind="stable")]
-    width = size // 2 if second_order else size
-    free = (int(still.sum()) + second_order) // (1 + second_order)
-    drifts = np.linalg.svd(jacobian[:, :width])[2][width - free :] if free else np.empty((0, width))
-    shapes = np.vstack([drifts, vectors[:width, kept].T])
+    coordinates = _coordinates(system, jacobian)
+    shown = coordinates or list(range(len(system.states)))
+    own = np.flatnonzero(np.isin(chart.kept, shown))
+    # A constraint on the rates alone leaves a coordinate without a rate of its own, which is a single root at zero.
+    free = (int(still.sum()) + 2 * len(own) - len(jacobian) + 1) // 2 if coordinates else int(still.sum())
+    drifts = np.linalg.svd(jacobian[:, own])[2][len(own) - free :] if free else np.empty((0, len(own)))
+    shapes = np.vstack([drifts, vectors[own][:, kept].T]) @ chart.basis[shown][:, own].T
     shapes = shapes / np.take_along_axis(shapes, abs(shapes).argmax(axis=1)[:, None], axis=1)
     return NormalModes(
         frequencies=np.append(np.zeros(free), abs(rates[kept])),
@@ -64,13 +68,37 @@ def modes(
     )
 
 
-def _jacobian(system: System, about: Start, named: Mapping[str, float]) -> Floats:
-    """The exact Jacobian at a state, which must be an equilibrium."""
+def _resting(system: System, about: Start, named: Mapping[str, float]) -> Start:
+    """What is not named is zero, unless the constraints forbid that."""
+    if not isinstance(about, Mapping | None):
+        return about
+    zeros = dict.fromkeys(system.states, 0.0) | dict(about or {})
+    if not system.equations.constraints:
+        return zeros
+    try:
+        return starts_of(system, "about", plain_starts(system, "about", zeros), named)
+    except InputError:
+        return starts_of(system, "about", system.structure.at_rest | dict(about or {}), named)
+
+
+def _coordinates(system: System, jacobian: Floats) -> list[int]:
+    """Their places, if the equations are of second order. Without constraints, that is told by their form."""
+    rate_of, size = system.structure.rate_of, len(system.states)
+    if system.equations.constraints:
+        return sorted(map(system.states.index, rate_of)) * (2 * len(rate_of) == size)
+    second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])
+    return list(range(size // 2)) * second_order
+
+
+def _linearised(system: System, about: Start, named: Mapping[str, float]) -> tuple[Chart, Floats]:
+    """The independent states at an equilibrium, and their exact Jacobian."""
     job = still_job(system, about, named)
-    point = np.append(job.starts[0], job.values[: len(system.inputs)])
-    rates, jacobian = Slopes(system, params={name: named[name] for name in named if name in system.params})(point)
-    if (moving := unrest(point, rates, jacobian)) is not None:
+    slopes = Slopes(system, params={name: named[name] for name in named if name in system.params})
+    chart = Chart(system, job.starts[0], job.values)
+    point = np.append(chart.state, job.values[: len(system.inputs)])
+    rates, jacobian = slopes(point)
+    if (moving := unrest(point, rates, jacobian, chart.noise)) is not None:
         name, speed = system.states[moving], rates[moving]
-        message = f"the state is no equilibrium: {name} changes at {speed:.4g}. Give one as about=."
-        raise InputError(message, key="about")
-    return jacobian[:, : len(rates)]
+        cure = "Give one as about=" + ", such as control.trim(system).state" * chart.tied
+        raise InputError(f"the state is no equilibrium: {name} changes at {speed:.4g}. {cure}.", key="about")
+    return chart, chart.reduced(jacobian)[:, : len(chart.names)]

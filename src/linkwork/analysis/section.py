@@ -1,7 +1,7 @@
 """Poincaré sections of a mechanism at a given energy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
@@ -15,11 +15,15 @@ from linkwork.model.draft import Draft
 from linkwork.model.system import System, Trigger
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
+from linkwork.solve.assembling import Poses
+from linkwork.solve.chart import Chart
 from linkwork.solve.job import Job
 from linkwork.solve.requests import prepared, still_job
 
 _EVENT = "(section)"
 _CANDIDATES = 4000
+# Under constraints: the least number of poses that wander, their steps, and the longest of those.
+_WALKERS, _STEPS, _STRIDE = 100, 60, 0.5
 # The share of the kinetic energy that may be lost or gained without a word.
 _MOST_DRIFT = 0.01
 
@@ -78,6 +82,9 @@ def section(
     """
     system, named = prepared(system, params)
     structure, coordinates = system.structure, list(system.structure.rate_of)
+    tied = system.equations.constraints
+    if structure.loose_modes or (tied and tied.gaps.jac_sparsity(0, 0).nnz()):
+        raise InputError("a section needs one energy, which a rope, a release or a motion in time would change.")
     if not (coordinates and (structure.energy or structure.energy_parts)) or system.modes:
         raise InputError(f"a section at a given energy needs a mechanism, without friction or signals. {DECLARE}")
     if (at := at or coordinates[0]) not in coordinates:
@@ -87,7 +94,9 @@ def section(
     # The search for starts holds four candidates for each, in a few copies.
     size = 8.0 * 16 * count("orbits", orbits) * len(system.states)
     require_memory(size, f"{int(orbits):,} orbits", "Ask for fewer.", key="orbits")
-    starts = _starts(job, finite("energy", energy), coordinates.index(at), int(orbits), random)
+    energy = finite("energy", energy)
+    poses = (_walked if tied else _scattered)(job, energy, at, int(orbits), random)
+    starts = _sped_up(job, poses, energy, at)
     angles = np.array([name in structure.angles for name in system.states])
     runs = ensemble(_with_crossing(system, at), starts, until, params=params, **options)
     log = runs.events[_EVENT]
@@ -128,9 +137,10 @@ def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | 
     return least, most
 
 
-def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.Generator) -> Floats:
-    """Poses on the section that the energy can reach, with the rest of it as motion in a random direction."""
+def _scattered(job: Job, energy: float, at: str, orbits: int, random: np.random.Generator) -> Floats:
+    """Poses on the section that the energy can reach, moving in random directions."""
     states, rate_of = job.system.states, job.system.structure.rate_of
+    place = list(rate_of).index(at)
     size, width = len(rate_of), len(states)  # Any other states, such as those of contacts, start at zero.
     positions, rates = (list(map(states.index, names)) for names in (rate_of, rate_of.values()))
     poses, lowest, centre = np.empty((0, width)), np.inf, np.zeros(size)
@@ -146,10 +156,44 @@ def _starts(job: Job, energy: float, place: int, orbits: int, random: np.random.
         if len(poses) == orbits:
             break
     else:
-        message = f"is {energy:g} J, but the section cannot be reached below {lowest:.6g} J."
-        raise InputError.of("energy", message)
+        raise _too_low(energy, lowest)
     poses[:, rates] = random.normal(size=(orbits, size))
-    poses[:, rates] *= np.sign(poses[:, [rates[place]]])
+    return poses
+
+
+def _walked(job: Job, energy: float, at: str, orbits: int, random: np.random.Generator) -> Floats:
+    """The same under constraints. The poses wander from the start in short steps, so they stay on its branch."""
+    system, rate_of, given = job.system, job.system.structure.rate_of, {at: np.zeros(())}
+    positions, rates = (np.isin(system.states, list(names)) for names in (rate_of, rate_of.values()))
+    first = Poses(system, 0.0, job.starts * ~rates, job.values[None])
+    first = first.moved(given, first.values)
+    first.require_assembled(given, "at")
+    if not Chart(system, first.states[0], job.values, key="at").basis[system.states.index(rate_of[at])].any():
+        raise InputError.of("at", f"is {at}, which the constraints keep from passing through zero. Choose another.")
+    size, angles = max(orbits, _WALKERS), np.isin(system.states, system.structure.angles)
+    poses = Poses(system, 0.0, first.states.repeat(size, axis=0), first.values.repeat(size, axis=0))
+    potential = _energies(job, poses.states)[1]
+    for _ in range(_STEPS):  # Those above the energy only go downhill.
+        steps = random.uniform(-_STRIDE, _STRIDE, poses.states.shape) * random.uniform(size=(size, 1)) ** 2
+        trials = replace(poses, states=poses.states + steps * positions).assembled(given, 0)
+        found, turns = _energies(job, trials.states)[1], abs(trials.states - poses.states) * angles
+        taken = ~trials.strained() & (found < np.maximum(potential, energy)) & (turns.max(axis=1) < 2 * _STRIDE)
+        poses.states[taken], potential[taken] = trials.states[taken], found[taken]
+    if not (low := poses.states[potential < energy]).size:
+        raise _too_low(energy, potential.min())
+    states = np.resize(low, (orbits, len(rates))) + random.normal(size=(orbits, len(rates))) * rates
+    return Poses(system, 0.0, states, poses.values[:orbits]).assembled(given, 0).states
+
+
+def _too_low(energy: float, lowest: float) -> InputError:
+    return InputError.of("energy", f"is {energy:g} J, but the section cannot be reached below {lowest:.6g} J.")
+
+
+def _sped_up(job: Job, poses: Floats, energy: float, at: str) -> Floats:
+    """With `at` rising, and what the poses leave of the energy as motion."""
+    place, rate_of = job.system.states.index, job.system.structure.rate_of
+    rates = list(map(place, rate_of.values()))
+    poses[:, rates] *= np.sign(poses[:, [place(rate_of[at])]])
     for _ in range(50):  # One round does it, unless the kinetic energy is not quadratic in the rates.
         kinetic, potential = _energies(job, poses)
         if np.allclose(kinetic, energy - potential, rtol=1e-10, atol=1e-13 * abs(energy)):

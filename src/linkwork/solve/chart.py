@@ -6,16 +6,18 @@ whatever is linear is taken in the tangent space, and the independent states are
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing
+from linkwork.model.draft import Expression
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
 from linkwork.solve.evaluation import outside_of, settled_rows
+from linkwork.solve.starts import shared_values
 
 # Singular values of the scaled Jacobian. Below the first a row is redundant; below the second the pose may be singular.
 _REDUNDANT, _DOUBTFUL = 1e-5, 1e-3
@@ -92,13 +94,21 @@ class Chart:
         reach = abs(self.state[~rates & ~self._angles]).max(initial=0)
         return np.where(rates, 0.0, np.where(self._angles | (reach < 1e-9), 1.0, reach))
 
+    def _round_about(self) -> Floats:
+        return self.state + np.random.default_rng(0).normal(size=(8, len(self.state))) * 0.3 * self._spans
+
+    @property
+    def locks_when_strained(self) -> bool:
+        """Whether some constraints are redundant only while they are met, as those of three parallel cranks are."""
+        slopes = [np.nan_to_num(self._scaled(state)[1]) for state in self._round_about()] if self.tied else []
+        return any(np.linalg.matrix_rank(each, _REDUNDANT) > len(self.dependent) for each in slopes)
+
     def _scales(self) -> tuple[Floats, Floats]:
         """Factors for the Jacobian's rows and columns, from poses round about.
 
         So neither units nor a gear's ratio make a state look nearly dependent, but a dead centre does.
         """
-        shifts = np.random.default_rng(0).normal(size=(8, len(self.state))) * 0.3 * self._spans
-        _, sizes, slopes = self._evaluate(np.vstack([self.state, self.state + shifts]))
+        _, sizes, slopes = self._evaluate(np.vstack([self.state, self._round_about()]))
         usual = np.fmax.reduce(abs(slopes), axis=0, initial=0) / sizes[0, :, None]
         usual[usual < _DUST] = 0
         columns = 1 / np.where(usual.any(axis=0), usual.max(axis=0), 1)
@@ -140,9 +150,17 @@ class Chart:
             miss = abs(gaps).max() if np.isfinite(slopes).all() else np.nan
             if not 0 < miss < last / 2:
                 break
-            state[others] -= np.linalg.lstsq(slopes[:, others], gaps)[0] * self._columns[others]
+            step = np.linalg.lstsq(slopes[:, others], gaps)[0]
+            state[others] -= step * (abs(step) > _DUST * miss) * self._columns[others]
             last = miss
         return state if miss < 1e-6 else np.full(len(state), np.nan)
+
+    def closing(self, x: Expression, gaps: Expression) -> Expression:
+        """One step of that method for the symbols `x`, as an expression."""
+        others, gaps = self.dependent, gaps * self._rows
+        slopes, moved = ca.jacobian(gaps, x[others]), ca.SX(x)
+        moved[others] -= ca.ldl_solve(ca.densify(slopes.T @ gaps), *ca.ldl(slopes.T @ slopes))
+        return moved
 
     def basis_at(self, state: Floats) -> Floats:
         """The `basis` at another state that meets the constraints."""
@@ -166,6 +184,13 @@ class Chart:
                 return np.full(len(state), np.nan)
         return state
 
+    def comes_round(self, name: str) -> bool:
+        """Whether a whole turn of an independent angle gives the same pose again, as that of a pinion does not."""
+        if name not in self.system.structure.angles or not self.tied:
+            return name in self.system.structure.angles
+        moved = self.whole(self.state[self.kept] + math.tau * (np.array(self.names) == name)) - self.state
+        return bool((abs(np.where(self._angles, np.sin(moved / 2), moved)) < 1e-6).all())
+
     def reduced(self, jacobian: Floats, state: Floats | None = None) -> Floats:
         """The first rows are the states' rates, and the first columns the states. Only the independent ones remain."""
         if not self.tied:
@@ -173,12 +198,22 @@ class Chart:
         size, basis = len(self.state), self.basis if state is None else self.basis_at(state)
         own, rest = np.hsplit(np.delete(jacobian, self.dependent, axis=0), [size])
         along = own @ basis
-        return np.hstack([np.where(abs(along) < _DUST * abs(own) @ abs(basis), 0.0, along), rest])
+        largest = (abs(own) * self._columns).max(axis=1, keepdims=True, initial=0)
+        return np.hstack([np.where(abs(along) * self._columns[self.kept] < _DUST * largest, 0.0, along), rest])
 
     @property
     def noise(self) -> Floats:
         """For each state, a rate that may be only the error of the constraints' forces."""
         return np.where(np.isin(self.system.states, self.names), 1e-9, 1e-6) * self.tied
+
+
+def chart_at(system: System, point: Floats, params: Mapping[str, float] | None = None) -> Chart:
+    """A point is the states followed by the inputs."""
+    return Chart(system, point[: len(system.states)], values_at(system, point, params))
+
+
+def values_at(system: System, point: Floats, params: Mapping[str, float] | None) -> Floats:
+    return np.append(point[len(system.states) :], shared_values(system, params or {})[len(system.inputs) :])
 
 
 def _earliest(motions: Floats, order: Sequence[int]) -> list[int]:

@@ -30,7 +30,7 @@ def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
 
 def without_friction(system: System, modes: Floats, evaluate: Callable[[Floats], Expression]) -> Expression:
     """What `evaluate` gives for these modes, with dry friction left out: sliding one way and the other cancel."""
-    if not system.equations.sticks:
+    if not system.slips.any():
         return evaluate(modes)
     return (evaluate(np.where(system.slips, 1, modes)) + evaluate(np.where(system.slips, -1, modes))) / 2
 

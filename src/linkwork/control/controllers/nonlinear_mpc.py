@@ -8,10 +8,12 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.control.controllers.mpc import Predictive, over_horizon, rooms
 from linkwork.control.controllers.online_optimiser import Optimiser
+from linkwork.control.design.local_model import on_all_states
 from linkwork.control.design.multiple_shooting import Shooting
 from linkwork.control.design.regulator import Regulator
 from linkwork.control.loop.law import Law
 from linkwork.model.draft import Expression, column
+from linkwork.solve.chart import Chart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,10 @@ class NonlinearMPC(Predictive, kind="nonlinear_mpc"):
         estimator = self._estimator(law)
         model, design = estimator.model, Regulator(estimator.model, self.state_cost, self.input_cost)
         with law.designing():
-            weights, (names, ends) = self._weights(law, design), self._bounded()
+            (q, r, p), (names, ends) = self._weights(law, design), self._bounded()
+            weights = on_all_states(model.chart, q), r, on_all_states(model.chart, p)
             shooting = Shooting(model.nonlinear(), model.period, int(self.horizon), weights, names, "fatrop")
-            receding = _Receding(law.name, shooting, design.optimum.gain, ends)
+            receding = _Receding(law.name, shooting, design.optimum.gain, ends, model.chart)
         origin = law.vector(np.append(model.state, model.command))
         x = origin[: len(model.state)] + estimator.present(estimator.state)
         kept = law.keep_column(receding.size - 1)
@@ -38,19 +41,24 @@ class NonlinearMPC(Predictive, kind="nonlinear_mpc"):
 
 
 class _Receding(Optimiser):
-    def __init__(self, name: str, shooting: Shooting, gain: Floats, ends: Floats) -> None:
+    def __init__(self, name: str, shooting: Shooting, gain: Floats, ends: Floats, chart: Chart) -> None:
         super().__init__(name, ends.shape[1] * len(gain))
-        self._shooting, self._gain, self._ends = shooting, gain, ends
+        self._shooting, self._gain, self._ends, self._chart = shooting, gain, ends, chart
         self._roll = shooting.advance.mapaccum(ends.shape[1])
 
     def solve(self, arguments: Floats) -> tuple[Floats, bool]:
         (m, n), steps = self._gain.shape, self._ends.shape[1]
         [warm], x, goal, held, lower, upper, last = np.split(arguments, np.cumsum([1, n, n, m, 2 * m, 2 * m]))
         limits = [over_horizon(each, steps) for each in (lower, upper)]
+        if np.isnan(whole := self._chart.whole(x)).any():  # Past a dead centre, what it reads does not tell the pose.
+            return np.clip(held - self._gain @ (x - goal), *limits).ravel(), False
+        x, kept = whole, self._chart.kept
         commands = np.clip(np.roll(last.reshape(steps, m), -1, axis=0), *limits)
         states = np.vstack([x, self._roll(x, commands.T).full().T])
         for step in range(steps - 1 if warm else 0, steps):
-            commands[step] = np.clip(held - self._gain @ (states[step] - goal), limits[0][step], limits[1][step])
+            feedback = held - self._gain @ (states[step, kept] - goal)
+            commands[step] = np.clip(feedback, limits[0][step], limits[1][step])
             states[step + 1] = self._shooting.advance(states[step], commands[step]).full()[:, 0]
+        goal = np.eye(len(x))[:, kept] @ goal  # Only the independent states are weighed.
         _, better, solved = self._shooting(np.hstack([x, goal, held]), states, commands, limits, self._ends)
         return (better if solved else commands).ravel(), solved

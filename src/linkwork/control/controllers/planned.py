@@ -10,7 +10,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.control.design.linear import Linear
-from linkwork.control.design.local_model import LocalModel
+from linkwork.control.design.local_model import LocalModel, on_all_states
 from linkwork.control.design.multiple_shooting import stepped
 from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About
@@ -59,7 +59,7 @@ class Planned(Controller, kind="planned"):
             warn(f"{law.name}.target is ignored, since the plan ends at about.")
         with law.designing():
             table = self._table(law, model)
-        (n, m), width = (len(model.state), len(law.drives)), table.shape[1]
+        (n, m), width = (len(model.plant.states), len(law.drives)), table.shape[1]
         first = law.draft.array(table.ravel()) + width * ca.fmin(law.channel.sample, len(table) - 1)
         x, u, gain = ca.vertsplit(column(foreign.read(first + each) for each in range(width)), [0, n, n + m, width])
         return ca.vertsplit(u - ca.reshape(gain, m, n) @ (column(map(law.read, model.plant.states)) - x))
@@ -70,13 +70,17 @@ class Planned(Controller, kind="planned"):
         periods = max(1, round(checked(self, "duration") / period))
         share = math.ceil(periods / 100)  # The periods in one step of the plan.
         steps = math.ceil(periods / share)
-        start = {name: x for name, x in zip(law.plant.states, law.plant.start, strict=True) if name in plant.states}
+        # Another model may have other sizes, and so other values of its dependent states.
+        chart, shared = model.chart, plant.states if plant is law.plant else model.states
+        start = {name: x for name, x in zip(law.plant.states, law.plant.start, strict=True) if name in shared}
         end, limits, bounds = steps * share * period, self.effort, self.bounds
         way = plan(plant, model.about, end, steps=steps, x0=start, drives=law.drives, limits=limits, bounds=bounds)
         design, nominal = Regulator(model, self.state_cost, self.input_cost, self.discrete), model.nonlinear()
         last = design.optimum.solution / (1 if self.discrete else period)  # As a sum over samples.
-        rows = _schedule(nominal, stepped(nominal, period), way, share, design.q, design.r, last)
-        return np.vstack([*rows, np.hstack([model.state, model.command, design.gain(law.name).T.ravel()])])
+        q, last = on_all_states(chart, design.q), on_all_states(chart, last)
+        rows = _schedule(nominal, stepped(nominal, period), way, share, q, design.r, last)
+        gain = design.gain(law.name) @ np.eye(len(q))[chart.kept]
+        return np.vstack([*rows, np.hstack([nominal.state, model.command, gain.T.ravel()])])
 
 
 def _schedule(

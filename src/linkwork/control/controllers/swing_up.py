@@ -63,8 +63,8 @@ class SwingUp(Controller, kind="swing_up"):
             designed = design.gain(law.name)
         gain, model = gain_params(law, local, designed), local.nonlinear(law.draft)
         state = _present(Estimator(law, local, None, self.predict))
-        departures = zip(plant.states, ca.vertsplit(state - law.vector(local.state)), strict=True)
-        x = column(wrapped(each) if name in plant.structure.angles else each for name, each in departures)
+        departures = zip(local.states, ca.vertsplit(state[local.chart.kept] - law.vector(local.state)), strict=True)
+        x = column(wrapped(each) if local.chart.comes_round(name) else each for name, each in departures)
         p = {key: law.setting(key) for key in ("stiffness", "damping", "inertia", "catch")}
         step = (law.nominal_period if self.discrete else 0) or 1  # A sampled design's cost is a sum.
         cost = ca.bilin(law.draft.matrix(design.optimum.solution * step), x, x)
@@ -89,7 +89,13 @@ def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression
     rate_of, place = law.plant.structure.rate_of, law.plant.states.index
     positions, rates = list(map(place, rate_of)), list(map(place, rate_of.values()))
     # The motor's power is its effort times its joint's speed, which tells which joint that is.
-    shares = np.round(model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[0, 0, rates], 9)
+    slopes = model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[:, 0]
+    if model.chart.tied:  # Only the slopes along the constraints are the motor's, so it takes several poses to tell.
+        bases = [model.chart.basis_at(point[: len(model.state)]) for point in model.points]
+        own = np.isin(model.chart.kept, rates)
+        along = np.concatenate([slope @ basis[:, own] for slope, basis in zip(slopes, bases, strict=True)])
+        slopes[0, rates] = np.linalg.lstsq(np.hstack([basis[rates][:, own] for basis in bases]).T, along, 1e-9)[0]
+    shares = np.round(slopes[0, rates], 9)
     if not shares.any():
         raise law.refuse("drives", "must be the motor of a joint.")
     joint, speed = (ca.dot(ca.DM(shares), part) for part in ((model.x - model.state)[positions], model.x[rates]))

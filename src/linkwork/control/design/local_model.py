@@ -10,12 +10,12 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.nominal_model import Nominal
-from linkwork.control.design.operating_point import About, chart_at, levels, linearise, point_of
+from linkwork.control.design.operating_point import About, levels, linearise, point_of
 from linkwork.control.design.riccati import Weights, weight_matrix
 from linkwork.errors import InputError, numbers, warn
 from linkwork.model.draft import Draft
 from linkwork.model.system import System
-from linkwork.solve.chart import Chart
+from linkwork.solve.chart import Chart, chart_at
 
 
 class LocalModel:

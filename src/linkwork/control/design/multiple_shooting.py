@@ -1,5 +1,6 @@
 """Optimal control by multiple shooting: the one transcription behind nonlinear MPC and planning."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.control.design.nominal_model import Nominal
+from linkwork.model.draft import Expression
 from linkwork.solve.methods.tableaux import TABLEAUX
 
 MOST_STEPS = 500
@@ -33,12 +35,20 @@ def stepped(model: Nominal, duration: float, finer: int = 1) -> ca.Function:
     fastest = abs(np.linalg.eigvals(np.nan_to_num(model.probed(ca.jacobian(model.rates, model.x))))).max()
     steps = finer * min(50, max(1, math.ceil(2 * duration * fastest)))
     tableau, h = TABLEAUX["rk4"], duration / steps
+    project, rounds = model.function(model.projected), 3 * model.chart.locks_when_strained
+
+    def closed(state: Expression) -> Expression:
+        """Equations that would lock are only evaluated where the constraints are met."""
+        return functools.reduce(project, [model.u] * rounds, state)
+
+    x = closed(x)
     for _ in range(steps):
         slopes = [rates(x, model.u)]
         for row in tableau.a[: tableau.last]:
-            slopes.append(rates(moved := x + h * sum(weight * slopes[stage] for stage, weight in row.items()), model.u))
+            moved = closed(x + h * sum(weight * slopes[stage] for stage, weight in row.items()))
+            slopes.append(rates(moved, model.u))
         x = moved
-    return ca.Function("f", [model.x, model.u], [ca.cse(x)])
+    return ca.Function("f", [model.x, model.u], [ca.cse(project(x, model.u))])
 
 
 class Shooting:

@@ -17,10 +17,10 @@ from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.solve.assembling import Poses
-from linkwork.solve.chart import Chart
+from linkwork.solve.chart import Chart, chart_at, values_at
 from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import checked_system
-from linkwork.solve.starts import plain_starts, shared_values, starts_of
+from linkwork.solve.starts import plain_starts, starts_of
 
 _MOST_CHARTS = 4
 
@@ -61,14 +61,6 @@ def point_of(plant: System, about: About, params: Mapping[str, float] | None = N
     if state.ndim != 1 or not np.isfinite(state).all():
         raise InputError.of("about", f"must be one finite state, but is {about!r:.200}.")
     return np.append(state, list(inputs.values()))
-
-
-def chart_at(plant: System, point: Floats, params: Mapping[str, float] | None = None) -> Chart:
-    return Chart(plant, point[: len(plant.states)], _values(plant, point, params))
-
-
-def _values(plant: System, point: Floats, params: Mapping[str, float] | None) -> Floats:
-    return np.append(point[len(plant.states) :], shared_values(plant, params or {})[len(plant.inputs) :])
 
 
 def levels(plant: System, about: About, names: Sequence[str]) -> Floats:
@@ -164,7 +156,7 @@ class _TiedSearch:
         raise _not_found(plant, self._names, misses, worst)
 
     def _poses(self, point: Floats) -> Poses:
-        return Poses(self._plant, 0.0, point[None, : self._size], _values(self._plant, point, self._params)[None])
+        return Poses(self._plant, 0.0, point[None, : self._size], values_at(self._plant, point, self._params)[None])
 
     def _chart(self, point: Floats) -> Chart:
         first = [name for name in self._placed if name in self._plant.states]
@@ -201,8 +193,9 @@ class _TiedSearch:
         loose = np.array([name in self._loose for name in names], dtype=bool)
         short = np.delete(point, chart.dependent)
         found = whole(_equilibrium(residual, short, loose) if loose.any() else short)
-        found[chart.dependent] *= ~_dust(found)[chart.dependent]
-        return found
+        return np.where(
+            _dust(found) & np.isin((*self._plant.states, *self._plant.inputs), list(self._loose)), 0.0, found
+        )
 
 
 def _equilibrium(residual: _Residual, guess: Floats, loose: Bools) -> Floats:

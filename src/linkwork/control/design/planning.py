@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkwork.arrays import Floats
+from linkwork.control.design.local_model import on_all_states, state_weights
 from linkwork.control.design.multiple_shooting import MOST_STEPS, Shooting, stepped
 from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About, free_inputs, point_of
@@ -14,6 +15,7 @@ from linkwork.errors import InputError, LinkworkError, count, positive, warn
 from linkwork.model.names import as_names
 from linkwork.model.settings import Limits, ends_of
 from linkwork.model.system import System
+from linkwork.solve.assembling import Poses
 from linkwork.solve.requests import checked_system
 from linkwork.solve.starts import Start, starts_of
 
@@ -50,25 +52,36 @@ def plan(
         raise InputError.of("steps", f"is {steps:,}, and the limit is {MOST_STEPS}.")
     t = np.linspace(0, positive("duration", duration), int(steps) + 1)
     bounds = bounds or {}
-    q = weight_matrix("state_cost", state_cost, plant.states)
+    chart = model.chart
+    q = on_all_states(chart, state_weights(chart, "state_cost", state_cost))
     r = weight_matrix("input_cost", input_cost, drives, definite=True)
     bounded = [ends_of(f"bounds.{name}", each) for name, each in bounds.items()]
-    ends = np.array(bounded + [(-np.inf, np.inf)] * len(start))
+    ends = np.array(bounded + [(-np.inf, np.inf)] * len(chart.names))
     ends = np.tile(ends.T[:, None], (1, len(t) - 1, 1))
-    ends[:, -1, len(bounds) :] = model.state
+    ends[:, -1, len(bounds) :] = model.state[chart.kept]
     weights = q + 1e-6 * r.min(where=r > 0, initial=np.inf) * np.eye(len(q)), r, 0 * q
-    shooting = Shooting(model, t[1], len(t) - 1, weights, [*bounds, *plant.states], "ipopt")
+    shooting = Shooting(model, t[1], len(t) - 1, weights, [*bounds, *chart.names], "ipopt")
     known = np.hstack([start, model.state, model.command])
     resting = np.tile(model.command, (len(t) - 1, 1))
     room = [np.full((len(t) - 1, len(drives)), end) for end in ends_of("limits", limits)]
     for attempt in range(_ATTEMPTS):  # A straight line, and then with a growing swing laid over it.
         swing = 0.5 * attempt * np.sin(np.linspace(0, (attempt + 1) * np.pi, len(t)))
-        x, u, solved = shooting(known, np.linspace(start, model.state, len(t)) + swing[:, None], resting, room, ends)
-        if solved:
+        guess = np.linspace(start, model.state, len(t)) + swing[:, None]
+        if chart.tied:
+            guess = Poses(plant, 0.0, guess, np.tile(plant.values, (len(t), 1))).assembled({}, 0).states
+        x, u, solved = shooting(known, guess, resting, room, ends)
+        if solved and _same_branch(model, x[-1]):
             return _checked(model, Trajectory(t, x, u))
     raise LinkworkError(
         f"no way to the goal in {duration:g} s was found in {_ATTEMPTS} attempts. Allow more time, or wider limits."
     )
+
+
+def _same_branch(model: Nominal, end: Floats) -> bool:
+    """Only the independent states are made to reach the goal. Past a dead centre, the others would miss it."""
+    misses, angles = end - model.state, np.isin(model.plant.states, model.plant.structure.angles)
+    misses[angles] = 2 * np.sin(misses[angles] / 2)
+    return bool((abs(misses) < 1e-3 * (1 + abs(model.state)))[model.chart.dependent].all())
 
 
 def _checked(model: Nominal, way: Trajectory) -> Trajectory:

@@ -9,7 +9,7 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import reached, used
 from linkwork.control.design.linear import Linear, split_delay
-from linkwork.control.design.operating_point import About, Trim, chart_at, levels, linearise, point_of, trim
+from linkwork.control.design.operating_point import About, Trim, levels, linearise, point_of, trim
 from linkwork.control.design.spectrum import spectrum
 from linkwork.control.loop.channel import Channel
 from linkwork.control.loop.closed_loop import checked_parts, measurable
@@ -18,6 +18,7 @@ from linkwork.control.loop.wiring import Controllers, Wiring
 from linkwork.errors import InputError, require_known, warn
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
+from linkwork.solve.chart import chart_at
 from linkwork.solve.requests import checked_system
 
 
