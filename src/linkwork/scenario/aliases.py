@@ -19,7 +19,7 @@ BY_NAME = ("params", "start", "inputs")
 SERVES = {"mechanism": "link", "loop": "controller"}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
 _STUDIES_TABLES = [title for study in studies() for title in study.tables]
-_FREE_FORM = ("equations", "outputs", "friction", "units", "guess", *_STUDIES_TABLES)
+_FREE_FORM = ("equations", "outputs", "friction", "units", "guess", "wires", *_STUDIES_TABLES)
 _NESTING = ("trim", "tune", "compare", "fit", "lagrangian", "hamiltonian")
 
 # Names that give way to a parameter, state or input that the file has.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from linkwork.model.system import System
-from linkwork.scenario import overrides, source
+from linkwork.scenario import joining, overrides, source
 from linkwork.scenario.build import inputs, signals, systems, values
 from linkwork.scenario.build.loops import Loops
 from linkwork.scenario.build.unused import warn_of_unused_sections
@@ -26,9 +27,10 @@ class Scenario:
     loops: Loops
     # Where each of the changes that it was opened with went.
     changes: Mapping[str, overrides.Place]
+    part_files: tuple[Path, ...] = ()  # Those that its [[system]] sections named.
 
     def changed(self, changes: Mapping[str, object]) -> Scenario:
-        return _opened(self.name, self.document.given(), changes)
+        return _opened(self.name, self.document.given(), changes, joining.Origin(), self.part_files)
 
     def replaced(self, **sections: object) -> Scenario:
         """With other sections for the commands, which leave its System as it is."""
@@ -53,14 +55,29 @@ def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, object
         tables = source.read(path)
     signals.anchor_files(tables, path.parent)
 
-    return _opened(os.fspath(scenario), tables, changes or {})
+    return _opened(os.fspath(scenario), tables, changes or {}, joining.Origin(path.parent, (path,)))
 
 
-def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, object]) -> Scenario:
+def _part(
+    name: str, tables: Mapping[str, object], changes: Mapping[str, object], origin: joining.Origin
+) -> joining.Opened:
+    part = _opened(name, tables, changes, origin)
+    return joining.Opened(part.document, part.system, part.changes)
+
+
+def _opened(
+    name: str,
+    tables: Mapping[str, object],
+    changes: Mapping[str, object],
+    origin: joining.Origin,
+    known: tuple[Path, ...] = (),
+) -> Scenario:
     with within(name):
         tables, keyed, named = overrides.with_keys(tables, changes)
         document = systems.with_units(validated(dict(tables)))
-        plant = inputs.with_disturbances(systems.build(document), document)
+        document, parts, passed = joining.with_systems(document, named, origin, _part)
+        named = {key: value for key, value in named.items() if key not in passed}
+        plant = inputs.with_disturbances(systems.build(document, parts), document)
         own_start = document.start
         document, places = overrides.with_names(document, plant, named)
         warn_of_unused_sections(document)
@@ -73,4 +90,4 @@ def _opened(name: str, tables: Mapping[str, object], changes: Mapping[str, objec
         system = loops.closed(loops.chosen)
         loops.check_other_params()
         document = values.with_loop_params_in_si(loops.document, system)
-        return Scenario(name, document, system, loops, places | keyed)
+        return Scenario(name, document, system, loops, places | keyed | passed, (*known, *filter(None, origin.opened)))

@@ -27,14 +27,15 @@ def example_with(title: str) -> str:
     return min(having, key=lambda path: path.stat().st_size).stem
 
 
-def locate(scenario: str | os.PathLike[str]) -> Path:
+def locate(scenario: str | os.PathLike[str], folder: Path = Path()) -> Path:
     """A file of that name comes before an example of that name."""
-    path = Path(scenario)
+    path = folder / scenario
     if os.path.isfile(path):
         return path
     if str(scenario) in examples():
         return examples()[str(scenario)]
-    nearby = [str(each) for each in path.parent.glob("*.toml")] if os.path.isdir(path.parent) else []
+    beside = path.parent.glob("*.toml") if os.path.isdir(path.parent) else ()
+    nearby = [str(Path(scenario).parent / each.name) for each in beside]
     problem = "is not a file" if os.path.exists(path) else "is neither a file nor an example"
     raise InputError(f'"{scenario}" {problem}. {suggestion(scenario, [*nearby, *examples()])}')
 

@@ -1,5 +1,6 @@
 """The System that a scenario's links or equations describe."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
 
@@ -9,6 +10,7 @@ from linkwork.mechanics.link import Link
 from linkwork.mechanics.part import Constraint, ForceElement
 from linkwork.mechanics.points import Point
 from linkwork.mechanics.urdf import robot
+from linkwork.model.connecting.connect import connect
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
 from linkwork.model.functions import express
@@ -38,8 +40,8 @@ _SHAPE_KEYS = {
 }
 
 
-def build(document: Document) -> System:
-    """The values of the scenario's parameters, inputs and start are put in afterwards."""
+def build(document: Document, joined: Mapping[str, System]) -> System:
+    """The values of the scenario's parameters, inputs and start are put in afterwards. `joined` has each [[system]]."""
     events = []
     for number, event in enumerate(document.event or (), start=1):
         with within(f"event{number}", keyed=True):
@@ -50,7 +52,7 @@ def build(document: Document) -> System:
         return from_energy(document, source, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _ready_made(document) or _mechanism(document)
+    system = _connected(document, joined) if joined else _ready_made(document) or _mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -69,9 +71,18 @@ def _source(document: Document) -> str:
     given = [title for title in titles if getattr(document, title) is not None]
     if document.link or document.mechanism or any(map(document.parts, PARTS)):
         given.append("[link]")
+    if document.system:
+        given.append("[system]")
+    elif document.wires is not None:
+        raise InputError("[wires] joins systems, but there is no [[system]].")
     if len(given) > 1:
         raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
     return given[0] if given else "[link]"
+
+
+def _connected(document: Document, joined: Mapping[str, System]) -> System:
+    with within("", keyed=True):
+        return connect(joined, document.wires)
 
 
 def _ready_made(document: Document) -> System | None:

@@ -63,13 +63,18 @@ def with_values(system: System, document: Document) -> System:
     steady, varying = _split(system, "inputs", document.inputs, document.seed)
     steady |= {name: each._mean for name, each in varying.items() if each._mean is not None}
     resting = tuple(map(steady.get, system.inputs, system.resting_inputs))
-    return replace(system, resting_inputs=resting, signals=Frozen({**system.signals, **varying}))
+    return replace(system, resting_inputs=resting, signals=_signals(system, steady, varying))
 
 
 def with_params(system: System, params: Mapping[str, object], seed: int) -> System:
     converted = _values_in_si(system, "params", "parameter", params, system.params)
     steady, varying = _split(system, "params", converted, seed)
-    return replace(system, params=Frozen({**system.params, **steady}), signals=Frozen({**system.signals, **varying}))
+    return replace(system, params=Frozen({**system.params, **steady}), signals=_signals(system, steady, varying))
+
+
+def _signals(system: System, steady: Collection[str], varying: Mapping[str, Signal]) -> Frozen[Signal]:
+    """A number takes the place of the signal that a part came with."""
+    return Frozen({**{name: each for name, each in system.signals.items() if name not in steady}, **varying})
 
 
 def with_free_inputs(document: Document, system: System) -> Document:

@@ -78,7 +78,7 @@ def _unread(scenario: Scenario, command: str, draws: bool) -> dict[str, str]:
     }
     if not document.animation.file:
         reasons = because("there is no animation", ["animation.fps", "animation.speed", "animation.trace"]) | reasons
-    noisy = any(each.noise for each in document.sensor or ())
+    noisy = any(each.noise for each in document.sensor or ()) or (document.system and scenario.system.structure.seeds)
     if not (draws or noisy or (document.study and document.study.seed) or takes_seed(document.given())):
         reasons["seed"] = "nothing in the scenario is drawn from it"
     return reasons

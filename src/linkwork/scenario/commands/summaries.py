@@ -18,7 +18,7 @@ def result_folder(
     path, tables = locate(scenario.name), scenario.document.given()
     # A summary that is repeated as it stands may be replaced, since the new one holds the same scenario.
     repeated = path.name == SUMMARY and read(path) == json.loads(to_json(tables))
-    inputs = [None if repeated else path, *files_of(tables), data]
+    inputs = [None if repeated else path, *scenario.part_files, *files_of(tables), data]
     return ResultFolder(out, names, command=command, inputs=filter(None, inputs))
 
 

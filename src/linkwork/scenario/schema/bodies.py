@@ -1,6 +1,6 @@
 """The sections that describe a System."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from linkwork.scenario.schema.fields import ByName, Metres, Offset, Section, in_unit
 from linkwork.units import GRAVITY
@@ -45,6 +45,12 @@ class EventSection(Section):
     direction: int | None = None
     stop: bool | int | None = None
     reset: ByName | None = None
+
+
+class SystemSection(Section):
+    name: str
+    scenario: str | dict[str, Any]  # A file, an example, or the tables themselves.
+    set: ByName | None = None
 
 
 class UrdfSection(Section):

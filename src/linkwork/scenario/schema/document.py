@@ -14,6 +14,7 @@ from linkwork.scenario.schema.bodies import (
     LinkSection,
     MechanismSection,
     StructureSection,
+    SystemSection,
     UrdfSection,
 )
 from linkwork.scenario.schema.commands import (
@@ -60,6 +61,8 @@ class Document(_Head):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
     urdf: UrdfSection | None = None
+    system: list[SystemSection] | None = None
+    wires: ByName | None = None
     equations: ByName | None = None
     lagrangian: LagrangianSection | None = None
     hamiltonian: HamiltonianSection | None = None
@@ -132,4 +135,4 @@ def _section_in(annotation: object) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := _section_in(field.annotation))}
-LISTS = ("link", *PARTS, "event", "sensor", "actuator", "controller", "column")
+LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "controller", "column")
