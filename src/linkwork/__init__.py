@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from linkwork.learn.fit.columns import Column as Column
     from linkwork.learn.fit.columns import Marker as Marker
     from linkwork.learn.fit.fit import fit as fit
+    from linkwork.learn.inverse.dynamics import inverse_dynamics as inverse_dynamics
+    from linkwork.learn.inverse.plates import ForcePlate as ForcePlate
     from linkwork.learn.tune.tune import tune as tune
     from linkwork.mechanics.analytical.hamiltonian import hamiltonian as hamiltonian
     from linkwork.mechanics.analytical.lagrangian import lagrangian as lagrangian
@@ -77,6 +79,8 @@ _HOMES = {
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
     "learn.fit.fit": ["fit"],
     "learn.fit.columns": ["Column", "Marker"],
+    "learn.inverse.dynamics": ["inverse_dynamics"],
+    "learn.inverse.plates": ["ForcePlate"],
     "learn.tune.tune": ["tune"],
     "mechanics.analytical.hamiltonian": ["hamiltonian"],
     "mechanics.analytical.lagrangian": ["lagrangian"],

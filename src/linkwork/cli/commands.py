@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from linkwork.cli import equations, learning, options
+from linkwork.cli import equations, inverse, learning, options
 from linkwork.cli.shared import folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.registry import Starter, studies
@@ -169,7 +169,7 @@ def lab(
     serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
 
 
-for command in (learning.tune, learning.fit, learning.export, equations.equations):
+for command in (learning.tune, learning.fit, inverse.inverse, learning.export, equations.equations):
     app.command()(command)
 for study in studies():
     if study.command:

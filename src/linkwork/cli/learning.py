@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from linkwork.cli import options
-from linkwork.cli.shared import folder_for, opened, present
+from linkwork.cli.shared import column_keys, folder_for, opened, present
 from linkwork.errors import LinkworkError
 from linkwork.registry import studies
 
@@ -55,14 +55,9 @@ def fit(
     scenario: options.ScenarioName,
     data: Annotated[Path | None, Argument(metavar="DATA", help="A table of measurements: text, .xlsx or .mat.")] = None,
     free: Annotated[list[str] | None, Option(metavar="NAME", help="A parameter to estimate. Repeatable.")] = None,
-    columns: Annotated[
-        list[str] | None,
-        Option(
-            "--column", metavar="NAME=COLUMN", help="Map a signal: theta1=angle, or theta1='{column=2, unit=\"deg\"}'."
-        ),
-    ] = None,
-    time: Annotated[str | None, Option(metavar="COLUMN", help="Of the times, by its title or from 1.")] = None,
-    rate: Annotated[float | None, Option(metavar="HZ", help="Rows in a second, if there are no times.")] = None,
+    columns: options.Columns = None,
+    time: options.Time = None,
+    rate: options.Rate = None,
     robust: Annotated[bool, Option("--robust", help="Let outliers count less.")] = False,
     out: options.Out = None,
     changes: options.Set = None,
@@ -73,11 +68,8 @@ def fit(
     """Estimate parameters from measurements, and write fitted.toml and report.html."""
     from linkwork.cli.report import describe_fit
     from linkwork.scenario.commands.fit import fit_scenario
-    from linkwork.scenario.overrides import parse
 
-    given: dict[str, object] = {"fit.free": free, "fit.time": int(time) if time and time.isdecimal() else time}
-    given |= {"fit.rate": rate, "fit.robust": robust or None}
-    given |= {f"column.{name}": x if isinstance(x, dict) else {"column": x} for name, x in parse(columns or ()).items()}
+    given = {"fit.free": free, "fit.robust": robust or None} | column_keys("fit", columns, time, rate)
     out = out or folder_for(scenario, "-fit")
     summary = fit_scenario(opened(scenario, changes, seed, given), data, out)
     present(summary, describe_fit(summary), out, as_json, quiet)

@@ -20,6 +20,12 @@ Seed = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Print nothing but errors and warnings.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local to start one.")]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="NAME=COLUMN", help="Map a signal: theta1=angle, or theta1='{column=2, unit=\"deg\"}'."),
+]
+Time = Annotated[str | None, Option(metavar="COLUMN", help="Of the times, by its title or from 1.")]
+Rate = Annotated[float | None, Option(metavar="HZ", help="Rows in a second, if there are no times.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]
 
 

@@ -28,6 +28,14 @@ def opened(
     return open_scenario(scenario, changes_of(assignments, seed, keys))
 
 
+def column_keys(title: str, columns: list[str] | None, time: str | None, rate: float | None) -> dict[str, object]:
+    """Those that --column, --time and --rate stand for, in a command whose section is `title`."""
+    from linkwork.scenario.overrides import parse
+
+    mapped = {f"column.{name}": x if isinstance(x, dict) else {"column": x} for name, x in parse(columns or ()).items()}
+    return {f"{title}.time": int(time) if time and time.isdecimal() else time, f"{title}.rate": rate, **mapped}
+
+
 def folder_for(scenario: str, suffix: str = "") -> Path:
     return Path("out", Path(scenario).stem + suffix)
 

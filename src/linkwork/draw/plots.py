@@ -13,12 +13,14 @@ from linkwork.draw import chaos
 from linkwork.draw.curves import Panels, draw_runs
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.fits import draw_fit
+from linkwork.draw.inverse import draw_inverse
 from linkwork.draw.run_groups import Drawable, RunGroups
 from linkwork.learn.fit.fit import Fit
+from linkwork.learn.inverse.result import InverseDynamics
 
 
 def plot(
-    result: Drawable | Map | Section | Spectrum | Fit,
+    result: Drawable | Map | Section | Spectrum | Fit | InverseDynamics,
     path: str | os.PathLike[str] | None = None,
     *,
     show: Panels | None = None,
@@ -33,7 +35,8 @@ def plot(
     """Draw a run, or several overlaid: the mechanism with its tip's trace, and curves over time.
 
     Args:
-        result: from `simulate` or `ensemble`, or a list of those. Or a map, a section, a spectrum or a fit.
+        result: from `simulate` or `ensemble`, or a list of those. Or a map, a section, a spectrum, a fit, or
+            inverse dynamics.
         path: the file to save, such as "arm.png", ".svg" or ".pdf". Without one, the figure is left with pyplot
             for `plt.show()` or a notebook.
         show: the panels, each a name or a list of names. By default the states, grouped by unit, and the energies.
@@ -50,6 +53,8 @@ def plot(
         return finish(figure, path, title, dpi=min(330, max(130, max(result.values.shape) / 6.4)))
     if isinstance(result, Fit):
         figure = draw_fit(path, result)
+    elif isinstance(result, InverseDynamics):
+        figure = draw_inverse(path, result)
     elif isinstance(result, Section):
         chaos.draw_section(figure := new_figure(path, 8, 7), result, phase)
     elif isinstance(result, Spectrum):

@@ -135,13 +135,13 @@ class Measured:
             if np.isfinite(values).sum() < 2:
                 raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
         inputs = {name: values for name, values in read.items() if name not in signals}
-        return cls(_times(table, time, rate), signals, inputs)
+        return cls(times_of(table, time, rate), signals, inputs)
 
     def part(self, rows: Indices) -> Measured:
         return Measured(self.t[rows], {name: values[rows] for name, values in self.signals.items()}, {})
 
 
-def _times(table: Table, time: Key | None, rate: float | None) -> Floats:
+def times_of(table: Table, time: Key | None, rate: float | None) -> Floats:
     """With both, the column counts frames."""
     if rate is not None:
         return (np.arange(len(table)) if time is None else table.seconds(time)) / positive("rate", rate)

@@ -10,16 +10,16 @@ from linkwork.files.page import Page
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.files.writing import write_columns, write_csv
-from linkwork.learn.fit.columns import Column, Marker
 from linkwork.learn.fit.fit import Fit, fit
 from linkwork.model.names import matches
 from linkwork.scenario.build.signals import READING
 from linkwork.scenario.build.values import by_name, ranges_in_si
+from linkwork.scenario.commands.columns import columns_in_si, key_of, source_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
-from linkwork.scenario.schema.commands import ColumnSection, FitSection, RunSection
+from linkwork.scenario.schema.commands import FitSection, RunSection
 from linkwork.scenario.source import write_scenario
 from linkwork.solve.api import simulate
 from linkwork.solve.requests import with_signals
@@ -55,17 +55,11 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
 
 def _resolved(scenario: Scenario) -> tuple[Scenario, FitSection]:
     """The scenario with its bounds and its columns' offsets in SI, and its [fit]."""
-
-    def converted(column: ColumnSection) -> ColumnSection:
-        if column.offset is None:
-            return column
-        return column.replaced(offset=to_si(f"{column.name}.offset", column.offset, system.units.get(column.name, "")))
-
-    system, wanted, columns = scenario.system, scenario.document.fit or FitSection(), scenario.document.column
+    system, wanted = scenario.system, scenario.document.fit or FitSection()
     with within("fit", keyed=True):
         wanted = wanted.replaced(bounds=ranges_in_si(system, "bounds", wanted.bounds))
     with within("fit"):
-        return scenario.replaced(fit=wanted, column=columns and list(map(converted, columns))), wanted
+        return scenario.replaced(fit=wanted, column=columns_in_si(scenario)), wanted
 
 
 def _unread(data: Path | None) -> dict[str, str]:
@@ -84,10 +78,10 @@ def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
         raise InputError("say which parameters to estimate, with --free NAME.")
     if fixed := [name for name in bounds if name not in free]:
         warn(f"fit.bounds has no effect on what is not free: {listing(fixed)}. To estimate one, add --free NAME.")
-    options = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": _key(wanted.time)}
+    options = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": key_of(wanted.time)}
     options |= document.run.only(*STEPPING, "max_step")
     with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.
-        columns = {each.name: _column(each) for each in document.column or ()}
+        columns = {each.name: source_of(each) for each in document.column or ()}
         return fit(scenario.system, table, free, columns=columns, **options)
 
 
@@ -103,22 +97,6 @@ def _write_residuals(path: Path, found: Fit) -> None:
     parts = enumerate(found._curves)
     rows = [np.column_stack([each.t, np.full(len(each.t), kept_out), -each.misses]) for kept_out, each in parts]
     write_csv(path, ["t", "kept_out", *found.rms], np.vstack(rows))
-
-
-def _key(given: Any) -> Any:
-    """A scenario counts columns from 1."""
-    if isinstance(given, int) and given < 1:
-        raise InputError(f"columns are counted from 1, but one is {given}.")
-    return list(map(_key, given)) if isinstance(given, list) else given - 1 if isinstance(given, int) else given
-
-
-def _column(section: ColumnSection) -> Column | Marker:
-    given = {key: _key(x) if key in ("column", "x", "y", "origin") else x for key, x in section.given("name").items()}
-    if {"x", "y"} <= given.keys() <= {"x", "y", "origin", "down"}:
-        return Marker(**given)
-    if given.keys() & {"x", "y", "origin", "down"}:
-        raise InputError(f"{section.name} is either a column, or a marker with x and y, but has {', '.join(given)}.")
-    return Column(given.pop("column", section.name), **given)
 
 
 def _made_up(scenario: Scenario, wanted: FitSection) -> Table:

@@ -20,7 +20,7 @@ _READERS = {
     "run.every": ("run", "fit"),
     "run.times": ("run", "compare", "tune", "fit"),
     "sensor": _SIMULATING,
-    "inputs": (*_SIMULATING, "export", "equations"),
+    "inputs": (*_SIMULATING, "export", "equations", "inverse"),
     "loop.controller": ("run", "map", "tune", "fit", "export"),
     "trust": ("run",),
     "twins": ("run",),
@@ -31,7 +31,9 @@ _READERS = {
     "compare": ("compare",),
     "tune": ("tune",),
     "fit": ("fit",),
-    "column": ("fit",),
+    "column": ("fit", "inverse"),
+    "inverse": ("inverse",),
+    "force_plate": ("inverse",),
     **{title: readers for study in studies() for title, readers in study.tables.items()},
 }
 

@@ -12,13 +12,13 @@ from linkwork.scenario.source import FORMAT, locate, read
 
 
 def result_folder(
-    command: str, scenario: Scenario, out: Path, names: Iterable[str], data: Path | None = None
+    command: str, scenario: Scenario, out: Path, names: Iterable[str], *data: Path | None
 ) -> ResultFolder:
     """One that spares the scenario, the files that it names, and `data`."""
     path, tables = locate(scenario.name), scenario.document.given()
     # A summary that is repeated as it stands may be replaced, since the new one holds the same scenario.
     repeated = path.name == SUMMARY and read(path) == json.loads(to_json(tables))
-    inputs = [None if repeated else path, *scenario.part_files, *files_of(tables), data]
+    inputs = [None if repeated else path, *scenario.part_files, *files_of(tables), *data]
     return ResultFolder(out, names, command=command, inputs=filter(None, inputs))
 
 

@@ -119,3 +119,34 @@ class ColumnSection(Section):
     y: str | int | None = None
     origin: list[str | int] | None = None
     down: bool | None = None
+
+
+class _TableSection(Section):
+    time: str | int | None = None
+    rate: Annotated[float, in_unit("Hz")] | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+
+class InverseSection(_TableSection):
+    cutoff: Annotated[float, in_unit("Hz")] | None = None
+    driven: list[str] | None = None
+
+
+class PlateColumn(Section):
+    column: str | int | list[str | int]
+    unit: str | None = None
+    scale: Number | None = None
+    offset: Number | None = None
+
+
+class ForcePlateSection(_TableSection):
+    link: str
+    force_x: str | int | PlateColumn
+    force_y: str | int | PlateColumn
+    x: str | int | PlateColumn
+    y: str | int | PlateColumn | None = None
+    height: Annotated[float, in_unit("m")] | None = None
+    shift: Seconds = 0.0
+    threshold: Annotated[float, in_unit("N")] | None = None

@@ -22,6 +22,8 @@ from linkwork.scenario.schema.commands import (
     ColumnSection,
     CompareSection,
     FitSection,
+    ForcePlateSection,
+    InverseSection,
     MapSection,
     PlotSection,
     RunSection,
@@ -83,6 +85,8 @@ class Document(_Head):
     compare: CompareSection | None = None
     fit: FitSection | None = None
     column: list[ColumnSection] | None = None
+    inverse: InverseSection | None = None
+    force_plate: list[ForcePlateSection] | None = None
     tune: TuneSection | None = None
     run: RunSection = RunSection()
     trust: TrustSection = TrustSection()
@@ -135,4 +139,4 @@ def _section_in(annotation: object) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := _section_in(field.annotation))}
-LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "controller", "column")
+LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "controller", "column", "force_plate")

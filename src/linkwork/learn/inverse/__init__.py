@@ -1,0 +1,1 @@
+"""Inverse dynamics: the torques behind a measured motion."""
