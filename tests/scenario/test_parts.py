@@ -130,7 +130,7 @@ def test_a_start_by_outputs_is_inverse_kinematics(opened, guess, side):
 
 
 def test_a_start_out_of_reach_is_refused(opened):
-    with pytest.raises(lw.InputError, match=r"a.toml: start: it cannot be assembled .* tip_x is still"):
+    with pytest.raises(lw.InputError, match=r"a.toml: start: it cannot be assembled .* tip_x misses by 1.05 m"):
         opened(ARM, "tip_x=3")
 
 
@@ -162,3 +162,15 @@ def test_the_largest_gap_is_that_of_the_table(opened):
     run = lw.simulate(opened(COASTING + "omega1 = 20").system, until=1, every=0.01, rtol=1e-4, atol=1e-4)
     apart = run[["coupler.tip_x", "coupler.tip_y"]] - run[["rocker.tip_x", "rocker.tip_y"]]
     assert largest_gaps(run) == {"m": pytest.approx(np.abs(apart).max(), rel=1e-3, abs=1e-15)}
+
+
+def test_tables_and_formulas_of_forces_are_read(opened):
+    system = opened("""
+link = [{ name = "arm", shape = "rod", length = 1, mass = 1 }]
+muscle = [{ name = "biceps", strength = "1 kN", optimal_length = "10 cm", arms = { arm = "4 cm" } }]
+force_law = [{ name = "law", link = "arm", torque = "2*N", params = { N = "3 N*cm" } }]
+potential = [{ name = "well", energy = "theta1^2" }]
+""").system
+    assert [system.params["biceps.strength"], system.params["law.N"]] == pytest.approx([1000, 0.03])
+    assert 0.04 in system.params.values()
+    assert lw.simulate(system, until=0.01)["law.torque"] == pytest.approx(0.06)
