@@ -66,6 +66,8 @@ def _in_a_file(annotation: object, unit: str) -> object:
     origin, inner = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (types.UnionType, typing.Union):
         choices = [each for each in inner if each is not type(None) and typing.get_origin(each) is not Callable]
+        if str in choices:  # Text is a formula then, in which "2*N" is no quantity.
+            return str | float if float in choices else str
         if float in choices and all(each is float or typing.get_origin(each) is tuple for each in choices):
             return Annotated[float | list[float] if len(choices) > 1 else float, in_unit(unit)]
         return functools.reduce(operator.or_, (_in_a_file(each, unit) for each in choices))
