@@ -103,6 +103,22 @@ def test_a_sample_sees_the_command_that_another_part_gives_at_that_moment():
     assert run["second.x"][-1] == pytest.approx(3 * 2 * (1 - np.exp(-0.1)))
 
 
+def test_in_a_ring_of_samples_the_first_part_goes_first():
+    loop = control.close(LAG, control.PID(measure="x", kp=2), period=0.1)
+    ring = lw.connect({"a": loop, "b": loop}, {"a.pid.target": "1 + b.u", "b.pid.target": "a.u"})
+    assert lw.simulate(ring, until=0.1).final == pytest.approx(np.array([2, 4]) * (1 - np.exp(-0.1)))
+
+
+def test_it_is_swept_and_tuned():
+    pair = lw.connect(
+        {"a": lw.ode({"x": "k"}, params={"k": 1.0}), "b": lw.ode({"x": "u"}, inputs=["u"])}, {"b.u": "a.x"}
+    )
+    swept = lw.sweep(pair, {"a.k": [1, 2], "b.x": [0, 5]}, "b.x", until=2).values
+    assert sorted(swept.ravel()) == pytest.approx([2, 4, 7, 9])
+    found = lw.tune(pair, {"a.k": (0, 5)}, running="(b.x - 1.5 * t^2)^2", until=1, generations=10)
+    assert found.values["a.k"] == pytest.approx(3, abs=1e-2)
+
+
 def called(gain):
     def rate(t, x, u, p):
         return [gain * float(f"{u[0]:.17g}") - x[0]]
