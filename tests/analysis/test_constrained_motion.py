@@ -5,7 +5,7 @@ import pytest
 
 import linkwork as lw
 from linkwork import Link, Pin
-from linkwork.control import linearise, trim
+from linkwork.control import linearise, plan, trim
 from linkwork.errors import InputError
 
 G = 9.81
@@ -50,6 +50,8 @@ def test_a_rope_counts_while_it_is_taut():
     rope = lw.Rope("rope", "link1", length=2.0, other_at=(1, 0))
     tethered = lw.chain([Link.rod(1, 1)], constraints=[rope], gravity=G)
     np.testing.assert_allclose(lw.modes(tethered).frequencies, [np.sqrt(1.5 * G)])
+    with pytest.raises(InputError, match="no equilibrium"):  # It would have to push.
+        linearise(bob, [0, -2, 0, 0])
     for refused in (lambda: lw.lyapunov(bob, until=1), lambda: lw.section(bob, 1, 1)):
         with pytest.raises(InputError, match="a rope"):
             refused()
@@ -60,6 +62,18 @@ def test_a_constant_motion_holds_its_joint():
     found = lw.modes(held)
     np.testing.assert_allclose(found.frequencies, [np.sqrt(1.5 * G)])
     np.testing.assert_allclose(found.shapes, [[0, 1]])
+
+
+def test_a_motion_in_time_is_refused_where_time_would_be_left_out():
+    links = [Link.rod(1, 1), Link.rod(1, 1, motor=True)]
+    turned = lw.chain(links, constraints=[lw.Motion("turn", "link1", "2*t")])
+    for refused, words in (
+        (lambda: linearise(turned), "no equilibrium"),
+        (lambda: lw.section(turned, 1, 1), "motion in time"),
+        (lambda: plan(turned, {"theta2": 1}, 1), "moves in time"),
+    ):
+        with pytest.raises(InputError, match=words):
+            refused()
 
 
 def test_a_pinned_pendulum_has_the_modes_of_the_chain(chain, pinned):

@@ -83,7 +83,7 @@ def section(
     system, named = prepared(system, params)
     structure, coordinates = system.structure, list(system.structure.rate_of)
     tied = system.equations.constraints
-    if structure.loose_modes or (tied and tied.gaps.jac_sparsity(0, 0).nnz()):
+    if structure.loose_modes or (tied and tied.move):
         raise InputError("a section needs one energy, which a rope, a release or a motion in time would change.")
     if not (coordinates and (structure.energy or structure.energy_parts)) or system.modes:
         raise InputError(f"a section at a given energy needs a mechanism, without friction or signals. {DECLARE}")

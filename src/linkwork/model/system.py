@@ -141,6 +141,11 @@ class Constraints:
     # the strain, or largest gap as a share of its size, and the swerve, or change of the rates as a share of theirs.
     projection: ca.Function
 
+    @property
+    def move(self) -> bool:
+        """Whether any of them depends on the time."""
+        return bool(self.gaps.jac_sparsity(0, 0).nnz())
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:

@@ -35,6 +35,7 @@ def _compiled(equations: Equations) -> RowWise:
     assert equations.constraints
     symbols = equations.derivative.sx_in()
     gaps, sizes = ca.vertsplit_n(equations.constraints.gaps(*symbols), 2)
+    gaps *= ca.DM([not tie.problem for tie in equations.constraints.ties])  # A limit of the model ties nothing.
     table = ca.densify(ca.horzcat(gaps, sizes, ca.jacobian(gaps, symbols[1])))
     return RowWise(ca.Function("f", symbols, [ca.cse(ca.vec(table.T))]), hasty=True)
 

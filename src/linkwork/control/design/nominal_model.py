@@ -25,6 +25,8 @@ class Nominal:
         equations, size = plant.equations, len(plant.states)
         if plant.structure.loose_modes:
             raise InputError("it needs smooth equations, and those of a rope or a release jump. LQR and MPC do not.")
+        if equations.constraints and equations.constraints.move:
+            raise InputError("it needs constraints that stay as they are, but this plant has one that moves in time.")
         if equations.calls_python or equations.samplers or plant.jumps_in_time(equations.derivative):
             raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
         require_known("input", drives, plant.inputs, key="drives")
