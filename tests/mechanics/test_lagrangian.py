@@ -75,6 +75,35 @@ def test_hamiltonian_keeps_its_energy_and_matches_its_lagrangian(double, canonic
         assert_allclose(ours[name], theirs[name], rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["double", "canonical"])
+def test_modes_sections_and_flip_maps_are_the_chains(name, chain, request):
+    system = request.getfixturevalue(name)
+    ours, theirs = lw.modes(system), lw.modes(chain)
+    assert_allclose([ours.frequencies, *ours.shapes], [theirs.frequencies, *theirs.shapes], atol=1e-9)
+    section = lw.section(system, -15, 10, orbits=4)
+    assert len(section.t) > 10
+    assert (section["a_rate"] > 0).all()
+    assert_allclose([section["energy"] + 15, section["a"]], 0, atol=1e-5)
+    unit = np.sqrt(0.9 / G)
+    assert_allclose(lw.flip_map(system, 4, 3).values, unit * lw.flip_map(chain, 4, 3 / unit).values, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("make", "text"), [(lw.lagrangian, "q_rate^2 + 9*cos(q)"), (lw.hamiltonian, "q_momentum^2/4 - 9*cos(q)")]
+)
+def test_swing_up(make, text):
+    plant = make(text, "q", inputs=["u"], forces={"q": "u"}, angles="q")
+    gains = {"stiffness": 0.01, "damping": 5, "inertia": 100, "catch": 5}
+    loop = lw.control.close(plant, lw.control.SwingUp(about={"q": np.pi}, **gains), period=0.01)
+    run = lw.simulate(loop, {"q": 0.5}, until=60)
+    assert_allclose([np.cos(run["q"][-1]), run["q_rate"][-1]], [-1, 0], atol=1e-6)
+
+
+def test_energy_is_not_split_where_no_momentum_is_not_rest():
+    charged = lw.hamiltonian("((px + B*y)^2 + py^2)/2", ["x", "y"], momenta=["px", "py"], params={"B": 0})
+    assert charged.outputs == ("energy", "x_rate", "y_rate")
+
+
 def test_bead_rests_on_a_turning_hoop():
     text = "R^2*(q_rate^2 + W^2*sin(q)^2)/2 + g*R*cos(q)"
     bead = lw.lagrangian(text, ["q"], params={"R": 0.5, "W": 6, "g": G}, dissipation="q_rate^2/2")

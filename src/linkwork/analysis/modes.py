@@ -82,10 +82,10 @@ def _resting(system: System, about: Start, named: Mapping[str, float]) -> Start:
 
 
 def _coordinates(system: System, jacobian: Floats) -> list[int]:
-    """Their places, if the equations are of second order. Without constraints, that is told by their form."""
-    rate_of, size = system.structure.rate_of, len(system.states)
-    if system.equations.constraints:
-        return sorted(map(system.states.index, rate_of)) * (2 * len(rate_of) == size)
+    """Their places, if the equations are of second order. With no constraints or momenta, their form tells that."""
+    motion_of, size = system.structure.motion_of, len(system.states)
+    if system.equations.constraints or system.structure.momentum_of:
+        return sorted(map(system.states.index, motion_of)) * (2 * len(motion_of) == size)
     second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])
     return list(range(size // 2)) * second_order
 

@@ -81,7 +81,7 @@ def section(
     `at` is by default the first coordinate; an angle counts at every whole turn. `options` are those of `ensemble`.
     """
     system, named = prepared(system, params)
-    structure, coordinates = system.structure, list(system.structure.rate_of)
+    structure, coordinates = system.structure, list(system.structure.motion_of)
     tied = system.equations.constraints
     if structure.loose_modes or (tied and tied.move):
         raise InputError("a section needs one energy, which a rope, a release or a motion in time would change.")
@@ -139,10 +139,10 @@ def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | 
 
 def _scattered(job: Job, energy: float, at: str, orbits: int, random: np.random.Generator) -> Floats:
     """Poses on the section that the energy can reach, moving in random directions."""
-    states, rate_of = job.system.states, job.system.structure.rate_of
-    place = list(rate_of).index(at)
-    size, width = len(rate_of), len(states)  # Any other states, such as those of contacts, start at zero.
-    positions, rates = (list(map(states.index, names)) for names in (rate_of, rate_of.values()))
+    states, motion_of = job.system.states, job.system.structure.motion_of
+    place = list(motion_of).index(at)
+    size, width = len(motion_of), len(states)  # Any other states, such as those of contacts, start at zero.
+    positions, rates = (list(map(states.index, names)) for names in (motion_of, motion_of.values()))
     poses, lowest, centre = np.empty((0, width)), np.inf, np.zeros(size)
     for reach in np.pi * 0.6 ** np.arange(50):  # Close in on the lowest pose, for an energy just above it.
         trials = np.zeros((_CANDIDATES + 4 * orbits, width))
@@ -191,9 +191,9 @@ def _too_low(energy: float, lowest: float) -> InputError:
 
 def _sped_up(job: Job, poses: Floats, energy: float, at: str) -> Floats:
     """With `at` rising, and what the poses leave of the energy as motion."""
-    place, rate_of = job.system.states.index, job.system.structure.rate_of
-    rates = list(map(place, rate_of.values()))
-    poses[:, rates] *= np.sign(poses[:, [place(rate_of[at])]])
+    place, motion_of = job.system.states.index, job.system.structure.motion_of
+    rates = list(map(place, motion_of.values()))
+    poses[:, rates] *= np.sign(poses[:, [place(motion_of[at])]])
     for _ in range(50):  # One round does it, unless the kinetic energy is not quadratic in the rates.
         kinetic, potential = _energies(job, poses)
         if np.allclose(kinetic, energy - potential, rtol=1e-10, atol=1e-13 * abs(energy)):

@@ -86,10 +86,13 @@ def _present(estimator: Estimator) -> Expression:
 
 
 def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression]) -> Expression:
-    rate_of, place = law.plant.structure.rate_of, law.plant.states.index
-    positions, rates = list(map(place, rate_of)), list(map(place, rate_of.values()))
+    motion_of, place = law.plant.structure.motion_of, law.plant.states.index
+    positions, rates = list(map(place, motion_of)), list(map(place, motion_of.values()))
     # The motor's power is its effort times its joint's speed, which tells which joint that is.
-    slopes = model.probed(ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x))[:, 0]
+    speeds, shared = model.x[rates], ca.jacobian(ca.jacobian(model.rate(energy), model.u), model.x)
+    if law.plant.structure.momentum_of:  # Momenta tell it directly.
+        speeds, shared = model.rate(model.x[positions]), ca.jacobian(model.rate(model.x), model.u).T
+    slopes = model.probed(shared)[:, 0]
     if model.chart.tied:  # Only the slopes along the constraints are the motor's, so it takes several poses to tell.
         bases = [model.chart.basis_at(point[: len(model.state)]) for point in model.points]
         own = np.isin(model.chart.kept, rates)
@@ -98,7 +101,7 @@ def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression
     shares = np.round(slopes[0, rates], 9)
     if not shares.any():
         raise law.refuse("drives", "must be the motor of a joint.")
-    joint, speed = (ca.dot(ca.DM(shares), part) for part in ((model.x - model.state)[positions], model.x[rates]))
+    joint, speed = (ca.dot(ca.DM(shares), part) for part in ((model.x - model.state)[positions], speeds))
     lacking = energy - law.draft.constant(model.probed(energy)[0].item())
     acceleration = model.rate(speed)
     effect = p["inertia"] * ca.jacobian(acceleration, model.u)

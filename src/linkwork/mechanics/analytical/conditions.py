@@ -50,7 +50,7 @@ def _row(model: Formulation, name: str, given: Definition) -> Row:
     model.require_no_step(key, "itself or its slope", ca.vertcat(gap, draft.derivative_of(gap) if holonomic else 0))
     model.note_time(gap)
     if not holonomic:  # One such as "x_rate = 1" does work.
-        model.passive &= ca.substitute(gap, model.motions, ca.SX.zeros(model.motions.shape)).is_zero()
+        model.passive &= model.stilled(gap).is_zero()
     size = ca.dot(ca.fabs(slopes), _reaches(model) if holonomic else ca.SX.ones(slopes.shape)) + 1e-30
     return Row(Tie(f'the constraint "{name}"'), gap, size, holonomic=holonomic)
 

@@ -131,10 +131,13 @@ class Formulation(Builder):
         for coordinate in self.motion_of:
             self._look_up(rate_name(coordinate))
 
-    def add_energy(self, total: Expression, at_rest: Expression) -> None:
-        """The potential is the value of `at_rest` when the motions are zero."""
-        potential = ca.substitute(at_rest, self.motions, ca.SX.zeros(self.motions.shape))
-        for name, value in zip(_ENERGIES, (total, total - potential, potential), strict=True):
+    def stilled(self, value: Expression) -> Expression:
+        """With the motions zero."""
+        return ca.substitute(value, self.motions, ca.SX.zeros(self.motions.shape))
+
+    def add_energy(self, total: Expression, potential: Expression | None) -> None:
+        parts = () if potential is None else (total - potential, potential)
+        for name, value in zip(_ENERGIES, (total, *parts), strict=False):
             self.draft.output(name, value, self._units.get(name, self._units.get("energy", "J")))
 
     def applied(self, forces: Mapping[str, Definition] | None) -> Expression:

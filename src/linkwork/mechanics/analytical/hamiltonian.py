@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import casadi as ca
+import numpy as np
 
 from linkwork.errors import InputError
 from linkwork.interrupts import interruptible
 from linkwork.mechanics.analytical.formulation import Formulation, Points
 from linkwork.mechanics.analytical.mass_matrix import MassMatrix
 from linkwork.mechanics.analytical.picture import Line
+from linkwork.mechanics.analytical.probing import Probe, probes
 from linkwork.model.draft import elements
 from linkwork.model.events import Event
 from linkwork.model.functions import Definition
@@ -58,7 +60,9 @@ def hamiltonian(
     draft.rates = dict(zip(momentum_of, elements(rates), strict=True))
     model.require_no_step("hamiltonian", "its value", value, in_time=False)
     model.note_time(value)
-    model.add_energy(value, value)
+    # In a magnetic field or a turning frame, no momentum does not mean rest, and H is not the potential there.
+    drifts = Probe(draft, model.stilled(rates), zero=1.0)(probes(draft))
+    model.add_energy(value, None if np.nan_to_num(drifts).any() else model.stilled(value))
     model.add_rates()
 
     pushes = model.applied(forces) - ca.gradient(value, q)

@@ -67,7 +67,7 @@ def lagrangian(
     model.require_no_step("lagrangian", "its value", value, in_time=False)
     model.require_no_step("lagrangian", "a momentum", momenta)
     model.note_time(value)
-    model.add_energy(ca.dot(momenta, v) - value, -value)
+    model.add_energy(ca.dot(momenta, v) - value, -model.stilled(value))
     model.add_momenta(momenta)
     rows = rows_of(model, constraints)
 
