@@ -61,6 +61,7 @@ def test_a_marker_gives_an_angle_and_one_that_slips_is_reported(tmp_path):
     [
         (ROD, {"inverse.cutoff": "60 Hz"}, "rod.toml: inverse.cutoff is 60 Hz, but the motion has 100 samples"),
         (ROD, {"inverse.driven": ["link"]}, 'inverse.driven: unknown joint "link"'),
+        (ROD, {"column.theta1": {"scale": 60}}, "rod.toml: theta1 changes by 1.44 rad"),
         (ROD + PLATE, {}, 'force_plate1: .*data.csv: unknown column "Fx"'),
     ],
 )

@@ -39,12 +39,12 @@ class ForcePlate:
         The moment is filtered and not the centre of pressure, which jumps at each landing and has no value in flight.
         """
         what = f'the plate under "{self.link}"'
-        t = times if self.t is None else checked_times("plates.t", self.t)
+        t = times if self.t is None else checked_times(f"t of {what}", self.t)
         if t[0] >= times[-1] or t[-1] <= times[0]:
             spans = f"runs from {t[0]:g} to {t[-1]:g} s, and the motion from {times[0]:g} to {times[-1]:g} s"
             raise InputError(f"{what} {spans}. Put them on one clock.", key="plates")
         given = {"force_x": self.force_x, "force_y": self.force_y, "x": self.x, "y": 0.0 if self.y is None else self.y}
-        fx, fy, x, y = (checked_samples(f"plates.{key}", each, t) for key, each in given.items())
+        fx, fy, x, y = (checked_samples(f"{key} of {what}", each, t) for key, each in given.items())
         size = np.hypot(fx, fy)
         least = _LIGHT * np.nanmax(size) if self.threshold is None else not_negative("threshold", self.threshold)
         light = size <= least

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, warn
+from linkwork.errors import InputError, listing, warn
 from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.files.writing import write_columns
@@ -48,7 +48,7 @@ def inverse_scenario(scenario: Scenario, data: Path, forces: Path | None, out: P
         for number, plate in enumerate(plates):
             with among(place := f"force_plate{number + 1}", ForcePlateSection.model_fields, place):
                 loads.append(_plate(plate, others[number], None) if others else _plate(plate, table, t))
-        with among("inverse", InverseSection.model_fields, "inverse"):
+        with among("inverse", InverseSection.model_fields):
             options = wanted.only("cutoff", "driven")
             found = inverse_dynamics(scenario.system, t, motion, plates=loads, unit="rad", **options)
     files = {"data": str(data), "forces": forces and str(forces)}
@@ -90,6 +90,8 @@ def _plate(section: ForcePlateSection, table: Table, t: Floats | None) -> ForceP
 
     if section.y is not None and section.height is not None:
         raise InputError.of("height", "takes the place of the column y. Give one of them.")
+    if t is not None and (idle := section.only(*READING)):
+        warn(f"a plate's {listing(idle)} has no effect without a file of its own. Set it in [inverse].")
     if t is None or section.only("time", "rate"):
         t = times_of(table, key_of(section.time), section.rate)
     forces, y = (read("force_x", "N"), read("force_y", "N")), section.height if section.y is None else read("y", "m")
