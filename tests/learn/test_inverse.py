@@ -92,6 +92,10 @@ def test_a_linkage_is_driven_through_the_joint_that_was_measured():
     run = lw.simulate(prescribed, found[FOUR_BAR.states][0], times=T, **TIGHT)
     np.testing.assert_allclose(found[["link1.torque", "pin.force_x"]], run[["drive.torque", "pin.force_x"]], atol=1e-5)
     assert "link3.torque" not in found.names
+    backward = {name: found[name][::-1] for name in FOUR_BAR.states[:3]}  # It takes the place of the Motion.
+    np.testing.assert_allclose(
+        lw.inverse_dynamics(prescribed, T, backward, unit="rad")["link1.torque"][::-1], run["drive.torque"], atol=1e-4
+    )
 
     markers = {name: found[name] for name in ("link1.tip_x", "link1.tip_y", "tip_x", "tip_y")}
     with pytest.raises(lw.InputError, match=r"1 freedom.*Name them in driven"):

@@ -1,7 +1,7 @@
 """A mechanism again, with an input for the effort in every joint and for a measured load on some links."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from linkwork.arrays import Bools
 from linkwork.errors import InputError
 from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.chain import _Tree
+from linkwork.mechanics.constraints.motion import Motion
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.planar.body import turned, vector
 from linkwork.mechanics.planar.joints import Joint
@@ -33,6 +34,7 @@ class Effort(NamedTuple):
     measures: tuple[str, ...]  # The states and outputs that are its joint's position.
     motor: str | None = None  # The mechanism's own input for it.
     residual: bool = False  # Whether it acts between a free mechanism and nothing.
+    drives: bool = False  # Whether the model has it drive the mechanism, by a motor or a Motion.
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,11 @@ class Actuated:
     works: Mapping[str, str] = field(default_factory=dict)
 
 
-def actuated(system: System, loaded: tuple[str, ...] = ()) -> Actuated:
-    """With the parameters, inputs and start of `system`. `loaded` names the links that force plates push."""
+def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[str] = ()) -> Actuated:
+    """With the parameters, inputs and start of `system`.
+
+    `loaded` names the links that force plates push. A joint whose position is `measured` loses its `Motion`.
+    """
     structure = system.structure
     if len(structure.rate_of) > MAX_FREEDOMS:
         raise InputError(f"it has {len(structure.rate_of):,} coordinates, and the limit here is {MAX_FREEDOMS}.")
@@ -60,7 +65,9 @@ def actuated(system: System, loaded: tuple[str, ...] = ()) -> Actuated:
         if loaded:
             raise InputError.of("plates", "push on links, but this System has none. Use chain.")
         return _of_energy(system)
-    found = _of_links(structure.blueprint, loaded)
+    seen = [each.link for each in structure.joints if {each.position, f"{each.link}.angle"} & {*measured}]
+    freed = tuple(part.link for part in structure.blueprint.parts if isinstance(part, Motion) and part.link in seen)
+    found = _of_links(structure.blueprint, loaded, freed)
     if system.coordinates:
         found = replace(found, system=_with_coordinates(found.system, system))
     own, motors = found.system, {effort.motor for effort in found.efforts}
@@ -79,7 +86,8 @@ def actuated(system: System, loaded: tuple[str, ...] = ()) -> Actuated:
             {name: x for name, x in system.signals.items() if name in own.positions.keys() - {*motors, *found.carried}}
         ),
     )
-    _require_same(system, own)
+    if not freed:
+        _require_same(system, own)
     return replace(found, system=own)
 
 
@@ -167,11 +175,13 @@ class _ActuatedTree(_Tree):
 
 
 @functools.lru_cache(maxsize=16)
-def _of_links(plan: Blueprint, loaded: tuple[str, ...]) -> Actuated:
-    tree = _ActuatedTree(plan, loaded)
+def _of_links(plan: Blueprint, loaded: tuple[str, ...], freed: tuple[str, ...]) -> Actuated:
+    parts = tuple(part for part in plan.parts if not (isinstance(part, Motion) and part.link in freed))
+    tree = _ActuatedTree(replace(plan, parts=parts), loaded)
     system = tree.finish()
     reported = {name: name for name in system.tabled if name in system.outputs} | tree.reported
-    return Actuated(system, tuple(tree.efforts), tree.carried, tree.plates, tree.slips, reported, tree.works)
+    efforts = tuple(each._replace(drives=bool(each.motor) or each.joint in freed) for each in tree.efforts)
+    return Actuated(system, efforts, tree.carried, tree.plates, tree.slips, reported, tree.works)
 
 
 @functools.lru_cache(maxsize=16)

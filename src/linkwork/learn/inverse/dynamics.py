@@ -51,14 +51,17 @@ def inverse_dynamics(
             and a marker's "link2.tip_x". It may also hold measured inputs. NaN marks a gap.
         cutoff: in Hz, of the zero-lag low-pass filter that goes on the motion and the forces alike. By default none.
         plates: measured forces, each with its centre of pressure.
-        driven: for a linkage, the links whose joints drive it. By default those with motors, or else those measured.
+        driven: for a linkage, the links whose joints drive it. By default those with a motor or a Motion, or else
+            those measured.
         guess: as for `assemble`, states near the pose that is meant, if the measurements allow more than one.
         unit: of the angles in `motion`. By default radians, with a warning if they look like degrees.
     """
     t, cutoff, plates = checked_times("t", t), None if cutoff is None else positive("cutoff", cutoff), as_list(plates)
     if not all(isinstance(plate, ForcePlate) for plate in plates):
         raise InputError.of("plates", f"must hold ForcePlate values, but is {plates!r:.200}.")
-    model = actuated(checked_system(system), tuple(dict.fromkeys(plate.link for plate in plates)))
+    if not hasattr(motion, "keys"):
+        raise InputError.of("motion", f'must map names to arrays, as in {{"theta1": angles}}, but is {motion!r:.80}.')
+    model = actuated(checked_system(system), tuple(dict.fromkeys(plate.link for plate in plates)), motion.keys())
     places, others = _measurements(model, t, motion, unit, inputs or {})
     own = replace(model.system, signals={name: x for name, x in model.system.signals.items() if name not in others})
     own, named = prepared(own, params, inputs)
@@ -132,8 +135,6 @@ def _measurements(
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Those that place the links; and the others, which are inputs and such states as a muscle's activation."""
     system, structure = model.system, model.system.structure
-    if not hasattr(motion, "keys"):
-        raise InputError.of("motion", f'must map names to arrays, as in {{"theta1": angles}}, but is {motion!r:.80}.')
     if unit not in (None, "rad", "deg"):
         raise unknown("unit", unit, ["rad", "deg"], key="unit")
     known, placing, inner = measurable(model), _placing(system), _inner(system)
@@ -222,7 +223,7 @@ def _with_friction(model: Actuated, samples: Samples) -> Samples:
     """Dry friction opposes each joint's speed. At rest it is left out, but must not lock the joint, as a zero would."""
     system, rows = samples.system, samples.rows.copy()
     for mode, effort in model.slips.items():
-        speed = samples.outputs([each.speed for each in model.efforts])[:, model.efforts.index(effort)]
+        speed = samples.outputs([effort.speed]).ravel()
         still = np.abs(speed) <= 1e-9 + 1e-4 * np.abs(speed).max()
         rows[:, len(system.states) + system.modes.index(mode)] = np.where(still, TIE, np.sign(speed))
         if (resting := still & np.roll(still, 1) & np.roll(still, -1)).mean() > 0.02:

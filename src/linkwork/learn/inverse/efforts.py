@@ -70,7 +70,7 @@ def chosen(
     needed, by_joint = len(coordinates) - len(carried), {effort.joint: effort for effort in efforts}
     require_known("joint", driven or (), by_joint, key="driven")
     if needed < 1:
-        raise InputError("its constraints leave it no freedom. Leave out the Motion of a joint that was measured.")
+        raise InputError("its constraints leave it no freedom. Leave out its Motion, or give the angle of that joint.")
     if driven is None and needed == len(efforts):
         return list(efforts)
     inputs = [*carried, *(effort.input for effort in efforts)]
@@ -82,7 +82,7 @@ def chosen(
         ranks = np.linalg.matrix_rank(columns, rtol=1e-7) if columns.size else 0
         return int(np.median(ranks)) - len(carried)
 
-    found = [each for each in efforts if (each.motor if driven is None else each.joint in driven)]
+    found = [each for each in efforts if (each.drives if driven is None else each.joint in driven)]
     if driven is None and not found:
         found = [effort for effort in efforts if any(name in measured for name in effort.measures)]
     for effort in efforts:
