@@ -98,6 +98,16 @@ def test_a_second_rope_takes_over_from_the_first_without_a_push():
     assert run["energy"][-1] == pytest.approx((speed * np.cos(np.pi / 3)) ** 2 - 2 * G, rel=1e-7)
 
 
+@pytest.mark.parametrize("rtol", [1e-9, 1e-4])
+def test_a_swing_on_two_ropes_comes_through_its_jerks_and_never_gains_energy(rtol):
+    ropes = [lw.Rope(name, "link1", at=x, other_at=(x, 1), length=1) for name, x in (("a", 0), ("b", 1))]
+    swing = lw.chain([lw.Link.rod(1, 1)], base="free", constraints=ropes)
+    starts = [[0, 0, np.pi / 2, speed, 0, 0] for speed in np.linspace(3, 6.5, 24)]
+    runs = lw.ensemble(swing, starts, 6, every=0.01, rtol=rtol, max_steps=20_000)
+    assert len(runs.events["a.tightens"].t) > 24 and np.diff(runs["energy"]).max() < 1e3 * rtol
+    assert runs[["a.spare", "b.spare", "a.tension", "b.tension"]].min() > -10 * rtol
+
+
 def test_a_shaken_base_is_one_that_accelerates_and_its_force_supplies_the_energy():
     links, wave = [lw.Link.rod(0.3, 2)], lw.signals.sine(0.02, frequency=20)
     shaken = lw.chain(links, constraints=[lw.Motion("shaker", "base", wave, axis="y")])
@@ -119,6 +129,18 @@ def test_a_corner_in_a_motion_ends_the_run(signal):
     with pytest.warns(lw.LinkworkWarning, match=r'at t = 0\.5, the motion "m" has a jump or a corner'):
         run = lw.simulate(lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", signal)]), until=1)
     assert run.outcome == lw.Outcome.JAMMED
+
+
+def test_a_switch_in_a_motion_must_be_smooth():
+    def shaken(position):
+        return lw.simulate(
+            lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "base", position, axis="x")]), until=3
+        )
+
+    assert shaken("max(cos(t), 0)^3").outcome == lw.Outcome.REACHED_END
+    for position, moment in (("1e-3 * abs(cos(t))", "1.5708"), ("1e-3 * floor(t^2 + 0.75)", "0.5")):
+        with pytest.warns(lw.LinkworkWarning, match=f'at t = {moment}, the motion "m" has a jump or a corner'):
+            shaken(position)
 
 
 @pytest.mark.parametrize("solver", [{}, {"rtol": 1e-4}, {"dt": 1e-3}])

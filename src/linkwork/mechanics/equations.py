@@ -6,6 +6,7 @@ import casadi as ca
 
 from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.constraints.slackening import add_slackening
 from linkwork.mechanics.planar.body import Body, Load, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
 from linkwork.model.constraints import Multipliers
@@ -43,6 +44,7 @@ def _constrain(assembly: Assembly, factors: Factorisation) -> Multipliers:
     inertia = sum(joint.body.mass * assembly.reach**2 + joint.body.inertia for joint in joints)
     rate_of = {joint.states.position: joint.states.rate for joint in joints}
     multipliers = Multipliers(assembly.draft, rows, rate_of, accelerate, 1 / inertia)
+    add_slackening(assembly.draft, multipliers)
     forces = iter(multipliers.forces)
     for own, react in assembly.restraints:
         react(*(next(forces) for _ in own))

@@ -16,7 +16,7 @@ import numpy as np
 from linkwork.errors import InputError, listing
 from linkwork.model.draft import Draft, Expression, Gap, Jump, column, elements
 from linkwork.model.structure import Structure
-from linkwork.model.system import TIE, Tie, Trigger
+from linkwork.model.system import Tie
 
 MAX_EQUATIONS = 60
 # This share of its diagonal is added to J M^-1 J', which is singular if constraints are redundant or the pose is.
@@ -25,8 +25,6 @@ _REGULARISATION = 1e-8
 _ROUNDS = 4
 # A pivot must be this many times what was added to it, for those rounds to be enough.
 _RESOLVED = 300.0
-# As shares of a rope's length: how far short it must start, to be slack; and how far it stretches before it tightens.
-_START_MARGIN, _MARGIN = 1e-6, 1e-10
 
 
 class Slack(NamedTuple):
@@ -102,7 +100,7 @@ class Multipliers:
         slopes = ca.diag(holds) @ ca.jacobian(drifts, speeds)
         self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(slopes)))
         self._matrix = _Regularised(slopes @ self._pushed, sizes**2 * mobility)
-        self._drifts = holds * drifts
+        self.rows, self.drifts, self._drifts = rows, elements(drifts), holds * drifts
 
         forces = self._matrix.solve(-holds * draft.derivative_of(drifts))
         self.forces = elements(forces)
@@ -117,8 +115,6 @@ class Multipliers:
         for row, drift, scale in zip(rows, elements(self._drifts), elements(scales), strict=True):
             draft.gaps.append(Gap(replace(row.tie, in_rates=True), drift, scale))
         self._require_resolved(rows, slopes)
-        if any(row.slack for row in rows):
-            self._add_slackening(rows, elements(drifts))
 
     def _require_resolved(self, rows: Sequence[Row], slopes: Expression) -> None:
         """Refuse a row that the inertias alone make nearly redundant, in poses with nothing special about them."""
@@ -137,42 +133,17 @@ class Multipliers:
         changes = elements(ca.densify(self._pushed @ pushes))
         return {name: self._draft.states[name] + change for name, change in zip(names, changes, strict=True)}
 
+    def placed(self, jump: Jump) -> Jump:
+        """A jump, followed by the projection of the positions."""
+        moved = self._draft.after_jump(jump, map(self._draft.projection.get, self._rate_of))
+        return {**jump, **dict(zip(self._rate_of, moved, strict=True))}
+
     def impact(self, jump: Jump) -> tuple[Jump, list[Expression]]:
         """A jump, followed by the plastic impact that makes the rates fit again; and each row's impulse."""
         impulses = self._matrix.solve(-self._drifts)
         rates = self._moved(list(self._rate_of.values()), impulses)
         after = self._draft.after_jump(jump, [*rates.values(), *elements(impulses)])
         return {**jump, **dict(zip(rates, after, strict=False))}, after[len(rates) :]
-
-    def _add_slackening(self, rows: Sequence[Row], drifts: Sequence[Expression]) -> None:
-        """A one-sided row goes slack when it would have to push, and tightens a hair past its limit."""
-        draft, (begun, has_begun) = self._draft, self._draft.hidden_mode()
-        ropes = {number: row.slack for number, row in enumerate(rows) if row.slack}
-        loose = {}
-        for number, rope in ropes.items():
-            _, gap, size, holds, *_ = rows[number]
-            at_start = ca.fmin(gap, drifts[number]) < -_START_MARGIN * size
-            loose[rope.mode] = ca.if_else(has_begun, rope.value, at_start)
-            taut = ca.if_else(rows[number].binds, TIE - self.forces[number], 1)
-            draft.events.append((Trigger(f"{rope.name}.slackens", direction=-1, late=True), taut, {rope.mode: 1}))
-            stretched = ca.if_else(holds * rope.value, gap - _MARGIN * size, -size)
-            owner = rows[number].tie.owner
-            torn = Tie(owner, problem=f"{owner} is stretched past its length by a jump in the state.")
-            draft.gaps.append(Gap(torn, ca.fmax(stretched - _START_MARGIN * size, 0), _START_MARGIN * size))
-            trigger = Trigger(f"{rope.name}.tightens", direction=1, late=True)
-            draft.events.append((trigger, stretched, self._tightened(rope, ropes)))
-        draft.updates.append({**loose, begun: 1})
-        draft.updates += [{rope.mode: ca.logic_or(rope.value, self.forces[n] > 0)} for n, rope in ropes.items()]
-        draft.sticks = True
-
-    def _tightened(self, rope: Slack, ropes: dict[int, Slack]) -> Jump:
-        """It is drawn back to its limit. Others that would have to push in the impact go slack."""
-        draft, jump = self._draft, {rope.mode: ca.SX(0)}
-        jump |= zip(self._rate_of, draft.after_jump(jump, map(draft.projection.get, self._rate_of)), strict=True)
-        if others := {number: other for number, other in ropes.items() if other is not rope}:
-            impulses = self.impact(jump)[1]
-            jump |= {other.mode: ca.logic_or(other.value, impulses[number] > 0) for number, other in others.items()}
-        return self.impact(jump)[0]
 
 
 def followed(draft: Draft, key: str, jump: Jump) -> Jump:

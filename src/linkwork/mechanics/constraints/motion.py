@@ -1,23 +1,24 @@
 """Prescribed motion, of a joint or of the base."""
 
+import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Literal
 
 import casadi as ca
 
-from linkwork.errors import InputError, unknown
+from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly, Restraint
 from linkwork.mechanics.part import Constraint
 from linkwork.mechanics.planar.body import vector
 from linkwork.model.constraints import Row
-from linkwork.model.draft import Draft, Expression, Gap, column
+from linkwork.model.draft import Draft, Expression, Gap, Switch, column
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import express
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Role, Setting
 from linkwork.model.signals import Signal, as_signal
-from linkwork.model.system import Tie
+from linkwork.model.system import Tie, Trigger
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,14 @@ class Motion(Constraint):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.link == "base" and self.axis not in ("x", "y"):
-            raise (
-                unknown("axis", self.axis, "xy", key="axis")
-                if self.axis
-                else InputError.of("axis", 'is missing: give "x" or "y".')
-            )
+            found = "missing" if self.axis is None else repr(self.axis)
+            raise InputError.of("axis", f'is {found}, but a motion of the base needs "x" or "y".')
         if self.link != "base" and self.axis is not None:
             raise InputError.of("axis", "is for a motion of the base. A link moves in its own joint.")
 
     def _expressed(self, draft: Draft, unit: str) -> list[Expression]:
         """The position, speed and acceleration."""
-        first, name = len(draft.updates), self.name
+        name, first, known = self.name, len(draft.updates), len(draft.switches)
         if isinstance(self.position, Signal) or callable(self.position):
             position = ca.SX(as_signal(self.position)._express(name, unit, draft))
         elif isinstance(self.position, str):
@@ -61,15 +59,16 @@ class Motion(Constraint):
         else:
             position = draft.param(f"{name}.position", self.position, unit)
         if calls_python(ca.Function("f", draft.symbols(), [position])):
-            cure = "Give a signal, such as signals.spline through its values."
+            cure = "Use np.where in place of if, or give a signal, such as signals.spline through its values."
             raise InputError.of(f"{name}.position", f"cannot be compiled, so its acceleration is not known. {cure}")
         if ca.depends_on(position, column([*draft.states.values(), *draft.inputs.values()])):
             raise InputError.of(
                 f"{name}.position", "must depend on the time alone. To tie joints together, use a Gear."
             )
         speed = ca.jacobian(position, draft.t)
-        if len(draft.updates) > first:
-            _forbid_corners(draft, name, first, ca.densify(ca.vertcat(position, speed)))
+        switches = [each for each in draft.switches[known:] if ca.depends_on(ca.SX(each.varying), draft.t)]
+        if len(draft.updates) > first or switches:
+            _forbid_corners(draft, name, column([position, speed]), first, switches)
         return [position, ca.densify(speed), ca.densify(ca.jacobian(speed, draft.t))]
 
     def _prepare(self, assembly: Assembly) -> None:
@@ -112,16 +111,24 @@ class Motion(Constraint):
         )
 
 
-def _forbid_corners(draft: Draft, name: str, first: int, motion: Expression) -> None:
-    """The updates from number `first` on move a signal to its next piece. That must leave `motion` as it was."""
-    (keys, before), (begun, was_begun), (jumped, has_jumped) = (
-        zip(draft.hidden_mode(), draft.hidden_mode(), strict=True),
-        draft.hidden_mode(),
-        draft.hidden_mode(),
-    )
-    draft.updates.insert(first, dict(zip(keys, ca.vertsplit(motion), strict=True)))
-    jump = ca.mmax(ca.fabs(motion - column(before)) / (1 + ca.fabs(motion)))
-    draft.updates.append({jumped: ca.logic_or(has_jumped, ca.logic_and(was_begun, jump > 1e-8)), begun: 1})
+def _forbid_corners(draft: Draft, name: str, motion: Expression, first_update: int, switches: list[Switch]) -> None:
+    """Neither the updates that move a signal to its next piece, nor its switches, may change the `motion`."""
+    jumped, has_jumped = draft.hidden_mode()
+
+    def differs(one: Expression, other: Expression) -> Expression:
+        return ca.mmax(ca.fabs(one - other) / (1 + ca.fabs(one))) > 1e-8
+
+    if len(draft.updates) > first_update:
+        before, (begun, has_begun) = dict(draft.hidden_mode() for _ in range(2)), draft.hidden_mode()
+        draft.updates.insert(first_update, dict(zip(before, ca.vertsplit(motion), strict=True)))
+        changed = ca.logic_and(has_begun, differs(motion, column(before.values())))
+        draft.updates.append({jumped: ca.logic_or(has_jumped, changed), begun: 1})
+    for number, switch in enumerate(switches, start=1):
+        stair = ca.floor(switch.argument + 0.5)
+        locks = (stair - 0.5, stair + 0.5) if switch.staircase else (-1, 1)
+        changed = differs(*(ca.substitute(motion, switch.lock, ca.SX(lock)) for lock in locks))
+        edge = ca.sin(math.pi * switch.argument) if switch.staircase else switch.argument
+        draft.events.append((Trigger(f"({name} switch {number})"), edge, {jumped: ca.logic_or(has_jumped, changed)}))
     cure = "Give a smooth signal, such as signals.move or signals.spline."
     problem = f'the motion "{name}" has a jump or a corner, which would take an infinite force. {cure}'
     draft.gaps.append(Gap(Tie(f'the motion "{name}"', problem=problem), has_jumped, ca.SX(1e-9)))

@@ -99,7 +99,8 @@ def _jam(job: Job, t: float, state: Floats) -> str:
     if not driven:
         cause = coarse if loose else "a constraint cannot be kept. Look for a jump in a size, or in the state"
         return f"at t = {when}, {gap}: {cause}."
-    return f"at t = {when}, {dead}. There {describe(job, state)}." + f" Or else {coarse}." * loose
+    others = f" Or else {coarse}." * loose + " Or else the motion has a corner there." * bool(system.equations.switches)
+    return f"at t = {when}, {dead}. There {describe(job, state)}.{others}"
 
 
 def _largest(job: Job, state: Floats) -> str:
