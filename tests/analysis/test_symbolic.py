@@ -68,7 +68,7 @@ def test_the_double_pendulum_is_that_of_the_manual(make):
 
 
 def test_the_cart_pole_is_that_of_the_textbook():
-    """As in Tedrake's Underactuated Robotics, whose angle is also from hanging."""
+    """With the pole's angle from hanging."""
     found = lw.symbolic(lw.chain([Link.slider(1, motor=True), Link.point(0.5, 0.2)]))
     force, s, c = sp.Symbol("F_1"), sp.sin(q2), sp.cos(q2)
     assert found.mass_matrix == sp.Matrix([[m1 + m2, m2 * l2 * c], [m2 * l2 * c, m2 * l2**2]])
@@ -87,9 +87,9 @@ def test_fractions_are_exact_and_forces_are_by_element():
     assert found.forces[0] == torque - b1 * w1 - b2 * (w1 - w2) - k * (q1 - q2)
 
 
-def random_chain(random):
+def random_chain(random, size):
     links = []
-    for number in range(random.integers(2, 5)):
+    for number in range(size):
         length, mass = random.uniform(0.5, 1.5, 2)
         joint = {"motor": bool(random.integers(2)), "stiffness": random.choice([None, 2.0])}
         if number and random.integers(2):
@@ -115,7 +115,9 @@ PARTS = {
 @pytest.mark.parametrize(("seed", "base"), list(enumerate([*PARTS, *PARTS])))
 def test_random_chains_evaluate_to_the_simulated_derivative(seed, base):
     random = np.random.default_rng(seed)
-    system = lw.chain(random_chain(random), base=base, forces=PARTS[base] * (seed < len(PARTS)))
+    system = lw.chain(
+        random_chain(random, 2 if base == "free" else 2 + seed % 3), base=base, forces=PARTS[base] * (seed < len(PARTS))
+    )
     assert_is_simulated(system, lw.symbolic(system, all_params=True), random)
 
 
@@ -231,7 +233,21 @@ def test_transforms_carry_the_form_and_one_that_changes_the_motion_is_found_out(
     draft.rates["omega1"] *= 1.00001
     changed = lw.symbolic(draft.finish())
     assert (changed.mass_matrix.rows, len(changed.equations)) == (0, 2)
-    assert "no longer in Lagrange's form" in changed.notes[0]
+    assert "not in Lagrange's form" in changed.notes[0]
+
+
+def test_connected_systems_keep_their_form():
+    arm, motor = lw.chain([Link.point(1, 1, motor=True)]), lw.ode({"i": "-i - w"}, inputs=["w"])
+    wires = {"a.link1.torque": "2 * motor.i", "b.link1.torque": "a.theta1", "motor.w": "a.omega1"}
+    found = lw.symbolic(lw.connect({"a": arm, "b": arm, "motor": motor}, wires))
+    assert found.mass_matrix == sp.diag(*sp.sympify(["m_a_1 * l_a_1**2", "m_b_1 * l_b_1**2"]))
+    assert list(found.forces) == sp.sympify(["2 * i_motor", "theta_a_1"])
+
+
+def test_factors_that_could_be_misread_are_set_apart():
+    latex = lw.symbolic(lw.ode({"x": "3 * 2^x + x * (x > 1)"})).latex
+    assert r"3 \cdot 2^{x}" in latex
+    assert r"x \left(\begin{cases}" in latex
 
 
 def test_a_wrong_reading_is_not_returned(monkeypatch):

@@ -48,7 +48,7 @@ def derived_with_notes(system: System, notes: list[str], *, all_params: bool) ->
 
 def _require_printable(system: System) -> None:
     if system.equations.samplers:
-        cure = 'Give the plant alone. For a scenario, that is load(scenario, controller="none").'
+        cure = 'If you closed the loop, give the plant. If a [[controller]] did, use load(scenario, controller="none").'
         raise InputError(
             f"a loop with a sampled controller is not a differential equation, so it cannot be printed. {cure}"
         )
@@ -62,7 +62,7 @@ def _require_printable(system: System) -> None:
 def _notes(derived: Derivation) -> list[str]:
     system, structure, notes = derived.system, derived.system.structure, []
     if system.printed_forms and not derived.forms:
-        notes.append("This mechanism was changed after it was made, so it is no longer in Lagrange's form.")
+        notes.append("This is not in Lagrange's form, which did not give the simulated derivative. Was a mass varied?")
     if system.equations.constraints and not derived.forms:
         notes.append("Its constraints are not shown, but their forces are in these equations.")
     if structure.friction_modes:

@@ -23,6 +23,7 @@ _TEXT_WIDTH, _LATEX_WIDTH = 110, 62
 # A root or a choice that is longer than this, and comes more than once, is given a letter.
 _LONG = 16
 _LONG_TERM = 50
+_MASS_MATRIX = "Mass matrix, which is symmetric"
 
 
 class Line(NamedTuple):
@@ -32,6 +33,11 @@ class Line(NamedTuple):
 
 def _shown_width(latex: str) -> int:
     return len(re.sub(r"\\(left|right|text|d?dot|t?frac|,)|[{}_^ ]", "", re.sub(r"\\(theta|lambda|tau)", "x", latex)))
+
+
+def _in_words(text: str) -> str:
+    """With a unit's power raised, and without the quotation marks that TeX would set the wrong way round."""
+    return re.sub(r"\\wedge \\text\{(\d)\}$", r"^\1", escaped(text.replace('"', "")))
 
 
 def _wrapped(pieces: Sequence[str], most: int, width: Callable[[str], int]) -> list[str]:
@@ -121,9 +127,7 @@ class Page:
         printer, blocks = self._text, []
         sections = {title: [self._pieces(printer, x) for x in lines] for title, lines in self._sections.items()}
         if self._derived.rates:
-            sections["Mass matrix, which is symmetric"] = [
-                [f"M[{at}] =", *printer.terms(x)] for at, x in self._entries()
-            ]
+            sections[_MASS_MATRIX] = [[f"M[{at}] =", *printer.terms(x)] for at, x in self._entries()]
         for title, equations in sections.items():
             blocks.append([f"{title}:", *("  " + "\n      ".join(_wrapped(x, _TEXT_WIDTH, len)) for x in equations)])
         key = {printer.doprint(symbol): meaning for symbol, meaning in self._key()}
@@ -147,9 +151,10 @@ class Page:
             if len(cells) <= 10 and sum(max(map(_shown_width, row)) + 2 for row in cells) <= _LATEX_WIDTH + 10:
                 blocks.append([r"M = \begin{bmatrix} " + r" \\ ".join(map(" & ".join, cells)) + r" \end{bmatrix}"])
             else:
-                blocks.append([row for at, x in self._entries() for row in rows([f"M_{{{at}}} =", *printer.terms(x)])])
+                entries = (rows([f"M_{{{at}}} =", *printer.terms(x)]) for at, x in self._entries())
+                blocks.append([escaped(f"{_MASS_MATRIX}:"), *(row for entry in entries for row in entry)])
         if with_key:
-            key = [printer.doprint(symbol) + escaped(f": {meaning}") + r" \quad" for symbol, meaning in self._key()]
+            key = [printer.doprint(symbol) + _in_words(f": {meaning}") + r" \quad" for symbol, meaning in self._key()]
             blocks.append(_wrapped(key, _LATEX_WIDTH + 20, _shown_width))
         if self._notes:
             blocks.append([escaped(line) for note in self._notes for line in textwrap.wrap(note, 75)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection
 from typing import Any
@@ -21,6 +22,7 @@ class _Ordered:
     """Constants come before what moves, and in a sum the highest derivatives come first."""
 
     _print: Any
+    _LOOSE: tuple[type, ...] = (sp.Add,)  # As factors, these need brackets.
 
     def __init__(self, notation: Notation, constants: Collection[Expr], last: Collection[Expr]) -> None:
         super().__init__()
@@ -72,7 +74,9 @@ class _Ordered:
     def _product(self, factors: list[Expr], *, alone: bool = False) -> str:
         factors = [each for each in factors if each != 1] or [sp.S.One]
         bare = alone and len(factors) == 1
-        return self._join([self._bracketed(x) if x.is_Add and not bare else self._print(x) for x in factors])
+        return self._join(
+            [self._bracketed(x) if isinstance(x, self._LOOSE) and not bare else self._print(x) for x in factors]
+        )
 
     def _quotient(self, share: Expr, above: list[Expr], below: list[Expr]) -> str:
         raise NotImplementedError
@@ -125,15 +129,21 @@ class Text(_Ordered, StrPrinter):  # type: ignore[misc]
 
 
 class Latex(_Ordered, LatexPrinter):  # type: ignore[misc]
+    _LOOSE = sp.Add, sp.Piecewise, sp.Mod
+
     def _print_Symbol(self, symbol: Expr, style: str = "plain") -> str:
         return self._spellings[symbol].latex
 
     def _print_Pow(self, power: Expr) -> str:
         if power.exp.is_Number and power.exp < 0:
             return self._print_Mul(power)
-        if power.base.is_Symbol and power.exp != sp.S.Half:
-            return f"{self._print(power.base)}^{{{self._print(power.exp)}}}"
-        return super()._print_Pow(power)
+        base, exponent = power.base, self._print(power.exp)
+        if power.exp == sp.S.Half:
+            return rf"\sqrt{{{self._print(base)}}}"
+        if isinstance(base, sp.sin | sp.cos):
+            return self._print_sin(base, exponent)
+        bare = base.is_Symbol or base == sp.pi or (base.is_Integer and base > 0)
+        return f"{self._print(base) if bare else self._bracketed(base)}^{{{exponent}}}"
 
     def _print_Derivative(self, slope: Expr) -> str:
         return rf"\frac{{\partial {self._print(slope.expr)}}}{{\partial {self._print(slope.variables[0])}}}"
@@ -150,10 +160,12 @@ class Latex(_Ordered, LatexPrinter):  # type: ignore[misc]
         return rf"\left({inside}\right)" if re.search(r"\\frac|\\begin|\\sqrt", inside) else f"({inside})"
 
     def _join(self, factors: list[str]) -> str:
-        """A word, or a bare sine, is set apart from its neighbours."""
-        apart = [each.startswith((r"\text", r"\sin", r"\cos")) for each in factors]
-        gaps = (r" \, " if apart[n] or factors[n + 1].startswith(r"\text") else " " for n in range(len(factors) - 1))
-        return factors[0] + "".join(gap + each for gap, each in zip(gaps, factors[1:], strict=True))
+        """A word, or a bare sine, is set apart from its neighbours; and a number from what comes before it."""
+        joined = factors[0]
+        for last, each in itertools.pairwise(factors):
+            apart = last.startswith((r"\text", r"\sin", r"\cos")) or each.startswith(r"\text")
+            joined += (r" \cdot " if each[0].isdigit() else r" \, " if apart else " ") + each
+        return joined
 
     def _quotient(self, share: Expr, above: list[Expr], below: list[Expr]) -> str:
         top, bottom = share.as_numer_denom()

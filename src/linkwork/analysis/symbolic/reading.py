@@ -90,6 +90,8 @@ def _applied(op: str, operands: list[Expr]) -> Expr:
     truths = [not isinstance(each, sp.Expr) for each in operands]
     if op == "eq" and all(truths):
         return sp.Equivalent(*operands)
+    if op == "lt" and all(truths):
+        return sp.And(sp.Not(operands[0]), operands[1])
     if op == "lt" and truths == [False, True] and operands[0] == sp.S.Half:
         return operands[1]
     if op in ("fmin", "fmax"):  # SymPy would spend long on trying to order them.
