@@ -238,10 +238,10 @@ def test_transforms_carry_the_form_and_one_that_changes_the_motion_is_found_out(
 
 def test_connected_systems_keep_their_form():
     arm, motor = lw.chain([Link.point(1, 1, motor=True)]), lw.ode({"i": "-i - w"}, inputs=["w"])
-    wires = {"a.link1.torque": "2 * motor.i", "b.link1.torque": "a.theta1", "motor.w": "a.omega1"}
+    wires = {"a.link1.torque": "2 * motor.i", "b.link1.torque": "3 * a.theta1", "motor.w": "a.omega1"}
     found = lw.symbolic(lw.connect({"a": arm, "b": arm, "motor": motor}, wires))
     assert found.mass_matrix == sp.diag(*sp.sympify(["m_a_1 * l_a_1**2", "m_b_1 * l_b_1**2"]))
-    assert list(found.forces) == sp.sympify(["2 * i_motor", "theta_a_1"])
+    assert list(found.forces) == sp.sympify(["2 * i_motor", "3 * theta_a_1"])
 
 
 def test_factors_that_could_be_misread_are_set_apart():

@@ -10,7 +10,7 @@ import sympy as sp
 
 from linkwork.analysis.symbolic.notation import Notation
 from linkwork.analysis.symbolic.reading import Expr, Reader
-from linkwork.analysis.symbolic.tidying import Tidier, length
+from linkwork.analysis.symbolic.tidying import Tidier, length, replaced
 from linkwork.model.printed_form import Letter, PrintedForm, Terms
 from linkwork.model.system import System
 
@@ -109,7 +109,7 @@ class Derivation:
         # These are printed for a contact that slips.
         slips = [self.symbols[name] for name in system.structure.friction_modes]
         slipping = {sp.Eq(slip, 0): sp.false for slip in slips} | {sp.Ne(slip, 0): sp.true for slip in slips}
-        found = (each.xreplace(slipping) for each in reader.read(nodes.values()))
+        found = (replaced(each, slipping) for each in reader.read(nodes.values()))
         shortened = self._shorter if self.forms else lambda each: each
         return {self.symbols[name]: shortened(each) for name, each in zip(nodes, found, strict=True)}
 
@@ -172,7 +172,7 @@ class Derivation:
     def spelt_out(self, expression: Expr) -> Expr:
         """Without the letters of the `definitions`."""
         for symbol, value in reversed(self.definitions.items()):
-            expression = expression.xreplace({symbol: value})
+            expression = replaced(expression, {symbol: value})
         return expression
 
     def solved(self, final: Callable[[Expr], Expr]) -> list[Expr]:

@@ -15,7 +15,7 @@ from linkwork.analysis.symbolic.deriving import Derivation
 from linkwork.analysis.symbolic.notation import escaped
 from linkwork.analysis.symbolic.printing import Latex, Text
 from linkwork.analysis.symbolic.reading import Expr
-from linkwork.analysis.symbolic.tidying import length
+from linkwork.analysis.symbolic.tidying import length, replaced
 from linkwork.model.printed_form import Letter
 
 # In characters: of a line of text, and of what a line of LaTeX shows.
@@ -174,4 +174,4 @@ def _nameable(term: Expr) -> Iterator[Expr]:
 
 def _swapped(expression: Expr, part: Expr, symbol: Expr) -> Expr:
     powers = (each for each in expression.atoms(sp.Pow) if part.is_Pow and each.base == part.base)
-    return expression.xreplace({part: symbol, **{each: symbol ** (2 * each.exp) for each in powers}})
+    return replaced(expression, {part: symbol, **{each: symbol ** (2 * each.exp) for each in powers}})

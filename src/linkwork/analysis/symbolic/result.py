@@ -9,6 +9,7 @@ import sympy as sp
 from linkwork.analysis.symbolic.deriving import Derivation
 from linkwork.analysis.symbolic.page import Page
 from linkwork.analysis.symbolic.reading import Expr
+from linkwork.analysis.symbolic.tidying import replaced
 
 
 class Symbolic:
@@ -44,7 +45,7 @@ class Symbolic:
         self.equations = tuple(sp.Eq(*map(self._public, each), evaluate=False) for each in sides)
 
     def _public(self, expression: Expr) -> Expr:
-        return self._derived.spelt_out(expression).xreplace(self._plain)
+        return replaced(self._derived.spelt_out(expression), self._plain)
 
     @functools.cached_property
     def derivative(self) -> Expr:

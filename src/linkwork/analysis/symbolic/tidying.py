@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import sympy as sp
 
@@ -104,7 +104,7 @@ class Tidier:
         if expression.is_Atom:
             return expression
         parts = [self.gathered(each) if isinstance(each, sp.Expr) else self._inside(each) for each in expression.args]
-        return expression.func(*parts, **({"evaluate": False} if isinstance(expression, sp.Min | sp.Max) else {}))
+        return _rebuilt(expression, parts)
 
     def gathered(self, expression: Expr) -> Expr:
         """The shorter of two forms: by motion, as (m1 + m2) g sin(a); or by coefficient, as b (v1 - v2)."""
@@ -201,6 +201,24 @@ def _factored(terms: list[Expr]) -> tuple[Expr, Expr]:
     else:
         inside = sp.Add(*(term / common for term in terms))
     return (-common, -inside) if inside.could_extract_minus_sign() else (common, inside)
+
+
+def _rebuilt(expression: Expr, parts: Sequence[Expr]) -> Expr:
+    """SymPy would spend long on trying to order the arguments of a least or a greatest."""
+    return expression.func(*parts, **({"evaluate": False} if isinstance(expression, sp.Min | sp.Max) else {}))
+
+
+def replaced(expression: Expr, swaps: Mapping[Expr, Expr]) -> Expr:
+    """As `xreplace`, but quick. It takes a matrix too."""
+
+    @functools.cache
+    def visit(part: Expr) -> Expr:
+        if part in swaps:
+            return swaps[part]
+        parts = tuple(map(visit, part.args))
+        return part if parts == part.args else _rebuilt(part, parts)
+
+    return expression.applyfunc(visit) if isinstance(expression, sp.MatrixBase) else visit(expression)
 
 
 def length(expression: Expr) -> int:
