@@ -59,12 +59,12 @@ if TYPE_CHECKING:
     from linkwork.solve.api import ensemble as ensemble
     from linkwork.solve.api import simulate as simulate
     from linkwork.solve.assemble import assemble as assemble
-    from linkwork.solve.ivp import solve_ivp as solve_ivp
+    from linkwork.solve.familiar.ivp import solve_ivp as solve_ivp
+    from linkwork.solve.familiar.textbook import rk4 as rk4
     from linkwork.solve.outcome import Outcome as Outcome
     from linkwork.solve.results import Run as Run
     from linkwork.solve.results import Runs as Runs
     from linkwork.solve.stepper import Stepper as Stepper
-    from linkwork.solve.textbook import rk4 as rk4
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
@@ -106,11 +106,11 @@ _HOMES = {
     "scenario.loading": ["load"],
     "solve.api": ["ensemble", "simulate"],
     "solve.assemble": ["assemble"],
-    "solve.ivp": ["solve_ivp"],
+    "solve.familiar.ivp": ["solve_ivp"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],
     "solve.stepper": ["Stepper"],
-    "solve.textbook": ["rk4"],
+    "solve.familiar.textbook": ["rk4"],
 }
 _PACKAGES = ("control", "files", "signals", "studies")
 _PUBLIC = sorted(["__version__", *_PACKAGES, *(name for names in _HOMES.values() for name in names)])

@@ -10,7 +10,7 @@ from support import command, shared_file
 
 import linkwork as lw
 from linkwork.solve import readout
-from linkwork.solve.starts import starts_of
+from linkwork.solve.assembly.starts import starts_of
 
 
 def mujoco_model(text):

@@ -16,10 +16,10 @@ from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import simulate
-from linkwork.solve.chart import Chart
+from linkwork.solve.assembly.chart import Chart
+from linkwork.solve.assembly.starts import Start, shared_values, starts_of
 from linkwork.solve.options import Inputs, SolverOptions
 from linkwork.solve.requests import prepared
-from linkwork.solve.starts import Start, shared_values, starts_of
 
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
 _MOST_WORK = 30_000

@@ -17,12 +17,12 @@ from linkwork.errors import InputError, count, finite, numbers, positive, requir
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
+from linkwork.solve.assembly.starts import Start, started_by, starts_of
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs, SolverOptions
 from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import RTOL, checked_settings
-from linkwork.solve.starts import Start, started_by, starts_of
 
 _OUTLINE_POINTS = 241
 # Compiled functions are checked on a grid of this many pixels each way.

@@ -11,10 +11,10 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
-from linkwork.solve.chart import Chart
+from linkwork.solve.assembly.chart import Chart
+from linkwork.solve.assembly.starts import Start, plain_starts, starts_of
 from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import prepared, still_job
-from linkwork.solve.starts import Start, plain_starts, starts_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from linkwork.model.draft import Draft
 from linkwork.model.system import System, Trigger
 from linkwork.solve import readout
 from linkwork.solve.api import ensemble
-from linkwork.solve.assembling import Poses
-from linkwork.solve.chart import Chart
+from linkwork.solve.assembly.chart import Chart
+from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.job import Job
 from linkwork.solve.requests import prepared, still_job
 

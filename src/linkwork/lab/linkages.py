@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.solve.assembling import Poses
+from linkwork.solve.assembly.poses import Poses
 
 _ROUNDS, _PROBE = 25, 1e-4
 # The most that a link turns in one round, in radians, which keeps it on its branch; and the shares of a move to try.

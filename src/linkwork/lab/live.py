@@ -17,12 +17,12 @@ from linkwork.model.scene import names_in
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
 from linkwork.solve.api import simulate
-from linkwork.solve.assembling import Poses
+from linkwork.solve.assembly.poses import Poses
+from linkwork.solve.assembly.starts import Start, shared_values, starts_of
 from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
-from linkwork.solve.starts import Start, shared_values, starts_of
 from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.

@@ -14,9 +14,9 @@ from linkwork.learn.tune.space import ordered, ranges
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
+from linkwork.solve.assembly.starts import starts_of
 from linkwork.solve.requests import with_signals
 from linkwork.solve.settings import STEPPING
-from linkwork.solve.starts import starts_of
 from linkwork.solve.stepper import Stepper
 
 # Gives that many uniform numbers for each of the members, as (count, members).

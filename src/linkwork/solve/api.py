@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from linkwork.errors import warn
 from linkwork.model.system import System
+from linkwork.solve.assembly.starts import Start
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.diagnosis.messages import advice, explain, missed_event
 from linkwork.solve.diagnosis.stiffness import Stiffness
@@ -19,7 +20,6 @@ from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import ensemble_job, prepared, single_job
 from linkwork.solve.results import Run, Runs, solve_all, solve_one, tally
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.starts import Start
 
 if TYPE_CHECKING:
     from linkwork.model.events import Events

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from linkwork.arrays import Floats
 from linkwork.errors import finite
 from linkwork.model.system import System
+from linkwork.solve.assembly.starts import Start, first_pose, given_values, plain_starts
 from linkwork.solve.options import Inputs
 from linkwork.solve.requests import prepared
-from linkwork.solve.starts import Start, first_pose, given_values, plain_starts
 
 
 def assemble(

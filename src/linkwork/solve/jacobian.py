@@ -12,9 +12,9 @@ from linkwork.model.calculus import along
 from linkwork.model.draft import Expression
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
+from linkwork.solve.assembly.starts import shared_values
 from linkwork.solve.evaluation import outside_of
 from linkwork.solve.initial_state import check_start, settled
-from linkwork.solve.starts import shared_values
 
 
 @functools.lru_cache(maxsize=16)

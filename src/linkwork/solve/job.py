@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
 from linkwork.model.system import MEMBER, System, interpret
-from linkwork.solve.assembling import Poses, in_parts
+from linkwork.solve.assembly.poses import Poses, in_parts
 from linkwork.solve.settings import Settings
 
 Members = Sequence[int] | NDArray[np.intp]

@@ -7,11 +7,11 @@ import numpy as np
 
 from linkwork.errors import InputError, numbers, require_known, require_memory
 from linkwork.model.system import System
+from linkwork.solve.assembly.starts import Named as Named
+from linkwork.solve.assembly.starts import Start as Start
+from linkwork.solve.assembly.starts import member_count, shared_values, started_by, starts_of
 from linkwork.solve.job import Job
 from linkwork.solve.settings import Settings, is_hopeless, too_short
-from linkwork.solve.starts import Named as Named
-from linkwork.solve.starts import Start as Start
-from linkwork.solve.starts import member_count, shared_values, started_by, starts_of
 
 
 def checked_system(system: System) -> System:

@@ -15,14 +15,14 @@ from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
 from linkwork.model.system import System
 from linkwork.solve import readout
-from linkwork.solve.assembling import Poses
+from linkwork.solve.assembly.poses import Poses
+from linkwork.solve.assembly.starts import Start, given_values, starts_of
 from linkwork.solve.backends.in_place import LaneStorage
 from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import ensemble_job, prepared
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.starts import Start, given_values, starts_of
 
 if TYPE_CHECKING:
     from linkwork.model.events import Events

@@ -13,7 +13,7 @@ from linkwork.control.design.multiple_shooting import Shooting
 from linkwork.control.design.regulator import Regulator
 from linkwork.control.loop.law import Law
 from linkwork.model.draft import Expression, column
-from linkwork.solve.chart import Chart
+from linkwork.solve.assembly.chart import Chart
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import warn
-from linkwork.solve.chart import Chart
+from linkwork.solve.assembly.chart import Chart
 from linkwork.solve.jacobian import Slopes
 
 # How far the point is moved, as a share of each value; and the size that a zero counts as.

@@ -15,7 +15,7 @@ from linkwork.control.design.riccati import Weights, weight_matrix
 from linkwork.errors import InputError, numbers, warn
 from linkwork.model.draft import Draft
 from linkwork.model.system import System
-from linkwork.solve.chart import Chart, chart_at
+from linkwork.solve.assembly.chart import Chart, chart_at
 
 
 class LocalModel:

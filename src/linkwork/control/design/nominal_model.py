@@ -10,7 +10,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, require_known
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
-from linkwork.solve.chart import chart_at
+from linkwork.solve.assembly.chart import chart_at
 from linkwork.solve.jacobian import without_friction
 
 

@@ -16,11 +16,11 @@ from linkwork.control.design.linear import Linear
 from linkwork.errors import InputError, finite, listing, require_known
 from linkwork.model.names import as_names
 from linkwork.model.system import System
-from linkwork.solve.assembling import Poses
-from linkwork.solve.chart import Chart, chart_at, values_at
+from linkwork.solve.assembly.chart import Chart, chart_at, values_at
+from linkwork.solve.assembly.poses import Poses
+from linkwork.solve.assembly.starts import plain_starts, starts_of
 from linkwork.solve.jacobian import Slopes, unrest
 from linkwork.solve.requests import checked_system
-from linkwork.solve.starts import plain_starts, starts_of
 
 _MOST_CHARTS = 4
 

@@ -15,9 +15,9 @@ from linkwork.errors import InputError, LinkworkError, count, positive, warn
 from linkwork.model.names import as_names
 from linkwork.model.settings import Limits, ends_of
 from linkwork.model.system import System
-from linkwork.solve.assembling import Poses
+from linkwork.solve.assembly.poses import Poses
+from linkwork.solve.assembly.starts import Start, starts_of
 from linkwork.solve.requests import checked_system
-from linkwork.solve.starts import Start, starts_of
 
 _ATTEMPTS = 5
 

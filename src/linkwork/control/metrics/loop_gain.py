@@ -18,7 +18,7 @@ from linkwork.control.loop.wiring import Controllers, Wiring
 from linkwork.errors import InputError, require_known, warn
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
-from linkwork.solve.chart import chart_at
+from linkwork.solve.assembly.chart import chart_at
 from linkwork.solve.requests import checked_system
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.model.system import System
-from linkwork.solve.assembling import Poses, part_of
+from linkwork.solve.assembly.poses import Poses, part_of
 from linkwork.solve.job import Job
 
 

@@ -26,12 +26,12 @@ from linkwork.model.names import matching
 from linkwork.model.system import Frozen, System
 from linkwork.solve.api import spot_checked
 from linkwork.solve.assemble import assemble
+from linkwork.solve.assembly.starts import Start
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import StepOptions
 from linkwork.solve.requests import checked_system, prepared, single_job
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.starts import Start
 
 MOST_FREE, _MOST_SAMPLES = 200, 20_000
 # Segments are joined for as long as an error in a start grows no more than this along one, and the model strays from

@@ -12,7 +12,7 @@ from linkwork.analysis.tangents import NotSmooth, tangent, with_tangent
 from linkwork.arrays import Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.solve import readout
-from linkwork.solve.assembling import Poses, in_parts
+from linkwork.solve.assembly.poses import Poses, in_parts
 from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
 

@@ -18,11 +18,11 @@ from linkwork.learn.inverse.smoothing import Smoother, checked_samples, checked_
 from linkwork.mechanics.actuated import Actuated, Effort, actuated
 from linkwork.model.names import is_hidden
 from linkwork.model.system import TIE, System
-from linkwork.solve.assembling import Poses, in_parts
+from linkwork.solve.assembly.poses import Poses, in_parts
+from linkwork.solve.assembly.starts import Start, first_pose, plain_starts, shared_values
 from linkwork.solve.evaluation import settled_rows
 from linkwork.solve.options import Inputs
 from linkwork.solve.requests import checked_system, prepared
-from linkwork.solve.starts import Start, first_pose, plain_starts, shared_values
 
 # Noise gets a warning when it makes up this share of the accelerations.
 _NOISY = 0.1

@@ -14,8 +14,8 @@ from linkwork.learn.inverse.efforts import Samples
 from linkwork.model.draft import column
 from linkwork.model.system import Equations
 from linkwork.native.rowwise import RowWise
+from linkwork.solve.assembly.newton import least_squares
 from linkwork.solve.evaluation import outside_of
-from linkwork.solve.newton import least_squares
 
 # How much more a constraint's gap weighs than a measurement's miss.
 _FIRM = 30.0

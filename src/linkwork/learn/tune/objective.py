@@ -15,13 +15,13 @@ from linkwork.interrupts import interruptible
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
+from linkwork.solve.assembly.starts import Named, Start
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
 from linkwork.solve.settings import Settings
-from linkwork.solve.starts import Named, Start
 
 Cost: TypeAlias = Definition | Callable[[Runs], object]
 _COST = "(cost)"

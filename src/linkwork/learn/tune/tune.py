@@ -15,12 +15,12 @@ from linkwork.model.events import Events
 from linkwork.model.functions import Definition
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
+from linkwork.solve.assembly.starts import Start
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.options import Client, Inputs, RunOptions
 from linkwork.solve.requests import prepared
 from linkwork.solve.settings import checked_settings
-from linkwork.solve.starts import Start
 
 
 def tune(

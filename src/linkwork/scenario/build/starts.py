@@ -10,9 +10,9 @@ from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
-from linkwork.solve.assembling import Given, Poses
+from linkwork.solve.assembly.poses import Given, Poses
+from linkwork.solve.assembly.starts import plain_starts
 from linkwork.solve.requests import with_signals
-from linkwork.solve.starts import plain_starts
 
 
 def is_assembled(system: System, start: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
-from linkwork.solve.assembling import Poses
+from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.job import Job, Members
 from linkwork.solve.methods.tableaux import Tableau
 from linkwork.solve.readout import evaluate

@@ -16,8 +16,8 @@ from linkwork.errors import InputError, listing
 from linkwork.model.draft import Expression
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
+from linkwork.solve.assembly.starts import shared_values
 from linkwork.solve.evaluation import outside_of, settled_rows
-from linkwork.solve.starts import shared_values
 
 # Singular values of the scaled Jacobian. Below the first a row is redundant; below the second the pose may be singular.
 _REDUNDANT, _DOUBTFUL = 1e-5, 1e-3

@@ -215,7 +215,7 @@ def _system(traced_functions: list[TracedFunction], events: list[Event], size: i
 def _dense(run: Run) -> Callable[[ArrayLike], Floats] | None:
     if run._pieces is None or not len(run._pieces):
         return None
-    from linkwork.solve.dense import OdeSolution
+    from linkwork.solve.familiar.dense import OdeSolution
 
     return OdeSolution(run._pieces, run.t_end, run.final)
 

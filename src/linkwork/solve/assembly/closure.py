@@ -14,8 +14,8 @@ from linkwork.errors import InputError
 from linkwork.model.foreign import calls_python
 from linkwork.model.system import Equations, System
 from linkwork.native.rowwise import RowWise
+from linkwork.solve.assembly.newton import least_squares
 from linkwork.solve.evaluation import outside_of, settled_rows
-from linkwork.solve.newton import least_squares
 
 # A value for each member, or one for all, by the name of a state or an output.
 Given: TypeAlias = Mapping[str, Floats]

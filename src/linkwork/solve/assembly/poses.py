@@ -11,8 +11,8 @@ import numpy as np
 from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, listing
 from linkwork.model.system import System
-from linkwork.solve.closure import MET, SLACK, Closure
-from linkwork.solve.closure import Given as Given
+from linkwork.solve.assembly.closure import MET, SLACK, Closure
+from linkwork.solve.assembly.closure import Given as Given
 
 # The most that an angle is moved at once along a branch, and the most such moves.
 _STRIDE, _MOST_STRIDES = 0.4, 64

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, numbers, require_known, unknown
 from linkwork.model.system import DIRECTION, System
-from linkwork.solve.assembling import Given, Poses, in_parts, part_of
+from linkwork.solve.assembly.poses import Given, Poses, in_parts, part_of
 from linkwork.solve.kernel.projection import START_STRAIN
 
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None

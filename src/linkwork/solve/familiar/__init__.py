@@ -1,0 +1,1 @@
+"""The calls that people know from SciPy and from textbooks, on this engine."""
