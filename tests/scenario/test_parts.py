@@ -12,6 +12,8 @@ import linkwork as lw
 from linkwork.mechanics.part import Part
 from linkwork.scenario import overrides, source
 from linkwork.scenario.commands.gaps import largest_gaps
+from linkwork.scenario.commands.map import map_scenario
+from linkwork.scenario.commands.run import run_scenario
 from linkwork.scenario.loading import open_scenario
 from linkwork.scenario.schema.parts import PARTS, part_class
 
@@ -156,6 +158,19 @@ def test_a_sweep_keeps_what_the_start_gave(opened):
     runs = lw.ensemble(system, params={"coupler.length": [0.33, 0.35, 0.37]}, times=[0, 0.01])
     assert runs.x[:, 0, 2] == pytest.approx(3.7)
     assert np.ptp(runs.x[:, 0, 0]) > 0.1
+
+
+def test_twins_need_a_state_that_is_free(opened, tmp_path):
+    with pytest.raises(lw.InputError, match=r'twins.state is "theta1", which the constraints do not let reach'):
+        run_scenario(opened(FOUR_BAR, "twins.state=theta1"), tmp_path / "out")
+
+
+def test_a_map_over_two_tied_angles_has_no_values(opened, tmp_path):
+    scenario = opened(COASTING)
+    with pytest.raises(lw.InputError, match=r"map.axes is missing"):
+        map_scenario(scenario, tmp_path / "out")
+    with pytest.warns(lw.LinkworkWarning, match="4 pixels are NaN"):
+        lw.flip_map(scenario.system, 2, 1)
 
 
 def test_the_largest_gap_is_that_of_the_table(opened):

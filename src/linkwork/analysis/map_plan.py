@@ -39,7 +39,7 @@ class MapPlan:
         # Every pixel meets the same noise, so that the map shows its axes and not its luck.
         job = self.base.with_members(len(pixels), axes, noise=self.base.first_member)
         params = self.measure.params_for(job.starts)
-        return job.with_members(len(pixels), params) if params else job
+        return job.with_members(len(pixels), params, job.starts) if params else job
 
     def margins(self, job: Job) -> Floats:
         states = np.hstack([job.starts, np.zeros((job.members, len(job.system.modes)))])

@@ -60,7 +60,8 @@ def _resolved(scenario: Scenario) -> MapSection:
     system, run = with_signals(scenario.system), scenario.document.run
     wanted = scenario.document.map or MapSection()
     axes = system.structure.swinging[:2] if wanted.axes is None else wanted.axes
-    if wanted.axes is None and len(axes) < 2:
+    # Constraints may tie the first two angles together.
+    if wanted.axes is None and (len(axes) < 2 or system.equations.constraints):
         raise InputError.of("axes", "is missing. Name two states or parameters: --axes NAME NAME.")
     for name in axes:
         check_axis_name(system, name)

@@ -20,6 +20,7 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import RunSection
 from linkwork.solve.api import ensemble, simulate
+from linkwork.solve.assemble import assemble
 from linkwork.solve.results import Run, Runs
 from linkwork.units import to_si
 
@@ -62,7 +63,15 @@ def _with_twins_in_si(scenario: Scenario) -> Scenario:
     require_known("state", [twins.state], system.states, key="state")
     if not 2 <= twins.count <= MOST_RUNS:
         raise InputError.of("count", f"must be from 2 to {MOST_RUNS:,}, but is {twins.count:,}.")
-    return scenario.replaced(twins=twins.replaced(apart=to_si("apart", twins.apart, system.units.get(twins.state, ""))))
+    apart = to_si("apart", twins.apart, system.units.get(twins.state, ""))
+    if system.equations.constraints:
+        last = system.defaults[twins.state] + apart * (twins.count - 1)
+        try:
+            assemble(system, {twins.state: last}, t0=scenario.document.run.t0 or 0)
+        except InputError:
+            problem = f'is "{twins.state}", which the constraints do not let reach {last:.9g} for the last twin.'
+            raise InputError.of("state", f"{problem} Choose a state that is free, or bring them closer.") from None
+    return scenario.replaced(twins=twins.replaced(apart=apart))
 
 
 def _simulate(scenario: Scenario, progress: bool | None) -> tuple[Run, Runs | None]:

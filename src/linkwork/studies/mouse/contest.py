@@ -18,6 +18,7 @@ from linkwork.scenario import source
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario, open_scenario
+from linkwork.scenario.schema.parts import PARTS
 from linkwork.studies.mouse import SOURCES, STARTER, STUDY, judge
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
@@ -61,7 +62,8 @@ def open_mouse(name: str, changes: Mapping[str, object]) -> Scenario:
         raise InputError(f"{name} has no [mouse]. To start from the example: linkwork new mouse FILE")
 
     def placed(key: str) -> str:
-        own = key in scenario.system.names or key.partition(".")[0] in type(scenario.document).model_fields
+        titles = type(scenario.document).model_fields.keys() - {*PARTS, "guess"}  # Firmware may have a "gear".
+        own = key in scenario.system.names or key.partition(".")[0] in titles
         return f"mouse.{key}" if key in MouseSection.model_fields else key if own else f"firmware.{key}"
 
     return open_scenario(name, {placed(key): value for key, value in changes.items()})
