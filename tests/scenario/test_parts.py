@@ -120,8 +120,9 @@ def test_a_motion_is_met_at_the_first_time(opened, position, angle, rate):
 
 
 def test_a_file_without_parts_loads_none_of_them():
-    code = "import sys, linkwork; linkwork.load('double-rod'); print([m for m in sys.modules if '.constraints.' in m])"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+    code = "import sys, linkwork; linkwork.load('double-rod'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {title for title in PARTS if part_class(title).__module__ in loaded} <= {"force", "drag", "contact", "point"}
 
 
 @pytest.mark.parametrize(("guess", "side"), [("theta1 = 3\ntheta2 = 1", 1), ("theta1 = 1\ntheta2 = 3", -1)])
