@@ -130,3 +130,9 @@ def test_trust_tells_a_linkages_error():
     start = lw.assemble(crank_rocker(), {"theta1": 2, "omega1": 20}, guess=ELBOW_UP)
     run, tight = (lw.simulate(crank_rocker(), start, 5, rtol=rtol) for rtol in (1e-5, 1e-12))
     np.testing.assert_allclose(lw.trust(run).error[-1], abs(run.final - tight.final), rtol=0.05)
+
+
+def test_trials_that_break_a_constraint_are_not_mended_by_a_candidate():
+    vary = {"theta1": (1, 2), "theta3": (2.5, 3)}
+    with pytest.raises(lw.LinkworkError, match='pin "knee" has a gap'):
+        lw.tune(crank_rocker(), {"crank.mass": (1, 2)}, "pen.x", until=0.1, vary=vary, trials=2, search="gradient")

@@ -37,6 +37,8 @@ class Job:
     own_times: Floats | None = None
     # Under constraints: the states and outputs that keep their values, as far as they can, when a start must move.
     started_by: tuple[str, ...] = ()
+    # And the states that were given for each member. They are kept whatever happens, even if the member then jams.
+    held: tuple[str, ...] = ()
 
     @property
     def members(self) -> int:
@@ -138,13 +140,13 @@ class Job:
 
     def _assembled(self, before: Job, moved: Sequence[str]) -> Job:
         """Each start is moved over from that of the member which it repeats, so that it stays on the same branch."""
-        system, starts = self.system, np.array(self.starts)
+        system, starts, held = self.system, np.array(self.starts), (*moved, *self.held)
         for members in in_parts(self.members):
             repeated = members % before.members
             known = Poses(system, self.settings.t0, before.starts[repeated], before.values_of(repeated))
-            given = {name: starts[members, system.states.index(name)] for name in moved}
+            given = {name: starts[members, system.states.index(name)] for name in held}
             starts[members] = known.moved(given, self.values_of(members), self.started_by, steady=True).states
-        return replace(self, starts=starts, started_by=(*moved, *self.started_by))
+        return replace(self, starts=starts, held=held)
 
     def crossed(self, columns: Mapping[str, Floats]) -> Job:
         """All the members, with their own noise, once for each row of these starts and values."""

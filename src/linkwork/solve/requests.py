@@ -89,7 +89,9 @@ def ensemble_job(system: System, settings: Settings, starts: Start, named: Named
     require_room(system, settings, members, len(columns))
     values = shared_values(system, {name: x for name, x in named.items() if name not in columns}, settings.direction)
     states = np.array(states, ndmin=2)
-    job = Job(system, settings, states[:1], values, started_by=started_by(system, starts))
+    by_name = starts if isinstance(starts, Mapping) else {}
+    held = tuple(name for name, x in by_name.items() if np.ndim(x) and name in system.states)
+    job = Job(system, settings, states[:1], values, started_by=started_by(system, starts), held=held)
     return _feasible(job.with_members(members, columns, states))
 
 
