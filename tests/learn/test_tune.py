@@ -42,6 +42,23 @@ def test_the_gradient_of_a_sampled_loop_agrees_with_differences():
     assert objective.gradient()(at)[1] == pytest.approx(differences, rel=1e-6)
 
 
+def test_a_candidate_that_spins_ever_faster_is_given_up_unless_it_is_ahead():
+    spinning = lw.ode({"x": "cos(q)", "q": "w", "w": "a*w"}, params={"a": 0})
+    steps = []
+
+    def cost(runs, sign=1):
+        steps.append(runs.steps.max())
+        return sign * runs["w"]
+
+    options = {"x0": {"w": 1}, "until": 1, "generations": 1, "spread": 1, "search": "cma", "method": "rk45"}
+    assert lw.tune(spinning, {"a": (-1, 30)}, cost, **options).values["a"] <= 0
+    assert 10_000 < max(steps) <= 20_000
+    fastest = lw.tune(spinning, {"a": (-1, 13)}, lambda runs: cost(runs, -1), params={"a": 9}, **options)
+    assert fastest.cost == pytest.approx(-math.exp(fastest.values["a"]), rel=1e-6)
+    assert fastest.values["a"] > 11.5
+    assert max(steps) > 20_000
+
+
 def test_a_cost_may_be_a_function_of_the_runs_and_trials_may_draw_their_values():
     found = lw.tune(
         lw.ode({"x": "a - b"}, params={"a": 0, "b": 0}),

@@ -2,11 +2,13 @@
 
 import hashlib
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from linkwork.analysis.tangents import NotSmooth, shifted, tangent, with_tangent
 from linkwork.arrays import Floats
@@ -21,10 +23,13 @@ from linkwork.solve.options import Client
 from linkwork.solve.outcome import Outcome, broke_down
 from linkwork.solve.requests import ensemble_job
 from linkwork.solve.results import Runs, solve_all, solve_one
-from linkwork.solve.settings import Settings
+from linkwork.solve.settings import Settings, spare_steps
 
 Cost: TypeAlias = Definition | Callable[[Runs], object]
+Kind = TypeVar("Kind", bound=np.generic)
 _COST = "(cost)"
+# A candidate that is losing is given up after this many times the steps of the best, but never before the second.
+_PATIENCE, _FEWEST_STEPS = 4, 20_000
 
 
 def takes_runs(cost: object) -> bool:
@@ -42,15 +47,30 @@ def with_cost(system: System, final: Definition | None, running: Definition | No
     return draft.finish()
 
 
+class _Rival(NamedTuple):
+    """A candidate to beat: its mean cost, and the steps of its longest trial."""
+
+    cost: float
+    steps: float
+
+
+_NOBODY = _Rival(math.inf, math.inf)
+
+
 @dataclass(frozen=True)
 class Objective:
-    """`trials` has a member for each. `judge` adds a cost that is worked out from the Runs."""
+    """`trials` has a member for each. `judge` adds a cost that is worked out from the Runs.
+
+    An unstable loop may spin a mechanism ever faster, and so take millions of steps to show what is plain after a few
+    thousand. Unless it is `patient`, such a candidate is given up.
+    """
 
     trials: Job
     names: Sequence[str]
     judge: Callable[[Runs], object] | None
     threads: int
     client: Client | None
+    patient: bool = False
 
     def start(self) -> Floats:
         """The values as they stand, in the first trial."""
@@ -69,7 +89,38 @@ class Objective:
 
     def __call__(self, candidates: Floats) -> Floats:
         """As (candidates, trials), with NaN where a run broke down."""
-        runs = solve_all(self._job(candidates), self.threads, client=self.client)[0]
+        runs, costs = self._solved(self._job(candidates))
+        return np.where(~broke_down(runs.outcome) & np.isfinite(costs), costs, np.nan).reshape(len(candidates), -1)
+
+    def _solved(self, job: Job, rival: _Rival | None = None) -> tuple[Runs, Floats]:
+        """With more and more steps, until each candidate has ended, or is behind one that needed far fewer."""
+        most = job.settings.max_steps
+        # The steps that a fixed or longest step makes certain are not in question.
+        allowed = most if self.patient else most - spare_steps(job.system) + _FEWEST_STEPS
+        while True:
+            runs = solve_all(job.solved_with(max_steps=min(allowed, most)), self.threads, client=self.client)[0]
+            costs = self._costs(runs)
+            cut = self._by_candidate(runs.outcome == Outcome.STEP_LIMIT).any(axis=1)
+            if allowed >= most or not cut.any():
+                return runs, costs
+            best = min(self._best(runs, costs), rival or _NOBODY)
+            behind = ~(self._by_candidate(costs).mean(axis=1)[cut] <= best.cost)
+            if behind.all() and allowed >= _PATIENCE * best.steps:
+                return runs, costs
+            allowed *= _PATIENCE
+
+    def _by_candidate(self, values: NDArray[Kind]) -> NDArray[Kind]:
+        return values.reshape(-1, self.trials.members)
+
+    def _best(self, runs: Runs, costs: Floats) -> _Rival:
+        means = self._by_candidate(np.where(broke_down(runs.outcome), np.nan, costs)).mean(axis=1)
+        if not (sound := np.isfinite(means)).any():
+            return _NOBODY
+        best = np.where(sound, means, np.inf).argmin()
+        return _Rival(float(means[best]), float(self._by_candidate(runs.steps)[best].max()))
+
+    def _costs(self, runs: Runs) -> Floats:
+        """Of each member, as far as it went."""
         costs = (runs if runs.t.size == 0 else replace(runs, t=runs.t[:0]))[_COST]
         if self.judge:
             judged = numbers("cost", self.judge(runs))
@@ -79,8 +130,7 @@ class Objective:
                     f"must return a number for each of {len(runs):,} members, but gave the shape {judged.shape}.",
                 )
             costs = costs + judged
-        sound = ~broke_down(runs.outcome) & np.isfinite(costs)
-        return np.where(sound, costs, np.nan).reshape(len(candidates), -1)
+        return costs
 
     def why_undefined(self, values: Floats) -> str:
         trial = int(np.isnan(self(values[None])[0]).argmax())
@@ -97,17 +147,21 @@ class Objective:
         size = len(self.trials.system.states)
         directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))
 
+        best = _NOBODY
+
         def both(values: Floats) -> tuple[float, Floats]:
+            nonlocal best
             columns = {name: np.full(len(values), x) for name, x in zip(self.names, values, strict=True)}
             job = trials.crossed(columns | directions)
             if job.system.equations.constraints:
                 job = replace(job, starts=np.hstack([job.starts[:, :size], self._start_slopes(values)]))
-            runs = solve_all(job, self.threads, client=self.client)[0]
+            runs, costs = self._solved(job, best)
+            best = min(best, self._best(runs, costs))
             derivatives, causes = runs[tangent(_COST)], runs.causes
             for event in np.unique(causes[runs.outcome == Outcome.STOPPED]).astype(int):
                 stopped = (causes == event) & (runs.t_end != trials.settings.t0)
                 derivatives = np.where(stopped, runs[shifted(_COST, event)], derivatives)
-            cost = np.where(~broke_down(runs.outcome), runs[_COST], np.nan)
+            cost = np.where(~broke_down(runs.outcome), costs, np.nan)
             return float(cost.mean()), derivatives.reshape(len(values), -1).mean(axis=1)
 
         return both

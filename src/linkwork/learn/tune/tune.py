@@ -85,7 +85,9 @@ def tune(
             trial_job(system, settings, x0, named, trials, varied, seed, fresh).extended(costed) for fresh in (0, 1)
         )
         seen = seen if judge else seen.solved_with(times=None)
-        objective = Objective(seen, space.names, judge, thread_count(threads), client)
+        objective = Objective(
+            seen, space.names, judge, thread_count(threads), client, solver.get("max_steps") is not None
+        )
         check = replace(objective, trials=unseen) if seen.members > 1 else None
         best = minimise(objective, space, check, search, generations, population, spread, seed, checkpoint, progress)
         return best, seen.crossed({name: np.array([value]) for name, value in best.values.items()})
