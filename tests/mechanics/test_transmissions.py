@@ -27,8 +27,9 @@ def test_a_planet_rolls_round_a_fixed_sun_and_a_belt_keeps_a_hand_level():
     belt = lw.Belt("belt", "base", "planet", radius=0.05, other_radius=0.05)
     crossed = lw.Belt("belt", "planet", "base", radius=0.05, other_radius=0.1, crossed=True)
     for constraint, turns in ((train, 3), (belt, 0), (crossed, 3)):
-        run = lw.simulate(lw.chain(links, constraints=[constraint]), {"theta1": 1}, times=[0, 1])
-        assert run.final[1] == pytest.approx(turns * run.final[0], abs=1e-12)
+        system, offset = lw.chain(links, constraints=[constraint]), 0.5 * (constraint is belt)
+        run = lw.simulate(system, {"theta1": 1}, times=[0, 1], params={f"{constraint.name}.offset": offset})
+        assert run.final[1] == pytest.approx(turns * run.final[0] + offset, abs=1e-12)
         expected = -G * 0.75 * np.sin(1) / (0.03 + 0.18 + 0.01 * turns**2)
         assert run.derivatives()[0, 2] == pytest.approx(expected)
     assert run["belt.force"][0] * 0.05 == pytest.approx(0.01 * 3 * expected)

@@ -99,11 +99,12 @@ class Gear(Constraint):
 class Belt(Constraint):
     """A belt or chain that does not slip, round pulleys at the joints of `link` and `other`.
 
-    Both pulleys are at zero together, relative to the link that holds their axles. The output "<name>.force" is the
-    tension of the tight side less that of the slack side, positive if it turns `other` counter-clockwise.
+    The output "<name>.force" is the tension of the tight side less that of the slack side, positive if it turns
+    `other` counter-clockwise.
 
     Args:
         link, other: either may be "base", for a fixed pulley at the joint of the link that holds the other's axle.
+        offset: the angle of `other` when that of `link` is zero, both relative to the link that holds their axles.
         crossed: whether the pulleys turn opposite ways.
     """
 
@@ -113,6 +114,7 @@ class Belt(Constraint):
     _: KW_ONLY
     radius: Annotated[float, Setting("m", positive)]
     other_radius: Annotated[float, Setting("m", positive)]
+    offset: Annotated[float, Setting("rad")] = 0.0
     crossed: bool = False
 
     def _axles(self, assembly: Assembly, owner: str) -> tuple[list[Anchor], Body]:
@@ -140,7 +142,8 @@ class Belt(Constraint):
             assembly.size(f"{name}.{key}", getattr(self, key), "m", positive) for key in ("radius", "other_radius")
         )
         radius = -radius if self.crossed else radius
-        gap = other * (second.body.angle - holder.angle) - radius * (first.body.angle - holder.angle)
+        offset = assembly.size(f"{name}.offset", self.offset, "rad")
+        gap = other * (second.body.angle - holder.angle - offset) - radius * (first.body.angle - holder.angle)
 
         def react(force: Expression) -> None:
             assembly.loads[second.body].moment += force * other
