@@ -273,3 +273,13 @@ def test_performance_is_the_closed_form():
 def test_a_bad_design_is_refused_by_name(controller, message):
     with pytest.raises(lw.InputError, match=message):
         close(cart_pole(), controller, period=0.01)
+
+
+def test_a_trim_keeps_only_the_whole_turns_that_matter():
+    pendulum = lw.ode({"q": "w", "w": "-sin(q) - k*(q - 20)"}, params={"k": 0}, units={"q": "rad"})
+    for guess in np.linspace(1.4, 1.75, 8):
+        q = trim(pendulum, guess=[guess, 0]).state["q"]
+        assert abs(math.sin(q)) < 1e-12
+        assert abs(q - guess) <= math.pi
+    q = trim(pendulum, guess=[1.5, 0], params={"k": 2}).state["q"]
+    assert math.sin(q) + 2 * (q - 20) == pytest.approx(0, abs=1e-9)

@@ -101,11 +101,23 @@ def trim(
         values, jacobian = slopes(point)
         return values - wanted, jacobian
 
-    point = _equilibrium(residual, point, loose)
-    misses, jacobian = residual(point)
-    if (worst := unrest(point, misses, jacobian)) is not None:
+    found = _equilibrium(residual, point, loose)
+    misses, jacobian = residual(found)
+    if (worst := unrest(found, misses, jacobian)) is not None:
         raise _not_found(plant, outputs, misses, worst)
-    return _as_trim(plant, point)
+    return _as_trim(plant, _unwound(plant, found, point, lambda near: unrest(near, *residual(near)) is None))
+
+
+def _unwound(plant: System, found: Floats, guess: Floats, rests: Callable[[Floats], bool]) -> Floats:
+    """Without the whole turns by which the search overshot, unless they matter, as to a spring or a gear."""
+    angles = np.flatnonzero([name in plant.structure.angles for name in plant.states])
+    for chosen in (angles, *angles[:, None]):
+        near = found.copy()
+        near[chosen] -= 2 * np.pi * np.round((found - guess)[chosen] / (2 * np.pi))
+        near[chosen] *= abs(near[chosen]) > 8 * EPSILON * abs(found[chosen])
+        if (near != found).any() and rests(near):
+            found = near
+    return found
 
 
 def _not_found(plant: System, outputs: Sequence[str], misses: Floats, worst: int) -> InputError:
@@ -141,19 +153,26 @@ class _TiedSearch:
     def trim(self, guess: Floats) -> Trim:
         plant, size = self._plant, self._size
         inputs = [self._fixed.get(name, x) for name, x in zip(plant.inputs, guess[size:], strict=True)]
-        point = self._assembled(np.append(guess[:size], inputs))
+        point = first = self._assembled(np.append(guess[:size], inputs))
         for _ in range(_MOST_CHARTS):
             before, point = point, self._searched(point)
-            (values, jacobian), chart = self._slopes(point), self._chart(point)
-            misses = values - self._wanted
-            worst = unrest(point, misses, jacobian, np.pad(chart.noise, (0, len(self._names))))
+            misses, worst = self._unrest(point)
             if worst is None and not self._poses(point).strained().any():
-                return _as_trim(plant, point)
+                return _as_trim(plant, _unwound(plant, point, first, self._rests))
             if np.allclose(point, before) or worst is None:  # Draw the ropes taut.
                 point = np.append(self._poses(point).assembled(self._placed).states, point[size:])
         if worst is None:
             raise InputError(f"no equilibrium was found: {self._poses(point).complaint(0)}.", key="fixed")
         raise _not_found(plant, self._names, misses, worst)
+
+    def _unrest(self, point: Floats) -> tuple[Floats, int | None]:
+        """How far each equation is from holding, and the worst of those that do not."""
+        (values, jacobian), chart = self._slopes(point), self._chart(point)
+        misses = values - self._wanted
+        return misses, unrest(point, misses, jacobian, np.pad(chart.noise, (0, len(self._names))))
+
+    def _rests(self, point: Floats) -> bool:
+        return not self._poses(point).strained().any() and self._unrest(point)[1] is None
 
     def _poses(self, point: Floats) -> Poses:
         return Poses(self._plant, 0.0, point[None, : self._size], values_at(self._plant, point, self._params)[None])
