@@ -1,6 +1,7 @@
 """The server. It works only when a page asks, so a tab that is closed or hidden costs nothing."""
 
 import contextlib
+import logging
 import secrets
 import socket
 import threading
@@ -144,4 +145,7 @@ def serve(scenario: Scenario | None, port: int, *, browser: bool) -> None:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     app = Guard(Lab(offered).app(), port)
     config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    # The requests that Ctrl-C cuts short are no errors.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    server.run([listener])
