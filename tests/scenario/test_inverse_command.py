@@ -9,6 +9,7 @@ from support import command
 import linkwork as lw
 from linkwork.files.writing import write_columns
 from linkwork.scenario.commands.inverse import inverse_scenario
+from linkwork.scenario.commands.run import run_scenario
 from linkwork.scenario.loading import open_scenario
 
 T, FINE = np.linspace(0, 2, 201), np.linspace(0, 2, 1001)
@@ -68,3 +69,14 @@ def test_a_marker_gives_an_angle_and_one_that_slips_is_reported(tmp_path):
 def test_mistakes_are_given_their_place(tmp_path, scenario, changes, words):
     with pytest.raises(lw.InputError, match=words):
         solved(tmp_path, scenario, {"t": T, "theta1": ANGLE}, changes)
+
+
+def test_the_table_of_a_run_is_in_radians_until_it_is_changed(tmp_path):
+    (tmp_path / "rod.toml").write_text(ROD + "[start]\nomega1 = 12\n[run]\nuntil = 1\nevery = 0.002")
+    scenario, table = open_scenario(tmp_path / "rod.toml", {"animation.format": "none"}), tmp_path / "trajectory.csv"
+    run_scenario(scenario, tmp_path)
+    scenario = open_scenario(tmp_path / "rod.toml")
+    assert abs(inverse_scenario(scenario, table, None, tmp_path / "out")["joints"]["link1"]["peak"]) < 1e-4
+    table.write_text(table.read_text() + "\n")
+    with pytest.raises(lw.InputError, match="may be degrees or radians"):
+        inverse_scenario(scenario, table, None, tmp_path / "out")

@@ -76,6 +76,12 @@ def _results_in(folder: Path) -> list[_Results]:
     return [latest, *filter(None, map(_Results.read, _unchanged(folder, latest.earlier)))]
 
 
+def is_result(path: Path) -> bool:
+    """Whether a command wrote this file, and it is still as the summary beside it says."""
+    listed = (each.files[path.name] for each in _results_in(path.parent) if path.name in each.files)
+    return any(fingerprint == _fingerprint(path) for fingerprint in listed)
+
+
 class ResultFolder:
     """Files are written aside and moved in together at the end, so an interrupted command changes nothing.
 

@@ -39,9 +39,9 @@ class Column:
         for key in self.column if isinstance(self.column, list | tuple) else [self.column]:
             values, unit = table[key], table.unit(key) if self.unit is None else self.unit  # type: ignore[arg-type,index]
             if wanted == "rad" and not unit and (most := np.fmax.reduce(abs(values))) > 2.1 * math.pi:
+                cure = f'Give its unit, "deg" or "rad", in its title as in "{name} (rad)", or as its column\'s unit.'
                 raise InputError(
-                    f'{name} reaches {most:.4g}, which may be degrees or radians. Give its unit: "deg" or "rad".',
-                    key=f"columns.{name}",
+                    f"{name} reaches {most:.4g}, which may be degrees or radians. {cure}", key=f"columns.{name}"
                 )
             values *= factor(f"columns.{name}.unit", unit, wanted)
             total += _unwrapped(values) if self.unwrap and wanted == "rad" else values

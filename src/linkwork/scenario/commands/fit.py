@@ -7,14 +7,13 @@ import numpy as np
 
 from linkwork.errors import InputError, listing, not_negative, require_known, unwarned, warn
 from linkwork.files.page import Page
-from linkwork.files.reading import read_table
 from linkwork.files.table import Table
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.learn.fit.fit import Fit, fit
 from linkwork.model.names import matches
 from linkwork.scenario.build.signals import READING
 from linkwork.scenario.build.values import by_name, ranges_in_si
-from linkwork.scenario.commands.columns import columns_in_si, key_of, source_of
+from linkwork.scenario.commands.columns import columns_in_si, key_of, read_measurements, source_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -35,7 +34,7 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     with within(scenario.name):
         scenario, wanted = _resolved(scenario)
     warn_of_ignored(scenario, "fit", unread=_unread(data), draws=data is None)
-    table = _made_up(scenario, wanted) if data is None else read_table(data, **wanted.only(*READING))
+    table = _made_up(scenario, wanted) if data is None else read_measurements(scenario, data, wanted.only(*READING))
     with within(scenario.name):
         found = _fitted(scenario, wanted, table)
     start = {f"start.{name}": x for name, x in found.start.items()}

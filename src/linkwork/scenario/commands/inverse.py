@@ -16,7 +16,7 @@ from linkwork.learn.inverse.plates import ForcePlate
 from linkwork.learn.inverse.result import Drive, InverseDynamics, runs_of
 from linkwork.mechanics.actuated import actuated
 from linkwork.scenario.build.signals import READING
-from linkwork.scenario.commands.columns import columns_in_si, key_of, source_of
+from linkwork.scenario.commands.columns import columns_in_si, key_of, read_measurements, source_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -39,7 +39,7 @@ def inverse_scenario(scenario: Scenario, data: Path, forces: Path | None, out: P
         model = actuated(scenario.system)
     sought = [*model.system.structure.rate_of.values(), *model.carried, *(each.motor or "" for each in model.efforts)]
     warn_of_ignored(scenario, "inverse", replaced=because("it is worked out from the measurements", sought))
-    table = read_table(data, **wanted.only(*READING))
+    table = read_measurements(scenario, data, wanted.only(*READING))
     others = forces and [read_table(forces, **plate.only(*READING)) for plate in plates]
     with within(scenario.name):
         with among("inverse", InverseSection.model_fields, "inverse"):
