@@ -19,6 +19,14 @@ def ringing(t, k=25):
     return np.exp(-0.1 * t) * (np.cos(w * t) + 0.1 / w * np.sin(w * t))
 
 
+def test_a_sampled_loop_keeps_its_memory_for_the_prediction():
+    loop = lw.control.close(SPRING, lw.control.PID(measure="x", target=1, kp=2, ki=6, kd=2), period=0.1)
+    data = {"t": T, "x": lw.simulate(loop, times=T, params={"k": 12})["x"]}
+    with pytest.warns(lw.LinkworkWarning, match="horizon has no effect"):
+        found = lw.fit(loop, data, "k", horizon=1)
+    assert (found.values["k"], found.validation_rms, found.horizon) == pytest.approx((12, 0, 2), abs=1e-5)
+
+
 def test_a_poor_guess_finds_the_true_stiffness_and_start():
     found = lw.fit(SPRING, {"t": T, "x": ringing(T)}, "k")
     assert (found.values["k"], *found.start.values()) == pytest.approx((25, 1, 0), abs=1e-6)

@@ -96,6 +96,14 @@ def test_a_fit_finds_a_length_and_a_damping(seen):
     assert all(abs(found.values[name] - true[name]) < 5 * found.errors[name] < 0.05 * true[name] for name in true)
 
 
+def test_a_fit_finds_the_length_of_a_linkage_that_has_no_freedom():
+    driven, t = lw.load("four-bar"), np.linspace(0, 1, 60)
+    run = lw.simulate(driven, times=t)
+    data = {"t": t, **{name: run[name] for name in driven.states}}
+    found = lw.fit(driven, data, "rocker.length", params={"rocker.length": 0.27})
+    assert found.values["rocker.length"] == pytest.approx(0.25, abs=1e-8)
+
+
 def test_a_stepper_follows_changes_and_refuses_those_that_it_cannot():
     stepper = lw.Stepper(crank_rocker(), 0.01, lw.assemble(crank_rocker(), {"theta1": 2}, guess=ELBOW_UP), members=2)
     stepper.set({"theta1": [-1, 5], "crank.length": 0.12})

@@ -129,10 +129,14 @@ def fit(
     lasts = float(np.ptp(best.segments.t, axis=1).max())
     # A model that strays is fitted in short segments, over which nearly any would pass. It must predict a whole swing.
     swing = 6 * first_length(fitted, best.starts.shape[1]) * float(np.diff(fitted.t).mean()) if strayed else 0.0
+    if sampled := bool(best.shooter.base.system.equations.samplers):
+        for name in (name for name, given in {"segment": segment, "horizon": horizon}.items() if given is not None):
+            warn(f"{name} has no effect, since a sampled loop is fitted and predicted as one run.")
+        horizon = float(rest.t[-1] - fitted.t[-1]) if len(rest.t) else lasts
     horizon = max(lasts, swing) if horizon is None else positive("horizon", horizon)
     curves = [Curves.of(best.segments, best.misses, best.shooter.signals)]
     if any(np.isfinite(values).any() for values in rest.signals.values()):
-        curves.append(_predicted(best, fitted, rest, horizon))
+        curves.append(_continued(best, fitted, rest) if sampled else _predicted(best, fitted, rest, horizon))
     given = replace(system, params=Frozen({**system.params, **(params or {})}))
     return _result(given, best, tuple(curves), lasts, horizon)
 
@@ -227,6 +231,14 @@ def _predicted(best: LeastSquares, before: Measured, record: Measured, horizon: 
     starts = placing.run(1e-3, frozen=True).starts
     whole = replace(best, segments=Segments.of(record, firsts), starts=starts)
     return Curves.of(whole.segments, whole.misses, best.shooter.signals)
+
+
+def _continued(best: LeastSquares, before: Measured, record: Measured) -> Curves:
+    """The fitted run goes on, since what a controller keeps cannot be guessed in mid-run."""
+    both = {name: np.append(before.signals[name], values) for name, values in record.signals.items()}
+    first = np.zeros(1, int)
+    whole = replace(best, segments=Segments.of(Measured(np.append(before.t, record.t), both, {}), first))
+    return Curves.of(Segments.of(record, first), whole.misses[:, len(before.t) :], best.shooter.signals)
 
 
 def _result(system: System, best: LeastSquares, curves: tuple[Curves, ...], segment: float, horizon: float) -> Fit:

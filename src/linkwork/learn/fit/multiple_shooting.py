@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linkwork.analysis.tangents import NotSmooth, tangent, with_tangent
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.solve import readout
 from linkwork.solve.assembly.poses import Poses, in_parts
@@ -96,4 +96,14 @@ class Shooter:
         columns = dict(zip(self.free, point.T[size:], strict=True))
         found = self._run(self.base, np.repeat(segments.t, ways + 1, axis=0), point[:, :size], columns, self.signals)
         found = found.reshape(count, ways + 1, *found.shape[1:]).transpose(0, 2, 3, 1)
-        return (found[..., :-1] - found[..., -1:]) / 1e-5
+        slopes = (found[..., :-1] - found[..., -1:]) / 1e-5
+        if self.base.system.equations.constraints:
+            # Along a state that the constraints decide, there is only rounding, which the search would follow far.
+            slopes[..., :size] *= self._movable(segments, starts, values)[:, None, None]
+        return slopes
+
+    def _movable(self, segments: Segments, starts: Floats, values: Floats) -> Bools:
+        """As (segments, states)."""
+        job = self.base.with_members(len(starts), self._columns(len(starts), values), starts)
+        poses = Poses(job.system, segments.t[:, 0], starts, job.values_of(np.arange(len(starts))))
+        return np.diagonal(poses.tangent_projectors(), axis1=1, axis2=2) > 1e-12
