@@ -83,6 +83,7 @@ def test_a_constrained_start_is_assembled(opened):
         ({"structure.energy": "q"}, r"structure.energy follows from the \[lagrangian\]"),
         ({"friction.q_rate": 1}, "one of the forces"),
         ({"equations.x": "1"}, "has both"),
+        ({"mechanism.gravity": 1}, r"\[mechanism\] goes with \[\[link\]\], but .* by \[lagrangian\]"),
     ],
 )
 def test_errors_have_their_place_in_the_file(opened, changes, message):

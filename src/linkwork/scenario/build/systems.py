@@ -69,7 +69,7 @@ def _source(document: Document) -> str:
     """The one section that describes the System."""
     titles = ("equations", "lagrangian", "hamiltonian", *(study.title for study in studies()), "urdf")
     given = [title for title in titles if getattr(document, title) is not None]
-    if document.link or document.mechanism or any(map(document.parts, PARTS)):
+    if document.link:
         given.append("[link]")
     if document.system:
         given.append("[system]")
@@ -77,7 +77,12 @@ def _source(document: Document) -> str:
         raise InputError("[wires] joins systems, but there is no [[system]].")
     if len(given) > 1:
         raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
-    return given[0] if given else "[link]"
+    source = given[0] if given else "[link]"
+    for_links = ["mechanism"] * bool(document.mechanism) + [f"[{title}]" for title in PARTS if document.parts(title)]
+    if for_links and source != "[link]":
+        cure = "Put it in the scenario of one of those." if document.system else "Leave it out."
+        raise InputError(f"[{for_links[0]}] goes with [[link]], but this scenario is described by [{source}]. {cure}")
+    return source
 
 
 def _connected(document: Document, joined: Mapping[str, System]) -> System:

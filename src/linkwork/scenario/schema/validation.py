@@ -36,10 +36,11 @@ def _worded(problem: Any) -> InputError:
     if kind == "extra_forbidden":
         name, fields = path[-1], keys_of(path[0]) if section else Document.model_fields
         homes = [title for title in SECTIONS if name in keys_of(title)]
-        home = homes[0] if len(homes) == 1 or (homes and not section) else None
-        return InputError(
-            f"{key}: unknown key. " + (f"It belongs under [{home}]." if home else suggestion(name, fields))
-        )
+        if homes and not section:
+            return InputError(f"{key}: unknown key. It belongs under [{homes[0]}].")
+        # Within a section, the same word in another may be mere chance.
+        elsewhere = f" If it is meant for [{homes[0]}], it belongs under that." if len(homes) == 1 else ""
+        return InputError(f"{key}: unknown key. {suggestion(name, fields)}{elsewhere}")
     if kind == "missing":
         return InputError(f"{key} is missing.")
     if kind == "value_error":
