@@ -25,6 +25,8 @@ _REGULARISATION = 1e-8
 _ROUNDS = 4
 # A pivot must be this many times what was added to it, for those rounds to be enough.
 _RESOLVED = 300.0
+# A rope's ends are closing if its drift is below zero by this share of its size.
+_CLOSING = 1e-6
 
 
 class Slack(NamedTuple):
@@ -147,7 +149,10 @@ class Multipliers:
 
 
 def followed(draft: Draft, key: str, jump: Jump) -> Jump:
-    """A user's reset, in which the rates that are tied to those that it sets change as little as they must."""
+    """A user's reset, in which the rates that are tied to those that it sets change as little as they must.
+
+    A rope takes others along only by pulling. If its ends are closing, it is left to go slack.
+    """
 
     def tied(gap: Gap) -> list[str]:
         return [name for name, state in draft.states.items() if ca.depends_on(ca.SX(gap.value), state)]
@@ -160,6 +165,13 @@ def followed(draft: Draft, key: str, jump: Jump) -> Jump:
     if not free or not any(name in jump for gap in gaps for name in tied(gap)):
         return jump
     drifts, speeds = column(gap.value for gap in gaps), column(draft.states[name] for name in free)
-    slopes = ca.jacobian(drifts, speeds)
-    fitted = speeds - slopes.T @ _Regularised(slopes @ slopes.T, ca.sumsqr(slopes) + 1e-200).solve(drifts)
-    return {**jump, **dict(zip(free, draft.after_jump(jump, elements(fitted)), strict=True))}
+
+    def fitted(binding: Expression) -> Expression:
+        slopes = ca.diag(binding) @ ca.jacobian(drifts, speeds)
+        matrix = _Regularised(slopes @ slopes.T, ca.sumsqr(slopes) + 1e-200)
+        return speeds - slopes.T @ matrix.solve(binding * drifts)
+
+    two_sided = column(float(not gap.tie.one_sided) for gap in gaps)
+    pulling = ca.substitute(drifts / column(gap.size for gap in gaps), speeds, fitted(two_sided)) > -_CLOSING
+    rates_after = draft.after_jump(jump, elements(fitted(ca.logic_or(two_sided, pulling))))
+    return {**jump, **dict(zip(free, rates_after, strict=True))}

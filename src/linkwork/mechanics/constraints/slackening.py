@@ -11,18 +11,16 @@ _MARGIN = 1e-10
 # It starts slack if it is this much short. Nor does an impact after a shorter fall slacken another rope: two ropes
 # would otherwise jerk each other without end.
 _SHORT = 1e-6
-# Only a jump in the state can stretch it by this.
-_TORN = 1e-3
+# Later on, only a jump in the state leaves a taut rope this much short; or stretches a slack one by the second.
+_JOLTED, _TORN = 1e-4, 1e-3
 
 
 def add_slackening(draft: Draft, multipliers: Multipliers) -> None:
     ropes = {number: row.slack for number, row in enumerate(multipliers.rows) if row.slack}
     if not ropes:
         return
-    (begun, has_begun), at_start = draft.hidden_mode(), {}
     for number, rope in ropes.items():
-        row, drift = multipliers.rows[number], multipliers.drifts[number]
-        at_start[rope.mode] = ca.if_else(has_begun, rope.value, ca.fmin(row.gap, drift) < -_SHORT * row.size)
+        row = multipliers.rows[number]
         tension = ca.if_else(row.binds, TIE - multipliers.forces[number], 1)
         # An event's state is not projected, and the rope must be let go from its very limit.
         let_go = {**multipliers.impact(multipliers.placed(multipliers.placed({})))[0], rope.mode: 1}
@@ -32,9 +30,26 @@ def add_slackening(draft: Draft, multipliers: Multipliers) -> None:
         draft.events.append((Trigger(f"{rope.name}.tightens", direction=1, late=True), stretch, jerk))
         torn = Tie(row.tie.owner, problem=f"{row.tie.owner} is stretched past its length by a jump in the state.")
         draft.gaps.append(Gap(torn, ca.fmax(stretch - _TORN, 0), ca.SX(_SHORT)))
-    draft.updates.append({**at_start, begun: 1})
+    _loosen_after_jumps(draft, multipliers, ropes)
     draft.updates += [{rope.mode: ca.logic_or(rope.value, multipliers.forces[n] > 0)} for n, rope in ropes.items()]
     draft.sticks = True
+
+
+def _loosen_after_jumps(draft: Draft, multipliers: Multipliers, ropes: dict[int, Slack]) -> None:
+    """A start, a reset or a Stepper may leave a rope short, or its ends closing. Projecting would undo that."""
+    begun, has_begun = draft.hidden_mode()
+    short, closing, stretched = {}, {}, ca.SX(0)
+    for number, rope in ropes.items():
+        row = multipliers.rows[number]
+        limit = -ca.if_else(has_begun, _JOLTED, _SHORT) * row.size
+        closes = multipliers.drifts[number] < limit
+        short[rope.mode] = ca.logic_or(rope.value, row.gap < limit)
+        closing[rope.mode] = ca.logic_or(rope.value, closes)
+        stretched += row.binds * closes * (row.gap > 0) * (row.gap < _TORN * row.size)
+    # One that is let go from past its limit would never cross that again, and so never tighten.
+    placed = multipliers.placed(multipliers.placed({}))
+    moved = {name: ca.if_else(has_begun * stretched, x, draft.states[name]) for name, x in placed.items()}
+    draft.updates += [short, {**moved, **closing, begun: 1}]
 
 
 def _tightened(draft: Draft, multipliers: Multipliers, number: int, ropes: dict[int, Slack]) -> Jump:
