@@ -33,10 +33,10 @@ def dragged(pose: Poses, point: tuple[str, str], goal: tuple[float, float], t0: 
     The clock goes back to `t0`, unless a motion is prescribed. If that leaves the point no freedom, the drag winds the
     clock forward or back.
     """
-    system = pose.system
-    assert system.equations.constraints
+    system, tied = pose.system, pose.system.equations.constraints
+    assert tied
     resting = np.isin(system.states, list(system.structure.at_rest))
-    prescribed = any(tie.prescribed for tie in system.equations.constraints.ties) or not system.structure.passive
+    prescribed = tied.move or any(tie.prescribed for tie in tied.ties)
     pose = replace(pose, t=pose.t if prescribed else t0, states=np.where(resting, 0, pose.states))
     pose = pose.assembled({}) if pose.strained().any() else pose
     # A move is a change of each state, and then of the time.
