@@ -51,6 +51,10 @@ def test_atwoods_machine_over_a_pulley_with_a_radius():
     run = lw.simulate(system, lw.assemble(system, {"x1": 2}, guess={"x2": 1}), 1)
     np.testing.assert_allclose(run.final, [2 - G / 10, 2 + G / 10, -G / 5, G / 5], rtol=1e-9)
     np.testing.assert_allclose(run["rope.tension"], 2 * 2 * 3 / 5 * G)
+    # A weight that is thrown down takes the other along. One that is thrown up leaves it to fall.
+    for speed, other in ((1, -1 + G / 50), (-1, G / 10)):
+        kick = lw.Event("t - 1e-9", reset={"v1": speed})
+        assert lw.simulate(system, [2, 2, 0, 0], 0.1, events=kick)["v2"][-1] == pytest.approx(other)
 
 
 def test_a_rope_that_leaves_its_pulley_says_so():
@@ -86,6 +90,26 @@ def test_a_stone_that_starts_inside_its_circle_falls_freely_at_first():
     np.testing.assert_allclose(run.final, [0, 1, 0, 0], atol=1e-8)
     with pytest.raises(lw.InputError, match=r'rope "string" has a gap of 0\.5 m'):
         lw.simulate(system, [0, 1.5, 0, 0], 1)
+
+
+@pytest.mark.parametrize("rtol", [1e-9, 1e-4])
+def test_a_nudge_towards_its_anchor_slackens_a_string(rtol):
+    system = stone(lw.Rope("string", "link2", length=1))
+    nudge = lw.Event("x1", direction=-1, reset={"v2": -0.05})
+    run = lw.simulate(system, [np.sin(0.3), np.cos(0.3), 0, 0], 0.6, events=nudge, rtol=rtol)
+    [flight] = run.events["string.tightens"].t - run.events["event1"].t
+    assert flight == pytest.approx(2 * 0.05 / (G + 2 * G * (1 - np.cos(0.3))), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("change", "depth"), [({"v2": -0.1}, 0.999), ({"x2": 0.95}, 0.95), ({"string.length": 1.05}, 1)]
+)
+def test_a_stepper_can_slacken_a_string(change, depth):
+    stepper = lw.Stepper(stone(lw.Rope("string", "link2", length=1)), 0.01, [0, 1, 0, 0])
+    stepper.step()
+    stepper.set(change)
+    stepper.step()
+    assert stepper["x2"] == pytest.approx([depth + G * 0.01**2 / 2])
 
 
 def test_a_second_rope_takes_over_from_the_first_without_a_push():
@@ -130,6 +154,12 @@ def test_a_corner_in_a_motion_ends_the_run(signal):
     with pytest.warns(lw.LinkworkWarning, match=r'at t = 0\.5, the motion "m" has a jump or a corner'):
         run = lw.simulate(lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", signal)]), until=1)
     assert run.outcome == lw.Outcome.JAMMED
+
+
+def test_a_motion_whose_setting_varies_says_that_its_rate_is_left_out():
+    held = lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", 0.0)])
+    with pytest.raises(lw.LinkworkWarning, match=r"m\.position varies in time.*whole motion as a signal"):
+        lw.simulate(held, until=1, params={"m.position": lw.signals.sine(0.3, frequency=1)})
 
 
 def test_a_switch_in_a_motion_must_be_smooth():

@@ -38,6 +38,12 @@ def elements(vector: Expression) -> list[Expression]:
     return ca.vertsplit(ca.SX(vector)) if vector.numel() else []
 
 
+def used(value: Expression, symbols: Mapping[str, Expression]) -> list[str]:
+    """The names of those that it is made from."""
+    found = {symbol.element_hash() for symbol in ca.symvar(ca.SX(value))}
+    return [name for name, symbol in symbols.items() if symbol.element_hash() in found]
+
+
 def _pairs(flat: Sequence[Expression]) -> list[tuple[Expression, Expression]]:
     return list(zip(flat[::2], flat[1::2], strict=True))
 

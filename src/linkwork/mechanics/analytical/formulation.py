@@ -9,8 +9,7 @@ import casadi as ca
 from linkwork.errors import InputError, listing, plural, require_known
 from linkwork.mechanics.analytical.jumps import has_step
 from linkwork.mechanics.analytical.picture import Line, scene_of
-from linkwork.mechanics.analytical.probing import used
-from linkwork.model.draft import Expression, column, elements
+from linkwork.model.draft import Expression, column, elements, used
 from linkwork.model.events import Event
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import Definition, express

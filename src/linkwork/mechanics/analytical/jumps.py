@@ -4,8 +4,8 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.mechanics.analytical.probing import Probe, towards_zero, used
-from linkwork.model.draft import Draft, Expression, column, elements
+from linkwork.mechanics.analytical.probing import Probe, towards_zero
+from linkwork.model.draft import Draft, Expression, column, elements, used
 
 # Two distances from an edge, as shares of the state. Over a step the difference is the same at both.
 _NEAR, _NEARER = 1e-8, 1e-10

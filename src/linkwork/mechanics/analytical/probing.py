@@ -1,6 +1,4 @@
-"""What an expression is made from, and its values in states with nothing special about them."""
-
-from collections.abc import Mapping
+"""An expression's values in states with nothing special about them."""
 
 import casadi as ca
 import numpy as np
@@ -10,12 +8,6 @@ from linkwork.model.draft import Draft, Expression, column
 
 # How far from the start. An expression such as sqrt(1 - v^2) has values only near it.
 _DISTANCES = np.repeat([1e-6, 1e-3, 0.03, 0.3, 1.0, 3.0, 30.0, 1e3], 4)
-
-
-def used(value: Expression, symbols: Mapping[str, Expression]) -> list[str]:
-    """The names of those that it is made from."""
-    found = {symbol.element_hash() for symbol in ca.symvar(ca.SX(value))}
-    return [name for name, symbol in symbols.items() if symbol.element_hash() in found]
 
 
 def probes(draft: Draft) -> Floats:

@@ -12,12 +12,13 @@ from linkwork.mechanics.assembly import Assembly, Restraint
 from linkwork.mechanics.part import Constraint
 from linkwork.mechanics.planar.body import vector
 from linkwork.model.constraints import Row
-from linkwork.model.draft import Draft, Expression, Gap, Switch, column
+from linkwork.model.draft import Draft, Expression, Gap, Switch, column, used
 from linkwork.model.foreign import calls_python
 from linkwork.model.functions import express
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Role, Setting
 from linkwork.model.signals import Signal, as_signal
+from linkwork.model.structure import Structure
 from linkwork.model.system import Tie, Trigger
 
 
@@ -65,6 +66,8 @@ class Motion(Constraint):
             raise InputError.of(
                 f"{name}.position", "must depend on the time alone. To tie joints together, use a Gear."
             )
+        cure = "Give the whole motion as a signal, or as text in t."
+        draft.declare(Structure(geometry=dict.fromkeys(used(position, draft.params), cure)))
         speed = ca.jacobian(position, draft.t)
         switches = [each for each in draft.switches[known:] if ca.depends_on(ca.SX(each.varying), draft.t)]
         if len(draft.updates) > first or switches:

@@ -94,7 +94,9 @@ class Muscle(ForceElement):
             for key in ("strength", "optimal_length", "max_speed", "width", "passive_strain")
         )
         path, arms = self._path(assembly, owner), self._arms(assembly, owner)
-        length = path.length - as_param(draft, name, self, "tendon_length") if path else optimal
+        length = optimal
+        if path:
+            length = path.length - assembly.size(f"{name}.tendon_length", self.tendon_length, "m", not_negative)
         for joint, arm in arms.items():
             link = joint.body.name
             length -= arm * (joint.travel - assembly.size(f"{name}.pose.{link}", (self.pose or {}).get(link, 0), "rad"))
