@@ -21,6 +21,16 @@ def test_gears_and_a_rack_reflect_their_inertias():
     np.testing.assert_allclose(run["mesh.torque"], -(0.18 + 0.45) * acceleration / 3)
 
 
+def test_a_reset_that_breaks_a_constraint_a_little_ends_the_run():
+    links = [disc(0.1, 1), disc(0.2, 1, parent="base", at=(0.3, 0))]
+    system = lw.chain(links, constraints=[lw.Gear("mesh", "link1", "link2", ratio=-0.5)])
+    kick = lw.Event("t - 1", reset=lambda t, x, u, p: [x[0], x[1], x[2] + 0.1, x[3] - p["link1.mass"] / 20])
+    np.testing.assert_allclose(lw.simulate(system, [0, 0, 2, -1], 2, events=kick).final[2:], [2.1, -1.05])
+    with pytest.warns(lw.LinkworkWarning, match='at t = 1, the reset of "event1" breaks a constraint'):
+        run = lw.simulate(system, [0, 0, 2, -1], 2, events=kick, params={"link1.mass": 2})
+    assert run.outcome == lw.Outcome.JAMMED
+
+
 def test_a_planet_rolls_round_a_fixed_sun_and_a_belt_keeps_a_hand_level():
     links = [lw.Link.rod(0.3, 1, name="arm"), disc(0.1, 2, name="planet")]
     train = lw.Gear("mesh", "base", "planet", ratio=-2, carrier="arm")

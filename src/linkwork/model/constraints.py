@@ -13,7 +13,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from linkwork.errors import InputError, listing
+from linkwork.errors import InputError
 from linkwork.model.draft import Draft, Expression, Gap, Jump, column, elements
 from linkwork.model.structure import Structure
 from linkwork.model.system import Tie
@@ -25,8 +25,6 @@ _REGULARISATION = 1e-8
 _ROUNDS = 4
 # A pivot must be this many times what was added to it, for those rounds to be enough.
 _RESOLVED = 300.0
-# A rope's ends are closing if its drift is below zero by this share of its size.
-_CLOSING = 1e-6
 
 
 class Slack(NamedTuple):
@@ -57,7 +55,7 @@ class Row(NamedTuple):
         return self.holds * (1 - self.slack.value) if self.slack else self.holds
 
 
-class _Regularised:
+class Regularised:
     """A symmetric matrix with no eigenvalue below zero, factorised. `floor` is small beside its usual diagonal."""
 
     def __init__(self, matrix: Expression, floor: Expression) -> None:
@@ -101,7 +99,7 @@ class Multipliers:
         holds, sizes = column(row.binds for row in rows), column(row.size for row in rows)
         slopes = ca.diag(holds) @ ca.jacobian(drifts, speeds)
         self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(slopes)))
-        self._matrix = _Regularised(slopes @ self._pushed, sizes**2 * mobility)
+        self._matrix = Regularised(slopes @ self._pushed, sizes**2 * mobility)
         self.rows, self.drifts, self._drifts = rows, elements(drifts), holds * drifts
 
         forces = self._matrix.solve(-holds * draft.derivative_of(drifts))
@@ -121,7 +119,7 @@ class Multipliers:
     def _require_resolved(self, rows: Sequence[Row], slopes: Expression) -> None:
         """Refuse a row that the inertias alone make nearly redundant, in poses with nothing special about them."""
         draft = self._draft
-        weightless = _Regularised(slopes @ slopes.T, column(row.size**2 for row in rows))
+        weightless = Regularised(slopes @ slopes.T, column(row.size**2 for row in rows))
         clearances = ca.Function("f", draft.symbols(), [self._matrix.clearances, weightless.clearances])
         values = [[draft.values[name] for name in group] for group in (draft.inputs, draft.params)]
         poses = np.random.default_rng(0).uniform(0.5, 2.5, (len(draft.states), 3))
@@ -146,32 +144,3 @@ class Multipliers:
         rates = self._moved(list(self._rate_of.values()), impulses)
         after = self._draft.after_jump(jump, [*rates.values(), *elements(impulses)])
         return {**jump, **dict(zip(rates, after, strict=False))}, after[len(rates) :]
-
-
-def followed(draft: Draft, key: str, jump: Jump) -> Jump:
-    """A user's reset, in which the rates that are tied to those that it sets change as little as they must.
-
-    A rope takes others along only by pulling. If its ends are closing, it is left to go slack.
-    """
-
-    def tied(gap: Gap) -> list[str]:
-        return [name for name, state in draft.states.items() if ca.depends_on(ca.SX(gap.value), state)]
-
-    for gap in (gap for gap in draft.gaps if not gap.tie.in_rates):
-        if (left := [name for name in tied(gap) if name not in jump]) and len(left) < len(tied(gap)):
-            raise InputError.of(key, f"moves a part of {gap.tie.owner}, so it must set {listing(left)} as well.")
-    gaps, rates = [gap for gap in draft.gaps if gap.tie.in_rates], draft.structure.rate_of.values()
-    free = list(dict.fromkeys(name for gap in gaps for name in tied(gap) if name in rates and name not in jump))
-    if not free or not any(name in jump for gap in gaps for name in tied(gap)):
-        return jump
-    drifts, speeds = column(gap.value for gap in gaps), column(draft.states[name] for name in free)
-
-    def fitted(binding: Expression) -> Expression:
-        slopes = ca.diag(binding) @ ca.jacobian(drifts, speeds)
-        matrix = _Regularised(slopes @ slopes.T, ca.sumsqr(slopes) + 1e-200)
-        return speeds - slopes.T @ matrix.solve(binding * drifts)
-
-    two_sided = column(float(not gap.tie.one_sided) for gap in gaps)
-    pulling = ca.substitute(drifts / column(gap.size for gap in gaps), speeds, fitted(two_sided)) > -_CLOSING
-    rates_after = draft.after_jump(jump, elements(fitted(ca.logic_or(two_sided, pulling))))
-    return {**jump, **dict(zip(free, rates_after, strict=True))}

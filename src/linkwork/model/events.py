@@ -11,10 +11,10 @@ from typing import TypeAlias
 import casadi as ca
 
 from linkwork.errors import InputError, as_list, count, suggestion, warn
-from linkwork.model.constraints import followed
 from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
+from linkwork.model.hybrid.resets import checked, followed
 from linkwork.model.names import Symbolic, by_name, is_sympy
 from linkwork.model.system import Trigger
 
@@ -75,7 +75,9 @@ def add_events(draft: Draft, events: Iterable[Event], read: _Reader | None = Non
         if name in taken:
             raise InputError(f'two events are named "{name}".', key=f"event{number}.name")
         condition, direction, guard, written_as = _crossing(draft, f"event{number}", event, read)
-        jump = None if event.reset is None else _jump(draft, f"event{number}.reset", event.reset, read)
+        jump = None
+        if event.reset is not None:
+            jump = checked(draft, name, _jump(draft, f"event{number}.reset", event.reset, read))
         trigger = Trigger(name, direction, int(event.stop), guarded=guard is not None, written_as=written_as)
         draft.events.append((trigger, condition, jump))
         if guard is not None:
