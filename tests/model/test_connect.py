@@ -180,6 +180,13 @@ def test_there_is_a_joint_energy_only_without_wires():
         assert "energy" not in system.outputs
 
 
+def test_a_flip_map_needs_no_potential_of_every_part():
+    charge = lw.hamiltonian("(p - x)^2 / 2", "x", momenta="p")
+    joined = lw.connect({"arm": lw.chain([lw.Link.rod(1, 1)]), "charge": charge})
+    found = lw.sweep(joined, {"arm.omega1": [7, 8], "arm.theta1": [0, 0.1]}, measure="flip", until=5)
+    assert np.isfinite(found.values).tolist() == [[False, True]] * 2  # It takes sqrt(6 g / l) = 7.7 rad/s.
+
+
 def test_every_field_is_carried():
     """A new field of System or Equations needs a place in `Draft.include` and `as_part`, and then in these counts."""
     assert Structure().renamed(str.upper) == Structure()

@@ -121,6 +121,8 @@ def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
     """
     if not set(angles) <= {joint.position for joint in draft.structure.joints}:  # Its potential may have any form.
         return None
+    if not draft.structure.energy_parts:  # Some part of a joined System has no potential.
+        return None
     springs, (_, potential) = draft.structure.springs, draft.structure.energy_parts
     weight = ca.substitute(
         ca.SX(draft.outputs[potential]), column(map(draft.params.get, springs)), column(springs.values())
