@@ -11,7 +11,7 @@ import numpy as np
 from linkwork.arrays import Bools
 from linkwork.errors import InputError
 from linkwork.mechanics.blueprint import Blueprint
-from linkwork.mechanics.chain import _Tree
+from linkwork.mechanics.chain import Tree
 from linkwork.mechanics.constraints.motion import Motion
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.planar.body import turned, vector
@@ -118,7 +118,7 @@ def _are_inputs(system: System) -> Bools:
     return np.arange(len(system.values)) < len(system.inputs)
 
 
-class _ActuatedTree(_Tree):
+class _ActuatedTree(Tree):
     def __init__(self, plan: Blueprint, loaded: tuple[str, ...]) -> None:
         self.efforts, self.slips = list[Effort](), dict[str, Effort]()
         self.reported, self.works = dict[str, str](), dict[str, str]()
@@ -161,12 +161,10 @@ class _ActuatedTree(_Tree):
     def _report_base(self) -> None:
         if not self.carried:
             return
-        ground = self.ground
-        held = (each.body.to_world(self.responses[each].wrench) for each in self.joints if each.parent is ground)
-        force = sum(held) - ground.to_world(self.loads[ground].force)
+        force = self.ground_force()
         self._report("base.force_x", force[0], "N")
         self._report("base.force_y", force[1], "N")
-        self._report("base.power", ca.dot(force, ground.velocity), "W")
+        self._report("base.power", ca.dot(force, self.ground.velocity), "W")
         self.works["base.power"] = "base.work"
 
     def _report(self, name: str, value: Expression, unit: str) -> None:

@@ -110,6 +110,12 @@ class Assembly:
         """The force is in world axes."""
         self.loads[anchor.body].push(anchor.body.from_world(force), anchor.point)
 
+    def ground_force(self) -> Expression:
+        """What the ground exerts on the mechanism, in world axes, once the `responses` are there."""
+        hanging = (joint for joint in self.joints if joint.parent is self.ground)
+        carried = sum(joint.body.to_world(self.responses[joint].wrench) for joint in hanging)
+        return carried - self.ground.to_world(self.loads[self.ground].force)
+
     def sharing_axle(self, joint: Joint) -> list[Body]:
         """The bodies in which a hinge's axle is fixed: its own, its parent, and on up through coaxial hinges."""
         carrier = next((each for each in self.joints if each.body is joint.parent and each.turns), None)

@@ -64,7 +64,7 @@ def chain(
         *_parts(constraints, Constraint, 'constraints must hold such values as Pin("knee", "link2", "link3")'),
         *_parts(points, Point, 'points must hold Point values, such as Point("pen", "link1")'),
     ]
-    system = _Tree(links, base, gravity, parts).finish()
+    system = Tree(links, base, gravity, parts).finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.
     system.check_pose(0.0, np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.values)
     return system
@@ -87,7 +87,9 @@ def _parts(given: object, kind: type, rule: str) -> list[Part]:
     return parts
 
 
-class _Tree(Assembly):
+class Tree(Assembly):
+    """The assembly of some links and parts. `finish` derives its System."""
+
     def __init__(self, links: list[Link], base: str, gravity: float, parts: Sequence[Part]) -> None:
         super().__init__(Draft())
         self._links, self.base_kind, self._parts = links, base, parts

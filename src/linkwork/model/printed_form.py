@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import casadi as ca
 
@@ -58,7 +58,7 @@ class PrintedForm(NamedTuple):
     terms: ca.Function  # It takes what all of a System's functions take, and its results are the `Terms`.
 
 
-def printed_forms_of(symbols: list[Any], drafted: list[tuple[Legend, Terms[Any]]]) -> tuple[PrintedForm, ...]:
+def printed_forms_of(symbols: list[ca.SX], drafted: list[tuple[Legend, Terms[ca.SX]]]) -> tuple[PrintedForm, ...]:
     """One that uses a symbol which the System no longer has is dropped."""
     made = (PrintedForm(legend, ca.Function("f", symbols, [*terms], {"allow_free": True})) for legend, terms in drafted)
     return tuple(each for each in made if not each.terms.has_free())

@@ -203,7 +203,7 @@ def _posed(samples: Samples, fit: PoseFit, fitted_at: Floats, coordinates: Seque
         poses = Poses(system, samples.t[part], rows[part, : len(system.states)], samples.values[part])
         poses = poses.assembled({name: x[part] for name, x in given.items()}, guesses=0)
         if (broken := poses.strained(limit=1e-6)).any():
-            where = f"at t = {poses.t[broken][0]:.6g}, {poses.complaint(int(broken.argmax()))}"  # type: ignore[index]
+            where = f"at t = {samples.t[part][broken][0]:.6g}, {poses.complaint(int(broken.argmax()))}"
             raise InputError(f"the linkage cannot follow the motion: {where}. Check its sizes.", key="motion")
         rows[part, : len(system.states)] = poses.states
     return replace(samples, rows=rows)

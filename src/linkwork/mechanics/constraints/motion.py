@@ -88,8 +88,7 @@ class Motion(Constraint):
         draft.scene.append(Shape("rail", (0, 0), (1, 0) if self.axis == "x" else (0, 1)))
 
         def report() -> None:
-            carried = (x.body.to_world(assembly.responses[x].wrench) for x in assembly.joints if x.parent is ground)
-            force = ca.dot(sum(carried) - ground.to_world(assembly.loads[ground].force), way)
+            force = ca.dot(assembly.ground_force(), way)
             draft.output(f"{self.name}.force", force, "N")
             draft.output(f"{self.name}.power", force * speed, "W")
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from linkwork.errors import InputError, finite, suggestion, warn
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.names import is_hidden
 
 Formula: TypeAlias = float | str | Callable[..., object]
 
@@ -44,7 +45,7 @@ class Scope:
 
     def express(self, key: str, given: Formula) -> Expression:
         key, stem = f"{self.name}.{key}", f"{self.name}."
-        full = {name: name for name in self.known if not name.startswith("(")}
+        full = {name: name for name in self.known if not is_hidden(name)}
         full |= {name.removeprefix(stem): name for name in self.known if name.startswith(stem)}
         if callable(given):
             return ca.SX(self._traced(key, given, full))

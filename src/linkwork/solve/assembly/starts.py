@@ -63,8 +63,9 @@ def starts_of(system: System, key: str, given: Start, named: Named | None = None
 
 def started_by(system: System, given: Start) -> tuple[str, ...]:
     """What a start was made from, the most telling first."""
-    by_name = given is None or isinstance(given, Mapping)
-    return (*(given or ()), *system.structure.started_by) if by_name else system.states  # type: ignore[misc]
+    if given is None or isinstance(given, Mapping):
+        return *(given or ()), *system.structure.started_by
+    return system.states
 
 
 def plain_starts(system: System, key: str, given: Start) -> Floats:
@@ -106,7 +107,7 @@ def first_pose(system: System, t: float, guess: Floats, given: Given, named: Nam
     if guess.ndim != 1:
         raise InputError.of("guess", f"has the shape {guess.shape}, but must be one state.")
     first = {name: x.ravel()[:1] for name, x in given.items()}
-    values = shared_values(system, {name: np.ravel(x)[0] for name, x in named.items()})[None]  # type: ignore[call-overload]
+    values = shared_values(system, {name: np.asarray(x).flat[0] for name, x in named.items()})[None]
     poses = Poses(system, t, guess[None], system.values[None])
     if system.equations.constraints and tuple(guess) == system.start and any(guess) and not poses.strained().any():
         return poses.moved(first, values, system.structure.started_by)
