@@ -299,3 +299,12 @@ def test_the_moments_of_a_running_step(thinning, noise, cutoff, most):
     found = lw.inverse_dynamics(lw.chain(links, base="moving"), t, motion, plates=[plate], cutoff=cutoff)
     misses = rms((found[["thigh.torque", "shank.torque", "foot.torque"]] - true)[(t >= 0.275) & (t <= 0.55)])
     assert misses.max() < most
+
+
+def test_a_law_that_has_changed_is_refused_though_a_motion_hides_it():
+    stiffness, t = [1.0], np.linspace(0, 1, 101)
+    law = lw.ForceLaw("law", "link1", torque=lambda angle: -stiffness[0] * angle)
+    system = lw.chain([lw.Link.rod(1, 1)], forces=[law], constraints=[lw.Motion("m", "link1", "sin(t)")])
+    stiffness[0] = 5.0
+    with pytest.raises(lw.InputError, match="no longer gives"):
+        lw.inverse_dynamics(system, t, {"theta1": np.sin(t)})

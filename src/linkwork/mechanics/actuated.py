@@ -8,7 +8,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from linkwork.arrays import Bools
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError
 from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.chain import Tree
@@ -86,7 +86,9 @@ def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[
             {name: x for name, x in system.signals.items() if name in own.positions.keys() - {*motors, *found.carried}}
         ),
     )
-    if not freed:
+    if freed:
+        actuated(system, loaded)  # Only with its Motions can it be compared with the original.
+    else:
         _require_same(system, own)
     return replace(found, system=own)
 
@@ -106,11 +108,16 @@ def _require_same(system: System, again: System) -> None:
     if system.structure.driven or system.equations.calls_python or system.arrays or system.modes != again.modes:
         return
     state = np.concatenate([np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.slips.astype(float)])
-    first, second = (
-        interpret(each.equations.derivative, each.arguments(0.7, state, each.values * ~_are_inputs(each)))
-        for each in (system, again)
-    )
-    if not np.allclose(first, second, rtol=1e-6, atol=1e-6 * np.abs(first).max(), equal_nan=True):
+    # Where a Motion decides the accelerations, only the outputs show a force.
+    shared = [name for name in again.tabled if name in again.outputs and name in system.outputs]
+
+    def probed(each: System) -> Floats:
+        arguments = each.arguments(0.7, state, each.values * ~_are_inputs(each))
+        outputs = interpret(each.equations.outputs, arguments)[list(map(each.outputs.index, shared))]
+        return np.append(interpret(each.equations.derivative, arguments), outputs)
+
+    first, second = probed(system), probed(again)
+    if not np.allclose(first, second, rtol=1e-6, atol=1e-6 * np.nanmax(np.abs(first)), equal_nan=True):
         raise InputError("a function in it no longer gives what it gave when it was made. Call chain again.")
 
 
