@@ -111,6 +111,12 @@ def test_a_nudge_towards_its_anchor_slackens_a_string(rtol):
     assert flight == pytest.approx(2 * 0.05 / (G + 2 * G * (1 - np.cos(0.3))), rel=0.01)
 
 
+def test_the_error_at_an_event_slackens_no_string():
+    idle = lw.Event("sin(30 * t)", reset={"v1": "v1"})
+    run = lw.simulate(stone(lw.Rope("string", "link2", length=1)), [0, 1, 4, 0], 10, events=idle, rtol=1e-3)
+    assert len(run.events["event1"].t) > 90 and not len(run.events["string.tightens"].t)
+
+
 @pytest.mark.parametrize(
     ("change", "depth"), [({"v2": -0.1}, 0.999), ({"x2": 0.95}, 0.95), ({"string.length": 1.05}, 1)]
 )

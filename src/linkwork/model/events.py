@@ -14,7 +14,7 @@ from linkwork.errors import InputError, as_list, count, suggestion, warn
 from linkwork.model.draft import Draft, Expression, Jump, column
 from linkwork.model.functions import Definition, call, express
 from linkwork.model.hybrid.conditions import Crossing, crossing, is_truth, unlocked
-from linkwork.model.hybrid.resets import checked, followed
+from linkwork.model.hybrid.resets import checked, followed, loosening
 from linkwork.model.names import Symbolic, by_name, is_sympy
 from linkwork.model.system import Trigger
 
@@ -77,7 +77,8 @@ def add_events(draft: Draft, events: Iterable[Event], read: _Reader | None = Non
         condition, direction, guard, written_as = _crossing(draft, f"event{number}", event, read)
         jump = None
         if event.reset is not None:
-            jump = checked(draft, name, _jump(draft, f"event{number}.reset", event.reset, read))
+            jump = _jump(draft, f"event{number}.reset", event.reset, read)
+            jump = checked(draft, name, loosening(draft, jump))
         trigger = Trigger(name, direction, int(event.stop), guarded=guard is not None, written_as=written_as)
         draft.events.append((trigger, condition, jump))
         if guard is not None:

@@ -57,6 +57,8 @@ class Structure:
     joints: AllNames[tuple[JointStates, ...]] = ()
     friction_modes: AllNames[tuple[str, ...]] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
     loose_modes: AllNames[tuple[str, ...]] = ()  # Each is 1 while a constraint is slack or released, and otherwise 0.
+    # Setting one to 0 has the updates judge from the state which ropes are slack, as they do at the start.
+    judged_modes: AllNames[tuple[str, ...]] = ()
     # The states and outputs that the start was assembled from. They keep their values if it is assembled again.
     started_by: AllNames[tuple[str, ...]] = ()
 

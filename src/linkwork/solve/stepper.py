@@ -152,6 +152,8 @@ class Stepper:
         return Poses(self.system, self.t[members], states, self._storage.present().values_of(members), modes)
 
     def _reassemble(self, before: Poses, members: NDArray[np.intp], changed: Collection[str]) -> None:
+        for mode in self.system.structure.judged_modes:
+            self._storage.write(mode, np.zeros(len(members)), members)
         after = self._poses(members)
         given = {name: x for name, x in after.read(()).items() if name in changed}
         if after.strained(limit=START_STRAIN).any():

@@ -4,6 +4,7 @@ import casadi as ca
 
 from linkwork.model.constraints import Multipliers, Slack
 from linkwork.model.draft import Draft, Gap, Jump
+from linkwork.model.structure import Structure
 from linkwork.model.system import TIE, Tie, Trigger
 
 # As shares of a rope's length. It tightens this far past its limit, so that rounding cannot make it do so at once.
@@ -11,8 +12,8 @@ _MARGIN = 1e-10
 # It starts slack if it is this much short. Nor does an impact after a shorter fall slacken another rope: two ropes
 # would otherwise jerk each other without end.
 _SHORT = 1e-6
-# Later on, only a jump in the state leaves a taut rope this much short; or stretches a slack one by the second.
-_JOLTED, _TORN = 1e-4, 1e-3
+# Only a jump in the state can stretch it by this.
+_TORN = 1e-3
 
 
 def add_slackening(draft: Draft, multipliers: Multipliers) -> None:
@@ -36,20 +37,24 @@ def add_slackening(draft: Draft, multipliers: Multipliers) -> None:
 
 
 def _loosen_after_jumps(draft: Draft, multipliers: Multipliers, ropes: dict[int, Slack]) -> None:
-    """A start, a reset or a Stepper may leave a rope short, or its ends closing. Projecting would undo that."""
-    begun, has_begun = draft.hidden_mode()
+    """A start, a reset or a Stepper may leave a rope short, or its ends closing. Projecting would undo that.
+
+    At other times the ropes are not judged so, since the state at an event has the method's error in it.
+    """
+    judged, is_judged = draft.hidden_mode()
+    draft.declare(Structure(judged_modes=(judged,)))
     short, closing, stretched = {}, {}, ca.SX(0)
     for number, rope in ropes.items():
         row = multipliers.rows[number]
-        limit = -ca.if_else(has_begun, _JOLTED, _SHORT) * row.size
+        limit = ca.if_else(is_judged, -ca.inf, -_SHORT * row.size)
         closes = multipliers.drifts[number] < limit
         short[rope.mode] = ca.logic_or(rope.value, row.gap < limit)
         closing[rope.mode] = ca.logic_or(rope.value, closes)
         stretched += row.binds * closes * (row.gap > 0) * (row.gap < _TORN * row.size)
     # One that is let go from past its limit would never cross that again, and so never tighten.
     placed = multipliers.placed(multipliers.placed({}))
-    moved = {name: ca.if_else(has_begun * stretched, x, draft.states[name]) for name, x in placed.items()}
-    draft.updates += [short, {**moved, **closing, begun: 1}]
+    moved = {name: ca.if_else(stretched, x, draft.states[name]) for name, x in placed.items()}
+    draft.updates += [short, {**moved, **closing, judged: 1}]
 
 
 def _tightened(draft: Draft, multipliers: Multipliers, number: int, ropes: dict[int, Slack]) -> Jump:

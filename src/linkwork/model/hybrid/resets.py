@@ -41,6 +41,16 @@ def followed(draft: Draft, key: str, jump: Jump) -> Jump:
     return {**jump, **dict(zip(free, rates, strict=True))}
 
 
+def loosening(draft: Draft, jump: Jump) -> Jump:
+    """If the jump brings the ends of a taut rope together, the ropes are judged anew."""
+    if not (gaps := [gap for gap in draft.gaps if gap.tie.one_sided]):
+        return jump
+    before, sizes = column(gap.value for gap in gaps), column(gap.size for gap in gaps)
+    after = column(draft.after_jump(jump, elements(before)))
+    stay = ca.mmin((after - ca.fmin(before, 0)) / sizes) > -_CLOSING
+    return {**jump, **{name: draft.modes[name] * stay for name in draft.structure.judged_modes}}
+
+
 def checked(draft: Draft, event: str, jump: Jump) -> Jump:
     """The run ends if the jump breaks a constraint. The projection would undo a small break without a word.
 
