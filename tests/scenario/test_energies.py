@@ -83,9 +83,15 @@ def test_a_constrained_start_is_assembled(opened):
         ({"structure.energy": "q"}, r"structure.energy follows from the \[lagrangian\]"),
         ({"friction.q_rate": 1}, "one of the forces"),
         ({"equations.x": "1"}, "has both"),
-        ({"mechanism.gravity": 1}, r"\[mechanism\] goes with \[\[link\]\], but .* by \[lagrangian\]"),
     ],
 )
 def test_errors_have_their_place_in_the_file(opened, changes, message):
     with pytest.raises(lw.InputError, match=message):
         opened("lagrangian", changes)
+
+
+def test_a_part_beside_a_lagrangian_is_named(tmp_path):
+    spring = '[[spring]]\nname = "s"\nlink = "x"\ndamping = 1\n'
+    (tmp_path / "a.toml").write_text(spring + '[lagrangian]\nexpression = "x_rate^2"\ncoordinates = ["x"]')
+    with pytest.raises(lw.InputError, match=r"\[\[spring\]\] goes with \[\[link\]\], but .* by \[lagrangian\]"):
+        lw.load(tmp_path / "a.toml")

@@ -100,7 +100,7 @@ def test_wrong_units(text, unit):
         ("upper.mass = 0.6", "upper.mass = -1", "params.upper.mass must be zero or more"),
         ("[run]", "[rnu]", 'rnu: unknown key. Did you mean "run"'),
         ("format = 1", "until = 1", r"until: unknown key. It belongs under \[run\]"),
-        ("damping = 0.01", "speed = 1", r"link2.speed: unknown key. Choose from: .* meant for \[animation\]"),
+        ("damping = 0.01", "speed = 1", r"link2.speed: unknown key. Did you mean .* meant for \[animation\]"),
         ("format = 1", "format = 2", "format is 2"),
         ("format = 1", "x = " + "[" * 5000 + "]" * 5000, "nested more than 20"),
     ],
