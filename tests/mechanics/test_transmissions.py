@@ -67,6 +67,15 @@ def test_atwoods_machine_over_a_pulley_with_a_radius():
         assert lw.simulate(system, [2, 2, 0, 0], 0.1, events=kick)["v2"][-1] == pytest.approx(other)
 
 
+def test_a_jerk_drags_a_block_that_friction_would_hold_against_the_weight():
+    links = [slider(3, friction=15, at=(-2, 0)), slider(1, axis=0, parent="base")]
+    rope = lw.Rope("rope", "link1", "link2", length=3, over=[lw.Pulley("base")])
+    run = lw.simulate(lw.chain(links, constraints=[rope]), [0, 0.5, 0, 0], 2)
+    speed, braking = np.sqrt(G) / 4, (15 - G) / 4  # The two share the momentum of a fall of half a metre.
+    slid = speed**2 / (2 * braking)
+    np.testing.assert_allclose(run.final, [slid, 1 + slid, 0, 0], atol=1e-7)
+
+
 def test_a_rope_that_leaves_its_pulley_says_so():
     rope = lw.Rope("rope", "link2", other_at=(-1, 0), length=2, over=[lw.Pulley("base", radius=0.1, clockwise=False)])
     system = lw.chain([slider(0), slider(1, axis=0)], gravity=0, constraints=[rope])

@@ -61,11 +61,13 @@ def _tightened(draft: Draft, multipliers: Multipliers, number: int, ropes: dict[
     """All the ropes that are at their limits share the impact, but for those that would have to push in it."""
     rows, drift = multipliers.rows, multipliers.drifts[number]
     short = {x.mode: ca.logic_and(x.value, rows[n].gap < -10 * _MARGIN * rows[n].size) for n, x in ropes.items()}
-    jump = dict(multipliers.placed(short))
+    # No dry friction can hold against an impulse. The updates then choose its modes from the speeds.
+    unstuck = dict.fromkeys(draft.structure.friction_modes, 1)
+    jump = {**multipliers.placed(short), **unstuck}
     if len(ropes) > 1:
         hard = drift**2 > 2 * _SHORT * rows[number].size * ca.fabs(draft.derivative_of(drift))
         pushes = multipliers.impact(jump)[1]
         for place, rope in ropes.items():
             let_go = ca.logic_and(pushes[place] > 0, ca.logic_or(hard, rope.value))
             jump[rope.mode] = ca.logic_or(jump[rope.mode], let_go)
-    return multipliers.impact(jump)[0]
+    return {name: value for name, value in multipliers.impact(jump)[0].items() if name not in unstuck}
