@@ -39,6 +39,7 @@ class Assembly:
         self.joints: list[Joint] = []
         self.links: dict[str, Joint] = {}
         self.coaxial: set[Joint] = set()  # Those that sit at their parent's own joint.
+        self.massless: list[Joint] = []  # Those of links that were given no mass and no inertia.
         self.anchors: list[Anchor] = []  # Where parts are attached.
         self.loads = defaultdict[Body, Load](Load)
         # Beyond that of the links' own masses.

@@ -150,6 +150,7 @@ class Tree(Assembly):
         self._give_effort(joint, link)
         self.joints.append(joint)
         self.links[names.link] = joint
+        self.massless += [] if link.mass or link.inertia else [joint]
 
     def _parent(self, number: int, name: str, link: Link) -> Body:
         if link.parent is None:

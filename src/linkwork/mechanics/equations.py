@@ -9,27 +9,41 @@ from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.constraints.slackening import add_slackening
 from linkwork.mechanics.planar.body import Body, Load, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
+from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.constraints import Multipliers
 from linkwork.model.draft import Expression, column, elements
 from linkwork.model.hybrid.friction import Sticking, add_sticking
 
 
 def add_dynamics(assembly: Assembly, gravity: Expression) -> None:
-    draft, factors = assembly.draft, Factorisation(assembly.ground, assembly.joints)
+    draft, ballast = assembly.draft, _ballast(assembly)
+    factors = Factorisation(assembly.ground, assembly.joints, ballast)
     lift = assembly.ground_acceleration + vector(0, gravity)
     assembly.responses = factors.solve(assembly.loads, lift)
     draft.rates |= {joint.states.rate: response.acceleration for joint, response in assembly.responses.items()}
-    multipliers = _constrain(assembly, factors) if assembly.restraints else None
+    multipliers = _constrain(assembly, factors, ballast) if assembly.restraints else None
     if multipliers:
         assembly.responses = factors.solve(assembly.loads, lift)
     _add_friction(assembly, multipliers)
-    for joint, pivot in factors.pivots.items():  # A singular joint spoils those that carry it, so it comes first.
+    pivots = factors.pivots | dict(zip(ballast, multipliers.resistances if multipliers else (), strict=True))
+    for joint, pivot in pivots.items():  # A singular joint spoils those that carry it, so it comes first.
         names = joint.states
         problem = f'the mass matrix is singular: nothing resists a change of {names.rate} in "{names.link}".'
         draft.pivots[problem], draft.cures[problem] = pivot, "Give it mass or inertia."
 
 
-def _constrain(assembly: Assembly, factors: Factorisation) -> Multipliers:
+def _ballast(assembly: Assembly) -> dict[Joint, Expression]:
+    """Inertia for the massless links of a linkage, whose tree alone may be singular. The multipliers take it away again.
+
+    Where a constraint can let go, the tree must be able to move by itself.
+    """
+    if not (assembly.massless and assembly.restraints) or assembly.draft.structure.loose_modes:
+        return {}
+    mass = sum(joint.body.mass for joint in assembly.joints) if len(assembly.massless) < len(assembly.links) else 1
+    return {joint: mass * joint.body.length**2 if joint.turns else mass for joint in assembly.massless}
+
+
+def _constrain(assembly: Assembly, factors: Factorisation, ballast: dict[Joint, Expression]) -> Multipliers:
     joints = assembly.joints
 
     def accelerate(forces: Expression) -> Expression:
@@ -42,8 +56,16 @@ def _constrain(assembly: Assembly, factors: Factorisation) -> Multipliers:
 
     rows = [row for restraint in assembly.restraints for row in restraint.rows]
     inertia = sum(joint.body.mass * assembly.reach**2 + joint.body.inertia for joint in joints)
+    inertia += sum(each if joint.turns else each * assembly.reach**2 for joint, each in ballast.items())
     rate_of = {joint.states.position: joint.states.rate for joint in joints}
-    multipliers = Multipliers(assembly.draft, rows, rate_of, accelerate, 1 / inertia)
+    by_rate = {joint.states.rate: each for joint, each in ballast.items()}
+    multipliers = Multipliers(assembly.draft, rows, rate_of, accelerate, 1 / inertia, by_rate)
+    for joint, relief in zip(ballast, multipliers.relief, strict=True):
+        load = assembly.loads[joint.body]
+        if joint.turns:
+            load.moment += relief
+        else:
+            load.effort += relief
     add_slackening(assembly.draft, multipliers)
     forces = iter(multipliers.forces)
     for own, react in assembly.restraints:

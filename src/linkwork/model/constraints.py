@@ -6,7 +6,7 @@ method's error lets drift is taken back after each step, by the projection that 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,19 +56,25 @@ class Row(NamedTuple):
 
 
 class Regularised:
-    """A symmetric matrix with no eigenvalue below zero, factorised. `floor` is small beside its usual diagonal."""
+    """A symmetric matrix that needs no exchange of rows, factorised. `floor` is small beside its usual diagonal."""
 
     def __init__(self, matrix: Expression, floor: Expression) -> None:
         self._added = _REGULARISATION * (ca.diag(matrix) + floor)
         self._factors = ca.ldl(ca.tril2symm(ca.tril(matrix)) + ca.diag(self._added), False)
 
     @property
+    def pivots(self) -> Expression:
+        return self._factors[0]
+
+    @property
     def clearances(self) -> Expression:
         """Each pivot as a multiple of what was added. That of a redundant row is about 1."""
-        return self._factors[0] / self._added
+        return self.pivots / self._added
 
     def solve(self, right: Expression, rounds: int = _ROUNDS) -> Expression:
-        found = ca.SX.zeros(right.numel())
+        """The last rows of `right` may be left out, where they are zero."""
+        found = ca.SX.zeros(self._added.numel())
+        right = ca.vertcat(right, ca.SX(found.numel() - right.numel(), 1))
         for _ in range(rounds):
             found = ca.ldl_solve(ca.densify(right + self._added * found), *self._factors)
         return found
@@ -81,6 +87,8 @@ class Multipliers:
         rate_of: the positions that forces can move, each with its rate.
         accelerate: the inverse mass matrix, applied to a column of generalised forces in that order.
         mobility: about the least that a row of size 1 accelerates under a unit force, in a regular pose.
+        ballast: by rate, inertia that is in the mass matrix only so that it can be inverted. One more multiplier for
+            each, its `relief`, is the force that accelerates it, so the motion is exactly that without it.
     """
 
     def __init__(
@@ -90,6 +98,7 @@ class Multipliers:
         rate_of: dict[str, str],
         accelerate: Callable[[Expression], Expression],
         mobility: Expression,
+        ballast: Mapping[str, Expression] | None = None,
     ) -> None:
         if len(rows) > MAX_EQUATIONS:
             raise InputError(f"the constraints make {len(rows):,} equations, and the limit is {MAX_EQUATIONS}.")
@@ -98,12 +107,20 @@ class Multipliers:
         drifts = column(draft.derivative_of(row.gap) if row.holonomic else row.gap for row in rows)
         holds, sizes = column(row.binds for row in rows), column(row.size for row in rows)
         slopes = ca.diag(holds) @ ca.jacobian(drifts, speeds)
-        self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(slopes)))
-        self._matrix = Regularised(slopes @ self._pushed, sizes**2 * mobility)
+        ballast = ballast or {}
+        weighed = [draft.states[name] for name in ballast]
+        every = ca.vertcat(slopes, *(ca.jacobian(speed, speeds) for speed in weighed))
+        self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(every)))
+        given_back = ca.diag(ca.vertcat(ca.SX(len(rows), 1), *(1 / inertia for inertia in ballast.values())))
+        floors = ca.vertcat(sizes**2 * mobility, ca.SX(len(ballast), 1))
+        self._matrix = Regularised(every @ self._pushed - given_back, floors)
         self.rows, self.drifts, self._drifts = rows, elements(drifts), holds * drifts
 
-        forces = self._matrix.solve(-holds * draft.derivative_of(drifts))
-        self.forces = elements(forces)
+        forces = self._matrix.solve(-ca.vertcat(holds * draft.derivative_of(drifts), *map(draft.rates.get, ballast)))
+        self.forces, self.relief = elements(forces)[: len(rows)], elements(forces)[len(rows) :]
+        # Above zero where the constraints tie enough true inertia to a rate that has ballast.
+        pivots = zip(elements(self._matrix.pivots)[len(rows) :], ballast.values(), strict=True)
+        self.resistances = [-pivot * inertia - _RESOLVED * _REGULARISATION for pivot, inertia in pivots]
         for name, change in zip(rate_of.values(), elements(ca.densify(self._pushed @ forces)), strict=True):
             draft.rates[name] += change
 
@@ -120,7 +137,7 @@ class Multipliers:
         """Refuse a row that the inertias alone make nearly redundant, in poses with nothing special about them."""
         draft = self._draft
         weightless = Regularised(slopes @ slopes.T, column(row.size**2 for row in rows))
-        clearances = ca.Function("f", draft.symbols(), [self._matrix.clearances, weightless.clearances])
+        clearances = ca.Function("f", draft.symbols(), [self._matrix.clearances[: len(rows)], weightless.clearances])
         values = [[draft.values[name] for name in group] for group in (draft.inputs, draft.params)]
         poses = np.random.default_rng(0).uniform(0.5, 2.5, (len(draft.states), 3))
         modes = [float(name in draft.structure.friction_modes) for name in draft.modes]
@@ -142,5 +159,5 @@ class Multipliers:
         """A jump, followed by the plastic impact that makes the rates fit again; and each row's impulse."""
         impulses = self._matrix.solve(-self._drifts)
         rates = self._moved(list(self._rate_of.values()), impulses)
-        after = self._draft.after_jump(jump, [*rates.values(), *elements(impulses)])
+        after = self._draft.after_jump(jump, [*rates.values(), *elements(impulses)[: len(self.rows)]])
         return {**jump, **dict(zip(rates, after, strict=False))}, after[len(rates) :]

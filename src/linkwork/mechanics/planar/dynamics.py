@@ -52,7 +52,9 @@ class _Elimination:
     A body's motion is transfer @ (its parent's motion) + drift, turned to its own axes, plus its joint's part.
     """
 
-    def __init__(self, joint: Joint, carried: _Articulated, parent: _Articulated) -> None:
+    def __init__(self, joint: Joint, carried: _Articulated, parent: _Articulated, ballast: Expression) -> None:
+        if joint.turns:
+            carried.inertia[2, 2] += ballast
         self.joint, self.inertia = joint, carried.inertia
         # A hinge's position is an absolute angle, so none of the parent's angular acceleration is handed on.
         # One that can stick works with its relative angle instead, which locking it simply holds still.
@@ -66,7 +68,7 @@ class _Elimination:
         self.column = carried.inertia @ joint.freedom
         # A rotor's angular acceleration is its ratio times the joint's own, and a share of the parent's.
         shares = [(*rotor, 1 - rotor.ratio if self.absolute else 1) for rotor in joint.rotors]
-        self.reflected = sum(inertia * ratio**2 for inertia, ratio, _ in shares)
+        self.reflected = sum(inertia * ratio**2 for inertia, ratio, _ in shares) + (0 if joint.turns else ballast)
         self.coupling = sum(inertia * ratio * share for inertia, ratio, share in shares)
         self.pivot = ca.dot(joint.freedom, self.column) + self.reflected
         self.sound_pivot = self.pivot - _ROUNDING * (carried.reach if joint.turns else carried.mass)
@@ -98,12 +100,18 @@ class _Elimination:
 
 
 class Factorisation:
-    """The mass matrix in one pose, factorised once for any number of loads. Each joint comes after its parent's."""
+    """The mass matrix in one pose, factorised once for any number of loads. Each joint comes after its parent's.
 
-    def __init__(self, base: Body, joints: Sequence[Joint]) -> None:
+    `ballast` is added to the matrix's diagonal.
+    """
+
+    def __init__(self, base: Body, joints: Sequence[Joint], ballast: Mapping[Joint, Expression] | None = None) -> None:
         self._base, self._bodies = base, [base, *(joint.body for joint in joints)]
         inertias = {body: _Articulated.alone(body) for body in self._bodies}
-        self._inward = [_Elimination(joint, inertias[joint.body], inertias[joint.parent]) for joint in reversed(joints)]
+        self._inward = [
+            _Elimination(joint, inertias[joint.body], inertias[joint.parent], (ballast or {}).get(joint, 0))
+            for joint in reversed(joints)
+        ]
         # The inertia that each joint feels, less what rounding alone could give it. From the tips inward.
         self.pivots = {step.joint: step.sound_pivot for step in self._inward}
 
