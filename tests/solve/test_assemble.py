@@ -52,7 +52,7 @@ def test_an_array_that_breaks_a_constraint_is_refused():
         with pytest.raises(lw.InputError, match=r'x0 breaks a constraint: the pin "knee" .* lw\.assemble'):
             lw.simulate(crank_rocker(), wrong, 1)
     with pytest.raises(lw.InputError, match="starts breaks a constraint in member 1"):
-        lw.ensemble(crank_rocker(), start, 1, params={"crank.length": [0.1, 0.11]})
+        lw.ensemble(crank_rocker(), [start, start], 1, params={"rocker.length": [0.25, 0.26]})
     assert lw.simulate(crank_rocker(), start.round(7), 1)["knee.gap"].max() < 1e-12
 
 
@@ -144,3 +144,21 @@ def test_trials_that_break_a_constraint_are_not_mended_by_a_candidate():
     vary = {"theta1": (1, 2), "theta3": (2.5, 3)}
     with pytest.raises(lw.LinkworkError, match='pin "knee" has a gap'):
         lw.tune(crank_rocker(), {"crank.mass": (1, 2)}, "pen.x", until=0.1, vary=vary, trials=2, search="gradient")
+
+
+@pytest.mark.parametrize(("height", "side"), [(0.2, 1), (-0.2, -1)])
+def test_a_guess_may_name_outputs(height, side):
+    start = lw.assemble(crank_rocker(), {"theta1": 2}, guess={"rocker.tip_y": height})
+    assert knees(start) == pytest.approx(four_bar_places(2, side=side)[1])
+
+
+def test_lengths_may_vary_in_assemble_and_after_an_array_start():
+    system, lengths = crank_rocker(), np.array([0.27, 0.25, 0.22])
+    params, wanted = {"rocker.length": lengths}, four_bar_places(2, rocker=lengths)[1]
+    rows = lw.assemble(system, {"theta1": 2}, guess=ELBOW_UP, params=params)
+    assert 0.3 - 1j * lengths * np.exp(1j * rows[:, 2]) == pytest.approx(wanted)
+    for start in rows[:2]:  # That of the first member, and that of the System's own lengths.
+        runs = lw.ensemble(system, start, 0.01, params=params, times=[0])
+        assert runs.x[:, 0] == pytest.approx(rows)
+    with pytest.raises(lw.InputError, match="breaks a constraint"):
+        lw.ensemble(system, rows[2], 0.01, params=params)

@@ -47,6 +47,8 @@ class Assembly:
         self.potential_energy: Expression = 0
         self.passive = True  # Until a part can give it energy that comes from no input.
         self.restraints: list[Restraint] = []
+        # By a slide on the ground, what takes a share of its sideways force, in world axes, without moving anything.
+        self.props = defaultdict[Joint, list[Callable[[Expression], None]]](list)
         self.responses: dict[Joint, Response] = {}
         self.points: dict[str, Anchor] = {}  # Those that have names.
         self.beforehand: list[Callable[[], None]] = []  # What adds loads once all the parts are there.

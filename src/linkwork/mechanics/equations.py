@@ -7,7 +7,7 @@ import casadi as ca
 from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.constraints.slackening import add_slackening
-from linkwork.mechanics.planar.body import Body, Load, vector
+from linkwork.mechanics.planar.body import Body, Load, turned, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
 from linkwork.mechanics.planar.joints import Joint
 from linkwork.model.constraints import Multipliers
@@ -23,6 +23,9 @@ def add_dynamics(assembly: Assembly, gravity: Expression) -> None:
     draft.rates |= {joint.states.rate: response.acceleration for joint, response in assembly.responses.items()}
     multipliers = _constrain(assembly, factors, ballast) if assembly.restraints else None
     if multipliers:
+        assembly.responses = factors.solve(assembly.loads, lift)
+    if assembly.props:
+        _load_props(assembly)
         assembly.responses = factors.solve(assembly.loads, lift)
     _add_friction(assembly, multipliers)
     pivots = factors.pivots | dict(zip(ballast, multipliers.resistances if multipliers else (), strict=True))
@@ -71,6 +74,15 @@ def _constrain(assembly: Assembly, factors: Factorisation, ballast: dict[Joint, 
     for own, react in assembly.restraints:
         react(*(next(forces) for _ in own))
     return multipliers
+
+
+def _load_props(assembly: Assembly) -> None:
+    """A slide and the wheels on it could share its load in any way. It is the wheels that are meant to bear it."""
+    for slide, props in assembly.props.items():
+        across = turned(slide.freedom[:2])
+        force = slide.body.to_world(across * ca.dot(across, assembly.responses[slide].wrench[:2]))
+        for bear in props:
+            bear(force / len(props))
 
 
 def _add_friction(assembly: Assembly, multipliers: Multipliers | None) -> None:

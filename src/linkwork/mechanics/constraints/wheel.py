@@ -9,7 +9,7 @@ from linkwork.errors import InputError, positive
 from linkwork.mechanics.assembly import Assembly, Restraint
 from linkwork.mechanics.contact import ground_line
 from linkwork.mechanics.part import Constraint
-from linkwork.mechanics.planar.body import Anchor, turned
+from linkwork.mechanics.planar.body import Anchor, turned, vector
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Expression
 from linkwork.model.scene import Shape
@@ -44,11 +44,24 @@ class Wheel(Constraint):
         hub, touching = body.position - origin, Anchor(body, body.from_world(-radius * up))
         gaps = ca.dot(hub, up) - radius, ca.dot(hub, along) + radius * body.angle
 
+        borne = [vector()]
+
+        def bear(force: Expression) -> None:
+            assembly.push(Anchor(body, vector()), force)
+            borne.append(force)
+
         def react(normal: Expression, traction: Expression) -> None:
             assembly.push(touching, normal * up + traction * along)
-            draft.output(f"{name}.normal", normal, "N")
-            draft.output(f"{name}.traction", traction, "N")
 
+            def report() -> None:
+                draft.output(f"{name}.normal", normal + ca.dot(sum(borne), up), "N")
+                draft.output(f"{name}.traction", traction + ca.dot(sum(borne), along), "N")
+
+            assembly.afterwards.append(report)
+
+        carrier = assembly.sharing_axle(joint)[-1]
+        for slide in (x for x in assembly.joints if x.body is carrier and x.parent is assembly.ground and not x.turns):
+            assembly.props[slide].append(bear)
         assembly.restraints.append(Restraint([Row(tie, gap, assembly.reach) for gap in gaps], react))
         rim = body.position + body.to_world(body.tip) * (radius / body.length)
         draft.scene.append(Shape("wheel", assembly.shown(body.position), assembly.shown(rim)))

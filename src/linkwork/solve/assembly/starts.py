@@ -1,6 +1,6 @@
 """From a start as a user gives it to whole states. Under constraints, names are assembled and arrays are checked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -53,12 +53,16 @@ def starts_of(system: System, key: str, given: Start, named: Named | None = None
     if size is None:
         first.require_assembled(asked, key)
         return first.states[0]
-    found, kept = np.empty((size, len(system.states))), system.structure.started_by
+    return varied(first, size, asked, named, system.structure.started_by).states
+
+
+def varied(known: Poses, size: int, given: Given, named: Given, kept: Sequence[str], *, steady: bool = False) -> Poses:
+    """From one pose, or one for each member, along the branch to each member's own values. See `Poses.moved`."""
+    values, found = _values(known.system, named, np.arange(size)), np.empty((size, len(known.system.states)))
     for part in in_parts(size):
-        values = _values(system, named, part)
-        known = first[np.zeros_like(part)]
-        found[part] = known.moved(part_of(asked, part), values, kept).states
-    return found
+        poses = known[part % len(known.states)]
+        found[part] = poses.moved(part_of(given, part), values[part], kept, steady=steady).states
+    return Poses(known.system, known.t, found, values)
 
 
 def started_by(system: System, given: Start) -> tuple[str, ...]:
@@ -102,6 +106,17 @@ def given_values(system: System, key: str, given: object, named: Given | None = 
     return asked, member_count(columns) if columns else None
 
 
+def guessed(system: System, t: float, guess: Start, given: Given, named: Named) -> Floats:
+    """The state that a guess stands for. If it names outputs, it is the pose that comes nearest to them."""
+    if not isinstance(guess, Mapping):
+        return plain_starts(system, "guess", guess)
+    own = (*system.states, *system.coordinates)
+    require_known("state or output", guess, (*own, *system.outputs))
+    state = plain_starts(system, "guess", {name: x for name, x in guess.items() if name in own})
+    hints = {name: np.array(system.checked(name, x)) for name, x in guess.items() if name not in own}
+    return first_pose(system, t, state, {**hints, **given}, named).states[0] if hints else state
+
+
 def first_pose(system: System, t: float, guess: Floats, given: Given, named: Named) -> Poses:
     """The first member, assembled as far as it can be. A System's own assembled start is moved along its branch."""
     if guess.ndim != 1:
@@ -121,17 +136,38 @@ def _values(system: System, named: Given, members: NDArray[np.intp]) -> Floats:
     return values
 
 
+def _meant_for(system: System, t0: float, state: Floats, named: Given) -> Poses | None:
+    """One start for many members may be assembled for the System's own values of what varies, or for the first's."""
+    shared = {name: x for name, x in named.items() if not x.ndim}
+    poses = (Poses(system, t0, state[None], _values(system, each, np.arange(1))) for each in (shared, named))
+    return next((each for each in poses if not each.strained(limit=START_STRAIN).any()), None)
+
+
+def _with_values(known: Poses, named: Given, members: NDArray[np.intp]) -> Poses:
+    return replace(known[np.zeros_like(members)], values=_values(known.system, named, members))
+
+
 def _checked(system: System, key: str, states: Floats, named: Given, t0: float) -> Floats:
     if states.ndim > 2:
         return states
     columns = {name: x for name, x in named.items() if x.ndim}
     size = member_count({key: states[:, 0]} | columns if states.ndim == 2 else columns)
     rows = np.broadcast_to(states, (size, states.shape[-1]))
+    if states.ndim == 1 and columns and (known := _meant_for(system, t0, states, named)):
+        broken = np.concatenate(
+            [_with_values(known, named, part).strained(limit=START_STRAIN) for part in in_parts(size)]
+        )
+        if not broken.any():
+            return states
+        found, theirs = rows.copy(), part_of(named, np.flatnonzero(broken))
+        found[broken] = varied(known, int(broken.sum()), {}, theirs, system.states, steady=True).states
+        return found
     for part in in_parts(size):
         poses = Poses(system, t0, rows[part], _values(system, named, part))
         broken = poses.strained(limit=START_STRAIN) & np.isfinite(np.hstack([poses.states, poses.values])).all(axis=1)
         if broken.any():
             member = int(broken.argmax())
             problem = f"breaks a constraint{f' in member {part[member]:,}' * (size > 1)}: {poses.complaint(member)}."
-            raise InputError.of(key, f"{problem} Make it with lw.assemble, or give only a few states, by name.")
+            cure = "Make it with lw.assemble, for the same t0 and params, or give only a few states, by name."
+            raise InputError.of(key, f"{problem} {cure}")
     return states
