@@ -162,3 +162,21 @@ def test_lengths_may_vary_in_assemble_and_after_an_array_start():
         assert runs.x[:, 0] == pytest.approx(rows)
     with pytest.raises(lw.InputError, match="breaks a constraint"):
         lw.ensemble(system, rows[2], 0.01, params=params)
+
+
+@pytest.mark.parametrize("count", [5, 30, 201])
+def test_a_sweep_goes_through_a_crossing_of_branches_and_round_a_near_miss(count):
+    turns, flat = np.linspace(0, 2 * np.pi, count), {"theta2": np.pi / 2}
+    lengths = {"coupler.length": 0.3, "rocker.length": 0.1}
+    rows = lw.assemble(crank_rocker(), {"theta1": turns}, guess=flat, params=lengths)
+    assert rows[:, 1] == pytest.approx(np.pi / 2, abs=1e-6)  # It stays a parallelogram.
+    rows = lw.assemble(crank_rocker(), {"theta1": turns}, guess=flat, params=lengths | {"crank.length": 0.0999})
+    assert (np.sin(rows[:, 1] - rows[:, 2]) > 0).all()
+
+
+def test_an_elbow_keeps_its_side_between_points_that_are_far_apart():
+    arm, random = lw.chain([lw.Link.rod(0.3, 1), lw.Link.rod(0.2, 1)]), np.random.default_rng(0)
+    points = random.uniform(0.11, 0.49, 15) * np.exp(2.9j * np.arange(15))  # Most lines between them are out of reach.
+    rows = lw.assemble(arm, {"tip_x": points.real, "tip_y": points.imag}, guess={"theta1": 0.5, "theta2": 2.6})
+    bend = np.arccos((abs(points) ** 2 - 0.3**2 - 0.2**2) / (2 * 0.3 * 0.2))
+    assert np.exp(1j * (rows[:, 1] - rows[:, 0])) == pytest.approx(np.exp(1j * bend))

@@ -36,7 +36,7 @@ def add_dynamics(assembly: Assembly, gravity: Expression) -> None:
 
 
 def _ballast(assembly: Assembly) -> dict[Joint, Expression]:
-    """Inertia for the massless links of a linkage, whose tree alone may be singular. The multipliers take it away again.
+    """Inertia for the massless links of a linkage, whose tree alone may be singular. The multipliers take it away.
 
     Where a constraint can let go, the tree must be able to move by itself.
     """

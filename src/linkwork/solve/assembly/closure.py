@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -131,6 +131,23 @@ class Closure:
         states[:, free] += least_squares(residuals, np.zeros(scales.shape), enough) * scales
         return states
 
+    def normals(self, members: Indices, states: Floats, limit: float = MET) -> tuple[Floats, Bools]:
+        """The Jacobian of the positions' equations in those that are free, and which members miss one of them."""
+        (rows, placed), (misses, sizes, slopes) = self.stages[0], self.evaluate(states, members)
+        scaled = np.nan_to_num(slopes / sizes[..., None] * self._scales(sizes)[:, None])
+        met = np.abs(misses / sizes)[:, rows] <= limit
+        return scaled[:, rows][..., placed & ~self._held], np.count_nonzero(~met, axis=1) > 0
+
+    def others(self, states: Floats, guesses: int, wanted: Callable[[Indices, Floats], Bools]) -> Floats:
+        """The nearest positions whose `normals` are `wanted`. Where none are found, those that it has."""
+        members = np.arange(len(states))
+        tried = self._tried(np.full(guesses, math.pi), members, states, self.stages[0], taut=True)
+        each = members.repeat(guesses)
+        normals, open_ = self.normals(each, tried.reshape(len(each), -1))
+        good = (wanted(each, normals) & ~open_).reshape(-1, guesses)
+        far = np.where(good, np.linalg.norm(tried - states[:, None], axis=2), np.inf)
+        return np.where(np.isfinite(far.min(axis=1, keepdims=True)), tried[members, far.argmin(axis=1)], states)
+
     def search(self, states: Floats, stage: Stage, guesses: int) -> Floats:
         """Solve. Where that fails, try other guesses; and then let ropes be slack."""
         found, left = states.copy(), np.arange(len(states))
@@ -147,15 +164,20 @@ class Closure:
     def _worst(self, members: Indices, states: Floats, stage: Stage, *, taut: bool) -> Floats:
         return self.strains(states, members, taut=taut)[:, stage.rows].max(axis=1)
 
+    def _tried(self, spreads: Floats, members: Indices, states: Floats, stage: Stage, *, taut: bool) -> Floats:
+        """(members, guesses, states): where guesses lead that are up to `spreads` from `states`."""
+        guesses, size, scales = len(spreads), states.shape[1], self._scales(self.evaluate(states, members)[1])[:, None]
+        shifts = np.random.default_rng(0).uniform(-1, 1, (guesses, size)) * (stage.states & ~self._held)
+        starts = states[:, None] + shifts * spreads[:, None] * scales
+        return self.descended(members.repeat(guesses), starts.reshape(-1, size), stage, taut=taut).reshape(starts.shape)
+
     def _best_of(
         self, guesses: int, members: Indices, states: Floats, found: Floats, stage: Stage, *, taut: bool
     ) -> Floats:
         """Of what is `found` and what guesses around `states` lead to, the nearest of those that miss about least."""
         size, scales = states.shape[1], self._scales(self.evaluate(states, members)[1])[:, None]
-        shifts = np.random.default_rng(0).uniform(-1, 1, (guesses, size)) * (stage.states & ~self._held)
-        starts = states[:, None] + shifts * np.geomspace(math.pi, 0.1, guesses)[:, None] * scales
-        tried = self.descended(members.repeat(guesses), starts.reshape(-1, size), stage, taut=taut)
-        tried = np.hstack([found[:, None], tried.reshape(starts.shape)])
+        tried = self._tried(np.geomspace(math.pi, 0.1, guesses), members, states, stage, taut=taut)
+        tried = np.hstack([found[:, None], tried])
         worst = self._worst(members.repeat(1 + guesses), tried.reshape(-1, size), stage, taut=taut)
         worst = worst.reshape(len(members), -1)
         good = worst <= np.maximum(1.01 * worst.min(axis=1, keepdims=True), MET)

@@ -11,6 +11,7 @@ import numpy as np
 from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, listing
 from linkwork.model.system import System
+from linkwork.solve.assembly.branch import followed, kept_share
 from linkwork.solve.assembly.closure import MET, SLACK, Closure
 from linkwork.solve.assembly.closure import Given as Given
 
@@ -63,10 +64,33 @@ class Poses:
             states[:, self.system.states.index(name)] = given[name]
         return states
 
-    def _passing(self, given: Given) -> Poses:
-        """Roughly, and only in their positions: that is enough on the way to others."""
-        closure, everyone = self._closure(given), np.arange(len(self.states))
-        return replace(self, states=closure.descended(everyone, self._with(given), closure.stages[0], enough=1e-3))
+    def _followed(self, given: Given, values: Floats, strides: int, guesses: int, heading: Floats | float = 0) -> Poses:
+        """Along the branch, while what is given and the values change in proportion."""
+        now, everyone = self.read(given), np.arange(len(self.states))
+
+        def way(members: Indices, shares: Floats, states: Floats) -> tuple[Closure, Floats]:
+            before, goal = self[members], part_of(given, members)
+            partly = {name: now[name][members] + shares * (x - now[name][members]) for name, x in goal.items()}
+            poses = replace(before, states=states, values=before.values + shares[:, None] * changes[members])
+            return poses._closure(partly), poses._with(partly)
+
+        if not strides:
+            return replace(self, values=values).assembled(given, guesses)
+        changes, angles = values - self.values, np.isin(self.system.states, self.system.structure.angles)
+        states, blocked = followed(way, self.states, angles, strides, heading)
+        poses = replace(self, states=states, values=values).assembled(given, guesses)
+        if blocked.any():
+            before = self._closure({name: now[name] for name in given}).normals(everyone, self.states)[0]
+            after, open_ = poses._closure(given).normals(everyone, poses.states)
+            decided = before.shape[1] >= before.shape[2] > 0
+            if decided and len(which := np.flatnonzero(blocked & ~open_ & (kept_share(before, after) < 0))):
+                poses.states[which] = poses[which]._turned_over(part_of(given, which), before[which]).states
+        return poses
+
+    def _turned_over(self, given: Given, like: Floats) -> Poses:
+        """Past a stretch with no poses, a branch is known by its determinant's sign, as an elbow is by its side."""
+        states = self._closure(given).others(self.states, _GUESSES, lambda n, normals: kept_share(like[n], normals) > 0)
+        return replace(self, states=states).assembled(given, 0)
 
     def moved(self, given: Given, values: Floats, kept: Sequence[str] = (), *, steady: bool = False) -> Poses:
         """From these poses, which are assembled, to others on the same branch. What is `kept` stays, if it is free to.
@@ -77,11 +101,8 @@ class Poses:
         now = self.read([*given, *kept])
         still = self._independent(list(given), [*kept, *self.system.states * steady])
         held, after = {**{name: now[name] for name in still}, **given}, replace(self, values=values)
-        poses, count = self, after._strides(held, now, fewest=4)
-        for share in np.arange(1, count) / count:
-            partly = {name: now[name] + share * (value - now[name]) for name, value in held.items()}
-            poses = replace(poses, values=self.values + share * (values - self.values))._passing(partly)
-        poses = replace(poses, values=values).assembled(held, _GUESSES if len(values) < 100 else _GUESSES_FOR_MANY)
+        guesses = _GUESSES if len(values) < 100 else _GUESSES_FOR_MANY
+        poses = self._followed(held, values, after._strides(held, now, fewest=4), guesses)
         if set(still) - set(kept) and len(failed := np.flatnonzero(poses.strained(held))):
             poses.states[failed] = self[failed].moved(part_of(given, failed), values[failed], kept).states
         return poses
@@ -96,26 +117,27 @@ class Poses:
             change = np.abs(given[name] - now[name])
             turned.append(change if self.system.is_angle(name) else np.minimum(change * 1e3, fewest) * _STRIDE)
         longest = max(np.fmax.reduce(each, axis=None, initial=0) for each in turned)
-        return 1 if longest < 1e-3 else math.ceil(min(max(longest / _STRIDE, fewest), _MOST_STRIDES))
+        return 0 if longest < 1e-3 else math.ceil(min(max(longest / _STRIDE, fewest), _MOST_STRIDES))
 
     def along(self, given: Given, t: Floats) -> Poses:
         """From this one pose, a pose for each of the times, each on the branch of the one before."""
-        spacing, waypoints = -(-len(t) // _WAYPOINTS), [self]
+        spacing, waypoints = -(-len(t) // _WAYPOINTS), [self, self]
         for entry in np.arange(0, len(t), spacing)[:, None]:
-            waypoints.append(replace(waypoints[-1], t=t[entry])._led(part_of(given, entry)))
-        states = np.vstack([each.states for each in waypoints[1:]]).repeat(spacing, axis=0)[: len(t)]
+            waypoints.append(replace(waypoints[-1], t=t[entry])._led(part_of(given, entry), waypoints[-2].states))
+        passed = np.vstack([each.states for each in waypoints[1:]])
+        states, earlier = (each.repeat(spacing, axis=0)[: len(t)] for each in (passed[1:], passed[:-1]))
         poses = Poses(self.system, t, states, np.broadcast_to(self.values, (len(t), self.values.shape[1])))
         for part in in_parts(len(t)) if spacing > 1 else ():
-            states[part] = poses[part]._led(part_of(given, part)).states
+            states[part] = poses[part]._led(part_of(given, part), earlier[part]).states
         return poses
 
-    def _led(self, given: Given) -> Poses:
-        """Like `moved`, for a short way."""
-        poses, now = self, self.read(given)
-        count = self._strides(given, now, fewest=1)
-        for share in np.arange(1, count) / count:
-            poses = poses._passing({name: now[name] + share * (x - now[name]) for name, x in given.items()})
-        return poses.assembled(given, 0)
+    def _led(self, given: Given, earlier: Floats) -> Poses:
+        """Like `moved`, for a short way that goes on from the `earlier` states."""
+        now, before = self.read(given), replace(self, states=earlier).read(given)
+        onward = sum((x - now[name]) * (now[name] - before[name]) for name, x in given.items())
+        behind = sum((now[name] - before[name]) ** 2 for name in given)
+        heading = (self.states - earlier) * np.reshape(onward / (behind + 1e-18), (-1, 1))
+        return self._followed(given, self.values, self._strides(given, now, fewest=1), _GUESSES_FOR_MANY, heading)
 
     def read(self, names: Collection[str]) -> dict[str, Floats]:
         """All the states, and any outputs among these names."""
