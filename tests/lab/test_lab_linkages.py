@@ -68,6 +68,21 @@ def test_twins_are_apart_and_shut_and_a_driven_linkage_has_none(scenarios):
     assert not tell(Live(scenarios["driven"]), "reset")["twins"]
 
 
+def test_a_push_moves_all_the_twins_along_their_loops(scenarios):
+    live = Live(scenarios["free"])
+    assert abs(tell(live, "push", way=1)["omega1"]).min() > 0.01
+    assert_shut(tell(live, "advance", ticks=10))
+
+
+def test_a_push_does_not_act_through_a_slack_rope(tmp_path):
+    weight = {"name": "weight", "shape": "slider", "mass": 1, "axis": 0, "parent": "base", "at": [1, 0]}
+    rope = {"name": "rope", "link": "link1", "other": "weight", "length": 2}
+    links, start = [{"shape": "rod", "length": 0.5, "mass": 1}, weight], {"theta1": 0, "x2": 1}
+    write_scenario(tmp_path / "a.toml", {"format": 1, "link": links, "rope": [rope], "start": start})
+    frame = tell(Live(open_scenario(tmp_path / "a.toml")), "push", way=-1)
+    assert (frame["omega1"] < 0).all() and not frame["v2"].any()
+
+
 @pytest.mark.parametrize("which", ["driven", "free"])
 def test_a_new_length_is_assembled_kept_by_reset_and_saved_but_an_impossible_one_changes_nothing(
     scenarios, which, tmp_path

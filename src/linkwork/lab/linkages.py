@@ -21,9 +21,10 @@ def freedom(pose: Poses) -> Floats:
 
 
 def allowed(pose: Poses, rates: Mapping[str, Floats]) -> dict[str, Floats]:
-    """The nearest rates to these that the constraints allow."""
+    """For any number of members, the nearest rates to these that the constraints allow. A slack rope stays so."""
     wanted = pose.read(()) | dict(rates)
-    found = replace(pose, states=np.column_stack(list(wanted.values()))).assembled({}, 0).read(())
+    places = {name: wanted[name] for name in pose.system.structure.rate_of}
+    found = replace(pose, states=np.column_stack(list(wanted.values()))).assembled(places, 0).read(())
     return {name: found[name] for name in pose.system.structure.rate_of.values()}
 
 

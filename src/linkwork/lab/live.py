@@ -67,7 +67,8 @@ class Live(Session):
         self._origin = x, t
 
     def _pose(self, x: Floats, t: float) -> Poses:
-        return Poses(self.system, t, x[None], shared_values(self.system, self._own_changes())[None])
+        states, values = np.atleast_2d(x), shared_values(self.system, self._own_changes())
+        return Poses(self.system, t, states, np.tile(values, (len(states), 1)))
 
     def _own_changes(self) -> dict[str, float]:
         """Without those to the controllers that are not in the loop now."""
@@ -174,7 +175,9 @@ class Live(Session):
         if structure.momentum_of:
             turns = dragging.impulses(self._scenario.loops.plant, now, turns)
         pushed = {structure.motion_of[angle]: now[structure.motion_of[angle]] + turn for angle, turn in turns.items()}
-        now.set(linkages.allowed(self._pose(*self._now()), pushed) if self.system.equations.constraints else pushed)
+        if self.system.equations.constraints:
+            pushed = linkages.allowed(self._pose(now.x, float(now.t[0])), pushed)
+        now.set(pushed)
 
     def _switch(self, controller: str) -> None:
         require_known("controller", [controller], [*self._scenario.loops.rivals, NO_CONTROLLER])

@@ -61,7 +61,8 @@ def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[
         raise InputError(f"it has {len(structure.rate_of):,} coordinates, and the limit here is {MAX_FREEDOMS}.")
     if not isinstance(structure.blueprint, Blueprint):
         if structure.joints:
-            raise InputError("this System was joined or pickled, and has lost its links. Give one straight from chain.")
+            cure = "Give the mechanism alone: straight from chain, or by its own scenario."
+            raise InputError(f"this System was joined or pickled, and has lost its links. {cure}")
         if loaded:
             raise InputError.of("plates", "push on links, but this System has none. Use chain.")
         return _of_energy(system)
@@ -74,7 +75,8 @@ def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[
     if not {*own.states, *own.params} <= {*system.states, *system.params}:
         raise InputError("this System has renamed or taken over parts of its mechanism. Give the mechanism alone.")
     if taken := [name for name in own.inputs if name in system.outputs and name not in {*motors, *found.carried}]:
-        raise InputError(f"a controller sets {taken[0]}, which is not a joint's motor. Give the plant without it.")
+        cure = "Give the plant without it, as --set controller=none does."
+        raise InputError(f"a controller sets {taken[0]}, which is not a joint's motor. {cure}")
     kept = {name: x for name, x in system.defaults.items() if name not in motors}
     own = replace(
         own,
