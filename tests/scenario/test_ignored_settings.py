@@ -106,6 +106,7 @@ def test_an_unknown_parameter_of_a_controller_that_has_none_is_refused(file):
         (LOOP, "run --set trials=5", "[compare] is for linkwork compare, and not for run"),
         (LOOP, "run --seed 4", "nothing in the scenario is drawn from it"),
         (LOOP, "run --set fps=5", "there is no animation"),
+        (SPRING, "run --set x=1 --set guess.x=2", "[start] gives that state its value"),
         (SPRING, "run --set spare=2", "no equation, output or event uses it"),
         (SPRING + "[trim]\nfixed = { push = 2 }", "run --set push=0", "[trim] gives that input its value"),
         (LOOP, "export --set until=5", "not for export"),

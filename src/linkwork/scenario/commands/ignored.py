@@ -21,7 +21,7 @@ _READERS = {
     "run.times": ("run", "compare", "tune", "fit"),
     "sensor": _SIMULATING,
     "inputs": (*_SIMULATING, "export", "equations", "inverse"),
-    "loop.controller": ("run", "map", "tune", "fit", "export"),
+    "loop.controller": ("run", "map", "tune", "fit", "export", "inverse"),
     "trust": ("run",),
     "twins": ("run",),
     "plot": ("run", "compare"),
@@ -78,6 +78,8 @@ def _unread(scenario: Scenario, command: str, draws: bool) -> dict[str, str]:
         for place, readers in _READERS.items()
         if command not in readers
     }
+    if not document.trim:
+        reasons |= because("[start] gives that state its value", (f"guess.{name}" for name in document.start))
     if not document.animation.file:
         reasons = because("there is no animation", ["animation.fps", "animation.speed", "animation.trace"]) | reasons
     noisy = any(each.noise for each in document.sensor or ()) or (document.system and scenario.system.structure.seeds)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from linkwork.scenario.schema.fields import (
     ByName,
+    Names,
     Number,
     Quantity,
     Seconds,
@@ -131,7 +132,7 @@ class _TableSection(Section):
 
 class InverseSection(_TableSection):
     cutoff: Annotated[float, in_unit("Hz")] | None = None
-    driven: list[str] | None = None
+    driven: Names | None = None
 
 
 class PlateColumn(Section):
