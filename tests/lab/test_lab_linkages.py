@@ -97,6 +97,7 @@ def test_a_new_length_is_assembled_kept_by_reset_and_saved_but_an_impossible_one
     (tmp_path / "saved.toml").write_bytes(live.answer(ORDER.validate_python({"do": "save", "kind": "toml"})))
     again = tell(Live(open_scenario(tmp_path / "saved.toml")), "reset")
     assert tip(again, "rocker")[0] == pytest.approx(tip(later, "rocker")[0])
+    assert_shut(tell(Live(open_scenario(tmp_path / "saved.toml", {"rocker.length": 0.28})), "reset"), 0.28)
     assert_shut(tell(live, "reset"), 0.3)
 
 

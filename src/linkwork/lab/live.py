@@ -207,8 +207,7 @@ class Live(Session):
     def _present(self) -> Scenario:
         (x, t), plant = self._now(), self._scenario.loops.plant
         changes = dict[str, object](self._own_changes())
-        changes |= {f"start.{name}": value for name, value in zip(plant.states, x.tolist(), strict=False)}
         changes |= {"run.t0": t, "run.until": t + self._span}
         changes |= {"run.every": self.period} if self._scenario.document.run.times else {}
         changes |= {"loop.controller": self._controller} if self._scenario.loops.rivals else {}
-        return self._scenario.changed(changes)
+        return self._scenario.restarted(dict(zip(plant.states, x.tolist(), strict=False)), changes)

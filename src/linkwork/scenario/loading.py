@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from linkwork.model.system import System
 from linkwork.scenario import joining, overrides, source
-from linkwork.scenario.build import inputs, signals, systems, values
+from linkwork.scenario.build import inputs, signals, starts, systems, values
 from linkwork.scenario.build.loops import Loops
 from linkwork.scenario.build.unused import warn_of_unused_sections
 from linkwork.scenario.places import within
@@ -31,6 +33,15 @@ class Scenario:
 
     def changed(self, changes: Mapping[str, object]) -> Scenario:
         return _opened(self.name, self.document.given(), changes, joining.Origin(), self.part_files)
+
+    def restarted(self, state: Mapping[str, float], changes: Mapping[str, object]) -> Scenario:
+        """From a whole state. What constraints decide is left to the guess, so that a length can still be changed."""
+        whole = self.changed({**changes, **{f"start.{name}": x for name, x in state.items()}})
+        if not (plant := whole.loops.plant).equations.constraints:
+            return whole
+        short = whole.replaced(**starts.shortest_start(plant, whole.document)).changed({})
+        # A trim takes the place of the guess, and may be on another branch.
+        return short if np.allclose(short.loops.plant.start, plant.start, 1e-9, 1e-9) else whole
 
     def replaced(self, **sections: object) -> Scenario:
         """With other sections for the commands, which leave its System as it is."""

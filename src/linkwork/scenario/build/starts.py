@@ -51,6 +51,13 @@ def with_start_moved(
     return document.replaced(start=start, guess=dict(zip(system.states, poses.states[0].tolist(), strict=True)))
 
 
+def shortest_start(system: System, document: Document) -> dict[str, dict[str, float]]:
+    """The sections that give the System's start by its independent states, with all of them as the guess."""
+    driven, state = with_signals(system), dict(zip(system.states, system.start, strict=True))
+    poses = Poses(driven, document.run.t0 or 0.0, np.array([system.start]), driven.values[None])
+    return {"start": {name: state[name] for name in poses.independent([], system.states)}, "guess": state}
+
+
 def _assembled(system: System, document: Document, start: Mapping[str, object]) -> Poses:
     driven, given = with_signals(system), _arrays(start)
     with within("start"):

@@ -37,8 +37,7 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     table = _made_up(scenario, wanted) if data is None else read_measurements(scenario, data, wanted.only(*READING))
     with within(scenario.name):
         found = _fitted(scenario, wanted, table)
-    start = {f"start.{name}": x for name, x in found.start.items()}
-    fitted = scenario.changed(found.values | start | _moved(scenario.document.run, float(found._curves[0].t[0])))
+    fitted = scenario.restarted(found.start, found.values | _moved(scenario.document.run, float(found._curves[0].t[0])))
     summary = summary_of(scenario, _results(found) | {"data": data and str(data)})
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot

@@ -99,7 +99,7 @@ class Poses:
         result a smooth function of the values.
         """
         now = self.read([*given, *kept])
-        still = self._independent(list(given), [*kept, *self.system.states * steady])
+        still = self.independent(list(given), [*kept, *self.system.states * steady])
         held, after = {**{name: now[name] for name in still}, **given}, replace(self, values=values)
         guesses = _GUESSES if len(values) < 100 else _GUESSES_FOR_MANY
         poses = self._followed(held, values, after._strides(held, now, fewest=4), guesses)
@@ -151,7 +151,7 @@ class Poses:
         still = dict(zip(closure.outputs, closure.stages[0].rows[len(closure.ties) :], strict=True))
         return [name for name in names if still.get(name, name in positions)]
 
-    def _independent(self, given: list[str], kept: Sequence[str]) -> list[str]:
+    def independent(self, given: list[str], kept: Sequence[str]) -> list[str]:
         """In order, those of `kept` that neither the constraints, nor what is given, nor the earlier ones decide."""
         kept = [name for name in dict.fromkeys(kept) if name not in given]
         states, closure = self.system.states, self._closure(dict.fromkeys([*given, *kept], np.zeros(())))
