@@ -181,10 +181,18 @@ def test_a_corner_in_a_motion_ends_the_run(signal):
     assert run.outcome == lw.Outcome.JAMMED
 
 
-def test_a_motion_whose_setting_varies_says_that_its_rate_is_left_out():
+def test_a_size_that_a_constraint_depends_on_cannot_vary_in_time():
     held = lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", 0.0)])
-    with pytest.raises(lw.LinkworkWarning, match=r"m\.position varies in time.*whole motion as a signal"):
+    with pytest.raises(lw.InputError, match=r"m\.position varies in time.*whole motion as a signal"):
         lw.simulate(held, until=1, params={"m.position": lw.signals.sine(0.3, frequency=1)})
+    with pytest.raises(lw.InputError, match=r"string\.length varies in time.*sliding joint"):
+        lw.simulate(stone(lw.Rope("string", "link2", length=1)), until=1, params={"string.length": lambda t: 1 + t})
+
+
+def test_the_modes_of_a_shaken_pendulum_say_that_they_leave_the_shaking_out():
+    shaken = lw.chain([lw.Link.point(1, 1)], constraints=[lw.Motion("m", "base", "0.1 * sin(50*t)", axis="y")])
+    with pytest.warns(lw.LinkworkWarning, match="depend on the time"):
+        assert lw.modes(shaken).frequencies == pytest.approx([np.sqrt(G)])
 
 
 def test_a_switch_in_a_motion_must_be_smooth():

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError
+from linkwork.errors import InputError, warn
 from linkwork.model.system import System
 from linkwork.solve.assembly.chart import Chart
 from linkwork.solve.assembly.starts import Start, plain_starts, starts_of
 from linkwork.solve.jacobian import Slopes, unrest
-from linkwork.solve.requests import prepared, still_job
+from linkwork.solve.requests import checked_system, prepared, still_job
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,8 @@ def modes(
 
     Under constraints there is one for each freedom that they leave, and a state that is given by name is assembled.
     """
+    if checked_system(system).equations.derivative.jac_sparsity(0, 0).nnz():
+        warn("the equations depend on the time, which these modes hold at zero. They leave out what its change does.")
     system, named = prepared(system, params, inputs)
     if system.slips.any():
         raise InputError("a System with dry friction has no small motions: it sticks. Leave the friction out.")

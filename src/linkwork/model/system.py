@@ -305,10 +305,13 @@ class System:
         return self.rules.get(name, finite)(key or name, value)
 
     def warn_if_geometry(self, varied: Iterable[str]) -> None:
-        for name in varied:
-            if name in self.structure.geometry:
-                problem = f"{name} varies in time, but the equations take it to be constant and leave out its rate."
-                warn(f"{problem} So momentum and energy come out wrong. {self.structure.geometry[name]}")
+        """One that a constraint depends on is refused, since the constraint could not be kept."""
+        tied = self.equations.constraints
+        for name in (name for name in varied if name in self.structure.geometry and name in self.params):
+            problem = f"{name} varies in time, but the equations take it to be constant and leave out its rate."
+            if tied and list(self.params).index(name) in tied.gaps.jac_sparsity(0, 4).get_col():
+                raise InputError(f"{problem} {self.structure.geometry[name]}", key=name)
+            warn(f"{problem} So momentum and energy come out wrong. {self.structure.geometry[name]}")
 
     def check_range(self, name: str, values: Floats) -> None:
         """Every rule is a range, so the extremes speak for the rest. NaN is let through, to end its own member."""
