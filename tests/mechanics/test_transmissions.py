@@ -181,6 +181,16 @@ def test_a_corner_in_a_motion_ends_the_run(signal):
     assert run.outcome == lw.Outcome.JAMMED
 
 
+def test_a_run_may_end_at_a_corner_but_a_stepper_cannot_pass_it():
+    system = lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", lw.signals.ramp(2, duration=0.5))])
+    assert lw.simulate(system, until=0.5).final == pytest.approx([1, 2])
+    stepper = lw.Stepper(system, 0.5)
+    stepper.step()
+    assert not stepper.ended
+    stepper.step()
+    assert stepper.outcome == lw.Outcome.JAMMED and stepper.t == 0.5
+
+
 def test_a_size_that_a_constraint_depends_on_cannot_vary_in_time():
     held = lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Motion("m", "link1", 0.0)])
     with pytest.raises(lw.InputError, match=r"m\.position varies in time.*whole motion as a signal"):

@@ -27,7 +27,8 @@ class Projector:
         """Only a start is moved. At an event, that could carry the state back over its root."""
         lanes = self._lanes
         self._project(lanes.clock.value, lanes.x, self._moved, self._strain)
-        broken = self._strain[0] > select(fresh, START_STRAIN, _GROSS)
+        ahead = fresh | (lanes.clock.value < lanes.setting("end"))  # A corner at the very end is never passed.
+        broken = ahead & (self._strain[0] > select(fresh, START_STRAIN, _GROSS))
         self._end_unless(~broken)
         with self._code.when(fresh & ~broken & (self._strain[0] > _ROUNDING), rare=True):
             copy(self._code, self._moved, lanes.x)
