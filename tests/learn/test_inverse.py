@@ -251,6 +251,22 @@ def test_a_plate_at_its_own_rate_whose_centre_of_pressure_is_lost_in_flight():
         lw.inverse_dynamics(ROD, T, {"theta1": SWING}, plates=[lw.ForcePlate("link1", 0, -push, 0.1, t=t)])
 
 
+def test_a_spike_does_not_silently_make_noise_of_the_real_force():
+    push = np.where(np.arange(len(T)) == 50, 1e4, 100.0)
+    with pytest.warns(lw.LinkworkWarning, match="spike of 1e.04 N at t = 0.25, beside which forces under 200 N"):
+        lw.inverse_dynamics(ROD, T, {"theta1": SWING}, plates=[lw.ForcePlate("link1", 0, push, 0.1)])
+    found = lw.inverse_dynamics(ROD, T, {"theta1": SWING}, plates=[lw.ForcePlate("link1", 0, push, 0.1, threshold=5)])
+    np.testing.assert_allclose(found["link1.torque"], rod_torque(T) - 0.1 * push, atol=1e-6)
+    with pytest.raises(lw.InputError, match="the name of one link"):
+        lw.ForcePlate(["link1"], 0, push, 0.1)
+
+
+def test_the_options_for_runs_say_that_they_leave_its_plot_as_it_is(tmp_path):
+    found = lw.inverse_dynamics(ROD, T, {"theta1": SWING})
+    with pytest.warns(lw.LinkworkWarning, match="takes only a path and a title, so it ignores show"):
+        lw.plot(found, tmp_path / "torque.svg", show=["link1.torque"])
+
+
 def test_slow_degrees_are_questioned():
     with pytest.warns(lw.LinkworkWarning, match='unit="deg"'):
         lw.inverse_dynamics(ROD, T, {"theta1": np.degrees(SWING)})

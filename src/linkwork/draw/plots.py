@@ -15,6 +15,7 @@ from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.fits import draw_fit
 from linkwork.draw.inverse import draw_inverse
 from linkwork.draw.run_groups import Drawable, RunGroups
+from linkwork.errors import listing, warn
 from linkwork.learn.fit.fit import Fit
 from linkwork.learn.inverse.result import InverseDynamics
 
@@ -54,6 +55,10 @@ def plot(
     if isinstance(result, Fit):
         figure = draw_fit(path, result)
     elif isinstance(result, InverseDynamics):
+        given: dict[str, object] = {"show": show, "phase": phase, "labels": labels, "trust": trust}
+        given |= {"separation": separation or None, "exposure": exposure or None}
+        if idle := [key for key, value in given.items() if value is not None]:
+            warn(f"the plot of inverse dynamics takes only a path and a title, so it ignores {listing(idle)}.")
         figure = draw_inverse(path, result)
     elif isinstance(result, Section):
         chaos.draw_section(figure := new_figure(path, 8, 7), result, phase)

@@ -11,6 +11,8 @@ from linkwork.learn.inverse.smoothing import Smoother, checked_samples, checked_
 
 # By default a force is light below this share of its peak. One that is light for longer, in seconds, is only noise.
 _LIGHT, _ONSET = 0.02, 0.02
+# A peak is a mere spike if the force is above this share of it for less than that time.
+_SPIKE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,10 @@ class ForcePlate:
     t: ArrayLike | None = None
     threshold: float | None = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.link, str):
+            raise InputError.of("link", f"must be the name of one link, but is {self.link!r:.80}.")
+
     def _at(self, times: Floats, cutoff: float | None) -> tuple[Floats, Bools]:
         """The force and its moment about the origin, filtered; and which times are clear of the record's ends.
 
@@ -46,10 +52,15 @@ class ForcePlate:
         given = {"force_x": self.force_x, "force_y": self.force_y, "x": self.x, "y": 0.0 if self.y is None else self.y}
         fx, fy, x, y = (checked_samples(f"{key} of {what}", each, t) for key, each in given.items())
         size = np.hypot(fx, fy)
-        least = _LIGHT * np.nanmax(size) if self.threshold is None else not_negative("threshold", self.threshold)
+        peak = np.nan_to_num(size).max()
+        least = _LIGHT * peak if self.threshold is None else not_negative("threshold", self.threshold)
         light = size <= least
         if not len(firm := np.flatnonzero(size > least)):
             raise InputError(f"{what} never has a force above {least:g} N. Check its columns.", key="plates")
+        if self.threshold is None and (size > _SPIKE * peak).sum() < max(3, _ONSET / np.median(np.diff(t))):
+            problem = f"{what} has a spike of {peak:.4g} N at t = {t[np.nanargmax(size)]:.6g}"
+            cure = "If it is a fault, blank it with NaN; and otherwise give a threshold."
+            warn(f"{problem}, beside which forces under {least:.4g} N are taken to be noise, and left out. {cure}")
         if self.y is None and fy[firm].mean() < 0:
             warn(f"{what} pulls down. Give the force on the link, which is the opposite of that on the plate.")
         nearest = firm[np.interp(t, t[firm], np.arange(len(firm))).round().astype(int)]
