@@ -62,7 +62,14 @@ def test_the_outer_seed_reaches_a_part_and_is_not_added_twice(pair):
     assert one != other == again
 
 
-@pytest.mark.parametrize(("name", "reason"), [("b.u", "a wire gives"), ("a.until", r"a part's \[run\] is not read")])
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("b.u", "a wire gives"),
+        ("a.until", r"a part's \[run\] is not read"),
+        ("a.inverse.cutoff", r"a part's \[inverse"),
+    ],
+)
 def test_a_change_that_a_part_cannot_use_says_so(pair, name, reason):
     with pytest.warns(lw.LinkworkWarning, match=f"setting {name} has no effect: {reason}"):
         open_scenario(pair, {name: 2})

@@ -19,7 +19,8 @@ from linkwork.scenario.schema.document import Document, of_controller
 
 MOST_LEVELS = 4
 # The sections that only the outermost scenario's commands read.
-_FOR_COMMANDS = ("run", "trust", "twins", "map", "plot", "animation", "compare", "fit", "column", "tune")
+_FOR_SIMULATING = ("run", "trust", "twins", "map", "plot", "animation", "compare", "tune")
+_FOR_COMMANDS = (*_FOR_SIMULATING, "fit", "column", "inverse", "force_plate")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def equations_of(scenario: Scenario, *, all_params: bool) -> dict[str, Any]:
     notes = ["This is the plant alone. Its controllers are sampled, and are not printed."] * bool(scenario.loops.rivals)
     with within(scenario.name):
         unread = because("the plant alone is printed", ["controller", "loop", "actuator"])
-        unread |= because("the equations are the same from any start", ["start", "trim"])
+        unread |= because("the equations are the same from any start", ["start", "guess", "trim"])
         warn_of_ignored(scenario, "equations", unread=unread)
         found = derived_with_notes(plant, notes, all_params=all_params)
     columns = ("coordinates", "accelerations", "multipliers", "coriolis", "gravity", "forces", "constraints")
