@@ -245,9 +245,11 @@ def test_connected_systems_keep_their_form():
 
 
 def test_factors_that_could_be_misread_are_set_apart():
-    latex = lw.symbolic(lw.ode({"x": "3 * 2^x + x * (x > 1)"})).latex
-    assert r"3 \cdot 2^{x}" in latex
-    assert r"x \left(\begin{cases}" in latex
+    found = lw.symbolic(lw.ode({"x": "3 * 2^x + x * (x > 1)"}, units={"x": "m^2*s^-1"}))
+    assert r"3 \cdot 2^{x}" in found.latex
+    assert "3 * 2^x" in str(found)
+    assert r"x \left(\begin{cases}" in found.latex
+    assert r"m}^{2}\text{*s}^{-1}" in found._repr_latex_()
 
 
 def test_a_wrong_reading_is_not_returned(monkeypatch):

@@ -26,7 +26,7 @@ def test_every_operation_has_sympys_own_value(state):
         *(getattr(sp, name)(x) for name in f"{unary} Abs sign floor ceiling Heaviside re conjugate".split()),
         *(function(x, v) for function in (sp.atan2, sp.Max, sp.Min, sp.Mod)),
         *(sp.acosh(x + 2), sp.log(x + 2, 3), (x + 2) ** v, (x + 2) ** sp.Rational(-3, 2), sp.cbrt(x + 2), 1 / x**2),
-        sp.pi * x / (3 * v) - sp.E,
+        sp.pi * x / (3 * v) - sp.E + sp.log(x + 2, 5, evaluate=False),
         sp.Piecewise((x, (x > 0) & (v <= 0)), (v, sp.Eq(x, 1) | ~(sp.Ne(x, v) & (v >= 0))), (7, True)),
         sp.Derivative(sp.sin(x * v), x) + sp.Sum(x**k, (k, 0, 3)),
     ]

@@ -37,7 +37,7 @@ def _shown_width(latex: str) -> int:
 
 def _in_words(text: str) -> str:
     """With a unit's power raised, and without the quotation marks that TeX would set the wrong way round."""
-    return re.sub(r"\\wedge \\text\{(\d)\}$", r"^\1", escaped(text.replace('"', "")))
+    return re.sub(r"\\wedge \\text\{(-?\d+)", r"^{\1}\\text{", escaped(text.replace('"', "")))
 
 
 def _wrapped(pieces: Sequence[str], most: int, width: Callable[[str], int]) -> list[str]:

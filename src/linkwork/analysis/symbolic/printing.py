@@ -82,7 +82,8 @@ class _Ordered:
         raise NotImplementedError
 
     def _join(self, factors: list[str]) -> str:
-        return " ".join(factors)
+        """A number is set apart from what comes before it."""
+        return factors[0] + "".join((" * " if each[0].isdigit() else " ") + each for each in factors[1:])
 
     def _bracketed(self, expression: Expr) -> str:
         return f"({self._print(expression)})"

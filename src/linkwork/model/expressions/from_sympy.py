@@ -129,6 +129,8 @@ class _Walk:
             argument, at_zero = map(self.value, node.args)
             above, reached = (self._apply(name, 0.0, argument) for name in ("less", "less_equal"))
             return above + at_zero * (reached - above)
+        if kind == "log" and len(node.args) == 2:  # With its base, which only evaluate=False leaves in.
+            return self._apply("divide", *(self._apply("log", self.value(each)) for each in node.args))
         if kind == "cot":
             return self._apply("divide", *(self._apply(name, self.value(node.args[0])) for name in ("cos", "sin")))
         if kind in _RECIPROCALS:
