@@ -123,6 +123,8 @@ def test_a_file_without_parts_loads_none_of_them():
     code = "import sys, linkwork; linkwork.load('double-rod'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {title for title in PARTS if part_class(title).__module__ in loaded} <= {"force", "drag", "contact", "point"}
+    # The controllers import only scipy, which loads each of its slow parts when that is first used.
+    assert not {"scipy.linalg", "scipy.optimize"} & set(loaded)
 
 
 @pytest.mark.parametrize(("guess", "side"), [("theta1 = 3\ntheta2 = 1", 1), ("theta1 = 1\ntheta2 = 3", -1)])

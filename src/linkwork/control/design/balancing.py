@@ -6,7 +6,7 @@ A matrix is read as a graph, in which a[i, j] leads from j to i. Scales are powe
 import graphlib
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from linkwork.arrays import Bools, Floats, Indices
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import fastest_rate, power_of_two, reached, rescaled, triangular_form, used

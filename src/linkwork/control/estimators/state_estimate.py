@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import exponential
