@@ -64,6 +64,8 @@ def test_a_marker_gives_an_angle_and_one_that_slips_is_reported(tmp_path):
         (ROD, {"inverse.driven": ["link"]}, 'inverse.driven: unknown joint "link"'),
         (ROD, {"column.theta1": {"scale": 60}}, "rod.toml: theta1 changes by 1.44 rad"),
         (ROD + PLATE, {}, 'force_plate1: .*data.csv: unknown column "Fx"'),
+        (ROD + '[[force_plate]]\nlink="link1"\nforce_x={column=[]}\nforce_y=1\nx=1', {}, "for force_x is empty"),
+        (ROD + '[[motion]]\nname="m"\nlink="link1"\nposition={a=1}', {}, "motion1.position.signal is missing"),
     ],
 )
 def test_mistakes_are_given_their_place(tmp_path, scenario, changes, words):

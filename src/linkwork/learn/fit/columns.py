@@ -35,6 +35,8 @@ class Column:
     unwrap: bool = True
 
     def _read(self, table: Table, name: str, wanted: str) -> Floats:
+        if isinstance(self.column, list | tuple) and not self.column:
+            raise InputError(f"the list of columns for {name} is empty. Name at least one.")
         total = np.zeros(len(table))
         for key in self.column if isinstance(self.column, list | tuple) else [self.column]:
             values, unit = table[key], table.unit(key) if self.unit is None else self.unit  # type: ignore[arg-type,index]

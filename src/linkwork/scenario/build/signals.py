@@ -53,6 +53,8 @@ def takes_seed(tables: object) -> bool:
 def signal_in_si(settings: Mapping[str, object], unit: str) -> dict[str, object]:
     """A signal's table, checked and converted. A file that is not anchored yet is in the working folder."""
     kind, converted = settings.get("signal"), dict(settings)
+    if kind is None:
+        raise InputError.of("signal", 'is missing. A table here is a signal, as in { signal = "sine", ... }.')
     if not isinstance(kind, str) or kind not in signals.KINDS:
         raise unknown("signal", kind, signals.KINDS, key="signal")
     keys = dict(inspect.signature(signals.KINDS[kind]).parameters)
