@@ -95,3 +95,8 @@ def test_what_cannot_be_converted_is_refused(equations, message):
 def test_sympy_is_not_imported_for_text():
     code = "import sys, linkwork as lw; lw.lagrangian('q_rate^2', 'q'); print('sympy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_imaginary_part_of_what_is_not_real_is_not_zero():
+    system = lw.ode({x: sp.im(sp.asin(x))})
+    assert derivative(system, [0.5]) == 0 and np.isnan(derivative(system, [2.0]))

@@ -136,7 +136,8 @@ class _Walk:
         if kind in _RECIPROCALS:
             return self._apply("reciprocal", self._apply(_RECIPROCALS[kind], self.value(node.args[0])))
         if kind in ("re", "im", "conjugate"):  # SymPy takes symbols to be complex, and here all are real.
-            return 0.0 if kind == "im" else self.value(node.args[0])
+            value = self.value(node.args[0])  # NaN if it is not real, as asin(2) is not.
+            return ca.if_else(ca.SX(value) <= ca.inf, 0, ca.SX.nan()) if kind == "im" else value
         if kind == "Derivative":
             self._refuse(node, "which SymPy cannot work out. Make the symbols with real=True.")
         if kind not in _OPERATIONS:
