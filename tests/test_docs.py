@@ -2,6 +2,7 @@
 
 import functools
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,9 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("text", [block for page in PAGES for block in blocks(page, "toml")])
 def test_scenario_examples(text, tmp_path):
     (tmp_path / "example.toml").write_text(text, encoding="utf-8")
-    assert not lw.simulate(lw.load(tmp_path / "example.toml"), until=0.1).outcome.failed
+    stiff = tomllib.loads(text).get("run", {}).get("method") == "stiff"
+    run = lw.simulate(lw.load(tmp_path / "example.toml"), until=0.1, method="stiff" if stiff else None)
+    assert not run.outcome.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -98,5 +98,5 @@ def test_bad_pictures_are_refused_and_leave_nothing(run, draw, words, tmp_path):
 
 def test_an_exposure_without_a_trace_is_refused_with_the_cure(tmp_path):
     pole = lw.simulate(lw.studies.kanto(model="rigid"), until=0.1)
-    with pytest.raises(lw.InputError, match="with phase"):
+    with pytest.raises(lw.InputError, match="or give phase"):
         lw.plot(pole, tmp_path / "a.png", exposure=True)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import linkwork as lw
-from linkwork.model.system import Lock, Sampler, Trigger
+from linkwork.model.system import Constraints, Lock, Sampler, Trigger
 from linkwork.native.ir.builder import Builder, Module
 from linkwork.native.ir.storage import Buffer
 from linkwork.native.targets import cache, jit
@@ -181,6 +181,7 @@ def test_the_key_covers_every_part_of_the_equations_that_a_kernel_may_read():
     changes = [(name, other) for name in functions] + [("sticks", True), ("locks", (Lock(2, True),))]
     changes += [("samplers", (each,)) for each in (Sampler(other, (0,)), Sampler(one, (1,)))]
     changes += [("triggers", (Trigger("a", reset=other),))]
+    changes += [("constraints", Constraints((), *pair)) for pair in ((one, one), (one, other), (other, one))]
     changes += [("triggers", (Trigger("a", reset=one, **{flag: True}),)) for flag in flags]
     only_for_python = {"pivots", "complaints", "periods"}
     assert {name for name, _ in changes} | only_for_python == {field.name for field in dataclasses.fields(base)}

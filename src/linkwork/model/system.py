@@ -179,7 +179,8 @@ class Equations:
     @property
     def _functions(self) -> list[ca.Function]:
         jumps = (self.settle, *(each.reset for each in self.triggers), *(each.update for each in self.samplers))
-        watched = self.conditions, self.guards, self.switches, self.constraints and self.constraints.projection
+        tied = (self.constraints.gaps, self.constraints.projection) if self.constraints else ()
+        watched = self.conditions, self.guards, self.switches, *tied
         return [each for each in (self.derivative, self.outputs, *watched, self.memory, *jumps) if each]
 
     def some_outputs(self, numbers: Sequence[int]) -> ca.Function:
