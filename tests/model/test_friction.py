@@ -71,3 +71,12 @@ def test_bad_friction_is_refused():
         lw.simulate(SPRINGS[0], until=-1)
     with pytest.raises(lw.InputError, match=r"friction\.v must be zero or more"):
         lw.simulate(lw.ode({"v": 0}, params={"mu": -1}, friction={"v": "mu"}), until=1)
+
+
+@pytest.mark.parametrize("rtol", [1e-9, 1e-6])
+def test_a_stiff_motor_breaks_away_under_a_slowly_rising_voltage(rtol):
+    motor, inputs = lw.load("dc-motor"), {"voltage": lw.signals.ramp(1)}
+    run = lw.simulate(motor, until=0.5, inputs=inputs, method="stiff", rtol=rtol)
+    # The current lags by L / R, and the speed by the mechanical time constant.
+    assert run.events["omega.friction"].t[0] == pytest.approx(1.07 * 0.0918 + 17e-6 / 1.07)
+    assert run["omega"][-1] == pytest.approx((0.5 - 1.07 * 0.0918 - 1.07 * 5.9e-8 / 1.98e-3**2) / 1.98e-3, rel=1e-5)

@@ -15,6 +15,8 @@ from linkwork.model.system import Trigger
 
 # A contact breaks away this far past its limit, so that rounding cannot make it stick again at once.
 _MARGIN = 1e-10
+# And it stops this far past rest. It breaks away with no acceleration, so an interpolant's error may point backward.
+_OVERRUN = 1e-15
 
 
 def levels(key: str, given: object) -> tuple[float, float]:
@@ -74,7 +76,8 @@ def add_sticking(draft: Draft, sticking: Sequence[Sticking], follow: Callable[[J
     draft.sticks, contacts = True, [each.contact for each in sticking]
     for contact, holding, _ in sticking:
         slack = contact.static * (1 + _MARGIN) - ca.fabs(holding)
-        condition = ca.if_else(contact.slip == 0, slack, _speed(draft, contact) * contact.slip + _blur(draft, contact))
+        slipping = _speed(draft, contact) * contact.slip + _blur(draft, contact) + _OVERRUN
+        condition = ca.if_else(contact.slip == 0, slack, slipping)
         trigger = Trigger(f"{contact.name}.friction", direction=-1, late=True)
         halt = _halt(draft, contact, contacts)
         draft.events.append((trigger, ca.if_else(contact.static > 0, condition, 1), follow(halt) if follow else halt))

@@ -112,6 +112,8 @@ class EventLocator:
             anew = fresh | was_reset | trigger.late
             if self._has_resets:
                 at_root = (self._fired[event] != 0.0) & (abs(value) <= self._slack[event])
+                if trigger.late:  # Its condition has a new meaning now, in which any margin counts.
+                    at_root = at_root & (value * trigger.direction >= 0.0)
                 new_side = select(at_root, select(lanes.signed(rates[event]) * side < 0.0, -side, side), new_side)
                 short = select(at_root & (value * new_side < 0.0), self._slack[event], 0.0)
                 self._short[event] = select(anew, short, self._short[event])
