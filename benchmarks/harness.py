@@ -52,12 +52,14 @@ class Row:
     work: str
     ours: str
     peer: str
-    result: float
+    result: float | None
     at_least: float | None = None
     at_most: float | None = None
     unit: str = "x"
 
     def __str__(self) -> str:
+        if self.result is None:
+            return f"| {self.work} | {self.ours} | {self.peer} | | | |"
         target, met = "", True
         if self.at_least is not None:
             target, met = f"at least {self.at_least:g}{self.unit}", self.result >= self.at_least

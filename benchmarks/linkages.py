@@ -132,7 +132,7 @@ def many_four_bars():
     peer.model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
     yield faster("the same, against one of Euler's steps", each, "MuJoCo", best(peer)[0] / (few * steps), None)
     gaps = list(map(gap, paths))
-    yield Row("the largest gap, both with RK4", f"{gaps[0]:.1e} m", f"MuJoCo {gaps[1]:.1e} m", gaps[1] / gaps[0])
+    yield Row("the largest gap, both with RK4", f"{gaps[0]:.1e} m", f"MuJoCo {gaps[1]:.1e} m", None)
 
 
 BENCHMARKS = [double_four_bar, many_four_bars]

@@ -14,7 +14,7 @@ spring = [{ name = "band", link = "bead", other_at = ["10 cm", 0], stiffness = "
 potential = [{ name = "well", energy = "k * x2^2", params = { k = "2 N/mm" } }]
 force_law = [
     { name = "air", link = "arm", torque = "-c * speed", params = { c = 0.1 } },
-    { name = "gust", link = "arm", at = "1 dm", force_x = "200 mN", force_y = "2 * vy" },
+    { name = "gust", link = "arm", at = "1 dm", force_x = 0.2, force_y = "2 * vy" },
 ]
 
 [[motor]]
@@ -98,7 +98,7 @@ def test_a_scenario_gives_the_motion_that_python_does(tmp_path):
     ("old", "new", "words"),
     [
         ('"2 cm"', '"2 deg"', "needs m"),
-        ('"200 mN"', '"200 mm"', "force_x"),
+        ("force_x = 0.2", 'force_x = "200 mN"', "gust.force_x at column 5"),
         ("-c * speed", "-c * sped", 'Did you mean "speed"'),
         ('"free"', '"loose"', "periodic"),
     ],
