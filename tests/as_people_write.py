@@ -247,14 +247,11 @@ def unsorted_points(t, y):
     return [y[1], np.interp(t, [0, 1, 3, 2, 5], [0, 1, 4, 0, 2]) - y[0]]
 
 
+COMPILED += [if_on_time, if_on_state, with_interp1d, indexed_by_time]
 CALLED = {
     tracks_a_peak: "keeps state",
     adds_comparisons: "adds two comparisons",
     unsorted_points: "not in order",
-    if_on_time: "branches",
-    if_on_state: "branches",
-    with_interp1d: "",
-    indexed_by_time: "integer",
     a_bessel_function: "uses j1",
     counts_its_calls: "keeps state",
     keeps_a_log: "keeps state",

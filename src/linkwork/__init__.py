@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from linkwork.solve.api import simulate as simulate
     from linkwork.solve.assemble import assemble as assemble
     from linkwork.solve.familiar.ivp import solve_ivp as solve_ivp
+    from linkwork.solve.familiar.odeint import odeint as odeint
     from linkwork.solve.familiar.textbook import rk4 as rk4
     from linkwork.solve.outcome import Outcome as Outcome
     from linkwork.solve.results import Run as Run
@@ -107,6 +108,7 @@ _HOMES = {
     "solve.api": ["ensemble", "simulate"],
     "solve.assemble": ["assemble"],
     "solve.familiar.ivp": ["solve_ivp"],
+    "solve.familiar.odeint": ["odeint"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],
     "solve.stepper": ["Stepper"],

@@ -35,14 +35,12 @@ def test_a_changed_captured_number_changes_the_result_and_compiles_nothing(monke
     assert [decay(rate) for rate in (0, 1, 3.5)] == pytest.approx(np.exp([0, -1, -3.5]))
 
 
-def test_a_function_that_branches_is_called_in_runs_ensembles_and_the_stiff_method():
+def test_a_function_that_cannot_be_traced_is_called_in_runs_ensembles_and_the_stiff_method():
     def bilinear(t, x, u, p):
-        if x[0] > 0:
-            return [x[1], -p["k"] * x[0]]
-        return [x[1], -x[0]]
+        return [x[1], -{True: p["k"], False: 1}[x[0] > 0] * x[0]]
 
     line = bilinear.__code__.co_firstlineno + 1
-    with pytest.warns(lw.LinkworkWarning, match=rf"test_ode.py, line {line}: bilinear branches.*np.where") as caught:
+    with pytest.warns(lw.LinkworkWarning, match=rf"test_ode.py, line {line}: bilinear needs.*np.where") as caught:
         system = lw.ode(bilinear, ["x", "v"], params={"k": 4})
         period = 1.5 * math.pi
         finals = [lw.simulate(system, [1, 0], period, method=method).final for method in ("dop853", "stiff")]
@@ -211,8 +209,8 @@ def test_a_mistake_in_a_function_keeps_its_type_and_gains_the_line_time_and_stat
 
 def test_a_run_is_not_redrawn_from_a_function_that_has_changed():
     rate = {"k": 1}
-    with pytest.warns(lw.LinkworkWarning, match="branches"):
-        run = lw.simulate(lw.ode(lambda t, x: -rate["k"] * x if x[0] > 0 else x, 1), [1], until=1, every=0.01)
+    with pytest.warns(lw.LinkworkWarning, match="called at every step"):
+        run = lw.simulate(lw.ode(lambda t, x: -rate["k"] * float(str(x[0])), 1), [1], until=1, every=0.01)
     assert run.at([0.505]).x[0] == pytest.approx(math.exp(-0.505), rel=1e-8)
     rate["k"] = 2
     with pytest.warns(lw.LinkworkWarning, match="no longer gives"):

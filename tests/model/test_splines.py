@@ -1,5 +1,7 @@
 """SciPy's piecewise polynomials as signals."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import interpolate
@@ -48,9 +50,9 @@ def test_a_spline_is_tracked_with_its_exact_derivatives(name):
 
 def test_a_target_that_must_be_called_is_refused_by_name():
     def path(t):
-        return 1.0 if t > 1 else 0.0
+        return math.gamma(1 + t)
 
-    with pytest.raises(lw.InputError, match=r"target needs exact derivatives.*line \d+: path branches.*splines"):
+    with pytest.raises(lw.InputError, match=r"target needs exact derivatives.*line \d+: path passes.*splines"):
         control.close(MASS, control.FeedbackLinearisation(track="x", target=path, bandwidth=2))
 
 

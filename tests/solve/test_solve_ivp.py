@@ -115,10 +115,7 @@ def test_it_finds_the_events_that_scipy_steps_over():
 
 
 def test_an_event_function_that_branches():
-    with pytest.warns(lw.LinkworkWarning, match="branches"):
-        result = lw.solve_ivp(
-            lambda t, y: [1], (0, 9), [0], events=event(lambda t, y: 0 if y[0] > 2 else 1, terminal=True)
-        )
+    result = lw.solve_ivp(lambda t, y: [1], (0, 9), [0], events=event(lambda t, y: 0 if y[0] > 2 else 1, terminal=True))
     assert (result.status, result.t[-1]) == (1, pytest.approx(2))
 
 
@@ -126,9 +123,8 @@ def test_an_event_function_that_branches():
     "options",
     [
         {"fun": lambda t, y: 1j * y, "y0": [1 + 0j]},
-        {"method": "LSODA"},
-        {"method": "Radau", "jac_sparsity": np.ones((2, 2))},
-        {"method": "BDF", "jac": [[0, 1], [-3, -0.1]]},
+        {"method": "LSODA", "min_step": 1e-9},
+        {"method": "BDF", "fun": lambda t, y: -y, "y0": np.ones(101)},
         {"method": integrate.RK23},
         {"t_span": (1, 1)},
         {"fun": lambda t, y: -y, "y0": np.ones(5000)},
@@ -171,7 +167,7 @@ class Halt(Exception):
     pass
 
 
-@pytest.mark.filterwarnings("ignore:.*branches")
+@pytest.mark.filterwarnings("ignore:.*called at every step")
 @pytest.mark.parametrize(
     ("late", "kind", "words"),
     [
@@ -187,7 +183,7 @@ def test_a_function_that_goes_wrong_in_mid_run(late, kind, words):
     assert "test_solve_ivp.py, line" in str(caught.value)
 
 
-@pytest.mark.filterwarnings("ignore:.*branches")
+@pytest.mark.filterwarnings("ignore:.*called at every step")
 def test_a_users_own_exception_comes_through_as_it_is():
     def halts(t, y):
         if t > 1:
@@ -203,7 +199,7 @@ def test_a_users_own_exception_comes_through_as_it_is():
 def test_ctrl_c_gets_out_of_a_function_that_is_called():
     script = (
         "import linkwork as lw; lw.solve_ivp; print(flush=True)\n"
-        "lw.solve_ivp(lambda t, y: [y[1], -y[0]] if t >= 0 else y, (0, 1e9), [1, 0], max_steps=10**12, t_eval=[1])"
+        "lw.solve_ivp(lambda t, y: [y[1], -float(str(y[0]))], (0, 1e9), [1, 0], max_steps=10**12, t_eval=[1])"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.readline()
@@ -240,6 +236,6 @@ def test_an_event_that_sets_what_the_derivative_reads():
             mode["on"] = 0.0
         return y[0] - 2
 
-    with pytest.warns(lw.LinkworkWarning, match="branches"):
+    with pytest.warns(lw.LinkworkWarning, match="keeps state"):
         result = lw.solve_ivp(lambda t, y: [mode["on"]], (0, 5), [1], events=switches, max_step=0.01)
     assert result.y[0, -1] == pytest.approx(2, abs=0.02)

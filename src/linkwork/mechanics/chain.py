@@ -24,6 +24,7 @@ from linkwork.model.draft import Draft, Expression
 from linkwork.model.hybrid.friction import DryFriction
 from linkwork.model.structure import JointStates, Pendulum, Structure
 from linkwork.model.system import Rule, System
+from linkwork.model.tracing.remaking import remakeable
 from linkwork.units import GRAVITY
 
 MAX_LINKS = 1000
@@ -31,6 +32,7 @@ MAX_LINKS = 1000
 _BASES = {"fixed": "", "sliding": "x", "moving": "xy", "free": "xy"}
 
 
+@remakeable
 @interruptible()
 def chain(
     links: Iterable[Link],

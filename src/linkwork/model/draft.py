@@ -135,6 +135,7 @@ class Draft:
         modes = [self.mode(name) for name in system.modes]
         fixed = {name: value for name, value in system.params.items() if name not in drives}
         given = {name: self.param(name, x, units.get(name, ""), system.rules[name]) for name, x in fixed.items()}
+        further = len(self.constants) - 2, len(self.arrays)
         constants = [self.direction, self.member, *map(self.constant, system.constants[2:])]
         shifts = Shifts(
             arrays=self.constant(sum(map(len, self.arrays))) if self.arrays and system.arrays else None,
@@ -143,7 +144,7 @@ class Draft:
             stream=self.constant(stream) if stream else None,
         )
         self.arrays += system.arrays
-        self.traced_functions += system.traced_functions
+        self.traced_functions += [each.moved(*further) for each in system.traced_functions]
         self.scene += system.scene
         self.signals |= {name: signal for name, signal in system.signals.items() if name not in drives}
         self.coordinates |= system.coordinates

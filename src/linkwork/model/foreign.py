@@ -4,6 +4,7 @@ CasADi sees only stand-in bodies, so a graph with these nodes must be compiled, 
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,12 +13,15 @@ import casadi as ca
 # A CasADi SX, or a plain number where nothing varies.
 Expression: TypeAlias = Any
 
+_TABLED = ("read", "look_up")
+
 
 @functools.cache
 def _stand_in(name: str, arguments: int, results: int) -> ca.Function:
     given = ca.SX.sym("a", arguments)
-    options = {"never_inline": True, "is_diff_out": [name not in ("read", "random")]}  # Those two have no slope.
-    return ca.Function(name, [given], [ca.sum1(given) * ca.DM(range(1, results + 1))], options)
+    options = {"never_inline": True, "is_diff_out": [name not in (*_TABLED, "random")]}  # Those have no slope.
+    scale = ca.DM(range(1, results + 1)) * (math.nan if name == "look_up" else 1)  # Interpreting it is then noticed.
+    return ca.Function(name, [given], [ca.sum1(given) * scale], options)
 
 
 def _call(name: str, arguments: Sequence[Expression], results: int) -> list[Expression]:
@@ -27,6 +31,11 @@ def _call(name: str, arguments: Sequence[Expression], results: int) -> list[Expr
 def read(index: Expression) -> Expression:
     """An element of the System's arrays, laid end to end. The index must be in range for every argument."""
     return _call("read", [index], 1)[0]
+
+
+def look_up(index: Expression) -> Expression:
+    """The same, for use during a step. `read` is for the updates of modes, which are always compiled."""
+    return _call("look_up", [index], 1)[0]
 
 
 def recall(index: Expression) -> Expression:
@@ -49,6 +58,15 @@ def calls_python(function: ca.Function) -> bool:
     return any(each.name() == "python" for each in function.find_functions())
 
 
+def looks_up(function: ca.Function) -> bool:
+    return any(each.name() == "look_up" for each in function.find_functions())
+
+
+def is_opaque(function: ca.Function) -> bool:
+    """Whether it needs what lies outside the graph even between the updates, so that CasADi cannot evaluate it."""
+    return calls_python(function) or looks_up(function)
+
+
 class Shifts(NamedTuple):
     """What comes before a System's arrays, memory and callbacks in a larger one; and one more key for its noise."""
 
@@ -59,7 +77,7 @@ class Shifts(NamedTuple):
 
     def call(self, function: ca.Function, arguments: Sequence[Expression]) -> list[Expression]:
         """The results of one of that System's functions, with its call nodes reaching what is now theirs."""
-        shifts = dict(zip(("read", "recall", "python", "random"), self, strict=True))
+        shifts = dict(zip(("read", "recall", "python", "random"), self, strict=True)) | {"look_up": self.arrays}
         moved = {name: shift for name, shift in shifts.items() if shift is not None}
         if moved and any(each.name() in moved for each in function.find_functions()):
             return _replayed(function, arguments, moved)

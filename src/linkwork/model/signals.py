@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 import zlib
@@ -87,10 +88,24 @@ class Signal:
         levels = [each.factor * each.settings[_MEANS[each.shape]] for each in self._terms if each.shape in _MEANS]
         return sum(levels) if levels else None
 
+    @functools.cached_property
+    def _form(self) -> list[object]:
+        """All but the values of its settings, as tuples and the user's functions."""
+        parts: list[object] = []
+        for each in self._terms:
+            parts += [(each.shape, each.factor, *each.settings), *map(_as_key, each.data)]
+        return parts
+
+    def _stems(self, name: str) -> list[tuple[str, _Component]]:
+        return [(f"{name}.{number}" if number > 1 else name, each) for number, each in enumerate(self._terms, start=1)]
+
+    def _settings(self, name: str) -> dict[str, float]:
+        """As the parameters that they become."""
+        return {f"{stem}.{key}": value for stem, each in self._stems(name) for key, value in each.settings.items()}
+
     def _express(self, name: str, unit: str, draft: Draft) -> Expression:
         total = 0
-        for number, component in enumerate(self._terms, start=1):
-            stem = name if number == 1 else f"{name}.{number}"
+        for stem, component in self._stems(name):
             settings = {
                 key: draft.param(f"{stem}.{key}", value, unit_of(key, unit), _RULES.get(key, finite))
                 for key, value in component.settings.items()
@@ -99,6 +114,12 @@ class Signal:
             draft.declare(Structure(seeds=seeds, signal_settings={f"{stem}.{key}": name for key in settings}))
             total += draft.constant(component.factor) * component.shape(draft, stem, *component.data, **settings)
         return total
+
+
+def _as_key(data: object) -> object:
+    if isinstance(data, splines.Spline):
+        return _as_key(data.pieces), data.first, data.last, data.extrapolate
+    return (data.shape, data.tobytes()) if isinstance(data, np.ndarray) else data
 
 
 def _signal(shape: Callable[..., Expression], *data: object, **settings: float) -> Signal:

@@ -35,14 +35,26 @@ class Spline:
 
 def as_spline(given: object) -> Spline | None:
     """A PPoly, BPoly or BSpline, as CubicSpline and its like are too, with the numbers that it has now."""
+    return _read(given) if is_spline(type(given)) else None
+
+
+def is_spline(kind: type) -> bool:
     if (scipys := sys.modules.get("scipy.interpolate")) is None:  # Whoever has one has imported that.
-        return None
-    for kind in (scipys.PPoly, scipys.BPoly, scipys.BSpline):
-        if isinstance(given, kind) and type(given).__call__ is kind.__call__:
-            if kind is scipys.BSpline:
-                return _read(given, given.t[given.k : len(given.t) - given.k], given.k)
-            return _read(given, given.x, len(given.c) - 1)
-    return None
+        return False
+    bases = scipys.PPoly, scipys.BPoly, scipys.BSpline
+    return any(issubclass(kind, base) and kind.__call__ is base.__call__ for base in bases)
+
+
+def polynomials(curve: PPoly | BPoly | BSpline) -> tuple[Floats, Floats, Floats]:
+    """The knots, the middles between them, and the coefficients about those as (powers, pieces, ...)."""
+    if isinstance(curve, sys.modules["scipy.interpolate"].BSpline):
+        knots, degree = np.unique(curve.t[curve.k : len(curve.t) - curve.k]), curve.k
+    else:
+        knots, degree = np.unique(curve.x), len(curve.c) - 1
+    # About its middle, a piece needs no rule for which side of a knot it is on.
+    middles = (knots[:-1] + knots[1:]) / 2
+    terms = (np.moveaxis(curve(middles, order), curve.axis, 0) / math.factorial(order) for order in range(degree + 1))
+    return knots, middles, np.array(list(terms))
 
 
 def through(times: Floats, values: Floats, ends: str) -> Spline:
@@ -51,7 +63,7 @@ def through(times: Floats, values: Floats, ends: str) -> Spline:
 
     periodic = ends == "periodic"
     curve = CubicSpline(times, np.append(values[:-1], values[0]) if periodic else values, bc_type=ENDS[ends])
-    spline = _read(curve, times, 3)
+    spline = _read(curve)
     if periodic:
         return spline
     before, after = ([times[n], values[n], curve(times[n], 1) if ends == "free" else 0, 0, 0] for n in (0, -1))
@@ -60,18 +72,14 @@ def through(times: Floats, values: Floats, ends: str) -> Spline:
     return replace(spline, pieces=pieces)
 
 
-def _read(curve: PPoly | BPoly | BSpline, knots: Floats, degree: int) -> Spline:
-    knots = np.unique(knots)
-    # About its middle, a piece needs no rule for which side of a knot it is on.
-    middles = (knots[:-1] + knots[1:]) / 2
-    coefficients = np.array([curve(middles, order) / math.factorial(order) for order in range(degree + 1)])
-    if coefficients.size != (degree + 1) * len(middles) or np.iscomplexobj(coefficients):
-        width = coefficients[0].size // len(middles)
+def _read(curve: PPoly | BPoly | BSpline) -> Spline:
+    knots, middles, coefficients = polynomials(curve)
+    if (width := coefficients[0, 0].size) != 1 or np.iscomplexobj(coefficients):
         found = "complex values" if np.iscomplexobj(coefficients) else f"{width} values at each time"
         raise InputError(
             f"a signal is one real number, but this {type(curve).__name__} has {found}. Make one for each."
         )
-    pieces = np.column_stack([[-math.inf, *knots[1:-1]], middles, *coefficients.reshape(degree + 1, -1)])
+    pieces = np.column_stack([[-math.inf, *knots[1:-1]], middles, *coefficients.reshape(len(coefficients), -1)])
     return Spline(pieces, knots[0], knots[-1], curve.extrapolate)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from linkwork import markup
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, finite, listing, warn
-from linkwork.model.foreign import calls_python
+from linkwork.model.foreign import calls_python, is_opaque
 from linkwork.model.names import is_hidden
 from linkwork.model.printed_form import PrintedForm
 from linkwork.model.scene import Shape
@@ -192,6 +192,10 @@ class Equations:
         return any(map(calls_python, self._functions))
 
     @functools.cached_property
+    def is_opaque(self) -> bool:
+        return any(map(is_opaque, self._functions))
+
+    @functools.cached_property
     def sizes(self) -> tuple[int, ...]:
         """The lengths of the six arguments."""
         return tuple(self.derivative.numel_in(index) for index in range(self.derivative.n_in()))
@@ -364,9 +368,9 @@ class System:
 
     @property
     def has_pivots(self) -> bool:
-        """Whether there are poses to check for, and that can be done without running the user's code."""
+        """Whether there are poses to check for, and CasADi alone can do that."""
         equations = self.equations
-        return bool(equations.complaints) and not (equations.calls_python and calls_python(equations.pivots))
+        return bool(equations.complaints) and not (equations.is_opaque and is_opaque(equations.pivots))
 
 
 def interpret(function: ca.Function, arguments: list[Floats]) -> Floats:

@@ -70,7 +70,7 @@ def _python(code: Builder, arguments: Sequence[Value], results: int) -> list[Val
 
 
 _ENTRY = "callback"
-CALLS = {"read": _read, "recall": _recall, "random": _random, "python": _python}
+CALLS = {"read": _read, "look_up": _read, "recall": _recall, "random": _random, "python": _python}
 
 
 class Callback(Protocol):

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
@@ -22,6 +23,11 @@ def _compiled(equations: Equations, outputs: tuple[int, ...] | None) -> RowWise:
     return RowWise(equations.derivative if outputs is None else equations.some_outputs(outputs))
 
 
+@functools.lru_cache(maxsize=16)
+def _hasty(function: ca.Function) -> RowWise:
+    return RowWise(function, hasty=True)
+
+
 def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Members, t: Floats, state: Floats) -> Floats:
     """`state` is (members, samples, states and modes) and `t` is (members, samples), or broadcasts to that."""
     system, (count, samples, size) = job.system, state.shape
@@ -36,13 +42,12 @@ def evaluate(job: Job, outputs: tuple[int, ...] | None, members: Members, t: Flo
     return result
 
 
-def conditions(job: Job, t: Floats, states: Floats) -> Floats:
-    """The events' conditions of a job's one member, at a few times and states."""
+def conditions(job: Job, t: float, state: Floats) -> Floats:
+    """The events' conditions of a job's one member."""
     system, function = job.system, job.system.equations.conditions
-    if system.equations.calls_python:
-        arguments = system.arguments(t, states, job.values[None])
-        return RowWise(function, hasty=True)(len(t), arguments, outside_of(system))
-    return np.array([interpret(function, system.arguments(*each, job.values)) for each in zip(t, states, strict=True)])
+    if system.equations.is_opaque:
+        return _hasty(function)(1, system.arguments([t], state[None], job.values[None]), outside_of(system))[0]
+    return interpret(function, system.arguments(t, state, job.values))
 
 
 def read(job: Job, names: Sequence[str], t: Floats, state: Floats) -> Floats:

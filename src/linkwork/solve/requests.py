@@ -15,8 +15,13 @@ from linkwork.solve.settings import Settings, is_hopeless, too_short
 
 
 def checked_system(system: System) -> System:
+    """The System to work with, which has the numbers that its functions read now if they follow changes."""
     if not isinstance(system, System):
         raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")
+    if system.traced_functions and any(each.follows_changes for each in system.traced_functions):
+        from linkwork.model.tracing.renewing import up_to_date
+
+        return up_to_date(system)
     return system
 
 
@@ -24,7 +29,7 @@ def prepared(
     system: System, params: Named | None = None, inputs: Named | None = None, events: object = None
 ) -> tuple[System, dict[str, Any]]:
     """The System with a run's signals and events built in, and the values that the run gives by name."""
-    checked_system(system)
+    system = checked_system(system)
     for key, given in (("params", params), ("inputs", inputs)):
         if given is not None and not isinstance(given, Mapping):
             raise InputError.of(key, f"must map names to values, but is {given!r:.200}.")

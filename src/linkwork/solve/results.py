@@ -234,7 +234,7 @@ def endings(runs: Run | Runs) -> list[str]:
 def diagnose_stiffness(job: Job, record: Record) -> dict[int, Stiffness]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]
-    if not len(incidents) or not len(rows := incidents[incidents["kind"] == UNSTABLE_STEP]):
+    if job.settings.yields or not len(incidents) or not len(rows := incidents[incidents["kind"] == UNSTABLE_STEP]):
         return {}
     stiff = stiff_members(job, rows)
     if job.settings.dt:
@@ -248,8 +248,8 @@ def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
     size = len(job.system.states)
     found = {}
     for number, name in enumerate(job.system.events):
-        rows = incidents[incidents["kind"] == number]
-        rows = rows[np.argsort(rows["member"], kind="stable")]
+        rows = incidents[incidents["kind"] == number] if len(incidents) else incidents
+        rows = rows[np.argsort(rows["member"], kind="stable")] if job.members > 1 else rows
         found[name] = Occurrences(rows["t"], rows["state"][:, :size], rows["member"].astype(np.int64))
     return found
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -44,6 +44,8 @@ class Settings:
     max_steps: int = SPARE_STEPS
     times: Floats | None = None
     order: int = 0  # Of the Taylor method.
+    # Whether to give up at the first sign of stiffness, for a caller that then takes the stiff method.
+    yields: bool = field(default=False, repr=False)
 
     @property
     def growth(self) -> Tableau:

@@ -27,8 +27,8 @@ class Nominal:
             raise InputError("it needs smooth equations, and those of a rope or a release jump. LQR and MPC do not.")
         if equations.constraints and equations.constraints.move:
             raise InputError("it needs constraints that stay as they are, but this plant has one that moves in time.")
-        if equations.calls_python or equations.samplers or plant.jumps_in_time(equations.derivative):
-            raise InputError("it needs a plant whose equations compile, and have no samples or jumps in time.")
+        if equations.is_opaque or equations.samplers or plant.jumps_in_time(equations.derivative):
+            raise InputError("it needs a plant whose equations compile, and have no samples, tables or jumps in time.")
         require_known("input", drives, plant.inputs, key="drives")
         self.plant = plant
         self.state, self.chart = point[:size], chart_at(plant, point)

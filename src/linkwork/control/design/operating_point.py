@@ -83,7 +83,8 @@ def trim(
         free: the inputs that may change; by default all that are not fixed and have no signal.
     """
     fixed = {name: finite(name, value) for name, value in (fixed or {}).items()}
-    names = [*checked_system(plant).states, *plant.inputs]
+    plant = checked_system(plant)
+    names = [*plant.states, *plant.inputs]
     size = len(plant.states)
     free = free_inputs(plant) if free is None else as_names(free)
     require_known("input", free, plant.inputs, key="free")
@@ -286,7 +287,8 @@ def linearise(
     Dry friction is left out. It warns of a kink, where the slopes on the two sides differ. Under constraints, the
     model's states are the plant's earliest that are independent there; its outputs are by default still all of them.
     """
-    point, size = point_of(checked_system(plant), about, params), len(plant.states)
+    plant = checked_system(plant)
+    point, size = point_of(plant, about, params), len(plant.states)
     chosen = free_inputs(plant) if inputs is None else as_names(inputs)
     require_known("input", chosen, plant.inputs)
     names = plant.states if outputs is None else as_names(outputs)

@@ -45,7 +45,8 @@ def plan(
     input_cost: Weights = 1.0,
 ) -> Trajectory:
     """A cheap way from `x0` to exactly the `goal`, within `limits` on the commands and `bounds` on signals."""
-    drives = free_inputs(checked_system(plant)) if drives is None else as_names(drives)
+    plant = checked_system(plant)
+    drives = free_inputs(plant) if drives is None else as_names(drives)
     model = Nominal(plant, drives, point_of(plant, goal))
     start = starts_of(plant, "x0", x0)
     if count("steps", steps) > MOST_STEPS:

@@ -68,7 +68,7 @@ def wired(
     seed: int,
 ) -> tuple[System, Wiring]:
     """The loop, and its Wiring, which tells what is read and what is driven."""
-    draft = Draft.of(checked_system(plant))
+    draft = Draft.of(plant := checked_system(plant))
     actuators = checked_parts("actuators", actuators, Actuator, plant.inputs)
     senses = _Senses(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
     wiring = Wiring(draft, plant, period, delay, senses, actuators)

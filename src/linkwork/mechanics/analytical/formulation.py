@@ -11,7 +11,7 @@ from linkwork.mechanics.analytical.jumps import has_step
 from linkwork.mechanics.analytical.picture import Line, scene_of
 from linkwork.model.draft import Expression, column, elements, used
 from linkwork.model.events import Event
-from linkwork.model.foreign import calls_python
+from linkwork.model.foreign import is_opaque
 from linkwork.model.functions import Definition, express
 from linkwork.model.names import as_names, by_name, entries, momentum_name, rate_name
 from linkwork.model.ode import Builder, Names, starts_by_name
@@ -99,8 +99,10 @@ class Formulation(Builder):
         return value
 
     def require_differentiable(self, key: str, value: Expression) -> None:
-        if self.draft.traced_functions and calls_python(ca.Function("f", self.draft.symbols(), [value])):
-            raise InputError.of(key, "must be differentiated, but has a function that cannot be traced. Use text.")
+        if self.draft.traced_functions and is_opaque(ca.Function("f", self.draft.symbols(), [value])):
+            raise InputError.of(
+                key, "must be differentiated, but has a table, or a function that cannot be traced. Use text."
+            )
 
     def require_no_step(self, key: str, what: str, value: Expression, *, in_time: bool = True) -> None:
         if has_step(self.draft, value, in_time=in_time):

@@ -60,7 +60,7 @@ class Motion(Constraint):
         else:
             position = draft.param(f"{name}.position", self.position, unit)
         if calls_python(ca.Function("f", draft.symbols(), [position])):
-            cure = "Use np.where in place of if, or give a signal, such as signals.spline through its values."
+            cure = "Keep to NumPy's usual functions, or give a signal, such as signals.spline through its values."
             raise InputError.of(f"{name}.position", f"cannot be compiled, so its acceleration is not known. {cure}")
         if ca.depends_on(position, column([*draft.states.values(), *draft.inputs.values()])):
             raise InputError.of(

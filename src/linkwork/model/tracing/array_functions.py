@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from linkwork.arrays import Objects
+from linkwork.model.tracing import look_ups
 from linkwork.model.tracing.arrays import DTYPES, TracedArray, bare, cast, choose, dot, matrix_product, of_kind, wrap
-from linkwork.model.tracing.tape import Kind, Scalar, Traced, Untraceable, kind_of
+from linkwork.model.tracing.obstacles import Untraceable
+from linkwork.model.tracing.tape import Kind, Scalar, Traced, kind_of
 
-# Longer tables than this belong in a table signal, which is searched and not written out.
+# A longer table than this is searched, and not written out.
 _LONGEST_TABLE = 500
 _Limit = ArrayLike | None
 
@@ -96,10 +98,13 @@ def _norm(
 
 
 def _interp(x: Objects, xp: Sequence[float], fp: Sequence[Scalar], left: object = None, right: object = None) -> object:
-    if len(xp) > _LONGEST_TABLE:
-        raise Untraceable(f"interpolates in more than {_LONGEST_TABLE} points", "give them as a table signal")
     if not (np.diff(np.array(xp, dtype=float)) >= 0).all():
         raise Untraceable("interpolates in points that are not in order", "sort them, as np.interp needs")
+    if len(xp) > _LONGEST_TABLE:
+        knots, values = np.array(xp, dtype=float), np.array(fp, dtype=float)
+        inside = wrap(np.frompyfunc(functools.partial(look_ups.straight_lines, knots, values), 1, 1)(bare(x)))
+        inside = _where(x < xp[0], fp[0] if left is None else left, inside)
+        return _where(x > xp[-1], fp[-1] if right is None else right, inside)
     start, value, slope = xp[0], fp[0] if left is None else left, 0.0
     for a, b, low, high in zip(xp, xp[1:], fp, fp[1:], strict=False):
         passed = x >= a
@@ -118,6 +123,25 @@ def _cross(a: Objects, b: Objects) -> object:
     return np.moveaxis(wrap(np.array(parts, dtype=object)), 0, -1)
 
 
+def _scipys_solve(
+    a: Objects, b: ArrayLike, lower: bool = False, *, assume_a: str | None = None, transposed: bool = False, **_: bool
+) -> object:
+    """The other options only save time. For a symmetric matrix, SciPy reads one triangle."""
+    matrix = _square(a)
+    if assume_a in ("sym", "symmetric", "her", "hermitian", "pos", "positive definite"):
+        matrix = np.where(np.tri(len(matrix), dtype=bool) == lower, matrix, matrix.T)
+    elif assume_a not in (None, "gen", "general"):
+        raise Untraceable(f'solves with assume_a="{assume_a}"', "leave that out")
+    return _solve(matrix.T if transposed else matrix, b)
+
+
+# By their names in scipy.linalg, which NumPy's own dispatch does not reach.
+SCIPYS_VERSIONS: dict[str, Callable[..., object]] = {
+    "solve": _scipys_solve,
+    "inv": lambda a, **_: _solve(a, np.eye(len(a))),
+    "det": lambda a, **_: _det(a),
+    "norm": lambda a, ord=None, axis=None, keepdims=False, **_: _norm(a, ord, axis, keepdims),
+}
 OWN_VERSIONS: dict[object, Callable[..., object]] = {
     np.where: _where,
     np.select: lambda conditions, choices, default=0: functools.reduce(
@@ -132,6 +156,7 @@ OWN_VERSIONS: dict[object, Callable[..., object]] = {
     np.dot: dot,
     np.cross: _cross,
     np.interp: _interp,
+    np.searchsorted: look_ups.searchsorted,
     np.linalg.solve: _solve,
     np.linalg.inv: lambda matrix: _solve(matrix, np.eye(len(matrix))),
     np.linalg.det: _det,

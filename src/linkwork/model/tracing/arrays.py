@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from linkwork.arrays import Objects
 from linkwork.model.expressions import operations
 from linkwork.model.tracing import trusted
-from linkwork.model.tracing.tape import SEQUENCES, Kind, Scalar, Traced, Untraceable, bitwise, kind_of
+from linkwork.model.tracing.obstacles import Untraceable
+from linkwork.model.tracing.tape import SEQUENCES, Kind, Scalar, Traced, bitwise, kind_of
 
 # What stands for each of NumPy's functions whose own code would not do. `stand_ins` fills it in.
 FUNCTIONS: dict[object, Callable[..., object]] = {}

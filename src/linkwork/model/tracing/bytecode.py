@@ -15,6 +15,16 @@ def handler_line(code: CodeType) -> int | None:
     return next(filter(None, (handler_line(each) for each in code.co_consts if isinstance(each, CodeType))), None)
 
 
+def must_raise(code: CodeType, offset: int) -> bool:
+    """Whether the code runs straight from this instruction into a `raise`, as when it words the message."""
+    for step in (each for each in dis.get_instructions(code) if each.offset >= offset):
+        if step.opname == "RAISE_VARARGS":
+            return True
+        if step.opcode in dis.hasjrel or step.opname.startswith(("RETURN", "YIELD")):
+            break
+    return False
+
+
 @functools.lru_cache(maxsize=256)
 def survey(code: CodeType) -> tuple[frozenset[str], dict[str, int]]:
     """The globals that some code reads, and the line at which it assigns to each global or enclosing variable."""

@@ -9,7 +9,9 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import interpret
 from linkwork.model.tracing.expressing import graph_of
-from linkwork.model.tracing.tape import Tape, Untraceable
+from linkwork.model.tracing.obstacles import Untraceable
+from linkwork.model.tracing.replaying import replay
+from linkwork.model.tracing.tape import Tape
 from linkwork.model.tracing.user_function import UserFunction
 
 # Gives `graph_of` a tape at each row of arguments.
@@ -31,16 +33,23 @@ def _nudges(size: int, states: int) -> Floats:
     return np.vstack([np.zeros(size), shares * [[0.01], [-0.01], [9], [-9]]])
 
 
-def plainly(function: UserFunction, points: Floats) -> Floats:
-    """The function's results at each point; or NaN outside its domain, where the run need never go."""
+def _is_out_of_domain(error: Exception) -> bool:
+    return isinstance(error, ArithmeticError | ValueError) and not isinstance(error, InputError)
+
+
+def plainly(function: UserFunction, points: Floats, *, forgiving: bool = False) -> Floats:
+    """The function's results at each point; or NaN outside its domain, where the run need never go.
+
+    If `forgiving`, any error marks the outside.
+    """
     results = np.empty((len(points), function.size))
     with np.errstate(all="ignore"):
         for row, point in enumerate(points):
             try:
                 results[row] = function(point)
-            except InputError:
-                raise
-            except (ArithmeticError, ValueError):
+            except Exception as error:
+                if not (forgiving or _is_out_of_domain(error)):
+                    raise
                 results[row] = np.nan
     return results
 
@@ -52,13 +61,18 @@ def _near(start: Floats, states: int, span: float) -> Floats:
     return points
 
 
+def _interpreted(tape: Tape, point: Floats) -> Floats:
+    """By the graph that is to be compiled, with all that CasADi has rewritten in it; if CasADi can evaluate that."""
+    if tape.structure.table:
+        return np.array(replay(tape, point), dtype=float)[list(tape.results)]
+    return interpret(graph_of(tape.structure), [point, np.array(tape.constants)])[: len(tape.results)]
+
+
 def check_near(tape: Tape, function: UserFunction, start: Floats, span: float) -> None:
     """The check that can be made before there is a path."""
     points = _near(start, function.states, span)
-    # The graph that is to be compiled, with all that CasADi has rewritten in it.
-    graph, constants = graph_of(tape.structure), np.array(tape.constants)
-    plain = plainly(function, points)
-    traced = np.array([interpret(graph, [point, constants])[: function.size] for point in points])
+    plain = plainly(function, points, forgiving=tape.raises)
+    traced = np.array([_interpreted(tape, point) for point in points])
     known = np.isfinite(plain)
     plain = np.where(known, plain, 0.0)
     # Sums may be taken in another order, so rounding is allowed for, against the largest result.
@@ -75,7 +89,10 @@ def first_difference(tape: Tape, function: UserFunction, path: Floats, evaluate:
     """
     size, rows = function.size, _extremes(path, _FOR_ARGUMENTS) | {len(path) * 3 // 7}
     if tape.structure.branches:
-        rows |= _extremes(np.nan_to_num(evaluate(tape, path)[:, size:]), _FOR_BRANCHES)
+        along = evaluate(tape, path)
+        rows |= _extremes(np.nan_to_num(along[:, size:]), _FOR_BRANCHES)
+        if tape.raises and (lost := np.isnan(along[:, :size]).all(axis=1)).any():
+            return path[lost.argmax()]
     points = path[sorted(rows)]
     compiled = evaluate(tape, points)[:, :size]
     plain = compiled.copy()
@@ -85,7 +102,7 @@ def first_difference(tape: Tape, function: UserFunction, path: Floats, evaluate:
                 plain[row] = function(point)
             except Exception as error:
                 # math.sqrt may be out of its domain in a branch that is not chosen, which does no harm.
-                if isinstance(error, InputError) or not isinstance(error, ArithmeticError | ValueError):
+                if not _is_out_of_domain(error):
                     return point
         sizes = np.where(np.isfinite(compiled), abs(compiled), 0.0)
         close = abs(compiled - plain) <= 1e-8 * sizes + 1e-14 * sizes.max(axis=0)

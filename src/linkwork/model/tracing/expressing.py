@@ -1,28 +1,55 @@
 """A tape as CasADi expressions."""
 
 import functools
+import sys
 from collections.abc import Sequence
 
 import casadi as ca
 
-from linkwork.model.draft import Draft, Expression, column
+from linkwork.model import foreign
+from linkwork.model.draft import Draft, Expression, clipped, column
 from linkwork.model.expressions import operations
-from linkwork.model.tracing.tape import BY_DIFFERENCE, BY_VALUE, Structure, play
+from linkwork.model.tracing.tape import BY_DIFFERENCE, BY_VALUE, UNLOCATED, Structure, play
 
 _MOST_MARGINS = 256
 
 
+def _entry(table: Expression, first: Expression, size: Expression, index: Expression) -> Expression:
+    """It is read on every path, also those on which the index is wild."""
+    return foreign.look_up(table + first + ca.if_else(ca.logic_and(index >= 0, index < size), index, 0))
+
+
+def _position(table: Expression, x: Expression, first: Expression, count: Expression, rounds: float) -> Expression:
+    first, passed = table + first, ca.SX(0)
+    for bit in reversed(range(int(rounds))):  # A binary search.
+        trial = ca.fmin(passed + 2**bit, count)
+        passed = ca.if_else(foreign.look_up(first + trial) <= x, trial, passed)
+    low, high = foreign.look_up(first + passed), foreign.look_up(first + passed + 1)
+    short_of_next = (passed + 1) * (1 - sys.float_info.epsilon)
+    return clipped(passed + (x - low) / (high - low), 0.5, ca.fmin(count + 0.5, short_of_next))
+
+
+def _applied(draft: Draft | None, table: Expression, name: str, operands: Sequence[Expression]) -> Expression:
+    if name in ("entry", "position"):
+        return _entry(table, *operands) if name == "entry" else _position(table, *operands)
+    return operations.apply(None if name in UNLOCATED else draft, UNLOCATED.get(name, name), *operands)
+
+
 def expressions(
-    structure: Structure, arguments: Sequence[Expression], constants: Sequence[Expression], draft: Draft | None
+    structure: Structure,
+    arguments: Sequence[Expression],
+    constants: Sequence[Expression],
+    draft: Draft | None,
+    table: Expression = 0,
 ) -> list[Expression]:
-    """The value of every step."""
+    """The value of every step. `table` is where the tape's own begins in the System's arrays."""
     done: dict[tuple[object, ...], Expression] = {}
 
     def apply(name: str, *operands: Expression) -> Expression:
         # Equal steps become one node now, so that `operations` sees what would cancel once they were merged.
         key = (name, *(each.element_hash() if isinstance(each, ca.SX) else repr(each) for each in operands))
         if key not in done:
-            done[key] = operations.apply(draft, name, *operands)
+            done[key] = _applied(draft, table, name, operands)
         return done[key]
 
     return play(structure.steps, arguments, constants, apply)

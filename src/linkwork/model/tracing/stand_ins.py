@@ -1,4 +1,4 @@
-"""What a traced function sees in place of math, NumPy's constructors, float, min and max."""
+"""What a traced function sees in place of math, NumPy's constructors, float, int, min, max and scipy.linalg."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import functools
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.model.expressions import operations
-from linkwork.model.tracing.array_functions import OWN_VERSIONS
+from linkwork.model.tracing.array_functions import OWN_VERSIONS, SCIPYS_VERSIONS
 from linkwork.model.tracing.arrays import (
     DTYPES,
     FUNCTIONS,
@@ -49,6 +50,22 @@ class _Float(metaclass=_FloatType):
 
 class _Float64(_Float):
     plain = np.float64
+
+
+class _IntType(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, int) or (type(value) is Traced and value.kind is Kind.INT)
+
+
+class Int(metaclass=_IntType):
+    """int, likewise."""
+
+    dtype = np.dtype(int)
+
+    def __new__(cls, value: Any = 0, *base: int) -> Any:
+        if isinstance(value, TracedArray):
+            value = value.item()
+        return math.trunc(value) if type(value) is Traced else int(value, *base)
 
 
 def _extreme(builtin: Callable[..., object], beats: Callable[[Scalar, Scalar], Scalar]) -> Callable[..., object]:
@@ -144,6 +161,15 @@ def from_numpy(function: Callable[..., object]) -> Callable[..., object]:
         return wrap(function(*_as_arrays(args), **options))
 
     return call
+
+
+def from_scipy(function: object) -> Callable[..., object] | None:
+    """The stand-in for one of the functions of scipy.linalg that have one."""
+    scipys = sys.modules.get("scipy.linalg")
+    if (name := next((name for name in SCIPYS_VERSIONS if getattr(scipys, name, scipys) is function), None)) is None:
+        return None
+    plain = from_numpy(getattr(scipys, name))
+    return lambda *args, **options: (SCIPYS_VERSIONS[name] if _really_traced(args) else plain)(*args, **options)
 
 
 def _as_numbers(value: Any, copies: list[NDArray[np.generic]]) -> Any:

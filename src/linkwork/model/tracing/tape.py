@@ -7,21 +7,19 @@ from __future__ import annotations
 
 import enum
 import functools
-import math
 import numbers
-import os
+import operator
 import sys
-import sysconfig
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from types import FrameType
 from typing import Any, NoReturn, SupportsFloat, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import PACKAGE
 from linkwork.model.expressions.operations import COMPARISONS
+from linkwork.model.tracing.obstacles import TooLarge, Untraceable, users_line
 
 Scalar: TypeAlias = "Traced | float"
 # An operation, and the earlier steps that are its operands; or "literal" and a number.
@@ -31,22 +29,22 @@ _Value = TypeVar("_Value")
 # Past this, compiling takes longer than calling a vectorised function would.
 MOST_OPERATIONS = 30_000
 
-_LIBRARIES = (PACKAGE, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
 # The operations that can turn numbers into NaN, whose lines are worth remembering.
 _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
 )
-_REPLAY = {"erf": np.vectorize(math.erf)}
+# Comparisons that are no switch, with NumPy's name for each.
+UNLOCATED = {f"unlocated_{name}": name for name in ("less", "less_equal")}
 SEQUENCES = (np.ndarray, list, tuple)
 _NOT_REAL = (complex, np.complexfloating, str, type(None))
-_LOGICAL = COMPARISONS | {"logical_and", "logical_or", "logical_not", "isnan"}
+_LOGICAL = COMPARISONS | {*UNLOCATED, "logical_and", "logical_or", "logical_not", "isnan"}
 # The operations whose result is of the same kind as their operands; and those that give integers from integers.
 _KEEPING = frozenset(["where", "multiply", "maximum", "minimum", "absolute"])
 _WHOLE = frozenset(["add", "subtract", "negative", "square", "sign", "remainder", "fmod", "floor_divide"])
 # Those that take one branch or another: by the difference of their operands, or by their first alone.
 BY_DIFFERENCE = COMPARISONS | {"maximum", "minimum"}
 BY_VALUE = frozenset(["absolute", "sign", "floor", "ceil", "trunc", "rint", "remainder", "fmod", "floor_divide"])
-_BRANCHING = BY_DIFFERENCE | BY_VALUE | _LOGICAL | {"where", "copysign"}
+_BRANCHING = BY_DIFFERENCE | BY_VALUE | _LOGICAL | {"where", "copysign", "entry"}
 _NEGATIVE_ZERO = frozenset(["multiply", "negative", "remainder", "fmod", "floor_divide"])
 
 
@@ -66,41 +64,21 @@ def kind_of(value: object) -> Kind:
     return Kind.FLOAT
 
 
-class Untraceable(BaseException):
-    """Not an Exception, so that a function's own `except Exception` cannot hide it."""
-
-    def __init__(self, reason: str, cure: str, line: str | None = None) -> None:
-        self.reason = reason
-        self.cure = cure
-        self.line = line or users_line(sys._getframe())
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.reason, self.cure, self.line)
-
-
-class TooLarge(Untraceable):
-    pass
-
-
-def is_library(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES)
-
-
-def users_line(frame: FrameType | None) -> str | None:
-    """The innermost line of the stack that is the user's, inside the function that is being traced."""
-    while frame and not (frame.f_code.co_name == "_record" and frame.f_code.co_filename.startswith(PACKAGE)):
-        if not is_library(frame.f_code.co_filename):
-            return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
-        frame = frame.f_back
-    return None
-
-
 @dataclass(frozen=True)
 class Structure:
     """A finished tape without its numbers: all that its compiled code depends on."""
 
     steps: tuple[Step, ...]
     results: tuple[int, ...]
+    table: int = 0  # How many numbers it keeps to look up.
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        """Only of what is the same in every process, since it is pickled along."""
+        return hash((len(self.steps), self.results))
 
     @functools.cached_property
     def branches(self) -> bool:
@@ -126,24 +104,64 @@ class Tape:
 
     Every number that meets a traced value is a "constant" step, with its value kept apart. So two traces that differ
     only in their numbers have equal steps, and share their compiled code.
+
+    A `thorough` tape follows branches and keeps tables. Beside NumPy's operations it has these two, whose `first` is a
+    place in its `table`:
+        entry(first, size, index): one of `size` numbers.
+        position(x, first, count, rounds): rises with x from 0.5, and passes 1, 2, ... `count` at the knots.
     """
 
-    def __init__(self, arguments: int) -> None:
-        self.arguments = arguments
+    def __init__(self, arguments: int, *, thorough: bool = False) -> None:
+        self.arguments, self.thorough = arguments, thorough
         self.steps: list[Step] = [("argument",)] * arguments
         self.constants: list[float] = []
         self.results: tuple[int, ...] = ()
         self.truth = False  # Whether its only result is a truth value.
+        self.raises = False  # Whether the function fails on some path, where the results are NaN.
         self.lines: dict[int, str | None] = {}
+        self.table: Floats = np.empty(0)
+        # Only while a thorough tape is written: which way to branch, and the name and operands of each step.
+        self.decide: Callable[[Traced], bool] | None = None
+        self.sources: dict[int, tuple[str, *tuple[Any, ...]]] = {}
+        self._done: dict[Hashable, Traced] = {}
+        self._kept: dict[bytes, int] = {}
+
+    def finish(self, results: Sequence[Scalar]) -> None:
+        self.results = tuple(map(self.index, results))
+        if self.thorough:
+            self.table = np.frombuffer(b"".join(self._kept))
+            self.decide, self.sources, self._done, self._kept = None, {}, {}, {}
+
+    def equals(self, other: Tape) -> bool:
+        numbers_ = (np.append(each.constants, each.table).tobytes() for each in (self, other))
+        return self.structure == other.structure and operator.eq(*numbers_)
+
+    def keep(self, values: ArrayLike) -> int:
+        """Put them in the table, and return the place of the first."""
+        if not self.thorough:
+            raise Untraceable("looks up a table", "give it as a signal")
+        return self._kept.setdefault(np.asarray(values, dtype=float).tobytes(), sum(map(len, self._kept)) // 8)
+
+    def position(self, x: Traced, first: int, count: int) -> Traced:
+        if (key := ("position", x.step, first)) not in self._done:
+            operands = x.step, self.index(first), self.index(count), self._literal(count.bit_length())
+            self._done[key] = self._push(("position", *operands))
+        return self._done[key]
+
+    def _literal(self, value: float) -> int:
+        self.steps.append(("literal", float(value)))
+        return len(self.steps) - 1
+
+    def identity(self, value: Scalar) -> Hashable:
+        """Equal for values that are certain to be the same."""
+        return kind_of(value), self.index(value) if type(value) is Traced else _real(value).hex()
 
     def index(self, value: SupportsFloat) -> int:
         if type(value) is Traced:
             if value.tape is not self:
                 raise Untraceable("keeps a value from an earlier call", "keep it in a state instead")
             return value.step
-        if isinstance(value, _NOT_REAL):
-            raise Untraceable(f"computes with {value!r}", "use real numbers only")
-        self.constants.append(float(value))
+        self.constants.append(_real(value))
         self.steps.append(("constant",))
         return len(self.steps) - 1
 
@@ -156,6 +174,16 @@ class Tape:
         return Traced(self, len(self.steps) - 1)
 
     def apply(self, name: str, *operands: Scalar) -> Traced:
+        if not self.thorough:
+            return self._written(name, operands)
+        if (key := (name, *map(self.identity, operands))) not in self._done:
+            first = len(self.steps)
+            result = self._done[key] = self._written(name, operands)
+            if result.step >= first:
+                self.sources.setdefault(result.step, (name, *operands))
+        return self._done[key]
+
+    def _written(self, name: str, operands: tuple[Scalar, ...]) -> Traced:
         if (
             name == "power"
             and not isinstance(power := operands[1], Traced)
@@ -163,8 +191,7 @@ class Tape:
             and (power * 2) % 1 == 0
         ):
             # A small whole or half power is part of the structure: it becomes multiplications and a square root.
-            self.steps.append(("literal", float(power)))
-            exponent = len(self.steps) - 1
+            exponent = self._literal(power)
             result = self._push((name, self.index(operands[0]), exponent))
         else:
             result = self._push((name, *map(self.index, operands)))
@@ -178,19 +205,13 @@ class Tape:
 
     @functools.cached_property
     def structure(self) -> Structure:
-        return Structure(tuple(self.steps), self.results)
+        return Structure(tuple(self.steps), self.results, len(self.table))
 
-    def line_at_fault(self, arguments: Floats, home: str) -> str | None:
-        """If a NaN or infinity reaches a result: the line that made it, or else `home`."""
-        with np.errstate(all="ignore"):
-            values = play(self.steps, arguments, self.constants, _with_numpy)
-        suspects, line = list(self.results), None
-        while (at := next((each for each in suspects if not np.isfinite(values[each])), None)) is not None:
-            name, *suspects = self.steps[at]
-            line = self.lines.get(at) or line or home
-            if name == "where":
-                suspects = [suspects[1 if values[suspects[0]] else 2]]
-        return line
+
+def _real(value: SupportsFloat) -> float:
+    if isinstance(value, _NOT_REAL):
+        raise Untraceable(f"computes with {value!r}", "use real numbers only")
+    return float(value)
 
 
 def _as_integers_do(name: str, result: Traced, kind: Kind, last: object) -> Traced:
@@ -220,11 +241,6 @@ def bitwise(name: str, a: Any, b: Any) -> Traced:
     if kind is Kind.INT and name == "bitwise_and" and known and 0 < other < 2**52 and not other & (int(other) + 1):
         return traced % (int(other) + 1)  # A mask of the lowest bits.
     raise Untraceable("works on the bits of a number", "use % and //, or put each comparison in brackets")
-
-
-def _with_numpy(name: str, *operands: float) -> float:
-    result = (_REPLAY.get(name) or getattr(np, name))(*operands)
-    return result * 1.0 if result.dtype.kind == "b" else result
 
 
 def _operator(name: str, *, swapped: bool = False, on_bits: bool = False) -> Callable[[Traced, object], Traced]:
@@ -280,17 +296,29 @@ class Traced:
     __or__ = __ror__ = _operator("bitwise_or", on_bits=True)
     __xor__ = __rxor__ = _operator("bitwise_xor", on_bits=True)
 
-    __bool__ = _refusal(
-        "branches on the time or the state",
-        "use np.where(condition, a, b), min or max, or an event; as it is, a brief pulse can be stepped over",
-    )
     __float__ = __complex__ = _refusal(
         "passes the time or the state to something that needs a plain number",
         "use NumPy's or math's functions, and np.interp or a table signal for data",
     )
-    __int__ = __index__ = __hash__ = _refusal("turns the time or the state into an integer", "use np.floor or np.where")
+    __int__ = __index__ = __hash__ = _refusal(
+        "needs the time or the state as a plain integer or a key",
+        "use np.where, or index a list or an array that is made outside the function",
+    )
     __str__ = __format__ = _refusal("prints the time or the state", "take the printing out")
     __reduce_ex__ = _refusal("stores the time or the state", "read them from the result")
+
+    def __bool__(self) -> bool:
+        if self.tape.decide is None:
+            raise Untraceable("branches on the time or the state", "use np.where")
+        return self.tape.decide(self)
+
+    def __trunc__(self) -> Traced:
+        return self.cast(Kind.INT) if self.kind < Kind.FLOAT else self.tape.apply("trunc", self).whole()
+
+    def astype(self, dtype: Any) -> Traced:
+        if np.dtype(dtype) not in (int, float):
+            raise Untraceable(f"computes in {np.dtype(dtype)}", "use float or int")
+        return self.__trunc__() if np.dtype(dtype) == int else self.cast(Kind.FLOAT)
 
     def __divmod__(self, other: Scalar) -> tuple[Traced, Traced]:
         return self // other, self % other

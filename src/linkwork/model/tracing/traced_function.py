@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
-import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -18,12 +18,20 @@ from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.names import prefixed
 from linkwork.model.tracing import checking
-from linkwork.model.tracing.arrays import TracedArray
 from linkwork.model.tracing.expressing import expressions, graph_of
-from linkwork.model.tracing.guarding import fresh_guards, guarded
-from linkwork.model.tracing.tape import Kind, Tape, TooLarge, Traced, Untraceable, kind_of
+from linkwork.model.tracing.obstacles import TooLarge, Untraceable
+from linkwork.model.tracing.reads import Reads, same
+from linkwork.model.tracing.recording import is_refused_write, record
+from linkwork.model.tracing.replaying import line_at_fault
+from linkwork.model.tracing.tape import Tape
 from linkwork.model.tracing.user_function import StateChanged, UserFunction, line_of
-from linkwork.model.tracing.watching import Watch
+
+
+class Place(NamedTuple):
+    """Of a trace's numbers in its System: the first of its constants, and its table among the arrays."""
+
+    constant: int = 0
+    array: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +48,40 @@ class TracedFunction:
     start: Floats | None = None
     paths: set[int] = field(default_factory=set)
     parts: tuple[str, ...] = ()  # The names of the parts that its System has been joined in as, from the inside out.
+    place: Place = field(default_factory=Place)
+    # What the function reached directly when it was traced, and all that it read through those.
+    roots: Sequence[object] = ()
+    reads: Reads | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """A compiled function stays behind, so that a System made from a lambda can be pickled."""
-        return vars(self) | {"function": self.function if self.callback else None}
+        return vars(self) | {"function": self.function if self.callback else None, "roots": (), "reads": None}
+
+    def holds_for(self, function: UserFunction) -> bool:
+        """Whether tracing that now is certain to give this again."""
+        return self.reads is not None and self.reads.unchanged() and same(function.roots(), self.roots)
+
+    def of(self, function: UserFunction) -> TracedFunction:
+        """The same trace, for a function that it holds for."""
+        return (
+            self if self.function and self.function.function is function.function else replace(self, function=function)
+        )
+
+    @property
+    def follows_changes(self) -> bool:
+        """Whether its System is to read the function's numbers afresh for each run, as if it were called.
+
+        Programs rely on that for what earlier releases could only call: all that needs a thorough trace.
+        """
+        return bool(self.tape and self.tape.thorough and self.function)
+
+    def placed_as(self, other: TracedFunction) -> TracedFunction:
+        return replace(self, place=other.place, parts=other.parts)
+
+    def moved(self, constants: int, arrays: int) -> TracedFunction:
+        """For a System that has this many more before its own."""
+        place = Place(self.place.constant + constants, self.place.array + arrays)
+        return self if place == self.place else replace(self, place=place)
 
     @functools.cached_property
     def truth(self) -> bool:
@@ -83,14 +121,15 @@ class TracedFunction:
         """The results in the names `known`, by default the draft's. With `breakpoints`, t < 5 becomes one."""
         known = known or draft.names()
         arguments = [known[name] for name in self.names]
-        draft.traced_functions.append(self)
+        draft.traced_functions.append(replace(self, place=Place(len(draft.constants), len(draft.arrays))))
         if self.callback:
             return foreign.python(len(draft.traced_functions) - 1, arguments, self.callback.size)
         assert self.tape
         structure, constants = self.tape.structure, [draft.constant(value) for value in self.tape.constants]
-        if not breakpoints or not structure.branches:
+        if not structure.table and not (breakpoints and structure.branches):
             return ca.vertsplit(graph_of(structure)(column(arguments), column(constants)))[: len(structure.results)]
-        values = expressions(structure, arguments, constants, draft)
+        table = draft.array(self.tape.table) if structure.table else 0
+        values = expressions(structure, arguments, constants, draft if breakpoints else None, table)
         return [values[step] for step in structure.results]
 
     def called(self, obstacle: Untraceable | None = None) -> TracedFunction:
@@ -105,7 +144,7 @@ class TracedFunction:
             return self
         # The numbers that the function reads may have changed since, which is no fault. A new trace has today's.
         try:
-            fresh = _record(function)
+            fresh, _ = record(function)
         except (Untraceable, Exception):
             return self
         point = checking.first_difference(fresh, function, path, evaluate)
@@ -114,7 +153,7 @@ class TracedFunction:
     def line_at_fault(self, arguments: Floats) -> str | None:
         """Where the function makes a result that is not finite from these arguments, if it does."""
         if self.tape:
-            return self.tape.line_at_fault(arguments, self.home)
+            return line_at_fault(self.tape, arguments, self.home)
         assert self.callback
         try:
             with np.errstate(invalid="raise", divide="raise"):
@@ -136,6 +175,10 @@ def settling(traced_functions: Sequence[TracedFunction]) -> Iterator[None]:
         _SETTLED.reset(token)
 
 
+def is_settling() -> bool:
+    return bool(_SETTLED.get())
+
+
 def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> TracedFunction:
     """`start` is a value for each name, from which, and over `span` in time, the trace is checked.
 
@@ -147,16 +190,16 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
             return replace(settled, parts=()) if settled.parts else settled
     traced = functools.partial(TracedFunction, function.names, function.home, function=function, start=start)
     try:
-        tape = _record(function)
+        tape, reads = record(function)
         if span is not None:
             checking.check_near(tape, function, start, span)
-        return traced(tape=tape)
+        return traced(tape=tape, reads=reads, roots=function.roots())
     except StateChanged:
         raise
     except Untraceable as found:
         obstacle = found
     except Exception as error:
-        if _is_refused_write(function, error):
+        if is_refused_write(function, error):
             reason, cure = "writes to an array that outlives the call", "make the array inside the function"
         else:
             if span is not None:  # A function that is simply wrong is told so, and not that it is slow.
@@ -174,31 +217,3 @@ def warn_of_calls(traced_functions: Sequence[TracedFunction]) -> None:
             cure = f"To have it compiled, {obstacle.cure}."
             warn(f"{traced.complaint}, so it is called at every step, which is much slower. {cure}")
             return
-
-
-def _is_refused_write(function: UserFunction, error: Exception) -> bool:
-    """NumPy has no error of its own for a read-only array. So see if the line passes with copies that are writable."""
-    if not isinstance(error, ValueError):
-        return False
-    try:
-        _record(function, writable=True)
-    except (Untraceable, Exception) as again:
-        return not isinstance(again, ValueError) or line_of(again) != line_of(error)
-    return True
-
-
-def _record(function: UserFunction, *, writable: bool = False) -> Tape:
-    tape = Tape(len(function.names))
-    flat = np.empty(tape.arguments, dtype=object)
-    flat[:] = given = [Traced(tape, step) for step in range(tape.arguments)]
-    with fresh_guards(Watch(writable=writable)):
-        returned = guarded(function.function)(*function.arrange(flat.view(TracedArray)), *guarded(function.extras))
-    returned = function.gather(returned) if function.gather else returned
-    if function.watched and any(map(operator.is_not, flat, given)):
-        raise StateChanged(f"{function.home}: {function.title} writes to its y")
-    results = np.array(returned, dtype=object).ravel()
-    if len(results) != function.size or returned is None:
-        raise ValueError(f"{len(results)} results")
-    tape.results = tuple(map(tape.index, results))
-    tape.truth = len(results) == 1 and kind_of(results[0]) is Kind.BOOL
-    return tape

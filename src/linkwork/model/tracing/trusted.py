@@ -6,7 +6,7 @@ from types import CodeType, EllipsisType, NotImplementedType
 
 import numpy as np
 
-from linkwork.model.tracing.tape import is_library
+from linkwork.model.tracing.obstacles import is_library
 
 
 def _words(text: str) -> frozenset[str]:
@@ -60,5 +60,10 @@ def holds_data(kind: type) -> bool:
 
 
 def is_constant(kind: type) -> bool:
-    """Whether its objects may be handed to a trace as they are. Pint's units and quantities change only in caches."""
-    return issubclass(kind, _IMMUTABLE) or kind is object or kind.__module__.partition(".")[0] == "pint"
+    """Whether its objects may be handed to a trace as they are."""
+    return issubclass(kind, _IMMUTABLE) or kind is object
+
+
+def is_quantity(kind: type) -> bool:
+    """So may Pint's units and quantities, which a trace changes only in their caches."""
+    return kind.__module__.partition(".")[0] == "pint"

@@ -6,24 +6,23 @@ import functools
 import math
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from types import CodeType
-from typing import Any, NoReturn
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, listing, plural
-from linkwork.model.tracing.tape import is_library
+from linkwork.model.tracing.obstacles import is_library
+from linkwork.model.tracing.reads import reached
 
 
 class StateChanged(Exception):
     """A function wrote to its state argument, which under SciPy changes the solution."""
 
 
-@dataclass(frozen=True)
-class UserFunction:
+class UserFunction(NamedTuple):
     """`arrange` turns one flat array, of the values that `names` lists, into the function's arguments.
 
     The names begin with "t" and the `states` states. `extras` are passed on after the arranged arguments.
@@ -43,19 +42,20 @@ class UserFunction:
     sources: tuple[str, ...] = ()
 
     @property
-    def _code(self) -> CodeType | None:
-        function = self.function
-        while isinstance(function, functools.partial):
-            function = function.func
-        return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+    def code(self) -> CodeType | None:
+        return code_of(self.function)
+
+    def roots(self) -> list[object]:
+        """All that it can reach comes through these. A lambda that is made anew for each call has the same."""
+        return [self.extras, *(reached(self.function) if type(self.function) is FunctionType else [self.function])]
 
     @property
     def title(self) -> str:
-        return getattr(self.function, "__name__", None) or getattr(self._code, "co_qualname", "the function")
+        return getattr(self.function, "__name__", None) or getattr(self.code, "co_qualname", "the function")
 
     @property
     def home(self) -> str:
-        return f"{self._code.co_filename}, line {self._code.co_firstlineno}" if self._code else "a built-in function"
+        return f"{self.code.co_filename}, line {self.code.co_firstlineno}" if self.code else "a built-in function"
 
     def moment(self, flat: Floats) -> str:
         pairs = zip(self.names[1 : 1 + self.states], flat[1:], strict=False)
@@ -104,6 +104,12 @@ class UserFunction:
             raise _ours(kind)(f"{error}; {context}" if error.args else context) from error
         error.add_note(context)
         raise error
+
+
+def code_of(function: Callable[..., object]) -> CodeType | None:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
 
 
 @functools.cache

@@ -5,6 +5,8 @@ import operator
 import pickle
 import sys
 import warnings
+from collections.abc import Iterable
+from types import MappingProxyType
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +17,7 @@ _LARGEST_COPY, _LARGEST_WRITABLE = 1_000_000, 100_000_000
 _Container = TypeVar("_Container", bound=list[object] | dict[object, object])
 
 
-def _fingerprint(value: object) -> bytes | None:
+def fingerprint(value: object) -> bytes | None:
     if isinstance(value, np.ndarray):
         return value.tobytes()
     try:
@@ -24,8 +26,8 @@ def _fingerprint(value: object) -> bytes | None:
         return None
 
 
-def _contents(container: list[object] | dict[object, object]) -> list[object]:
-    return [*container, *container.values()] if isinstance(container, dict) else [*container]
+def contents(container: Iterable[object]) -> list[object]:
+    return [*container, *container.values()] if isinstance(container, dict | MappingProxyType) else [*container]
 
 
 class Watch:
@@ -45,25 +47,25 @@ class Watch:
             array = array.view()
         else:
             array = array.copy(order="K")
-            self._copies.append((array, _fingerprint(array)))
+            self._copies.append((array, fingerprint(array)))
         array.flags.writeable = False
         return array
 
     def copy_of(self, value: object) -> object:
         """For a frame or a spline, which works by code that cannot be guarded. None if it cannot be copied."""
-        if (original := _fingerprint(value)) is None:
+        if (original := fingerprint(value)) is None:
             return None
         if self._random is None and "numpy.random" in sys.modules:  # A frame's `sample` draws from NumPy's own stream.
-            self._random = _fingerprint(np.random.get_state())
+            self._random = fingerprint(np.random.get_state())
         # What a frame has to say about being given a traced value means nothing to the user.
         self._quiet.enter_context(warnings.catch_warnings(action="ignore"))
         copy = pickle.loads(original)
-        self._copies.append((copy, _fingerprint(copy)))
+        self._copies.append((copy, fingerprint(copy)))
         return copy
 
     def contents_of(self, container: _Container) -> _Container:
         """For a read-only copy, which `list.append(log, t)` changes all the same."""
-        self._containers.append((container, _contents(container)))
+        self._containers.append((container, contents(container)))
         return container
 
     def attributes_of(self, owner: object) -> None:
@@ -74,7 +76,7 @@ class Watch:
         """Put back whatever of the user's has changed. Return, in words, something that the function changed."""
         self._quiet.close()
         changed = None
-        if self._random and self._random != _fingerprint(np.random.get_state()):
+        if self._random and self._random != fingerprint(np.random.get_state()):
             np.random.set_state(pickle.loads(self._random))
             changed = "NumPy's stream of random numbers"
         for owner, before in self._owners.values():
@@ -84,9 +86,9 @@ class Watch:
                     setattr(owner, name, before[name]) if name in before else delattr(owner, name)
                     changed = f"{getattr(owner, '__name__', owner)}.{name}"
         for container, held in self._containers:
-            if len(now := _contents(container)) != len(held) or any(map(operator.is_not, now, held)):
+            if len(now := contents(container)) != len(held) or any(map(operator.is_not, now, held)):
                 return "a list or dict that outlives the call"
-        for copy, fingerprint in self._copies:
-            if _fingerprint(copy) != fingerprint:
+        for copy, seen in self._copies:
+            if fingerprint(copy) != seen:
                 return f"an object of the class {type(copy).__name__}"
         return changed

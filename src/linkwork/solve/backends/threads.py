@@ -26,6 +26,7 @@ from linkwork.solve.settings import check_step
 
 # Roughly the instructions in one call of a kernel: some hundredths of a second.
 _WORK_PER_CALL = 1e8
+_NO_CLOCKS = np.array([math.inf])
 
 # A journal, whose fields the Driver names.
 Records = NDArray[np.void]
@@ -51,12 +52,13 @@ def thread_count(wanted: int | None) -> int:
 class _Worker:
     """One thread's lanes and journals."""
 
-    def __init__(self, kernel: Kernel, job: Job, shared: dict[str, Floats], memory: int) -> None:
+    def __init__(self, kernel: Kernel, job: Job, shared: dict[str, Floats], memory: int, keeps_steps: bool) -> None:
         settings, layout = job.settings, kernel.layout
         work = layout.work * max(1, layout.width // host().lanes)
         passes = 200 if job.system.equations.calls_python else math.ceil(_WORK_PER_CALL / work)
         steps = settings.dt or settings.first_step or 0.0, settings.rtol, settings.max_step, settings.max_steps
-        numbers = Numbers(*settings.clocks, *steps, job.members, job.first_member, job.member_stride, passes)
+        members = job.members, job.first_member, job.member_stride
+        numbers = Numbers(*settings.clocks, *steps, *members, passes, keeps_steps, settings.yields)
         space = self._space = Workspace(kernel, job, numbers)
         if settings.times is not None:
             space.array[layout.rows["samples"]] = len(settings.times)
@@ -98,13 +100,15 @@ class _Worker:
 def launch(
     job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, tell: Tell | None = None
 ) -> Record:
-    """Solve every member. `steps` and `pieces` ask for the journals of those names."""
+    """Solve every member. `steps` and `pieces` ask for the journals of those names, of a single member."""
     check_step(job.system, job.settings)
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
     settings, width = job.settings, width_for(job, threads)
-    samples, own_times = settings.times is not None, job.own_times is not None
-    variant = Variant(settings.method, settings.dt is None, width, samples, steps, pieces, settings.order, own_times)
+    # A single run can always keep both samples and steps, so that reading it at other times compiles nothing.
+    single, own_times = job.members == 1, job.own_times is not None
+    samples = single or settings.times is not None
+    variant = Variant(settings.method, settings.dt is None, width, samples, single, pieces, settings.order, own_times)
     kernel = kernel_for(job.system.equations, variant)
     buffers, singular = _buffers(job), singular_members(job)
     if len(singular):
@@ -112,7 +116,7 @@ def launch(
     threads = min(threads, math.ceil(job.members / width))
     memory = job.memory()
     require_memory(8.0 * memory * threads * width, "the delay", "Shorten it, or lengthen the period.")
-    workers = [_Worker(kernel, job, buffers, memory) for _ in range(threads)]
+    workers = [_Worker(kernel, job, buffers, memory, steps) for _ in range(threads)]
 
     def share_done() -> float:
         taken = min(int(buffers["taken"].view(np.int64)[0]), job.members)
@@ -155,7 +159,8 @@ def _buffers(job: Job) -> dict[str, Floats]:
         "report": np.empty((len(REPORT), job.members)),
         "places": np.array([len(job.places), *job.places], dtype=float),
         "varied": np.ascontiguousarray(job.varied),
-        "samples": final[:, None, :][:, :0],
+        "clocks": _NO_CLOCKS,
+        "samples": np.empty((job.members, 0, final.shape[1])),
     }
     if settings.times is not None:
         clocks = np.clip(settings.times * settings.direction, *settings.clocks)

@@ -47,16 +47,17 @@ def missed_event(job: Job, final: Floats, t_end: float, happened: Collection[str
     idle = [(n, each) for n, each in enumerate(equations.triggers) if each.written_as and each.name not in happened]
     if not (idle := [(n, each) for n, each in idle if each.stop_after or each.reset]):
         return None
-    start = settled(system, t0, job.first_state(), job.values) if system.jumps_in_time(equations.conditions) else None
-    states = np.array([job.first_state() if start is None else start, final])
-    first, last = readout.conditions(job, np.array([t0, t_end]), states)
+    start = job.first_state()
+    if system.jumps_in_time(equations.conditions):
+        start = settled(system, t0, start, job.values)
+    first = readout.conditions(job, t0, start)
     for number, trigger in idle:
         if trigger.written_as == "comparison" and first[number] * trigger.direction > TIE:
             return (
                 f'"{trigger.name}" never happened: a comparison happens when it becomes true, and this one was true '
                 "at the start. To act when it stops being true, write its opposite."
             )
-        if trigger.written_as == "number" and (first[number], last[number]) == (0, 1):
+        if trigger.written_as == "number" and first[number] == 0 and readout.conditions(job, t_end, final)[number] == 1:
             return (
                 f'"{trigger.name}" never happened: its condition went from 0 to 1, and so did not pass through zero. '
                 'Give the comparison itself, as in "z < 0".'

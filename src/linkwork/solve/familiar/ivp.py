@@ -1,10 +1,8 @@
 """`solve_ivp`: SciPy's call and result, on the compiled engine."""
 
-import functools
 import math
 import sys
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,23 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, warn
-from linkwork.model.draft import Draft
-from linkwork.model.events import Event, Events, as_events
-from linkwork.model.system import System, Trigger
-from linkwork.model.tracing.tape import TooLarge
-from linkwork.model.tracing.traced_function import TracedFunction, trace, warn_of_calls
+from linkwork.model.events import Events, as_events
+from linkwork.model.system import Trigger
 from linkwork.model.tracing.user_function import StateChanged, UserFunction
+from linkwork.solve.familiar import substitutes
+from linkwork.solve.familiar.calls import MOST_STATES, Call, NotNative, names_for, require
 from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import single_job
-from linkwork.solve.results import Run, solve_one
-from linkwork.solve.settings import Settings, usual_limit
-from linkwork.solve.verification import corrected
+from linkwork.solve.results import Run
+from linkwork.solve.settings import Settings
 
 _METHODS = {"RK23": "rk23", "RK45": "rk45", "DOP853": "dop853", "rk45": "rk45", "dop853": "dop853", "stiff": "stiff"}
+_METHODS |= {name: name for name in substitutes.METHODS}
 _OPTIONS = {"rtol", "atol", "max_step", "first_step", "max_steps"}
-# Past this, a vectorised function under SciPy does as well, and nothing need be compiled.
-_MOST_STATES = 2000
+_KNOWN_OPTIONS = f"the options are {sorted(_OPTIONS)}"
+_FOR_JACOBIANS = {"stiff": {"jac"}, **substitutes.OPTIONS}
 _MESSAGES = {
     Outcome.REACHED_END: "The solver successfully reached the end of the integration interval.",
     Outcome.STOPPED: "A termination event occurred.",
@@ -63,67 +59,47 @@ def solve_ivp(
     args: Sequence[object] | None = None,
     **options: Any,
 ) -> Any:
-    """`scipy.integrate.solve_ivp`, with the same arguments, defaults, steps and result, but compiled.
+    """`scipy.integrate.solve_ivp`, with the same arguments, defaults and result, but compiled.
 
-    RK23, RK45 and DOP853 run natively, and so does `method="stiff"`. Events that SciPy would step over are found.
-    The option `max_steps` raises the limit after which a run is given up. Any other call is passed to SciPy.
+    RK23, RK45 and DOP853 take SciPy's steps. Radau, BDF and LSODA take other steps, at no larger an error, and
+    `method="stiff"` is our own. Events that SciPy would step over are found. The option `max_steps` raises the limit
+    after which a run is given up. Any other call is passed to SciPy.
     """
+    limit = options.pop("max_steps", None)
     try:
         start, settings = _native_request(t_span, y0, method, t_eval, options)
-        _require(isinstance(args, Iterable | None), "args must be a tuple")
-        watched, extras = _events(events), tuple(() if args is None else args)
-        solve = functools.partial(_solve, watched, start, settings, options.get("max_steps"), dense_output)
-        run = solve(_traced(fun, watched, start, settings, extras, vectorized))
-        if traced_functions := corrected(run):
-            run = solve(traced_functions)
-    except (_NotNative, StateChanged) as reason:
+        require(args is None or isinstance(args, Iterable), "args must be a tuple")
+        size, arrange = len(start), _as_column if vectorized else _as_row
+        derivative = UserFunction(fun, arrange, names_for(size), size, size, () if args is None else tuple(args), True)
+        conditions, triggers = _events(events, derivative)
+        most = None if limit is None else count("max_steps", limit)
+        run = Call([derivative, *conditions], triggers, start, settings, most, bool(dense_output)).solved()
+        if run.outcome == Outcome.STEP_LIMIT and limit is None and method in substitutes.METHODS:
+            warn(f"the compiled run {run.message} SciPy's own {method} is tried, at its looser tolerance.")
+            raise NotNative
+    except (NotNative, StateChanged) as reason:
         if method == "stiff":
             raise InputError(f'method="stiff" cannot take this call: {reason}. SciPy\'s "Radau" may.') from None
         if isinstance(reason, StateChanged):
             warn(f"{reason}, which under SciPy changes the solution, so SciPy solves it. To have it compiled, copy y.")
     else:
-        warn_of_calls(run.system.traced_functions)
         if run.outcome.failed or run.stiffness:
             warn(run.message)
-        return _result(run, events is not None)
+        result = _result(run, events is not None)
+        if method in substitutes.METHODS and not len(result.t):  # SciPy's has lists then.
+            result.update(t=[], y=[])
+        return result
     from scipy.integrate import solve_ivp as scipys
 
-    options.pop("max_steps", None)
     return scipys(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
-
-
-def _solve(
-    events: list[Event],
-    start: Floats,
-    settings: Settings,
-    limit: int | None,
-    dense: bool,
-    traced_functions: list[TracedFunction],
-) -> Run:
-    if any(traced.callback for traced in traced_functions):
-        # One that is called may change what another reads, so none may keep the numbers that it saw.
-        traced_functions = [traced.called() for traced in traced_functions]
-    system = _system(traced_functions, events, len(start))
-    span = abs(settings.until - settings.t0)
-    limit = usual_limit(system, span, settings.max_step) if limit is None else count("max_steps", limit)
-    return solve_one(single_job(system, replace(settings, max_steps=limit), start, {}), pieces=bool(dense))
-
-
-class _NotNative(Exception):
-    """The call is one for SciPy, to solve or to refuse in its own words."""
-
-
-def _require(condition: object, what: str) -> None:
-    if not condition:
-        raise _NotNative(what)
 
 
 def _native_request(
     t_span: Sequence[float], y0: ArrayLike, method: object, t_eval: ArrayLike | None, options: dict[str, Any]
 ) -> tuple[Floats, Settings]:
-    _require(isinstance(method, str) and method in _METHODS, "the method")
+    require(isinstance(method, str) and method in _METHODS, "the method")
     others = {name for name, value in options.items() if value is not None} - _OPTIONS
-    _require(others <= ({"jac"} if method == "stiff" else set()), f"the options are {sorted(_OPTIONS)}")
+    require(not others or others <= _FOR_JACOBIANS.get(str(method), set()), _KNOWN_OPTIONS)
     try:
         (t0, until), start = map(float, t_span), np.asarray(y0)
         rtol = float(options.get("rtol", 1e-3))
@@ -132,16 +108,17 @@ def _native_request(
         first_step = options.get("first_step")
         times = None if t_eval is None else np.array(t_eval, dtype=float)
     except (TypeError, ValueError) as error:
-        raise _NotNative(error) from None
-    _require(start.ndim == 1 and start.dtype.kind in "fiub" and np.isfinite(start).all(), "y0 must be finite and real")
-    _require(0 < len(start) <= _MOST_STATES, f"y0 must have from 1 to {_MOST_STATES} states")
-    _require(math.isfinite(t0) and abs(until - t0) > 0, "t_span must not be empty")
-    _require(atol.shape in ((), start.shape) and (atol >= 0).all() and max_step > 0, "atol or max_step is out of range")
-    _require(first_step is None or 0 < first_step <= abs(until - t0), "first_step is out of range")
+        raise NotNative(error) from None
+    require(start.ndim == 1 and start.dtype.kind in "fiub" and np.isfinite(start).all(), "y0 must be finite and real")
+    most = substitutes.MOST_STATES if method in substitutes.METHODS else MOST_STATES
+    require(0 < len(start) <= most, f"y0 must have from 1 to {most} states")
+    require(math.isfinite(t0) and abs(until - t0) > 0, "t_span must not be empty")
+    require(atol.shape in ((), start.shape) and (atol >= 0).all() and max_step > 0, "atol or max_step is out of range")
+    require(first_step is None or 0 < first_step <= abs(until - t0), "first_step is out of range")
     if times is not None:
         clocks = np.concatenate([[t0], times.ravel(), [until]]) * math.copysign(1, until - t0)
         gaps = np.diff(clocks)
-        _require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
+        require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
     if finite("rtol", rtol) < (least := 100 * sys.float_info.epsilon):
         warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
     settings = Settings(
@@ -150,13 +127,20 @@ def _native_request(
     return start.astype(float), settings
 
 
-def _events(given: Events) -> list[Event]:
+def _events(given: Events, derivative: UserFunction) -> tuple[list[UserFunction], list[Trigger]]:
     try:
-        return as_events(given)
+        events = as_events(given)
     except InputError as error:
         if error.key == "stop":  # A function's `terminal`.
-            raise _NotNative(error) from None
+            raise NotNative(error) from None
         raise
+    conditions, triggers = [], []
+    for number, event in enumerate(events):
+        if not callable(event.when) or event.reset:
+            raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
+        conditions.append(derivative._replace(function=event.when, arrange=_as_row, size=1))
+        triggers.append(Trigger(f"event{number}", event.direction, int(event.stop), at_start=True))
+    return conditions, triggers
 
 
 def _as_row(flat: NDArray[np.generic]) -> tuple[object, object]:
@@ -165,51 +149,6 @@ def _as_row(flat: NDArray[np.generic]) -> tuple[object, object]:
 
 def _as_column(flat: NDArray[np.generic]) -> tuple[object, object]:
     return flat[0], flat[1:, None]
-
-
-def _traced(
-    fun: Callable[..., object],
-    events: list[Event],
-    start: Floats,
-    settings: Settings,
-    extras: tuple[object, ...],
-    vectorized: bool,
-) -> list[TracedFunction]:
-    size, point = len(start), np.concatenate([[settings.t0], start])
-    names = ("t", *(f"y[{index}]" for index in range(size)))
-    functions = [UserFunction(fun, _as_column if vectorized else _as_row, names, size, size, extras, watched=True)]
-    for event in events:
-        if not callable(event.when) or event.reset:
-            raise InputError("solve_ivp takes events as functions. For text or a reset, use ode and simulate.")
-        functions.append(UserFunction(event.when, _as_row, names, size, 1, extras, watched=True))
-    traced_functions = [trace(function, point, span=None) for function in functions]
-    _require(
-        settings.method == "stiff" or not isinstance(traced_functions[0].obstacle, TooLarge),
-        "the function is too large",
-    )
-    return traced_functions
-
-
-_TEMPLATES: dict[Hashable, System] = {}
-
-
-def _system(traced_functions: list[TracedFunction], events: list[Event], size: int) -> System:
-    """A trace with the same structure as an earlier one needs only its numbers put in, which is far quicker."""
-    triggers = [Trigger(f"event{n}", each.direction, int(each.stop), at_start=True) for n, each in enumerate(events)]
-    key = (size, *(traced.structure for traced in traced_functions), *(trigger.behaviour for trigger in triggers))
-    if (template := _TEMPLATES.get(key)) is None:
-        draft = Draft()
-        for name in traced_functions[0].names[1:]:
-            draft.state(name)
-        # Without breakpoints, since SciPy has none and its steps are promised.
-        rates, *conditions = (traced.express(draft, breakpoints=False) for traced in traced_functions)
-        draft.rates = dict(zip(draft.states, rates, strict=True))
-        draft.events = [(trigger, each[0], None) for trigger, each in zip(triggers, conditions, strict=True)]
-        if len(_TEMPLATES) >= 64:
-            _TEMPLATES.clear()
-        template = _TEMPLATES[key] = replace(draft.finish(), traced_functions=())
-    constants = (*template.constants[:2], *(value for traced in traced_functions for value in traced.constants))
-    return replace(template, constants=constants, traced_functions=tuple(traced_functions))
 
 
 def _dense(run: Run) -> Callable[[ArrayLike], Floats] | None:

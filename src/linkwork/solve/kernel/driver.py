@@ -42,7 +42,7 @@ class Variant(NamedTuple):
     adaptive: bool
     width: int
     samples: bool = False
-    steps: bool = False  # Keep the journal "steps".
+    steps: bool = False  # Have the journal "steps".
     pieces: bool = False  # Keep the journal "pieces", of each step's interpolant.
     order: int = 0  # Of the Taylor method.
     own_times: bool = False  # "clocks" has a row for each member, from whose first reading to whose last it runs.
@@ -304,7 +304,8 @@ class Driver:
         if self._grid:
             self._grid.save_here()
         if self._steps:
-            self._steps.append(t=lanes.time, state=[lanes.state])
+            with self.code.when(lanes.setting("keeps_steps") != 0.0):
+                self._steps.append(t=lanes.time, state=[lanes.state])
         at_end = (lanes.phase.value == RUNNING) & (lanes.clock.value >= lanes.setting("end"))
         lanes.phase.set(select(at_end, Outcome.REACHED_END, lanes.phase.value))
         if self._events:
@@ -322,6 +323,7 @@ class Driver:
                 self._incidents.append(
                     member=lanes.member.value, kind=UNSTABLE_STEP, t=lanes.time, step=h, state=[lanes.state]
                 )
+                lanes.phase.set(select(lanes.setting("yields") != 0.0, Outcome.STEP_LIMIT, lanes.phase.value))
 
     def _retire(self) -> None:
         lanes = self.lanes

@@ -35,6 +35,8 @@ class Numbers(NamedTuple):
     first_member: int = 0
     member_stride: int = 0
     passes: int = 0  # Of the loop, in one call.
+    keeps_steps: bool = False  # Whether to fill the journal "steps", if there is one.
+    yields: bool = False  # Whether a member ends, as if out of steps, once it looks stiff.
 
 
 def split(function: ca.Function) -> tuple[Routine, Routine]:

@@ -5,6 +5,7 @@ A paused switch is the plain operation, and its jump is left to the step control
 
 import math
 
+from linkwork.model.foreign import looks_up
 from linkwork.native.ir.storage import Rows, Slot, copy, scratch
 from linkwork.native.ir.values import Value, fma, maximum, select
 from linkwork.solve.kernel.lanes import Evaluator, Lanes
@@ -24,10 +25,15 @@ class Locks:
         # As they were after the last flip.
         self._clock, self._x, self._locks = Slot(code), Rows(code, lanes.size), Rows(code, self._size)
         self._idle_flips = Rows(code, self._size)
+        # Which way each last flipped. The knots of a table are all located, however close, unless it turns back.
+        self._ways = Rows(code, self._size) if looks_up(lanes.equations.derivative) else None
 
     def begin(self) -> None:
         self._resume()
         self._clock.set(-math.inf)
+        if self._ways:
+            for index in self.code.each(self._size):
+                self._ways[index] = self._locks[index] = 0.0
         self.lanes.released[0] = 0.0
 
     def _resume(self) -> None:
@@ -56,6 +62,10 @@ class Locks:
         code, lanes, idle = self.code, self.lanes, self._is_idle()
         for index in code.each(self._size):
             flipped = (lanes.locks[index] != self._locks[index]).to_real()
+            if self._ways:
+                way = lanes.locks[index] - self._locks[index]
+                flipped = select(way * self._ways[index] > 0.0, 0.0, flipped)
+                self._ways[index] = select(way != 0.0, way, self._ways[index])
             flips = self._idle_flips[index] = select(idle, self._idle_flips[index] + flipped, 0.0)
             with code.when(flips * flipped >= _IDLE_FLIPS, rare=True):
                 lanes.paused[index], lanes.locks[index] = 1.0, 0.0

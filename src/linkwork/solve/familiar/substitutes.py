@@ -1,0 +1,35 @@
+"""Our methods in the place of SciPy's implicit ones, at tolerances that leave no larger an error."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linkwork.solve.settings import Settings
+
+METHODS = ("Radau", "BDF", "LSODA")
+# They are for finding the Jacobian. Ours is exact, and comes from the function itself.
+OPTIONS = {"Radau": {"jac", "jac_sparsity"}, "BDF": {"jac", "jac_sparsity"}, "LSODA": {"jac", "lband", "uband"}}
+# Past this, compiling and factorising take longer than SciPy's whole solve.
+MOST_STATES = 100
+_TIGHTEST = 5e-15
+# At looser tolerances DOP853's steps are too long to draw a curve through.
+_LOOSE = 1e-6
+
+
+def attempts(method: str, asked: Settings) -> list[Settings]:
+    """The settings to solve with. The next is for when one yields to stiffness.
+
+    The shares come from the problems of `tests/solve/test_substitutes.py`, with a margin.
+    """
+    if method == "Radau":  # Its error estimate is two orders below its result, so it does far better than asked.
+        return [_tightened(asked, "stiff", 0.02 * min(asked.rtol, 1e-3) ** 0.25)]
+    stiff = _tightened(asked, "stiff", 0.03)
+    if method == "BDF":
+        return [stiff]
+    explicit = ("rk45", 0.001) if asked.rtol > _LOOSE else ("dop853", 0.003)
+    return [_tightened(asked, *explicit, yields=True), stiff]
+
+
+def _tightened(asked: Settings, method: str, share: float, *, yields: bool = False) -> Settings:
+    share = max(share, _TIGHTEST / asked.rtol)
+    return replace(asked, method=method, rtol=asked.rtol * share, atol=np.multiply(asked.atol, share), yields=yields)
