@@ -12,7 +12,20 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="Agg
 from benchmarks.harness import PICTURES
 from linkwork.native.targets.target import host
 
-SUITES = ["engine", "linkages", "odes", "chaos", "loops", "jumps", "mouse", "learning", "fitting", "lab"]
+SUITES = [
+    "commands",
+    "engine",
+    "linkages",
+    "calls",
+    "odes",
+    "chaos",
+    "loops",
+    "jumps",
+    "mouse",
+    "learning",
+    "fitting",
+    "lab",
+]
 
 
 def main(wanted: list[str]) -> None:

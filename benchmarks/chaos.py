@@ -13,7 +13,7 @@ from linkwork.analysis.maps import centres
 
 RODS = lw.chain([lw.Link.rod(1, 1)] * 2, gravity=1)
 MEMBERS, HORIZON = 2048, 15.0
-TARGETS = {1e-6: 1.3, 1e-9: 1.3, 1e-12: 1.1}
+TARGETS = {1e-6: 1.3, 1e-9: 1.3, 1e-12: 2}
 STARTS = np.hstack([np.random.default_rng(0).uniform(-np.pi, np.pi, (MEMBERS, 2)), np.zeros((MEMBERS, 2))])
 
 
@@ -24,7 +24,7 @@ def ours(tolerance, method=None):
 def ensembles():
     """All are timed by turns, and each library's time at an error is read off its own curve."""
     exact, works = chaos_peer.reference(STARTS, HORIZON), {}
-    for lanes in (chaos_peer.LANES, 2 * chaos_peer.LANES):
+    for lanes in (4, 8, 16):
         solvers = (chaos_peer.Ensemble(tolerance, lanes) for tolerance in 10.0 ** -np.arange(5, 16))
         works[f"heyoka, {lanes} lanes"] = [functools.partial(solver, STARTS, HORIZON) for solver in solvers]
     for name, method in {"linkwork": None, "linkwork, dop853": "dop853", "linkwork, taylor": "taylor"}.items():

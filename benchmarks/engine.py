@@ -87,7 +87,7 @@ def many_pendulums():
     np.testing.assert_allclose(ours(), final, atol=1e-8)
     np.testing.assert_allclose(ours()[:few], peer(), atol=1e-8)
     each, work = one / (len(starts) * steps), "16,384 double pendulums, RK4, a step of one"
-    yield faster(work, each, "Numba", loop / (len(starts) * steps), 6)
+    yield faster(work, each, "Numba", loop / (len(starts) * steps), 10)
     yield faster(work, each, "MuJoCo", physics / (few * steps), 200)
 
 

@@ -45,7 +45,7 @@ def page():
         "a slider's change on screen, slowest of 50", seconds(slowest), "", 1e3 * slowest, at_most=100, unit=" ms"
     )
     yield Row("the map's first picture, slowest of 5", seconds(first), "", first, at_most=1, unit=" s")
-    yield Row("the same as the lab starts, with an empty cache", seconds(cold), "", cold, unit=" s")
+    yield Row("the same as the lab starts, with an empty cache", seconds(cold), "", cold, at_most=1, unit=" s")
 
 
 def start():

@@ -64,7 +64,7 @@ if __name__ == "__main__":
         times = np.linspace(0, run.t_end, 300)
         viewport = Viewport(RunGroups(run, None), None, times, times)
         viewport.mount(axes)
-        viewport.pose(-1)
+        viewport.add_last_pose(axes)
         for trail in viewport.trails():
             axes.plot(*trail.T, color=style.PALETTE[1], linewidth=1)
         axes.set(title=title, anchor="N")

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
+from linkwork import common_units
 from linkwork.errors import InputError, LinkworkError, finite
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _UNIT = re.compile(
 @functools.cache
 def _registry() -> "pint.UnitRegistry[float]":
     try:
-        import pint  # It takes half a second to load, so a file without units does not pay for it.
+        import pint  # It takes half a second to load, so a file with only common units does not pay for it.
 
         return pint.UnitRegistry()
     except Exception as error:  # Versions that do not fit each other can raise anything.
@@ -70,6 +71,8 @@ def _root(unit: str, size: float = 1.0) -> "pint.facets.plain.PlainQuantity[floa
 
 
 def _factor(key: str, given: str, found: str, wanted: str) -> float:
+    if (common := common_units.factor(found, wanted)) is not None:
+        return common
     _registry()  # If this fails, the unit is not to blame.
     try:
         have = _root(found)

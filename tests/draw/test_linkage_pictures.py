@@ -20,9 +20,8 @@ def drawn(runs, time):
     times, axes = np.array([time]), Figure().add_subplot()
     viewport = Viewport(RunGroups(runs, None), None, times, times)
     viewport.mount(axes)
-    viewport.pose(-1)
-    lines = [path.vertices for each in axes.collections for path in each.get_paths()]
-    return axes, [line for line in lines if len(line) and np.isfinite(line).all()]
+    lines = [line for layer in viewport.layers(slice(None)) for each in layer.outlines for line in each[:, 0]]
+    return axes, [line for line in lines if np.isfinite(line).all()]
 
 
 def joining(lines, start, end):
@@ -59,8 +58,7 @@ def test_a_disc_is_framed_whole_and_every_point_is_marked_on_its_link(cart):
     axes, lines = drawn(run, 0)
     assert axes.get_xlim()[0] < -2 < 2 < axes.get_xlim()[1]
     assert axes.get_ylim()[1] > 3
-    marks = [each.get_offsets() for each in axes.collections if len(each.get_offsets()) == 2]
-    assert np.allclose(marks, [[[0, 1], [0.25, -1.5]]])
+    assert np.allclose(lines[-2:], [[[0, 1]], [[0.25, -1.5]]])
     assert any(len(line) == 4 and np.allclose(line[:3], [[0, -1], [0, -2], [0.25, -1.5]]) for line in lines)
     assert len(joining(lines, (0, 1), (-1, 1))[0]) > 10  # The coil.
 

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from linkwork.cli import equations, inverse, learning, options
-from linkwork.cli.shared import folder_for, opened, present
+from linkwork.cli.shared import announcing, assistant_for, folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.registry import Starter, studies
 from linkwork.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+_FOR_PLOTS = "linkwork.draw.plots", "matplotlib.backends.backend_agg", "llvmlite.binding"
 
 
 def _print_version(asked: bool) -> None:
@@ -71,13 +73,15 @@ def run(
     quiet: options.Quiet = False,
 ) -> None:
     """Simulate, and write trajectory.csv, summary.json, plot.png and animation.gif."""
-    from linkwork.cli.report import describe_run
-    from linkwork.scenario.commands.run import run_scenario
-    from linkwork.solve.outcome import Outcome
+    with assistant_for(*_FOR_PLOTS) as assistant:
+        from linkwork.cli.report import describe_run
+        from linkwork.scenario.commands.run import run_scenario
+        from linkwork.solve.outcome import Outcome
 
-    out = out or folder_for(scenario)
-    summary = run_scenario(opened(scenario, changes, seed), out, progress=False if quiet else None)
-    present(summary, describe_run(summary), out, as_json, quiet)
+        chosen, out = opened(scenario, changes, seed), out or folder_for(scenario)
+        announce, progress = announcing(describe_run, as_json, quiet), False if quiet else None
+        summary = run_scenario(chosen, out, progress=progress, announce=announce, assistant=assistant)
+    present(summary, [], out, as_json, quiet)
     if Outcome[summary["outcome"].upper()].failed:
         raise LinkworkError(f"{scenario}: {summary['message']} What the run had is in {out}.")
 
@@ -144,13 +148,15 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Put a scenario's controllers through the same trials, and write tables, pictures and report.html."""
-    from linkwork.cli.report import describe_comparison
-    from linkwork.scenario.commands.compare import compare_scenario
+    with assistant_for(*_FOR_PLOTS, "linkwork.control") as assistant:
+        from linkwork.cli.report import describe_comparison
+        from linkwork.scenario.commands.compare import compare_scenario
 
-    chosen = opened(scenario, changes, seed, {"compare.trials": trials, "compare.sweep": "" if no_sweep else None})
-    out = out or folder_for(scenario, "-compare")
-    summary = compare_scenario(chosen, out, progress=False if quiet else None)
-    present(summary, describe_comparison(summary), out, as_json, quiet)
+        keys = {"compare.trials": trials, "compare.sweep": "" if no_sweep else None}
+        chosen, out = opened(scenario, changes, seed, keys), out or folder_for(scenario, "-compare")
+        announce, progress = announcing(describe_comparison, as_json, quiet), False if quiet else None
+        summary = compare_scenario(chosen, out, progress=progress, announce=announce, assistant=assistant)
+    present(summary, [], out, as_json, quiet)
     if all(each["broken"] == summary["trials"] for each in summary["controllers"]):
         raise LinkworkError(f"{scenario}: every trial broke down. To see why, try linkwork run with the same --set.")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import io
 import os
 import signal
@@ -31,6 +32,10 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     say_once = functools.cache(complain)
     warnings.showwarning = lambda message, *_: say_once(f"warning: {message}")
+    # Our matrices are small, and the idle threads of linear algebra would spin on the cores that do the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most of a short command's objects come from imports and stay to its end, so looking for cycles often is in vain.
+    gc.set_threshold(200_000)
     status = _status()
     if threading.active_count() > 1:
         # A compilation may still be running, and LLVM can neither be stopped nor survive Python's shutdown.
@@ -38,6 +43,7 @@ def main() -> NoReturn:
             with contextlib.suppress(OSError):
                 stream.flush()
         os._exit(status)
+    gc.freeze()  # Nor need they be searched on the way out.
     sys.exit(status)
 
 

@@ -1,9 +1,11 @@
 """What commands do before and after their own work."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from linkwork.assistant import Assistant
 from linkwork.errors import listing
 
 if TYPE_CHECKING:
@@ -38,6 +40,18 @@ def column_keys(title: str, columns: list[str] | None, time: str | None, rate: f
 
 def folder_for(scenario: str, suffix: str = "") -> Path:
     return Path("out", Path(scenario).stem + suffix)
+
+
+def assistant_for(*modules: str) -> contextlib.closing[Assistant]:
+    """Start this before the command's own imports. The work that it is given will need these modules."""
+    return contextlib.closing(Assistant(modules))
+
+
+def announcing(
+    describe: Callable[[dict[str, Any]], list[str]], as_json: bool, quiet: bool
+) -> Callable[[dict[str, Any]], None] | None:
+    """For a command that prints its result before it draws. It then has no more lines to `present`."""
+    return None if as_json or quiet else lambda summary: print(*describe(summary), sep="\n", flush=True)
 
 
 def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:

@@ -19,7 +19,7 @@ from linkwork.analysis.section import Section
 from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.viewport import scene_of
+from linkwork.draw.scene.choice import scene_of
 from linkwork.errors import InputError, require_known
 
 PALETTES = ("continuous", "bands")

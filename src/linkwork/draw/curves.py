@@ -20,7 +20,7 @@ from linkwork.draw.figures import new_figure
 from linkwork.draw.run_groups import RunGroups
 from linkwork.draw.scene.viewport import Viewport
 from linkwork.errors import InputError, as_list, show_time
-from linkwork.model.names import as_names
+from linkwork.model.names import as_names, is_hidden
 from linkwork.model.system import System
 
 Panels = Sequence[str | Sequence[str]]
@@ -82,7 +82,8 @@ def _checked_panels(show: Panels) -> list[list[str]]:
 def _default_panels(runs: RunGroups) -> list[list[str]]:
     """What all the runs have. States without units get a panel each, if they are few."""
     system, groups = runs.system, dict[str, list[str]]()
-    states = [name for name in system.states if all(name in group.system.states for group in runs.groups)]
+    shown = (name for name in system.states if not is_hidden(name))
+    states = [name for name in shown if all(name in group.system.states for group in runs.groups)]
     for name in states:
         apart = len(states) <= 4 and (runs.size > 1 or name not in system.units)
         groups.setdefault(name if apart else system.units.get(name, ""), []).append(name)
@@ -107,10 +108,10 @@ def _draw_picture(axes: Axes, runs: RunGroups, phase: Sequence[str] | None, trus
     crowded = viewport.to_scale and runs.size > 50  # The trails would hide the mechanisms.
     for part, tints in () if crowded else parts:
         lines = LineCollection(
-            viewport.trails(part), colors=tints, linewidths=0.8, alpha=0.85 / runs.size**0.3, zorder=2
+            list(viewport.trails(part)), colors=tints, linewidths=0.8, alpha=0.85 / runs.size**0.3, zorder=2
         )
         axes.add_collection(lines, autolim=False)
-    viewport.pose(-1)
+    viewport.add_last_pose(axes)
     if viewport.to_scale and not runs.labels:
         axes.set_title(f"at t = {show_time(end, start, end, 4)} s", loc="left", fontsize=10)
 

@@ -1,10 +1,12 @@
 """Writing tables as CSV."""
 
 import csv
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
@@ -27,10 +29,18 @@ def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
 
 def write_csv(path: Path, names: Sequence[str], rows: Floats) -> None:
     """Each number is written in the fewest digits that read back as the same double."""
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerow(map(as_text, names))
+    csv.writer(heading := io.StringIO(), lineterminator="\n").writerow(map(as_text, names))
+    with path.open("wb") as file:
+        file.write(heading.getvalue().encode())
         for first in range(0, len(rows), _ROWS_AT_ONCE):
-            file.writelines(",".join(map(repr, row)) + "\n" for row in rows[first : first + _ROWS_AT_ONCE].tolist())
+            file.write(_lines(np.ascontiguousarray(rows[first : first + _ROWS_AT_ONCE])))
+
+
+def _lines(rows: Floats) -> bytes:
+    """A JSON writer formats numbers ten times as fast as Python does. It has no words for NaN and infinity."""
+    if not np.isfinite(rows).all():
+        return "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist()).encode()
+    return orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"],[", b"\n") + b"\n"
 
 
 def write_columns(path: Path, columns: Mapping[str, ArrayLike]) -> None:

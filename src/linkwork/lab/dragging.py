@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.draw.scene.viewport import scene_of
+from linkwork.draw.scene.choice import scene_of
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes
 from linkwork.solve.stepper import Stepper

@@ -9,7 +9,7 @@ import numpy as np
 from linkwork.analysis.trust import trust
 from linkwork.arrays import Floats
 from linkwork.draw.playback import natural_speed
-from linkwork.draw.scene.viewport import scene_of
+from linkwork.draw.scene.choice import scene_of
 from linkwork.errors import InputError, require_known, unwarned
 from linkwork.lab import dragging, flips, linkages, orders, panels
 from linkwork.lab.session import TICK, Session, listed

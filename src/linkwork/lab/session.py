@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.draw.scene.animation import animate
-from linkwork.draw.scene.viewport import scene_of
+from linkwork.draw.scene.choice import scene_of
 from linkwork.errors import InputError
 from linkwork.files.writing import write_csv
 from linkwork.lab import orders

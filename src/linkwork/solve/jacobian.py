@@ -18,12 +18,18 @@ from linkwork.solve.initial_state import check_start, settled
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled(equations: Equations, chosen: tuple[int, ...]) -> RowWise:
-    """The rates and the `chosen` of the states, inputs and outputs; then their slope along (states, inputs)."""
+def _compiled(equations: Equations, chosen: tuple[int, ...] | None) -> RowWise:
+    """The `chosen` of the states, inputs and outputs, or with None the rates; then their slope along (states, inputs).
+
+    The rates take most of the time to compile, so they are apart and serve every choice.
+    """
     t, x, modes, u, *rest = symbols = equations.derivative.sx_in()
-    readable = ca.vertcat(x, u, equations.outputs(*symbols) if max(chosen, default=0) >= x.numel() else ca.SX(0, 1))
-    both = ca.vertcat(equations.derivative(*symbols), *(readable[index] for index in chosen))
-    slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [both]))
+    if chosen is None:
+        values = equations.derivative(*symbols)
+    else:
+        readable = ca.vertcat(x, u, equations.outputs(*symbols) if max(chosen) >= x.numel() else ca.SX(0, 1))
+        values = ca.vertcat(*(readable[index] for index in chosen))
+    slope = along(function := ca.Function("f", [t, ca.vertcat(x, u), modes, *rest], [values]))
     symbols = slope.sx_in()
     return RowWise(ca.Function("f", symbols, [ca.cse(ca.vertcat(function(*symbols[:-2]), slope(*symbols)))]))
 
@@ -49,7 +55,8 @@ class Slopes:
         require_known("parameter", params or (), system.params)
         self.system, self.size = system, len(system.states)
         self._values = shared_values(system, params or {})
-        self._function = _compiled(system.equations, tuple(map(readable.index, names)))
+        parts = [None, tuple(map(readable.index, names))] if names else [None]
+        self._functions = [_compiled(system.equations, each) for each in parts]
 
     def __call__(self, point: Floats, held: Floats | None = None) -> tuple[Floats, Floats]:
         """With the modes `held`, a rope stays taut or slack wherever the point is."""
@@ -60,10 +67,12 @@ class Slopes:
         t, _, modes, _, *rest = system.arguments([0.0], settled(system, 0.0, state, values)[None], values[None])
         modes = modes if held is None else held[None]
         rest += [np.zeros((1, 1)), np.eye(len(point))]
-        found = without_friction(
-            system, modes, lambda ways: self._function(len(point), [t, point[None], ways, *rest], outside_of(system))
-        )
-        results, slopes = np.hsplit(found, 2)
+
+        def evaluated(ways: Floats) -> Floats:
+            found = (each(len(point), [t, point[None], ways, *rest], outside_of(system)) for each in self._functions)
+            return np.concatenate([np.hsplit(each, 2) for each in found], axis=-1)
+
+        results, slopes = without_friction(system, modes, evaluated)
         return results[0], slopes.T
 
 

@@ -39,6 +39,8 @@ class Job:
     started_by: tuple[str, ...] = ()
     # And the states that were given for each member. They are kept whatever happens, even if the member then jams.
     held: tuple[str, ...] = ()
+    # If not zero, the width of one kernel that serves it whole and its members alone. That saves compiling another.
+    width: int = 0
 
     @property
     def members(self) -> int:
@@ -88,7 +90,8 @@ class Job:
     def alone(self, member: int) -> Job:
         [values] = self.values_of([member])
         start = self.starts[member : member + 1].copy()
-        return Job(self.system, self.settings, start, values, first_member=int(values[self.context + MEMBER]))
+        number = int(values[self.context + MEMBER])
+        return Job(self.system, self.settings, start, values, first_member=number, width=self.width)
 
     def part(self, members: slice) -> Job:
         first = self.first_member + members.start * self.member_stride

@@ -13,6 +13,7 @@ from linkwork.model.draft import Draft
 from linkwork.model.functions import express
 from linkwork.model.hybrid import sampling
 from linkwork.model.system import System
+from linkwork.solve.backends.kernels import width_for
 from linkwork.solve.backends.threads import thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
@@ -57,11 +58,13 @@ def performance(result: Run | Runs, error: str, *, effort: str | None = None) ->
 
 
 def scored(job: Job, error: str, effort: str | None, progress: bool | None = False) -> tuple[Performance, Runs]:
+    """Any member of the Runs can be solved again alone, without compiling."""
     settings = job.settings
     interval = (settings.until - settings.t0) / _READINGS
     interval = settings.dt * np.ceil(interval / settings.dt) if settings.dt else interval
     job = job.extended(_with_scores(job.system, error, effort, interval)).solved_with(times=None)
-    runs = solve_all(job, thread_count(None), progress)[0]
+    threads = thread_count(None)
+    runs = solve_all(replace(job, width=width_for(job, threads)), threads, progress)[0]
     squares, peak, last, work, saturated = runs[["(error)", "(peak)", "(last error)", "(effort)", "(saturated)"]].T
     survival = runs.t_end - settings.t0
     with np.errstate(all="ignore"):

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 
 from linkwork.arrays import Floats, Pixels
@@ -15,7 +14,9 @@ from linkwork.draw import style
 from linkwork.draw.fonts import add_fallback
 from linkwork.draw.playback import check_animation
 from linkwork.draw.run_groups import Drawable, RunGroups
-from linkwork.draw.scene import video
+from linkwork.draw.scene import gif, mp4
+from linkwork.draw.scene.clock import Clock
+from linkwork.draw.scene.pen import NO_COLOUR, Layer, Pen
 from linkwork.draw.scene.viewport import Viewport
 from linkwork.errors import InputError, show_time
 from linkwork.markup import Playable
@@ -27,6 +28,8 @@ from linkwork.store import atomic
 # The fewest and most points of a trail between two frames, and the seconds for which it stays bright.
 _DETAIL, _GLOW = (8, 32), 0.6
 _DPI, _ABREAST, _MOST_APART = 100, 4, 16
+# The most that have their outlines worked out together, over members and frames.
+_SHAPES_AT_ONCE = 20_000
 
 
 def animate(
@@ -59,17 +62,17 @@ def animate(
     if side_by_side and not len(shown.groups) == shown.size <= _MOST_APART:
         raise InputError.of("side_by_side", f"takes a list of up to {_MOST_APART} runs.")
     duration = abs(end - start) / speed
-    ticks = video.gif_ticks(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
-    animation = _Animation(
-        shown, np.interp(ticks[:-1], [0, ticks[-1]], [start, end]), duration, phase, trace, side_by_side
-    )
-    animation.caption(title, speed)
+    ticks = gif.ticks_for(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
+    times = np.interp(ticks[:-1], [0, ticks[-1]], [start, end])
+    animation = _Animation(shown, times, speed, phase, trace, side_by_side)
+    if title:
+        animation.canvas.figure.suptitle(style.plain(title), wrap=True)
     add_fallback(animation.canvas.figure)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
-            video.write_gif(partial, animation.frames(bar), ticks, np.vstack([shown.colours, animation.trail_colours]))
+            gif.write_gif(partial, animation.frames(bar), ticks, np.vstack([shown.colours, animation.trail_colours]))
         else:
-            video.write_mp4(partial, animation.frames(bar), animation.canvas.get_width_height(), fps)
+            mp4.write_mp4(partial, animation.frames(bar), animation.canvas.get_width_height(), fps)
     return Playable(path)
 
 
@@ -77,7 +80,7 @@ class _Animation:
     """The axes are drawn once. A frame redraws only what moves, and the old trail sinks into the background."""
 
     def __init__(
-        self, runs: RunGroups, times: Floats, duration: float, phase: Sequence[str] | None, trace: bool, apart: bool
+        self, runs: RunGroups, times: Floats, speed: float, phase: Sequence[str] | None, trace: bool, apart: bool
     ) -> None:
         self._times = times
         steps = max(group.steps for group in runs.groups)
@@ -102,58 +105,52 @@ class _Animation:
                 view.set_apart(label)
         self.trail_colours = np.vstack([each.trail_colours() for each in viewports])
         self._trace = trace or not viewport.to_scale
+        duration = abs(runs.span[1] - runs.span[0]) / speed
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
         # Above the axes, or inside them if the legend is there, or below if there are several.
         axes = self._views[0].axes
         x, y = (0.02, 0.95) if runs.labels else (0, 1.015)
         place = (0.1, 0.08, self._figure.dpi_scale_trans) if apart else (x, y, axes.transAxes)
-        self._clock = axes.text(*place[:2], "t", transform=place[2], family="monospace", in_layout=not apart)
-        step = abs(times[1] - times[0]) if len(times) > 1 else 1.0
-        self._digits = int(np.clip(np.ceil(-np.log10(step or 1.0)), 0, 12))
-        self._remark = ""
-
-    def caption(self, title: str | None, speed: float) -> None:
-        if title:
-            self._figure.suptitle(style.plain(title), wrap=True)
-        self._remark = "" if speed == 1 else f"  (speed {speed:.3g}x)"
+        text = axes.text(*place[:2], "", transform=place[2], family="monospace", in_layout=not apart)
+        self._clock = Clock(text, times, "" if speed == 1 else f"  (speed {speed:.3g}x)")
 
     def frames(self, bar: Progress) -> Iterator[Pixels]:
-        canvas = self.canvas
-        self._clock.set_animated(True)
-        canvas.draw()
-        background = canvas.copy_from_bbox(self._figure.bbox)
+        """Each is the same array, drawn anew."""
+        self.canvas.draw()
+        size, ground = self.canvas.get_width_height(), self.canvas.get_renderer()
+        picture = RendererAgg(*size, _DPI)
+        behind, frame = (np.asarray(each.buffer_rgba()) for each in (ground, picture))
+        self._clock.make_stamps(*size, _DPI)
+        for view in self._views:
+            view.take_pens(ground, picture)
         for index, time in enumerate(self._times):
-            canvas.restore_region(background)
             now = index * self._detail
             for view in self._views:
                 view.tell_of_end(time)
                 if self._trace:
-                    view.draw_trail(view.old, slice(max(0, now - self._detail), now + 1))
-            background = canvas.copy_from_bbox(self._figure.bbox)
+                    view.leave_trail(slice(max(0, now - self._detail), now + 1))
+            np.copyto(frame, behind)
             for view in self._views:
                 if self._trace:
-                    view.draw_trail(view.new, slice(max(0, now - self._glow), now + 1))
+                    view.draw_glow(slice(max(0, now - self._glow), now + 1))
                 view.draw_pose(index)
-            self._clock.set_text(f"t = {time:.{self._digits}f} s{self._remark}")
-            self._figure.draw_artist(self._clock)
+            self._clock.stamp(frame, index)
             bar.update(lambda: index / len(self._times))  # noqa: B023
-            yield np.array(canvas.buffer_rgba())
+            yield frame
 
 
 class _View:
     """A viewport on its axes, with its trails."""
 
     def __init__(self, axes: Axes, viewport: Viewport) -> None:
-        self.axes, self._viewport, self._moving = axes, viewport, viewport.mount(axes)
-        tints, self._ending = viewport.trail_colours(), ""
+        self.axes, self._viewport, self._ending = axes, viewport, ""
+        viewport.mount(axes)
+        self._trails, tints = viewport.trails()[:, None], viewport.trail_colours()
         # Opaque but pale, so that the pieces do not darken where they join.
         pale = 1 - (1 - tints) * (0.3 if viewport.to_scale else 0.55)
-        self.old = LineCollection([], colors=pale, linewidths=0.9, capstyle="round")
-        self.new = LineCollection([], colors=tints, linewidths=1.5 / viewport.runs.size**0.2, capstyle="round")
-        for collection in (self.old, self.new):
-            axes.add_collection(collection, autolim=False)
-        for artist in (*self._moving, self.old, self.new):
-            artist.set_animated(True)
+        self._old = Layer([], NO_COLOUR, pale, np.array([0.9]))
+        self._new = Layer([], NO_COLOUR, tints, np.array([1.5 / viewport.runs.size**0.2]))
+        self._at_once = max(1, _SHAPES_AT_ONCE // max(1, sum(scene.size for scene in viewport.scenes)))
 
     def set_apart(self, label: str) -> None:
         self.axes.set_title(style.plain(label))
@@ -162,6 +159,9 @@ class _View:
         if isinstance(run := self._viewport.runs.groups[0].result, Run) and run.outcome != Outcome.REACHED_END:
             self._ending = f"{endings(run)[0]} at {show_time(run.t_end, run.t[0], run.t_end, 3)} s"
 
+    def take_pens(self, ground: RendererAgg, picture: RendererAgg) -> None:
+        self._lasting, self._passing = Pen(ground, self.axes), Pen(picture, self.axes)
+
     def tell_of_end(self, time: float) -> None:
         if self._ending and time >= self._viewport.runs.groups[0].end:
             words = self.axes.text(0.98, 0.01, style.plain(self._ending), transform=self.axes.transAxes, ha="right")
@@ -169,11 +169,17 @@ class _View:
             self.axes.draw_artist(words)
             self._ending = ""
 
-    def draw_trail(self, lines: LineCollection, part: slice) -> None:
-        lines.set_segments(self._viewport.trails(part))
-        self.axes.draw_artist(lines)
+    def leave_trail(self, part: slice) -> None:
+        if len(self._trails):
+            self._lasting.draw(self._old._replace(outlines=[self._trails[:, :, part]]))
+
+    def draw_glow(self, part: slice) -> None:
+        if len(self._trails):
+            self._passing.draw(self._new._replace(outlines=[self._trails[:, :, part]]))
 
     def draw_pose(self, index: int) -> None:
-        self._viewport.pose(index)
-        for artist in self._moving:
-            self.axes.draw_artist(artist)
+        """The poses must be drawn in order."""
+        if not (at := index % self._at_once):
+            self._draws = list(map(self._passing.prepare, self._viewport.layers(slice(index, index + self._at_once))))
+        for draw in self._draws:
+            draw(at)

@@ -11,7 +11,9 @@ from linkwork.draw import style
 from linkwork.draw.fonts import add_fallback
 from linkwork.draw.recording import Recording
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.viewport import Viewport, scene_of
+from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.pen import Pen
+from linkwork.draw.scene.viewport import Viewport
 from linkwork.model.scene import names_in
 from linkwork.solve.stepper import Stepper
 
@@ -47,10 +49,10 @@ class Camera:
         if not len(self._seen) or ((points < self._view[0]) | (points > self._view[1])).any():
             self._widen(viewport, points)
         self._canvas.restore_region(self._background)
-        self._scene.follow(viewport.scenes[0])
+        for layer in viewport.scenes[0].layers(slice(None), self._proportions):
+            self._pen.draw(layer)
         self._clock.set_text(f"t = {values[0]:.{self._digits}f} s")
-        for artist in (*self._moving, self._clock):
-            self._canvas.figure.draw_artist(artist)
+        self._canvas.figure.draw_artist(self._clock)
         return np.array(self._canvas.buffer_rgba())[..., :3].copy()
 
     @property
@@ -69,11 +71,11 @@ class Camera:
         figure = self._canvas.figure
         figure.clear()
         axes = figure.add_axes(tuple(_PLACE))
-        self._scene, self._moving = viewport.scenes[0], viewport.mount(axes)
+        viewport.mount(axes)
         axes.set(xlim=self._view[:, 0], ylim=self._view[:, 1])
         self._clock = axes.text(0, 1.025, "", transform=axes.transAxes, family="monospace", color=style.INK)
-        for artist in (*self._moving, self._clock):
-            artist.set_animated(True)
+        self._clock.set_animated(True)
         add_fallback(figure)
         self._canvas.draw()
+        self._pen, [self._proportions] = Pen(self._canvas.get_renderer(), axes), viewport.proportions
         self._background = self._canvas.copy_from_bbox(figure.bbox)

@@ -1,4 +1,4 @@
-"""A textbook's symbols for the parts of a linkage, as outlines. Arrays here are (members, ..., 2)."""
+"""A textbook's symbols for the parts of a linkage, as outlines. Arrays here are (members, times, ..., 2)."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,12 +22,12 @@ _HATCH = np.array([[[x, -2.4], [x - 0.7, -3.2], [x, -2.4]] for x in np.linspace(
 
 
 class Placed(NamedTuple):
-    """A shape at one time. `unit` is a small length, in proportion to the picture."""
+    """A shape's places. `unit` is a small length, in proportion to the picture."""
 
     start: Floats
     end: Floats
     via: Floats
-    size: Floats  # (members, 1)
+    size: Floats  # (members, times, 1)
     unit: float
 
 
@@ -53,13 +53,13 @@ def _left(vector: Floats) -> Floats:
 
 def laid(outline: Floats, origin: Floats, along: Floats, across: Floats | None = None) -> Floats:
     """An outline in the axes `along` and `across`, which by default is as long and a quarter turn on."""
-    return origin[:, None] + outline @ np.stack([along, _left(along) if across is None else across], axis=1)
+    return origin[..., None, :] + outline @ np.stack([along, _left(along) if across is None else across], axis=-2)
 
 
 def _disc(at: Placed) -> list[Piece]:
     spoke = at.end - at.start
     spot = laid(0.09 * _CIRCLE[::3] + (0.8, 0), at.start, spoke)
-    line = np.stack([at.start, at.start + 0.8 * spoke], axis=1)
+    line = np.stack([at.start, at.start + 0.8 * spoke], axis=-2)
     return [Piece(laid(_CIRCLE, at.start, spoke), shade=0.22), Piece(line), Piece(spot, shade=1)]
 
 
@@ -95,7 +95,7 @@ def _muscle(at: Placed) -> list[Piece]:
 
 
 def _web(at: Placed) -> list[Piece]:
-    return [Piece(np.stack([at.start, at.end, at.via, at.start], axis=1), width=2.5, shade=0.3)]
+    return [Piece(np.stack([at.start, at.end, at.via, at.start], axis=-2), width=2.5, shade=0.3)]
 
 
 def _rail(at: Placed) -> list[Piece]:
@@ -115,7 +115,7 @@ def _collar(at: Placed) -> list[Piece]:
 
 def _bearing(at: Placed) -> list[Piece]:
     """It stands below its point, or hangs it if `via` is lower."""
-    way = np.where(at.via[:, 1:] < at.start[:, 1:], -at.unit, at.unit) * (1, 0)
+    way = np.where(at.via[..., 1:] < at.start[..., 1:], -at.unit, at.unit) * (1, 0)
     stand = np.array([[0, 0], [1.4, -2.4], [-1.4, -2.4], [0, 0]])
     return [
         Piece(laid(stand, at.start, way), style.INK, 1.2, shade=0.15),

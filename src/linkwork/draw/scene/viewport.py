@@ -8,37 +8,45 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.artists import SceneArtists
-from linkwork.errors import InputError
-from linkwork.model.scene import Shape
-from linkwork.model.system import System
+from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.layers import Scene
+from linkwork.draw.scene.pen import Layer, Pen
 
 
-def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
-    """The System's own scene; or one that traces two of its values against each other."""
-    if phase is None and system.scene:
-        return system.scene
-    if phase is not None and (isinstance(phase, str) or len(phase) != 2):
-        raise InputError.of("phase", f"must be two names, across and up, but is {phase!r}.")
-    across, up = phase or (("t", *system.states) if len(system.states) == 1 else system.states)[:2]
-    return Shape("trace", (across, up)), Shape("marker", (across, up))
+class _Pose(Artist):
+    """Layers at one time, as a part of a figure."""
+
+    zorder = 3
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        super().__init__()
+        self.layers = layers
+        self.set_in_layout(False)
+
+    def draw(self, renderer: RendererBase) -> None:
+        assert isinstance(self.axes, Axes)
+        pen = Pen(renderer, self.axes)
+        for layer in self.layers if self.get_visible() else ():
+            pen.draw(layer)
 
 
 class Viewport:
-    """The limits of axes that hold some runs, and the artists of each group's scene."""
+    """The limits of axes that hold some runs, and each group's scene."""
 
     def __init__(self, runs: RunGroups, phase: Sequence[str] | None, poses: Floats, trail: Floats) -> None:
         self.runs, self._shapes = runs, scene_of(runs.system, phase)
         self.to_scale = self._shapes is runs.system.scene
         # Two lengths against each other are a path in a plane, which must not be stretched either.
         self.even = self.to_scale or all(runs.system.units.get(str(name)) == "m" for name in self._shapes[0].start)
-        self.scenes = [SceneArtists(group, scene_of(group.system, phase), poses, trail) for group in runs.groups]
+        self.scenes = [Scene(group, scene_of(group.system, phase), poses, trail) for group in runs.groups]
         points = np.concatenate([scene.points() for scene in self.scenes])
         points = np.clip(points[np.isfinite(points).all(axis=1)], -1e100, 1e100)
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.zeros(2))
@@ -61,8 +69,8 @@ class Viewport:
         """The height that the axes want, for a width of one."""
         return float(self.sizes[1] / self.sizes[0]) if self.even else 0.8
 
-    def mount(self, axes: Axes) -> list[Artist]:
-        """Frame the axes, and return the artists that `pose` moves."""
+    def mount(self, axes: Axes) -> None:
+        """Frame the axes, and draw what never moves."""
         low, high = self._centre - self.sizes / 2, self._centre + self.sizes / 2
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         axes.set_aspect("equal" if self.even else "auto")
@@ -77,11 +85,19 @@ class Viewport:
         if self.runs.labels:
             samples = [Line2D([], [], color=tint, linewidth=3) for tint in self.runs.colours]
             style.legend(axes, samples, self.runs.labels)
-        return [artist for scene in self.scenes for artist in scene.add_to(axes, self.sizes.max(), self.runs.size)]
-
-    def pose(self, at: int) -> None:
         for scene in self.scenes:
-            scene.pose(at)
+            for first, second in scene.tracks():
+                axes.axline(tuple(first), tuple(second), color="#999999", linewidth=1.5, zorder=1)
+            axes.add_collection(PolyCollection(list(scene.walls), color="#555555", linewidths=0.3), autolim=False)
+        self.proportions = [scene.proportions(self.sizes.max(), self.runs.size) for scene in self.scenes]
+
+    def layers(self, when: slice) -> list[Layer]:
+        """Of some of the poses, once it is mounted."""
+        scenes = zip(self.scenes, self.proportions, strict=True)
+        return [layer for scene, proportions in scenes for layer in scene.layers(when, proportions)]
+
+    def add_last_pose(self, axes: Axes) -> None:
+        axes.add_artist(_Pose(self.layers(slice(-1, None))))
 
     def trail_colours(self) -> Floats:
         """A lone mechanism's trail stands out from it; several runs are told apart by theirs."""
@@ -89,5 +105,6 @@ class Viewport:
             return to_rgba_array(style.PALETTE[1])
         return np.concatenate([np.resize(scene.colours, (len(scene.trails), 4)) for scene in self.scenes])
 
-    def trails(self, part: slice = slice(None)) -> list[Floats]:
-        return [trail[part] for scene in self.scenes for trail in scene.trails]
+    def trails(self, part: slice = slice(None)) -> Floats:
+        """As (trails, points, 2)."""
+        return np.concatenate([scene.trails[:, part] for scene in self.scenes])

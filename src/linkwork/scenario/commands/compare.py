@@ -8,6 +8,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from linkwork.assistant import Assistant
 from linkwork.control.metrics.performance import controlled_inputs
 from linkwork.errors import InputError, listing, plural, warn
 from linkwork.files.folder import to_json
@@ -19,9 +20,9 @@ from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.commands.conditions import conditions
-from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
+from linkwork.scenario.commands.pictures import check_pictures, plotting, write_animation
 from linkwork.scenario.commands.ranking import CONFIDENCE, common_trials, verdict
-from linkwork.scenario.commands.summaries import result_folder, solves_in_words, summary_of
+from linkwork.scenario.commands.summaries import Announce, result_folder, solves_in_words, summary_of
 from linkwork.scenario.commands.trials import (
     SCORES,
     Sweep,
@@ -35,12 +36,19 @@ from linkwork.scenario.commands.trials import (
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.results import endings, solve_one
+from linkwork.solve.results import endings
 
 MOST_RIVALS, _BASELINE = 15, "no control"
 
 
-def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None) -> dict[str, Any]:
+def compare_scenario(
+    scenario: Scenario,
+    out: Path,
+    *,
+    progress: bool | None = None,
+    announce: Announce | None = None,
+    assistant: Assistant | None = None,
+) -> dict[str, Any]:
     """Return the summary."""
     document, rivals = scenario.document, scenario.loops.rivals
     with within(scenario.name):
@@ -58,10 +66,12 @@ def compare_scenario(scenario: Scenario, out: Path, *, progress: bool | None = N
         _warn_of_ignored(scenario)
         results = _results(scenario, trials) | {"sweep": swept(scenario, progress)}
     summary = summary_of(scenario, results)
+    if announce:
+        announce(summary)
     labelled = dict(zip([*rivals, _BASELINE], trials.values(), strict=True))
     with folder.writing(summary) as aside, within(scenario.name):
         _write_tables(aside, summary, labelled)
-        _draw(scenario, aside, summary, labelled, progress)
+        _draw(scenario, aside, summary, labelled, progress, assistant or Assistant())
         _write_report(aside, summary, film)
     return summary
 
@@ -178,12 +188,15 @@ def _write_tables(folder: Path, summary: dict[str, Any], trials: dict[str, Trial
 
 
 def _draw(
-    scenario: Scenario, folder: Path, summary: dict[str, Any], trials: dict[str, Trials], progress: bool | None
+    scenario: Scenario,
+    folder: Path,
+    summary: dict[str, Any],
+    trials: dict[str, Trials],
+    progress: bool | None,
+    assistant: Assistant,
 ) -> None:
-    from linkwork.draw.success_rates import plot_shares
-
     wanted = scenario.document.plot
-    runs = [solve_one(each.job.alone(summary["shown"])) for each in trials.values()]
+    runs = [each.runs.member(summary["shown"]) for each in trials.values()]
     labels = [
         name if run.outcome == Outcome.REACHED_END else f"{name} (failed at {run.t_end:.3g} s)"
         for name, run in zip(trials, runs, strict=True)
@@ -196,9 +209,12 @@ def _draw(
         "title": f"{scenario.title}: trial {summary['shown']}",
     }
     # Without control it may run away, and would then flatten the other curves.
-    write_plot(scenario, runs[:-1], folder, show=panels or None, labels=labels[:-1], exposure=False, **both)
-    write_animation(scenario, runs, folder, side_by_side=True, labels=labels, progress=progress, **both)
+    plot = plotting(scenario, runs[:-1], folder, show=panels or None, labels=labels[:-1], exposure=False, **both)
+    with assistant.doing(plot):
+        write_animation(scenario, runs, folder, side_by_side=True, labels=labels, progress=progress, **both)
     if sweep := summary["sweep"]:
+        from linkwork.draw.success_rates import plot_shares
+
         plot_shares(
             folder / "held.png", sweep["name"], sweep["unit"], sweep["values"], sweep["held"], sweep["intervals"]
         )

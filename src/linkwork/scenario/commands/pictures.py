@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from linkwork.assistant import Work
 from linkwork.draw.playback import check_animation
 from linkwork.errors import require_known
 from linkwork.model.names import as_names
-from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 
 if TYPE_CHECKING:
     from linkwork.draw.run_groups import Drawable
+    from linkwork.scenario.loading import Scenario
 
 
 def check_pictures(scenario: Scenario) -> None:
@@ -27,18 +29,21 @@ def check_pictures(scenario: Scenario) -> None:
             check_animation(f".{animation.format}", document.run.span or 0, animation.fps, animation.speed)
 
 
-def write_plot(scenario: Scenario, runs: Drawable, folder: Path, **changes: object) -> None:
+def plotting(scenario: Scenario, runs: Drawable, folder: Path, **changes: object) -> Work:
+    """The work of writing the plot, which another process can do."""
+    options = scenario.document.plot.given() | {"title": scenario.document.title} | changes
+    return functools.partial(_plot, runs, folder / "plot.png", options)
+
+
+def _plot(runs: Drawable, path: Path, options: dict[str, Any]) -> None:
     from linkwork.draw.plots import plot
 
-    options: dict[str, Any] = scenario.document.plot.given() | {"title": scenario.document.title} | changes
     with within("plot", keyed=True):
-        plot(runs, folder / "plot.png", **options)
+        plot(runs, path, **options)
 
 
 def write_animation(scenario: Scenario, runs: Drawable, folder: Path, **changes: object) -> None:
     """Unless the scenario asks for none."""
-    from linkwork.draw.scene.animation import animate
-
     document = scenario.document
     options: dict[str, Any] = document.animation.given("format") | {
         "title": document.title,
@@ -46,5 +51,7 @@ def write_animation(scenario: Scenario, runs: Drawable, folder: Path, **changes:
     }
     options |= changes
     if document.animation.file:
+        from linkwork.draw.scene.animation import animate
+
         with within("animation", keyed=True):
             animate(runs, folder / document.animation.file, **options)

@@ -6,7 +6,6 @@ from statistics import NormalDist
 from typing import TypeAlias, TypedDict
 
 import numpy as np
-import scipy.special
 from numpy.typing import NDArray
 
 from linkwork.errors import plural
@@ -63,7 +62,11 @@ def common_trials(successes: Mapping[str, Flags]) -> tuple[list[str], Flags]:
 def _clearly_behind(own: Flags, best: Flags) -> bool:
     """McNemar's exact test: both met the same trials, so only those in which their fates differ count."""
     wins, losses = int((own & ~best).sum()), int((best & ~own).sum())
-    return losses > wins and 2 * scipy.special.bdtr(wins, wins + losses, 0.5) < 1 - CONFIDENCE
+    if losses <= wins:
+        return False
+    from scipy.special import bdtr
+
+    return 2 * bdtr(wins, wins + losses, 0.5) < 1 - CONFIDENCE
 
 
 def _joined(names: Collection[str]) -> str:

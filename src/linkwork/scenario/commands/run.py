@@ -8,14 +8,15 @@ import numpy as np
 
 from linkwork.analysis.lyapunov import separations
 from linkwork.analysis.trust import Trust, checked_accuracy, trust
+from linkwork.assistant import Assistant
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.draw.playback import MOST_RUNS
 from linkwork.errors import InputError, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.scenario.commands.gaps import largest_gaps
 from linkwork.scenario.commands.ignored import warn_of_ignored
-from linkwork.scenario.commands.pictures import check_pictures, write_animation, write_plot
-from linkwork.scenario.commands.summaries import result_folder, summary_of
+from linkwork.scenario.commands.pictures import check_pictures, plotting, write_animation
+from linkwork.scenario.commands.summaries import Announce, result_folder, summary_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.commands import RunSection
@@ -27,7 +28,14 @@ from linkwork.units import to_si
 _MOST_LISTED, _MOST_TWIN_ROWS = 1000, 5000
 
 
-def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None) -> dict[str, Any]:
+def run_scenario(
+    scenario: Scenario,
+    out: Path,
+    *,
+    progress: bool | None = None,
+    announce: Announce | None = None,
+    assistant: Assistant | None = None,
+) -> dict[str, Any]:
     """Return the summary. A run that breaks down still writes what it had."""
     document = scenario.document
     names = ["trajectory.csv", "plot.png", document.animation.file, "twins.csv" if document.twins else None]
@@ -45,15 +53,22 @@ def run_scenario(scenario: Scenario, out: Path, *, progress: bool | None = None)
         results = _results(run) | ({"controller": scenario.loops.chosen} if scenario.loops.rivals else {})
         verdict = None if run.outcome.failed else trust(run, accuracy, progress=progress)
         summary = summary_of(scenario, results | {"trust": verdict and _trust_summary(verdict)})
+    if announce:
+        announce(summary)
     with folder.writing(summary) as aside, within(scenario.name):
-        columns = ["t", *run.system.tabled]
-        write_csv(aside / "trajectory.csv", columns, run[columns])
-        if twins:
-            apart = enumerate(separations(twins.x[: 1 + _MOST_LISTED // 10]), start=2)
-            write_columns(aside / "twins.csv", {"t": twins.t} | {f"separation{n}": each for n, each in apart})
-        write_plot(scenario, twins or run, aside, trust=verdict, separation=bool(twins))
-        write_animation(scenario, twins or run, aside, progress=progress)
+        plot = plotting(scenario, twins or run, aside, trust=verdict, separation=bool(twins))
+        with (assistant or Assistant()).doing(plot):
+            _write_tables(run, twins, aside)
+            write_animation(scenario, twins or run, aside, progress=progress)
     return summary
+
+
+def _write_tables(run: Run, twins: Runs | None, folder: Path) -> None:
+    columns = ["t", *run.system.tabled]
+    write_csv(folder / "trajectory.csv", columns, run[columns])
+    if twins:
+        apart = enumerate(separations(twins.x[: 1 + _MOST_LISTED // 10]), start=2)
+        write_columns(folder / "twins.csv", {"t": twins.t} | {f"separation{n}": each for n, each in apart})
 
 
 def _with_twins_in_si(scenario: Scenario) -> Scenario:

@@ -1,7 +1,7 @@
 """What the summaries of all commands share."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,9 @@ from linkwork.files.folder import SUMMARY, ResultFolder, to_json, versions
 from linkwork.scenario.build.signals import files_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.source import FORMAT, locate, read
+
+# Is given a command's summary as soon as its results are known, before any file is written.
+Announce = Callable[[dict[str, Any]], None]
 
 
 def result_folder(

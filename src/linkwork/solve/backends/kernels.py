@@ -46,9 +46,9 @@ def width_for(job: Job, threads: int, members: int | None = None) -> int:
         return 1
     # A small derivative is one long chain of dependent instructions. Two registers' worth of members give
     # the processor other work while it waits.
-    size = derivative_routines(job.system.equations)[1].size
-    wide = lanes * (2 if size < 1000 and job.settings.method != "taylor" else 1)
-    return wide if share >= 2 * wide else lanes
+    if share < 4 * lanes or job.settings.method == "taylor":
+        return lanes
+    return 2 * lanes if derivative_routines(job.system.equations)[1].size < 1000 else lanes
 
 
 class Workspace:

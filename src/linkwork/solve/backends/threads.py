@@ -104,9 +104,9 @@ def launch(
     check_step(job.system, job.settings)
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
-    settings, width = job.settings, width_for(job, threads)
+    settings, width = job.settings, job.width or width_for(job, threads)
     # A single run can always keep both samples and steps, so that reading it at other times compiles nothing.
-    single, own_times = job.members == 1, job.own_times is not None
+    single, own_times = job.members == 1 or bool(job.width), job.own_times is not None
     samples = single or settings.times is not None
     variant = Variant(settings.method, settings.dt is None, width, samples, single, pieces, settings.order, own_times)
     kernel = kernel_for(job.system.equations, variant)

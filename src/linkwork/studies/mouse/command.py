@@ -7,7 +7,7 @@ from typer import Option
 
 from linkwork.cli import options
 from linkwork.cli.report import aligned
-from linkwork.cli.shared import changes_of, present
+from linkwork.cli.shared import announcing, assistant_for, changes_of, present
 from linkwork.errors import InputError, LinkworkError, warn
 from linkwork.studies.mouse import STARTER, STUDY
 
@@ -43,23 +43,27 @@ def mouse(
     quiet: options.Quiet = False,
 ) -> None:
     """A micromouse in a maze: ours, your own C firmware, or an mms client."""
-    from linkwork.studies.mouse import contest
-
     if (firmware and mms is not None) or (physical and mms is None):
         raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
     if budget is not None and mms is None:
         warn("--budget has no effect without --mms. To stop firmware sooner, give --time-limit.")
     if time_limit is not None and mms is not None and not physical:
         warn("--time-limit has no effect on a client without --physical. To stop it sooner, give --budget.")
-    budget = contest.BUDGET if budget is None else budget
-    time_limit = contest.TIME_LIMIT if time_limit is None else time_limit
-    chosen = contest.open_mouse(scenario, changes_of(changes, seed))
-    courses = contest.mazes_of(mazes or (), generate, chosen.document.seed)
-    held = contest.Contest(chosen, courses, time_limit, False if quiet else None)
-    folder = held.folder(out := out or Path("out", "mouse"))
-    entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
-    summary = held.write(entries, folder, pictures=not no_pictures)
-    present(summary, _describe(summary), out, as_json, quiet)
+    with assistant_for(*[] if no_pictures else ["linkwork.studies.mouse.pictures"]) as assistant:
+        from linkwork.studies.mouse import contest
+
+        budget = contest.BUDGET if budget is None else budget
+        time_limit = contest.TIME_LIMIT if time_limit is None else time_limit
+        chosen = contest.open_mouse(scenario, changes_of(changes, seed))
+        courses = contest.mazes_of(mazes or (), generate, chosen.document.seed)
+        held = contest.Contest(chosen, courses, time_limit, False if quiet else None)
+        folder = held.folder(out := out or Path("out", "mouse"))
+        entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)
+        summary = held.summary(entries)
+        if announce := announcing(_describe, as_json, quiet):
+            announce(summary)
+        held.write(entries, summary, folder, assistant, pictures=not no_pictures)
+    present(summary, [], out, as_json, quiet)
     for run, entry in zip(summary["runs"], entries, strict=True):
         if entry.program.ending.failed:
             when = f"move {run['moves']:,}" if entry.session else f"t = {run['time']:g} s"

@@ -1,5 +1,6 @@
 """`linkwork mouse`: firmware or an mms client in each of some mazes, with the files that tell of it."""
 
+import functools
 import re
 import threading
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from linkwork.arrays import Floats
+from linkwork.assistant import Assistant
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.writing import write_columns
@@ -22,6 +24,7 @@ from linkwork.scenario.schema.parts import PARTS
 from linkwork.studies.mouse import SOURCES, STARTER, STUDY, judge
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
+from linkwork.studies.mouse.paths import PathPicture, plot_paths
 from linkwork.studies.mouse.programs import client, firmware
 from linkwork.studies.mouse.programs.endings import Cause
 from linkwork.studies.mouse.programs.firmware import Drive
@@ -142,24 +145,32 @@ class Contest:
         names = [stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")]
         return result_folder("mouse", self.scenario, out, ["animation.gif", *names])
 
-    def write(self, entries: list[_Entry], folder: ResultFolder, *, pictures: bool) -> dict[str, Any]:
-        summary = summary_of(self.scenario, {"runs": list(map(_verdict, entries))})
+    def summary(self, entries: list[_Entry]) -> dict[str, Any]:
+        return summary_of(self.scenario, {"runs": list(map(_verdict, entries))})
+
+    def write(
+        self,
+        entries: list[_Entry],
+        summary: dict[str, Any],
+        folder: ResultFolder,
+        assistant: Assistant,
+        *,
+        pictures: bool,
+    ) -> None:
+        named = list(zip(self._stems(), entries, strict=True))
         with folder.writing(summary) as aside:
-            for number, (stem, entry) in enumerate(zip(self._stems(), entries, strict=True)):
-                (aside / f"{stem}output.txt").write_text(entry.program.output, encoding="utf-8")
-                write_columns(aside / f"{stem}log.csv", entry.log)
-                if pictures and number < _MOST_PICTURED:
-                    self._draw(entry, aside / f"{stem}path.png")
-            if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
-                from linkwork.draw.scene.animation import animate
+            paths = [self._path(entry, aside / f"{stem}path.png") for stem, entry in named[: _MOST_PICTURED * pictures]]
+            with assistant.doing(functools.partial(plot_paths, paths)):
+                for stem, entry in named:
+                    (aside / f"{stem}output.txt").write_text(entry.program.output, encoding="utf-8")
+                    write_columns(aside / f"{stem}log.csv", entry.log)
+                if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
+                    from linkwork.draw.scene.animation import animate
 
-                speed = max(1, round(end / 20))
-                animate(drive.log, aside / "animation.gif", speed=speed, fps=20, progress=self.progress)
-        return summary
+                    speed = max(1, round(end / 20))
+                    animate(drive.log, aside / "animation.gif", speed=speed, fps=20, progress=self.progress)
 
-    def _draw(self, entry: _Entry, path: Path) -> None:
-        from linkwork.studies.mouse.pictures import plot_path
-
+    def _path(self, entry: _Entry, file: Path) -> PathPicture:
         cell, wall = (self.scenario.system.params[name] for name in ("cell", "wall"))
         if entry.drive:
             points = np.column_stack([entry.drive.log["x"], entry.drive.log["y"]]) / cell
@@ -169,7 +180,7 @@ class Contest:
         ending = entry.program.ending
         title = f"{Path(entry.maze.name).name}: {ending}"
         label = "speed (m/s)" if entry.drive else "moves"
-        plot_path(path, entry.maze, wall / cell, points, shade, label, title, crashed=ending.cause is Cause.CRASH)
+        return PathPicture(file, entry.maze, wall / cell, points, shade, label, title, ending.cause is Cause.CRASH)
 
 
 def _verdict(entry: _Entry) -> Mapping[str, object]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.ndimage
 
 from linkwork.arrays import Bools
 
@@ -42,8 +41,12 @@ class Maze:
 
     @property
     def solvable(self) -> bool:
-        regions = scipy.ndimage.label(~self.solid)[0]
-        return any(regions[2 * x + 1, 2 * y + 1] == regions[1, 1] for x, y in self.goal)
+        free = set(map(tuple, np.argwhere(~self.solid).tolist()))
+        reached, front = set[Cell](), {(1, 1)}
+        while front:
+            reached |= front
+            front = ({(x + dx, y + dy) for x, y in front for dx, dy in COMPASS.values()} & free) - reached
+        return any((2 * x + 1, 2 * y + 1) in reached for x, y in self.goal)
 
 
 def empty(width: int, height: int) -> Bools:

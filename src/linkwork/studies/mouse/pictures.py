@@ -8,15 +8,15 @@ from matplotlib.patches import Rectangle
 
 from linkwork.arrays import Floats
 from linkwork.draw.figures import finish, new_figure
-from linkwork.draw.scene.artists import wall_outlines
+from linkwork.draw.scene.layers import wall_outlines
 from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.walls import wall_shapes
 
 
 def plot_path(
-    path: Path, maze: Maze, wall: float, points: Floats, shade: Floats, label: str, title: str, *, crashed: bool
+    path: Path, maze: Maze, wall: float, points: Floats, shade: Floats, label: str, title: str, crashed: bool
 ) -> None:
-    """`points` and the `wall` are in cells. The path is coloured by `shade`, and a later part lies on top."""
+    """Of a PathPicture. A later part of the path lies on top."""
     figure = new_figure(path, 8.6, 8)
     axes = figure.add_subplot()
     for cell in maze.goal:

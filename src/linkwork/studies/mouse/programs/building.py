@@ -1,5 +1,6 @@
 """Compile firmware, and link it with the host and the plant's kernel."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from linkwork.errors import InputError
+from linkwork.solve.backends.threads import thread_count
 from linkwork.studies.mouse import SOURCES
 from linkwork.studies.mouse.programs.processes import child
 
@@ -48,20 +50,26 @@ def build(linker: Sequence[str], files: Sequence[Path], folder: Path, program: P
     includes = [f"-I{each}" for each in (*dict.fromkeys(file.parent.absolute() for file in files), folder, SOURCES)]
     # The host is called at each branch of the firmware, so that time passes in a loop that only waits.
     flags = ["-O2", "-g", "-fsanitize-coverage=trace-pc", *includes, *shlex.split(os.environ.get("CFLAGS", ""))]
-    _run(*_compiler("CC"), "-O2", "-c", SOURCES / "host.c", f"-I{folder}", "-o", folder / "host.o")
+    commands: list[Sequence[object]] = [
+        (*_compiler("CC"), "-O2", "-c", SOURCES / "host.c", f"-I{folder}", "-o", folder / "host.o")
+    ]
     parts = [folder / "host.o", folder / "kernel.o"]
     for number, file in enumerate(files):
         if file.suffix in _LANGUAGES:
             parts.append(folder / f"part{number}.o")
             source = file.absolute() if str(file).startswith(("-", "@")) else file
-            _run(*_compiler(_LANGUAGES[file.suffix]), *flags, "-c", source, "-o", parts[-1])
+            commands.append((*_compiler(_LANGUAGES[file.suffix]), *flags, "-c", source, "-o", parts[-1]))
+    for first in range(0, len(commands), together := thread_count(None)):
+        _run(*commands[first : first + together])
     parts += [file.absolute() for file in files if file.suffix in _BUILT]
-    _run(*linker, *parts, "-Wl,--wrap=main", "-rdynamic", "-lm", "-o", program)
+    _run((*linker, *parts, "-Wl,--wrap=main", "-rdynamic", "-lm", "-o", program))
 
 
-def _run(*command: object) -> None:
+def _run(*commands: Sequence[object]) -> None:
+    """Side by side."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with child(list(map(str, command)), **streams) as process:
-        said = process.communicate()[0].decode(errors="replace")
-    if process.returncode:
-        raise InputError(f"the firmware does not build:\n{said.rstrip()}")
+    with contextlib.ExitStack() as stack:
+        for process in [stack.enter_context(child(list(map(str, command)), **streams)) for command in commands]:
+            said = process.communicate()[0].decode(errors="replace")
+            if process.returncode:
+                raise InputError(f"the firmware does not build:\n{said.rstrip()}")

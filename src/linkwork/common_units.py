@@ -1,0 +1,59 @@
+"""Conversions between the commonest units, without the half second that it takes to load Pint."""
+
+import ast
+from collections import Counter
+from fractions import Fraction
+from math import pi
+from typing import NamedTuple
+
+_DERIVED = {"N": "kg*m/s^2", "J": "N*m", "W": "J/s", "V": "W/A", "ohm": "V/A", "H": "V*s/A"}
+_PREFIXES = {"M": 6, "k": 3, "c": -2, "m": -3, "u": -6}
+_PREFIXED = ["km", "cm", "mm", "ms", "us", "mA", "mN", "kN", "MN", "mV", "mH", "uH"]
+# Each as a multiple of others.
+_UNITS = {
+    **{name: (Fraction(1), meaning) for name, meaning in _DERIVED.items()},
+    **{name: (Fraction(10) ** _PREFIXES[name[0]], name[1:]) for name in _PREFIXED},
+    "g": (Fraction(1, 1000), "kg"),
+    "min": (Fraction(60), "s"),
+    "deg": (Fraction(pi) / 180, "rad"),
+    "rpm": (Fraction(pi) / 30, "rad/s"),
+    "percent": (Fraction(1, 100), "1"),
+}
+
+
+class _Unit(NamedTuple):
+    size: Fraction
+    powers: Counter[str]
+
+
+def factor(found: str, wanted: str) -> float | None:
+    """How many of `wanted` make one of `found`. None if either is not common, or they differ, even in radians."""
+    try:
+        have, need = _parsed(found), _parsed(wanted)
+    except (SyntaxError, LookupError):
+        return None
+    return float(have.size / need.size) if have.powers == need.powers else None
+
+
+def _parsed(text: str) -> _Unit:
+    text = "1" + text if text[:1] in ("", "/") else text
+    return _unit(ast.parse(text.replace("^", "**").replace("%", "percent"), mode="eval").body, 1)
+
+
+def _unit(node: ast.expr, power: int) -> _Unit:
+    match node:
+        case ast.Constant(1):
+            return _Unit(Fraction(1), Counter())
+        case ast.Name("m" | "kg" | "s" | "A" | "rad" as name):
+            return _Unit(Fraction(1), Counter({name: power}))
+        case ast.Name(name):
+            size, meaning = _UNITS[name]
+            inner = _parsed(meaning)
+            return _Unit((size * inner.size) ** power, Counter({key: n * power for key, n in inner.powers.items()}))
+        case ast.BinOp(left, ast.Pow(), ast.Constant(2 | 3 as exponent)):
+            return _unit(left, power * int(exponent))
+        case ast.BinOp(left, ast.Mult() | ast.Div() as operation, right):
+            first, second = _unit(left, power), _unit(right, -power if isinstance(operation, ast.Div) else power)
+            first.powers.update(second.powers)
+            return _Unit(first.size * second.size, first.powers)
+    raise LookupError
