@@ -50,8 +50,8 @@ def _unit(node: ast.expr, power: int) -> _Unit:
             size, meaning = _UNITS[name]
             inner = _parsed(meaning)
             return _Unit((size * inner.size) ** power, Counter({key: n * power for key, n in inner.powers.items()}))
-        case ast.BinOp(left, ast.Pow(), ast.Constant(2 | 3 as exponent)):
-            return _unit(left, power * int(exponent))
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(exponent))) if exponent <= 4:
+            return _unit(left, power * exponent)
         case ast.BinOp(left, ast.Mult() | ast.Div() as operation, right):
             first, second = _unit(left, power), _unit(right, -power if isinstance(operation, ast.Div) else power)
             first.powers.update(second.powers)

@@ -223,6 +223,7 @@ class Tree(Assembly):
         traced = not self._is_linkage and not any(isinstance(part, Point) for part in self._parts)
         add_scene(self, self._links, traced=traced, linkage=self._is_linkage)
         self.draft.declare(Structure(passive=self.passive and not self._axes))
+        self.draft.derived = True
         return self.draft.finish()
 
 

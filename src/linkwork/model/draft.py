@@ -100,7 +100,7 @@ class Draft:
         self.breakpoints: list[Expression] = []
         self.periods: list[Expression] = []
         self.timed: dict[str, Expression] = {}  # The modes that change at breakpoints only.
-        self.sticks = False
+        self.sticks = self.derived = False
         # After the updates, those of these that are due are applied in order, once.
         self.samplings: list[Sampling] = []
         self.memory: Expression | None = None
@@ -166,6 +166,7 @@ class Draft:
             return dict(zip(names, results(function)[0], strict=True))
 
         equations, held = system.equations, (*system.states, *system.modes)
+        self.derived = equations.derived and (self.derived or not self.rates)
         self.rates |= named(system.states, equations.derivative)
         self.pivots |= named(equations.complaints, equations.pivots)
         self.cures |= equations.complaints
@@ -411,6 +412,7 @@ class Draft:
             memory=None if self.memory is None else function(column([self.memory])),
             periods=function(column(self.periods)) if self.periods else None,
             constraints=constraints() if self.gaps else None,
+            derived=self.derived,
         )
 
     def finish(self) -> System:

@@ -175,6 +175,8 @@ class Equations:
     memory: ca.Function | None
     periods: ca.Function | None  # Gives the time between the samples or breakpoints of all that recurs.
     constraints: Constraints | None = None
+    # Whether linkwork derived them, so that nobody counts on how a division rounds.
+    derived: bool = False
 
     @property
     def _functions(self) -> list[ca.Function]:

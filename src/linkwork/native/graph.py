@@ -53,6 +53,7 @@ class Graph:
 _COST = {"const": 0, "input": 0, "neg": 0, "sin": 14, "cos": 14, "pow": 70, "constpow": 70} | dict.fromkeys(
     ["exp", "expm1", "log", "log1p", "tan", "atan", "atan2", "asin", "acos", "sinh", "cosh", "tanh"], 40
 )
+_FORGIVING = frozenset(["add", "sub", "mul", "div", "neg", "inv", "sq", "twice", "sin", "cos", "select", "if_else_zero"])
 
 
 def read(function: ca.Function) -> Graph:
@@ -111,17 +112,48 @@ def _with_selects(graph: Graph) -> Graph:
     return Graph(nodes, graph.results)
 
 
+def _steady_nodes(graph: Graph, steady: Collection[int]) -> set[int]:
+    """Those that depend on the `steady` arguments alone."""
+    fixed = set[int]()
+    for index, node in enumerate(graph.nodes):
+        is_steady = node.detail[0] in steady if node.op == "input" else node.op != "call"
+        if is_steady and fixed.issuperset(node.args):
+            fixed.add(index)
+    return fixed
+
+
+def with_reciprocals(graph: Graph, steady: Collection[int]) -> Graph:
+    """Divide once by what is steady or shared, and then multiply. CasADi turns a * (1 / b) back into a division.
+
+    A quotient is left alone if it reaches an operation in which its last bit could matter, such as a root or a floor.
+    """
+    nodes, live, fixed = graph.nodes, graph.needed(graph.roots), _steady_nodes(graph, steady)
+    touchy = set(graph.needed(arg for index in live if nodes[index].op not in _FORGIVING for arg in nodes[index].args))
+    free = {index for index in live if nodes[index].op == "div"} - touchy - fixed
+    uses = Counter(nodes[index].args[1] for index in free)
+    written: list[Node] = []
+    moved: dict[int, int] = {}
+    reciprocals: dict[int, int] = {}
+    for index in live:
+        op, args, detail = nodes[index]
+        new = tuple(moved[arg] for arg in args)
+        if index in free and (args[1] in fixed or uses[args[1]] > 1):
+            if args[1] not in reciprocals:
+                reciprocals[args[1]] = len(written)
+                written.append(Node("inv", new[1:]))
+            op, new = "mul", (new[0], reciprocals[args[1]])
+        moved[index] = len(written)
+        written.append(Node(op, new, detail))
+    return Graph(written, [[moved[index] for index in result] for result in graph.results])
+
+
 def lift(graph: Graph, steady: Collection[int], argument: int) -> tuple[Graph, Graph]:
     """Split off all that depends on the `steady` arguments alone, so that it can be done once.
 
     The first graph computes those values. The second reads them as its argument number `argument`.
     (`casadi.extract_parametric` does this too, but returns broken expressions when the graph has call nodes.)
     """
-    nodes, fixed = graph.nodes, set[int]()
-    for index, node in enumerate(nodes):
-        is_steady = node.detail[0] in steady if node.op == "input" else node.op != "call"
-        if is_steady and fixed.issuperset(node.args):
-            fixed.add(index)
+    nodes, fixed = graph.nodes, _steady_nodes(graph, steady)
     moving = graph.needed(graph.roots, fixed)
     used = {*graph.roots, *(arg for index in moving for arg in nodes[index].args)}
     lifted = sorted(index for index in used & fixed if nodes[index].op != "const")
@@ -129,6 +161,19 @@ def lift(graph: Graph, steady: Collection[int], argument: int) -> tuple[Graph, G
     for position, index in enumerate(lifted):
         rest[index] = Node("input", detail=(argument, position))
     return Graph(nodes, [lifted]), Graph(rest, graph.results)
+
+
+def angles_of(graph: Graph) -> list[int]:
+    """The nodes whose sine or cosine is needed."""
+    nodes = (graph.nodes[index] for index in graph.needed(graph.roots))
+    return sorted({node.args[0] for node in nodes if node.op in ("sin", "cos")})
+
+
+def with_anchors(graph: Graph) -> Graph:
+    """With one more result: those angles, then their sines, and then their cosines."""
+    angles = angles_of(graph)
+    nodes = [*graph.nodes, *(Node(op, (angle,)) for op in ("sin", "cos") for angle in angles)]
+    return Graph(nodes, [*graph.results, [*angles, *range(len(graph.nodes), len(nodes))]])
 
 
 def fuse(graph: Graph) -> Graph:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from linkwork.native.foreign import CALLS
-from linkwork.native.graph import Graph, fuse
+from linkwork.native.graph import Graph, angles_of, fuse
 from linkwork.native.ir.builder import Builder
 from linkwork.native.ir.storage import Array, Readable, Rows, copy
 from linkwork.native.ir.values import Value, copysign, fma, intrinsic, maximum, minimum, pack, select, sign, sqrt
 from linkwork.native.maths import exponentials, trigonometry
 from linkwork.native.maths.libm import libm
+from linkwork.native.maths.trigonometry import sines_and_cosines, sines_and_cosines_near
 
 OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": operator.add,
@@ -57,10 +58,13 @@ _VAST, _LONGEST_BLOCK = 12_000, 500
 
 
 class Routine:
-    """A graph that generated code evaluates, in place or through a call to one shared copy."""
+    """A graph that generated code evaluates, in place or through a call to one shared copy.
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = fuse(graph)
+    If it is `anchored`, its last argument is what `with_anchors` gave at a point close by, and its sines come from that.
+    """
+
+    def __init__(self, graph: Graph, *, anchored: bool = False) -> None:
+        self.graph, self._anchored = fuse(graph), anchored
         self.size = self.graph.size
         inputs = (self.graph.nodes[index] for index in self.graph.needed(self.graph.roots))
         # The (argument, element) pairs that it reads.
@@ -69,7 +73,7 @@ class Routine:
 
     def inline(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Write out the instructions here. No result may share memory with an argument."""
-        _Lowering(code, self.graph, arguments).write(results)
+        _Lowering(code, self.graph, arguments, self._anchored).write(results)
 
     def call(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Like `inline`, but the instructions are written only once however many places call them."""
@@ -107,8 +111,9 @@ def _in_memory(code: Builder, values: Readable) -> Rows:
 class _Lowering:
     """One copy of a graph's instructions."""
 
-    def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable]) -> None:
+    def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable], anchored: bool) -> None:
         self.code, self.graph, self.arguments = code, graph, arguments
+        self._anchored = angles_of(graph) if anchored else []
         self._vast = len(graph.nodes) > _VAST
         self.done: dict[int, Value] = {}
         self._called: dict[int, list[Value]] = {}
@@ -164,6 +169,16 @@ class _Lowering:
                 level[index] += 1
         return (groups[key] for key in sorted(groups))
 
+    def _anchor(self, angle: int) -> list[Value]:
+        if not (angles := self._anchored):
+            return []
+        return [self.arguments[-1][angles.index(angle) + part * len(angles)] for part in range(3)]
+
+    def _sines_and_cosines(self, rows: Sequence[Sequence[Value]]) -> list[tuple[Value, Value]]:
+        """Each row is an angle, followed by its anchor if there are any."""
+        angles, anchors = [row[0] for row in rows], [row[1:] for row in rows]
+        return sines_and_cosines_near(angles, anchors) if self._anchored else sines_and_cosines(angles)
+
     def _compute_waves(self, waves: Sequence[int]) -> None:
         """Reduce each angle once. A single run has lanes to spare, so there the angles share a vector."""
         nodes, lanes = self.graph.nodes, self.code.module.register_lanes
@@ -171,12 +186,13 @@ class _Lowering:
         pairs: dict[int, tuple[Value, ...]] = {}
         for first in range(0, len(angles), max(lanes, 4)):
             group = angles[first : first + max(lanes, 4)]
-            values = [self.value(angle) for angle in group]
+            rows = [[self.value(angle), *self._anchor(angle)] for angle in group]
             if self.code.width == 1 and lanes > 1:
                 # Even a lone angle is doubled up, since a scalar select would become an unpredictable branch.
-                [both] = trigonometry.sines_and_cosines([pack(values if len(values) > 1 else values * 2)])
+                columns = zip(*rows if len(rows) > 1 else rows * 2, strict=True)
+                [both] = self._sines_and_cosines([list(map(pack, columns))])
                 pairs |= {angle: tuple(each.lane(lane) for each in both) for lane, angle in enumerate(group)}
             else:
-                pairs |= dict(zip(group, trigonometry.sines_and_cosines(values), strict=True))
+                pairs |= dict(zip(group, self._sines_and_cosines(rows), strict=True))
         for index in waves:
             self.done[index] = pairs[nodes[index].args[0]][_WAVES.index(nodes[index].op)]

@@ -55,6 +55,7 @@ class Pen:
         by_time = [each.swapaxes(0, 1).reshape(each.shape[1], -1, 2) for each in layer.outlines]
         poses = np.concatenate(by_time, axis=1) if len(by_time) > 1 else by_time[0]
         points = np.empty(poses.shape[1:])
+        place: tuple[object, ...]
         if layer.diameter:
             radius = self._renderer.points_to_pixels(layer.diameter / 2)
             place = self._unmoved, [Path.unit_circle()], np.diag([radius, radius, 1])[None], points, self._to_pixels

@@ -14,6 +14,9 @@ ROUNDER = 1.5 * 2**52
 # Three doubles of pi / 2 are enough below this; libm reduces the rest.
 _HUGE = 2.0**30
 _SIGN_BIT = -(2**63)
+# Up to this angle, these terms of the sine's and the cosine's series are enough.
+_NEAR = 1 / 16
+_NEAR_SIN, _NEAR_COS = (-1 / 6, 1 / 120, -1 / 5040), (-1 / 2, 1 / 24, -1 / 720, 1 / 40320)
 
 
 def _reduced(x: Value) -> tuple[Value, Value, Value]:
@@ -49,6 +52,26 @@ def sines_and_cosines(angles: Sequence[Value]) -> list[tuple[Value, Value]]:
         for x, pair in zip(angles, results, strict=True):
             for name, result in zip(("sin", "cos"), pair, strict=True):
                 result.put(select(abs(x) > _HUGE, libm(name, x), result.value))
+    return [(sine.value, cosine.value) for sine, cosine in results]
+
+
+def sines_and_cosines_near(angles: Sequence[Value], anchors: Sequence[Sequence[Value]]) -> list[tuple[Value, Value]]:
+    """The same in half the work, by turning each anchor: an angle close by, with its sine and cosine.
+
+    The error is that of the anchor, so it is not relative near a zero. An angle that is too far gets the full work.
+    """
+    code = Builder.of(angles[0])
+    turns = [x - anchor[0] for x, anchor in zip(angles, anchors, strict=True)]
+    results = []
+    for turn, (_, sine, cosine) in zip(turns, anchors, strict=True):
+        z = turn * turn
+        across, along = fma(turn * z, horner(z, _NEAR_SIN), turn), z * horner(z, _NEAR_COS)
+        turned = fma(cosine, across, fma(sine, along, sine)), fma(-sine, across, fma(cosine, along, cosine))
+        results.append([code.local(value) for value in turned])
+    with code.when(code.anywhere(any_of(abs(turn) > _NEAR for turn in turns)), rare=True):
+        for turn, pair, full in zip(turns, results, sines_and_cosines(angles), strict=True):
+            for result, value in zip(pair, full, strict=True):
+                result.put(select(abs(turn) > _NEAR, value, result.value))
     return [(sine.value, cosine.value) for sine, cosine in results]
 
 

@@ -20,7 +20,7 @@ GENERATOR = Generator("model", "native", "solve")
 
 def source_for(equations: Equations, variant: Variant) -> Source:
     writer = Driver if variant.watched is None else Stepping
-    subject = equations.digest, equations.sticks, variant
+    subject = equations.digest, equations.sticks, equations.derived, variant
     return Source(subject, lambda target: writer(equations, variant, target).write(), GENERATOR)
 
 

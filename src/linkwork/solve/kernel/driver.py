@@ -14,7 +14,7 @@ from linkwork.native.ir.storage import Buffer, Slot, scratch
 from linkwork.native.ir.values import Value, fma, is_finite, minimum, select
 from linkwork.native.targets.target import Target
 from linkwork.solve.kernel.events import MOST_EVENTS, EventLocator
-from linkwork.solve.kernel.explicit import Explicit
+from linkwork.solve.kernel.explicit import Carrying, Explicit
 from linkwork.solve.kernel.lanes import CLOSED, RUNNING, VACANT, Evaluator, Lanes, split
 from linkwork.solve.kernel.locks import Locks
 from linkwork.solve.kernel.projection import Projector
@@ -59,7 +59,8 @@ def _control(lanes: Lanes, variant: Variant) -> Control:
 
         scheme: Scheme = Rosenbrock(lanes)
     else:
-        scheme = Explicit(lanes, TABLEAUX[variant.method])
+        tableau = TABLEAUX[variant.method]
+        scheme = (Carrying if not variant.adaptive and Carrying.suits(lanes, tableau) else Explicit)(lanes, tableau)
     return (Adaptive if variant.adaptive else Fixed)(scheme)
 
 
@@ -166,8 +167,7 @@ class Driver:
             self._update_modes(pause)
         if self._projector:
             self._projector.restart(pause == AT_START)
-        self._scheme.restart()
-        lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=self._pauses_often and lanes.derive.size < 250)
+        self._scheme.restart(inline=self._pauses_often and lanes.derive.size < 250)
         with code.when(pause == AT_START, rare=True):
             self._control.begin()
         if self._locks:

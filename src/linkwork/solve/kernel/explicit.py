@@ -1,8 +1,10 @@
 """One step of an explicit Runge-Kutta method."""
 
+from linkwork.native import graph
 from linkwork.native.ir.builder import Index
-from linkwork.native.ir.storage import Array, scratch
+from linkwork.native.ir.storage import Array, Registers, Rows, scratch
 from linkwork.native.ir.values import Value, dot, fma, select
+from linkwork.native.lower import Routine
 from linkwork.solve.kernel.lanes import Lanes
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.methods.tableaux import Row, Tableau, real_radius
@@ -42,7 +44,10 @@ class Explicit(Scheme):
                 continue
             known = fma(dt, self._combination(dict(older), index), lanes.x[index]) if older else lanes.x[index]
             x[index] = fma(last_step, self._k[newest][index], known)
-        lanes.derive(clock, x, self._k[stage], inline=inline)
+        self._derive(stage, clock, x, inline=inline)
+
+    def _derive(self, stage: int, clock: Value, x: Array, *, inline: bool) -> None:
+        self.lanes.derive(clock, x, self._k[stage], inline=inline)
 
     def attempt(self, h: Value, arrival: Value) -> None:
         tableau, clock = self.tableau, self.lanes.clock.value
@@ -98,3 +103,37 @@ class Explicit(Scheme):
             states.put(fma(state, state, states.value))
         limit = (0.75 * real_radius(self.tableau)) ** 2 if adaptive else 1.0
         return h * h * rates.value > states.value * limit
+
+
+class Carrying(Explicit):
+    """A fixed step is usually short. So the sines of its stages come from those at its start, by a small turn."""
+
+    @staticmethod
+    def suits(lanes: Lanes, tableau: Tableau) -> bool:
+        written_out = tableau.last > 1 and lanes.derive.size * tableau.last <= _INLINE_LIMIT
+        return written_out and bool(graph.angles_of(lanes.derive.routine.graph))
+
+    def __init__(self, lanes: Lanes, tableau: Tableau) -> None:
+        super().__init__(lanes, tableau)
+        whole = lanes.derive.routine.graph
+        self._anchoring, self._anchored = Routine(graph.with_anchors(whole)), Routine(whole, anchored=True)
+        size = len(self._anchoring.graph.results[-1])
+        self._anchors, self._anchors_new = Rows(self.code, size), Registers(self.code, size)
+
+    def restart(self, *, inline: bool) -> None:
+        lanes, evaluate = self.lanes, self._anchoring.inline if inline else self._anchoring.call
+        evaluate(self.code, lanes.derive.arguments(lanes.clock.value, lanes.x), [lanes.rate, self._anchors])
+
+    def _derive(self, stage: int, clock: Value, x: Array, *, inline: bool) -> None:
+        arguments = self.lanes.derive.arguments(clock, x)
+        if stage < self.tableau.last:
+            self._anchored.inline(self.code, [*arguments, self._anchors], [self._k[stage]])
+        elif stage == self.tableau.last:
+            self._anchoring.inline(self.code, arguments, [self.rate_new, self._anchors_new])
+        else:
+            super()._derive(stage, clock, x, inline=inline)
+
+    def commit(self) -> None:
+        super().commit()
+        for index in range(len(self._anchors)):
+            self._anchors[index] = self._anchors_new[index]

@@ -51,7 +51,10 @@ def split_graph(whole: graph.Graph, arguments: int) -> tuple[Routine, Routine]:
 
 @functools.lru_cache(maxsize=32)
 def derivative_routines(equations: Equations) -> tuple[Routine, Routine]:
-    return split(equations.derivative)
+    whole = graph.read(equations.derivative)
+    if equations.derived:
+        whole = graph.with_reciprocals(whole, _STEADY_ARGUMENTS)
+    return split_graph(whole, len(equations.sizes))
 
 
 class Evaluator:
@@ -74,7 +77,10 @@ class Evaluator:
         self, clock: Value, x: Readable, *results: Array, more: Sequence[Readable] = (), inline: bool = False
     ) -> None:
         evaluate = self.routine.inline if inline else self.routine.call
-        evaluate(self._lanes.code, [*self._lanes.arguments(clock, x), *more, self._kept], results)
+        evaluate(self._lanes.code, self.arguments(clock, x, more), results)
+
+    def arguments(self, clock: Value, x: Readable, more: Sequence[Readable] = ()) -> list[Readable]:
+        return [*self._lanes.arguments(clock, x), *more, self._kept]
 
 
 class Lanes:

@@ -32,8 +32,10 @@ class Scheme(ABC):
         self.x_new: Array = scratch(self.code, lanes.size)
         self.rate_new: Array = scratch(self.code, lanes.size)
 
-    def restart(self) -> None:  # noqa: B027
-        """Forget the steps so far, at the start or after a jump."""
+    def restart(self, *, inline: bool) -> None:
+        """Forget the steps so far and work out the lane's `rate`, at the start or after a jump."""
+        lanes = self.lanes
+        lanes.derive(lanes.clock.value, lanes.x, lanes.rate, inline=inline)
 
     def plan(self) -> Value | None:
         """Get ready for an attempt. Return the step to take, if the method can tell beforehand."""

@@ -39,7 +39,8 @@ class Taylor(Scheme):
         self._previous = Slot(self.code)
         self.work = 200 + self._expand.size + 4 * order * lanes.size
 
-    def restart(self) -> None:
+    def restart(self, *, inline: bool) -> None:
+        super().restart(inline=inline)
         self._previous.set(0.0)
 
     def plan(self) -> Value:
