@@ -44,6 +44,7 @@ class Settings:
     max_steps: int = SPARE_STEPS
     times: Floats | None = None
     order: int = 0  # Of the Taylor method.
+    like_scipy: bool = field(default=False, repr=False)  # Whether to choose its very steps.
     # Whether to give up at the first sign of stiffness, for a caller that then takes the stiff method.
     yields: bool = field(default=False, repr=False)
 

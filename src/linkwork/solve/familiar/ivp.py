@@ -121,9 +121,8 @@ def _native_request(
         require(times.ndim == 1 and times.size and (gaps >= 0).all() and gaps[1:-1].all(), "t_eval must follow t_span")
     if finite("rtol", rtol) < (least := 100 * sys.float_info.epsilon):
         warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
-    settings = Settings(
-        t0, until, _METHODS[str(method)], None, max(rtol, least), atol, max_step, first_step, times=times
-    )
+    ours, steps = _METHODS[str(method)], (None, max(rtol, least), atol, max_step, first_step)
+    settings = Settings(t0, until, ours, *steps, times=times, like_scipy=ours in TABLEAUX)
     return start.astype(float), settings
 
 

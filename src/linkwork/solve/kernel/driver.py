@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from linkwork.model.draft import ROUNDING
 from linkwork.model.system import MEMBER, Equations
-from linkwork.native.ir.builder import Builder, Module
+from linkwork.native.ir.builder import Builder, Local, Module
 from linkwork.native.ir.layout import Listing
 from linkwork.native.ir.storage import Buffer, Slot, scratch
 from linkwork.native.ir.values import Value, fma, is_finite, minimum, select
@@ -31,6 +31,7 @@ REPORT = ("t_end", "outcome", "accepted", "rejected", "cause")
 UNSTABLE_STEP = -1
 # An adaptive run is not called stiff until this many of its steps, and a quarter of all, were held back.
 _STEPS_TO_BE_STIFF = 100
+_LONGEST_WAIT = 4.0
 # Why a lane has to restart before its next step.
 UNBROKEN, _AT_BREAKPOINT, _AT_EVENT, AT_START, AT_COMMAND, _AT_SWITCH = range(6)
 
@@ -109,14 +110,14 @@ class Driver:
 
     def _write_loop(self) -> None:
         code, phase = self.code, self.lanes.phase
-        passes = code.local(self.lanes.setting("passes").lane(0))
+        passes, waited = code.local(self.lanes.setting("passes").lane(0)), code.local(code.constant(0.0, width=1))
 
         def may_go_on() -> Value:
             going = (passes.value > 0.0) & code.anywhere(phase.value != CLOSED)
             return functools.reduce(Value.__and__, (journal.has_room() for journal in self._journals), going)
 
         with code.repeat(may_go_on):
-            with code.when(phase.value == VACANT, rare=True):
+            with code.when(self._is_admitted(waited), rare=True):
                 self._admit()
             with code.when(self._pause.value != UNBROKEN, rare=not self._samplers):
                 self._restart()
@@ -125,6 +126,18 @@ class Driver:
             with code.when(phase.value > 0.0, rare=True):
                 self._retire()
             passes.put(passes.value - 1.0)
+
+    def _is_admitted(self, waited: Local) -> Value:
+        """The search for events is at its longest on a first step, and holds up the whole vector.
+
+        So a vacant lane waits a few passes for others to start with it.
+        """
+        code, phase = self.code, self.lanes.phase.value
+        if not self._events or code.width == 1:
+            return phase == VACANT
+        due = (waited.value >= _LONGEST_WAIT) | ~code.anywhere(phase == RUNNING)
+        waited.put(select(due, 0.0, waited.value + code.anywhere(phase == VACANT).to_real()))
+        return (phase == VACANT) & due
 
     def _admit(self) -> None:
         """Give each vacant lane the next member, or close it if there are none left."""

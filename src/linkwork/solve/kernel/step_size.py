@@ -90,16 +90,20 @@ class Fixed(Control):
 
 
 class Adaptive(Control):
-    """The first step and the controller of Hairer, Nørsett and Wanner (section II.4), with SciPy's constants."""
+    """The first step and the controller of Hairer, Nørsett and Wanner (section II.4), with SciPy's constants.
 
-    SAFETY, MOST_SHRINKING, MOST_GROWTH = 0.9, 0.2, 10.0
+    While the ideal step keeps shrinking, that controller has every other attempt rejected. So unless SciPy's very steps
+    are wanted, it expects the shrinking to go on (Gustafsson's prediction).
+    """
+
+    SAFETY, MOST_SHRINKING, MOST_GROWTH, LEAST_TREND = 0.9, 0.2, 10.0, 0.7
 
     def __init__(self, scheme: Scheme) -> None:
         super().__init__(scheme)
-        self._retrying = Slot(self.code)
+        self._retrying, self._ideal = Slot(self.code), Slot(self.code)
 
     def begin(self) -> None:
-        self._retrying.set(0.0)
+        self._ideal.set(0.0)
         self.lanes.step.set(self.lanes.setting("dt"))
         with self.code.when(self.lanes.step.value == 0.0):
             self.lanes.step.set(self._first_step())
@@ -151,14 +155,22 @@ class Adaptive(Control):
         factor = self.SAFETY * _power(error, -0.5 / (self.scheme.error_order + 1))
         # Steps shrink at each singular pose, and a leap back from there could outrun the error estimate.
         most = select(self._retrying.value != 0.0, 1.0, 2.0 if lanes.equations.constraints else self.MOST_GROWTH)
-        factor = select(undefined, self.MOST_SHRINKING, minimum(maximum(factor, self.MOST_SHRINKING), most))
         # A step that was cut short to land on a stop says nothing against the longer one that was planned.
         cut_short = accepted & (h < lanes.step.value * 0.5)
+        factor = factor * self._trend(h * minimum(factor, self.MOST_GROWTH), accepted & ~cut_short)
+        factor = select(undefined, self.MOST_SHRINKING, minimum(maximum(factor, self.MOST_SHRINKING), most))
         step = select(cut_short, maximum(h * factor, lanes.step.value), h * factor)
         lanes.step.set(step)
         self._retrying.set((~accepted).to_real())
         self._give_up_if_stuck(accepted, undefined)
         return accepted
+
+    def _trend(self, ideal: Value, telling: Value) -> Value:
+        """The share of this ideal step that the next is expected to be."""
+        before = self._ideal.value
+        self._ideal.set(select(telling, ideal, before))
+        shrinking = telling & (ideal < before) & (self.lanes.setting("like_scipy") == 0.0)
+        return select(shrinking, maximum(ideal / before, self.LEAST_TREND), 1.0)
 
     def _give_up_if_stuck(self, accepted: Value, undefined: Value) -> None:
         self.undefined = undefined
