@@ -14,5 +14,7 @@ from support import command
 def test_a_library_that_does_not_load_is_not_taken_for_bad_input(library, error, words, tmp_path):
     (tmp_path / f"{library}.py").write_text(f"raise {error}")
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    done = command("run", "double-pendulum", "--set", "until=2 s", cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
+    done = command(
+        "run", "double-pendulum", "--set", "until=0.001 hour", cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}
+    )
     assert (done.returncode, words in done.stderr, done.stderr.count("\n")) == (1, True, 1), done.stderr

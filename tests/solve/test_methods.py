@@ -134,3 +134,25 @@ def test_the_step_limit_ends_a_run_with_what_it_had():
 def test_bad_requests_are_refused_by_name(options, words):
     with pytest.raises(lw.InputError, match=words):
         lw.simulate(double_pendulum(), **{"x0": LEVEL, "until": 1} | options)
+
+
+@pytest.mark.parametrize("dt", [1e-3, 0.012, 0.1])
+def test_carried_sines_change_a_step_by_rounding_only(dt):
+    """The angles turn by less than the limit for carrying them, by about that, and by more."""
+
+    def rate(t, y):
+        return np.array([y[1], np.cos(5 * t) - 9 * np.sin(y[0]) * np.cos(y[0] / 2)])
+
+    y = np.array([100.0, 5.0])
+    run = lw.simulate(lw.ode(rate, 2), y, 40 * dt, dt=dt)
+    for n in range(40):
+        y = lw.rk4(rate, n * dt, dt, y)
+    np.testing.assert_allclose(run.final, y, rtol=0, atol=2e-12)
+
+
+def test_a_step_that_keeps_shrinking_is_seldom_rejected():
+    system, options = lw.ode({"y": "y^2"}), {"rtol": 1e-6, "atol": 1e-6}
+    run = lw.simulate(system, [1], 0.9999, method="dop853", **options)
+    scipys = lw.solve_ivp(lambda t, y: y**2, (0, 0.9999), [1], "DOP853", **options)
+    assert run.final[0] == pytest.approx(1e4, rel=0.01)
+    assert 12 * (run.steps + run.rejected) < 0.75 * scipys.nfev

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from linkwork.errors import InputError, warn
-from linkwork.files.staging import LOCK, clear_abandoned, move_all, staging
+from linkwork.files.staging import clear_abandoned, move_all, staging, written_in
 from linkwork.registry import studies
 from linkwork.version import __version__
 
@@ -134,7 +134,7 @@ class ResultFolder:
             raise InputError(f"cannot write to {self.path}: {cause}; or choose another --out.") from None
 
     def _move_in(self, aside: Path, summary: dict[str, object]) -> None:
-        files = {path.name: _fingerprint(path) for path in sorted(aside.iterdir()) if path.name != LOCK}
+        files = {path.name: _fingerprint(path) for path in written_in(aside)}
         replaced, others = self._survey(files)  # Also for the names that could not be foreseen.
         summary |= {"command": self._command, "files": files}
         if others:

@@ -52,6 +52,11 @@ def staging(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def written_in(folder: Path) -> list[Path]:
+    """The whole files in one of those. A process that helped may have been killed in the middle of another."""
+    return [path for path in sorted(folder.iterdir()) if path.name != LOCK and not _PARTIAL.fullmatch(path.name)]
+
+
 def _is_abandoned(path: Path) -> bool:
     if (path / LOCK).is_file() and (path / LOCK).stat().st_size:
         with (path / LOCK).open("r+b") as file:

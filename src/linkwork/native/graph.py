@@ -53,7 +53,9 @@ class Graph:
 _COST = {"const": 0, "input": 0, "neg": 0, "sin": 14, "cos": 14, "pow": 70, "constpow": 70} | dict.fromkeys(
     ["exp", "expm1", "log", "log1p", "tan", "atan", "atan2", "asin", "acos", "sinh", "cosh", "tanh"], 40
 )
-_FORGIVING = frozenset(["add", "sub", "mul", "div", "neg", "inv", "sq", "twice", "sin", "cos", "select", "if_else_zero"])
+_FORGIVING = frozenset(
+    ["add", "sub", "mul", "div", "neg", "inv", "sq", "twice", "sin", "cos", "select", "if_else_zero"]
+)
 
 
 def read(function: ca.Function) -> Graph:
