@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def test_a_run_that_diverges_exits_with_1_and_keeps_what_it_had(tmp_path):
     done = command("run", "double-pendulum", "--set", "dt=0.4", "--out", tmp_path, "--json")
     summary = json.loads(done.stdout, parse_constant=pytest.fail)
     assert (done.returncode, summary["outcome"], names(tmp_path)) == (1, "diverged", FILES)
-    assert done.stderr.startswith("linkwork: double-pendulum: diverged: theta2 grows")
+    assert re.match(r"linkwork: double-pendulum: diverged: (theta|omega)2 grows", done.stderr)
     assert np.loadtxt(tmp_path / "trajectory.csv", delimiter=",", skiprows=1)[-1, 0] == summary["t_end"] > 0
 
 

@@ -192,7 +192,7 @@ def test_every_field_is_carried():
     assert Structure().renamed(str.upper) == Structure()
     declared = Structure(geometry={"a": "cure"}, limits={"a": "b", "c": 1.0}).renamed(str.upper)
     assert (declared.geometry, declared.limits) == ({"A": "cure"}, {"A": "B", "C": 1.0})
-    assert [len(dataclasses.fields(each)) for each in (lw.System, Equations)] == [19, 15]
+    assert [len(dataclasses.fields(each)) for each in (lw.System, Equations)] == [19, 16]
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_the_key_covers_every_part_of_the_equations_that_a_kernel_may_read():
     functions = ["derivative", "outputs", "conditions", "guards", "switches", "settle", "memory"]
     base = dataclasses.replace(lw.ode(lambda t, x: -x, 1).equations, **dict.fromkeys(functions, one), **parts)
     flags = {field.name for field in dataclasses.fields(Trigger)} - {"name", "written_as", "reset"}
-    changes = [(name, other) for name in functions] + [("sticks", True), ("locks", (Lock(2, True),))]
+    changes = [(name, other) for name in functions] + [("sticks", True), ("derived", True), ("locks", (Lock(2, True),))]
     changes += [("samplers", (each,)) for each in (Sampler(other, (0,)), Sampler(one, (1,)))]
     changes += [("triggers", (Trigger("a", reset=other),))]
     changes += [("constraints", Constraints((), *pair)) for pair in ((one, one), (one, other), (other, one))]

@@ -152,7 +152,7 @@ def test_carried_sines_change_a_step_by_rounding_only(dt):
 
 def test_a_step_that_keeps_shrinking_is_seldom_rejected():
     system, options = lw.ode({"y": "y^2"}), {"rtol": 1e-6, "atol": 1e-6}
-    run = lw.simulate(system, [1], 0.9999, method="dop853", **options)
+    run = lw.simulate(system, [1], 0.9999, **options)
     scipys = lw.solve_ivp(lambda t, y: y**2, (0, 0.9999), [1], "DOP853", **options)
     assert run.final[0] == pytest.approx(1e4, rel=0.01)
     assert 12 * (run.steps + run.rejected) < 0.75 * scipys.nfev

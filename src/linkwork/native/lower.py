@@ -60,7 +60,7 @@ _VAST, _LONGEST_BLOCK = 12_000, 500
 class Routine:
     """A graph that generated code evaluates, in place or through a call to one shared copy.
 
-    If it is `anchored`, its last argument is what `with_anchors` gave at a point close by, and its sines come from that.
+    If it is `anchored`, its sines come from its last argument, which `with_anchors` gave at a point close by.
     """
 
     def __init__(self, graph: Graph, *, anchored: bool = False) -> None:

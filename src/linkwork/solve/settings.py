@@ -44,7 +44,8 @@ class Settings:
     max_steps: int = SPARE_STEPS
     times: Floats | None = None
     order: int = 0  # Of the Taylor method.
-    like_scipy: bool = field(default=False, repr=False)  # Whether to choose its very steps.
+    # Whether adaptive steps follow their own trend. Without that, a Runge-Kutta method takes SciPy's very steps.
+    predicts: bool = field(default=False, repr=False)
     # Whether to give up at the first sign of stiffness, for a caller that then takes the stiff method.
     yields: bool = field(default=False, repr=False)
 
@@ -109,7 +110,7 @@ def checked_settings(
     longest = math.inf if max_step is None or max_step == math.inf else _step("max_step", max_step, t0, until)
     limit = usual_limit(system, abs(until - t0), dt or longest)
     rtol = RTOL if rtol is None else _rtol(rtol)
-    method = _method(method, dt, system, rtol)
+    unnamed, method = method is None, _method(method, dt, system, rtol)
     warn_of_unlocated(system.equations)
     return Settings(
         t0=t0,
@@ -122,6 +123,7 @@ def checked_settings(
         max_steps=limit if max_steps is None else count("max_steps", max_steps),
         times=grid,
         order=taylor.order_for(system.equations, rtol) if method == "taylor" else 0,
+        predicts=unnamed or method == "stiff",
     )
 
 

@@ -68,6 +68,6 @@ class Pen:
 
         def draw(at: int) -> None:
             points[:] = poses[at]
-            self._renderer.draw_path_collection(self._context, *place, *looks)  # type: ignore[arg-type]
+            self._renderer.draw_path_collection(self._context, *place, *looks)  # type: ignore[arg-type,call-arg]
 
         return draw

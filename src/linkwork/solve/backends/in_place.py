@@ -57,6 +57,7 @@ class LaneStorage:
         job = self.job = job.with_members(size, {})
         most_steps = _MOST_STEPS + period / (settings.dt or np.inf)
         numbers = Numbers(settings.t0, 0.0, settings.dt or 0.0, settings.rtol, np.inf, most_steps)
+        numbers = numbers._replace(predicts=settings.predicts)
         space = Workspace(kernel, job, numbers, count)
         self.blocks, self.memory = space.array, blank_memory(self.room, width, count)
         self._layout, self._outside, self._period = kernel.layout, space.outside, np.zeros(1)

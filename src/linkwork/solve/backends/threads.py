@@ -58,7 +58,7 @@ class _Worker:
         passes = 200 if job.system.equations.calls_python else math.ceil(_WORK_PER_CALL / work)
         steps = settings.dt or settings.first_step or 0.0, settings.rtol, settings.max_step, settings.max_steps
         members = job.members, job.first_member, job.member_stride
-        numbers = Numbers(*settings.clocks, *steps, *members, passes, keeps_steps, settings.like_scipy, settings.yields)
+        numbers = Numbers(*settings.clocks, *steps, *members, passes, keeps_steps, settings.predicts, settings.yields)
         space = self._space = Workspace(kernel, job, numbers)
         if settings.times is not None:
             space.array[layout.rows["samples"]] = len(settings.times)

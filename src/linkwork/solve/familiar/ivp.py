@@ -122,7 +122,7 @@ def _native_request(
     if finite("rtol", rtol) < (least := 100 * sys.float_info.epsilon):
         warn(f"rtol is too small; like SciPy, this uses {least:.3g}.")
     ours, steps = _METHODS[str(method)], (None, max(rtol, least), atol, max_step, first_step)
-    settings = Settings(t0, until, ours, *steps, times=times, like_scipy=ours in TABLEAUX)
+    settings = Settings(t0, until, ours, *steps, times=times, predicts=ours == "stiff")
     return start.astype(float), settings
 
 

@@ -32,4 +32,5 @@ def attempts(method: str, asked: Settings) -> list[Settings]:
 
 def _tightened(asked: Settings, method: str, share: float, *, yields: bool = False) -> Settings:
     share = max(share, _TIGHTEST / asked.rtol)
-    return replace(asked, method=method, rtol=asked.rtol * share, atol=np.multiply(asked.atol, share), yields=yields)
+    rtol, atol = asked.rtol * share, np.multiply(asked.atol, share)
+    return replace(asked, method=method, rtol=rtol, atol=atol, predicts=True, yields=yields)

@@ -36,7 +36,7 @@ class Numbers(NamedTuple):
     member_stride: int = 0
     passes: int = 0  # Of the loop, in one call.
     keeps_steps: bool = False  # Whether to fill the journal "steps", if there is one.
-    like_scipy: bool = False  # Whether to choose its very steps.
+    predicts: bool = False  # Whether a step that has been shrinking is expected to go on.
     yields: bool = False  # Whether a member ends, as if out of steps, once it looks stiff.
 
 

@@ -92,8 +92,8 @@ class Fixed(Control):
 class Adaptive(Control):
     """The first step and the controller of Hairer, Nørsett and Wanner (section II.4), with SciPy's constants.
 
-    While the ideal step keeps shrinking, that controller has every other attempt rejected. So unless SciPy's very steps
-    are wanted, it expects the shrinking to go on (Gustafsson's prediction).
+    While the ideal step keeps shrinking, that controller has every other attempt rejected. So where the lane `predicts`,
+    it expects the shrinking to go on (Gustafsson's prediction).
     """
 
     SAFETY, MOST_SHRINKING, MOST_GROWTH, LEAST_TREND = 0.9, 0.2, 10.0, 0.7
@@ -169,7 +169,7 @@ class Adaptive(Control):
         """The share of this ideal step that the next is expected to be."""
         before = self._ideal.value
         self._ideal.set(select(telling, ideal, before))
-        shrinking = telling & (ideal < before) & (self.lanes.setting("like_scipy") == 0.0)
+        shrinking = telling & (ideal < before) & (self.lanes.setting("predicts") != 0.0)
         return select(shrinking, maximum(ideal / before, self.LEAST_TREND), 1.0)
 
     def _give_up_if_stuck(self, accepted: Value, undefined: Value) -> None:
