@@ -1,11 +1,14 @@
 """Conversions between the commonest units, without the half second that it takes to load Pint."""
 
 import ast
+import re
 from collections import Counter
 from fractions import Fraction
 from math import pi
 from typing import NamedTuple
 
+# All that Python's own parser is shown.
+_PLAIN = re.compile(r"(?:[A-Za-z%*/()]|[1-4](?![\w%])|\^){0,40}")
 _DERIVED = {"N": "kg*m/s^2", "J": "N*m", "W": "J/s", "V": "W/A", "ohm": "V/A", "H": "V*s/A"}
 _PREFIXES = {"M": 6, "k": 3, "c": -2, "m": -3, "u": -6}
 _PREFIXED = ["km", "cm", "mm", "ms", "us", "mA", "mN", "kN", "MN", "mV", "mH", "uH"]
@@ -36,13 +39,15 @@ def factor(found: str, wanted: str) -> float | None:
 
 
 def _parsed(text: str) -> _Unit:
+    if not _PLAIN.fullmatch(text):
+        raise LookupError
     text = "1" + text if text[:1] in ("", "/") else text
     return _unit(ast.parse(text.replace("^", "**").replace("%", "percent"), mode="eval").body, 1)
 
 
 def _unit(node: ast.expr, power: int) -> _Unit:
     match node:
-        case ast.Constant(1):
+        case ast.Constant(value) if repr(value) == "1":
             return _Unit(Fraction(1), Counter())
         case ast.Name("m" | "kg" | "s" | "A" | "rad" as name):
             return _Unit(Fraction(1), Counter({name: power}))
@@ -50,7 +55,7 @@ def _unit(node: ast.expr, power: int) -> _Unit:
             size, meaning = _UNITS[name]
             inner = _parsed(meaning)
             return _Unit((size * inner.size) ** power, Counter({key: n * power for key, n in inner.powers.items()}))
-        case ast.BinOp(left, ast.Pow(), ast.Constant(int(exponent))) if exponent <= 4:
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(exponent))) if repr(exponent) in "234":
             return _unit(left, power * exponent)
         case ast.BinOp(left, ast.Mult() | ast.Div() as operation, right):
             first, second = _unit(left, power), _unit(right, -power if isinstance(operation, ast.Div) else power)

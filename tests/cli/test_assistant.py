@@ -79,3 +79,10 @@ def test_a_warm_command_loads_no_pint_and_writes_no_code(tmp_path):
     assert command(*arguments).returncode == 0
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_files_are_written_though_nobody_reads_what_is_printed(tmp_path):
+    line = [sys.executable, "-m", "linkwork", "run", "double-rod", "--set", "until=0.2", "--out", tmp_path]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as child:
+        child.stdout.close()
+    assert (child.returncode, len(list(tmp_path.iterdir()))) == (0, 4)

@@ -100,3 +100,14 @@ def test_an_exposure_without_a_trace_is_refused_with_the_cure(tmp_path):
     pole = lw.simulate(lw.studies.kanto(model="rigid"), until=0.1)
     with pytest.raises(lw.InputError, match="or give phase"):
         lw.plot(pole, tmp_path / "a.png", exposure=True)
+
+
+def test_the_pose_follows_axes_that_are_made_logarithmic(tmp_path):
+    run = lw.simulate(lw.ode({"x": "-x", "y": "-3*y"}), [100, 100], until=1)
+    axes = lw.plot(run, tmp_path / "a.png", phase=["x", "y"]).axes[0]
+    axes.set(xscale="log", yscale="log", xlim=(10, 200), ylim=(1, 200))
+    axes.collections[-1].remove()  # The path.
+    axes.figure.savefig(tmp_path / "a.png", dpi=axes.figure.dpi)
+    x, y = axes.transData.transform(run.final)
+    with Image.open(tmp_path / "a.png") as image:
+        assert image.getpixel((int(x), image.height - int(y)))[:3] == (0, 114, 178)

@@ -1,3 +1,4 @@
+import matplotlib.style
 import numpy as np
 from PIL import Image, ImageSequence
 
@@ -30,3 +31,9 @@ def test_the_clock_shows_each_frames_own_time(tmp_path):
     early, late = (played(lw.animate(run, tmp_path / "a.gif", fps=5, trace=False)) for run in runs)
     np.testing.assert_array_equal(early[5:], late[:5])
     assert len(np.unique(early, axis=0)) == 10
+
+
+def test_the_clock_shows_on_a_dark_ground(tmp_path):
+    with matplotlib.style.context("dark_background"):
+        film = lw.animate(lw.simulate(lw.chain([lw.Link.rod(1, 1)]), until=1), tmp_path / "a.gif", fps=4, trace=False)
+    assert len(np.unique(played(film), axis=0)) == 4

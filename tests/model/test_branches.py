@@ -4,10 +4,11 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, interpolate, linalg
+from scipy import integrate, interpolate, linalg, special
 from support import rates
 
 import linkwork as lw
@@ -77,6 +78,7 @@ ONE_ARGUMENT = [
     no_else,
     counts_down,
     lambda x: x and 1 / x,
+    lambda x: sum(x - n / 4 for n in range(-6, 6) if x - n / 4 >= 0) + sum(1 for n in range(9) if n - x > 0),
     lambda x: (x > 1 or x < -2) * 3,
     lambda x: sorted([x, 1, -x])[1],
     lambda x: max([x, 0.5], key=abs),
@@ -193,7 +195,7 @@ def fills(t, y):
 )
 def test_an_exception_is_raised_only_on_a_path_that_is_taken(solve):
     assert solve(1.5) == pytest.approx(1.5)
-    with pytest.raises(Overflow), lw.errors.unwarned():
+    with pytest.raises(Overflow):
         solve(3)
 
 
@@ -204,6 +206,47 @@ def test_a_run_may_end_where_its_function_does():
         return [1]
 
     assert lw.simulate(lw.ode(rate, 1), until=2).final[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "area"),
+    [
+        (lambda t: math.sin(t) / t if t > 0 else 1, special.sici(3)[0]),
+        (lambda t: math.sin(t - 2) / (t - 2) if t > 2 else 0, special.sici(1)[0]),
+        (lambda t: math.sin(2 - t) / (2 - t) if t < 2 else 1, special.sici(2)[0] + 1),
+        (lambda t: (t - 1) ** -0.1 if t > 1 else 0, 2**0.9 / 0.9),
+    ],
+)
+def test_an_if_guards_a_singular_point(rate, area):
+    found = [
+        lw.simulate(lw.ode({"x": "u"}, inputs=["u"]), until=3, inputs={"u": rate}).final[0],
+        lw.odeint(lambda y, t: rate(t), 0, [0, 3])[-1, 0],
+        lw.solve_ivp(lambda t, y: [rate(t)], (0, 3), [0], "Radau", rtol=1e-6).y[0, -1],
+    ]
+    assert found == pytest.approx([area] * 3, abs=1e-6)
+
+
+def test_an_error_that_a_comparison_would_hide_is_raised():
+    with pytest.raises(ValueError, match="raised this at t"):
+        lw.solve_ivp(lambda t, y: [-1 if math.sqrt(y[0]) > 0.5 else -2], (0, 3), [1])
+    with pytest.raises(ValueError):
+        lw.odeint(lambda y, t: -max(1, math.sqrt(y[0])), 1, [0, 10])
+
+
+def test_a_table_of_narrow_numbers_is_called():
+    readings = np.array([100, 20_000], dtype=np.int16)
+    with pytest.warns(lw.LinkworkWarning, match="table of int16"):
+        lw.ode(lambda t, x: [readings[int(t) % 2] / 5], 1)
+
+
+def test_data_of_about_one_length_share_their_code(monkeypatch):
+    def area(size):
+        table = pd.DataFrame({"t": np.linspace(0, 2, size), "u": np.linspace(1, 3, size)})
+        return lw.odeint(lambda y, t: np.interp(t, table.t, table["u"]), 0, np.linspace(0, 2, 99))[-1, 0]
+
+    assert area(20) == pytest.approx(4)
+    monkeypatch.setattr(jit, "object_code", None)
+    assert area(200) == pytest.approx(4)
 
 
 def test_a_path_that_writes_to_y_but_is_not_taken_keeps_the_call_here():
@@ -271,7 +314,7 @@ def test_each_knot_of_a_long_record_is_located():
     record = interpolate.interp1d(t, force)
     system = lw.connect({"a": lw.ode(lambda t, x: [VALUES[int(t / 50)]], 1), "b": lw.ode(lambda t, x: [record(t)], 1)})
     assert lw.simulate(system, until=100).final == pytest.approx([-50, 1], abs=1e-8)
-    with pytest.raises(ValueError, match="above the interpolation range"), lw.errors.unwarned():
+    with pytest.raises(ValueError, match="above the interpolation range"):
         lw.simulate(system, until=101)
 
 

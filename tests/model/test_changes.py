@@ -1,10 +1,12 @@
 """A trace is used again while all that it read is unchanged, and never after that."""
 
 import collections
+import copy
 import dataclasses
 import enum
 import functools
 import math
+import pickle
 import types
 
 import numpy as np
@@ -95,6 +97,7 @@ READS = {
     "deep": (lambda: ({"a": [np.ones(2)]},), lambda held: held[0]["a"][0][1], lambda h, patch: h[0]["a"][0].fill(2)),
     "array": (lambda: np.ones(3), lambda held: held[1], item(1)),
     "array's shape": (lambda: np.ones((1, 2)), len, lambda held, patch: held.resize((2, 1), refcheck=False)),
+    "record": (lambda: np.ones(1, [("k", float)])[0], lambda held: held["k"], item("k")),
     "large array": (lambda: np.ones(200_000), lambda held: held[-1], item(-1)),
     "sparse": (lambda: sparse.lil_array(np.ones((1, 1))), lambda held: (held @ np.ones(1))[0], item((0, 0))),
     "frame": (lambda: pd.DataFrame({"k": [1.0]}), lambda held: held.k.mean(), item("k")),
@@ -130,17 +133,35 @@ def test_a_change_is_never_answered_from_an_old_trace(kind, monkeypatch):
         return [read(held) if t < 5 else 0]
 
     system = lw.ode(branching, 1)
-    stepper = lw.Stepper(system, 1)
+    with lw.errors.unwarned():
+        stepper = lw.Stepper(system, 1)
 
     def results():
-        before = stepper.x[0, 0]
-        stepper.step()
         solved = (lw.solve_ivp(each, (0, 1), [0]).y[0, -1] for each in (rate, rate, branching))
-        return [*solved, lw.simulate(system, until=1).final[0], stepper.x[0, 0] - before]
+        return [*solved, lw.simulate(system, until=1).final[0]]
 
-    assert results() == pytest.approx([1] * 5)
+    stepper.step()
+    assert results() == pytest.approx([1] * 4)
     change(held, monkeypatch)
-    assert results() == pytest.approx([2] * 5)
+    assert results() == pytest.approx([2] * 4)
+    if kind in ("shadowed builtin", "module"):  # Only code is read, so the Stepper has compiled it.
+        with pytest.raises(lw.InputError, match="has been replaced"):
+            stepper.step()
+    else:
+        stepper.step()
+        assert stepper.x[0, 0] == pytest.approx(1 + 2)
+
+
+def test_an_obstacle_is_found_once(monkeypatch):
+    def wrapped(t, y):
+        while t > 1:
+            t -= 1
+        return [t]
+
+    for _ in range(2):
+        with pytest.warns(lw.LinkworkWarning, match="paths"):
+            assert lw.solve_ivp(wrapped, (0, 1), [0]).y[0, -1] == pytest.approx(0.5)
+        monkeypatch.setattr(traced_function, "record", None)
 
 
 def test_an_unchanged_function_is_traced_once(monkeypatch):
@@ -163,12 +184,43 @@ def test_a_change_of_form_makes_the_system_again_or_is_refused():
         return [(t * t if settings["square"] else t) if t < 9 else 0]
 
     system = lw.ode(rate, 1)
-    stepper = lw.Stepper(system, 1)
     settings["square"] = True
     assert lw.simulate(system, until=3).final[0] == pytest.approx(9)
-    for refused in (stepper.step, lambda: lw.simulate(dataclasses.replace(system), until=3)):
-        with pytest.raises(lw.InputError, match=r"the form of the equations. Make the System again"):
-            refused()
+    with pytest.raises(lw.InputError, match=r"the form of the equations. Make the System again"):
+        lw.simulate(dataclasses.replace(system), until=3)
+
+
+def decays_for_a_while(t, x):
+    return -RATE * x if t < 9 else x
+
+
+def test_a_copy_follows_changes_too(monkeypatch):
+    system = lw.ode(decays_for_a_while, 1)
+    copies = copy.deepcopy(system), pickle.loads(pickle.dumps(system))
+    monkeypatch.setitem(globals(), "RATE", 2.0)
+    assert [lw.simulate(each, [1], 1).final[0] for each in copies] == pytest.approx([math.exp(-2)] * 2)
+
+
+def test_a_stepper_compiles_an_if_that_reads_only_parameters():
+    def heated(t, x, u, p):
+        return [p["power"] * np.cos(np.pi) ** 2 if x[0] < 1 else 0]
+
+    stepper = lw.Stepper(lw.ode(heated, 1, params={"power": 2}), 1)
+    stepper.step()
+    assert (stepper.system.equations.calls_python, stepper.x[0, 0]) == (False, pytest.approx(1))
+
+
+def test_a_stepper_raises_what_an_input_raises():
+    def command(t):
+        if t > 1:
+            raise LookupError
+        return 1
+
+    with pytest.warns(lw.LinkworkWarning, match="may raise"):
+        stepper = lw.Stepper(lw.ode({"x": "1 if u > 0 else -1"}, inputs=["u"]), 0.75, inputs={"u": command})
+    stepper.step()
+    with pytest.raises(LookupError):
+        stepper.step()
 
 
 def test_a_changed_table_reaches_a_part_of_a_larger_system():

@@ -33,7 +33,18 @@ def test_they_convert_as_pint_does(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "pair", [("Hz", "rad/s"), ("deg", ""), ("m", "s"), ("ft", "m"), ("m s", "m*s"), ("m^9", "m^9")]
+    "pair",
+    [
+        ("Hz", "rad/s"),
+        ("deg", ""),
+        ("m", "s"),
+        ("ft", "m"),
+        ("m s", "m*s"),
+        ("m^9", "m^9"),
+        ("True*kg", "kg"),
+        ("m", "m#x"),
+        ("m", "1if m"),
+    ],
 )
 def test_all_else_is_left_to_pint(pair):
     assert common_units.factor(*pair) is None

@@ -156,3 +156,11 @@ def test_a_step_that_keeps_shrinking_is_seldom_rejected():
     scipys = lw.solve_ivp(lambda t, y: y**2, (0, 0.9999), [1], "DOP853", **options)
     assert run.final[0] == pytest.approx(1e4, rel=0.01)
     assert 12 * (run.steps + run.rejected) < 0.75 * scipys.nfev
+
+
+def test_a_sine_that_had_no_value_at_the_start_of_a_step_is_not_carried():
+    system = lw.ode({"v": "1", "y": "1 if v == 0 else cos(sin(v) / v)"})
+    y = np.zeros(2)
+    for _ in range(10):
+        y = lw.rk4(lambda t, x: [1, np.cos(np.sinc(x[0] / np.pi)) if x[0] else 1], 0, 0.01, y)
+    assert lw.simulate(system, until=0.1, dt=0.01).final == pytest.approx(y, abs=1e-15)

@@ -129,3 +129,7 @@ def test_odeint_leaves_no_numbers_after_a_breakdown():
     with pytest.warns(lw.LinkworkWarning, match=r"grows without bound near t = 1.*later rows are NaN"):
         found = lw.odeint(lambda y, t: y**2, 1, [0, 0.5, 2, 3])
     np.testing.assert_allclose(found, [[1], [2], [np.nan], [np.nan]])
+
+
+def test_odeint_gives_the_time_as_pythons_float():
+    assert lw.odeint(lambda y, t: (t > 1) - (t > 1.01), 0, [0, 50])[-1] == pytest.approx([0.01])

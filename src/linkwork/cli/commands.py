@@ -73,7 +73,7 @@ def run(
     quiet: options.Quiet = False,
 ) -> None:
     """Simulate, and write trajectory.csv, summary.json, plot.png and animation.gif."""
-    with assistant_for(*_FOR_PLOTS) as assistant:
+    with assistant_for(_FOR_PLOTS) as assistant:
         from linkwork.cli.report import describe_run
         from linkwork.scenario.commands.run import run_scenario
         from linkwork.solve.outcome import Outcome
@@ -148,7 +148,7 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Put a scenario's controllers through the same trials, and write tables, pictures and report.html."""
-    with assistant_for(*_FOR_PLOTS, "linkwork.control") as assistant:
+    with assistant_for([*_FOR_PLOTS, "linkwork.control"]) as assistant:
         from linkwork.cli.report import describe_comparison
         from linkwork.scenario.commands.compare import compare_scenario
 

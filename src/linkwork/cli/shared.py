@@ -1,7 +1,9 @@
 """What commands do before and after their own work."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +44,7 @@ def folder_for(scenario: str, suffix: str = "") -> Path:
     return Path("out", Path(scenario).stem + suffix)
 
 
-def assistant_for(*modules: str) -> contextlib.closing[Assistant]:
+def assistant_for(modules: Sequence[str]) -> contextlib.closing[Assistant]:
     """Start this before the command's own imports. The work that it is given will need these modules."""
     return contextlib.closing(Assistant(modules))
 
@@ -51,7 +53,12 @@ def announcing(
     describe: Callable[[dict[str, Any]], list[str]], as_json: bool, quiet: bool
 ) -> Callable[[dict[str, Any]], None] | None:
     """For a command that prints its result before it draws. It then has no more lines to `present`."""
-    return None if as_json or quiet else lambda summary: print(*describe(summary), sep="\n", flush=True)
+
+    def announce(summary: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):  # The files are written even if nothing can be printed.
+            _say(describe(summary))
+
+    return None if as_json or quiet else announce
 
 
 def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool, quiet: bool) -> None:
@@ -60,4 +67,11 @@ def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool,
     if as_json:
         print(to_json(summary), end="")
     elif not quiet:
-        print(*lines, f"Wrote {listing([*summary['files'], SUMMARY], most=9)} to {out}", sep="\n")
+        _say([*lines, f"Wrote {listing([*summary['files'], SUMMARY], most=9)} to {out}"])
+
+
+def _say(lines: list[str]) -> None:
+    try:
+        print(*lines, sep="\n", flush=True)
+    except BrokenPipeError:  # The reader has had enough, as `head` has. Python's manual advises this.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

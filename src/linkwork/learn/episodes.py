@@ -14,8 +14,9 @@ from linkwork.learn.tune.space import ordered, ranges
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
+from linkwork.model.tracing.renewing import for_stepping
 from linkwork.solve.assembly.starts import starts_of
-from linkwork.solve.requests import with_signals
+from linkwork.solve.requests import require_system, with_signals
 from linkwork.solve.settings import STEPPING
 from linkwork.solve.stepper import Stepper
 
@@ -58,7 +59,8 @@ class Episodes:
     """Each is a member of a Stepper. Every step counts here, so they are read and written where they lie."""
 
     def __init__(self, task: Task, size: int) -> None:
-        system = with_signals(task.system)
+        with for_stepping(require_system(task.system)) as stepped:
+            system = with_signals(stepped)
         require_known("input", task.actions, system.inputs, key="actions")
         require_known("option", task.solver or (), STEPPING, key="solver")
         if not task.actions:
@@ -69,7 +71,8 @@ class Episodes:
         self._starts = task._starts(system)
         # What an episode may leave changed for the next.
         self._undone = {name: system.defaults[name] for name in self._driven}
-        system, watch = _with_verdicts(system, task)
+        with for_stepping(system):
+            system, watch = _with_verdicts(system, task)
         self.stepper = Stepper(system, task.period, members=size, watch=watch, **(task.solver or {}))
         self._storage = self.stepper._storage
         first = self._storage.rows[watch[0]]

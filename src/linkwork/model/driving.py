@@ -13,7 +13,7 @@ from linkwork.model.names import is_sympy
 from linkwork.model.signals import Signal, as_signal
 from linkwork.model.system import Frozen, System
 from linkwork.model.tracing.renewing import traces_for, with_traces
-from linkwork.model.tracing.traced_function import is_settling, warn_of_calls
+from linkwork.model.tracing.traced_function import is_remaking, warn_of_calls
 from linkwork.model.tracing.user_function import code_of
 
 _Given = TypeVar("_Given")
@@ -42,7 +42,7 @@ def driven(
             require_known(kind, (name for name in names if name in signals), own)
         system.warn_if_geometry(signals)
     if (events := as_events(events)) or signals:
-        system = _built(system, signals, events) if is_settling() else _recalled(system, signals, events)
+        system = _recalled(system, signals, events)
     warn_of_calls(system.traced_functions[known:])
     params, inputs = ({name: x for name, x in each.items() if name not in signals} for each in (params, inputs))
     return system, params, inputs
@@ -68,6 +68,8 @@ def _recalled(system: System, signals: Mapping[str, Signal], events: list[Event]
         *((form(each.when), each.direction, each.stop, form(each.reset), each.name) for each in events),
         *((name, *map(form, each._form)) for name, each in signals.items()),
     )
+    if functions and is_remaking():
+        return _built(system, signals, events)
     last = _BUILT.pop(key, None)
     found = last and _renewed(last, len(system.traced_functions), functions, signals)
     _BUILT[key] = kept = _Built(found or _built(system, signals, events), functions)

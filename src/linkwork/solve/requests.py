@@ -14,11 +14,15 @@ from linkwork.solve.job import Job
 from linkwork.solve.settings import Settings, is_hopeless, too_short
 
 
-def checked_system(system: System) -> System:
-    """The System to work with, which has the numbers that its functions read now if they follow changes."""
+def require_system(system: System) -> System:
     if not isinstance(system, System):
         raise InputError(f"the first argument must be a System, from chain, ode or load, but is {system!r:.200}.")
-    if system.traced_functions and any(each.follows_changes for each in system.traced_functions):
+    return system
+
+
+def checked_system(system: System) -> System:
+    """The System to work with, which has the numbers that its functions read now if they follow changes."""
+    if require_system(system).traced_functions and any(each.follows_changes for each in system.traced_functions):
         from linkwork.model.tracing.renewing import up_to_date
 
         return up_to_date(system)

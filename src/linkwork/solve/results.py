@@ -234,7 +234,11 @@ def endings(runs: Run | Runs) -> list[str]:
 def diagnose_stiffness(job: Job, record: Record) -> dict[int, Stiffness]:
     """Find the members that were stiff or unstable, and take the success away from the unstable ones."""
     incidents = record.journals["incidents"]
-    if job.settings.yields or not len(incidents) or not len(rows := incidents[incidents["kind"] == UNSTABLE_STEP]):
+    if (
+        job.settings.stops_if_stiff
+        or not len(incidents)
+        or not len(rows := incidents[incidents["kind"] == UNSTABLE_STEP])
+    ):
         return {}
     stiff = stiff_members(job, rows)
     if job.settings.dt:

@@ -47,7 +47,7 @@ class Settings:
     # Whether adaptive steps follow their own trend. Without that, a Runge-Kutta method takes SciPy's very steps.
     predicts: bool = field(default=False, repr=False)
     # Whether to give up at the first sign of stiffness, for a caller that then takes the stiff method.
-    yields: bool = field(default=False, repr=False)
+    stops_if_stiff: bool = field(default=False, repr=False)
 
     @property
     def growth(self) -> Tableau:

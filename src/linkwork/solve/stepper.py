@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from linkwork.arrays import Bools, Floats, Indices
 from linkwork.errors import InputError, count, finite, numbers, positive, require_known
 from linkwork.model.system import System
+from linkwork.model.tracing.renewing import for_stepping, require_unchanged
 from linkwork.solve import readout
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.assembly.starts import Start, given_values, starts_of
@@ -21,7 +22,7 @@ from linkwork.solve.backends.in_place import LaneStorage
 from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import ensemble_job, prepared
+from linkwork.solve.requests import ensemble_job, prepared, require_system
 from linkwork.solve.settings import checked_settings
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Stepper:
         events: Events = None,
         watch: Sequence[str] = (),
     ) -> None:
-        system, named = prepared(system, params, inputs, events)
+        with for_stepping(require_system(system)) as stepped:
+            system, named = prepared(stepped, params, inputs, events)
         self.system, self.period = system, positive("period", period)
         settings = checked_settings(system, finite("t0", t0) + self.period, t0, method, dt, rtol, atol)
         job = ensemble_job(system, settings, x0, named)
@@ -124,6 +126,7 @@ class Stepper:
             self.system.warn_if_geometry(named)
             for name, given in named.items():
                 self._write(name, given)
+        require_unchanged(self.system.traced_functions)
         self._storage.advance(self.period)
 
     def set(self, values: Mapping[str, ArrayLike], which: ArrayLike | None = None) -> None:

@@ -10,8 +10,8 @@ from linkwork.arrays import Floats
 from linkwork.errors import LinkworkError
 from linkwork.model.system import System
 from linkwork.model.tracing import remaking
+from linkwork.model.tracing.checking import raising
 from linkwork.model.tracing.expressing import graph_of
-from linkwork.model.tracing.obstacles import Untraceable
 from linkwork.model.tracing.tape import Structure, Tape
 from linkwork.model.tracing.traced_function import TracedFunction, settling
 from linkwork.native.foreign import Outside
@@ -19,7 +19,7 @@ from linkwork.native.rowwise import RowWise
 from linkwork.solve import readout
 from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
-from linkwork.solve.outcome import broke_down
+from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, Runs
 
 # A path with fewer points than the first is solved again for the second, if there are branches to look for in it.
@@ -56,11 +56,12 @@ def corrected(result: Run | Runs) -> list[TracedFunction] | None:
     """If a compiled function differs from the plain one on this path: the System's traces, with that one called."""
     job = result._job
     traced_functions, settings = list(job.system.traced_functions), job.settings
-    raising = [bool(each.tape and each.tape.raises and each.function) for each in traced_functions]
-    if any(raising) and broke_down(np.asarray(result.outcome)).any():
+    if any(each.tape and each.tape.raises and each.function for each in traced_functions) and _met_nan(result):
         # Machine code has NaN where the function raises. Only the function itself can tell if that was the cause.
-        obstacle = Untraceable("raises on one of its paths, and this run broke down", "take that path out")
-        return [each.called(obstacle) if may else each for each, may in zip(traced_functions, raising, strict=True)]
+        return [
+            each.called(raising(each.function)) if each.tape and each.tape.raises and each.function else each
+            for each in traced_functions
+        ]
     numbers = (job.starts, job.varied, job.values, *job.system.arrays)
     key = hash((settings.t0, settings.until, *(each.tobytes() for each in numbers)))
     due = [number for number, traced in enumerate(traced_functions) if _is_due(traced, key)]
@@ -76,6 +77,10 @@ def corrected(result: Run | Runs) -> list[TracedFunction] | None:
         if len(traced_functions[number].paths) < _MOST_PATHS:
             traced_functions[number].paths.add(key)
     return None
+
+
+def _met_nan(result: Run | Runs) -> bool:
+    return bool(np.isin(result.outcome, (Outcome.UNDEFINED, Outcome.STALLED)).any())
 
 
 def _is_due(traced: TracedFunction, key: int) -> bool:

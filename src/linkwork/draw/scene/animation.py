@@ -1,7 +1,7 @@
 """`animate`: runs as a GIF or MP4, in real time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +111,7 @@ class _Animation:
         axes = self._views[0].axes
         x, y = (0.02, 0.95) if runs.labels else (0, 1.015)
         place = (0.1, 0.08, self._figure.dpi_scale_trans) if apart else (x, y, axes.transAxes)
-        text = axes.text(*place[:2], "", transform=place[2], family="monospace", in_layout=not apart)
+        text = axes.text(*place[:2], "", transform=place[2], in_layout=not apart)
         self._clock = Clock(text, times, "" if speed == 1 else f"  (speed {speed:.3g}x)")
 
     def frames(self, bar: Progress) -> Iterator[Pixels]:
@@ -144,6 +144,7 @@ class _View:
 
     def __init__(self, axes: Axes, viewport: Viewport) -> None:
         self.axes, self._viewport, self._ending = axes, viewport, ""
+        self._draws: list[Callable[[int], None]] = []
         viewport.mount(axes)
         self._trails, tints = viewport.trails()[:, None], viewport.trail_colours()
         # Opaque but pale, so that the pieces do not darken where they join.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
 from linkwork.draw.scene.choice import scene_of
-from linkwork.draw.scene.layers import Scene
+from linkwork.draw.scene.layers import Proportions, Scene
 from linkwork.draw.scene.pen import Layer, Pen
 
 
@@ -34,8 +35,10 @@ class _Pose(Artist):
     def draw(self, renderer: RendererBase) -> None:
         assert isinstance(self.axes, Axes)
         pen = Pen(renderer, self.axes)
+        scaled = self.axes.transData.transform_non_affine  # A user may have made an axis logarithmic.
         for layer in self.layers if self.get_visible() else ():
-            pen.draw(layer)
+            outlines = [np.reshape(scaled(each.reshape(-1, 2)), each.shape) for each in layer.outlines]
+            pen.draw(layer._replace(outlines=outlines))
 
 
 class Viewport:
@@ -89,10 +92,13 @@ class Viewport:
             for first, second in scene.tracks():
                 axes.axline(tuple(first), tuple(second), color="#999999", linewidth=1.5, zorder=1)
             axes.add_collection(PolyCollection(list(scene.walls), color="#555555", linewidths=0.3), autolim=False)
-        self.proportions = [scene.proportions(self.sizes.max(), self.runs.size) for scene in self.scenes]
+
+    @functools.cached_property
+    def proportions(self) -> list[Proportions]:
+        return [scene.proportions(self.sizes.max(), self.runs.size) for scene in self.scenes]
 
     def layers(self, when: slice) -> list[Layer]:
-        """Of some of the poses, once it is mounted."""
+        """Of some of the poses."""
         scenes = zip(self.scenes, self.proportions, strict=True)
         return [layer for scene, proportions in scenes for layer in scene.layers(when, proportions)]
 

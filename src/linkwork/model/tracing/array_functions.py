@@ -10,14 +10,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from linkwork.arrays import Objects
+from linkwork.arrays import Floats, Objects
 from linkwork.model.tracing import look_ups
-from linkwork.model.tracing.arrays import DTYPES, TracedArray, bare, cast, choose, dot, matrix_product, of_kind, wrap
+from linkwork.model.tracing.arrays import (
+    DTYPES,
+    TracedArray,
+    bare,
+    cast,
+    choose,
+    dot,
+    matrix_product,
+    of_kind,
+    really_traced,
+    wrap,
+)
 from linkwork.model.tracing.obstacles import Untraceable
 from linkwork.model.tracing.tape import Kind, Scalar, Traced, kind_of
 
-# A longer table than this is searched, and not written out.
-_LONGEST_TABLE = 500
+# A longer table than this is searched, and not written out. The second is for a tape that `searches`.
+_LONGEST_TABLE, _LONGEST_SHORT_TABLE = 500, 4
 _Limit = ArrayLike | None
 
 
@@ -97,12 +108,18 @@ def _norm(
     return np.sum(x * x if ord in (None, 2) else abs(x) ** ord, axis=axis, keepdims=keepdims) ** (1 / (ord or 2))
 
 
-def _interp(x: Objects, xp: Sequence[float], fp: Sequence[Scalar], left: object = None, right: object = None) -> object:
+def _on_lines(knots: Floats, values: Floats, x: Scalar) -> object:
+    return look_ups.straight_lines(knots, values, x) if type(x) is Traced else np.interp(x, knots, values)  # type: ignore[arg-type]
+
+
+def _interp(x: Objects, xp: Any, fp: Any, left: object = None, right: object = None) -> object:
     if not (np.diff(np.array(xp, dtype=float)) >= 0).all():
         raise Untraceable("interpolates in points that are not in order", "sort them, as np.interp needs")
-    if len(xp) > _LONGEST_TABLE:
+    xp, fp = (each if isinstance(each, list | tuple | np.ndarray) else np.asarray(each) for each in (xp, fp))
+    searches = any(type(each) is Traced and each.tape.searches for each in bare(x).ravel().tolist())
+    if len(xp) > (_LONGEST_SHORT_TABLE if searches else _LONGEST_TABLE) and not really_traced(fp):
         knots, values = np.array(xp, dtype=float), np.array(fp, dtype=float)
-        inside = wrap(np.frompyfunc(functools.partial(look_ups.straight_lines, knots, values), 1, 1)(bare(x)))
+        inside = wrap(np.frompyfunc(functools.partial(_on_lines, knots, values), 1, 1)(bare(x)))
         inside = _where(x < xp[0], fp[0] if left is None else left, inside)
         return _where(x > xp[-1], fp[-1] if right is None else right, inside)
     start, value, slope = xp[0], fp[0] if left is None else left, 0.0

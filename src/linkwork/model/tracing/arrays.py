@@ -114,6 +114,12 @@ def holds_traced(value: object) -> bool:
     return type(value) is Traced or (isinstance(value, np.ndarray) and value.dtype == object)
 
 
+def really_traced(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and any(type(each) is Traced for each in value.flat)
+    return any(map(really_traced, value)) if isinstance(value, list | tuple) else type(value) is Traced
+
+
 @functools.cache
 def _scalar_version(name: str) -> Callable[..., Scalar]:
     name = operations.SYNONYMS.get(name, name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from linkwork.model.tracing.bytecode import must_raise
 from linkwork.model.tracing.obstacles import TooLarge, Untraceable, is_library
@@ -60,8 +60,11 @@ class _Route:
 
     def _by_range(self, condition: Traced) -> bool:
         """Earlier comparisons with numbers may settle it. Without this, each `elif a <= t < b` doubles the paths."""
-        name, a, *rest = self._tape.sources[condition.step]
-        if name not in ("less", "less_equal") or isinstance(a, Traced) == isinstance(b := rest[0], Traced):
+        name, *sides = self._tape.sources[condition.step]
+        if name not in ("less", "less_equal"):
+            return self._turn(condition)
+        a, b = self._rearranged(*sides)
+        if isinstance(a, Traced) == isinstance(b, Traced):
             return self._turn(condition)
         value, limit = (a, b) if isinstance(a, Traced) else (b, a)
         if not math.isfinite(limit):
@@ -71,6 +74,14 @@ class _Route:
         outcome = self._turn(condition) if true.possible and false.possible else true.possible
         self._ranges[value.step] = true if outcome else false
         return outcome
+
+    def _rearranged(self, a: Any, b: Any) -> tuple[Any, Any]:
+        """Comparing x - y with zero is exactly comparing x with y."""
+        difference, other = (a, b) if isinstance(a, Traced) else (b, a)
+        name, *terms = self._tape.sources.get(difference.step, ("argument",))
+        if name != "subtract" or isinstance(other, Traced) or other != 0:
+            return a, b
+        return (terms[0], terms[1]) if difference is a else (terms[1], terms[0])
 
     def _turn(self, condition: Traced) -> bool:
         if (planned := next(self._plan, None)) is not None:
@@ -120,10 +131,7 @@ class Explorer:
             return None
         if any(kind_of(each) is Kind.BOOL for each in sound):
             raise Untraceable("gives a truth value on one path, and fails on another", "return one on every path")
-        # The solver would land on a switch and look past it. A run may end right at the edge, as of a table.
-        name, *operands = self._tape.sources[condition.step]
-        edge = self._tape.apply(f"unlocated_{name}", *operands) if name in ("less", "less_equal") else condition
-        return [self._choice(edge, *((math.nan, each) if true is None else (each, math.nan))) for each in sound]
+        return [self._choice(condition, *((math.nan, each) if true is None else (each, math.nan))) for each in sound]
 
     def _choice(self, condition: Traced, a: Scalar, b: Scalar) -> Scalar:
         tape = self._tape

@@ -9,7 +9,7 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import interpret
 from linkwork.model.tracing.expressing import graph_of
-from linkwork.model.tracing.obstacles import Untraceable
+from linkwork.model.tracing.obstacles import Unremarkable, Untraceable
 from linkwork.model.tracing.replaying import replay
 from linkwork.model.tracing.tape import Tape
 from linkwork.model.tracing.user_function import UserFunction
@@ -20,6 +20,18 @@ Evaluate = Callable[[Tape, Floats], Floats]
 # Plain calls are slow, so a path is checked at few points: so many for the arguments, and so many for the branches.
 _FOR_ARGUMENTS, _FOR_BRANCHES = 10, 64
 _LATENESS = np.array([0, 0.003, 0.01, 0.97, 0.61])
+
+
+def obstacle_at(function: UserFunction, point: Floats) -> Untraceable:
+    """For a point at which `first_difference` found one."""
+    if np.isnan(plainly(function, point[None], forgiving=True)).all():
+        return raising(function)
+    return mismatch(function, f" {function.moment(point)}")
+
+
+def raising(function: UserFunction) -> Untraceable:
+    """It is about to be called, and will then speak for itself."""
+    return Unremarkable("raises an exception on this path", "mend that", function.home)
 
 
 def mismatch(function: UserFunction, where: str = "") -> Untraceable:
@@ -101,8 +113,9 @@ def first_difference(tape: Tape, function: UserFunction, path: Floats, evaluate:
             try:
                 plain[row] = function(point)
             except Exception as error:
-                # math.sqrt may be out of its domain in a branch that is not chosen, which does no harm.
-                if not _is_out_of_domain(error):
+                # math.sqrt may be out of its domain in what np.where does not choose, which does no harm.
+                hidden = (tape.thorough or function.strict) and np.isfinite(compiled[row]).all()
+                if hidden or not _is_out_of_domain(error):
                     return point
         sizes = np.where(np.isfinite(compiled), abs(compiled), 0.0)
         close = abs(compiled - plain) <= 1e-8 * sizes + 1e-14 * sizes.max(axis=0)

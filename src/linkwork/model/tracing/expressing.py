@@ -9,7 +9,7 @@ import casadi as ca
 from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, clipped, column
 from linkwork.model.expressions import operations
-from linkwork.model.tracing.tape import BY_DIFFERENCE, BY_VALUE, UNLOCATED, Structure, play
+from linkwork.model.tracing.tape import BY_DIFFERENCE, BY_VALUE, Structure, play
 
 _MOST_MARGINS = 256
 
@@ -32,7 +32,7 @@ def _position(table: Expression, x: Expression, first: Expression, count: Expres
 def _applied(draft: Draft | None, table: Expression, name: str, operands: Sequence[Expression]) -> Expression:
     if name in ("entry", "position"):
         return _entry(table, *operands) if name == "entry" else _position(table, *operands)
-    return operations.apply(None if name in UNLOCATED else draft, UNLOCATED.get(name, name), *operands)
+    return operations.apply(draft, name, *operands)
 
 
 def expressions(
@@ -53,6 +53,14 @@ def expressions(
         return done[key]
 
     return play(structure.steps, arguments, constants, apply)
+
+
+def guarded_results(located: Sequence[Expression], plain: Sequence[Expression]) -> list[Expression]:
+    """The solver follows a branch up to its edge, where it may have no value, as in `sin(t) / t if t > 0 else 1`."""
+    return [
+        a if ca.is_equal(ca.SX(a), ca.SX(b)) else ca.if_else(ca.fabs(a) < ca.inf, a, b)
+        for a, b in zip(located, plain, strict=True)
+    ]
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.model import splines
-from linkwork.model.tracing.arrays import bare, choose, holds_traced, wrap
+from linkwork.model.tracing.arrays import DTYPES, bare, choose, holds_traced, wrap
 from linkwork.model.tracing.branching import WouldRaise
 from linkwork.model.tracing.obstacles import Untraceable
 from linkwork.model.tracing.tape import Kind, Scalar, Traced
@@ -22,7 +22,9 @@ from linkwork.model.tracing.tape import Kind, Scalar, Traced
 def row_at(table: ArrayLike, row: Traced) -> Any:
     """`row` is a whole number. If it is out of range, some other row is read."""
     table, tape = np.asarray(table), row.tape
-    kind = {"b": Kind.BOOL, "i": Kind.INT, "u": Kind.INT, "f": Kind.FLOAT}[table.dtype.kind]
+    # Narrower numbers would round or overflow in the plain function.
+    if (kind := next((kind for kind, dtype in DTYPES.items() if dtype == table.dtype), None)) is None:
+        raise Untraceable(f"looks up a table of {table.dtype}", "make it an array of floats, as with .astype(float)")
     first, size = tape.keep(np.moveaxis(table, 0, -1)), len(table)
     starts = range(first, first + table.size, size)
     entries = [tape.apply("entry", start, size, row).cast(kind) for start in starts]
@@ -96,9 +98,8 @@ def _spline(curve: Any, x: Traced, nu: int = 0, extrapolate: bool | str | None =
 
 
 def _filled(x: Traced, first: float, last: float, value: Any, below: ArrayLike, above: ArrayLike) -> Any:
-    """With other values outside the table. A jump to NaN is not located, so that a run may end right there."""
-    for ends, fill in (((x, first), below), ((last, x), above)):
-        outside = x.tape.apply("unlocated_less" if np.isnan(fill).all() else "less", *ends)
+    """With other values outside the table."""
+    for outside, fill in ((x < first, below), (x > last, above)):
         value = np.where(outside, np.broadcast_to(fill, np.shape(value)).astype(float), value)  # type: ignore[call-overload]
     return value
 

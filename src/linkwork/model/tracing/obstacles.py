@@ -22,7 +22,11 @@ class Untraceable(BaseException):
         return type(self), (self.reason, self.cure, self.line)
 
 
-class TooLarge(Untraceable):
+class Unremarkable(Untraceable):
+    """The function is called, but there is nothing in that to warn of."""
+
+
+class TooLarge(Unremarkable):
     pass
 
 

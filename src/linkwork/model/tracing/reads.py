@@ -3,16 +3,17 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 
 import numpy as np
 
-from linkwork.model.tracing import bytecode
+from linkwork.model.tracing import bytecode, trusted
 
 MISSING = object()
 # Of an array that is worth comparing, in bytes.
 LARGEST_ARRAY = 1_000_000
 _BY_VALUE = frozenset([float, int, bool, str, bytes, np.float64, np.int64, MethodType])
+_CODE = (CodeType, FunctionType, BuiltinFunctionType, ModuleType, np.ufunc, type(np.where), type, type(None))
 
 Probe = Callable[[], Sequence[object]]
 
@@ -48,6 +49,7 @@ class Reads:
 
     def __init__(self) -> None:
         self._probes: dict[object, tuple[Probe, Sequence[object]]] = {}
+        self._of_libraries: set[object] = set()
         self.complete = True
 
     def note(self, probe: Probe) -> None:
@@ -57,7 +59,17 @@ class Reads:
         """Read it, or give MISSING."""
         found = getattr(owner, name, MISSING)
         self._probes[id(owner), name] = functools.partial(_attribute, owner, name), [found]
+        if isinstance(owner, ModuleType) and trusted.is_pure(owner.__name__, name):
+            self._of_libraries.add((id(owner), name))
         return found
+
+    @property
+    def has_data(self) -> bool:
+        """Whether it has anything but code: a number, array or object of the user's, which they may yet change."""
+        for key, (_, seen) in self._probes.items():
+            if key not in self._of_libraries and not all(each is MISSING or isinstance(each, _CODE) for each in seen):
+                return True
+        return not self.complete
 
     def give_up(self) -> None:
         self.complete = False

@@ -15,15 +15,15 @@ from linkwork.model.tracing.user_function import StateChanged, UserFunction, lin
 from linkwork.model.tracing.watching import Watch
 
 
-def record(function: UserFunction, *, writable: bool = False) -> tuple[Tape, Reads]:
+def record(function: UserFunction, reads: Reads, *, writable: bool = False) -> Tape:
     """Most functions run straight through. Only the others pay for following paths and keeping tables."""
     try:
-        return _recorded(function, writable, thorough=False)
+        return _recorded(function, reads, writable, thorough=False)
     except (StateChanged, TooLarge):
         raise
     except (Untraceable, Exception):
         pass
-    return _recorded(function, writable, thorough=True)
+    return _recorded(function, reads, writable, thorough=True)
 
 
 def is_refused_write(function: UserFunction, error: Exception) -> bool:
@@ -31,21 +31,22 @@ def is_refused_write(function: UserFunction, error: Exception) -> bool:
     if not isinstance(error, ValueError):
         return False
     try:
-        record(function, writable=True)
+        record(function, Reads(), writable=True)
     except (Untraceable, Exception) as again:
         return not isinstance(again, ValueError) or line_of(again) != line_of(error)
     return True
 
 
-def _recorded(function: UserFunction, writable: bool, thorough: bool) -> tuple[Tape, Reads]:
-    tape, reads = Tape(len(function.names), thorough=thorough), Reads()
+def _recorded(function: UserFunction, reads: Reads, writable: bool, thorough: bool) -> Tape:
+    # A function that comes with one call is analysed no further, and often comes again with other data.
+    tape = Tape(len(function.names), thorough=thorough, searches=function.watched)
     with fresh_guards(Watch(writable=writable), reads, thorough=thorough):
         results = Explorer(tape, lambda: _record(function, tape)).results() if thorough else _record(function, tape)
     if results is None:
         raise ValueError("it fails on every path")
     tape.finish(results)
     tape.truth = len(results) == 1 and kind_of(results[0]) is Kind.BOOL
-    return tape, reads
+    return tape
 
 
 def _record(function: UserFunction, tape: Tape) -> Sequence[Scalar]:

@@ -1,14 +1,15 @@
 """Use a trace again while its function is unchanged, and put a newer one into a System when it is not."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
 from linkwork.model.tracing import remaking
-from linkwork.model.tracing.traced_function import TracedFunction, settling, trace
+from linkwork.model.tracing.traced_function import TracedFunction, settling, stepping, trace
 from linkwork.model.tracing.user_function import UserFunction
 
 _MOST_REMEMBERED = 32
@@ -17,15 +18,14 @@ _REMEMBERED: dict[Hashable, TracedFunction] = {}
 
 def recalled(function: UserFunction, start: Floats) -> TracedFunction:
     """The last trace of this code if that still holds, and otherwise a new one. The caller is to verify it."""
-    key = function.code, function.arrange, function.states, function.size
+    key = function.code, function.arrange, function.states, function.size, function.strict
     last = _REMEMBERED.get(key)
     if last and last.holds_for(function):
         return last.of(function)
     found = _following(last, function, start)
-    if found.tape:
-        if len(_REMEMBERED) >= _MOST_REMEMBERED:
-            _REMEMBERED.clear()
-        _REMEMBERED[key] = found
+    if len(_REMEMBERED) >= _MOST_REMEMBERED:
+        _REMEMBERED.clear()
+    _REMEMBERED[key] = found
     return found
 
 
@@ -79,29 +79,39 @@ def with_traces(system: System, traces: Sequence[TracedFunction]) -> System:
 def up_to_date(system: System) -> System:
     """With what its functions read now, for those that follow changes. Itself, if that is as it was."""
     traces = list(map(_renewed, system.traced_functions))
-    if _reshaped(system, traces):
-        with settling(traces):
-            system = remaking.remade(system)
-        traces = traces if _reshaped(system, traces) else list(system.traced_functions)
-    return _in_place(system, traces)
-
-
-def with_new_numbers(system: System) -> System:
-    """The same, for a System whose equations must stay as they are."""
-    return _in_place(system, list(map(_renewed, system.traced_functions)))
-
-
-def _reshaped(system: System, traces: Sequence[TracedFunction]) -> list[TracedFunction]:
-    return [new for old, new in zip(system.traced_functions, traces, strict=True) if old.structure != new.structure]
-
-
-def _in_place(system: System, traces: Sequence[TracedFunction]) -> System:
+    if not _reshaped(system, traces):
+        return with_traces(system, traces)
+    with settling(traces):
+        system = remaking.remade(system)
     if reshaped := _reshaped(system, traces):
         raise InputError(
             f"{reshaped[0].home}: something that this function reads has changed, and with it the form of the "
             "equations. Make the System again, or make that value a parameter or an input."
         )
-    return with_traces(system, traces)
+    return system
+
+
+@contextlib.contextmanager
+def for_stepping(system: System) -> Iterator[System]:
+    """The System, with the functions called that a Stepper must call. So are any that are traced inside the block."""
+    with stepping():
+        if any(each.obstacle_to_stepping for each in system.traced_functions):
+            with settling(system.traced_functions):
+                system = remaking.remade(system)
+        yield system
+
+
+def require_unchanged(traces: Sequence[TracedFunction]) -> None:
+    """For the functions that a Stepper has compiled. They read only code, which may still be replaced."""
+    for traced in traces:
+        if traced.follows_changes and _renewed(traced) is not traced:
+            raise InputError(
+                f"{traced.home}: a function that this one calls has been replaced. Make the Stepper again."
+            )
+
+
+def _reshaped(system: System, traces: Sequence[TracedFunction]) -> list[TracedFunction]:
+    return [new for old, new in zip(system.traced_functions, traces, strict=True) if old.structure != new.structure]
 
 
 def _renewed(traced: TracedFunction) -> TracedFunction:

@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.model.tracing.tape import UNLOCATED, Tape, play
+from linkwork.model.tracing.tape import Tape, play
 
-_REPLAY = {"erf": np.vectorize(math.erf)} | {own: getattr(np, name) for own, name in UNLOCATED.items()}
+_REPLAY = {"erf": np.vectorize(math.erf)}
 
 
 def replay(tape: Tape, arguments: Floats) -> list[float]:

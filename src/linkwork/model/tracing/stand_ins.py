@@ -23,6 +23,7 @@ from linkwork.model.tracing.arrays import (
     choose,
     holds_traced,
     of_kind,
+    really_traced,
     scalar,
     wrap,
 )
@@ -149,7 +150,7 @@ def from_numpy(function: Callable[..., object]) -> Callable[..., object]:
     """A NumPy function that also sees traced values inside lists, and takes our arrays of plain numbers."""
 
     def call(*args: object, **options: object) -> object:
-        if not _really_traced([*args, *options.values()]):
+        if not really_traced([*args, *options.values()]):
             copies: list[NDArray[np.generic]] = []
             # The copies are read-only. A function that writes to one, or gives a view of one, needs the original.
             with contextlib.suppress(ValueError):
@@ -169,7 +170,7 @@ def from_scipy(function: object) -> Callable[..., object] | None:
     if (name := next((name for name in SCIPYS_VERSIONS if getattr(scipys, name, scipys) is function), None)) is None:
         return None
     plain = from_numpy(getattr(scipys, name))
-    return lambda *args, **options: (SCIPYS_VERSIONS[name] if _really_traced(args) else plain)(*args, **options)
+    return lambda *args, **options: (SCIPYS_VERSIONS[name] if really_traced(args) else plain)(*args, **options)
 
 
 def _as_numbers(value: Any, copies: list[NDArray[np.generic]]) -> Any:
@@ -181,12 +182,6 @@ def _as_numbers(value: Any, copies: list[NDArray[np.generic]]) -> Any:
 
 
 def _as_arrays(value: Any) -> Any:
-    if isinstance(value, list) and _really_traced(value) and not any(np.ndim(each) for each in value):
+    if isinstance(value, list) and really_traced(value) and not any(np.ndim(each) for each in value):
         return wrap(np.array(value, dtype=object))
     return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value
-
-
-def _really_traced(value: object) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.dtype == object and any(type(each) is Traced for each in value.flat)
-    return any(map(_really_traced, value)) if isinstance(value, list | tuple) else type(value) is Traced

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import math
 import numbers
 import operator
 import sys
@@ -33,11 +34,9 @@ MOST_OPERATIONS = 30_000
 _RISKY = frozenset(
     ["divide", "power", "sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh"]
 )
-# Comparisons that are no switch, with NumPy's name for each.
-UNLOCATED = {f"unlocated_{name}": name for name in ("less", "less_equal")}
 SEQUENCES = (np.ndarray, list, tuple)
 _NOT_REAL = (complex, np.complexfloating, str, type(None))
-_LOGICAL = COMPARISONS | {*UNLOCATED, "logical_and", "logical_or", "logical_not", "isnan"}
+_LOGICAL = COMPARISONS | {"logical_and", "logical_or", "logical_not", "isnan"}
 # The operations whose result is of the same kind as their operands; and those that give integers from integers.
 _KEEPING = frozenset(["where", "multiply", "maximum", "minimum", "absolute"])
 _WHOLE = frozenset(["add", "subtract", "negative", "square", "sign", "remainder", "fmod", "floor_divide"])
@@ -71,6 +70,7 @@ class Structure:
     steps: tuple[Step, ...]
     results: tuple[int, ...]
     table: int = 0  # How many numbers it keeps to look up.
+    raises: bool = False
 
     def __hash__(self) -> int:
         return self._hash
@@ -79,6 +79,12 @@ class Structure:
     def _hash(self) -> int:
         """Only of what is the same in every process, since it is pickled along."""
         return hash((len(self.steps), self.results))
+
+    @functools.cached_property
+    def may_fail(self) -> bool:
+        """Whether an operation in it can turn numbers into NaN. A division by a constant does not count."""
+        risky = (step for step in self.steps if step[0] in _RISKY)
+        return any(name != "divide" or self.steps[operands[-1]] != ("constant",) for name, *operands in risky)
 
     @functools.cached_property
     def branches(self) -> bool:
@@ -111,8 +117,9 @@ class Tape:
         position(x, first, count, rounds): rises with x from 0.5, and passes 1, 2, ... `count` at the knots.
     """
 
-    def __init__(self, arguments: int, *, thorough: bool = False) -> None:
+    def __init__(self, arguments: int, *, thorough: bool, searches: bool) -> None:
         self.arguments, self.thorough = arguments, thorough
+        self.searches = searches  # Whether even a short table is to be searched, and not written out.
         self.steps: list[Step] = [("argument",)] * arguments
         self.constants: list[float] = []
         self.results: tuple[int, ...] = ()
@@ -144,7 +151,8 @@ class Tape:
 
     def position(self, x: Traced, first: int, count: int) -> Traced:
         if (key := ("position", x.step, first)) not in self._done:
-            operands = x.step, self.index(first), self.index(count), self._literal(count.bit_length())
+            rounds = 4 * math.ceil(count.bit_length() / 4)  # So that tables of about one length share their code.
+            operands = x.step, self.index(first), self.index(count), self._literal(rounds)
             self._done[key] = self._push(("position", *operands))
         return self._done[key]
 
@@ -205,7 +213,7 @@ class Tape:
 
     @functools.cached_property
     def structure(self) -> Structure:
-        return Structure(tuple(self.steps), self.results, len(self.table))
+        return Structure(tuple(self.steps), self.results, len(self.table), self.raises)
 
 
 def _real(value: SupportsFloat) -> float:

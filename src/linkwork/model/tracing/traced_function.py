@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import copy
 import functools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,13 +19,14 @@ from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.names import prefixed
 from linkwork.model.tracing import checking
-from linkwork.model.tracing.expressing import expressions, graph_of
-from linkwork.model.tracing.obstacles import TooLarge, Untraceable
+from linkwork.model.tracing.expressing import expressions, graph_of, guarded_results
+from linkwork.model.tracing.obstacles import Unremarkable, Untraceable
 from linkwork.model.tracing.reads import Reads, same
 from linkwork.model.tracing.recording import is_refused_write, record
 from linkwork.model.tracing.replaying import line_at_fault
 from linkwork.model.tracing.tape import Tape
 from linkwork.model.tracing.user_function import StateChanged, UserFunction, line_of
+from linkwork.model.tracing.watching import fingerprint
 
 
 class Place(NamedTuple):
@@ -54,8 +56,16 @@ class TracedFunction:
     reads: Reads | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        """A compiled function stays behind, so that a System made from a lambda can be pickled."""
-        return vars(self) | {"function": self.function if self.callback else None, "roots": (), "reads": None}
+        """A compiled function stays behind, so that a System made from a lambda can be pickled.
+
+        One that follows changes goes along if it can.
+        """
+        goes = self.callback or (self.follows_changes and fingerprint(self.function))
+        return vars(self) | {"function": self.function if goes else None, "roots": (), "reads": None}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> TracedFunction:
+        function, callback = copy.deepcopy((self.function if self.follows_changes else None, self.callback), memo)
+        return replace(self, function=function or callback, callback=callback, paths=set(), roots=(), reads=None)
 
     def holds_for(self, function: UserFunction) -> bool:
         """Whether tracing that now is certain to give this again."""
@@ -63,6 +73,8 @@ class TracedFunction:
 
     def of(self, function: UserFunction) -> TracedFunction:
         """The same trace, for a function that it holds for."""
+        if self.callback:
+            return replace(self, callback=function)
         return (
             self if self.function and self.function.function is function.function else replace(self, function=function)
         )
@@ -74,6 +86,15 @@ class TracedFunction:
         Programs rely on that for what earlier releases could only call: all that needs a thorough trace.
         """
         return bool(self.tape and self.tape.thorough and self.function)
+
+    @property
+    def obstacle_to_stepping(self) -> Untraceable | None:
+        if self.follows_changes and (self.reads is None or self.reads.has_data):
+            reason = "has an if or a look-up, and reads numbers that may change between a Stepper's steps"
+            return Untraceable(reason, "give those as params, or use np.where and np.interp", self.home)
+        if self.follows_changes and self.tape and self.tape.raises:
+            return Untraceable("may raise an exception, which a Stepper cannot find out", "take that out", self.home)
+        return None
 
     def placed_as(self, other: TracedFunction) -> TracedFunction:
         return replace(self, place=other.place, parts=other.parts)
@@ -130,11 +151,22 @@ class TracedFunction:
             return ca.vertsplit(graph_of(structure)(column(arguments), column(constants)))[: len(structure.results)]
         table = draft.array(self.tape.table) if structure.table else 0
         values = expressions(structure, arguments, constants, draft if breakpoints else None, table)
-        return [values[step] for step in structure.results]
+        results = [values[step] for step in structure.results]
+        if (
+            breakpoints
+            and self.tape.thorough
+            and not self.truth
+            and (structure.may_fail or structure.raises or structure.table)
+        ):
+            values = expressions(structure, arguments, constants, None, table)
+            return guarded_results(results, [values[step] for step in structure.results])
+        return results
 
     def called(self, obstacle: Untraceable | None = None) -> TracedFunction:
         """The same function, to be called after all."""
-        return self if self.callback else replace(self, tape=None, callback=self.function, obstacle=obstacle)
+        return (
+            self if self.callback else replace(self, tape=None, callback=self.function, obstacle=obstacle, reads=None)
+        )
 
     def verified(self, path: Floats, evaluate: checking.Evaluate) -> TracedFunction:
         """Itself, or if its compiled code differs from the function at these rows of arguments, one that is called."""
@@ -144,11 +176,11 @@ class TracedFunction:
             return self
         # The numbers that the function reads may have changed since, which is no fault. A new trace has today's.
         try:
-            fresh, _ = record(function)
+            fresh = record(function, Reads())
         except (Untraceable, Exception):
             return self
         point = checking.first_difference(fresh, function, path, evaluate)
-        return self if point is None else self.called(checking.mismatch(function, f" {function.moment(point)}"))
+        return self if point is None else self.called(checking.obstacle_at(function, point))
 
     def line_at_fault(self, arguments: Floats) -> str | None:
         """Where the function makes a result that is not finite from these arguments, if it does."""
@@ -175,8 +207,21 @@ def settling(traced_functions: Sequence[TracedFunction]) -> Iterator[None]:
         _SETTLED.reset(token)
 
 
-def is_settling() -> bool:
-    return bool(_SETTLED.get())
+_STEPPING = contextvars.ContextVar("stepping", default=False)
+
+
+@contextlib.contextmanager
+def stepping() -> Iterator[None]:
+    """Inside this, what is traced is for a Stepper. That cannot be solved again, so some functions must be called."""
+    token = _STEPPING.set(True)
+    try:
+        yield
+    finally:
+        _STEPPING.reset(token)
+
+
+def is_remaking() -> bool:
+    return bool(_SETTLED.get()) or _STEPPING.get()
 
 
 def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> TracedFunction:
@@ -184,16 +229,22 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
 
     With no `span` the function is not called at all, for a caller that is about to solve with it and verify that.
     """
+    traced = _traced(function, start, span)
+    return traced.called(obstacle) if _STEPPING.get() and (obstacle := traced.obstacle_to_stepping) else traced
+
+
+def _traced(function: UserFunction, start: Floats, span: float | None) -> TracedFunction:
     # A System that is made again keeps the numbers that it was traced with. If one copy is called, all are.
     for settled in sorted(_SETTLED.get(), key=lambda each: not each.callback):
         if settled.function and settled.function.function is function.function and settled.names == function.names:
             return replace(settled, parts=()) if settled.parts else settled
-    traced = functools.partial(TracedFunction, function.names, function.home, function=function, start=start)
+    reads = Reads()
+    traced = functools.partial(TracedFunction, function.names, function.home, start=start, reads=reads)
     try:
-        tape, reads = record(function)
+        tape = record(function, reads)
         if span is not None:
             checking.check_near(tape, function, start, span)
-        return traced(tape=tape, reads=reads, roots=function.roots())
+        return traced(tape=tape, function=function, roots=function.roots())
     except StateChanged:
         raise
     except Untraceable as found:
@@ -207,13 +258,13 @@ def trace(function: UserFunction, start: Floats, span: float | None = 100.0) -> 
             reason = f"does what cannot be traced ({error!r:.150})"
             cure = "keep to NumPy's and math's usual functions"
         obstacle = Untraceable(reason, cure, line_of(error))
-    return traced(function=None, callback=function, obstacle=obstacle.with_traceback(None))
+    return traced(callback=function, obstacle=obstacle.with_traceback(None), roots=function.roots())
 
 
 def warn_of_calls(traced_functions: Sequence[TracedFunction]) -> None:
     """One warning, for the first function that has to be called."""
     for traced in traced_functions:
-        if traced.callback and (obstacle := traced.obstacle) and not isinstance(obstacle, TooLarge):
+        if traced.callback and (obstacle := traced.obstacle) and not isinstance(obstacle, Unremarkable):
             cure = f"To have it compiled, {obstacle.cure}."
             warn(f"{traced.complaint}, so it is called at every step, which is much slower. {cure}")
             return

@@ -61,7 +61,7 @@ def holds_data(kind: type) -> bool:
 
 def is_constant(kind: type) -> bool:
     """Whether its objects may be handed to a trace as they are."""
-    return issubclass(kind, _IMMUTABLE) or kind is object
+    return (issubclass(kind, _IMMUTABLE) and not issubclass(kind, np.void)) or kind is object  # A record is a view.
 
 
 def is_quantity(kind: type) -> bool:

@@ -40,6 +40,8 @@ class UserFunction(NamedTuple):
     gather: Callable[[Any], ArrayLike] | None = None
     # What a run calls each of the values, where that is not `names`.
     sources: tuple[str, ...] = ()
+    # Whether an error of its own along the path must be raised, even where machine code gives a number.
+    strict: bool = False
 
     @property
     def code(self) -> CodeType | None:
@@ -47,7 +49,10 @@ class UserFunction(NamedTuple):
 
     def roots(self) -> list[object]:
         """All that it can reach comes through these. A lambda that is made anew for each call has the same."""
-        return [self.extras, *(reached(self.function) if type(self.function) is FunctionType else [self.function])]
+        try:
+            return [self.extras, *(reached(self.function) if type(self.function) is FunctionType else [self.function])]
+        except ValueError:  # An enclosing variable has no value yet.
+            return [object()]
 
     @property
     def title(self) -> str:

@@ -68,10 +68,11 @@ def sines_and_cosines_near(angles: Sequence[Value], anchors: Sequence[Sequence[V
         across, along = fma(turn * z, horner(z, _NEAR_SIN), turn), z * horner(z, _NEAR_COS)
         turned = fma(cosine, across, fma(sine, along, sine)), fma(-sine, across, fma(cosine, along, cosine))
         results.append([code.local(value) for value in turned])
-    with code.when(code.anywhere(any_of(abs(turn) > _NEAR for turn in turns)), rare=True):
-        for turn, pair, full in zip(turns, results, sines_and_cosines(angles), strict=True):
+    far = [~(abs(turn) <= _NEAR) for turn in turns]  # So is an anchor that is NaN, in a branch that was not taken.
+    with code.when(code.anywhere(code.active(any_of(far))), rare=True):
+        for is_far, pair, full in zip(far, results, sines_and_cosines(angles), strict=True):
             for result, value in zip(pair, full, strict=True):
-                result.put(select(abs(turn) > _NEAR, value, result.value))
+                result.put(select(is_far, value, result.value))
     return [(sine.value, cosine.value) for sine, cosine in results]
 
 

@@ -1,7 +1,7 @@
 """Members that stay in the lanes of a stepping kernel, where they are read and written in place."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,6 @@ class LaneStorage:
         self.blocks[:, self._layout.rows["phase"]] = CLOSED
         self.blocks[:, self._layout.rows["horizon"]] = period
         self._buffers = space.buffers | {"period": self._period}
-        self._follows_changes = any(each.follows_changes for each in system.traced_functions)
         self._run = kernel.bind_each(self.blocks, self._buffers, {"memory": self.memory})
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -136,23 +135,9 @@ class LaneStorage:
 
     def advance(self, period: float) -> None:
         """With a period of zero, only the starts and the watched outputs are brought up to date."""
-        if self._follows_changes:
-            self._take_up_changes()
         self._period[0] = period
         self._run()
         self._outside.check()
-
-    def _take_up_changes(self) -> None:
-        """Give the lanes the numbers that the System's functions read now."""
-        from linkwork.model.tracing.renewing import with_new_numbers
-
-        job, first = self.job, self.job.context + MEMBER + 1
-        if (system := with_new_numbers(job.system)) is not job.system:
-            self.job = replace(job, system=system, values=np.append(job.values[:first], system.values[first:]))
-            if system.arrays:
-                self._buffers["arrays"][:] = np.concatenate(system.arrays)
-        # Each time, since a snapshot may have brought older ones back.
-        self.blocks[:, self._layout.span("values", len(job.values))][:, first:] = system.values[first:, None]
 
     def present(self) -> Job:
         """The members as they are now."""

@@ -58,7 +58,9 @@ class _Worker:
         passes = 200 if job.system.equations.calls_python else math.ceil(_WORK_PER_CALL / work)
         steps = settings.dt or settings.first_step or 0.0, settings.rtol, settings.max_step, settings.max_steps
         members = job.members, job.first_member, job.member_stride
-        numbers = Numbers(*settings.clocks, *steps, *members, passes, keeps_steps, settings.predicts, settings.yields)
+        numbers = Numbers(
+            *settings.clocks, *steps, *members, passes, keeps_steps, settings.predicts, settings.stops_if_stiff
+        )
         space = self._space = Workspace(kernel, job, numbers)
         if settings.times is not None:
             space.array[layout.rows["samples"]] = len(settings.times)
@@ -105,10 +107,13 @@ def launch(
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
     settings, width = job.settings, job.width or width_for(job, threads)
-    # A single run can always keep both samples and steps, so that reading it at other times compiles nothing.
-    single, own_times = job.members == 1 or bool(job.width), job.own_times is not None
-    samples = single or settings.times is not None
-    variant = Variant(settings.method, settings.dt is None, width, samples, single, pieces, settings.order, own_times)
+    # A single run, or a job whose members are to be run singly, can always keep both samples and steps.
+    # So reading it at other times compiles nothing.
+    keeps_all, own_times = job.members == 1 or bool(job.width), job.own_times is not None
+    samples = keeps_all or settings.times is not None
+    variant = Variant(
+        settings.method, settings.dt is None, width, samples, keeps_all, pieces, settings.order, own_times
+    )
     kernel = kernel_for(job.system.equations, variant)
     buffers, singular = _buffers(job), singular_members(job)
     if len(singular):

@@ -69,7 +69,8 @@ class Call(NamedTuple):
             # One that is called may change what another reads, so none may keep the numbers that it saw.
             traces = [traced.called() for traced in traces]
         # Where SciPy's own steps are promised, no switch is located.
-        system = _system(traces, self.triggers, located=substituted)
+        table = len(traces[0].tape.table) if traces[0].tape else 0
+        system = _system(traces, self.triggers, located=substituted and table <= substitutes.LONGEST_LOCATED)
         limit = self.limit or usual_limit(system, abs(asked.until - asked.t0), asked.max_step)
         values = shared_values(system, {}, asked.direction)
         for settings in substitutes.attempts(asked.method, asked) if substituted else [asked]:

@@ -69,8 +69,10 @@ def solve_ivp(
     try:
         start, settings = _native_request(t_span, y0, method, t_eval, options)
         require(args is None or isinstance(args, Iterable), "args must be a tuple")
-        size, arrange = len(start), _as_column if vectorized else _as_row
-        derivative = UserFunction(fun, arrange, names_for(size), size, size, () if args is None else tuple(args), True)
+        size, extras = len(start), () if args is None else tuple(args)
+        arrange = _as_column if vectorized else substitutes.as_lsoda_gives if method == "LSODA" else _as_row
+        strict = method in substitutes.METHODS
+        derivative = UserFunction(fun, arrange, names_for(size), size, size, extras, watched=True, strict=strict)
         conditions, triggers = _events(events, derivative)
         most = None if limit is None else count("max_steps", limit)
         run = Call([derivative, *conditions], triggers, start, settings, most, bool(dense_output)).solved()

@@ -12,6 +12,7 @@ from linkwork.errors import warn
 from linkwork.model.tracing.user_function import StateChanged, UserFunction
 from linkwork.solve.familiar import substitutes
 from linkwork.solve.familiar.calls import Call, NotNative, names_for, require
+from linkwork.solve.outcome import Outcome
 from linkwork.solve.settings import SPARE_STEPS, Settings
 
 _TOLERANCE = 1.49012e-8
@@ -50,8 +51,8 @@ def odeint(
         workings = full_output, hmin, ixpr, mxhnil, printmessg, mxordn != 12, mxords != 5, tcrit is not None
         require(not any(workings) and isinstance(args, tuple), "the options")
         start, settings = _request(y0, t, rtol, atol, h0, hmax)
-        size, arrange = len(start), _time_first if tfirst else _state_first
-        function = UserFunction(func, arrange, names_for(size), size, size, args, watched=True)
+        size, arrange = len(start), substitutes.as_lsoda_gives if tfirst else _state_first
+        function = UserFunction(func, arrange, names_for(size), size, size, args, watched=True, strict=True)
         asked = mxstep * np.size(t)  # Its limit is for each interval.
         run = Call([function], (), start, settings, asked if asked > SPARE_STEPS else None).solved()
     except (NotNative, StateChanged) as reason:
@@ -63,19 +64,16 @@ def odeint(
         return scipys(func, y0, t, args, Dfun, col_deriv, full_output, ml, mu, rtol, atol, *steps, printmessg, tfirst)
     if not run.outcome.failed:
         return np.ascontiguousarray(run.x)
-    warn(f"{run.message} The later rows are NaN.")
+    hint = " For max_steps, odeint has mxstep, which counts for each interval." * (run.outcome == Outcome.STEP_LIMIT)
+    warn(f"{run.message}{hint} The later rows are NaN.")
     rows = np.full((np.size(t), size), math.nan)
     rows[: len(run.x) - 1] = run.x[:-1]
     rows[0] = start
     return rows
 
 
-def _time_first(flat: NDArray[np.generic]) -> Sequence[object]:
-    return flat[0], flat[1:]
-
-
 def _state_first(flat: NDArray[np.generic]) -> Sequence[object]:
-    return flat[1:], flat[0]
+    return substitutes.as_lsoda_gives(flat)[::-1]
 
 
 def _request(

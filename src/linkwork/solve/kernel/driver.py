@@ -336,7 +336,7 @@ class Driver:
                 self._incidents.append(
                     member=lanes.member.value, kind=UNSTABLE_STEP, t=lanes.time, step=h, state=[lanes.state]
                 )
-                lanes.phase.set(select(lanes.setting("yields") != 0.0, Outcome.STEP_LIMIT, lanes.phase.value))
+                lanes.phase.set(select(lanes.setting("stops_if_stiff") != 0.0, Outcome.STEP_LIMIT, lanes.phase.value))
 
     def _retire(self) -> None:
         lanes = self.lanes

@@ -37,7 +37,7 @@ class Numbers(NamedTuple):
     passes: int = 0  # Of the loop, in one call.
     keeps_steps: bool = False  # Whether to fill the journal "steps", if there is one.
     predicts: bool = False  # Whether a step that has been shrinking is expected to go on.
-    yields: bool = False  # Whether a member ends, as if out of steps, once it looks stiff.
+    stops_if_stiff: bool = False  # Whether a member ends, as if out of steps, once it looks stiff.
 
 
 def split(function: ca.Function) -> tuple[Routine, Routine]:

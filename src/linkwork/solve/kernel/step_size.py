@@ -92,8 +92,8 @@ class Fixed(Control):
 class Adaptive(Control):
     """The first step and the controller of Hairer, Nørsett and Wanner (section II.4), with SciPy's constants.
 
-    While the ideal step keeps shrinking, that controller has every other attempt rejected. So where the lane `predicts`,
-    it expects the shrinking to go on (Gustafsson's prediction).
+    While the ideal step keeps shrinking, that controller has every other attempt rejected. So a lane that `predicts`
+    expects the shrinking to go on, as Gustafsson proposed.
     """
 
     SAFETY, MOST_SHRINKING, MOST_GROWTH, LEAST_TREND = 0.9, 0.2, 10.0, 0.7

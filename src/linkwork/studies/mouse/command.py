@@ -49,7 +49,7 @@ def mouse(
         warn("--budget has no effect without --mms. To stop firmware sooner, give --time-limit.")
     if time_limit is not None and mms is not None and not physical:
         warn("--time-limit has no effect on a client without --physical. To stop it sooner, give --budget.")
-    with assistant_for(*[] if no_pictures else ["linkwork.studies.mouse.pictures"]) as assistant:
+    with assistant_for([] if no_pictures else ["linkwork.studies.mouse.pictures"]) as assistant:
         from linkwork.studies.mouse import contest
 
         budget = contest.BUDGET if budget is None else budget

@@ -158,8 +158,9 @@ class Contest:
         pictures: bool,
     ) -> None:
         named = list(zip(self._stems(), entries, strict=True))
+        pictured = named[:_MOST_PICTURED] if pictures else []
         with folder.writing(summary) as aside:
-            paths = [self._path(entry, aside / f"{stem}path.png") for stem, entry in named[: _MOST_PICTURED * pictures]]
+            paths = [self._path(entry, aside / f"{stem}path.png") for stem, entry in pictured]
             with assistant.doing(functools.partial(plot_paths, paths)):
                 for stem, entry in named:
                     (aside / f"{stem}output.txt").write_text(entry.program.output, encoding="utf-8")

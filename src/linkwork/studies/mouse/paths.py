@@ -1,6 +1,6 @@
 """What the picture of a path needs, as plain data for another process."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +21,10 @@ class PathPicture(NamedTuple):
     crashed: bool
 
 
-def plot_paths(pictures: Iterable[PathPicture]) -> None:
-    for picture in pictures:
-        from linkwork.studies.mouse.pictures import plot_path
+def plot_paths(pictures: Sequence[PathPicture]) -> None:
+    if not pictures:  # Then Matplotlib need not be loaded.
+        return
+    from linkwork.studies.mouse.pictures import plot_path
 
-        plot_path(*picture)
+    for picture in pictures:
+        plot_path(picture)

@@ -1,22 +1,24 @@
 """A path on its maze."""
 
-from pathlib import Path
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Rectangle
 
-from linkwork.arrays import Floats
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.scene.layers import wall_outlines
-from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.walls import wall_shapes
 
+if TYPE_CHECKING:
+    from linkwork.studies.mouse.paths import PathPicture
 
-def plot_path(
-    path: Path, maze: Maze, wall: float, points: Floats, shade: Floats, label: str, title: str, crashed: bool
-) -> None:
-    """Of a PathPicture. A later part of the path lies on top."""
+
+def plot_path(picture: PathPicture) -> None:
+    """A later part of the path lies on top."""
+    path, maze, wall, points, shade, label, title, crashed = picture
     figure = new_figure(path, 8.6, 8)
     axes = figure.add_subplot()
     for cell in maze.goal:
