@@ -37,8 +37,8 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def on_another_thread(work: Callable[[], T], seconds: float = float("inf")) -> T:
-    """Do work that cannot be interrupted or may never end. The thread that waits for it can give up."""
+def begun(work: Callable[[], T]) -> Future[T]:
+    """On a thread that does not keep the process alive."""
     result: Future[T] = Future()
 
     def attempt() -> None:
@@ -48,8 +48,18 @@ def on_another_thread(work: Callable[[], T], seconds: float = float("inf")) -> T
             result.set_exception(error)
 
     threading.Thread(target=attempt, daemon=True).start()
+    return result
+
+
+def awaited(result: Future[T], seconds: float = float("inf")) -> T:
+    """Wait in a way that hears Ctrl-C."""
     while not result.done():
         if (seconds := seconds - 0.1) < 0:
             raise TimeoutError("no reply")
         wait([result], timeout=0.1)
     return result.result()
+
+
+def on_another_thread(work: Callable[[], T], seconds: float = float("inf")) -> T:
+    """Do work that cannot be interrupted or may never end. The thread that waits for it can give up."""
+    return awaited(begun(work), seconds)

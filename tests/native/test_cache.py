@@ -101,7 +101,7 @@ twin.step()
 assert len(log.t)
 for each in (run.t, run["energy"], log.x, dense, twin["energy"], twin.x):
     print(each.tobytes().hex())
-print(stepper._storage.linkable().object_code("plant").hex())
+print(stepper._storage.linkable().object_code("plant")().hex())
 """
 
 

@@ -53,8 +53,9 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 }
 
 _WAVES = ("sin", "cos")
-# A graph of more than _VAST nodes is cut into blocks: its code is then slower, but compiles in reasonable time.
-_VAST, _LONGEST_BLOCK = 12_000, 500
+# A graph of more nodes than the first is cut into blocks of the second: its code is slower, but compiles much sooner.
+# That pays earlier for one that runs seldom, beside the derivative.
+_BLOCKS, _SELDOM_BLOCKS = (12_000, 500), (2000, 200)
 
 
 class Routine:
@@ -63,8 +64,10 @@ class Routine:
     If it is `anchored`, its sines come from its last argument, which `with_anchors` gave at a point close by.
     """
 
-    def __init__(self, graph: Graph, *, anchored: bool = False) -> None:
+    def __init__(self, graph: Graph, *, anchored: bool = False, seldom: bool = False) -> None:
         self.graph, self._anchored = fuse(graph), anchored
+        most, block = _SELDOM_BLOCKS if seldom else _BLOCKS
+        self._block = block if len(graph.nodes) > most else 0
         self.size = self.graph.size
         inputs = (self.graph.nodes[index] for index in self.graph.needed(self.graph.roots))
         # The (argument, element) pairs that it reads.
@@ -73,7 +76,7 @@ class Routine:
 
     def inline(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Write out the instructions here. No result may share memory with an argument."""
-        _Lowering(code, self.graph, arguments, self._anchored).write(results)
+        _Lowering(code, self.graph, arguments, self._anchored, self._block).write(results)
 
     def call(self, code: Builder, arguments: Sequence[Readable], results: Sequence[Array]) -> None:
         """Like `inline`, but the instructions are written only once however many places call them."""
@@ -111,10 +114,10 @@ def _in_memory(code: Builder, values: Readable) -> Rows:
 class _Lowering:
     """One copy of a graph's instructions."""
 
-    def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable], anchored: bool) -> None:
+    def __init__(self, code: Builder, graph: Graph, arguments: Sequence[Readable], anchored: bool, block: int) -> None:
         self.code, self.graph, self.arguments = code, graph, arguments
         self._anchored = angles_of(graph) if anchored else []
-        self._vast = len(graph.nodes) > _VAST
+        self._block = block
         self.done: dict[int, Value] = {}
         self._called: dict[int, list[Value]] = {}
 
@@ -154,7 +157,7 @@ class _Lowering:
                 self.done[index] = OPERATIONS[op](*map(self.value, args))
             for array, position in places.pop(index, ()):
                 array[position] = self.done[index]
-            if self._vast and len(self.done) % _LONGEST_BLOCK == 0:
+            if self._block and len(self.done) % self._block == 0:
                 self.code.end_block()
 
     def _waves(self) -> Iterator[list[int]]:

@@ -248,13 +248,15 @@ def diagnose_stiffness(job: Job, record: Record) -> dict[int, Stiffness]:
 
 
 def _occurrences(job: Job, record: Record) -> dict[str, Occurrences]:
+    if not job.system.events:
+        return {}
     incidents = record.journals["incidents"]
     size = len(job.system.states)
-    found = {}
+    found, t, x, members = {}, incidents["t"], incidents["state"][:, :size], incidents["member"].astype(np.int64)
     for number, name in enumerate(job.system.events):
-        rows = incidents[incidents["kind"] == number] if len(incidents) else incidents
-        rows = rows[np.argsort(rows["member"], kind="stable")] if job.members > 1 else rows
-        found[name] = Occurrences(rows["t"], rows["state"][:, :size], rows["member"].astype(np.int64))
+        rows = (incidents["kind"] == number).nonzero()[0]
+        rows = rows[members[rows].argsort(kind="stable")] if job.members > 1 else rows
+        found[name] = Occurrences(t[rows], x[rows], members[rows])  # Whole records are far slower to pick.
     return found
 
 

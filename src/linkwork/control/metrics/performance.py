@@ -14,7 +14,7 @@ from linkwork.model.functions import express
 from linkwork.model.hybrid import sampling
 from linkwork.model.system import System
 from linkwork.solve.backends.kernels import width_for
-from linkwork.solve.backends.threads import thread_count
+from linkwork.solve.backends.threads import expect, thread_count
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
 from linkwork.solve.results import Run, Runs, solve_all
@@ -52,19 +52,23 @@ def performance(result: Run | Runs, error: str, *, effort: str | None = None) ->
     """
     if not isinstance(result, Run | Runs) or result.settings.direction < 0:
         raise InputError(f"give a forward result of simulate or ensemble, not {result!r:.200}.")
-    found = scored(result.job_with(), error, effort)[0]
+    found = scored(scoring(result.job_with(), error, effort))[0]
     found = replace(found, held=result.outcome == Outcome.REACHED_END, survival=result.t_end - result.settings.t0)
     return found if isinstance(result, Runs) else Performance(*(np.ravel(x)[0].item() for x in vars(found).values()))
 
 
-def scored(job: Job, error: str, effort: str | None, progress: bool | None = False) -> tuple[Performance, Runs]:
-    """Any member of the Runs can be solved again alone, without compiling."""
-    settings = job.settings
+def scoring(job: Job, error: str, effort: str | None) -> Job:
+    """The job that `scored` takes, whose kernel is being compiled. A member can be solved again with the same."""
+    settings, threads = job.settings, thread_count(None)
     interval = (settings.until - settings.t0) / _READINGS
     interval = settings.dt * np.ceil(interval / settings.dt) if settings.dt else interval
     job = job.extended(_with_scores(job.system, error, effort, interval)).solved_with(times=None)
-    threads = thread_count(None)
-    runs = solve_all(replace(job, width=width_for(job, threads)), threads, progress)[0]
+    expect(job := replace(job, width=width_for(job, threads)), threads)
+    return job
+
+
+def scored(job: Job, progress: bool | None = False) -> tuple[Performance, Runs]:
+    settings, runs = job.settings, solve_all(job, thread_count(None), progress)[0]
     squares, peak, last, work, saturated = runs[["(error)", "(peak)", "(last error)", "(effort)", "(saturated)"]].T
     survival = runs.t_end - settings.t0
     with np.errstate(all="ignore"):

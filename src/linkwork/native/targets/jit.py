@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
-from linkwork.interrupts import on_another_thread
+from linkwork.interrupts import awaited, begun
 from linkwork.native.ir.layout import Layout, Listing
 from linkwork.native.targets import cache
 from linkwork.native.targets.loading import WITNESS, load
@@ -83,18 +83,26 @@ class Source:
 
     def compiled(self, target: Target, linked_as: str | None = None) -> tuple[Layout, bytes]:
         """Object code to load into a process; or, if the kernel is given a name, for the system's linker."""
+        return self.started(target, linked_as)()
+
+    def started(self, target: Target, linked_as: str | None = None) -> Callable[[], tuple[Layout, bytes]]:
+        """The same, as a function that waits for it. Python can do other work while LLVM does."""
         tools = __version__, sys.version, np.__version__, casadi.__version__, _llvm().llvm_version_info
         key = hashlib.sha256(repr((self.subject, target, linked_as, self.generator.digest, tools)).encode()).hexdigest()
         if entry := cache.read(key):
             described, _, code = entry.partition(b"\n")
-            return Layout(**json.loads(described)), code
+            return lambda: (Layout(**json.loads(described)), code)
         text, layout, hasty = self.write(target)
         text = text.replace("@kernel(", f"@{linked_as}(") if linked_as else text + WITNESS
-        # LLVM cannot be interrupted.
-        code = on_another_thread(lambda: object_code(text, target, 0 if hasty else 2, linked=bool(linked_as)))
-        if self.generator.is_unchanged():
-            cache.write(key, json.dumps(asdict(layout)).encode() + b"\n" + code)
-        return layout, code
+        compiling = begun(lambda: object_code(text, target, 0 if hasty else 2, linked=bool(linked_as)))
+
+        def finished() -> tuple[Layout, bytes]:
+            code = awaited(compiling)
+            if self.generator.is_unchanged():
+                cache.write(key, json.dumps(asdict(layout)).encode() + b"\n" + code)
+            return layout, code
+
+        return finished
 
     def loaded(self) -> Kernel:
         return Kernel(*self.compiled(host()))

@@ -62,7 +62,8 @@ def compare_scenario(
         "compare", scenario, out, filter(None, names + ["held.csv", "held.png"] * bool(section_of(scenario).sweep))
     )
     with within(scenario.name):
-        trials = {name: Trials.of(scenario, name, progress) for name in (*rivals, NO_CONTROLLER)}
+        entrants = (*rivals, NO_CONTROLLER)
+        trials = dict(zip(entrants, Trials.of(scenario, entrants, progress), strict=True))
         _warn_of_ignored(scenario)
         results = _results(scenario, trials) | {"sweep": swept(scenario, progress)}
     summary = summary_of(scenario, results)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import TypedDict
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.control.controllers.online_optimiser import solves
-from linkwork.control.metrics.performance import Performance, scored
+from linkwork.control.metrics.performance import Performance, scored, scoring
 from linkwork.errors import InputError, count, positive, warn
 from linkwork.learn.tune.objective import trial_job
 from linkwork.learn.tune.space import ranges
@@ -115,10 +115,14 @@ class Trials:
     runs: Runs
 
     @classmethod
-    def of(cls, scenario: Scenario, controller: str, progress: bool | None = False) -> Trials:
-        job = job_of(scenario, controller)
+    def of(cls, scenario: Scenario, controllers: Iterable[str], progress: bool | None = False) -> list[Trials]:
+        """All are prepared before any is solved, so that each is compiled while the next is designed."""
+        jobs = []
+        for job in (job_of(scenario, name) for name in controllers):
+            with within("compare", keyed=True):
+                jobs.append((job, scoring(job, str(section_of(scenario).error), None)))
         with within("compare", keyed=True):
-            return cls(job, *scored(job, str(section_of(scenario).error), None, progress))
+            return [cls(job, *scored(extended, progress)) for job, extended in jobs]
 
     def summary(self, name: str, scored: Flags, independent: int) -> Row:
         """With the scores of the `scored` trials. A failed one has none, since falling early can look very good."""
@@ -179,7 +183,7 @@ def swept(scenario: Scenario, progress: bool | None) -> Sweep | None:
         for value in asked:
             try:
                 changed = resolved(scenario.changed({wanted.sweep: int(value) if value == int(value) else value}))
-                trials = [Trials.of(changed, name) for name in rivals]
+                trials = Trials.of(changed, rivals)
             except InputError as error:
                 note = f"{wanted.sweep} = {value:g}: {error.without_file()}"
                 if wanted.values or not values:

@@ -1,6 +1,6 @@
 """Members that stay in the lanes of a stepping kernel, where they are read and written in place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +35,10 @@ class Linkable:
     rows: dict[str, int]
     buffers: dict[str, NDArray[np.generic]]
 
-    def object_code(self, name: str) -> bytes:
-        """For the system's linker, with the kernel called `name`."""
-        return self.source.compiled(host(), linked_as=name)[1]
+    def object_code(self, name: str) -> Callable[[], bytes]:
+        """For the system's linker, with the kernel called `name`: as a function that waits for it."""
+        compiled = self.source.started(host(), linked_as=name)
+        return lambda: compiled()[1]
 
 
 class LaneStorage:

@@ -1,6 +1,7 @@
 """The stepping loop for a System's equations: its variant, what it is cached under, and its lanes set up for a job."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -25,14 +26,19 @@ def source_for(equations: Equations, variant: Variant) -> Source:
 
 
 def kernel_for(equations: Equations, variant: Variant) -> Kernel:
-    return _loaded(equations, equations.sticks, variant)
+    return _loading(equations, equations.sticks, variant)()
+
+
+def begin_compiling(equations: Equations, variant: Variant) -> None:
+    _loading(equations, equations.sticks, variant)
 
 
 @functools.lru_cache(maxsize=96)
 @interruptible()
-def _loaded(equations: Equations, sticks: bool, variant: Variant) -> Kernel:
+def _loading(equations: Equations, sticks: bool, variant: Variant) -> Callable[[], Kernel]:
     """Equations are equal if their digests are. Those leave out `sticks`, and stay as they are for stored files."""
-    return source_for(equations, variant).loaded()
+    compiled = source_for(equations, variant).started(host())
+    return functools.cache(lambda: Kernel(*compiled()))
 
 
 def width_for(job: Job, threads: int, members: int | None = None) -> int:

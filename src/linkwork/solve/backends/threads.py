@@ -16,7 +16,7 @@ from linkwork.errors import count, free_memory, require_memory
 from linkwork.native.foreign import blank_memory
 from linkwork.native.targets.jit import Kernel
 from linkwork.native.targets.target import host
-from linkwork.solve.backends.kernels import Workspace, kernel_for, width_for
+from linkwork.solve.backends.kernels import Workspace, begin_compiling, kernel_for, width_for
 from linkwork.solve.backends.progress import Tell
 from linkwork.solve.initial_state import singular_members
 from linkwork.solve.job import Job
@@ -99,6 +99,19 @@ class _Worker:
         return float(((end - clock) / (end - start))[phase == RUNNING].sum())
 
 
+def _variant(job: Job, threads: int, pieces: bool) -> Variant:
+    settings, width, own_times = job.settings, job.width or width_for(job, threads), job.own_times is not None
+    # A run's kernel can keep both samples and steps, so that reading it at other times compiles nothing.
+    for_runs = job.members == 1 or bool(job.width)
+    samples = for_runs or settings.times is not None
+    return Variant(settings.method, settings.dt is None, width, samples, for_runs, pieces, settings.order, own_times)
+
+
+def expect(job: Job, threads: int) -> None:
+    """Begin to compile what `launch` will need, so that the caller can prepare the next job meanwhile."""
+    begin_compiling(job.system.equations, _variant(job, threads, False))
+
+
 def launch(
     job: Job, *, steps: bool = False, pieces: bool = False, threads: int = 1, tell: Tell | None = None
 ) -> Record:
@@ -106,15 +119,8 @@ def launch(
     check_step(job.system, job.settings)
     # Python runs one thread at a time, and the user's function may not expect to be entered twice.
     threads = 1 if job.system.equations.calls_python else threads
-    settings, width = job.settings, job.width or width_for(job, threads)
-    # A single run, or a job whose members are to be run singly, can always keep both samples and steps.
-    # So reading it at other times compiles nothing.
-    keeps_all, own_times = job.members == 1 or bool(job.width), job.own_times is not None
-    samples = keeps_all or settings.times is not None
-    variant = Variant(
-        settings.method, settings.dt is None, width, samples, keeps_all, pieces, settings.order, own_times
-    )
-    kernel = kernel_for(job.system.equations, variant)
+    kernel = kernel_for(job.system.equations, _variant(job, threads, pieces))
+    width = kernel.layout.width
     buffers, singular = _buffers(job), singular_members(job)
     if len(singular):
         buffers["final"][singular, 0] = math.nan  # Which ends them at once.

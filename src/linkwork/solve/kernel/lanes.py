@@ -40,14 +40,14 @@ class Numbers(NamedTuple):
     stops_if_stiff: bool = False  # Whether a member ends, as if out of steps, once it looks stiff.
 
 
-def split(function: ca.Function) -> tuple[Routine, Routine]:
+def split(function: ca.Function, *, seldom: bool = False) -> tuple[Routine, Routine]:
     """The part of a function that is fixed for a member, and the rest, which takes that as one more argument."""
-    return split_graph(graph.read(function), function.n_in())
+    return split_graph(graph.read(function), function.n_in(), seldom=seldom)
 
 
-def split_graph(whole: graph.Graph, arguments: int) -> tuple[Routine, Routine]:
+def split_graph(whole: graph.Graph, arguments: int, *, seldom: bool = False) -> tuple[Routine, Routine]:
     steady, moving = graph.lift(whole, _STEADY_ARGUMENTS, arguments)
-    return Routine(steady), Routine(moving)
+    return Routine(steady, seldom=True), Routine(moving, seldom=seldom)
 
 
 @functools.lru_cache(maxsize=32)

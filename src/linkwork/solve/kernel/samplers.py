@@ -19,7 +19,7 @@ class Samplers:
 
     def __init__(self, lanes: Lanes) -> None:
         self.lanes, self.code, self._samplers = lanes, lanes.code, lanes.equations.samplers
-        self._updates = [Evaluator(lanes, split(sampler.update)) for sampler in self._samplers]
+        self._updates = [Evaluator(lanes, split(sampler.update, seldom=True)) for sampler in self._samplers]
         self._next, self._soonest = ([Slot(self.code) for _ in self._samplers] for _ in range(2))
         self.work = sum(update.size + 20 for update in self._updates)
 

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from linkwork.errors import InputError
@@ -45,8 +45,10 @@ def linker_for(files: Sequence[Path]) -> list[str]:
     return _compiler("CXX" if any(_LANGUAGES.get(file.suffix) == "CXX" for file in files) else "CC")
 
 
-def build(linker: Sequence[str], files: Sequence[Path], folder: Path, program: Path) -> None:
-    """`folder` has kernel.o and layout.h in it."""
+def build(
+    linker: Sequence[str], files: Sequence[Path], kernel: Callable[[], bytes], folder: Path, program: Path
+) -> None:
+    """`folder` has layout.h in it. `kernel` waits for the plant's object code."""
     includes = [f"-I{each}" for each in (*dict.fromkeys(file.parent.absolute() for file in files), folder, SOURCES)]
     # The host is called at each branch of the firmware, so that time passes in a loop that only waits.
     flags = ["-O2", "-g", "-fsanitize-coverage=trace-pc", *includes, *shlex.split(os.environ.get("CFLAGS", ""))]
@@ -61,6 +63,7 @@ def build(linker: Sequence[str], files: Sequence[Path], folder: Path, program: P
             commands.append((*_compiler(_LANGUAGES[file.suffix]), *flags, "-c", source, "-o", parts[-1]))
     for first in range(0, len(commands), together := thread_count(None)):
         _run(*commands[first : first + together])
+    (folder / "kernel.o").write_bytes(kernel())
     parts += [file.absolute() for file in files if file.suffix in _BUILT]
     _run((*linker, *parts, "-Wl,--wrap=main", "-rdynamic", "-lm", "-o", program))
 

@@ -75,9 +75,8 @@ class Firmware:
         self._logged = list(dict.fromkeys([*_LOGGED, *self._sensors, *names_in(system.scene)]))
         linker = building.linker_for(files)
         plant = self._plant(system, 0)
-        (folder / "kernel.o").write_bytes(plant.object_code("mouse_plant"))
         (folder / "layout.h").write_text(self._layout(plant))
-        building.build(linker, files, folder, self._program)
+        building.build(linker, files, plant.object_code("mouse_plant"), folder, self._program)
 
     def identity(self) -> bytes:
         """Changes with the sources, and with the body."""
