@@ -64,7 +64,7 @@ def _pickled(work: Work) -> bytes | None:
 
 
 def _assist(modules: Sequence[str]) -> None:
-    gc.set_threshold(200_000)  # As the command does.
+    gc.set_threshold(1_000_000)  # As the command does.
     for module in modules:
         importlib.import_module(module)
     work = pickle.load(sys.stdin.buffer)  # If the command has ended, this fails and so ends the process too.

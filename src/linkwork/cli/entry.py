@@ -35,7 +35,7 @@ def main() -> NoReturn:
     # Our matrices are small, and the idle threads of linear algebra would spin on the cores that do the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most of a short command's objects come from imports and stay to its end, so looking for cycles often is in vain.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     status = _status()
     if threading.active_count() > 1:
         # A compilation may still be running, and LLVM can neither be stopped nor survive Python's shutdown.

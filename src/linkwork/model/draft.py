@@ -56,6 +56,7 @@ class Sampling:
     following: Expression  # The time from the start of the run to the next sample.
     jump: dict[str, Expression] = field(default_factory=dict)
     stores: list[tuple[Expression, Expression]] = field(default_factory=list)
+    merged: bool = False  # Whether it is from a finished System, so that its equal terms are one already.
 
 
 class Switch(NamedTuple):
@@ -190,7 +191,8 @@ class Draft:
         for sampler in equations.samplers:
             values, stores, (following, period) = results(sampler.update)
             jump = dict(zip((system.modes[number] for number in sampler.changes), values, strict=True))
-            self.samplings.append(Sampling(period, following, jump, [(first + at, x) for at, x in _pairs(stores)]))
+            stored = [(first + at, x) for at, x in _pairs(stores)]
+            self.samplings.append(Sampling(period, following, jump, stored, merged=True))
         self.printed_forms += [(legend, Terms(*map(column, results(terms)))) for legend, terms in system.printed_forms]
         if tied := equations.constraints:
             found = results(tied.gaps)[0]
@@ -374,12 +376,14 @@ class Draft:
     def _equations(self) -> Equations:
         symbols = self.symbols()
 
-        def function(*results: Expression) -> ca.Function:
-            return ca.Function("f", symbols, [ca.densify(each) for each in ca.cse(list(results))])
+        def function(*results: Expression, merged: bool = False) -> ca.Function:
+            return ca.Function("f", symbols, list(map(ca.densify, results if merged else ca.cse(list(results)))))
 
         def sampler(each: Sampling) -> Sampler:
             results = each.jump.values(), (part for pair in each.stores for part in pair), (each.following, each.period)
-            return Sampler(function(*map(column, results)), tuple(map(list(self.modes).index, each.jump)))
+            return Sampler(
+                function(*map(column, results), merged=each.merged), tuple(map(list(self.modes).index, each.jump))
+            )
 
         def constraints() -> Constraints:
             ties, values, sizes = zip(*self.gaps, strict=True)
