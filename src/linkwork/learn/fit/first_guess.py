@@ -19,7 +19,8 @@ def first_length(record: Measured, states: int) -> int:
     for values in record.signals.values():
         # Of the slope, so that a link which tumbles does not seem slow.
         slope = gaussian_filter1d(_filled(record.t, values), 3, order=1, mode="nearest")
-        alike = np.fft.irfft(abs(np.fft.rfft(slope - slope.mean(), 2 * len(slope))) ** 2)
+        padded = 2 << len(slope).bit_length()
+        alike = np.fft.irfft(abs(np.fft.rfft(slope - slope.mean(), padded)) ** 2)
         spans.append(int((alike < alike[0] / 2).argmax()))
     return max(8, 4 * states // len(record.signals), min(spans))
 

@@ -38,13 +38,13 @@ class LeastSquares:
 
     def __post_init__(self) -> None:
         self.starts = self.shooter.closed(self.segments, self.starts, self.values)
-        self.misses = self._misses(self.starts, self.values)
         self._known = ~np.isnan(self.segments.seen)
+        self.misses = self._misses(self.starts, self.values)
 
     def _misses(self, starts: Floats, values: Floats) -> Floats:
         """Zero for a blank, and infinite where a run broke down."""
-        found = np.nan_to_num(self.shooter.values(self.segments, starts, values), nan=np.inf, posinf=np.inf)
-        return np.nan_to_num(found - self.segments.seen, nan=0, posinf=np.inf, neginf=np.inf)
+        found = self.shooter.values(self.segments, starts, values)
+        return np.where(self._known, np.where(np.isfinite(found), found - self.segments.seen, np.inf), 0)
 
     def _costs(self, misses: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -62,8 +62,9 @@ class LeastSquares:
         if self.robust:
             weights = weights / np.sqrt(1 + (self.misses / self.noise / _ROBUST) ** 2)
         jacobians = self.shooter.jacobians(self.segments, self.starts, self.values, self.scales)
-        jacobians = np.nan_to_num(jacobians, posinf=0, neginf=0)
-        self.growth = abs(jacobians[..., : self.starts.shape[1]]).max(axis=(0, 1, 3))
+        jacobians = np.where(np.isfinite(jacobians), jacobians, 0)
+        # In the order of their memory, which is many times quicker than all axes at once.
+        self.growth = abs(jacobians[..., : self.starts.shape[1]]).max(axis=0).max(axis=2).max(axis=0)
         jacobian = (jacobians * weights[..., None]).reshape(len(jacobians), -1, len(self.scales))
         across = jacobian.transpose(0, 2, 1)
         return across @ jacobian, (across @ (self.misses * weights).reshape(len(jacobians), -1, 1))[..., 0]
