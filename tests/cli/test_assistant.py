@@ -16,6 +16,7 @@ from support import command
 import linkwork as lw
 from linkwork.assistant import Assistant
 from linkwork.errors import warn
+from linkwork.scenario.commands.compare import compare_scenario
 from linkwork.scenario.commands.run import run_scenario
 from linkwork.scenario.loading import open_scenario
 
@@ -54,6 +55,16 @@ def test_the_command_writes_what_one_process_does(tmp_path):
     assert command("run", "four-bar", "--set", "until=0.5", "--out", tmp_path / "both").returncode == 0
     assert len(summary["files"]) == 3
     for name in summary["files"]:
+        assert (tmp_path / "both" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes()
+
+
+def test_a_comparison_is_drawn_as_one_process_draws_it(tmp_path):
+    changes = {"until": 0.5, "compare.trials": 2, "compare.sweep": ""}
+    summary = compare_scenario(open_scenario("kanto-rigid", changes), tmp_path / "alone")
+    arguments = ["--set", "until=0.5", "--trials", "2", "--no-sweep", "--out", tmp_path / "both"]
+    assert command("compare", "kanto-rigid", *arguments).returncode == 0
+    for name in ("plot.png", "animation.gif"):
+        assert name in summary["files"]
         assert (tmp_path / "both" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes()
 
 

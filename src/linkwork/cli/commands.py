@@ -149,7 +149,7 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Put a scenario's controllers through the same trials, and write tables, pictures and report.html."""
-    with assistant_for([*_FOR_PLOTS, "linkwork.control"]) as assistant:
+    with assistant_for([*_FOR_PLOTS, "linkwork.draw.scene.animation", "linkwork.control"]) as assistant:
         from linkwork.cli.report import describe_comparison
         from linkwork.scenario.commands.compare import compare_scenario
 

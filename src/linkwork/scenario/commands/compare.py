@@ -20,7 +20,7 @@ from linkwork.model.names import as_names
 from linkwork.model.system import System
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.commands.conditions import conditions
-from linkwork.scenario.commands.pictures import check_pictures, plotting, write_animation
+from linkwork.scenario.commands.pictures import animating, check_pictures, is_quick_gif, plotting
 from linkwork.scenario.commands.ranking import CONFIDENCE, common_trials, verdict
 from linkwork.scenario.commands.summaries import Announce, result_folder, solves_in_words, summary_of
 from linkwork.scenario.commands.trials import (
@@ -211,8 +211,11 @@ def _draw(
     }
     # Without control it may run away, and would then flatten the other curves.
     plot = plotting(scenario, runs[:-1], folder, show=panels or None, labels=labels[:-1], exposure=False, **both)
-    with assistant.doing(plot):
-        write_animation(scenario, runs, folder, side_by_side=True, labels=labels, progress=progress, **both)
+    film = animating(scenario, runs, folder, side_by_side=True, labels=labels, progress=progress, **both)
+    # The assistant has loaded Matplotlib by now, so it should take the longer work. But it can show no progress.
+    theirs, ours = (film, plot) if is_quick_gif(scenario, len(runs)) else (plot, film)
+    with assistant.doing(theirs):
+        ours()
     if sweep := summary["sweep"]:
         from linkwork.draw.success_rates import plot_shares
 

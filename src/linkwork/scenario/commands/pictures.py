@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkwork.assistant import Work
-from linkwork.draw.playback import check_animation
+from linkwork.draw.playback import check_animation, natural_speed
 from linkwork.errors import require_known
 from linkwork.model.names import as_names
 from linkwork.scenario.places import within
@@ -15,6 +15,9 @@ from linkwork.scenario.places import within
 if TYPE_CHECKING:
     from linkwork.draw.run_groups import Drawable
     from linkwork.scenario.loading import Scenario
+
+# Over all frames: about a second's drawing.
+_QUICK_PANELS = 2000
 
 
 def check_pictures(scenario: Scenario) -> None:
@@ -42,16 +45,24 @@ def _plot(runs: Drawable, path: Path, options: dict[str, Any]) -> None:
         plot(runs, path, **options)
 
 
-def write_animation(scenario: Scenario, runs: Drawable, folder: Path, **changes: object) -> None:
-    """Unless the scenario asks for none."""
+def animating(scenario: Scenario, runs: Drawable, folder: Path, **changes: object) -> Work:
+    """The work of writing the animation, unless the scenario asks for none."""
     document = scenario.document
-    options: dict[str, Any] = document.animation.given("format") | {
-        "title": document.title,
-        "phase": document.plot.phase,
-    }
-    options |= changes
-    if document.animation.file:
+    options = document.animation.given("format") | {"title": document.title, "phase": document.plot.phase} | changes
+    return functools.partial(_animate, runs, folder, document.animation.file, options)
+
+
+def _animate(runs: Drawable, folder: Path, file: str | None, options: dict[str, Any]) -> None:
+    if file:
         from linkwork.draw.scene.animation import animate
 
         with within("animation", keyed=True):
-            animate(runs, folder / document.animation.file, **options)
+            animate(runs, folder / file, **options)
+
+
+def is_quick_gif(scenario: Scenario, panels: int) -> bool:
+    """Whether the animation is a GIF that is drawn too soon to need a progress bar."""
+    animation, span = scenario.document.animation, scenario.document.run.span or 0
+    if not animation.file or animation.format != "gif":
+        return False
+    return span / (animation.speed or natural_speed(span)) * animation.fps * panels <= _QUICK_PANELS

@@ -15,7 +15,7 @@ from linkwork.errors import InputError, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.scenario.commands.gaps import largest_gaps
 from linkwork.scenario.commands.ignored import warn_of_ignored
-from linkwork.scenario.commands.pictures import check_pictures, plotting, write_animation
+from linkwork.scenario.commands.pictures import animating, check_pictures, plotting
 from linkwork.scenario.commands.summaries import Announce, result_folder, summary_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
@@ -59,7 +59,7 @@ def run_scenario(
         plot = plotting(scenario, twins or run, aside, trust=verdict, separation=bool(twins))
         with (assistant or Assistant()).doing(plot):
             _write_tables(run, twins, aside)
-            write_animation(scenario, twins or run, aside, progress=progress)
+            animating(scenario, twins or run, aside, progress=progress)()
     return summary
 
 
