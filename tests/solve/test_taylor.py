@@ -101,9 +101,9 @@ def test_it_reports_blow_up_and_stiffness():
 )
 def test_the_default_method_depends_on_the_problem_alone(system, rtol, method):
     start = np.resize(LEVEL, len(system.states)) / 100
-    named = lw.simulate(system, start, until=0.2, rtol=rtol, method=method)
-    assert np.array_equal(lw.simulate(system, start, until=0.2, rtol=rtol).x, named.x)
-    assert np.array_equal(lw.ensemble(system, [start] * 3, until=0.2, rtol=rtol).final[1], named.final)
+    run = lw.simulate(system, start, until=0.2, rtol=rtol)
+    assert run._job.settings.method == method
+    assert np.array_equal(lw.ensemble(system, [start] * 3, until=0.2, rtol=rtol).final[1], run.final)
 
 
 def test_what_it_cannot_take_is_refused():
