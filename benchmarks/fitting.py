@@ -89,26 +89,35 @@ def kaheman():
     yield faster(f"Kaheman's double pendulum, fitted to {rms:.1e} rad", mine, f"SciPy, to {theirs[0]:.1e},", other, 50)
 
 
+def _read_whole(path):
+    table = read_table(path)
+    return [table[name] for name in "abcdefghij"]
+
+
 def tables():
+    yield from _tables("a table of ten million numbers", "")
+    yield from _tables("the same with a column of text", ",left")
+
+
+def _tables(job, text):
     with tempfile.TemporaryDirectory() as folder:
         paths, peaks = [Path(folder, name) for name in ("small.csv", "large.csv")], []
         for path, rows in zip(paths, (100_000, 1_000_000), strict=True):
             np.savetxt(
                 path,
                 np.random.default_rng(0).normal(size=(rows, 10)),
-                "%.6f",
-                ",",
-                header=",".join("abcdefghij"),
+                ",".join(["%.6f"] * 10) + text,
+                header=",".join("abcdefghij") + text,
                 comments="",
             )
             tracemalloc.start()
-            read_table(path)
+            _read_whole(path)
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
         small, large, peer = best(
-            *(lambda path=path: read_table(path) for path in paths), lambda: pandas.read_csv(paths[1]), rounds=3
+            *(lambda path=path: _read_whole(path) for path in paths), lambda: pandas.read_csv(paths[1]), rounds=3
         )
-    yield Row("a table of ten million numbers", seconds(large), f"pandas {seconds(peer)}", large / peer, at_most=2)
+    yield Row(job, seconds(large), f"pandas {seconds(peer)}", large / peer, at_most=2)
     yield Row("the same", seconds(large), f"a tenth of the rows {seconds(small)}", large / small, at_most=12)
     yield Row(
         "its peak memory",

@@ -51,3 +51,8 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"needs {name}, which is not part of the project")
     return path
+
+
+def table_of(folder, content, **options):
+    (folder / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return lw.files.read_table(folder / "table", **options)

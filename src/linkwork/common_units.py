@@ -38,6 +38,14 @@ def factor(found: str, wanted: str) -> float | None:
     return float(have.size / need.size) if have.powers == need.powers else None
 
 
+def size(unit: str) -> float | None:
+    """In SI. None if it is not common."""
+    try:
+        return float(_parsed(unit).size)
+    except (SyntaxError, LookupError):
+        return None
+
+
 def _parsed(text: str) -> _Unit:
     if not _PLAIN.fullmatch(text):
         raise LookupError

@@ -70,17 +70,21 @@ class LinkworkWarning(UserWarning):
     """A result was returned, but should not be taken at face value."""
 
 
-def warn(message: str) -> None:
+class OutcomeWarning(LinkworkWarning):
+    """One that only repeats the message of its result."""
+
+
+def warn(message: str, kind: type[LinkworkWarning] = LinkworkWarning) -> None:
     """Warn from the first line outside linkwork, which is the one that the user can change."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, LinkworkWarning, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)
 
 
-def unwarned() -> contextlib.AbstractContextManager[None]:
+def unwarned(kind: type[LinkworkWarning] = LinkworkWarning) -> contextlib.AbstractContextManager[None]:
     """For a block whose caller reports how it went in its own words."""
-    return warnings.catch_warnings(action="ignore", category=LinkworkWarning)
+    return warnings.catch_warnings(action="ignore", category=kind)
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 _LONGEST = 100
 
 GRAVITY = 9.81  # m/s^2
-_SPELLINGS = {"s": "s", "ms": "ms", "秒": "s", "度": "deg"} | {each: each for each in ("rad", "deg", "rad/s", "deg/s")}
+# Those that Pint lacks.
+_SPELLINGS = {"ミリ秒": "ms", "秒": "s", "分": "min", "度": "deg", "回転": "turn", "rev": "turn", "r/min": "rpm"}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 # A number, or a multiple or fraction of pi, and then whatever is left as the unit.
 _QUANTITY = re.compile(
@@ -67,7 +68,12 @@ def each_to_si(key: str, given: object, unit: str) -> float | list[float]:
 def _root(unit: str, size: float = 1.0) -> "pint.facets.plain.PlainQuantity[float]":
     if unit and not _UNIT.fullmatch(unit):
         raise ValueError(unit)
-    return _registry().Quantity(size, "1" + unit if unit.startswith("/") else unit).to_root_units()
+    return _registry().Quantity(size, _spelt(unit)).to_root_units()
+
+
+def _spelt(unit: str) -> str:
+    plain = re.sub(rf"\b({'|'.join(_SPELLINGS)})\b", lambda word: _SPELLINGS[word[0]], unit)
+    return "1" + plain if plain.startswith("/") else plain
 
 
 def _factor(key: str, given: str, found: str, wanted: str) -> float:
@@ -86,11 +92,12 @@ def _factor(key: str, given: str, found: str, wanted: str) -> float:
         raise InputError.of(key, f'is measured in "{wanted}", so give it as a plain number.') from None
     # Pint takes an angle for a pure number. That would let degrees pass for a ratio, and 1 Hz for 1 rad/s.
     angles = [dict(quantity.unit_items()).get("radian", 0) for quantity in (have, need)]
-    cycles = re.search(r"Hz|hertz", found) and angles[1]
+    cycles = angles[1] and angles[0] != angles[1] and _counts_cycles(found)
     mixed = angles[0] != angles[1] and (angles[0] or wanted == "rad")
     if have.dimensionality != need.dimensionality or cycles or mixed:
         expected = f"{wanted}, or a unit that converts to it" if wanted else "a plain number"
-        raise InputError.of(key, f'is "{given}", but needs {expected}.')
+        cure = " It may count turns or radians, which differ by 2π. For turns, write rpm or turn/s." * bool(cycles)
+        raise InputError.of(key, f'is "{given}", but needs {expected}.{cure}')
     return have.magnitude / need.magnitude
 
 
@@ -103,14 +110,44 @@ def si_unit_of(key: str, given: object) -> str:
     return unit if math.isclose(base.magnitude, 1) else f"{base.units:~C}".replace("**", "^")
 
 
-def factor(key: str, found: str, wanted: str) -> float:
-    """What to multiply a column in the unit `found` by. Records of ground motion are in g, which is taken as 9.81."""
-    if not (found and wanted) or found == wanted:
-        return 1.0
-    if found.lower() == "g" and wanted == "m/s^2":
-        return GRAVITY
-    plain = re.sub(r"(?<=[a-z])(\d)$", r"^\1", _SPELLINGS.get(found.lower(), found))
-    return to_si(key, f"1 {plain}", wanted)
+def is_unit(text: str) -> bool:
+    if common_units.size(text) is not None:
+        return bool(text)
+    _registry()
+    try:
+        return len(text) <= _LONGEST and _root(text) is not None
+    except Exception:  # Pint's parser raises all sorts.
+        return False
+
+
+def size_in_si(unit: str) -> float:
+    return common_units.size(unit) or _root(unit).to_base_units().magnitude
+
+
+def scale_and_zero(found: str, wanted: str) -> tuple[float, float] | None:
+    """For a temperature or a level such as dB, whose zero is not nothing. None for any other unit.
+
+    Where none is `wanted`, a temperature becomes degrees Celsius, and a level stays.
+    """
+    if common_units.size(found) is not None or not any(
+        _root(each, 0.0).magnitude for each in (found, wanted) if is_unit(each)
+    ):
+        return None
+    if not _root(found).check("[temperature]"):
+        return None if wanted else (1.0, 0.0)
+    if wanted and not (is_unit(wanted) and _root(wanted).check("[temperature]")):
+        return None
+    zero, hundred = (_registry().Quantity(x, _spelt(found)).m_as(_spelt(wanted) or "degC") for x in (0.0, 100.0))
+    return round((hundred - zero) / 100, 13), zero
+
+
+def _counts_cycles(unit: str) -> bool:
+    """Whether it is one that turns are counted in, as Hz and 1/min are. Pint would take them for radians."""
+    names = dict(_registry().Quantity(1, _spelt(unit)).unit_items())
+    has_angle = "radian" in dict(_root(unit).unit_items())
+    return any(
+        name.endswith(("hertz", "counts_per_second", *(() if has_angle else ("minute", "hour")))) for name in names
+    )
 
 
 def ratio(found: str, wanted: str) -> float | None:
@@ -125,7 +162,7 @@ def ratio(found: str, wanted: str) -> float | None:
         return None
     if have.dimensionality != need.dimensionality or not math.isclose(*zeros):
         return math.nan
-    cycles = [bool(re.search(r"Hz|hertz", unit)) for unit in (found, wanted)]
+    cycles = [_counts_cycles(unit) for unit in (found, wanted)]
     angles = ["radian" in dict(quantity.unit_items()) for quantity in (have, need)]
     turns = (cycles[0] and angles[1]) - (cycles[1] and angles[0])  # Pint would take 1 Hz for 1 rad/s.
     return have.magnitude / need.magnitude * math.tau**turns

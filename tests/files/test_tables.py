@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
+from support import table_of as read
 
 import linkwork as lw
 from linkwork.files import read_table
@@ -15,11 +16,6 @@ FORMS = st.sampled_from(
     [(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", "."), ("\t", ","), ("  ", "."), (" ", ",")]
 )
 HEADS = st.sampled_from(["", "A title\n\n", "# taken at 25 degrees, run 3\n", "Versuch 7\nmass A\n"])
-
-
-def read(folder, content, **options):
-    (folder / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(folder / "table", **options)
 
 
 @given(

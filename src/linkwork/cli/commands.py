@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
-import gc
 import os
 from pathlib import Path
 from pkgutil import resolve_name
@@ -173,8 +172,6 @@ def lab(
         extra(module, "the lab", "lab")
     from linkwork.lab.server import serve
 
-    gc.freeze()
-    gc.set_threshold(2000)  # It runs for hours, unlike the other commands.
     serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
 
 

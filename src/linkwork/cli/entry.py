@@ -34,8 +34,8 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: say_once(f"warning: {message}")
     # Our matrices are small, and the idle threads of linear algebra would spin on the cores that do the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Most of a short command's objects come from imports and stay to its end, so looking for cycles often is in vain.
-    gc.set_threshold(1_000_000)
+    # Most objects come from imports and stay to the end, so looking for cycles often is in vain.
+    gc.set_threshold(50_000)
     status = _status()
     if threading.active_count() > 1:
         # A compilation may still be running, and LLVM can neither be stopped nor survive Python's shutdown.

@@ -1,11 +1,12 @@
 """The command that prints a scenario's equations."""
 
+import sys
 from typing import Annotated
 
 from typer import Option
 
 from linkwork.cli import options
-from linkwork.cli.shared import opened
+from linkwork.cli.shared import opened, table_lines
 
 
 def equations(
@@ -23,4 +24,6 @@ def equations(
     if as_json:
         print(to_json(summary), end="")
     else:
+        for line in table_lines(summary):  # Apart from the equations, which may be pasted into a document.
+            print(line, file=sys.stderr)
         print(f"\\[\n{summary['latex']}\n\\]" if latex else summary["text"])

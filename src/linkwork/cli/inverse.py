@@ -11,11 +11,14 @@ from linkwork.cli.shared import column_keys, folder_for, opened, present
 
 def inverse(
     scenario: options.ScenarioName,
-    data: Annotated[Path, Argument(metavar="DATA", help="A table of angles or markers: text, .xlsx or .mat.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A table of angles or markers: text, a workbook, .trc or .c3d.")
+    ],
     forces: Annotated[Path | None, Argument(metavar="FORCES", help="The force plates' table, if it is apart.")] = None,
     cutoff: Annotated[float | None, Option(metavar="HZ", help="Of the zero-lag filter; by default none.")] = None,
     driven: Annotated[list[str] | None, Option(metavar="LINK", help="One that drives a linkage. Repeatable.")] = None,
     columns: options.Columns = None,
+    units: options.Units = None,
     time: options.Time = None,
     rate: options.Rate = None,
     out: options.Out = None,
@@ -26,7 +29,7 @@ def inverse(
     """Find the joint torques, reactions, power and work behind a measured motion: inverse dynamics."""
     from linkwork.scenario.commands.inverse import inverse_scenario
 
-    given = {"inverse.cutoff": cutoff, "inverse.driven": driven} | column_keys("inverse", columns, time, rate)
+    given = {"inverse.cutoff": cutoff, "inverse.driven": driven} | column_keys("inverse", columns, units, time, rate)
     out = out or folder_for(scenario, "-inverse")
     summary = inverse_scenario(opened(scenario, changes, None, given), data, forces, out)
     present(summary, _in_words(summary), out, as_json, quiet)

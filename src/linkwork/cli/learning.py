@@ -53,9 +53,12 @@ vars(tune)["__signature__"] = inspect.Signature([*_own[:2], *_added, *_own[2:]])
 
 def fit(
     scenario: options.ScenarioName,
-    data: Annotated[Path | None, Argument(metavar="DATA", help="A table of measurements: text, .xlsx or .mat.")] = None,
+    data: Annotated[
+        Path | None, Argument(metavar="DATA", help="A table of measurements: text, a workbook, .mat or .c3d.")
+    ] = None,
     free: Annotated[list[str] | None, Option(metavar="NAME", help="A parameter to estimate. Repeatable.")] = None,
     columns: options.Columns = None,
+    units: options.Units = None,
     time: options.Time = None,
     rate: options.Rate = None,
     robust: Annotated[bool, Option("--robust", help="Let outliers count less.")] = False,
@@ -69,7 +72,7 @@ def fit(
     from linkwork.cli.report import describe_fit
     from linkwork.scenario.commands.fit import fit_scenario
 
-    given = {"fit.free": free, "fit.robust": robust or None} | column_keys("fit", columns, time, rate)
+    given = {"fit.free": free, "fit.robust": robust or None} | column_keys("fit", columns, units, time, rate)
     out = out or folder_for(scenario, "-fit")
     summary = fit_scenario(opened(scenario, changes, seed, given), data, out)
     present(summary, describe_fit(summary), out, as_json, quiet)

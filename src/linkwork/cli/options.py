@@ -24,6 +24,9 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="NAME=COLUMN", help="Map a signal: theta1=angle, or theta1='{column=2, unit=\"deg\"}'."),
 ]
+Units = Annotated[
+    list[str] | None, Option("--unit", metavar="COLUMN=UNIT", help="A column's unit, in place of its title's: time=ms.")
+]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="Of the times, by its title or from 1.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="Rows in a second, if there are no times.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]

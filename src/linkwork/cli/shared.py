@@ -1,6 +1,7 @@
 """What commands do before and after their own work."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -32,12 +33,19 @@ def opened(
     return open_scenario(scenario, changes_of(assignments, seed, keys))
 
 
-def column_keys(title: str, columns: list[str] | None, time: str | None, rate: float | None) -> dict[str, object]:
-    """Those that --column, --time and --rate stand for, in a command whose section is `title`."""
+def column_keys(
+    title: str, columns: list[str] | None, units: list[str] | None, time: str | None, rate: float | None
+) -> dict[str, object]:
+    """Those that --column, --unit, --time and --rate stand for, in a command whose section is `title`."""
     from linkwork.scenario.overrides import parse
 
     mapped = {f"column.{name}": x if isinstance(x, dict) else {"column": x} for name, x in parse(columns or ()).items()}
-    return {f"{title}.time": int(time) if time and time.isdecimal() else time, f"{title}.rate": rate, **mapped}
+    reading: dict[str, object] = {
+        "units": {name: str(unit) for name, unit in parse(units or ()).items()} or None,
+        "time": int(time) if time and time.isdecimal() else time,
+        "rate": rate,
+    }
+    return {f"{title}.{key}": each for key, each in reading.items()} | mapped
 
 
 def folder_for(scenario: str, suffix: str = "") -> Path:
@@ -46,6 +54,7 @@ def folder_for(scenario: str, suffix: str = "") -> Path:
 
 def assistant_for(modules: Sequence[str]) -> contextlib.closing[Assistant]:
     """Start this before the command's own imports. The work that it is given will need these modules."""
+    gc.set_threshold(1_000_000)  # Such a command is short, and mostly imports.
     return contextlib.closing(Assistant(modules))
 
 
@@ -56,7 +65,7 @@ def announcing(
 
     def announce(summary: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):  # The files are written even if nothing can be printed.
-            _say(describe(summary))
+            _say([*table_lines(summary), *describe(summary)])
 
     return None if as_json or quiet else announce
 
@@ -67,7 +76,17 @@ def present(summary: dict[str, Any], lines: list[str], out: Path, as_json: bool,
     if as_json:
         print(to_json(summary), end="")
     elif not quiet:
-        _say([*lines, f"Wrote {listing([*summary['files'], SUMMARY], most=9)} to {out}"])
+        _say(
+            [
+                *(table_lines(summary) if lines else ()),
+                *lines,
+                f"Wrote {listing([*summary['files'], SUMMARY], most=9)} to {out}",
+            ]
+        )
+
+
+def table_lines(summary: dict[str, Any]) -> list[str]:
+    return [f"Read {each['message']}" for each in summary.get("tables", ())]
 
 
 def _say(lines: list[str]) -> None:

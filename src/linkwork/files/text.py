@@ -1,14 +1,13 @@
 """Reading a user's file, within a limit."""
 
-import codecs
+import itertools
 import re
 from pathlib import Path
 
 from linkwork.errors import InputError
 
-WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# Kana, symbols and the common kanji. Western accents and signs lie outside these lead bytes.
-_COMMON_JAPANESE = re.compile(rb"(?:[\x00-\x7f]++|[\x81-\x9f][\x40-\xfc])*+")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp932", "cp1252")
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,2}[\x80-\xff][\x40-\xff]*")
 
 
 def read_bytes(path: Path, most: int, first: int = -1) -> bytes:
@@ -23,14 +22,25 @@ def read_bytes(path: Path, most: int, first: int = -1) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}.") from None
 
 
-def decoded(content: bytes, *, legacy: bool = False) -> str:
-    """UTF-8, or UTF-16 with its mark, with any line ending. With `legacy`, also Shift-JIS and Windows' Western text."""
-    wide = content.startswith(WIDE_MARKS)
+def encoding_of(content: bytes) -> str:
+    """UTF-8, UTF-16 with its mark, Shift-JIS, or Windows' Western code."""
+    if content.isascii():
+        return "utf-8"  # Which spares loading chardet.
+    import chardet
+
+    # Its models are of prose, so numbers mislead it. It also rules Japanese out of a sample that has one kanji, or
+    # a long run of kana or Greek. A short sample of the foreign words alone, given twice, avoids all three.
+    words = b"".join(each[0] + b" " for each in itertools.islice(_FOREIGN_WORD.finditer(content), 9))
+    found = chardet.detect(2 * words, max_bytes=18, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"
+
+
+def decoded(content: bytes, encoding: str | None = None) -> str:
+    """With plain line endings."""
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        if wide or not legacy:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
-        text = content.decode("cp932" if _COMMON_JAPANESE.fullmatch(content) else "cp1252", errors="replace")
+        text = content.decode(encoding or encoding_of(content), errors="replace").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        raise InputError.of(
+            "encoding", f'is "{encoding}", which is not known. Use one like "utf-8" or "cp932".'
+        ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,19 +1,27 @@
 """Reading a URDF file into plain values. No entity is expanded, and nothing that it names is opened."""
 
-import io
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, unknown
-from linkwork.files.text import decoded, read_bytes
+from linkwork.errors import InputError, listing, unknown, warn
+from linkwork.files.text import encoding_of, read_bytes
 
 MOST_BYTES, MOST_DEPTH = 20_000_000, 100
 _KINDS = ("revolute", "continuous", "prismatic", "fixed")
+_VERSIONS = ("1.0", "1.1")
+# XML forbids "--" in a comment, but people rule lines with it.
+_COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
+_DECLARES_OTHER = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf)""", re.IGNORECASE)
+# A prefix that is not declared, as Gazebo's often are; and a blank line before the declaration.
+_FORGIVEN = {"NS_ERR_UNDEFINED_NAMESPACE", "ERR_RESERVED_XML_NAME"}
+
+Element: TypeAlias = Any  # lxml has no types.
 
 
 @dataclass(frozen=True)
@@ -46,28 +54,60 @@ class Robot:
     joints: list[Joint]
 
 
-def _parsed(path: Path) -> Element:
-    import defusedxml
-    from defusedxml import ElementTree
+def _parsed(path: Path, encoding: str | None) -> Element:
+    """As ROS reads it, whose parser lets through a few things that XML forbids."""
+    from lxml import etree
 
-    text, depth = decoded(read_bytes(path, MOST_BYTES), legacy=True), 0
+    content = _COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n"), read_bytes(path, MOST_BYTES))
     try:
-        for event, element in (events := ElementTree.iterparse(io.StringIO(text.lstrip()), ("start", "end"))):
-            if (depth := depth + (1 if event == "start" else -1)) > MOST_DEPTH:
-                raise InputError(f"its elements are nested more than {MOST_DEPTH} deep.")
-            unexpanded = any("${" in value for key, value in element.attrib.items() if key != "filename")
-            if event == "start" and ("xacro" in element.tag or unexpanded):
-                raise InputError(
-                    f"this is xacro, which is not yet expanded. Run: pip install xacro; xacro {path.name} > robot.urdf"
-                )
-            element.tag = element.tag.rpartition("}")[2]
-    except defusedxml.DefusedXmlException:
-        raise InputError("it declares XML entities, which are never expanded. Write their values out.") from None
-    except ElementTree.ParseError as error:
-        raise InputError(f"this is not well-formed XML: {error}.") from None
-    if events.root.tag != "robot":
-        raise InputError(f"a URDF file is a <robot>, but this is a <{events.root.tag}>.")
-    return events.root
+        parser = etree.XMLParser(
+            encoding=_encoding(content, encoding),
+            recover=True,
+            resolve_entities=False,
+            remove_comments=True,
+            remove_pis=True,
+        )
+    except LookupError:
+        raise InputError.of("encoding", f'is "{encoding}", which is not known. Use one like "utf-8".') from None
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError:
+        root = None
+    if root is not None:
+        _check_elements(root, path.name)
+    faults = [each for each in parser.error_log.filter_from_errors() if each.type_name not in _FORGIVEN]
+    if faults or root is None:
+        found = f"{faults[0].message.strip()}, on line {faults[0].line}" if faults else "it is empty"
+        raise InputError(f"this is not well-formed XML: {found}.")
+    if root.tag != "robot":
+        raise InputError(f"a URDF file is a <robot>, but this is a <{root.tag}>.")
+    return root
+
+
+def _encoding(content: bytes, given: str | None) -> str | None:
+    """None leaves it to the file's declaration. Editors do not update that, so "UTF-8" there proves nothing."""
+    found = encoding_of(content)
+    if given or found.startswith("utf"):
+        return given or {"utf-8-sig": "utf-8", "utf-16": None}.get(found, found)
+    return None if _DECLARES_OTHER.match(content) else found
+
+
+def _check_elements(root: Element, file: str) -> None:
+    """This also takes the namespaces off their tags."""
+    from lxml import etree
+
+    if (declared := root.getroottree().docinfo.internalDTD) is not None and declared.entities():
+        raise InputError("it declares XML entities, which are never expanded. Write their values out.")
+    depth = 0
+    for event, element in etree.iterwalk(root, ("start", "end"), tag=etree.Element):
+        if (depth := depth + (1 if event == "start" else -1)) > MOST_DEPTH:
+            raise InputError(f"its elements are nested more than {MOST_DEPTH} deep.")
+        if "xacro" in element.tag or any("${" in value for key, value in element.items() if key != "filename"):
+            raise InputError(
+                f"this is xacro, which is not yet expanded. Run: pip install xacro; xacro {file} > robot.urdf"
+            )
+        if event == "end" and element.tag.startswith("{"):
+            element.tag = etree.QName(element).localname
 
 
 def _numbers(owner: Element, tag: str, key: str, default: list[float]) -> Floats:
@@ -86,10 +126,27 @@ def _numbers(owner: Element, tag: str, key: str, default: list[float]) -> Floats
 def _origin(owner: Element, tag: str) -> Floats:
     from scipy.spatial.transform import Rotation
 
+    keys = set() if (element := owner.find(tag)) is None else set(element.keys())
+    place = f'{owner.tag} "{owner.get("name")}"'
+    if strange := sorted(keys - {"xyz", "rpy", "quat_xyzw"}):
+        warn(f"{place}: its origin's {listing(strange)} has no effect. An origin has xyz, and rpy or quat_xyzw.")
+    if "quat_xyzw" in keys and _version(owner.getroottree().getroot()) == "1.0":
+        taken = "its rpy is used" if "rpy" in keys else "it is used here, but ROS ignores it"
+        warn(f'{place} has quat_xyzw, which needs <robot version="1.1">: {taken}.')
+    elif {"rpy", "quat_xyzw"} <= keys:
+        raise InputError(f"{place} has an origin with both rpy and quat_xyzw. Leave one out.")
+    turn = Rotation.from_euler("xyz", _numbers(owner, tag, "rpy", [0.0] * 3))
+    if "quat_xyzw" in keys and "rpy" not in keys:
+        if not (quaternion := _numbers(owner, tag, "quat_xyzw", [0.0] * 4)).any():
+            raise InputError(f'{place} has a quat_xyzw of zero. No rotation is "0 0 0 1".')
+        turn = Rotation.from_quat(quaternion / abs(quaternion).max())
     transform = np.eye(4)
-    transform[:3, :3] = Rotation.from_euler("xyz", _numbers(owner, tag, "rpy", [0.0] * 3)).as_matrix()
-    transform[:3, 3] = _numbers(owner, tag, "xyz", [0.0] * 3)
+    transform[:3, :3], transform[:3, 3] = turn.as_matrix(), _numbers(owner, tag, "xyz", [0.0] * 3)
     return transform
+
+
+def _version(root: Element) -> str:
+    return root.get("version", "1.0").strip()
 
 
 def _inertial(link: Element) -> Inertial:
@@ -120,9 +177,8 @@ def _joint(joint: Element, links: dict[str, Inertial], driven: set[str | None]) 
     if kind != "fixed" and not axis.any():
         raise InputError(f'joint "{name}" has an axis of zero.')
     lower, upper = number("limit", "lower"), number("limit", "upper")
-    limits = (lower, upper) if kind != "continuous" and (lower, upper) != (0, 0) else None
-    if limits and lower > upper:
-        raise InputError(f'joint "{name}" has a lower limit of {lower:g}, above its upper one of {upper:g}.')
+    # A lower limit above the upper is Bullet's way to say that there is none.
+    limits = (lower, upper) if kind != "continuous" and (lower, upper) != (0, 0) and lower <= upper else None
     return Joint(
         name=name,
         kind=kind,
@@ -138,8 +194,10 @@ def _joint(joint: Element, links: dict[str, Inertial], driven: set[str | None]) 
     )
 
 
-def read_urdf(path: Path) -> Robot:
-    root = _parsed(path)
+def read_urdf(path: Path, encoding: str | None = None) -> Robot:
+    root = _parsed(path, encoding)
+    if (version := _version(root)) not in _VERSIONS:
+        warn(f'{path.name} is of version "{version:.20}", but is read as 1.1. What is newer than that has no effect.')
     for tag in ("link", "joint"):
         seen = set[str | None]([None, ""])
         for name in (each.get("name") for each in root.findall(tag)):
@@ -154,5 +212,5 @@ def read_urdf(path: Path) -> Robot:
     }
     joints = [joint.attrib["name"] for joint in root.findall("joint")]
     if strange := driven - set(joints):
-        raise InputError(f"a transmission: {unknown('joint', min(map(str, strange)), joints)}")
-    return Robot(links, [_joint(joint, links, driven) for joint in root.findall("joint")])
+        warn(f"{path.name}: a transmission has no effect: {unknown('joint', min(map(str, strange)), joints)}")
+    return Robot(links, [_joint(joint, links, driven - strange) for joint in root.findall("joint")])

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
@@ -16,7 +17,7 @@ from linkwork.errors import InputError, positive
 from linkwork.files.urdf import Inertial, Joint, Robot, read_urdf
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft, clipped
+from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.structure import Structure
 from linkwork.model.system import Coordinate, System
 from linkwork.units import GRAVITY
@@ -34,6 +35,7 @@ class _Part:
     origin: Floats
     axis: Floats
     pieces: list[Inertial] = field(default_factory=list)
+    frames: dict[str, Floats] = field(default_factory=dict)  # The origin of each of its links.
     # In the plane, with the real part downward, so that a number's phase is an angle from hanging.
     place: complex = 0j
     along: complex = 1
@@ -52,25 +54,29 @@ class _Part:
         return found
 
 
-def robot(file: str | os.PathLike[str]) -> System:
+def robot(file: str | os.PathLike[str], encoding: str | None = None) -> System:
     try:
-        parts = _parts(read_urdf(Path(file)))
+        parts, still = _parts(read_urdf(Path(file), encoding))
         right, up, normal = _plane(parts)
-        draft = Draft.of(chain(_links(parts, -up + 1j * right, normal), gravity=GRAVITY * round(up[2], 12)))
+        flat = -up + 1j * right
+        draft = Draft.of(chain(_links(parts, flat, normal), gravity=GRAVITY * round(up[2], 12)))
         for part in parts:
             _add_joint(draft, part, parts)
+        _add_frames(draft, parts, still, flat)
     except InputError as error:
         raise error.inside(Path(file).name, key="file") from None
     return draft.finish()
 
 
-def _parts(robot: Robot) -> list[_Part]:
+def _parts(robot: Robot) -> tuple[list[_Part], dict[str, Floats]]:
+    """Also the origins of the links that do not move."""
     below, parents = defaultdict[str, list[Joint]](list), dict[str, Joint]()
     for joint in robot.joints:
         if parents.setdefault(joint.child, joint) is not joint:
             raise InputError(f'joint "{joint.name}" closes a loop: link "{joint.child}" has two parents.')
         below[joint.parent].append(joint)
     parts, reached = list[_Part](), 0
+    still: dict[str, Floats] = {name: np.zeros(3) for name in robot.links if name not in parents}
     waiting: list[tuple[Joint, Floats, _Part | None]]
     waiting = [(joint, np.eye(4), None) for root in below.keys() - parents.keys() for joint in below[root]]
     waiting.sort(key=lambda each: -robot.joints.index(each[0]))
@@ -80,6 +86,7 @@ def _parts(robot: Robot) -> list[_Part]:
         turn = frame[:3, :3]
         if joint.kind != "fixed":
             parts.append(part := _Part(joint, part, frame[:3, 3], turn @ joint.axis))
+        (part.frames if part else still)[joint.child] = frame[:3, 3]
         if part and (own := robot.links.get(joint.child)):
             part.pieces.append(Inertial(own.mass, frame[:3, 3] + turn @ own.centre, turn @ own.inertia @ turn.T))
         waiting += [(each, frame, part) for each in reversed(below.get(joint.child, []))]
@@ -87,7 +94,7 @@ def _parts(robot: Robot) -> list[_Part]:
         raise InputError(
             f"it must be a tree with from 1 to {MAX_LINKS:,} moving joints, but has {len(parts):,} in one."
         )
-    return parts
+    return parts, still
 
 
 def _plane(parts: list[_Part]) -> tuple[Floats, Floats, Floats]:
@@ -133,6 +140,8 @@ def _link(part: _Part, children: list[_Part], flat: np.ndarray, normal: Floats) 
     tips = (*(each.place - part.place for each in children), centre, 0.1)
     tip, carrier = next(each for each in tips if abs(each) > 1e-9), parent.along if parent else 1
     part.along = tip / abs(tip) if part.turns else carrier
+    if not children and part.turns:
+        tip = _tool(part, flat, centre) or tip
     at = (part.place - parent.place) / carrier if parent else -1j * part.place
     com, rest = centre / part.along, cmath.phase(part.along) - cmath.phase(carrier)
     ends = joint.limits and sorted(rest + part.sign * each for each in joint.limits)
@@ -151,6 +160,43 @@ def _link(part: _Part, children: list[_Part], flat: np.ndarray, normal: Floats) 
         friction=joint.friction or None,
         limits=(ends[0], ends[1]) if ends else None,
     )
+
+
+def _tool(part: _Part, flat: np.ndarray, centre: complex) -> complex:
+    """From its joint to the farthest link that is fixed to it, if that is as far as its mass centre. Otherwise 0."""
+    farthest = max((complex(each @ flat - part.place) for each in part.frames.values()), key=abs)
+    return farthest if abs(farthest) > max(abs(centre) - 1e-9, 1e-9) else 0j
+
+
+def _add_frames(draft: Draft, parts: list[_Part], still: dict[str, Floats], flat: np.ndarray) -> None:
+    """Each link's origin, and how far it has turned from where it is with every joint at zero."""
+
+    def add(link: str, place: tuple[Expression, Expression], angle: Expression) -> None:
+        for key, value, unit in zip(("x", "y", "angle"), (*place, angle), ("m", "m", "rad"), strict=True):
+            draft.output(f"{link}.frame_{key}", value, unit)
+
+    def placed(part: _Part, offset: complex) -> tuple[Expression, Expression]:
+        """`offset` is from the joint, with every joint at zero."""
+        angle, (down, right) = angles[part], (draft.constant(x) for x in (offset.real, offset.imag))
+        x, y = (draft.outputs[f"{_name(part)}.joint_{axis}"] for axis in "xy")
+        return x + down * ca.sin(angle) + right * ca.cos(angle), y - down * ca.cos(angle) + right * ca.sin(angle)
+
+    for link, origin in still.items():
+        add(link, (draft.constant((origin @ flat).imag), draft.constant(-(origin @ flat).real)), 0)
+    angles: dict[_Part | None, Expression] = {None: 0}
+    for part, joint in zip(parts, draft.structure.joints, strict=True):
+        own = draft.states[joint.position] - draft.constant(cmath.phase(part.along))
+        angles[part] = own if part.turns else angles[part.parent]
+        for link, origin in part.frames.items():
+            add(link, placed(part, origin @ flat - part.place), angles[part])
+    # A tool need not be in line with its link, whose direction is that of its mass centre.
+    for part in (part for part in parts if all(each.parent is not part for each in parts)):
+        tool = _tool(part, flat, _lumped(part, flat, flat.real)[1])
+        if tool and (not part.turns or abs(cmath.phase(tool / part.along)) > 1e-9):
+            stems = [f"{_name(part)}.tip"] * part.turns + ["tip"] * (part is parts[-1])
+            draft.outputs |= {
+                f"{stem}_{axis}": x for stem in stems for axis, x in zip("xy", placed(part, tool), strict=True)
+            }
 
 
 def _name(part: _Part) -> str:

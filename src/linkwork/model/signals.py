@@ -308,11 +308,14 @@ def _chirp(
 
 
 def _table(draft: Draft, stem: str, pieces: Floats, scale: Expression) -> Expression:
+    draft.declare(Structure(spans={stem: (float(pieces[0, 1]), float(pieces[-1, 1]))}))
     origin, value, slope = splines.present_piece(draft, pieces)
     return scale * (value + slope * (draft.t - origin))
 
 
 def _spline(draft: Draft, stem: str, curve: splines.Spline, scale: Expression) -> Expression:
+    if curve.extrapolate != "periodic":
+        draft.declare(Structure(spans={stem: (curve.first, curve.last)}))
     return scale * splines.express(draft, stem, curve)
 
 

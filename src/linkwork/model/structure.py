@@ -72,6 +72,7 @@ class Structure:
     limits: AllNames[Mapping[str, float | str]] = field(default_factory=dict)
     # Those that controllers have taken over, each with the output that tells whether it is saturated.
     driven_inputs: AllNames[Mapping[str, str]] = field(default_factory=dict)
+    spans: ByName[tuple[float, float]] = field(default_factory=dict)  # The first and last time of each table's signal.
     # Whether a signal or a controller is built in, so that its inputs are not its only source of energy.
     driven: NoNames[bool] = False
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from linkwork.files.tables.record import Record, noting
 from linkwork.model.system import System
 from linkwork.scenario import joining, overrides, source
 from linkwork.scenario.build import inputs, signals, starts, systems, values
@@ -17,6 +18,9 @@ from linkwork.scenario.build.unused import warn_of_unused_sections
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.validation import validated
+
+# The one change that is made before the file is read.
+ENCODING = "scenario.encoding"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Scenario:
     # Where each of the changes that it was opened with went.
     changes: Mapping[str, overrides.Place]
     part_files: tuple[Path, ...] = ()  # Those that its [[system]] sections named.
+    records: tuple[Record, ...] = ()  # The tables that it read.
 
     def changed(self, changes: Mapping[str, object]) -> Scenario:
         return _opened(self.name, self.document.given(), changes, joining.Origin(), self.part_files)
@@ -52,21 +57,23 @@ class Scenario:
         return self.document.title or self.name
 
 
-def load(scenario: str | os.PathLike[str], *, controller: str | None = None) -> System:
+def load(scenario: str | os.PathLike[str], *, controller: str | None = None, encoding: str | None = None) -> System:
     """The System of a scenario file or of an example, with the scenario's parameters, inputs and start as its own.
 
     If it has controllers, this is the closed loop of its first, or of the one named. "none" gives the bare plant.
+    `encoding` is for a file whose own is guessed wrongly.
     """
-    return open_scenario(scenario, None if controller is None else {"loop.controller": controller}).system
+    changes = {"loop.controller": controller, ENCODING: encoding}
+    return open_scenario(scenario, {key: each for key, each in changes.items() if each is not None}).system
 
 
 def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, object] | None = None) -> Scenario:
-    path = source.locate(scenario)
+    path, changes = source.locate(scenario), dict(changes or {})
     with within(os.fspath(scenario)):
-        tables = source.read(path)
+        tables = source.read(path, str(changes.pop(ENCODING)) if ENCODING in changes else None)
     signals.anchor_files(tables, path.parent)
 
-    return _opened(os.fspath(scenario), tables, changes or {}, joining.Origin(path.parent, (path,)))
+    return _opened(os.fspath(scenario), tables, changes, joining.Origin(path.parent, (path,)))
 
 
 def _part(
@@ -83,7 +90,7 @@ def _opened(
     origin: joining.Origin,
     known: tuple[Path, ...] = (),
 ) -> Scenario:
-    with within(name):
+    with within(name), noting() as records:
         tables, keyed, named = overrides.with_keys(tables, changes)
         document = systems.with_units(validated(dict(tables)))
         document, parts, passed = joining.with_systems(document, named, origin, _part)
@@ -101,4 +108,5 @@ def _opened(
         system = loops.closed(loops.chosen)
         loops.check_other_params()
         document = values.with_loop_params_in_si(loops.document, system)
-        return Scenario(name, document, system, loops, places | keyed | passed, (*known, *filter(None, origin.opened)))
+        files = (*known, *filter(None, origin.opened))
+        return Scenario(name, document, system, loops, places | keyed | passed, files, tuple(records))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ from linkwork.registry import studies
 
 FORMAT = 1
 MOST_BYTES, MOST_NESTING = 10_000_000, 20
+_QUOTED_OR_SPACE = re.compile(
+    r"""(?P<kept>#.*|"{3}(?:[^"\\]|\\(?s:.)|"(?!""))*+"{3,5}|'{3}(?s:.*?)'{3,5}|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)"""
+    "|[\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}]"
+)
 _EXAMPLES = Path(__file__).with_name("examples")
 
 
@@ -40,11 +45,12 @@ def locate(scenario: str | os.PathLike[str], folder: Path = Path()) -> Path:
     raise InputError(f'"{scenario}" {problem}. {suggestion(scenario, [*nearby, *examples()])}')
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path, encoding: str | None = None) -> dict[str, Any]:
     """The tables of a TOML file, or of the scenario that a run's summary.json holds, or of a bare robot."""
     if path.suffix.lower() in (".urdf", ".xacro", ".xml"):
-        return {"title": path.stem, "urdf": {"file": path.name}, "run": {"until": 10.0, "every": 0.01}}
-    text = decoded(read_bytes(path, MOST_BYTES))
+        urdf = {"file": path.name} | ({"encoding": encoding} if encoding else {})
+        return {"title": path.stem, "urdf": urdf, "run": {"until": 10.0, "every": 0.01}}
+    text = decoded(read_bytes(path, MOST_BYTES), encoding)
     try:
         document = json.loads(text).get("scenario") if text.lstrip().startswith("{") else _toml(text)
     except RecursionError:
@@ -61,10 +67,8 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def _toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:  # Text that was pasted from a page or typed with an IME has other spaces in it.
-        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{IDEOGRAPHIC SPACE}", " "))
+    """Text that was pasted from a page or typed with an IME has other spaces in it. Those in quotes stay."""
+    return tomllib.loads(_QUOTED_OR_SPACE.sub(lambda found: found["kept"] or " ", text))
 
 
 def _hint(text: str, complaint: str) -> str:

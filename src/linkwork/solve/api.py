@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from numpy.typing import ArrayLike
 
-from linkwork.errors import warn
+from linkwork.errors import OutcomeWarning, warn
 from linkwork.model.system import System
 from linkwork.solve.assembly.starts import Start
 from linkwork.solve.backends.threads import thread_count
@@ -77,7 +77,7 @@ def simulate(
 
     run = _verified(solve, system)
     if run.outcome > Outcome.STOPPED or run.stiffness:
-        warn(run.message)
+        warn(run.message, OutcomeWarning)
     elif missed := run.events and missed_event(run._job, run._state[-1], run.t[-1], _happened(run)):
         warn(missed)
     return run
@@ -134,12 +134,15 @@ def ensemble(
         first = int(failed.argmax())
         outcome, final = Outcome(runs.outcome[first]), runs._record.final[first]
         why = explain(job.alone(first), outcome, runs.t_end[first], final, stiff.get(first))
-        warn(f"of {len(runs):,} members, some broke down: {tally(runs.outcome[failed])}. Member {first}: {why}")
+        warn(
+            f"of {len(runs):,} members, some broke down: {tally(runs.outcome[failed])}. Member {first}: {why}",
+            OutcomeWarning,
+        )
     elif stiff:
         first = min(stiff)
-        warn(f"member {first}: {advice(job, stiff[first])}")
+        warn(f"member {first}: {advice(job, stiff[first])}", OutcomeWarning)
     elif missed := runs.events and missed_event(job.alone(0), runs._record.final[0], runs.t_end[0], _happened(runs)):
-        warn(f"member 0: {missed}")
+        warn(f"member 0: {missed}", OutcomeWarning)
     return runs
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, show_time, unknown
+from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, show_time, unknown, warn
 from linkwork.model.system import System
 from linkwork.solve.methods import taylor
 from linkwork.solve.methods.tableaux import TABLEAUX, Tableau, taylor_growth
@@ -90,7 +90,10 @@ def checked_settings(
     max_steps: int | None = None,
     times: ArrayLike | None = None,
     every: float | None = None,
+    *,
+    goes_on: bool = False,
 ) -> Settings:
+    """`goes_on` is for a run that will be continued past `until`."""
     t0, grid = finite("t0", t0), None if times is None else _as_times(times)
     until = _end(t0, until, grid)
     if until < t0 and (system.equations.sticks or system.equations.samplers):
@@ -112,6 +115,7 @@ def checked_settings(
     rtol = RTOL if rtol is None else _rtol(rtol)
     unnamed, method = method is None, _method(method, dt, system, rtol)
     warn_of_unlocated(system.equations)
+    _warn_of_missed_tables(system, t0, math.inf if goes_on else until)
     return Settings(
         t0=t0,
         until=until,
@@ -125,6 +129,15 @@ def checked_settings(
         order=taylor.order_for(system.equations, rtol) if method == "taylor" else 0,
         predicts=unnamed or method == "stiff",
     )
+
+
+def _warn_of_missed_tables(system: System, t0: float, until: float) -> None:
+    for name, (first, last) in system.structure.spans.items():
+        if first < last and (first >= max(t0, until) or last <= min(t0, until)) and t0 != until:
+            warn(
+                f"the table of {name} has times from {first:.12g} to {last:.12g} s, so a run from {t0:.12g} to "
+                f"{until:.12g} s never meets it. Change the run's times, or the table's: for a file, with start=."
+            )
 
 
 def _end(t0: float, until: float | None, times: Floats | None) -> float:

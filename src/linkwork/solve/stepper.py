@@ -70,7 +70,7 @@ class Stepper:
         with for_stepping(require_system(system)) as stepped:
             system, named = prepared(stepped, params, inputs, events)
         self.system, self.period = system, positive("period", period)
-        settings = checked_settings(system, finite("t0", t0) + self.period, t0, method, dt, rtol, atol)
+        settings = checked_settings(system, finite("t0", t0) + self.period, t0, method, dt, rtol, atol, goes_on=True)
         job = ensemble_job(system, settings, x0, named)
         size = job.members if members is None else count("members", members)
         if job.members not in (1, size):

@@ -9,12 +9,11 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from linkwork.arrays import Floats, Indices
-from linkwork.errors import InputError, finite, listing, positive, require_known
-from linkwork.files.table import Table
+from linkwork.errors import InputError, as_list, finite, listing, require_known
+from linkwork.files.tables.converting import unit_of
+from linkwork.files.tables.options import Key
+from linkwork.files.tables.record import Record
 from linkwork.model.system import System
-from linkwork.units import factor
-
-Key = str | int
 
 
 @dataclass(frozen=True)
@@ -34,20 +33,20 @@ class Column:
     offset: float = 0.0
     unwrap: bool = True
 
-    def _read(self, table: Table, name: str, wanted: str) -> Floats:
+    def _read(self, record: Record, name: str, wanted: str) -> Floats:
         if isinstance(self.column, list | tuple) and not self.column:
             raise InputError(f"the list of columns for {name} is empty. Name at least one.")
-        total = np.zeros(len(table))
-        for key in self.column if isinstance(self.column, list | tuple) else [self.column]:
-            values, unit = table[key], table.unit(key) if self.unit is None else self.unit  # type: ignore[arg-type,index]
+        total, scale = np.zeros(len(record.t)), finite("scale", self.scale)
+        for key in as_list(self.column):
+            unit = unit_of(record.table, key, wanted, name) if self.unit is None else self.unit
+            values = record.column(key, wanted, unit, scale=scale, place=f"columns.{name}.unit")
             if wanted == "rad" and not unit and (most := np.fmax.reduce(abs(values))) > 2.1 * math.pi:
                 cure = f'Give its unit, "deg" or "rad", in its title as in "{name} (rad)", or as its column\'s unit.'
                 raise InputError(
                     f"{name} reaches {most:.4g}, which may be degrees or radians. {cure}", key=f"columns.{name}"
                 )
-            values *= factor(f"columns.{name}.unit", unit, wanted)
             total += _unwrapped(values) if self.unwrap and wanted == "rad" else values
-        return finite("scale", self.scale) * total + finite("offset", self.offset)
+        return scale * total + finite("offset", self.offset)
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,16 @@ class Marker:
     origin: Sequence[Key] | None = None
     down: bool = False
 
-    def _read(self, table: Table, name: str, wanted: str) -> Floats:
-        points = np.column_stack([table[self.x], table[self.y]])
+    def _read(self, record: Record, name: str, wanted: str) -> Floats:
+        points = positions(record, self.x, self.y)
         if wanted != "rad" or (self.origin is not None and len(self.origin) != 2):
             raise InputError(f"{name} must be an angle, and its origin two columns.", key=f"columns.{name}")
-        arm = points - (np.column_stack([table[key] for key in self.origin]) if self.origin else _centre(name, points))
+        arm = points - (positions(record, *self.origin) if self.origin else _centre(name, points))
         return _unwrapped(np.arctan2(arm[:, 0], arm[:, 1] * (1 if self.down else -1)))
+
+
+def positions(record: Record, *keys: Key) -> Floats:
+    return np.column_stack([record.column(key, "") for key in keys])
 
 
 def _unwrapped(angles: Floats) -> Floats:
@@ -106,16 +109,9 @@ class Measured:
     inputs: dict[str, Floats]
 
     @classmethod
-    def of(
-        cls,
-        table: Table,
-        system: System,
-        columns: Mapping[str, Key | Column | Marker],
-        time: Key | None,
-        rate: float | None,
-    ) -> Measured:
+    def of(cls, record: Record, system: System, columns: Mapping[str, Key | Column | Marker]) -> Measured:
         """Without `columns`, those that are named like the System's states, inputs and outputs are taken."""
-        known = [*system.states, *system.outputs, *system.inputs]
+        table, known = record.table, [*system.states, *system.outputs, *system.inputs]
         require_known("signal", columns, known, key="columns")
         titles = {name.lower(): name for name in table.names} | {name: name for name in table.names}
         own = {name: titles[name] for name in known if name in titles}
@@ -126,7 +122,7 @@ class Measured:
         read = {}
         for name, given in {**own, **columns}.items():
             source = given if isinstance(given, Column | Marker) else Column(given)
-            read[name] = source._read(table, name, system.units.get(name, ""))
+            read[name] = source._read(record, name, system.units.get(name, ""))
         signals = {name: values for name, values in read.items() if name not in system.inputs}
         if not signals:
             raise InputError(
@@ -137,18 +133,7 @@ class Measured:
             if np.isfinite(values).sum() < 2:
                 raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
         inputs = {name: values for name, values in read.items() if name not in signals}
-        return cls(times_of(table, time, rate), signals, inputs)
+        return cls(record.t, signals, inputs)
 
     def part(self, rows: Indices) -> Measured:
         return Measured(self.t[rows], {name: values[rows] for name, values in self.signals.items()}, {})
-
-
-def times_of(table: Table, time: Key | None, rate: float | None) -> Floats:
-    """With both, the column counts frames."""
-    if rate is not None:
-        return (np.arange(len(table)) if time is None else table.seconds(time)) / positive("rate", rate)
-    if (key := table.time_name() if time is None else time) is None:
-        raise InputError.of(
-            "time", f"is missing: no one column of {listing(table.names)} is called so. Give time, or rate."
-        )
-    return table.seconds(key)

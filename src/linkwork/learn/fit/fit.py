@@ -10,11 +10,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, LinkworkError, as_list, finite, not_negative, positive, require_known, warn
-from linkwork.files.reading import read_table
-from linkwork.files.table import Table
+from linkwork.errors import (
+    InputError,
+    LinkworkError,
+    OutcomeWarning,
+    as_list,
+    finite,
+    not_negative,
+    positive,
+    require_known,
+    warn,
+)
+from linkwork.files.tables.options import Key
+from linkwork.files.tables.reading import read_table
+from linkwork.files.tables.record import Record
+from linkwork.files.tables.table import Table
 from linkwork.interrupts import interruptible
-from linkwork.learn.fit.columns import Column, Key, Marker, Measured
+from linkwork.learn.fit.columns import Column, Marker, Measured
 from linkwork.learn.fit.first_guess import first_length, guessed_states, spreads
 from linkwork.learn.fit.levenberg_marquardt import LeastSquares
 from linkwork.learn.fit.multiple_shooting import Segments, Shooter
@@ -104,10 +116,11 @@ def fit(
         solver: method, dt, rtol, atol and max_step, as for `simulate`.
     """
     require_known("option", solver, StepOptions.__annotations__)
-    record = Measured.of(_as_table(data), checked_system(system), columns or {}, time, rate)
+    timed = Record(_as_table(data), time, rate)
+    record = Measured.of(timed, checked_system(system), columns or {})
     known = {name: np.isfinite(values) for name, values in record.inputs.items()}
     inputs = {name: signals.table(record.t[known[name]], values[known[name]]) for name, values in record.inputs.items()}
-    fitted, rest = _split(record, between, kept_out)
+    fitted, rest = _split(record, _span(timed, between), kept_out)
     if not solver.keys() & {"dt", "rtol"}:
         solver = {"rtol": 1e-8, "atol": 1e-10, "method": "dop853", **solver}
 
@@ -171,9 +184,16 @@ def _bounds(system: System, free: object) -> dict[str, tuple[float, float]]:
     return found
 
 
-def _split(record: Measured, between: tuple[float, float] | None, kept_out: float) -> tuple[Measured, Measured]:
-    """A long record is thinned, since its neighbouring samples say much the same."""
+def _span(timed: Record, between: tuple[float, float] | None) -> tuple[float, float]:
+    """Where the times are stamps, `between` may be stamps too, as the table gives them."""
     first, last = (-math.inf, math.inf) if between is None else ordered("between", between)
+    origin = (timed.base.origin or 0.0) if first > timed.t[-1] else 0.0
+    return first - origin, last - origin
+
+
+def _split(record: Measured, between: tuple[float, float], kept_out: float) -> tuple[Measured, Measured]:
+    """A long record is thinned, since its neighbouring samples say much the same."""
+    first, last = between
     if not 0 <= finite("kept_out", kept_out) < 1:
         raise InputError.of("kept_out", f"must be a share from 0 up to 1, but is {kept_out:g}.")
     rows = np.flatnonzero((record.t >= first) & (record.t <= last) & (np.diff(record.t, prepend=-np.inf) > 0))
@@ -250,7 +270,7 @@ def _result(system: System, best: LeastSquares, curves: tuple[Curves, ...], segm
     alike = [x**2 for x, unit in zip(validation.values(), units, strict=False) if unit == units[0]]
     success, message = judged(best, curves, spreads(system, curves[0].names, curves[0].seen.T))
     if not success:
-        warn(message)
+        warn(message, OutcomeWarning)
     start = best.starts[0, : len(system.states)].tolist()
     params = Frozen({name: values.get(name, x) for name, x in system.params.items()})
     resting = tuple(map(values.get, system.inputs, system.resting_inputs))

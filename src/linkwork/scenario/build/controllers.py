@@ -10,13 +10,14 @@ from linkwork import control
 from linkwork.control.design.operating_point import Trim, levels
 from linkwork.control.loop.law import Controller
 from linkwork.errors import InputError
-from linkwork.files.reading import read_table
+from linkwork.files.tables.record import Record
 from linkwork.model.names import as_names
 from linkwork.model.settings import Role, required_of, settings_of
 from linkwork.model.system import System
 from linkwork.scenario.build.inputs import spare_inputs
 from linkwork.scenario.build.loop_units import TRIM, converted_targets
 from linkwork.scenario.build.signals import signal
+from linkwork.scenario.build.tables import open_table
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.loops import COEFFICIENTS, ControllerSection, LogSection
@@ -79,10 +80,10 @@ class ControllerBuilder:
 
     def _identified(self, key: str, log: LogSection, inputs: list[str]) -> control.Linear:
         """The log has the columns t, the inputs and the outputs, under the plant's names."""
-        table, names = read_table(log.file), [*inputs, *as_names(log.outputs)]
-        steps = np.diff(table.seconds(table.time_name() or "t"))
-        units = self._plant.units
-        columns = np.column_stack([table.converted(name, units.get(name, "")) for name in names])
+        units, names = self._plant.units, [*inputs, *as_names(log.outputs)]
+        record = Record(open_table(log.file, log.given()))
+        steps = np.diff(record.t)
+        columns = np.column_stack([record.whole(name, units.get(name, "")) for name in names])
         if not len(steps) or np.ptp(steps) > 1e-3 * steps.mean():
             raise InputError.of(key, "needs a log with evenly spaced times.")
         departures = list(zip(names, (columns - levels(self._plant, self._trim, names)).T, strict=True))

@@ -3,15 +3,14 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, listing, require_known, unknown
-from linkwork.files.reading import read_table
+from linkwork.errors import InputError, finite, listing, require_known, unknown
+from linkwork.files.tables.record import Record
 from linkwork.model import signals
-from linkwork.units import each_to_si, factor
-
-READING = ("delimiter", "decimal", "sheet")
+from linkwork.scenario.build.tables import READING, open_table
+from linkwork.units import each_to_si
 
 # The key by which a signal, a log and a policy are known, and the key of the file that each reads.
 _FILE_KEYS = {"signal": "file", "outputs": "file", "scales": "weights"}
@@ -81,14 +80,18 @@ def signal(settings: Mapping[str, object], unit: str, seed: int) -> signals.Sign
     return make(**{key: given[key] for key in inspect.signature(make).parameters if key in given})
 
 
-def _from_file(settings: Mapping[str, object], unit: str) -> dict[str, Floats]:
-    """The time is the column that is called so, or else the first. Columns are counted from 1."""
-    table = read_table(str(settings["file"]), **{key: str(settings[key]) for key in READING if key in settings})
-    time = table.time_name() or table.names[0]
-    others = [name for name in table.names if name != time]
+def _from_file(settings: Mapping[str, Any], unit: str) -> dict[str, Floats]:
+    """If nothing tells the times, they are the first column."""
+    table = open_table(settings["file"], settings)
+    record = Record(table, None if table.has_times else 0)
     chosen = settings.get("column")
-    if chosen is None and len(others) != 1:
+    if chosen is None and len(record.others) != 1:
         raise InputError.of("column", f"is missing. Say which has the values, of: {listing(table.names)}.")
-    column = others[0] if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)
-    size = factor("unit", str(settings.get("unit", table.unit(column))), unit)
-    return {"times": table.seconds(time), "values": table.whole(column) * size}
+    column = (
+        record.others[0] if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)
+    )
+    own = str(settings["unit"]) if "unit" in settings else None
+    return {
+        "times": record.t,
+        "values": record.whole(column, unit, own, scale=finite("scale", settings.get("scale", 1))),
+    }

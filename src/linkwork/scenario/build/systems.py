@@ -94,7 +94,7 @@ def _ready_made(document: Document) -> System | None:
     if study := document.study:
         with within(study.title, keyed=True):
             return resolve_name(study.system)(**getattr(document, study.title).given())
-    return robot(document.urdf.file) if document.urdf else None
+    return robot(document.urdf.file, document.urdf.encoding) if document.urdf else None
 
 
 def with_units(document: Document) -> Document:

@@ -1,26 +1,11 @@
 """What a scenario's [[column]] tables say, for the commands that read measurements."""
 
-from pathlib import Path
-from typing import Any
-
 from linkwork.errors import InputError
-from linkwork.files.folder import is_result
-from linkwork.files.reading import read_table
-from linkwork.files.table import Table
 from linkwork.learn.fit.columns import Column, Marker
+from linkwork.scenario.build.tables import key_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.schema.commands import ColumnSection
 from linkwork.units import to_si
-
-
-def read_measurements(scenario: Scenario, path: Path, options: dict[str, Any]) -> Table:
-    """What a command wrote is in radians, though its titles do not say so."""
-    table = read_table(path, **options)
-    if is_result(path):
-        table.units |= {
-            name: "rad" for name, unit in table.units.items() if not unit and scenario.system.units.get(name) == "rad"
-        }
-    return table
 
 
 def columns_in_si(scenario: Scenario) -> list[ColumnSection] | None:
@@ -31,13 +16,6 @@ def columns_in_si(scenario: Scenario) -> list[ColumnSection] | None:
         return column.replaced(offset=to_si(f"{column.name}.offset", column.offset, unit))
 
     return scenario.document.column and list(map(converted, scenario.document.column))
-
-
-def key_of(given: Any) -> Any:
-    """A scenario counts columns from 1."""
-    if isinstance(given, int) and given < 1:
-        raise InputError(f"columns are counted from 1, but one is {given}.")
-    return list(map(key_of, given)) if isinstance(given, list) else given - 1 if isinstance(given, int) else given
 
 
 def source_of(section: ColumnSection) -> Column | Marker:

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.errors import InputError, listing, not_negative, require_known, unwarned, warn
+from linkwork.errors import InputError, OutcomeWarning, listing, not_negative, require_known, unwarned, warn
 from linkwork.files.page import Page
-from linkwork.files.table import Table
+from linkwork.files.tables.record import noting
+from linkwork.files.tables.table import Table
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.learn.fit.fit import Fit, fit
 from linkwork.model.names import matches
-from linkwork.scenario.build.signals import READING
+from linkwork.scenario.build.tables import READING, key_of, open_table
 from linkwork.scenario.build.values import by_name, ranges_in_si
-from linkwork.scenario.commands.columns import columns_in_si, key_of, read_measurements, source_of
+from linkwork.scenario.commands.columns import columns_in_si, source_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -34,11 +35,11 @@ def fit_scenario(scenario: Scenario, data: Path | None, out: Path) -> dict[str, 
     with within(scenario.name):
         scenario, wanted = _resolved(scenario)
     warn_of_ignored(scenario, "fit", unread=_unread(data), draws=data is None)
-    table = _made_up(scenario, wanted) if data is None else read_measurements(scenario, data, wanted.only(*READING))
-    with within(scenario.name):
+    table = _made_up(scenario, wanted) if data is None else open_table(data, wanted.given(), scenario.system.units)
+    with within(scenario.name), noting() as records:
         found = _fitted(scenario, wanted, table)
     fitted = scenario.restarted(found.start, found.values | _moved(scenario.document.run, float(found._curves[0].t[0])))
-    summary = summary_of(scenario, _results(found) | {"data": data and str(data)})
+    summary = summary_of(scenario, _results(found) | {"data": data and str(data)}, records)
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
 
@@ -62,7 +63,7 @@ def _resolved(scenario: Scenario) -> tuple[Scenario, FitSection]:
 
 def _unread(data: Path | None) -> dict[str, str]:
     if data is None:
-        return because("there is no file of measurements", (f"fit.{key}" for key in READING))
+        return because("there is no file of measurements", (f"fit.{key}" for key in {*READING} - {"time", "rate"}))
     unread = because("it is for making measurements up, and there is a file of them", ["fit.truth", "fit.noise"])
     schedule = (f"run.{key}" for key in ("until", "max_steps", *SCHEDULING))
     return unread | because("the measurements give the times. To use a part of them, set fit.between", schedule)
@@ -76,9 +77,10 @@ def _fitted(scenario: Scenario, wanted: FitSection, table: Table) -> Fit:
         raise InputError("say which parameters to estimate, with --free NAME.")
     if fixed := [name for name in bounds if name not in free]:
         warn(f"fit.bounds has no effect on what is not free: {listing(fixed)}. To estimate one, add --free NAME.")
-    options = wanted.given("free", "bounds", "truth", "noise", *READING) | {"time": key_of(wanted.time)}
+    options = wanted.given("free", "bounds", "truth", "noise", *READING)
+    options |= {"time": key_of(wanted.time), "rate": wanted.rate}
     options |= document.run.only(*STEPPING, "max_step")
-    with among("fit", FitSection.model_fields, "fit"), unwarned():  # The summary has the message.
+    with among("fit", FitSection.model_fields, "fit"), unwarned(OutcomeWarning):  # The summary has the message.
         columns = {each.name: source_of(each) for each in document.column or ()}
         return fit(scenario.system, table, free, columns=columns, **options)
 
@@ -154,6 +156,8 @@ def _write_report(folder: Path, summary: dict[str, Any]) -> None:
     page.paragraph(
         f"{'Success' if summary['success'] else 'No success'}: {summary['message']} An error is one standard deviation."
     )
+    for each in summary.get("tables", ()):
+        page.paragraph(each["message"])
     for table in tables_of(summary):
         page.table(*table)
     for line in undetermined_lines(summary):

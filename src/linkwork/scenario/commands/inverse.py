@@ -7,16 +7,16 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, warn
-from linkwork.files.reading import read_table
-from linkwork.files.table import Table
+from linkwork.files.tables.record import Record, noting
+from linkwork.files.tables.table import Table
 from linkwork.files.writing import write_columns
-from linkwork.learn.fit.columns import Column, Marker, Measured, times_of
+from linkwork.learn.fit.columns import Column, Marker, Measured, positions
 from linkwork.learn.inverse.dynamics import inverse_dynamics, measurable
 from linkwork.learn.inverse.plates import ForcePlate
 from linkwork.learn.inverse.result import Drive, InverseDynamics, runs_of
 from linkwork.mechanics.actuated import actuated
-from linkwork.scenario.build.signals import READING
-from linkwork.scenario.commands.columns import columns_in_si, key_of, read_measurements, source_of
+from linkwork.scenario.build.tables import READING, key_of, open_table
+from linkwork.scenario.commands.columns import columns_in_si, source_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -39,20 +39,20 @@ def inverse_scenario(scenario: Scenario, data: Path, forces: Path | None, out: P
         model = actuated(scenario.system)
     sought = [*model.system.structure.rate_of.values(), *model.carried, *(each.motor or "" for each in model.efforts)]
     warn_of_ignored(scenario, "inverse", replaced=because("it is worked out from the measurements", sought))
-    table = read_measurements(scenario, data, wanted.only(*READING))
-    others = forces and [read_table(forces, **plate.only(*READING)) for plate in plates]
-    with within(scenario.name):
+    table = open_table(data, wanted.given(), scenario.system.units)
+    others = [open_table(forces, plate.given()) if forces else None for plate in plates]
+    with within(scenario.name), noting() as records:
         with among("inverse", InverseSection.model_fields, "inverse"):
-            t, motion = _motion(scenario, wanted, table)
+            motion = _motion(scenario, record := Record(table))
         loads = []
         for number, plate in enumerate(plates):
             with among(place := f"force_plate{number + 1}", ForcePlateSection.model_fields, place):
-                loads.append(_plate(plate, others[number], None) if others else _plate(plate, table, t))
+                loads.append(_plate(plate, record, others[number]))
         with among("inverse", InverseSection.model_fields):
             options = wanted.only("cutoff", "driven")
-            found = inverse_dynamics(scenario.system, t, motion, plates=loads, unit="rad", **options)
+            found = inverse_dynamics(scenario.system, record.t, motion, plates=loads, unit="rad", **options)
     files = {"data": str(data), "forces": forces and str(forces)}
-    summary = summary_of(scenario, _results(found) | {"measured": list(motion)} | files)
+    summary = summary_of(scenario, _results(found) | {"measured": list(motion)} | files, records)
     with folder.writing(summary) as aside:
         from linkwork.draw.plots import plot
 
@@ -61,39 +61,41 @@ def inverse_scenario(scenario: Scenario, data: Path, forces: Path | None, out: P
     return summary
 
 
-def _motion(scenario: Scenario, wanted: InverseSection, table: Table) -> tuple[Floats, dict[str, Floats]]:
+def _motion(scenario: Scenario, record: Record) -> dict[str, Floats]:
     """Of the columns that are taken for their titles alone, those that would be worked out anyway are left."""
     columns = {each.name: source_of(each) for each in scenario.document.column or ()}
-    record = Measured.of(table, scenario.system, columns, key_of(wanted.time), wanted.rate)
+    measured = Measured.of(record, scenario.system, columns)
     for name, source in columns.items():
         if isinstance(source, Marker):
-            _warn_if_stretched(name, source, table)
+            _warn_if_stretched(name, source, record)
     usable = {*columns, *measurable(actuated(scenario.system))}
-    return record.t, {name: x for name, x in (record.signals | record.inputs).items() if name in usable}
+    return {name: x for name, x in (measured.signals | measured.inputs).items() if name in usable}
 
 
-def _warn_if_stretched(name: str, marker: Marker, table: Table) -> None:
+def _warn_if_stretched(name: str, marker: Marker, record: Record) -> None:
     if marker.origin:
-        distances = np.hypot(table[marker.x] - table[marker.origin[0]], table[marker.y] - table[marker.origin[1]])
+        distances = np.hypot(*(positions(record, marker.x, marker.y) - positions(record, *marker.origin)).T)
         if (changes := np.nan_to_num(np.abs(distances / np.nanmedian(distances) - 1))).max() > _STRETCH:
             problem = f"the markers of {name} are {changes.max():.0%} off their usual distance"
-            warn(f"{table.place(int(changes.argmax()))}: {problem}. They may be swapped, or out of the plane.")
+            warn(f"{record.table.place(int(changes.argmax()))}: {problem}. They may be swapped, or out of the plane.")
 
 
-def _plate(section: ForcePlateSection, table: Table, t: Floats | None) -> ForcePlate:
-    """`t` is given if the table is the motion's own."""
+def _plate(section: ForcePlateSection, motion: Record, table: Table | None) -> ForcePlate:
+    """Without a `table` of its own, its columns are among the motion's."""
 
     def read(key: str, unit: str) -> Floats:
         given = getattr(section, key)
         column = given if isinstance(given, PlateColumn) else PlateColumn(column=given)
-        return Column(key_of(column.column), **column.given("column"))._read(table, key, unit)
+        return Column(key_of(column.column), **column.given("column"))._read(record, key, unit)
 
     if section.y is not None and section.height is not None:
         raise InputError.of("height", "takes the place of the column y. Give one of them.")
-    if t is not None and (idle := section.only(*READING)):
+    if table is None and (idle := section.only(*{*READING} - {"time", "rate"})):
         warn(f"a plate's {listing(idle)} has no effect without a file of its own. Set it in [inverse].")
-    if t is None or section.only("time", "rate"):
-        t = times_of(table, key_of(section.time), section.rate)
+    apart = table is not None or section.only("time", "rate")
+    record = Record(motion.table if table is None else table, key_of(section.time), section.rate) if apart else motion
+    own, other = record.base.origin, motion.base.origin
+    t = record.t + (0.0 if own is None or other is None else own - other)  # Stamps count from the motion's first.
     forces, y = (read("force_x", "N"), read("force_y", "N")), section.height if section.y is None else read("y", "m")
     return ForcePlate(section.link, *forces, read("x", "m"), y=y, t=t + section.shift, threshold=section.threshold)
 

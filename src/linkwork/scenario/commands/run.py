@@ -11,7 +11,7 @@ from linkwork.analysis.trust import Trust, checked_accuracy, trust
 from linkwork.assistant import Assistant
 from linkwork.control.controllers.online_optimiser import solves
 from linkwork.draw.playback import MOST_RUNS
-from linkwork.errors import InputError, require_known, unwarned, warn
+from linkwork.errors import InputError, OutcomeWarning, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.scenario.commands.gaps import largest_gaps
 from linkwork.scenario.commands.ignored import warn_of_ignored
@@ -93,7 +93,7 @@ def _simulate(scenario: Scenario, progress: bool | None) -> tuple[Run, Runs | No
     """The scenario's own run; and its twins, the first of which is that run again."""
     system, twins = scenario.system, scenario.document.twins
     options = scenario.document.run.given()
-    with among("run", RunSection.model_fields, "start"), unwarned():  # The summary has the message.
+    with among("run", RunSection.model_fields, "start"), unwarned(OutcomeWarning):  # The summary has the message.
         run = simulate(system, progress=progress, **options)
         if not twins:
             return run, None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from linkwork.files.folder import SUMMARY, ResultFolder, to_json, versions
+from linkwork.files.tables.record import Record, summarised
 from linkwork.scenario.build.signals import files_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.source import FORMAT, locate, read
@@ -25,10 +26,17 @@ def result_folder(
     return ResultFolder(out, names, command=command, inputs=filter(None, inputs))
 
 
-def summary_of(scenario: Scenario, results: Mapping[str, object]) -> dict[str, Any]:
-    """The results, with the format and all that it takes to repeat them."""
-    document = scenario.document
-    return {"format": FORMAT, **results, "seed": document.seed, "scenario": document.given(), "versions": versions()}
+def summary_of(scenario: Scenario, results: Mapping[str, object], records: Iterable[Record] = ()) -> dict[str, Any]:
+    """The results, with the format and all that it takes to repeat them. `records` are those beside the scenario's."""
+    document, tables = scenario.document, summarised([*records, *scenario.records])
+    return {
+        "format": FORMAT,
+        **results,
+        **tables,
+        "seed": document.seed,
+        "scenario": document.given(),
+        "versions": versions(),
+    }
 
 
 def solves_in_words(name: str, work: Mapping[str, float]) -> str:

@@ -55,3 +55,4 @@ class SystemSection(Section):
 
 class UrdfSection(Section):
     file: str
+    encoding: str | None = None

@@ -9,6 +9,7 @@ from linkwork.scenario.schema.fields import (
     Quantity,
     Seconds,
     Section,
+    TableSection,
     in_unit,
 )
 
@@ -92,19 +93,14 @@ class TuneSection(Section):
     spread: Number = 0.2
 
 
-class FitSection(Section):
+class FitSection(TableSection):
     free: list[str] = []
     bounds: ByName = {}
-    time: str | int | None = None
-    rate: Annotated[float, in_unit("Hz")] | None = None
     between: Annotated[list[float], in_unit("s")] | None = None
     kept_out: Number = 0.2
     segment: Seconds | None = None
     horizon: Seconds | None = None
     robust: bool = False
-    delimiter: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
     truth: ByName | None = None
     noise: ByName | None = None
 
@@ -122,15 +118,7 @@ class ColumnSection(Section):
     down: bool | None = None
 
 
-class _TableSection(Section):
-    time: str | int | None = None
-    rate: Annotated[float, in_unit("Hz")] | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-
-
-class InverseSection(_TableSection):
+class InverseSection(TableSection):
     cutoff: Annotated[float, in_unit("Hz")] | None = None
     driven: Names | None = None
 
@@ -142,7 +130,7 @@ class PlateColumn(Section):
     offset: Number | None = None
 
 
-class ForcePlateSection(_TableSection):
+class ForcePlateSection(TableSection):
     link: str
     force_x: str | int | PlateColumn
     force_y: str | int | PlateColumn

@@ -63,6 +63,21 @@ class Section(BaseModel):
         return self.model_dump(exclude_none=True, include=set(keys))
 
 
+class TableSection(Section):
+    """The options of `read_table`."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    header: int | None = None
+    day_first: bool | None = None
+    units: Annotated[dict[str, str], BeforeValidator(flattened)] | None = None
+    time: str | int | None = None
+    rate: Annotated[float, in_unit("Hz")] | None = None
+    start: Seconds | None = None
+
+
 class DeclaredSection(Section):
     """One whose keys are the `settings` that a class declares."""
 

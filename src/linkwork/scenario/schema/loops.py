@@ -11,7 +11,17 @@ from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
 from linkwork.model.settings import Role, Setting, settings_of
 from linkwork.scenario.places import within
-from linkwork.scenario.schema.fields import ByName, DeclaredSection, Names, Quantity, Seconds, Section, Weights, in_unit
+from linkwork.scenario.schema.fields import (
+    ByName,
+    DeclaredSection,
+    Names,
+    Quantity,
+    Seconds,
+    Section,
+    TableSection,
+    Weights,
+    in_unit,
+)
 
 
 class TrimSection(Section):
@@ -39,7 +49,7 @@ class ActuatorSection(Section):
     lag: Seconds | None = None
 
 
-class LogSection(Section):
+class LogSection(TableSection):
     file: str
     outputs: Names
     order: int | None = None

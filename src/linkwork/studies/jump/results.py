@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, listing, not_negative, unknown, warn
+from linkwork.errors import InputError, listing, not_negative, require_known, unknown, warn
 from linkwork.files.folder import ResultFolder, versions
-from linkwork.files.reading import read_table
+from linkwork.files.tables.record import Record, summarised
 from linkwork.files.writing import write_columns, write_records
 from linkwork.model.names import matching
 from linkwork.model.system import System
+from linkwork.scenario.build.tables import READING, open_table
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, study
 from linkwork.studies.jump.original import learner, paper
@@ -28,6 +29,7 @@ _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.
 _FOR_HUMAN = {"start", "mass", "height", "delay", "stiff_foot", "force_plate", "set"}
 _FOR_LEARNER = {"weights", "step_weights", "start_gains"}
 _GENERATIONS, _MOST_BUDGET, _PLATE_RATE = 30, 10_000, 1000
+_PLATE = "force_plate."  # Before an option of its table, in --set.
 
 
 @dataclass
@@ -120,9 +122,12 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
 
     units = {"mass": "kg", "height": "m", "delay": "s"}
     body = {key: to_si(key, options[key], unit) for key, unit in units.items() if key in options}
-    record = _force_plate(Path(options["force_plate"])) if "force_plate" in options else None
-    if record:
-        body.setdefault("mass", record[0].weight / GRAVITY)
+    reading = {key.removeprefix(_PLATE): x for key, x in options.get("set", {}).items() if key.startswith(_PLATE)}
+    if reading and "force_plate" not in options:
+        raise InputError(f"--set {_PLATE}{min(reading)} is for --force-plate, which is not given.")
+    measured = _force_plate(options["force_plate"], reading) if "force_plate" in options else None
+    if measured:
+        body.setdefault("mass", measured[0].weight / GRAVITY)
     jumper = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body)
     values, found = _given_values(jumper, options), _Found({})
     if "gains" not in options and (generations := options.get("budget", _GENERATIONS)):
@@ -134,16 +139,16 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
         found.learning = "generations", range(len(tuned.history)), {"cost (m)": (tuned.history, None)}
     found.jump = human_jump(jumper, values, human.UNTIL)
     found.summary = found.jump.figures | found.summary
-    if record:
-        plate, t, force = record
-        found.summary["measured"] = asdict(plate)
-        found.measured = t - plate.lift_off + (found.summary["plate"] or {"lift_off": 0.6})["lift_off"], force
+    if measured:
+        plate, record, force = measured
+        found.summary |= {"measured": asdict(plate)} | summarised([record])
+        found.measured = record.t - plate.lift_off + (found.summary["plate"] or {"lift_off": 0.6})["lift_off"], force
     return found
 
 
 def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float]:
     """Those of --set and --gains."""
-    given = options.get("set", {}).items()
+    given = [(key, x) for key, x in options.get("set", {}).items() if not key.startswith(_PLATE)]
     changes = {name: x for pattern, x in given for name in matching("parameter", pattern, jumper.params)}
     values = {name: jumper.checked(name, to_si(name, x, jumper.units.get(name, ""))) for name, x in changes.items()}
     gains = kimura.parse_gains(options["gains"]) if "gains" in options else ()
@@ -153,15 +158,16 @@ def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float
     return values | planned
 
 
-def _force_plate(path: Path) -> tuple[Plate, Floats, Floats]:
-    """A column that only rises is the time. The others are plates, whose forces add up."""
-    table = read_table(path)
-    time = table.time_name() or (table.names[0] if len(table.names) > 1 and (np.diff(table[0]) > 0).all() else None)
-    t = np.arange(len(table)) / _PLATE_RATE if time is None else table.seconds(time)
-    force = sum((table.converted(name, "N") for name in table.names if name != time), np.zeros(len(t)))
-    if not (plate := Plate.of(t, force)):
+def _force_plate(path: str, reading: Mapping[str, object]) -> tuple[Plate, Record, Floats]:
+    """A first column that only rises is the time. The others are plates, whose forces add up."""
+    require_known("option of a table", reading, READING)
+    table = open_table(path, reading)
+    rises = len(table.names) > 1 and not table.has_times and not table.title(0).counts and (np.diff(table[0]) > 0).all()
+    record = Record(table, 0) if rises else Record(table, rate=None if table.has_times else _PLATE_RATE)
+    force = sum((record.whole(name, "N") for name in record.others), np.zeros(len(record.t)))
+    if not (plate := Plate.of(record.t, force)):
         raise InputError(f"{path} has no jump in it: the force never falls to zero.")
-    return plate, t, force
+    return plate, record, force
 
 
 def _draw(found: _Found, folder: Path, title: str, progress: bool | None) -> None:

@@ -24,6 +24,7 @@ Mazes = Annotated[list[Path] | None, Option("--maze", metavar="FILE", help="Repe
 
 def mouse(
     mazes: Mazes = None,
+    encoding: Annotated[str | None, options.valued("NAME", "Of the mazes' text, if it is guessed wrongly.")] = None,
     generate: Annotated[int | None, options.valued("N", "Add this many generated mazes, from --seed on.")] = None,
     firmware: Firmware = None,
     mms: Annotated[str | None, options.valued("COMMAND", "Run this mms client in place of firmware.")] = None,
@@ -55,7 +56,7 @@ def mouse(
         budget = contest.BUDGET if budget is None else budget
         time_limit = contest.TIME_LIMIT if time_limit is None else time_limit
         chosen = contest.open_mouse(scenario, changes_of(changes, seed))
-        courses = contest.mazes_of(mazes or (), generate, chosen.document.seed)
+        courses = contest.mazes_of(mazes or (), generate, chosen.document.seed, encoding)
         held = contest.Contest(chosen, courses, time_limit, False if quiet else None)
         folder = held.folder(out := out or Path("out", "mouse"))
         entries = held.with_firmware(firmware or ()) if mms is None else held.with_client(mms, budget, physical)

@@ -72,11 +72,11 @@ def open_mouse(name: str, changes: Mapping[str, object]) -> Scenario:
     return open_scenario(name, {placed(key): value for key, value in changes.items()})
 
 
-def mazes_of(files: Sequence[Path], generated: int | None, seed: int) -> list[Maze]:
+def mazes_of(files: Sequence[Path], generated: int | None, seed: int, encoding: str | None = None) -> list[Maze]:
     number = int(not files) if generated is None else count("--generate", generated)
     if len(files) + number > MOST_MAZES:
         raise InputError(f"that is {len(files) + number:,} mazes, and the limit is {MOST_MAZES:,}.")
-    return [*map(read_maze, files), *(generate(seed + each) for each in range(number))]
+    return [*(read_maze(file, encoding) for file in files), *(generate(seed + each) for each in range(number))]
 
 
 @dataclass(frozen=True)

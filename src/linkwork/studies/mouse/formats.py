@@ -15,13 +15,15 @@ _MOST_BYTES = 1_000_000
 _BORDER = re.compile(r"(\s*)(\S)([-=#*_]{1,3})\2")
 
 
-def read_maze(path: Path) -> Maze:
+def read_maze(path: Path, encoding: str | None = None) -> Maze:
     try:
         content = read_bytes(path, _MOST_BYTES)
         if len(content) in (256, 1024) and content[0] % 16 >= 12 and sum(byte < 9 and byte > 0 for byte in content) > 4:
             return _binary(str(path), content)
         lines = {
-            number: line.rstrip() for number, line in enumerate(decoded(content).split("\n"), start=1) if line.strip()
+            number: line.rstrip()
+            for number, line in enumerate(decoded(content, encoding).split("\n"), start=1)
+            if line.strip()
         }
         listed = any(re.match(r"\s*(\d+[\s,;]+){5}\d", line) for line in lines.values())
         return (_numbered if listed else _drawn)(str(path), lines)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from linkwork.draw.recording import Recording
-from linkwork.files.reading import read_table
+from linkwork.files.tables.reading import read_table
 from linkwork.lab.clips import Chapter, Film
 from linkwork.lab.views import View, played
 from linkwork.model.scene import names_in

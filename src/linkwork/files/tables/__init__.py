@@ -1,0 +1,1 @@
+"""Tables of measurements. A reader gives a file's `Contents`, and a `Record` says what they mean."""
