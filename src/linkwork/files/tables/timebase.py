@@ -92,9 +92,8 @@ def _of_column(table: Columns, name: str) -> TimeBase:
     if not unit and table.is_file and len(times) >= _MANY and (times == times.round()).all():
         warn(f'{table.source}: "{name}" has only whole numbers, as a counter has. They are taken as seconds. {cure}')
     elif not unit and table.is_file and _DAYS[0] < times[0] <= times[-1] < _DAYS[1]:
-        warn(
-            f'{table.source}: "{name}" is taken as seconds, but may be a spreadsheet\'s dates. Give "s" or "day" with units=.'
-        )
+        cure = 'Give its unit, "s" or "day", with units=.'
+        warn(f'{table.source}: "{name}" is taken as seconds, but may be a spreadsheet\'s dates. {cure}')
     size = conversion(f'{table.source}: "{name}"', unit, "s").size
     return TimeBase(times * size, name, f'"{name}", in {unit}' if unit else f'"{name}", taken as seconds')
 
