@@ -65,6 +65,37 @@ def test_a_preamble_gives_the_rate(preamble, tmp_path):
     assert read(tmp_path, f"{preamble}\ntime,Fy,Fz\n0,2,3\n0.5,5,6").seconds().tolist() == [0, 0.5]
 
 
+LVM = "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n\nChannels\t1\t\nY_Unit_Label\tmm\t\nX0\t0.0\t\n"
+LVM += "Delta_X\t0.01\t\n***End_of_Header***\t\t\nX_Value\tx\tComment\n"
+VICON = "Devices\n200\n,,Plate - Force,\nFrame,Sub Frame,Fx,Fz\n,,N,kN\n1,0,0,2\n1,1,0,3\n2,0,0,4\n\n"
+VICON += "Trajectories\n100\n,,S:hip,,,S:knee,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n,,mm,mm,mm,mm,mm,mm\n"
+VICON += "1,0,0,0,0,2,0,0\n2,0,0,0,0,3,0,0"
+QUALISYS = "NO_OF_FRAMES\t2\nFREQUENCY\t100\nMARKER_NAMES\thip\tknee\n0\t0\t0\t2\t0\t0\n0\t0\t0\t3\t0\t0"
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (LVM + "0.0\t2\n0.01\t3", "x"),
+        (LVM + "\t2\n\t3", "x"),
+        (VICON, "knee.X"),
+        (VICON, "X 6"),
+        (QUALISYS, "knee.x"),
+        ("Record Length,2,,0.00,0.002,\nSource,CH1,,0.01,0.003,", "CH1"),
+        ("Ready\ntime_ms:0,x_mm:2\ntime_ms:10,x_mm:3\ntime_ms:20", "x_mm"),
+        ("10:15:32.000 -> n,x (mm)\n10:15:32.100 -> 12,2\n10:15:32.110 -> 13,3\n10:15:32.120 -> 1", "x"),
+    ],
+)
+def test_other_instruments_give_their_names_units_and_times(text, name, tmp_path):
+    table = read(tmp_path, text)
+    assert (table.seconds(), table.converted(name)) == (pytest.approx([0, 0.01]), pytest.approx([0.002, 0.003]))
+
+
+def test_each_of_vicons_blocks_has_its_own_rate(tmp_path):
+    table = read(tmp_path, VICON, sheet="Devices")
+    assert (table.seconds().tolist(), table.converted("Fz").tolist()) == ([0, 0.005, 0.01], [2000, 3000, 4000])
+
+
 def test_markers_have_their_names_units_and_unrounded_times(tmp_path):
     head = "PathFileType\t4\t(X/Y/Z)\ta.trc\nDataRate\tNumMarkers\tUnits\n150.00\t2\tmm\n"
     head += "Frame#\tTime\tR Knee\t\t\tHeel\t\t\t\n\t\tX1\tY1\tZ1\tX2\tY2\tZ2\n\n"

@@ -40,6 +40,15 @@ DEGREE = np.pi / 180
         ("x / mm", "m", 1e-3),
         ("height in cm", "m", 0.01),
         ("accel_g", "m/s^2", 9.81),
+        ("Fz (KN)", "", 1e3),
+        ("torque (NM)", "", 1),
+        ("T (deg C)", "", 1),
+        ("n (U/min)", "", np.pi / 30),
+        ("angle (º)", "", DEGREE),
+        ("angle (Deg.)", "", DEGREE),
+        ("Fz (lb)", "N", 4.4482216),
+        ("torque (oz-in)", "N*m", 7.0615518e-3),
+        ("thrust (g)", "N", 9.80665e-3),
         ("speed km/h", "m/s", 1 / 3.6),
         # None of these has a unit, though Pint knows each ending.
         *((title, "", 1) for title in ("x(t)", "q[2]", "x_hand", "x_bar", "theta_g", "v_in", "v_ms", "x (px)")),
@@ -65,6 +74,7 @@ def test_temperatures_keep_their_zero(tmp_path):
         ("x (furlongz)", "", 1, '"furlongz" is not clearly a unit'),
         ("x (cmm) Run #1", "m", 1, '"cmm" is not clearly a unit'),
         ("knee (L)", "", 1, '"L" is not clearly a unit'),
+        *((f"Force ({unit})", "", 1, "not clearly a unit") for unit in ("lb", "g", "B", "a", "mil")),
         ("x_cm", "m", 0.01, "taken to be in cm"),
         ("x_in", "m", 1, "not taken to be in inches"),
     ],
@@ -142,6 +152,7 @@ def test_a_header_that_does_not_line_up_says_so(tmp_path):
         ("Elapsed Time (min)", "0|2", [0, 120]),
         ("time (min)", "0:00:30|0:01:00", [30, 60]),
         ("time (mm:ss)", "12:30|12:45", [750, 765]),
+        ("time", "10:15:32:000|10:15:32:250", [0, 0.25]),
         ("time", "59.5|1:00.5", [59.5, 60.5]),
         ("time", "25:00:00|25:00:01", [90000, 90001]),
         ("time (ms)", "2026-03-04T10:00:00|2026-03-04T10:00:00.0025", [0, 0.0025]),
@@ -166,6 +177,7 @@ def test_times_become_seconds(title, cells, seconds, tmp_path):
     ("cells", "option", "value", "seconds"),
     [
         (["03/04/2026", "04/04/2026"], "day_first", True, [0, 86400]),
+        (["26/03/04", "27/03/04"], "day_first", True, [0, 86400]),
         (["12:30", "12:45"], "units", {"time": "hh:mm"}, [0, 900]),
     ],
 )
@@ -184,6 +196,38 @@ def test_a_counter_is_never_taken_for_seconds_in_silence(tmp_path):
         read(tmp_path, "Sample,x\n" + rows).seconds("Sample")
     assert read(tmp_path, "time,x\n" + rows, time="time", rate=10, start=2).seconds()[-1] == 3.9
     assert read(tmp_path, "time (s),x\n" + rows).seconds()[-1] == 19
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("Test Time (s),x,T_motor\n0,1,20\n0.5,1,21", [0, 0.5]),
+        ("ms,T_motor,x\n0,20,1\n500,21,1", [0, 0.5]),
+        ("Sample Interval,0.5\nX,Value,Other\n-0.5,0,0\n0,1,1", [-0.5, 0]),
+        ("Date,Time,y\n2026-03-06,17:00:00,1\n2026-03-09,19:00:00,1", [0, 266_400]),
+        ("Date,Time,y\n2026-03-06,00:30:00,1\n2026-03-07,00:30:00,1", [0, 86_400]),
+    ],
+)
+def test_the_time_is_found_among_other_columns(text, seconds, tmp_path):
+    assert read(tmp_path, text).seconds().tolist() == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Sample rate: 100 Hz\ntime,y\n0,0\n1,1", {}, "as a counter has"),
+        ("t (s),y\n0,0\n0.02,1", {"time": "t", "rate": 50}, "does not count the rows"),
+        ("t,y\n0:00:00,0\n0:00:30,1", {"units": {"t": "min"}}, "min has no effect"),
+        ("t,y\n0,0\n1,1", {"day_first": True}, "day_first has no effect"),
+    ],
+)
+def test_a_doubtful_time_base_says_so(text, options, message, tmp_path):
+    with pytest.warns(lw.LinkworkWarning, match=message):
+        read(tmp_path, text, **options).seconds()
+
+
+def test_a_comma_among_notes_is_no_decimal_mark(tmp_path):
+    assert read(tmp_path, "t\tx\tnote\n0\t1.100\tok\n1\t1.500\t1,2\n2\t1.250\tok")["x"][0] == 1.1
 
 
 def test_what_spreadsheets_leave_in_a_csv_file(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from support import command, shared_file
 
 import linkwork as lw
+from linkwork.studies.jump.plate_file import read_plate
 
 SUMMING = '[equations]\nx = "u"\n[run]\nuntil = 2\n[inputs]\nu = { signal = "table", file = "u.csv" %s }\n'
 
@@ -28,6 +29,7 @@ def summing(folder, table, options=""):
         ("Sample,u\n7,0\n8,1\n9,2", ', rate = "0.001 kHz"', 2),
         ("t,u\n100,0\n102,3", ", start = 0", 3),
         ("X,CH1,Start,Increment,\nSequence,Volt,0,0.5\n0,0,\n1,1,\n2,0,", "", 0.5),
+        ("A: Time (s),A: u,B: Time (s),B: u\n0,0,0,0\n2,0,0.5,4", ', column = "B: u"', 7),
         ("t1,u1,t2,u2\n0,0,0,5\n2,3,1,5\n,,2,5", ', time = 1, column = "u1"', 3),
     ],
 )
@@ -61,6 +63,15 @@ def test_a_table_that_the_run_never_meets_says_so(tmp_path):
     assert "Read u.csv (text, commas, titles on line 1): 2 rows of t, u (mm)" in done.stdout
     [table] = json.loads((tmp_path / "o" / "summary.json").read_text())["tables"]
     assert table["used"] == {"u": {"unit": "mm", "to": "SI", "factor": 1e-3, "offset": 0}}
+
+
+def test_only_a_force_plates_vertical_forces_are_added(tmp_path):
+    t = np.arange(3000) / 1000
+    vertical = np.interp(t, [0, 1, 1.2, 1.3, 1.7, 1.8, 2], [700, 700, 1800, 0, 0, 2000, 700])
+    columns = np.column_stack([t, 20 + 200 * np.sin(t) ** 8, 0.4 * vertical, 0.6 * vertical])
+    np.savetxt(tmp_path / "plate.csv", columns, "%.4f", ",", header="abs time,Fx,left,right", comments="")
+    assert read_plate(tmp_path / "plate.csv", {})[2] == pytest.approx(vertical, abs=1e-3)
+    assert read_plate(tmp_path / "plate.csv", {"column": 3})[2] == pytest.approx(0.4 * vertical, abs=1e-3)
 
 
 CART = '[equations]\nx = "v"\nv = "F/m"\n[params]\nm = 1\nF = 0.2\n'

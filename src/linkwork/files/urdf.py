@@ -152,6 +152,8 @@ def _version(root: Element) -> str:
 def _inertial(link: Element) -> Inertial:
     if link.find("inertial") is not None and link.find("inertial/mass[@value]") is None:
         raise InputError(f'link "{link.get("name")}" has an <inertial> without its <mass value="..."/>.')
+    if strange := sorted({each.tag for each in link.findall("inertial/*")} - {"mass", "origin", "inertia"}):
+        warn(f'link "{link.get("name")}": <{strange[0]}> has no effect. An <inertial> has mass, origin and inertia.')
     [mass] = _numbers(link, "inertial/mass", "value", [0.0])
     frame = _origin(link, "inertial/origin")
     keys = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")

@@ -63,6 +63,6 @@ def number(cell: str, mark: str) -> float | None:
     plain = re.sub(rf"[^-+\d{mark}]", "", cell) if _GROUPED[mark].fullmatch(cell) else cell
     if ("," if mark == "." else ".") not in plain and "_" not in plain:
         with contextlib.suppress(ValueError):
-            if not math.isinf(value := float(plain.replace(",", "."))):
+            if not math.isinf(value := float(plain.replace(",", ".").replace("D", "e"))):
                 return value
     return math.nan if cell.lower() in BLANKS else None

@@ -5,11 +5,8 @@ import math
 from linkwork.errors import warn
 from linkwork.files.tables.columns import Columns
 from linkwork.files.tables.options import Key
-from linkwork.files.tables.spellings import NO_UNIT, Conversion, conversion, converts, is_uncalibrated, spelt
+from linkwork.files.tables.spellings import Conversion, conversion, converts, is_clear, is_uncalibrated
 from linkwork.files.tables.titles import Basis
-
-# Pint knows these, but in a title's brackets they are as likely to say which side or part was measured.
-_LABELS = {"t", "k", "l", "r", "foot", "hand", "link", "rod", "chain"}
 
 
 def unit_of(table: Columns, key: Key, wanted: str, signal: str = "") -> str:
@@ -18,14 +15,18 @@ def unit_of(table: Columns, key: Key, wanted: str, signal: str = "") -> str:
     if not title.unit or table.values(key).is_clock:
         return "s" if table.values(key).is_clock else ""
     cure = "Give its unit with units=, or as the column's own unit."
-    known = title.unit.lower() in NO_UNIT or is_uncalibrated(title.unit) or spelt(title.unit)
     stated = title.basis is Basis.STATED
-    if not (stated and wanted) and (not known or title.unit.lower() in _LABELS):
+    clear = is_clear(title.unit) and not (title.is_of_force and title.unit.lower() in ("g", "kg") and not wanted)
+    if not (stated and wanted) and not clear:
         warn(f'{where} is not converted, since "{title.unit}" is not clearly a unit. {cure}')
         return ""
     if stated:
         return title.unit
-    if title.basis is not Basis.FORMAT and title.name == signal:  # The ending is a part of the model's own name.
+    if title.basis in (Basis.NAME, Basis.DOUBTFUL_NAME) and title.name == signal:  # It ends the model's own name.
+        return ""
+    if title.basis is Basis.IF_NEEDED and not wanted:
+        if conversion("", title.unit, "").size != 1:
+            warn(f"{where} is not converted, though the file's angles are in {title.unit}. {cure}")
         return ""
     # A column that is said to be in degrees may be a rate or an acceleration.
     tried = [title.unit, f"{title.unit}/s", f"{title.unit}/s^2"] if converts(title.unit, "rad") else [title.unit]

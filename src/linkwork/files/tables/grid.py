@@ -27,14 +27,21 @@ def contents_of(
     for line, cells in kept:
         if len(cells) > len(titles) < filled(cells):
             raise InputError(f"line {line} has {filled(cells)} values, but the table has {len(titles)} columns.")
-    mark = decimal or decimal_mark(cell for _, cells in kept for cell in cells if isinstance(cell, str))
     given = list(itertools.zip_longest(*(cells[: len(titles)] for _, cells in kept), fillvalue=""))
     columns = given + [("",) * len(kept)] * (len(titles) - len(given))
+    mark = decimal or decimal_mark(
+        cell for column in columns if _is_of_numbers(column) for cell in column if isinstance(cell, str)
+    )
     used = [n for n, title in enumerate(titles) if title.name or not is_blank(columns[n])]
     lines = [line for line, _ in kept]
     return Contents(
         format, [titles[n] for n in used], [columns[n] for n in used], {**form, "decimal": mark}, lines.copy
     )
+
+
+def _is_of_numbers(column: Row) -> bool:
+    first = list(itertools.islice((cell for cell in column if cell != ""), 50))
+    return 2 * sum(map(_is_number, first)) > len(first)
 
 
 def _is_number(cell: str | float) -> bool:

@@ -14,6 +14,8 @@ from linkwork.files.tables.titles import Title, is_row_of_units
 # The rows from which a table's form is worked out.
 SAMPLE = 500
 
+_REMARKS = {"comment", "comments", "note", "notes", "remark", "remarks"}  # A last column that is often left out.
+
 Rows = Sequence[Sequence[str]]
 
 
@@ -126,7 +128,8 @@ def _lined_up(source: str, row: Sequence[str], line: int, data: Rows, width: int
     if spread := _spread(row, data, width):
         return spread
     titles = [*row[: filled(row)], *[""] * (width - filled(row))]
-    if len(titles) > (reach := max(map(len, data))):
+    remarks = bool(titles) and titles[-1].lower() in _REMARKS
+    if len(titles) - remarks > (reach := max(map(len, data))):
         problem = f"line {line} has {len(titles)} titles, but the rows below have {plural(reach, 'value')}"
         if "" in titles[1:]:
             raise InputError(f"{problem}. Put one delimiter between titles, or number the columns with header=0.")

@@ -8,14 +8,29 @@ from pathlib import Path
 from linkwork.errors import InputError, listing, warn
 from linkwork.files.tables.contents import MOST_BYTES, Contents
 from linkwork.files.tables.delimited import START, TextFile
-from linkwork.files.tables.formats import c3d, matlab, opensim, peer, preamble, scope, trc, workbooks
+from linkwork.files.tables.formats import (
+    arduino,
+    c3d,
+    labview,
+    matlab,
+    opensim,
+    peer,
+    preamble,
+    qualisys,
+    scope,
+    tektronix,
+    trc,
+    vicon,
+    workbooks,
+)
 from linkwork.files.tables.options import Key, Options
 from linkwork.files.tables.table import Table
+from linkwork.files.tables.values import is_dated
 from linkwork.files.text import read_bytes
 
 # Each gives None for a file that is not of its format.
 _BINARY = (workbooks.read, matlab.read, c3d.read)
-_TEXT = (trc.read, opensim.read, peer.read, scope.read, preamble.read)
+_TEXT = [each.read for each in (trc, opensim, peer, scope, tektronix, labview, vicon, qualisys, arduino, preamble)]
 
 
 def read_table(
@@ -54,6 +69,8 @@ def read_table(
         raise error.inside(source, key="file") from None
     except csv.Error as error:
         raise InputError(str(error)).inside(source, key="file") from None
+    if day_first is not None and not any(is_dated(column[0]) for column in contents.columns):
+        warn(f"{source}: day_first has no effect, since no column has dates.")
     if idle := [key for key, given in form.items() if given is not None and key not in contents.form]:
         warn(f"{source}: {listing(idle)} has no effect on this format ({contents.format}).")
     return Table(source, contents, options)
@@ -64,5 +81,5 @@ def _contents(source: str, options: Options) -> Contents:
     if found := next(filter(None, (read(source, start, options) for read in _BINARY)), None):
         return found
     text = TextFile(source, start, options)
-    readers = _TEXT if options.header is None else (preamble.read,)
+    readers = _TEXT if options.header is None else [preamble.read]
     return next(filter(None, (read(text) for read in readers)), None) or text.plain("text", options.header)

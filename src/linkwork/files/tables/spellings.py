@@ -1,6 +1,7 @@
 """Units as instruments write them, such as "N-m", "Volt", "m/s2" and "G"."""
 
 import functools
+import math
 import re
 from typing import NamedTuple
 
@@ -21,8 +22,18 @@ _ALIASES = {
     "dps": "deg/s",
     "kph": "km/h",
     "kmh": "km/h",
+    "kn": "kN",
+    "kg": "kg",
+    "kpa": "kPa",
+    "hz": "Hz",
+    "o": "deg",
+    "oc": "degC",
+    "of": "degF",  # An o is for º.
     "gal": "Gal",  # The seismologist's cm/s^2, and not the gallon.
 }
+# Pint knows nearly every letter, and these words, but in a title they are as likely to say what was measured.
+_SHORT = re.compile(r"[nuμmckMG]?[smgNVAWJΩ]|m[TH]|[uμn][FH]|[KTHFCh]|Hz|Pa|in|ft|dB|m[lL]")
+_LABELS = {"foot", "hand", "link", "rod", "chain", "mil", "lbs"}
 _GRAVITIES = {"g": units.GRAVITY, "mg": units.GRAVITY / 1000}
 
 
@@ -40,11 +51,21 @@ def is_uncalibrated(unit: str) -> bool:
 @functools.lru_cache(1000)
 def spelt(unit: str) -> str | None:
     """As Pint writes it, or None if it is no unit."""
-    text = re.sub(r"(?<=[^\W\d])[-.](?=[^\W\d])", "*", unit)
+    text = re.sub(r"(?i)deg(?:rees?)?[ .]*([CF])\b", r"deg\1", re.sub(r"^(U|tr)/min$", "rpm", unit.removesuffix(".")))
+    text = re.sub(r"(?<=[^\W\d])[-.](?=[^\W\d])", "*", text.replace("NM", "Nm").replace("KN", "kN"))
     text = re.sub(r"\b([kcm]?N)(c?m|mm)\b", r"\1*\2", text)  # To Pint, Nm is a count of yarn.
     text = re.sub(r"(?<=[A-Za-z])(-?\d)\b", r"^\1", text)
     text = re.sub(r"[A-Za-z]+", lambda word: _ALIASES.get(word[0].lower(), word[0]), text)
-    return next((each for each in (text, text.lower()) if units.is_unit(each)), None)
+    lowered = re.sub(r"[A-Za-z]{4,}", lambda word: word[0].lower(), text)
+    return next((each for each in (text, lowered) if units.is_unit(each)), None)
+
+
+def is_clear(unit: str) -> bool:
+    """Whether it can mean only one thing, where nothing says what kind of unit is needed."""
+    if unit.lower() in NO_UNIT or is_uncalibrated(unit) or unit.lower() in _GRAVITIES:
+        return True
+    words = re.findall(r"[A-Za-zμΩ]+", plain := spelt(unit) or "")
+    return bool(plain) and all(_SHORT.fullmatch(word) if len(word) < 3 else word not in _LABELS for word in words)
 
 
 def converts(found: str, wanted: str) -> bool:
@@ -68,6 +89,9 @@ def conversion(key: str, found: str, wanted: str, *, of_mass: bool = False) -> C
         return Conversion(_GRAVITIES[found.lower()] * conversion(key, "m/s^2", wanted).size)
     if (plain := spelt(found)) is None:
         raise InputError.of(key, f'is in "{found}", which is not a known unit. Give one like {wanted or "mm"}.')
+    weighed = re.sub(r"\b(lb|oz|k?g)s?\b", r"\1f", plain)  # A load cell's pounds and grams are forces.
+    if wanted and weighed != plain and math.isnan(units.ratio(plain, wanted) or 0.0):
+        plain = weighed if converts(weighed, wanted) else plain
     if levels := units.scale_and_zero(plain, wanted):
         return Conversion(*levels)
     return Conversion(units.to_si(key, f"1 {plain}", wanted) if wanted else units.size_in_si(plain))

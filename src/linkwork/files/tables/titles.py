@@ -22,11 +22,12 @@ _TIME_UNITS = r"[muμn]s(?:ecs?)?|(?:milli|micro|nano)?seconds?|millis|micros|se
 _TIME_ENDING = re.compile(rf"(?:(?:^|{_WORD}|(?<=time))({_TIME_UNITS})|{_WORD}([sh]))$", re.IGNORECASE)
 _TIMES = {"t", "time", "times", "timestamp", "seconds", "elapsed", "zeit", "temps", "tiempo", "時間", "時刻"}
 _OTHER_TIMES = re.compile(
-    r"tout|date(time)?|stamp|tempo|tijd|経過時間|日時|ms|msec|sec|millis(econds)?|micros(econds)?|time([mu]s|sec)"
+    r"tout|date(time)?|stamp|tempo|tijd|経過時間|日時|ms|msec|sec|second|millis(econds)?|micros(econds)?|time([mu]s|sec)"
 )
 _COUNTERS = {"sample", "samples", "frame", "frames", "index", "sequence", "no"}
 _ACCELERATION = re.compile(r"acc|\ba_?[xyzg]?(\b|_)", re.IGNORECASE)
-_MASS = re.compile(r"mass|weight|load|^m\d*$|質量|重量", re.IGNORECASE)
+_FORCE = re.compile(r"force|load|thrust|^f[xyz]?\d*$", re.IGNORECASE)
+_MASS = re.compile(r"mass|weight|^m\d*$|質量|重量", re.IGNORECASE)
 
 
 class Basis(enum.Enum):
@@ -34,6 +35,7 @@ class Basis(enum.Enum):
 
     STATED = enum.auto()
     FORMAT = enum.auto()  # It is the usual one in such a file.
+    IF_NEEDED = enum.auto()  # The same, for a column that may be of another kind.
     NAME = enum.auto()  # As in angle_deg.
     DOUBTFUL_NAME = enum.auto()  # As in x_cm, which may be a centre of mass.
 
@@ -54,8 +56,8 @@ class Title:
             return cls(text if title.unit else f"{text} ({unit})", title.name, unit)
         return title if title.unit else _by_ending(title)
 
-    def guessing(self, unit: str) -> "Title":
-        return self if self.unit else replace(self, unit=unit, basis=Basis.FORMAT)
+    def guessing(self, unit: str, *, sure: bool = True) -> "Title":
+        return self if self.unit else replace(self, unit=unit, basis=Basis.FORMAT if sure else Basis.IF_NEEDED)
 
     @property
     def words(self) -> list[str]:
@@ -74,12 +76,16 @@ class Title:
     @property
     def counts(self) -> bool:
         """Whether it is the number of a sample or of a frame."""
-        named = self.words[0] in _COUNTERS and set(self.words[1:]) <= {"no", "number", "index", "count"}
+        named = not _COUNTERS.isdisjoint(self.words) and set(self.words) <= {*_COUNTERS, "sub", "number", "count"}
         return self.unit.lower() in _COUNTERS or (named and not self.unit)
 
     @property
     def is_of_mass(self) -> bool:
         return bool(_MASS.search(self.name))
+
+    @property
+    def is_of_force(self) -> bool:
+        return bool(_FORCE.search(self.name))
 
 
 def _is_unit(text: str) -> bool:

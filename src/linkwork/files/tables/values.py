@@ -12,9 +12,9 @@ from linkwork.arrays import Floats
 from linkwork.files.tables.cells import NotANumber, cleaned, number
 from linkwork.files.tables.contents import Cells
 
-_DAY = 86_400
+DAY = 86_400
 _CLOCK = re.compile(
-    r"(?:^|(?<=[\s,_T]))(?P<sign>-)?(?P<parts>\d+(?::[0-5]\d){1,2})(?P<fraction>[.,]\d+)?\s*(?P<half>[AaPp][Mm])?"
+    r"(?:^|(?<=[\s,_T]))(?P<sign>-)?(?P<parts>\d+(?::[0-5]\d){1,2})(?P<fraction>[.,]\d+|:\d{3})?\s*(?P<half>[AaPp][Mm])?"
     r"\s*(?:Z|UTC|GMT)?$"
 )
 _DATE = re.compile(
@@ -32,6 +32,10 @@ class Values(NamedTuple):
 
 def looks_like_time(cell: object) -> bool:
     return isinstance(cell, str) and len(cell) < 50 and bool(_CLOCK.search(cell.strip()) or _DATE.search(cell))
+
+
+def is_dated(cell: object) -> bool:
+    return looks_like_time(cell) and bool(_DATE.search(str(cell)))
 
 
 def values_of(cells: Cells, mark: str, unit: str, day_first: bool | None) -> Values:
@@ -66,7 +70,7 @@ def _seconds(clock: re.Match[str], in_minutes: bool = False) -> float:
     )
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"].lower() == "pm")
-    size = 3600 * hours + 60 * minutes + seconds + float((clock["fraction"] or "0").replace(",", "."))
+    size = 3600 * hours + 60 * minutes + seconds + float("0." + (clock["fraction"] or "")[1:])
     return -size if clock["sign"] else size
 
 
@@ -81,10 +85,10 @@ def _clock_times(texts: Sequence[str], unit: str) -> tuple[Floats, float | None]
             raise NotANumber(row, 'If it is a time, give its column the unit "mm:ss" or "hh:mm", with units=.')
         halves |= bool(clock["half"])
         seconds[row] = _seconds(clock, bool(clock["fraction"] or (stated and stated[1] == "m")))
-    if not (halves or (seconds[0] >= 3600 and seconds.max() < _DAY)):
+    if not (halves or (seconds[0] >= 3600 and seconds.max() < DAY)):
         return seconds, None
-    midnights = np.cumsum(np.diff(seconds, prepend=seconds[0]) < -_DAY / 2)
-    return (seconds - seconds[0] + _DAY * midnights).round(9), float(seconds[0])
+    midnights = np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY / 2)
+    return (seconds - seconds[0] + DAY * midnights).round(9), float(seconds[0])
 
 
 def _stamps(texts: Sequence[str], day_first: bool | None) -> tuple[Floats, float]:
@@ -99,20 +103,23 @@ def _stamps(texts: Sequence[str], day_first: bool | None) -> tuple[Floats, float
     clocks = [_CLOCK.search(text) for text in texts]
     dates = [text[: clock.start()].rstrip(" ,_T") if clock else text for text, clock in zip(texts, clocks, strict=True)]
     within = np.array([_seconds(clock) if clock else 0.0 for clock in clocks])
-    readings = [_midnights(dates, order) for order in ([False, True] if day_first is None else [day_first])]
+    orders = [{"dayfirst": False}, {"dayfirst": True}] if day_first is None else [{"dayfirst": day_first}]
+    orders += [{"yearfirst": True}] * (day_first is None and not re.search(r"\d{4}", dates[0]))
+    readings = [_midnights(dates, order) for order in orders]
     readings = [days for days in readings if (np.diff(days) >= 0).all()] or readings[:1]
-    if (apart := (readings[0] - readings[0][0]) != (readings[-1] - readings[-1][0])).any():
-        raise NotANumber(int(apart.argmax()), "Its day or its month may be first. Say which, with day_first=.")
+    if (apart := np.ptp([days - days[0] for days in readings], axis=0) > 0).any():
+        cure = "Say with day_first= whether its day or its month is first, or write a year that is first in full."
+        raise NotANumber(int(apart.argmax()), cure)
     return (readings[0] - readings[0][0] + (within - within[0])).round(9), float(readings[0][0] + within[0])
 
 
-def _midnights(dates: list[str], day_first: bool) -> Floats:
+def _midnights(dates: list[str], order: dict[str, bool]) -> Floats:
     import pandas
 
     known = dict[str, float]()
     for date in dict.fromkeys(dates):
         with warnings.catch_warnings(action="ignore"):  # It warns of a day above 12 where it expects the month.
-            moment = pandas.to_datetime(date, dayfirst=day_first, utc=True, errors="coerce", format="mixed")
+            moment = pandas.to_datetime(date, utc=True, errors="coerce", format="mixed", **order)
         if pandas.isna(moment) or not _DATE.search(date):
             raise NotANumber(dates.index(date))
         known[date] = moment.timestamp()

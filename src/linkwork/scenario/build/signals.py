@@ -7,7 +7,10 @@ from typing import Any, TypeGuard
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite, listing, require_known, unknown
+from linkwork.files.tables.options import Key
 from linkwork.files.tables.record import Record
+from linkwork.files.tables.table import Table
+from linkwork.files.tables.timebase import time_names
 from linkwork.model import signals
 from linkwork.scenario.build.tables import READING, open_table
 from linkwork.units import each_to_si
@@ -81,17 +84,19 @@ def signal(settings: Mapping[str, object], unit: str, seed: int) -> signals.Sign
 
 
 def _from_file(settings: Mapping[str, Any], unit: str) -> dict[str, Floats]:
-    """If nothing tells the times, they are the first column."""
-    table = open_table(settings["file"], settings)
-    record = Record(table, None if table.has_times else 0)
-    chosen = settings.get("column")
-    if chosen is None and len(record.others) != 1:
+    table, chosen = open_table(settings["file"], settings), settings.get("column")
+    column = None if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)
+    record = Record(table, None if table.has_times else _time_beside(table, column))
+    if column is None and len(record.others) != 1:
         raise InputError.of("column", f"is missing. Say which has the values, of: {listing(table.names)}.")
-    column = (
-        record.others[0] if chosen is None else chosen - 1 if isinstance(chosen, int) and chosen > 0 else str(chosen)
-    )
-    own = str(settings["unit"]) if "unit" in settings else None
+    own, scale = str(settings["unit"]) if "unit" in settings else None, finite("scale", settings.get("scale", 1))
     return {
         "times": record.t,
-        "values": record.whole(column, unit, own, scale=finite("scale", settings.get("scale", 1))),
+        "values": record.whole(record.others[0] if column is None else column, unit, own, scale=scale),
     }
+
+
+def _time_beside(table: Table, column: Key | None) -> Key:
+    """Of runs side by side, each has its times to the left of its values. If no title says, they come first."""
+    left = table.names[: 0 if column is None else table.names.index(table.name(column))]
+    return next((name for name in reversed(time_names(table)) if name in left), 0)

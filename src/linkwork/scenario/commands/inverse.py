@@ -40,7 +40,7 @@ def inverse_scenario(scenario: Scenario, data: Path, forces: Path | None, out: P
     sought = [*model.system.structure.rate_of.values(), *model.carried, *(each.motor or "" for each in model.efforts)]
     warn_of_ignored(scenario, "inverse", replaced=because("it is worked out from the measurements", sought))
     table = open_table(data, wanted.given(), scenario.system.units)
-    others = [open_table(forces, plate.given()) if forces else None for plate in plates]
+    others = [open_table(forces or data, each.given()) if forces or each.sheet else None for each in plates]
     with within(scenario.name), noting() as records:
         with among("inverse", InverseSection.model_fields, "inverse"):
             motion = _motion(scenario, record := Record(table))

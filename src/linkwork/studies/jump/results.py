@@ -7,28 +7,26 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, listing, not_negative, require_known, unknown, warn
+from linkwork.errors import InputError, listing, not_negative, unknown, warn
 from linkwork.files.folder import ResultFolder, versions
-from linkwork.files.tables.record import Record, summarised
+from linkwork.files.tables.record import summarised
 from linkwork.files.writing import write_columns, write_records
 from linkwork.model.names import matching
 from linkwork.model.system import System
-from linkwork.scenario.build.tables import READING, open_table
 from linkwork.scenario.source import FORMAT
 from linkwork.studies.jump import kimura, study
 from linkwork.studies.jump.original import learner, paper
-from linkwork.studies.jump.plate import Plate
+from linkwork.studies.jump.plate_file import read_plate
 from linkwork.studies.jump.trial import Jump, human_jump
 from linkwork.units import GRAVITY, to_si
 
 _FILES = ["trajectory.csv", "jump.png", "animation.gif", "learning.png", "study.csv", "overlay.png"]
 _FOR_HUMAN = {"start", "mass", "height", "delay", "stiff_foot", "force_plate", "set"}
 _FOR_LEARNER = {"weights", "step_weights", "start_gains"}
-_GENERATIONS, _MOST_BUDGET, _PLATE_RATE = 30, 10_000, 1000
+_GENERATIONS, _MOST_BUDGET = 30, 10_000
 _PLATE = "force_plate."  # Before an option of its table, in --set.
 
 
@@ -125,7 +123,7 @@ def _human(options: Mapping[str, Any], progress: bool | None) -> _Found:
     reading = {key.removeprefix(_PLATE): x for key, x in options.get("set", {}).items() if key.startswith(_PLATE)}
     if reading and "force_plate" not in options:
         raise InputError(f"--set {_PLATE}{min(reading)} is for --force-plate, which is not given.")
-    measured = _force_plate(options["force_plate"], reading) if "force_plate" in options else None
+    measured = read_plate(options["force_plate"], reading) if "force_plate" in options else None
     if measured:
         body.setdefault("mass", measured[0].weight / GRAVITY)
     jumper = human.system(options.get("start", "squat"), toe="stiff_foot" not in options, **body)
@@ -156,18 +154,6 @@ def _given_values(jumper: System, options: Mapping[str, Any]) -> dict[str, float
     if both := [name for name in values if name in planned]:
         warn(f"setting {listing(both)} has no effect: --gains gives all six gains.")
     return values | planned
-
-
-def _force_plate(path: str, reading: Mapping[str, object]) -> tuple[Plate, Record, Floats]:
-    """A first column that only rises is the time. The others are plates, whose forces add up."""
-    require_known("option of a table", reading, READING)
-    table = open_table(path, reading)
-    rises = len(table.names) > 1 and not table.has_times and not table.title(0).counts and (np.diff(table[0]) > 0).all()
-    record = Record(table, 0) if rises else Record(table, rate=None if table.has_times else _PLATE_RATE)
-    force = sum((record.whole(name, "N") for name in record.others), np.zeros(len(record.t)))
-    if not (plate := Plate.of(record.t, force)):
-        raise InputError(f"{path} has no jump in it: the force never falls to zero.")
-    return plate, record, force
 
 
 def _draw(found: _Found, folder: Path, title: str, progress: bool | None) -> None:

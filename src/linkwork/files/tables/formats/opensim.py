@@ -7,8 +7,10 @@ from linkwork.errors import InputError
 from linkwork.files.tables.contents import Contents
 from linkwork.files.tables.delimited import TextFile
 
-# Only the model knows which coordinates are angles. These are OpenSim's usual names for what is not one.
-_NO_ANGLE = re.compile(r"_(t|p|v)[xyz](\b|_)|_[XYZ]$|force|torque|moment|activation|length|power")
+# Only the model knows which coordinates are angles. These are OpenSim's usual names for what is not one,
+# and for what is.
+_NO_ANGLE = re.compile(r"(^|_)[tpv][xyz](\b|_)|_[XYZ]$|force|torque|moment|activation|length|power")
+_ANGLE = re.compile(r"angle|flex|ext|rot|tilt|list|add|abd|bend|sup|dev|elv|pitch|roll|yaw|theta|(^|_)r[xyz]\b")
 _RATE = re.compile(r"(_u|_vel|/speed)$")
 
 
@@ -23,7 +25,7 @@ def read(text: TextFile) -> Contents | None:
     angle = stated and ("deg" if stated[1] in ("yes", "degrees") else "rad")
     found = text.plain("OpenSim", line + 1)
     titles = [
-        each.guessing(f"{angle}/s" if _RATE.search(each.name) else angle)
+        each.guessing(f"{angle}/s" if _RATE.search(each.name) else angle, sure=bool(_ANGLE.search(each.name)))
         if angle and not _NO_ANGLE.search(each.name)
         else each
         for each in found.titles[1:]

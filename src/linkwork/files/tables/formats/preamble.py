@@ -11,7 +11,7 @@ from linkwork.files.tables.spellings import conversion
 from linkwork.files.tables.titles import Title
 
 _STATEMENT = re.compile(
-    r"\W*(?:(?:sampl(?:e|ing)|data|frame|scan)[ _]?(?:rate|freq(?:uency)?)|rate|fs|"
+    r"\W*(?:(?:sampl(?:e|ing)|data|frame|scan)[ _]?(?:rate|freq(?:uency)?)|rate|fs|frequency(?=\t)|"
     r"(?P<step>sampl(?:e|ing)[ _]?(?:interval|period)))\s*(?:[(\[](?P<bracket>[^)\]]*)[)\]])?"
     r"[\s\"=:,;]+(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s\",;]*(?P<unit>[^\W\d]*(?:/s)?)[\s\",;]*",
     re.IGNORECASE,
