@@ -19,6 +19,7 @@ SUITES = [
     "calls",
     "odes",
     "chaos",
+    "dynamics",
     "loops",
     "jumps",
     "mouse",

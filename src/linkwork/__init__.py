@@ -10,11 +10,17 @@ if TYPE_CHECKING:
     from linkwork import files as files
     from linkwork import signals as signals
     from linkwork import studies as studies
+    from linkwork.analysis.attractors.basins import basins as basins
+    from linkwork.analysis.attractors.bifurcation import bifurcation as bifurcation
+    from linkwork.analysis.attractors.response import frequency_response as frequency_response
+    from linkwork.analysis.attractors.section import section as section
     from linkwork.analysis.lyapunov import lyapunov as lyapunov
     from linkwork.analysis.maps import flip_map as flip_map
     from linkwork.analysis.maps import sweep as sweep
     from linkwork.analysis.modes import modes as modes
-    from linkwork.analysis.section import section as section
+    from linkwork.analysis.periodic.continuation import continuation as continuation
+    from linkwork.analysis.periodic.search import periodic_orbit as periodic_orbit
+    from linkwork.analysis.periodic.stability import stability_chart as stability_chart
     from linkwork.analysis.symbolic.api import symbolic as symbolic
     from linkwork.analysis.trust import Trust as Trust
     from linkwork.analysis.trust import trust as trust
@@ -34,6 +40,8 @@ if TYPE_CHECKING:
     from linkwork.mechanics.chain import chain as chain
     from linkwork.mechanics.constraints.gears import Belt as Belt
     from linkwork.mechanics.constraints.gears import Gear as Gear
+    from linkwork.mechanics.constraints.heel_strike import HeelStrike as HeelStrike
+    from linkwork.mechanics.constraints.impacts import Impact as Impact
     from linkwork.mechanics.constraints.motion import Motion as Motion
     from linkwork.mechanics.constraints.pins import Pin as Pin
     from linkwork.mechanics.constraints.pins import Slot as Slot
@@ -69,17 +77,23 @@ if TYPE_CHECKING:
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
+    "analysis.attractors.basins": ["basins"],
+    "analysis.attractors.bifurcation": ["bifurcation"],
+    "analysis.attractors.response": ["frequency_response"],
+    "analysis.attractors.section": ["section"],
     "analysis.lyapunov": ["lyapunov"],
     "analysis.maps": ["flip_map", "sweep"],
     "analysis.modes": ["modes"],
-    "analysis.section": ["section"],
+    "analysis.periodic.continuation": ["continuation"],
+    "analysis.periodic.search": ["periodic_orbit"],
+    "analysis.periodic.stability": ["stability_chart"],
     "analysis.symbolic.api": ["symbolic"],
     "analysis.trust": ["Trust", "trust"],
-    "draw.scene.animation": ["animate"],
     "draw.plots": ["plot"],
+    "draw.scene.animation": ["animate"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
-    "learn.fit.fit": ["fit"],
     "learn.fit.columns": ["Column", "Marker"],
+    "learn.fit.fit": ["fit"],
     "learn.inverse.dynamics": ["inverse_dynamics"],
     "learn.inverse.plates": ["ForcePlate"],
     "learn.tune.tune": ["tune"],
@@ -87,6 +101,8 @@ _HOMES = {
     "mechanics.analytical.lagrangian": ["lagrangian"],
     "mechanics.chain": ["chain"],
     "mechanics.constraints.gears": ["Belt", "Gear"],
+    "mechanics.constraints.heel_strike": ["HeelStrike"],
+    "mechanics.constraints.impacts": ["Impact"],
     "mechanics.constraints.motion": ["Motion"],
     "mechanics.constraints.pins": ["Pin", "Slot"],
     "mechanics.constraints.rope": ["Rope"],
@@ -109,10 +125,10 @@ _HOMES = {
     "solve.assemble": ["assemble"],
     "solve.familiar.ivp": ["solve_ivp"],
     "solve.familiar.odeint": ["odeint"],
+    "solve.familiar.textbook": ["rk4"],
     "solve.outcome": ["Outcome"],
     "solve.results": ["Run", "Runs"],
     "solve.stepper": ["Stepper"],
-    "solve.familiar.textbook": ["rk4"],
 }
 _PACKAGES = ("control", "files", "signals", "studies")
 _PUBLIC = sorted(["__version__", *_PACKAGES, *(name for names in _HOMES.values() for name in names)])

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
 import casadi as ca
 import numpy as np
 
+from linkwork.analysis.tangents import saltation
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, LinkworkError, count, finite, not_negative, warn
 from linkwork.model.calculus import along, switches_with_state
-from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import simulate
@@ -24,6 +25,7 @@ from linkwork.solve.requests import prepared
 # The work of keeping k vectors of n states orthonormal grows as n k^2. This is the most that is compiled.
 _MOST_WORK = 30_000
 _HISTORY = 400
+_FLAT = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +120,12 @@ def with_growth(system: System, vectors: int, since: float, basis: Floats | None
     stretch = ca.triu(inner + inner.T, False) + ca.diag(ca.diag(inner))
     rates, begin = (pushed - q @ stretch) @ r, draft.constant(since)
     counting = draft.after(begin)
+    growths = [draft.state(f"(growth {k + 1})") for k in range(vectors)]
+    lost = _through_resets(draft, system.states, names, q, counting)
     for k in range(vectors):
         draft.rates |= dict(zip(names[k], ca.vertsplit(ca.densify(rates[:, k])), strict=True))
-        growth = draft.state(f"(growth {k + 1})")
         draft.rates[f"(growth {k + 1})"] = ca.if_else(counting, inner[k, k], 0)
-        draft.output(f"(exponent {k + 1})", growth / (draft.t - begin), "1/s")
+        draft.output(f"(exponent {k + 1})", ca.if_else(lost[k], -ca.inf, growths[k] / (draft.t - begin)), "1/s")
     if tied := system.equations.constraints:
         projected = along(tied.projection)
         for own, vector in zip(names, v, strict=True):
@@ -130,19 +133,45 @@ def with_growth(system: System, vectors: int, since: float, basis: Floats | None
     return draft.finish()
 
 
+def _through_resets(
+    draft: Draft, states: Sequence[str], names: list[list[str]], q: Expression, counting: Expression
+) -> list[Expression]:
+    """At each reset, the vectors `q` jump by the saltation matrix and are made orthonormal again.
+
+    Return, for each, whether a reset has flattened it to nothing, as a plastic impact does. Its exponent is then -inf.
+    """
+    if not any(jump for *_, jump in draft.events):
+        return [0] * len(names)
+    x, lost = column(draft.states[name] for name in states), [draft.hidden_mode() for _ in names]
+    # A trace of any other direction gives a flattened vector one again.
+    traces = np.random.default_rng(1).normal(size=q.shape) * _FLAT / 100
+
+    def along_vector(k: int) -> Callable[[Expression], list[Expression]]:
+        return lambda values: elements(ca.densify(ca.jtimes(ca.SX(values), x, q[:, k])))
+
+    for number, (trigger, condition, jump) in enumerate(draft.events):
+        if jump:
+            jumped = (saltation(draft, condition, jump, states, along_vector(k))[0] for k in range(len(names)))
+            new, r = _orthonormal([column(each.values()) + traces[:, k] for k, each in enumerate(jumped)])
+            jump = dict(jump)
+            for k, (mode, is_lost) in enumerate(lost):
+                jump |= dict(zip(names[k], elements(new[:, k]), strict=True))
+                jump[f"(growth {k + 1})"] = draft.states[f"(growth {k + 1})"] + counting * ca.log(r[k, k])
+                jump[mode] = ca.logic_or(is_lost, counting * (r[k, k] < _FLAT))
+            draft.events[number] = trigger, condition, jump
+    return [is_lost for _, is_lost in lost]
+
+
 def _require_smooth(system: System) -> None:
     if system.equations.samplers:
         raise InputError("Lyapunov exponents are not offered for a sampled loop. Close it without a period.")
     if system.structure.loose_modes:
         raise InputError(
-            "Lyapunov exponents are not offered through jumps, and a rope or a release makes one when it tightens "
-            "or lets go. For a rope that stays taut, use a light link and a Pin."
+            "Lyapunov exponents are not offered through the jumps of a rope or a release, which change the freedoms. "
+            "For a rope that stays taut, use a light link and a Pin."
         )
-    for trigger in system.equations.triggers:
-        if trigger.reset:
-            raise InputError(
-                f'Lyapunov exponents are not offered through jumps, and "{trigger.name}" resets the state.'
-            )
+    if system.equations.sticks:
+        raise InputError("Lyapunov exponents are not offered through dry friction, which jumps when it sticks.")
 
 
 def _check(system: System, vectors: int) -> None:

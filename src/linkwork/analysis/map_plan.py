@@ -35,7 +35,7 @@ class MapPlan:
 
     def job(self, pixels: NDArray[np.intp]) -> Job:
         rows, columns = np.divmod(pixels, len(next(iter(self.axes.values()))))
-        axes = {name: values[index] for (name, values), index in zip(self.axes.items(), (columns, rows), strict=True)}
+        axes = {name: values[index] for (name, values), index in zip(self.axes.items(), (columns, rows), strict=False)}
         # Every pixel meets the same noise, so that the map shows its axes and not its luck.
         job = self.base.with_members(len(pixels), axes, noise=self.base.first_member)
         params = self.measure.params_for(job.starts)

@@ -1,5 +1,6 @@
 """Maps: one number for each point of a grid over two states or parameters."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.analysis import tiles as tiling
+from linkwork.analysis.long_runs import checked_axes
 from linkwork.analysis.map_plan import MapPlan, tightened
 from linkwork.analysis.measures import DECLARE, MARGIN, flip_measure, named_measure
 from linkwork.arrays import Bools, Floats, Indices
-from linkwork.errors import InputError, count, finite, numbers, positive, require_known, require_memory, warn
+from linkwork.errors import InputError, count, finite, positive, require_known, require_memory, warn
 from linkwork.model.events import Events
 from linkwork.model.system import System
 from linkwork.solve.api import spot_checked
@@ -35,8 +37,8 @@ class Map:
 
     Attributes:
         axes: the name and values of the axis across, and then of the axis up.
-        values: as [row of the second axis, column of the first]. inf where an event never came; NaN where a run
-            broke down.
+        values: as [row of the second axis, column of the first], or along a single axis. inf where an event never
+            came; NaN where a run broke down.
         measure, unit: what the values are: "flip_time", "lyapunov", "<event>_time" or "final_<name>".
         doubtful: with `check`, the pixels whose value does not survive a tighter tolerance; otherwise None.
     """
@@ -77,11 +79,13 @@ def edges(centres_: Floats) -> Floats:
 def grid(names: Sequence[str], window: Sequence[float], size: int) -> dict[str, Floats]:
     """Axes of `size` pixels each, over a window of (least, most) across and then (least, most) up."""
     size = count("size", size)
-    require_memory(9.0 * size * size, f"a map of {size:,} by {size:,}", "Ask for a smaller size.", key="size")
-    if len(names) != 2 or names[0] == names[1]:
-        raise InputError.of("axes", f"must be two different names, but is {list(names)}.")
-    if len(window) != 4:
-        raise InputError.of("window", f"must be four numbers, least and most for each axis, but is {window}.")
+    if not 1 <= len(set(names)) == len(names) <= 2:
+        raise InputError.of("axes", f"must be one name or two different names, but is {list(names)}.")
+    what = "a map of " + " by ".join([f"{size:,}"] * len(names))
+    require_memory(9.0 * size ** len(names), what, "Ask for a smaller size.", key="size")
+    if len(window) != 2 * len(names):
+        numbers = "four" if len(names) == 2 else "two"
+        raise InputError.of("window", f"must be {numbers} numbers, least and most for each axis, but is {window}.")
     axes = {}
     for name, low, high in zip(names, window[::2], window[1::2], strict=True):
         if not finite("window", low) < finite("window", high):
@@ -109,10 +113,10 @@ def sweep(
     progress: bool | None = None,
     **solver: Unpack[SolverOptions],
 ) -> Map:
-    """Solve a System over a grid of two states, parameters or inputs, and keep one number from each run.
+    """Solve a System over a grid of one or two states, parameters or inputs, and keep one number from each run.
 
     Args:
-        axes: the two names, across and then up, each with its rising values.
+        axes: the names, across and then up, each with its rising values.
         measure: the name of an event, for the time at which it first happens; of a state or output, for its final
             value; "lyapunov", for the largest exponent; or "flip", as in `flip_map`, with `until` in its units.
         x0: the start, apart from any axis that is a state.
@@ -126,7 +130,7 @@ def sweep(
 
     def planned(system: System) -> tuple[MapPlan, Job]:
         system, named = prepared(system, params, inputs, events)
-        checked = _checked_axes(system, axes)
+        checked = checked_axes(system, axes, 1)
         start = starts_of(system, "x0", x0, named, finite("t0", t0))
         if measure == "flip" and measure not in system.events:
             # An input on an axis may push, which NaN stands for.
@@ -148,19 +152,19 @@ def sweep(
     plan = spot_checked(planned, system)
     checked, chosen = plan.axes, plan.measure
     shape = tuple(len(values) for values in reversed(checked.values()))
-    what = f"a map of {shape[1]:,} by {shape[0]:,}"
-    require_memory(9.0 * shape[0] * shape[1], what, "Give fewer values.", key="axes")
+    what = "a map of " + " by ".join(f"{size:,}" for size in reversed(shape))
+    require_memory(9.0 * math.prod(shape), what, "Give fewer values.", key="axes")
     results: dict[str, Any] = {"values": np.empty(shape)} | ({"doubtful": np.empty(shape, dtype=bool)} if check else {})
     store = None if tiles is None else tiling.TileStore(Path(tiles), plan.key())
     resumed = tiling.fill(results, plan, store, thread_count(threads), client, progress)
-    if broken := sum(int(np.isnan(row).sum()) for row in results["values"]):
+    if broken := sum(int(np.isnan(row).sum()) for row in np.atleast_2d(results["values"])):
         warn(
             f"{broken:,} pixels are NaN, because their runs broke down or ended early. Simulate one of them to see why."
         )
     return Map(checked, results["values"], chosen.key, chosen.unit, results.get("doubtful"), plan, resumed)
 
 
-def _typical_pixels(columns: int, rows: int) -> Indices:
+def _typical_pixels(columns: int, rows: int = 1) -> Indices:
     across, up = (np.linspace(0, size - 1, _TYPICAL_PIXELS).astype(np.intp) for size in (columns, rows))
     return np.unique(up[:, None] * columns + across)
 
@@ -188,17 +192,3 @@ def flip_map(
 
 def check_axis_name(system: System, name: str) -> None:
     require_known("axis", [name], system.defaults, key="axes")
-
-
-def _checked_axes(system: System, axes: Mapping[str, ArrayLike]) -> dict[str, Floats]:
-    if not isinstance(axes, Mapping) or len(axes) != 2:
-        raise InputError.of("axes", f"must map two names to their values, but is {axes!r:.200}.")
-    checked = {}
-    for name, given in axes.items():
-        check_axis_name(system, name)
-        values = checked[name] = np.array(numbers(name, given))
-        if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
-            raise InputError.of(name, "must be a list of rising values, to be an axis.")
-        for extreme in values[[0, -1]]:
-            system.checked(name, extreme)
-    return checked

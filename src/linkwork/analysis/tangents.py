@@ -4,14 +4,14 @@ A System gains one tangent, whose direction is in its start and parameters. So a
 directions, and the code does not grow with their number.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import casadi as ca
 
 from linkwork.errors import InputError
 from linkwork.interrupts import interruptible
 from linkwork.model.calculus import switches_with_state
-from linkwork.model.draft import Draft, Expression, column
+from linkwork.model.draft import Draft, Expression, Jump, column, elements
 from linkwork.model.system import System
 
 
@@ -44,13 +44,28 @@ def with_tangent(system: System, moved: Collection[str], read: Sequence[str]) ->
         along = ca.jtimes(ca.SX(expressions), column(values[name] for name in pairs), column(pairs.values()))
         return ca.vertsplit(ca.densify(along))
 
-    while reached := [
-        name for each in draft.samplings for name, new in each.jump.items() if name not in pairs and depends(new)
-    ]:
-        pairs |= {name: draft.mode(tangent(name)) for name in dict.fromkeys(reached)}
+    def reached() -> list[str]:
+        """The modes that a sample or a reset makes depend on those that have a tangent."""
+        sampled = [name for each in draft.samplings for name, new in each.jump.items() if depends(new)]
+        reset = [
+            name for *_, jump in draft.events for name, new in (jump or {}).items() if not change(new)[0].is_zero()
+        ]
+        return [name for name in dict.fromkeys(sampled + reset) if name not in pairs]
+
+    while more := reached():
+        pairs |= {name: draft.mode(tangent(name)) for name in more}
     updated = (new for update in draft.updates for name, new in update.items() if not ca.is_equal(new, values[name]))
     if depends(column([*updated, *draft.breakpoints, *(each.following for each in draft.samplings)])):
         raise NotSmooth("a value that is sought decides a signal, or when something jumps")
+    # How much later each event that has a reset last came, for a run that it also stops.
+    delays = {
+        n: draft.hidden_mode() for n, (trigger, _, jump) in enumerate(draft.events) if jump and trigger.stop_after
+    }
+    for number, (trigger, condition, jump) in enumerate(draft.events):
+        if jump:
+            after, delay = saltation(draft, condition, jump, [name for name in jump if name in pairs], change)
+            noted = {delays[number][0]: delay} if number in delays else {}
+            draft.events[number] = trigger, condition, {**jump, **noted} | {tangent(key): x for key, x in after.items()}
     draft.rates |= dict(zip(map(tangent, system.states), change(rates), strict=True))
     for each in draft.samplings:
         each.jump |= {tangent(name): change(new)[0] for name, new in each.jump.items() if name in pairs}
@@ -59,9 +74,28 @@ def with_tangent(system: System, moved: Collection[str], read: Sequence[str]) ->
         draft.output(tangent(name), change(values[name])[0])
     for number, (trigger, condition, _) in enumerate(draft.events):
         for name in read if trigger.stop_after else ():
-            shift = -change(condition)[0] / draft.derivative_of(condition)
+            shift = delays[number][1] if number in delays else -change(condition)[0] / draft.derivative_of(condition)
             draft.output(shifted(name, number), change(values[name])[0] + draft.derivative_of(values[name]) * shift)
     return draft.finish()
+
+
+def saltation(
+    draft: Draft,
+    condition: Expression,
+    jump: Jump,
+    names: Sequence[str],
+    change: Callable[[Expression], list[Expression]],
+) -> tuple[dict[str, Expression], Expression]:
+    """The tangents of `names` just after an event's reset, and how much later the event comes on the nearby solution.
+
+    `change` differentiates along the tangents just before. The nearby solution goes on unreset for that delay, while
+    this one already moves with the derivative after the reset. The two terms are the saltation matrix's.
+    """
+    delay = -change(condition)[0] / draft.derivative_of(condition)
+    new = column(jump[name] for name in names)
+    onward = column(draft.after_jump(jump, (draft.rates.get(name, 0) for name in names)))
+    after = column(change(new)) + (draft.derivative_of(new) - onward) * delay
+    return dict(zip(names, elements(ca.densify(after)), strict=True)), delay
 
 
 def _check_jumps(system: System) -> None:
@@ -70,7 +104,7 @@ def _check_jumps(system: System) -> None:
         "its function is called and not compiled": equations.calls_python,
         "it has dry friction or a rope": equations.sticks,
         "it has a delay": equations.memory is not None,
-        "an event resets its state": any(trigger.reset for trigger in equations.triggers),
+        "a constraint lets go": bool(system.structure.loose_modes),
         "its derivative switches with the state": switches_with_state(equations.derivative),
     }
     for obstacle, there in obstacles.items():

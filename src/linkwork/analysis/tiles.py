@@ -22,7 +22,7 @@ Arrays = dict[str, NDArray[np.generic]]
 Work = Callable[[range, int, Tell | None], Arrays]
 
 
-def tile_count(rows: int, columns: int) -> int:
+def tile_count(rows: int, columns: int = 1) -> int:
     """Tile k has every count-th pixel from k on, so all cost about the same and the time left can be believed.
 
     The count shares no factor with the columns, or a tile would be a few whole columns.

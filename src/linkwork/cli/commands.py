@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from linkwork.cli import equations, inverse, learning, options
+from linkwork.cli import dynamics, equations, inverse, learning, options
 from linkwork.cli.shared import announcing, assistant_for, folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.registry import Starter, studies
@@ -104,6 +104,9 @@ def map_(
         tuple[str, str] | None,
         typer.Option(metavar="NAME NAME", help="Two states or parameters; by default the first two angles."),
     ] = None,
+    along: Annotated[
+        tuple[str, str, str] | None, typer.Option(metavar="NAME A B", help="One axis alone, with its least and most.")
+    ] = None,
     measure: Annotated[
         str | None,
         typer.Option(
@@ -127,6 +130,10 @@ def map_(
     from linkwork.scenario.commands.map import map_scenario
 
     keys = {"size": size, "horizon": horizon, "window": window and list(window), "axes": axes and list(axes)}
+    if along:
+        if axes or window:
+            raise InputError("--along takes the place of --axes and --window. Give one or the other.")
+        keys |= {"axes": [along[0]], "window": list(along[1:])}
     keys |= {"measure": measure, "palette": palette, "check": check or None, "skip": False if no_skip else None}
     chosen = opened(scenario, changes, seed, {f"map.{key}": value for key, value in keys.items()})
     out = out or folder_for(scenario, "-map")
@@ -175,6 +182,8 @@ def lab(
     serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
 
 
+for analysis in dynamics.COMMANDS:
+    app.command()(analysis)
 for command in (learning.tune, learning.fit, inverse.inverse, learning.export, equations.equations):
     app.command()(command)
 for study in studies():

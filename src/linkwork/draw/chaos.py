@@ -1,4 +1,4 @@
-"""Pictures of maps, sections and spectra, and long exposures."""
+"""Pictures of maps and spectra, and long exposures."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,6 @@ from matplotlib.patches import Patch
 
 from linkwork.analysis.lyapunov import Spectrum
 from linkwork.analysis.maps import Map, edges
-from linkwork.analysis.section import Section
 from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
@@ -54,7 +53,7 @@ def draw_map(figure: Figure, result: Map, palette: str) -> None:
     axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up), box_aspect=1)
     entries += _draw_barrier(axes, result)
     bar = figure.colorbar(ScalarMappable(norm, colours), ax=axes, fraction=0.045, pad=0.02, format="{x:,g}")
-    bar.set_label(style.with_unit(result.measure.replace("_", " "), result.unit.replace("sqrt", "√")))
+    bar.set_label(_caption(result))
     if entries:
         style.legend(axes, *zip(*entries, strict=True))
 
@@ -95,17 +94,28 @@ def _draw_barrier(axes: Axes, result: Map) -> list[tuple[Artist, str]]:
     return [(Line2D([], [], color=_CURVE), equation)]
 
 
-def draw_section(figure: Figure, section: Section, phase: Sequence[str] | None) -> None:
-    """By default, the first other coordinate against its rate."""
-    system, axes = section.system, figure.add_subplot()
-    other = next((name for name in system.structure.motion_of if name != section.at), section.at)
-    across, up = map(str, scene_of(system, phase or (other, system.structure.motion_of[other]))[0].start)
-    tints = colormaps["turbo"](np.random.default_rng(0).uniform(0.02, 0.98, section.orbit.max(initial=0) + 1))
-    size = float(np.clip(40_000 / (len(section.t) + 1), 0.4, 6))
-    axes.scatter(section[across], section[up], s=size, c=tints[section.orbit] * (0.85, 0.85, 0.85, 1), linewidths=0)
-    axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up))
-    axes.set_title(style.plain(f"{section.at} rising through 0, at {section._energy_text}"), loc="left", fontsize=10)
+def draw_sweep(figure: Figure, result: Map) -> None:
+    """A map of one axis."""
+    axes, [(name, x)], values = figure.add_subplot(), result.axes.items(), result.values
+    axes.plot(x, np.where(np.isfinite(values), values, np.nan), ".-", color=style.PALETTE[0], linewidth=1, markersize=3)
+    if result.measure == "lyapunov":
+        axes.axhline(0, color=style.INK, linewidth=0.8)
+    marks = [(np.isinf(values), style.PALETTE[1], "never"), (np.isnan(values), _BROKEN, "broke down")]
+    marks += [] if result.doubtful is None else [(result.doubtful, _DOUBTFUL, "changes with the tolerance")]
+    along_top = {"transform": axes.get_xaxis_transform(), "marker": "|", "ls": ""}
+    entries = [
+        (axes.plot(x[where], np.full(where.sum(), 0.98), color=colour, **along_top)[0], label)  # type: ignore[arg-type]
+        for where, colour, label in marks
+        if where.any()
+    ]
+    axes.set(xlabel=style.caption(result._plan.base.system, name), ylabel=_caption(result), xmargin=0)
     style.tidy(axes)
+    if entries:
+        style.legend(axes, *zip(*entries, strict=True))
+
+
+def _caption(result: Map) -> str:
+    return style.with_unit(result.measure.replace("_", " "), result.unit.replace("sqrt", "√"))
 
 
 def draw_spectrum(figure: Figure, spectrum: Spectrum) -> None:

@@ -56,7 +56,7 @@ def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None
         texts,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=min(len(texts), 4),
+        ncols=len(texts) if len(texts) <= 4 else (len(texts) + 1) // 2,
         frameon=False,
         borderpad=0,
         borderaxespad=0.3,

@@ -50,6 +50,9 @@ class Assembly:
         # By a slide on the ground, what takes a share of its sideways force, in world axes, without moving anything.
         self.props = defaultdict[Joint, list[Callable[[Expression], None]]](list)
         self.responses: dict[Joint, Response] = {}
+        # The inverse mass matrix, constraints included, for a column of generalised forces in the order of `joints`.
+        self.accelerate: Callable[[Expression], Expression]
+        self.stands = False  # Whether its base is a foot, and not a mounting.
         self.points: dict[str, Anchor] = {}  # Those that have names.
         self.beforehand: list[Callable[[], None]] = []  # What adds loads once all the parts are there.
         # What needs the accelerations, the `responses`, or the links' outputs; and then what needs all outputs.

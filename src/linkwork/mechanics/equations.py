@@ -1,6 +1,7 @@
 """The equations of motion of an assembly: its tree's, and then the constraints' forces and the dry friction."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import casadi as ca
 
@@ -21,8 +22,10 @@ def add_dynamics(assembly: Assembly, gravity: Expression) -> None:
     lift = assembly.ground_acceleration + vector(0, gravity)
     assembly.responses = factors.solve(assembly.loads, lift)
     draft.rates |= {joint.states.rate: response.acceleration for joint, response in assembly.responses.items()}
-    multipliers = _constrain(assembly, factors, ballast) if assembly.restraints else None
+    free = assembly.accelerate = _inverse_mass(assembly.joints, factors)
+    multipliers = _constrain(assembly, ballast) if assembly.restraints else None
     if multipliers:
+        assembly.accelerate = lambda forces: multipliers.allowed(free(forces))
         assembly.responses = factors.solve(assembly.loads, lift)
     if assembly.props:
         _load_props(assembly)
@@ -46,9 +49,7 @@ def _ballast(assembly: Assembly) -> dict[Joint, Expression]:
     return {joint: mass * joint.body.length**2 if joint.turns else mass for joint in assembly.massless}
 
 
-def _constrain(assembly: Assembly, factors: Factorisation, ballast: dict[Joint, Expression]) -> Multipliers:
-    joints = assembly.joints
-
+def _inverse_mass(joints: list[Joint], factors: Factorisation) -> Callable[[Expression], Expression]:
     def accelerate(forces: Expression) -> Expression:
         loads = defaultdict[Body, Load](Load)
         for joint, force in zip(joints, elements(forces), strict=True):
@@ -57,12 +58,18 @@ def _constrain(assembly: Assembly, factors: Factorisation, ballast: dict[Joint, 
         responses = factors.solve(loads, vector(), moving=False)
         return column(responses[joint].acceleration for joint in joints)
 
+    return accelerate
+
+
+def _constrain(assembly: Assembly, ballast: dict[Joint, Expression]) -> Multipliers:
+    joints = assembly.joints
+
     rows = [row for restraint in assembly.restraints for row in restraint.rows]
     inertia = sum(joint.body.mass * assembly.reach**2 + joint.body.inertia for joint in joints)
     inertia += sum(each if joint.turns else each * assembly.reach**2 for joint, each in ballast.items())
     rate_of = {joint.states.position: joint.states.rate for joint in joints}
     by_rate = {joint.states.rate: each for joint, each in ballast.items()}
-    multipliers = Multipliers(assembly.draft, rows, rate_of, accelerate, 1 / inertia, by_rate)
+    multipliers = Multipliers(assembly.draft, rows, rate_of, assembly.accelerate, 1 / inertia, by_rate)
     for joint, relief in zip(ballast, multipliers.relief, strict=True):
         load = assembly.loads[joint.body]
         if joint.turns:

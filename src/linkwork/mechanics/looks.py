@@ -65,12 +65,15 @@ class _Linkage:
             if joint.body not in self._unseen:
                 shapes += self._sliding(joint, link) if isinstance(joint, Slide) else self._hinged(joint, link)
         borne = any(shape.kind == "bearing" for shape in (*shapes, *assembly.draft.scene))
-        if not (borne or assembly.ground.position.is_zero()):  # Nothing else would show that the base moves.
+        if not (
+            borne or assembly.stands or assembly.ground.position.is_zero()
+        ):  # Nothing else would show that the base moves.
             shapes.append(Shape("bearing", assembly.shown(assembly.ground.position)))
         return shapes + [shape for anchor in assembly.anchors for shape in self._arm(anchor)]
 
     def _hinged(self, joint: Joint, link: Link) -> list[Shape]:
-        mounting = Shape("bearing" if joint.parent is self._assembly.ground else "pin", _point(joint.body, "joint"))
+        borne = joint.parent is self._assembly.ground and not self._assembly.stands
+        mounting = Shape("bearing" if borne else "pin", _point(joint.body, "joint"))
         return [*self._arm(Anchor(joint.parent, joint.arm)), *_solid(joint.body, link), mounting]
 
     def _sliding(self, joint: Slide, link: Link) -> list[Shape]:

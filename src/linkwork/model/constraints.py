@@ -113,6 +113,7 @@ class Multipliers:
         self._pushed = ca.horzcat(*(accelerate(ca.densify(each.T)) for each in ca.vertsplit(every)))
         given_back = ca.diag(ca.vertcat(ca.SX(len(rows), 1), *(1 / inertia for inertia in ballast.values())))
         floors = ca.vertcat(sizes**2 * mobility, ca.SX(len(ballast), 1))
+        self._every = every
         self._matrix = Regularised(every @ self._pushed - given_back, floors)
         self.rows, self.drifts, self._drifts = rows, elements(drifts), holds * drifts
 
@@ -149,6 +150,10 @@ class Multipliers:
     def _moved(self, names: Sequence[str], pushes: Expression) -> dict[str, Expression]:
         changes = elements(ca.densify(self._pushed @ pushes))
         return {name: self._draft.states[name] + change for name, change in zip(names, changes, strict=True)}
+
+    def allowed(self, accelerations: Expression) -> Expression:
+        """What the constraints leave of those that a force gives the free mechanism at rest."""
+        return accelerations - self._pushed @ self._matrix.solve(ca.densify(self._every @ accelerations))
 
     def placed(self, jump: Jump) -> Jump:
         """A jump, followed by the projection of the positions."""

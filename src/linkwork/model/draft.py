@@ -276,6 +276,11 @@ class Draft:
         """An event that ends the run when `excess` is above zero, even if it starts so."""
         self.events.append((Trigger(name, direction=1, stop_after=1, at_once=True), excess, None))
 
+    def require(self, problem: str, margin: Expression) -> None:
+        """Refuse a start at which `margin` is not above zero, whatever the masses are."""
+        self.pivots[problem] = margin
+        self.structure = replace(self.structure, inertias=())
+
     def rename_input(self, old: str, new: str) -> None:
         self._claim(new, self.units.pop(old))
         self.inputs = {new if name == old else name: symbol for name, symbol in self.inputs.items()}

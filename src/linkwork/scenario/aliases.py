@@ -7,6 +7,7 @@ from linkwork.model.settings import Role, settings_of
 from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, keys_of
+from linkwork.scenario.schema.dynamics import DYNAMICS
 from linkwork.scenario.schema.fields import flattened
 from linkwork.scenario.schema.parts import PARTS, part_class
 
@@ -20,6 +21,8 @@ SERVES = {"mechanism": "link", "loop": "controller"}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
 _STUDIES_TABLES = [title for study in studies() for title in study.tables]
 _FREE_FORM = ("equations", "outputs", "friction", "units", "guess", "wires", *_STUDIES_TABLES)
+# A link or a parameter may be called "structure" or "orbit", so these sections claim no other keys than their own.
+_MODEST = ("structure", *DYNAMICS)
 _NESTING = ("trim", "tune", "compare", "fit", "lagrangian", "hamiltonian")
 
 # Names that give way to a parameter, state or input that the file has.
@@ -29,8 +32,7 @@ SHORT: dict[str, KeyPath] = {
         for title in ("animation", "mechanism", "trust", "run", "loop")
         for key in SECTIONS[title].model_fields
     },
-    # A link or a parameter may be called "structure", so the section claims no other key.
-    **{f"structure.{key}": ("structure", key) for key in SECTIONS["structure"].model_fields},
+    **{f"{title}.{key}": (title, key) for title in _MODEST for key in SECTIONS[title].model_fields},
     "trials": ("compare", "trials"),
     **{key: (study.title, key) for study in studies() for key in study.short_keys},
     **{key: (key,) for key in Document.model_fields.keys() - {*SECTIONS, *BY_NAME, *_FREE_FORM}},
@@ -47,7 +49,7 @@ def path_of(tables: Tables, name: str, value: object) -> KeyPath | None:
     for alias, table in _inner_tables(tables):
         if name.startswith(f"{alias}."):
             return *table, name.removeprefix(f"{alias}.")
-    in_full = (title, key) if key and title in {*SECTIONS, *_FREE_FORM} - {*LISTS, "structure"} else None
+    in_full = (title, key) if key and title in {*SECTIONS, *_FREE_FORM} - {*LISTS, *_MODEST} else None
     path = _aliases(tables).get(name, in_full)
     return None if path is None or _is_parameter(tables, path, value) else path
 

@@ -10,8 +10,9 @@ from linkwork.model.system import System
 from linkwork.scenario.aliases import BY_NAME, SERVES, SHORT, KeyPath, Tables, entries, flat, path_of
 from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, of_controller
 from linkwork.scenario.schema.fields import with_last
+from linkwork.solve.settings import FIXED_STEP
 
-_TOLERANCES, _FIXED_STEP = {"rtol", "atol", "max_step"}, ("euler", "rk4")
+_TOLERANCES = {"rtol", "atol", "max_step"}
 # Two ways to say one thing. A change of either takes the place of the file's other.
 _ALTERNATIVES = [("run", {"dt"}, _TOLERANCES), ("run", {"every"}, {"times"}), ("compare", {"values"}, {"step"})]
 
@@ -104,9 +105,9 @@ def _without_displaced(tables: Tables, places: Collection[Place]) -> Tables:
             if one & changed[title]:
                 tables = _without(tables, title, other - changed[title])
     run, method = changed["run"], _table(tables, "run").get("method")
-    if "dt" not in run and "method" in run and str(method).lower() not in _FIXED_STEP:
+    if "dt" not in run and "method" in run and str(method).lower() not in FIXED_STEP:
         return _without(tables, "run", {"dt"})
-    if run & _TOLERANCES and not run & {"dt", "method"} and method in _FIXED_STEP:
+    if run & _TOLERANCES and not run & {"dt", "method"} and method in FIXED_STEP:
         return _without(tables, "run", {"method"})
     return tables
 

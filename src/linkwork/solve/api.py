@@ -52,8 +52,8 @@ def simulate(
     Args:
         x0: every state in order, or a mapping of those that differ from `system.start`.
         until: by default the last of `times`.
-        method: "euler", "rk4", "rk45", "dop853", "taylor" or "stiff". By default "rk4" if `dt` is given, and
-            otherwise the quicker of "dop853" and "taylor" for the tolerance.
+        method: "euler", "rk4", "rk45", "dop853", "taylor", "stiff", "gauss" or "gauss8". By default "rk4" if `dt` is
+            given, and otherwise the quicker of "dop853" and "taylor" for the tolerance.
         dt: a fixed step, for any method. Without it, steps adapt to the tolerances.
         rtol, atol: the error allowed in a step is atol + rtol |x|; by default 1e-12 + 1e-9 |x|.
         max_step: the longest step that may be chosen.

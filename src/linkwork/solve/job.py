@@ -151,6 +151,15 @@ class Job:
             starts[members] = known.moved(given, self.values_of(members), self.started_by, steady=True).states
         return replace(self, starts=starts, held=held)
 
+    def closed(self, t: Floats) -> Job:
+        """With the nearest starts that meet the constraints, each at its time."""
+        if not self.system.equations.constraints:
+            return self
+        poses = (
+            Poses(self.system, t[part], self.starts[part], self.values_of(part)) for part in in_parts(self.members)
+        )
+        return replace(self, starts=np.vstack([each.assembled({}, 0).states for each in poses]))
+
     def crossed(self, columns: Mapping[str, Floats]) -> Job:
         """All the members, with their own noise, once for each row of these starts and values."""
         rows, place = len(next(iter(columns.values()))), self.context + MEMBER

@@ -19,7 +19,7 @@ class Outcome(enum.IntEnum):
     UNDEFINED = 5
     """The derivative, or the start, is not a number."""
     STALLED = 6
-    """The tolerance needs a step too small for the clock to show."""
+    """The tolerance needs a step too small for the clock to show, or an implicit step does not converge."""
     STEP_LIMIT = 7
     UNSTABLE = 8
     """The fixed step is too long for the method, so what the run shows is the method's own growth."""

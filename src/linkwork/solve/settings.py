@@ -12,11 +12,13 @@ from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, numbers, positive, require_memory, show_time, unknown, warn
 from linkwork.model.system import System
 from linkwork.solve.methods import taylor
+from linkwork.solve.methods.gauss import STAGES
 from linkwork.solve.methods.tableaux import TABLEAUX, Tableau, taylor_growth
 from linkwork.solve.options import RunOptions, SolverOptions, StepOptions
 from linkwork.solve.switching import warn_of_unlocated
 
-METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff")
+METHODS = ("euler", "rk4", "rk45", "dop853", "taylor", "stiff", *STAGES)
+FIXED_STEP = ("euler", "rk4", *STAGES)
 RTOL, ATOL = 1e-9, 1e-12
 
 # The options of `simulate` that other functions pass on: how to step, how far to let it go, and when.
@@ -155,7 +157,7 @@ def _method(name: str | None, dt: float | None, system: System, rtol: float) -> 
     method = str(name).lower()
     if method not in METHODS:
         raise unknown("method", name, METHODS, key="method")
-    if dt is None and method in ("euler", "rk4"):
+    if dt is None and method in FIXED_STEP:
         raise InputError(f'method "{method}" takes fixed steps: give their length as dt.', key="dt")
     return method
 

@@ -12,7 +12,7 @@ from linkwork.analysis.tangents import NotSmooth, tangent, with_tangent
 from linkwork.arrays import Bools, Floats
 from linkwork.learn.fit.columns import Measured
 from linkwork.solve import readout
-from linkwork.solve.assembly.poses import Poses, in_parts
+from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.backends.threads import launch
 from linkwork.solve.job import Job
 
@@ -32,14 +32,6 @@ class Segments:
         inside, rows = rows < ends[:, None], np.minimum(rows, ends[:, None] - 1)
         seen = np.column_stack(list(record.signals.values()))[rows]
         return cls(rows, record.t[rows], np.where(inside[..., None], seen, np.nan))
-
-
-def _closed(job: Job, t: Floats) -> Floats:
-    """The nearest starts that meet the constraints."""
-    if not job.system.equations.constraints:
-        return job.starts
-    poses = (Poses(job.system, t[part], job.starts[part], job.values_of(part)) for part in in_parts(job.members))
-    return np.vstack([each.assembled({}, 0).states for each in poses])
 
 
 class Shooter:
@@ -63,13 +55,15 @@ class Shooter:
         """A run that breaks down is NaN from there on."""
         job = job.solved_with(times=t[0], max_steps=5000 + 100 * t.shape[1])
         job = replace(job.with_members(len(t), columns, starts, noise=job.first_member), own_times=t)
-        job = replace(job, starts=_closed(job, t[:, 0]))
+        job = job.closed(t[:, 0])
         return readout.read(job, names, t, launch(job, threads=self._threads).samples)
 
     def closed(self, segments: Segments, starts: Floats, values: Floats) -> Floats:
         """The starts that are really run from."""
-        return _closed(
-            self.base.with_members(len(starts), self._columns(len(starts), values), starts), segments.t[:, 0]
+        return (
+            self.base.with_members(len(starts), self._columns(len(starts), values), starts)
+            .closed(segments.t[:, 0])
+            .starts
         )
 
     def _columns(self, count: int, values: Floats) -> dict[str, Floats]:

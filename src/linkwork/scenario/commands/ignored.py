@@ -12,8 +12,9 @@ from linkwork.scenario.build.signals import takes_seed
 from linkwork.scenario.build.values import addressee
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.overrides import Place
+from linkwork.scenario.schema.dynamics import DYNAMICS
 
-_SIMULATING = ("run", "compare", "map", "tune", "fit")
+_SIMULATING = ("run", "compare", "map", "tune", "fit", *DYNAMICS)
 # The commands that read a section or a key, where not all do.
 _READERS = {
     "run": _SIMULATING,
@@ -21,7 +22,10 @@ _READERS = {
     "run.times": ("run", "compare", "tune", "fit"),
     "sensor": _SIMULATING,
     "inputs": (*_SIMULATING, "export", "equations", "inverse"),
-    "loop.controller": ("run", "map", "tune", "fit", "export", "inverse"),
+    "run.until": ("run", "compare", "map", "tune", "fit", "section", "bifurcation", "basins"),
+    "loop.controller": ("run", "map", "tune", "fit", "export", "inverse", *DYNAMICS),
+    **{title: (title,) for title in DYNAMICS},
+    "orbit": ("orbit", "continuation"),
     "trust": ("run",),
     "twins": ("run",),
     "plot": ("run", "compare"),

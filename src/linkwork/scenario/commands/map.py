@@ -68,7 +68,7 @@ def _resolved(scenario: Scenario) -> MapSection:
     units = [system.units.get(name, "") for name in axes for _ in range(2)]
     if wanted.window is None and set(units) != {"rad"}:
         raise InputError.of("window", "is missing. Give the least and most of each axis: --window A B C D.")
-    ends = wanted.window or [-math.pi, math.pi] * 2
+    ends = wanted.window or [-math.pi, math.pi] * len(axes)
     window = [to_si("window", end, unit) for end, unit in zip(ends, units + [""] * len(ends), strict=False)]
     flips = wanted.measure == "flip"
     if (given := (_FLIP_HORIZON if flips else run.until) if wanted.horizon is None else wanted.horizon) is None:
@@ -82,13 +82,9 @@ def _resolved(scenario: Scenario) -> MapSection:
 
 def _results(result: Map) -> dict[str, object]:
     # Row by row, so that counting takes no memory beside the map's.
-    never, broken = (sum(int(test(row).sum()) for row in result.values) for test in (np.isinf, np.isnan))
-    known = [
-        extreme(row[np.isfinite(row)])
-        for row in result.values
-        if np.isfinite(row).any()
-        for extreme in (np.min, np.max)
-    ]
+    rows = np.atleast_2d(result.values)
+    never, broken = (sum(int(test(row).sum()) for row in rows) for test in (np.isinf, np.isnan))
+    known = [extreme(row[np.isfinite(row)]) for row in rows if np.isfinite(row).any() for extreme in (np.min, np.max)]
     return {
         "measure": result.measure,
         "unit": result.unit,

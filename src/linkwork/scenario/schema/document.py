@@ -31,6 +31,15 @@ from linkwork.scenario.schema.commands import (
     TuneSection,
     TwinsSection,
 )
+from linkwork.scenario.schema.dynamics import (
+    BasinsSection,
+    BifurcationSection,
+    ContinuationSection,
+    OrbitSection,
+    PoincareSection,
+    ResponseSection,
+    StabilitySection,
+)
 from linkwork.scenario.schema.energies import HamiltonianSection, LagrangianSection
 from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
 from linkwork.scenario.schema.loops import (
@@ -92,6 +101,13 @@ class Document(_Head):
     trust: TrustSection = TrustSection()
     twins: TwinsSection | None = None
     map: MapSection | None = None
+    section: PoincareSection | None = None
+    bifurcation: BifurcationSection | None = None
+    response: ResponseSection | None = None
+    basins: BasinsSection | None = None
+    stability: StabilitySection | None = None
+    orbit: OrbitSection | None = None
+    continuation: ContinuationSection | None = None
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
 

@@ -33,6 +33,8 @@ PARTS = {
     "wheel": "Wheel",
     "rope": "Rope",
     "motion": "Motion",
+    "impact": "Impact",
+    "heel_strike": "HeelStrike",
     "point": "Point",
 }
 

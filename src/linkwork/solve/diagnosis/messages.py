@@ -13,6 +13,7 @@ from linkwork.solve.diagnosis.stiffness import Stiffness
 from linkwork.solve.evaluation import outside_of
 from linkwork.solve.initial_state import check_start, settled
 from linkwork.solve.job import Job
+from linkwork.solve.methods.gauss import STAGES
 from linkwork.solve.outcome import Outcome
 
 
@@ -129,6 +130,11 @@ def _breakdown(job: Job, outcome: Outcome, t: float, state: Floats) -> str:
         return (
             f"the derivative of {culprit} is not a number {where} t = {when}, where {describe(job, state)}."
             + f" See {line}." * bool(line)
+        )
+    if job.settings.method in STAGES:
+        return (
+            f"the iteration of {job.settings.method} does not converge at t = {when}, where {describe(job, state)}. "
+            f'Shorten dt from {job.settings.dt:g}; or if the problem is stiff, use method="stiff".'
         )
     coarse = abs(job.settings.t0) > 1e3 * abs(job.settings.until - job.settings.t0)
     return (

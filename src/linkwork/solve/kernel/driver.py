@@ -22,6 +22,7 @@ from linkwork.solve.kernel.recording import Grid, Journal, write_row
 from linkwork.solve.kernel.samplers import Samplers
 from linkwork.solve.kernel.scheme import Interpolant, Scheme
 from linkwork.solve.kernel.step_size import Adaptive, Control, Fixed, Planned
+from linkwork.solve.methods.gauss import STAGES
 from linkwork.solve.methods.tableaux import TABLEAUX
 from linkwork.solve.outcome import Outcome
 
@@ -55,6 +56,10 @@ def _control(lanes: Lanes, variant: Variant) -> Control:
         from linkwork.solve.kernel.taylor import Taylor
 
         return (Planned if variant.adaptive else Fixed)(Taylor(lanes, variant.order))
+    if variant.method in STAGES:
+        from linkwork.solve.kernel.gauss import Gauss
+
+        return Fixed(Gauss(lanes, STAGES[variant.method]))
     if variant.method == "stiff":
         from linkwork.solve.kernel.rosenbrock import Rosenbrock
 

@@ -26,6 +26,7 @@ class Scheme(ABC):
     error_order: int
     degree: int  # Of the interpolant.
     work: int  # Roughly the instructions in one step.
+    unsolved: Value | None = None  # For an implicit method, where the attempt's iteration did not converge.
 
     def __init__(self, lanes: Lanes) -> None:
         self.lanes, self.code = lanes, lanes.code
@@ -45,9 +46,9 @@ class Scheme(ABC):
     def attempt(self, h: Value, arrival: Value) -> None:
         """Fill in `x_new` and `rate_new`, `h` later by the clock."""
 
-    @abstractmethod
     def error_squared(self, h: Value) -> Value:
-        """The mean square of the attempt's error, in tolerances."""
+        """The mean square of the attempt's error, in tolerances. A method that only takes fixed steps has none."""
+        raise NotImplementedError
 
     @abstractmethod
     def interpolate(self, h: Value) -> Interpolant: ...

@@ -80,8 +80,11 @@ class Fixed(Control):
             total.put(total.value + abs(self.scheme.x_new[index]))
         sound = is_finite(total.value)
         self.undefined = ~sound
+        cause = select(total.value > 0.0, Outcome.DIVERGED, Outcome.UNDEFINED)
+        if (unsolved := self.scheme.unsolved) is not None:
+            sound, cause = sound & ~unsolved, select(unsolved, Outcome.STALLED, cause)
         with self.code.when(~sound, rare=True):
-            self._give_up(select(total.value > 0.0, Outcome.DIVERGED, Outcome.UNDEFINED))
+            self._give_up(cause)
         return sound
 
     def arrive(self) -> None:

@@ -1,26 +1,17 @@
-"""Poincaré sections of a mechanism at a given energy."""
+"""Random starts of a mechanism that all have one energy."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
-import casadi as ca
 import numpy as np
-from numpy.typing import NDArray
 
 from linkwork.analysis.measures import DECLARE
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, count, finite, not_negative, require_memory, unknown, warn
-from linkwork.model.draft import Draft
-from linkwork.model.system import System, Trigger
 from linkwork.solve import readout
-from linkwork.solve.api import ensemble
 from linkwork.solve.assembly.chart import Chart
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.job import Job
-from linkwork.solve.requests import prepared, still_job
 
-_EVENT = "(section)"
 _CANDIDATES = 4000
 # Under constraints: the least number of poses that wander, their steps, and the longest of those.
 _WALKERS, _STEPS, _STRIDE = 100, 60, 0.5
@@ -28,59 +19,9 @@ _WALKERS, _STEPS, _STRIDE = 100, 60, 0.5
 _MOST_DRIFT = 0.01
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Section:
-    """The crossings of all the orbits. `section["momentum2"]` gives any state or output at each.
-
-    Attributes:
-        t: the time of each crossing.
-        x: the state there, as (crossings, states), with its angles brought within [-pi, pi].
-        orbit: the number of the orbit that it belongs to.
-        energy, at: as they were given.
-    """
-
-    t: Floats
-    x: Floats
-    orbit: NDArray[np.int64]
-    energy: float
-    at: str
-    _job: Job
-    _unwrapped: Floats
-    _strayed: tuple[float, float] | None
-
-    @property
-    def system(self) -> System:
-        return self._job.system
-
-    def __getitem__(self, name: str) -> Floats:
-        if name in self.system.states:
-            return self.x[:, self.system.states.index(name)]
-        return readout.read_states(self._job, [name], self._unwrapped)[:, 0]
-
-    @property
-    def _energy_text(self) -> str:
-        return "{:.4g} to {:.4g} J".format(*self._strayed) if self._strayed else f"{self.energy:g} J"
-
-    def __repr__(self) -> str:
-        return f"Section({len(self.t):,} crossings of {self.at} = 0 at {self._energy_text})"
-
-
-def section(
-    system: System,
-    energy: float,
-    until: float,
-    *,
-    at: str | None = None,
-    orbits: int = 60,
-    seed: int = 0,
-    params: Mapping[str, float] | None = None,
-    **options: Any,
-) -> Section:
-    """Follow orbits of one energy from random starts, and note where the coordinate `at` rises through zero.
-
-    `at` is by default the first coordinate; an angle counts at every whole turn. `options` are those of `ensemble`.
-    """
-    system, named = prepared(system, params)
+def starts_at(job: Job, energy: float, at: str | None, orbits: int, seed: int) -> tuple[Floats, str]:
+    """Where the coordinate `at`, by default the first, rises through zero. Also return that coordinate."""
+    system = job.system
     structure, coordinates = system.structure, list(system.structure.motion_of)
     tied = system.equations.constraints
     if structure.loose_modes or (tied and tied.move):
@@ -89,29 +30,13 @@ def section(
         raise InputError(f"a section at a given energy needs a mechanism, without friction or signals. {DECLARE}")
     if (at := at or coordinates[0]) not in coordinates:
         raise unknown("coordinate", at, coordinates, key="at")
-    job, place = still_job(system, None, named), system.states.index(at)
     random = np.random.default_rng(int(not_negative("seed", seed)))
     # The search for starts holds four candidates for each, in a few copies.
     size = 8.0 * 16 * count("orbits", orbits) * len(system.states)
     require_memory(size, f"{int(orbits):,} orbits", "Ask for fewer.", key="orbits")
     energy = finite("energy", energy)
     poses = (_walked if tied else _scattered)(job, energy, at, int(orbits), random)
-    starts = _sped_up(job, poses, energy, at)
-    angles = np.array([name in structure.angles for name in system.states])
-    runs = ensemble(_with_crossing(system, at), starts, until, params=params, **options)
-    log = runs.events[_EVENT]
-    # The sine also rises as the link goes backward over the top.
-    kept = (np.cos(log.x[:, place]) > 0) | ~angles[place]
-    x = log.x[kept]
-    wrapped = np.where(angles, (x + np.pi) % (2 * np.pi) - np.pi, x)
-    return Section(log.t[kept], wrapped, log.member[kept], energy, at, job, x, _strayed(job, starts, runs.final, x))
-
-
-def _with_crossing(system: System, at: str) -> System:
-    draft = Draft.of(system)
-    condition = ca.sin(draft.states[at]) if at in system.structure.angles else draft.states[at]
-    draft.events.append((Trigger(_EVENT, direction=1), condition, None))
-    return draft.finish()
+    return _sped_up(job, poses, energy, at), at
 
 
 def _energies(job: Job, states: Floats) -> Floats:
@@ -124,7 +49,7 @@ def _energies(job: Job, states: Floats) -> Floats:
     return np.array([total - potential, potential])
 
 
-def _strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | None:
+def strayed(job: Job, starts: Floats, *later: Floats) -> tuple[float, float] | None:
     """The range of the energy, after a warning, if the orbits did not keep it."""
     kinetic, energies = _energies(job, starts)[0].max(), _energies(job, np.vstack([starts, *later])).sum(axis=0)
     least, most = float(np.nanmin(energies)), float(np.nanmax(energies))

@@ -1,0 +1,1 @@
+"""Periodic orbits and equilibria by Newton's method, their stability, and their branches."""
