@@ -60,8 +60,8 @@ def orbit():
     def mine():
         return lw.periodic_orbit(PENDULUM, guess, params={"A": 1}).multipliers
 
-    wanted = max(error(mine()), 1e-9)
-    tolerance = next(each for each in 10.0 ** -np.arange(6, 14) if error(peer.shooting(guess, each)) <= wanted)
+    wanted = error(mine())
+    tolerance = next(each for each in 10.0 ** -np.arange(6, 13.6, 0.5) if error(peer.shooting(guess, each)) <= wanted)
     times = best(mine, functools.partial(peer.shooting, guess, tolerance))
     yield faster(f"an orbit with its multipliers to {wanted:.0e}", times[0], "SciPy", times[1], 50)
 

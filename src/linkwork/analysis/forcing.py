@@ -88,8 +88,8 @@ def period_of(job: Job, given: float | None) -> Period:
             Period(halves / 2, longest) if abs(halves / 2 * known[longest] - given) < _TYPED * given else Period(given)
         )
     for multiple in range(1, _MOST_MULTIPLE + 1) if longest is not None else ():
-        turns = multiple * max(known.values()) / np.array(list(known.values()))
-        if np.allclose(turns, turns.round(), rtol=1e-9, atol=0):
+        turns = (multiple * max(known.values()) / each for each in known.values())
+        if all(math.isclose(each, round(each)) for each in turns):
             return Period(multiple, longest)
     cause = "its forcing has no one period" if known else "nothing in its equations repeats in time"
     raise InputError.of("period", f"is missing, and {cause}. Give one.")

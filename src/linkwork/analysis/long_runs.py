@@ -53,12 +53,19 @@ class Request:
         return replace(job, settings=checked_settings(job.system, t0 + span, t0, **solver))  # type: ignore[arg-type]
 
 
+def require_samples(job: Job, samples: float) -> None:
+    size = 16.0 * samples * (1 + len(job.system.states) + len(job.system.modes))
+    require_memory(size, f"{samples:,.0f} samples", "Ask for fewer values, or keep fewer periods.")
+
+
+def timed(job: Job, times: Floats) -> Job:
+    return replace(job, settings=replace(job.settings, times=times[0]), own_times=times)
+
+
 def sampled(job: Job, times: Floats, threads: int = 1, tell: Tell | None = None) -> Record:
     """Each member runs from the first of its row of times to the last, and is sampled at them all."""
-    size = 16.0 * times.size * (1 + len(job.system.states) + len(job.system.modes))
-    require_memory(size, f"{times.size:,} samples", "Ask for fewer values, or keep fewer periods.")
-    job = replace(job, settings=replace(job.settings, times=times[0]), own_times=times)
-    record = launch(job, threads=threads, tell=tell)
+    require_samples(job, times.size)
+    record = launch(job := timed(job, times), threads=threads, tell=tell)
     if job.settings.dt:
         diagnose_stiffness(job, record)
     return record

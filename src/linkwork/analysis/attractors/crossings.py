@@ -11,7 +11,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.analysis.forcing import Period, has_cycles, period_of, symmetry_of
-from linkwork.analysis.long_runs import Request, ending_of, sampled, wrapped
+from linkwork.analysis.long_runs import Request, ending_of, require_samples, sampled, wrapped
 from linkwork.arrays import Floats, Indices
 from linkwork.errors import InputError, count, finite, not_negative, warn
 from linkwork.model.draft import Draft
@@ -88,6 +88,7 @@ class View:
 
     def run(self, job: Job, threads: int = 1, tell: Tell | None = None) -> tuple[Floats, Record]:
         """Also the times at which each member was sampled."""
+        require_samples(job, job.members * (self.length - self.transient if self.period else 1))
         kept = np.arange(self.transient + 1, self.length + 1) / self.length if self.period else np.ones(1)
         times = job.settings.t0 + np.outer(self.spans(job), np.append(0, kept))
         return times, sampled(job, times, threads, tell)

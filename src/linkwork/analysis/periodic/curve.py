@@ -95,12 +95,15 @@ class Curve(ABC):
 
 def newton(curve: Curve, y: Floats, normal: Floats | None = None, *, patient: bool) -> tuple[Linearised, int | None]:
     """The best that it reached; and the rounds that it took, if it converged. A `patient` one shortens its steps."""
-    now = curve.at(y)
+    now, misses = curve.at(y), list[float]()
     for rounds in range(50 if patient else 8):
         if not np.isfinite(now.jacobian).all() or not np.isfinite(miss := now.miss):
             break
         if miss <= curve.tolerance:
             return now, rounds
+        misses.append(miss)
+        if rounds >= 6 and miss > 0.95 * misses[-7]:  # It only creeps, and often toward ever longer runs.
+            break
         step = curve.solved(now.jacobian, normal, -now.residual if normal is None else np.append(-now.residual, 0))
         step *= curve.sizes / max(abs(step).max(), 1)  # Beyond a whole size, the slopes say nothing.
         trials = (curve.at(now.y + step / 2**halvings) for halvings in range(8 if patient else 1))

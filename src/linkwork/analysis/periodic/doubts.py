@@ -20,6 +20,15 @@ _TRIALS = np.array([0.0137, 0.2719, 0.4183])
 _SAMPLES = 2000
 
 
+def is_plainly_sound(curve: Shooting, y: Floats) -> bool:
+    """Whether it lasts one cycle of its forcing, has no resets, and is somewhere else after half of that."""
+    forcing, nodes = curve.forcing, curve.nodes(y)
+    if not forcing or forcing.cycle is None or forcing.multiple != 1 or curve.flow.jumps or len(nodes) % 2:
+        return False
+    change = nodes[len(nodes) // 2] - nodes[0]
+    return bool((abs(change - curve.turns(change)) > 1e-3 * curve.spans).any())
+
+
 class Repetition(NamedTuple):
     """`extent` is how far it moves, as a share of the sizes. It goes round `laps` times in its period."""
 

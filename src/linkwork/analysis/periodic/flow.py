@@ -1,21 +1,22 @@
 """Where some states go in given times, and how that changes with them and with one parameter."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from linkwork.analysis.forcing import active_states
-from linkwork.analysis.long_runs import sampled
+from linkwork.analysis.long_runs import sampled, timed
 from linkwork.analysis.tangents import NotSmooth, tangent, with_tangent
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError
 from linkwork.model.system import System
 from linkwork.solve import readout
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.backends.kernels import width_for
-from linkwork.solve.backends.threads import Record
+from linkwork.solve.backends.threads import Record, Relaunch
 from linkwork.solve.evaluation import settled_rows
 from linkwork.solve.job import Job
 from linkwork.solve.outcome import Outcome
@@ -24,6 +25,9 @@ from linkwork.solve.outcome import Outcome
 Columns = Mapping[str, Floats]
 # As a share of a value's size: the step of a central difference.
 _NUDGE = 1e-5
+# Up to so many members, setting up their run costs as much as it does.
+_FEW = 512
+_ROUGH = 1e-7
 
 
 @functools.lru_cache(maxsize=16)
@@ -47,11 +51,13 @@ class Flow:
             )
         self.job, self.free, self._threads = job, free, threads
         self.active, self._size = active_states(system.equations), len(system.states)
+        self.jumps = [number for number, each in enumerate(system.equations.triggers) if each.reset]
         extended = _with_tangents(system, free)
         self.exact = extended is not None
         # One kernel serves all its runs, with or without tangents.
         solved = job.extended(extended) if extended else job
         self._solved = replace(solved, width=width_for(solved, 1, 8))
+        self._ready: dict[tuple[object, ...], Relaunch] = {}
 
     @property
     def noise(self) -> float:
@@ -88,6 +94,45 @@ class Flow:
     def _ends(self, record: Record) -> Floats:
         return np.where((record.report["outcome"] == Outcome.REACHED_END)[:, None], record.final, np.nan)
 
+    def _again(self, times: Floats, starts: Floats, columns: Columns) -> Record:
+        """For runs like many others. The Record lasts until the next."""
+        job = self._solved
+        if len(starts) > _FEW or job.system.equations.constraints or job.settings.dt:
+            return sampled(self._members(job, times[:, 0], starts, columns), times, self._threads)
+        if not (ready := self._ready.get(key := (times.shape, *columns))):
+            ready = self._ready[key] = Relaunch(timed(self._members(job, times[:, 0], starts, columns), times))
+        ready.starts[...], ready.times[...] = starts, times
+        for place, column in enumerate(columns.values()):
+            ready.varied[:, place] = column
+        return ready()
+
+    def returned(self, times: Floats, x: Floats, turning: Bools) -> Floats | None:
+        """Roughly, by single shooting: the states at `times` of a run from near `x` that ends as it began; or None."""
+        if not self.exact or self.job.settings.dt:
+            return None
+        active, tangents, own = self.active, self._size + self.active, np.diag(sizes := sizes_of(x[None]))
+        starts = np.zeros((len(x), 2 * self._size))
+        starts[:, : self._size], starts[:, tangents] = self.whole(x[None]), own
+        rough = replace(self._solved.settings, times=times, rtol=_ROUGH, atol=_ROUGH * sizes.min())
+        ready = Relaunch(
+            replace(self._solved, settings=rough, starts=starts, own_times=times[None].repeat(len(x), axis=0))
+        )
+        for _ in range(12):
+            ready.starts[:, active] = x
+            samples = ready().samples
+            miss = samples[0, -1, active] - x
+            miss -= math.tau * (miss / math.tau).round() * turning
+            try:
+                step = np.linalg.solve(own - samples[:, -1, tangents].T, miss)
+            except np.linalg.LinAlgError:
+                break
+            if not (length := abs(step).max()) < 0.5:
+                break
+            if length < 1e-4:
+                return samples[0][:, active] + samples[..., tangents].transpose(1, 2, 0) @ step
+            x = x + step * sizes
+        return None
+
     def ends(self, times: Floats, x: Floats, columns: Columns, sizes: Floats) -> tuple[Floats, Floats, int]:
         """The ends, which are NaN if a run fails; their slopes; and how many resets there were on the way.
 
@@ -98,7 +143,7 @@ class Flow:
         def reached(starts: Floats, columns: Columns) -> Floats:
             nonlocal count
             rows = times.repeat(repeats := len(starts) // len(x), axis=0)
-            record = sampled(self._members(self._solved, rows[:, 0], starts, columns), rows, self._threads)
+            record = self._again(rows, starts, columns)
             count = len(self.resets(record, repeats))
             return self._ends(record)
 
@@ -106,11 +151,10 @@ class Flow:
 
     def resets(self, record: Record, repeats: int = 1) -> np.ndarray:
         """The journal's rows for the events that reset the state, in order; of each first of so many members."""
-        kinds = [number for number, each in enumerate(self.job.system.equations.triggers) if each.reset]
         rows = record.journals["incidents"]
-        if not kinds:
+        if not self.jumps:
             return rows[:0]
-        rows = rows[np.isin(rows["kind"], kinds) & (rows["member"] % repeats == 0)]
+        rows = rows[np.isin(rows["kind"], self.jumps) & (rows["member"] % repeats == 0)]
         return rows[rows["t"].argsort(kind="stable")]
 
     def _read(self, job: Job, t: Floats, starts: Floats, columns: Columns, output: str | None = None) -> Floats:

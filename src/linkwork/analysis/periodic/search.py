@@ -1,5 +1,6 @@
 """`periodic_orbit`: from a rough guess to an orbit, or to the reason why there is none."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Unpack
@@ -9,7 +10,7 @@ import numpy as np
 from linkwork.analysis.forcing import Period, has_cycles, period_of, symmetry_of
 from linkwork.analysis.long_runs import Request, ending_of
 from linkwork.analysis.periodic.curve import Linearised, newton
-from linkwork.analysis.periodic.doubts import nearest_graze, repetition
+from linkwork.analysis.periodic.doubts import is_plainly_sound, nearest_graze, repetition
 from linkwork.analysis.periodic.flow import Flow, sizes_of
 from linkwork.analysis.periodic.orbit import Orbit
 from linkwork.analysis.periodic.shooting import MOST_SEGMENTS, MOST_UNKNOWNS, Shooting
@@ -40,6 +41,10 @@ class _NoOrbit(LinkworkError):
 
 class _Unconverged(_NoOrbit):
     """The least telling reason."""
+
+
+class _Grazing(LinkworkError):
+    """The orbit that was meant is there, so no other is sought in its place."""
 
 
 def periodic_orbit(
@@ -100,11 +105,11 @@ class _Guess:
         self._flow, self._forcing, self._period, self._turning = flow, forcing, period, turning
         self._t0, self._asked = flow.job.settings.t0, segments
         usual = round(4 * forcing.multiple) if forcing and forcing.cycle is not None else 8
-        self._segments = segments or int(
-            np.clip(usual, 4, max(1, min(MOST_SEGMENTS, MOST_UNKNOWNS // len(flow.active))))
-        )
+        self._segments = segments or min(max(usual, 4), MOST_SEGMENTS, MOST_UNKNOWNS // len(flow.active) or 1)
         if (unknowns := self._segments * len(flow.active)) > MOST_UNKNOWNS:
             raise InputError(f"that makes {unknowns:,} unknowns, and the limit is {MOST_UNKNOWNS:,}.", key="segments")
+        self._plain = forcing is not None and not flow.jumps
+        self._edges = self._t0 + period * np.arange(self._segments + 1) / self._segments
 
     def search(self, x: Floats) -> Orbit:
         try:
@@ -120,7 +125,14 @@ class _Guess:
                 raise second if isinstance(first, _Unconverged) else first from None
 
     def _from(self, x: Floats, given: Floats) -> Orbit:
-        curve, y = self._meshed(x, given)
+        # While errors grow little, one segment converges from farther off than several do.
+        if self._plain and (path := self._flow.returned(self._edges, x, self._turning)) is not None:
+            spans = sizes_of(np.vstack([path, given]))
+            with contextlib.suppress(_NoOrbit):
+                return self._solved(*self._shooting(self._edges[:-1], path[:-1], spans, self._period), given)
+        return self._solved(*self._meshed(x, given), given)
+
+    def _solved(self, curve: Shooting, y: Floats, given: Floats) -> Orbit:
         found, rounds = newton(curve, y, patient=True)
         _check(curve, found, rounds is not None, given)
         # The slopes are as good as they will be, but the last step still gains digits in the state.
@@ -134,10 +146,8 @@ class _Guess:
 
     def _meshed(self, x: Floats, given: Floats) -> tuple[Shooting, Floats]:
         """Segments along a run from `x`. They begin far from its resets, where a small change makes a small change."""
-        flow, t0, period = self._flow, self._t0, self._period
-        jumps = any(each.reset for each in flow.job.system.equations.triggers)
-        plain = self._forcing is not None and not jumps
-        times = t0 + period * (np.arange(self._segments + 1) / self._segments if plain else np.linspace(0, 2.5, 1501))
+        flow, t0, period, plain = self._flow, self._t0, self._period, self._plain
+        times = self._edges if plain else t0 + period * np.linspace(0, 2.5, 1501)
         # A second run, a little off, shows whether the energy is conserved near the orbit too.
         starts = x[None] if self._forcing else np.array([x, x + 1e-2 * sizes_of(x[None]) * np.cos(np.arange(len(x)))])
         record = flow.run(times[None].repeat(len(starts), axis=0), starts, {})
@@ -156,9 +166,15 @@ class _Guess:
         if not np.isfinite(nodes := path[: len(begins)]).all() or record.report["t_end"][0] < begins[-1]:
             ending = ending_of(flow.job.with_members(1, {}, flow.whole(x[None])), 0, t0, times[-1])
             raise _NoOrbit(f"the run from the guess does not last a period: {ending}")
-        sizes, energy = np.append(np.tile(spans, len(nodes)), [period, 1.0]), self._energy(times, record.samples)
-        curve = Shooting(flow, sizes, (begins - t0) / period, self._turning, self._forcing, energy)
-        return curve, np.append(nodes, [period, 0.0])
+        return self._shooting(begins, nodes, spans, period, self._energy(times, record.samples))
+
+    def _shooting(
+        self, begins: Floats, nodes: Floats, spans: Floats, period: float, energy: float | None = None
+    ) -> tuple[Shooting, Floats]:
+        sizes, shares = np.concatenate([*[spans] * len(nodes), [period, 1.0]]), (begins - self._t0) / period
+        return Shooting(self._flow, sizes, shares, self._turning, self._forcing, energy), np.append(
+            nodes, [period, 0.0]
+        )
 
     def _return_time(self, times: Floats, path: Floats, spans: Floats, first: float) -> float:
         """Near the guess, the time after which it comes closest to where it was."""
@@ -203,6 +219,8 @@ def _check(curve: Shooting, found: Linearised, converged: bool, given: Floats) -
     job, y = curve.flow.job, found.y
     if not np.isfinite(found.miss):
         raise _NoOrbit("a segment of the guess breaks down or is stopped. Give a better guess.")
+    if converged and found.miss < 1e-7 and is_plainly_sound(curve, y):
+        return
     where, (extent, laps) = describe(job, curve.flow.whole(curve.nodes(y)[:1])[0]), repetition(curve, y, 1e-5)
     if extent < _STILL and y[-2] > 1e-3 * curve.sizes[-2]:
         if (
@@ -214,7 +232,8 @@ def _check(curve: Shooting, found: Linearised, converged: bool, given: Floats) -
         cure = "For the multipliers of that rest, start there." if curve.forcing else "Try another guess."
         raise _NoOrbit(f"the search fell onto the equilibrium {where}. {cure}")
     if (graze := nearest_graze(curve, y)).depth < (GRAZING if converged else NEAR_GRAZING):
-        raise _NoOrbit(f"{graze}. Move a parameter away from there.")
+        problem = f"{graze}. Move a parameter away from there."
+        raise _Grazing(f"there is a periodic motion, but {problem}") if converged else _NoOrbit(problem)
     if not converged or found.miss > 1e-4 * extent:
         gap = f"its ends still miss by {found.miss:.2g} of its size, with the period {y[-2]:.6g} through {where}"
         raise _Unconverged(f"the search did not converge: {gap}. Give a better guess, or more segments.")

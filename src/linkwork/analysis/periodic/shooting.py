@@ -54,7 +54,7 @@ class Shooting(Curve):
         return self.flow.job.settings.t0 + y[-2] * np.append(self.shares, self.shares[0] + 1)
 
     def turns(self, change: Floats) -> Floats:
-        return math.tau * np.round(change / math.tau) * self.turning
+        return math.tau * (change / math.tau).round() * self.turning
 
     def at(self, y: Floats) -> Linearised:
         flow, x, t, spans = self.flow, self.nodes(y), self.edges(y), self.spans

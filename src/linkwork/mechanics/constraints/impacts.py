@@ -34,8 +34,8 @@ class Impact(Constraint):
     Args:
         other: a link, whose point `other_at` it then meets as one ball meets another.
         at, other_at: the two points; by default the tips.
-        axis: with this it meets a straight wall of `other`, through `other_at` and in this direction, as for a `Slot`.
-            It stays on the wall's left.
+        axis: with this it meets a straight wall of `other`, through `other_at` and at this angle to `other`, and stays
+            on its left. In the base, 0 is a wall to the left of the point, and pi/2 a floor.
         radius: how near the point can come. For two balls, the sum of theirs.
         restitution: the share of the speed of approach with which it leaves.
     """

@@ -70,6 +70,10 @@ class _Worker:
         self._call = kernel.bind(space.array, shared | space.buffers)
         self._written, self._room = 0, math.inf
 
+    @property
+    def lanes(self) -> Floats:
+        return self._space.array
+
     def _row(self, name: str) -> Floats:
         return self._space.array[self._space.layout.rows[name]]
 
@@ -146,6 +150,39 @@ def launch(
     return Record(buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], journals)
 
 
+class Relaunch:
+    """A small Job with times of its own, to be solved again and again at a fraction of the cost of `launch`.
+
+    Write into `starts`, `times` and `varied` before a call. Each call overwrites the Record of the last.
+    """
+
+    def __init__(self, job: Job) -> None:
+        check_step(job.system, job.settings)
+        kernel, buffers = kernel_for(job.system.equations, _variant(job, 1, False)), _buffers(job)
+        buffers["varied"] = self.varied = job.varied.copy()
+        self._job, self._worker = job, _Worker(kernel, job, buffers, job.memory(), False)
+        self._unused, self._taken, self._records = self._worker.lanes.copy(), buffers["taken"], kernel.layout.dtypes
+        self._first = buffers["final"].copy()
+        self.starts, self.times = self._first[:, : job.starts.shape[1]], buffers["clocks"][:, :-1]
+        self._record = Record(
+            buffers["final"], dict(zip(REPORT, buffers["report"], strict=True)), buffers["samples"], {}
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Relaunch, (self._job,)
+
+    def __call__(self) -> Record:
+        worker, record = self._worker, self._record
+        worker.lanes[...], record.final[...], self._taken[0] = self._unused, self._first, 0
+        record.samples.fill(math.nan)
+        for pages in worker.entries.values():
+            pages.clear()
+        while worker.advance():
+            pass
+        record.journals = {name: _joined(name, each, [worker]) for name, each in self._records.items()}
+        return record
+
+
 def _restore_starts(job: Job, members: Indices, buffers: dict[str, Floats], journals: dict[str, Records]) -> None:
     buffers["final"][members, 0] = job.starts[members, 0]
     buffers["samples"][members] = math.nan
@@ -174,11 +211,12 @@ def _buffers(job: Job) -> dict[str, Floats]:
         "samples": np.empty((job.members, 0, final.shape[1])),
     }
     if settings.times is not None:
-        clocks = np.clip(settings.times * settings.direction, *settings.clocks)
-        buffers["clocks"] = np.append(clocks, math.inf)
-        if job.own_times is not None:
-            buffers["clocks"] = np.pad(job.own_times, ((0, 0), (0, 1)), constant_values=math.inf)
-        buffers["samples"] = np.full((job.members, len(clocks), final.shape[1]), math.nan)
+        clocks = job.own_times
+        if clocks is None:
+            clocks = np.clip(settings.times * settings.direction, *settings.clocks)
+        buffers["clocks"] = np.full((*clocks.shape[:-1], clocks.shape[-1] + 1), math.inf)
+        buffers["clocks"][..., :-1] = clocks
+        buffers["samples"] = np.full((job.members, clocks.shape[-1], final.shape[1]), math.nan)
     return buffers
 
 
