@@ -8,16 +8,19 @@ import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError, finite, not_negative, positive
-from linkwork.model import foreign
 from linkwork.model.draft import Draft, Expression, clipped
-from linkwork.model.scene import Shape
 from linkwork.model.structure import Structure
 from linkwork.model.system import Rule, System
+from linkwork.studies.mouse.contact import add_contact
 from linkwork.studies.mouse.maze import Maze, empty
-from linkwork.studies.mouse.walls import Walls, placed
+from linkwork.studies.mouse.outline import MOST_BUMPERS, add_outline
+from linkwork.studies.mouse.sensors import MOST_SENSORS, add_sensors
+from linkwork.studies.mouse.sensors import wall_sensors as wall_sensors
+from linkwork.studies.mouse.walls import Pose, Walls, placed
 from linkwork.units import GRAVITY
 
 Params = dict[str, Expression]
+_Places = tuple[tuple[float, ...], ...]
 
 # Each is (forward, to the left, direction): the left, front left, front right and right.
 SENSORS = (
@@ -26,8 +29,6 @@ SENSORS = (
     (0.031, -0.036, 0.0),
     (0.043, -0.016, -math.radians(76)),
 )
-MOST_SENSORS = 16
-_WALL_SENSORS = [f"sensor{number}" for number in range(MOST_SENSORS)]
 _SIDES = {"left": -1, "right": 1}
 _PARAMS: dict[str, tuple[float, str, Rule]] = {
     # A published design, and builders' transcriptions of the data sheet of the Faulhaber 1717T003SR.
@@ -56,12 +57,18 @@ _PARAMS: dict[str, tuple[float, str, Rule]] = {
     "sensor.noise": (0.01, "", not_negative),
     "seed": (0, "", finite),
 }
-# The motor's speed, in rad/s, at which its friction is 70% of the whole. The noise changes this often, in seconds.
-_CREEP, _NOISE_PERIOD = 5.0, 1e-5
+# The motor's speed, in rad/s, at which its friction is 70% of the whole.
+_CREEP = 5.0
 
 
 def micromouse(
-    *, cell: float = 0.18, wall: float = 0.012, reach: float = 0.3, sensors: Sequence[Sequence[float]] = SENSORS
+    *,
+    cell: float = 0.18,
+    wall: float = 0.012,
+    reach: float = 0.3,
+    sensors: Sequence[Sequence[float]] = SENSORS,
+    bumpers: Sequence[Sequence[float]] = (),
+    crash_speed: float | None = None,
 ) -> System:
     """A micromouse in the middle of the first cell of an empty maze, facing north.
 
@@ -71,63 +78,43 @@ def micromouse(
         cell, wall: the maze's pitch, and the thickness of its walls and posts.
         reach: of the wall sensors, which is what they read if they meet nothing.
         sensors: each as (forward of the axle, to the left, direction).
+        bumpers: more circles of the outline, each as (forward of the axle, to the left, radius).
+        crash_speed: walls push back, and only a touch at more than this speed towards one is a crash. Without it,
+            any touch is.
     """
     if not 1 <= len(sensors) <= MOST_SENSORS or any(np.shape(each) != (3,) for each in sensors):
         raise InputError.of("sensors", f"must list up to {MOST_SENSORS}, each as [forward, left, direction].")
+    if len(bumpers) > MOST_BUMPERS or any(np.shape(each) != (3,) for each in bumpers):
+        raise InputError.of("bumpers", f"must list up to {MOST_BUMPERS}, each as [forward, left, radius].")
     if not positive("wall", wall) < positive("cell", cell) / 2:
         raise InputError.of("wall", f"must be under half of cell, but is {wall:g} m.")
     if positive("reach", reach) > 10 * cell:
         raise InputError.of("reach", f"is {reach:g} m, and the limit is ten cells.")
-    return _built(cell, wall, reach, tuple(tuple(finite("sensors", x) for x in each) for each in sensors))
+    if crash_speed is not None:
+        crash_speed = positive("crash_speed", crash_speed)
+    return _built(cell, wall, reach, _places("sensors", sensors), _places("bumpers", bumpers), crash_speed)
+
+
+def _places(key: str, given: Sequence[Sequence[float]]) -> _Places:
+    return tuple(tuple(finite(key, x) for x in each) for each in given)
 
 
 @functools.lru_cache(maxsize=8)
-def _built(cell: float, wall: float, reach: float, sensors: tuple[tuple[float, ...], ...]) -> System:
+def _built(
+    cell: float, wall: float, reach: float, sensors: _Places, bumpers: _Places, crash_speed: float | None
+) -> System:
     draft = Draft()
     p = {name: draft.param(name, *given) for name, given in _PARAMS.items()}
     _add_motion(draft, p, cell)
     walls = Walls(draft, cell, wall, reach)
-    here = ca.vertcat(draft.states["x"], draft.states["y"])
-    heading = draft.states["heading"]
-    turn = ca.blockcat([[ca.cos(heading), -ca.sin(heading)], [ca.sin(heading), ca.cos(heading)]])
-    _add_sensors(draft, p, walls, here, turn, sensors)
-    _add_outline(draft, p, walls, here, turn[:, 0])
-    draft.stop_when("crash", -draft.outputs["clearance"])
+    pose = Pose.of(draft)
+    add_sensors(draft, walls, pose, sensors, touches=crash_speed is not None)
+    circles = add_outline(draft, walls, pose, bumpers)
+    if crash_speed is None:
+        draft.stop_when("crash", -draft.outputs["clearance"])
+    else:
+        add_contact(draft, walls, pose, circles, crash_speed)
     return placed(draft.finish(), Maze("empty", empty(16, 16)))
-
-
-def wall_sensors(mouse: System) -> list[str]:
-    """The outputs that firmware reads by number."""
-    return [name for name in _WALL_SENSORS if name in mouse.outputs]
-
-
-def _add_sensors(
-    draft: Draft, p: Params, walls: Walls, here: Expression, turn: Expression, sensors: Sequence[Sequence[float]]
-) -> None:
-    now = ca.floor(draft.t / _NOISE_PERIOD + 0.5)
-
-    def noise(stream: int, sample: Expression = now) -> Expression:
-        return foreign.normal(p["seed"], stream, draft.member, sample)
-
-    gyro = draft.states["yaw_rate"] + p["gyro.bias"] * noise(-1, 0) + p["gyro.noise"] * noise(-2)
-    draft.output("gyro", gyro, "rad/s")
-    for number, (name, given) in enumerate(zip(_WALL_SENSORS, sensors, strict=False)):
-        keys = zip(("x", "y", "angle"), given, ("m", "m", "rad"), strict=True)
-        x, y, angle = (draft.param(f"{name}.{key}", value, unit) for key, value, unit in keys)
-        distance = walls.ray(here + turn @ ca.vertcat(x, y), turn @ ca.vertcat(ca.cos(angle), ca.sin(angle)))
-        draft.output(name, distance * (1 + p["sensor.noise"] * noise(number)), "m")
-
-
-def _add_outline(draft: Draft, p: Params, walls: Walls, here: Expression, ahead: Expression) -> None:
-    """Its clearance from the walls, and its look."""
-    front, back = (here + ahead * along for along in (p["nose"], -p["tail"]))
-    draft.output("clearance", ca.fmin(walls.distance(front), walls.distance(back)) - p["half_width"], "m")
-    nose, tail = ("(nose.x)", "(nose.y)"), ("(tail.x)", "(tail.y)")
-    ends = ca.vertcat(front + ahead * p["half_width"], back - ahead * p["half_width"])
-    for name, value in zip((*nose, *tail), ca.vertsplit(ends), strict=True):
-        draft.output(name, value, "m")
-    draft.output("(width)", 2 * p["half_width"], "m")
-    draft.scene = [Shape("oval", tail, nose, "(width)"), Shape("trace", ("x", "y")), Shape("string", ("x", "y"), nose)]
 
 
 def _add_motion(draft: Draft, p: Params, cell: float) -> None:

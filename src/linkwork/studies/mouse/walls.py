@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -15,6 +16,38 @@ from linkwork.studies.mouse.maze import MOST_CELLS, Maze
 
 # The half cells in a row of the array, which has room for the largest maze.
 _STRIDE = 2 * MOST_CELLS + 1
+
+
+class Pose(NamedTuple):
+    """The middle of the axle in the maze, and the rotation from the body's axes, forward and left, to the maze's."""
+
+    here: Expression
+    turn: Expression
+
+    @classmethod
+    def of(cls, draft: Draft) -> "Pose":
+        x, y, heading = (draft.states[name] for name in ("x", "y", "heading"))
+        cos, sin = ca.cos(heading), ca.sin(heading)
+        return cls(ca.vertcat(x, y), ca.blockcat([[cos, -sin], [sin, cos]]))
+
+    def place(self, point: Expression) -> Expression:
+        """Where in the maze a point of the body is."""
+        return self.here + self.turn @ point
+
+
+class Hit(NamedTuple):
+    """Where a beam ends. `facing` is the cosine of its angle of incidence, and zero if it meets nothing."""
+
+    distance: Expression
+    facing: Expression
+
+
+class Surface(NamedTuple):
+    """A wall or post as a point sees it. The `normal` points away from it. It counts only if it is `present`."""
+
+    distance: Expression
+    normal: Expression
+    present: Expression
 
 
 class Walls:
@@ -32,9 +65,9 @@ class Walls:
         place = 2 * line * (_STRIDE, 1)[axis] + (2 * cell + 1) * (1, _STRIDE)[axis]
         return foreign.read(self._first + ca.if_else(ca.logic_and(place >= 0, place < _STRIDE**2), place, 0))
 
-    def ray(self, start: Expression, way: Expression) -> Expression:
+    def ray(self, start: Expression, way: Expression) -> Hit:
         """It meets the near face of each grid line in its reach, where there is a wall or a post."""
-        nearest, per_cell = self._reach, 1 / self._cell
+        nearest, facing, per_cell = self._reach, 0, 1 / self._cell
         for axis in (0, 1):
             sign = ca.copysign(1, way[axis])
             slowness = 1 / ca.fmax(ca.fabs(way[axis]), 1e-9)
@@ -44,8 +77,9 @@ class Walls:
                 along = (start[1 - axis] + way[1 - axis] * ca.fmin(distance, self._reach)) * per_cell
                 post = ca.fabs(along - ca.floor(along + 0.5)) <= self._half * per_cell
                 hit = ca.logic_or(post, self._solid(axis, sign * line, ca.floor(along)))
+                facing = ca.if_else(ca.logic_and(hit, distance < nearest), ca.fabs(way[axis]), facing)
                 nearest = ca.if_else(hit, ca.fmin(nearest, distance), nearest)
-        return nearest
+        return Hit(nearest, facing)
 
     def distance(self, point: Expression) -> Expression:
         """To the nearest post, or wall of the point's own cell. No other wall can be nearer than those."""
@@ -58,6 +92,24 @@ class Walls:
                 solid = self._solid(axis, cell[axis] + side, cell[1 - axis])
                 nearest = ca.if_else(solid, ca.fmin(nearest, gap - self._half), nearest)
         return nearest
+
+    def surfaces(self, point: Expression) -> list[Surface]:
+        """What a circle about the point can touch: the nearer wall on each axis, or else the post between them.
+
+        A post is flush with its walls. To count it beside one of them would put a bump in a smooth wall.
+        """
+        cell, lines = ca.floor(point * (1 / self._cell)), ca.floor(point * (1 / self._cell) + 0.5)
+        offset = point - lines * self._cell
+        away, gaps = ca.copysign(1, offset), ca.fabs(offset) - self._half
+        walls = [
+            Surface(gaps[axis], away * ca.DM.eye(2)[:, axis], self._solid(axis, lines[axis], cell[1 - axis]))
+            for axis in (0, 1)
+        ]
+        # A point that is pressed into the post leaves it by the nearest face.
+        sunk = ca.fmin(ca.mmax(gaps), 0)
+        outward = ca.fmax(gaps - sunk + 1e-12, 0)
+        length, alone = ca.norm_2(outward), ca.logic_not(ca.logic_or(*(each.present for each in walls)))
+        return [*walls, Surface(length + sunk, away * outward / length, alone)]
 
 
 def wall_shapes(maze: Maze, cell: float, wall: float) -> list[Shape]:
