@@ -9,6 +9,7 @@ DUFFING = lw.ode({"x": "v", "v": "-0.1*v - x - 0.25*x^3 + 0.3*cos(w*t)"}, params
 MATHIEU = lw.ode({"x": "v", "v": "-(a - 2*q*cos(2*t))*x"}, params={"a": -1, "q": 1})
 LINEAR = lw.ode({"x": "v", "v": "-c*v - x + cos(w*t)"}, params={"c": 0.2, "w": 1.5})
 LORENZ = lw.ode({"x": "10*(y - x)", "y": "x*(rho - z) - y", "z": "x*y - 8/3*z"}, params={"rho": 28})
+ROESSLER = lw.ode({"x": "-y - z", "y": "x + 0.2*y", "z": "0.2 + z*(x - c)"}, params={"c": 2.5})
 VAN_DER_POL = lw.ode({"x": "v", "v": "mu*(1 - x^2)*v - x"}, params={"mu": 1})
 
 # Of Garcia, Chatterjee, Ruina and Coleman (1998).

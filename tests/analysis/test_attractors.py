@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from dynamics import DRIVEN, DUFFING, LINEAR, LORENZ, steady
+from dynamics import DRIVEN, DUFFING, LINEAR, LORENZ, ROESSLER, VAN_DER_POL, steady
 from scipy.integrate import solve_ivp
 from support import PENDULUM
 
@@ -134,3 +134,30 @@ def test_runs_that_end_early_are_reported():
 def test_bad_requests_are_refused_by_name(call, message):
     with pytest.raises(lw.InputError, match=message):
         call()
+
+
+def test_a_diagram_on_a_surface_that_pins_a_state_to_zero():
+    diagram = lw.bifurcation(ROESSLER, "c", [2, 2.5, 3, 3.5, 4], [1, 1, 0], 1500, when="y", direction=-1)
+    assert diagram.cycles.tolist() == [1, 1, 2, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("system", "params", "reach"),
+    [(VAN_DER_POL, {"mu": 0.1}, 3), (VAN_DER_POL, {"mu": 10}, 3), (ROESSLER, {"c": 4}, 8), (ROESSLER, {"c": 5.7}, 8)],
+)
+def test_a_free_system_with_one_attractor_has_one_basin(system, params, reach):
+    grid = dict.fromkeys(system.states[:2], np.linspace(-reach, reach, 20))
+    assert [each.share for each in lw.basins(system, grid, 100, params=params).attractors] == [1]
+
+
+def test_a_slow_transient_does_not_pass_for_a_settled_response():
+    w = np.linspace(0.99, 1.01, 21)
+    with pytest.warns(lw.LinkworkWarning, match="has not settled"):
+        response = lw.frequency_response(LINEAR, "w", w, periods=800, params={"c": 0.002})
+    errors = abs(response.amplitude("x") / abs(steady(w, 0.002)) - 1)
+    assert errors[response.settled].max() < 3e-3 < errors.max()
+
+
+def test_a_section_at_an_energy_starts_inside_the_well():
+    henon_heiles = lw.hamiltonian("(px^2 + py^2 + x^2 + y^2)/2 + x^2*y - y^3/3", ["x", "y"], momenta=["px", "py"])
+    assert abs(lw.section(henon_heiles, energy=1 / 8, until=100).x).max() < 1

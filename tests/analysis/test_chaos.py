@@ -41,9 +41,9 @@ def test_a_driven_system_and_its_parameters():
     assert lw.lyapunov(system, [1], 10, inputs={"u": wave}, params={"k": 3}).exponents == pytest.approx([-3])
 
 
-def test_exponents_through_a_reset_are_refused():
-    with pytest.raises(lw.InputError, match='"bounce" resets the state'):
-        lw.lyapunov(lw.load("bouncing-ball"), until=1)
+def test_exponents_through_dry_friction_are_refused():
+    with pytest.raises(lw.InputError, match="dry friction"):
+        lw.lyapunov(lw.load("dc-motor"), until=1)
 
 
 def test_exponents_through_a_jump_of_the_derivative_come_with_a_warning():

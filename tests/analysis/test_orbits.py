@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from dynamics import DRIVEN, DUFFING, LINEAR, LORENZ, MATHIEU, VAN_DER_POL, steady
+from dynamics import DRIVEN, DUFFING, LINEAR, LORENZ, MATHIEU, ROESSLER, VAN_DER_POL, steady
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ellipk, mathieu_a, mathieu_b
@@ -177,3 +177,29 @@ def test_a_branch_that_ends_keeps_what_it_had():
 def test_a_bad_continuation_is_refused(arguments, message):
     with pytest.raises(lw.InputError, match=message):
         lw.continuation(*arguments)
+
+
+def test_roesslers_cascade_closes_in_at_feigenbaums_rate():
+    branch, found = lw.continuation(lw.periodic_orbit(ROESSLER, [3, 0, 0], 6), "c", 4.3), []
+    for _ in range(4):
+        branch = lw.continuation(branch.points[0], "c", 4.3)
+        found.append(branch.points[0].value)
+        assert branch.stable[:2].all()
+    assert np.divide(*np.diff(found)[-2:]) == pytest.approx(4.669, abs=0.05)
+
+
+def test_a_branch_goes_through_both_canard_explosions_of_a_neuron():
+    neuron = lw.ode({"v": "v - v^3/3 - w + I", "w": "0.08*(v + 0.7 - 0.8*w)"}, params={"I": 0})
+    first, second = lw.continuation(neuron, "I", 2, x0=[-1.2, -0.6]).points
+    with pytest.warns(lw.LinkworkWarning, match="on an equilibrium"):
+        points = lw.continuation(first, "I", 2).points
+    assert [each.kind for each in points] == ["fold", "fold", "hopf"]
+    # The equations are symmetric about I = 0.875.
+    assert (points[0].value + points[1].value, points[2].value) == pytest.approx((1.75, second.value), abs=1e-6)
+
+
+def test_a_branch_that_heads_for_a_frequency_of_zero_is_kept():
+    pendulum = lw.chain([lw.Link.point(0.5, 0.2, damping=0.01, motor=True)])
+    orbit = lw.periodic_orbit(pendulum, inputs={"link1.torque": lw.signals.sine(0.1, frequency=0.5)})
+    with pytest.warns(lw.LinkworkWarning, match="turned away"):
+        assert [each.kind for each in lw.continuation(orbit, "link1.torque.frequency", 1).points] == ["fold"]

@@ -4,7 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 import scipy.io
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import table_of as read
 
@@ -28,6 +28,7 @@ HEADS = st.sampled_from(["", "A title\n\n", "# taken at 25 degrees, run 3\n", "V
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, values, form, head, encoding, ending, titling):
     (delimiter, decimal), rows = form, [[f"{x:.5f}" for x in row] for row in values]
+    assume(titling or delimiter.strip(" ") or "mass A" not in head)  # Those words could be titles, and it says so.
     titles = [[], [["t (s)", "角度 [deg]", "x"]], [["t", "角度", "x"], ["s", "deg", "m"]]][titling]
     lines = [delimiter.join(row) for row in titles] + [
         delimiter.join(x.replace(".", decimal) for x in row) for row in rows

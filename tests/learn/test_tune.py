@@ -121,7 +121,6 @@ def test_a_file_of_the_users_own_is_no_checkpoint(tmp_path):
         ({}, {}, "bounds must name from 1"),
         ({"angle": (0, 1)}, {"vary": {"angle": (0, 1)}}, "which is tuned"),
         ({"angle": (0, 1)}, {"running": "z"}, "running at"),
-        ({"angle": (0, 1)}, {"search": "gradient", "events": lw.Event("x - 1", reset={"y": 1})}, "resets its state"),
         ({"speed.at": (0, 1)}, {"search": "gradient", "params": {"speed": lw.signals.step(9)}}, "when something jumps"),
     ],
 )

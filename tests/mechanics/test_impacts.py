@@ -83,3 +83,10 @@ def test_the_example_walks_down_its_slope_and_falls_on_the_level():
 def test_what_cannot_be_is_refused(links, part, message):
     with pytest.raises(lw.InputError, match=message):
         lw.simulate(lw.chain(links, constraints=[part()]), STRIDE, until=0.1)
+
+
+def test_a_walker_that_rocks_to_rest_on_both_feet_ends_its_run():
+    start = [3.3547368421052632, -0.11996296714034924, -0.55, -0.7302173547133397]
+    with pytest.warns(lw.LinkworkWarning, match="heel"):
+        run = lw.simulate(lw.load("compass-walker"), start, until=40, params={"ground.slope": -0.009})
+    assert (run.outcome, run.steps < 10_000) == (lw.Outcome.ACCUMULATED, True)

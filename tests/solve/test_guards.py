@@ -116,9 +116,11 @@ def test_a_section_that_loses_energy_says_so():
     assert lw.plot(found).axes[0].get_title(loc="left").endswith(" to -20 J")
 
 
-def test_exponents_through_a_reset_of_the_run_are_refused():
-    with pytest.raises(lw.InputError, match='"bounce" resets the state'):
-        lw.lyapunov(FORCED, [1, 0], 10, events=lw.Event("x", reset={"v": "-v"}, name="bounce"))
+def test_exponents_go_through_a_reset_of_the_run():
+    """Each half swing takes pi seconds, and shrinks all that is near by the restitution."""
+    bounce = lw.Event("x", direction=-1, reset={"v": "-0.999*v"})
+    exponents = lw.lyapunov(lw.ode({"x": "v", "v": "-x"}), [1, 0], 3000, events=bounce).exponents
+    assert exponents == pytest.approx(np.log(0.999) / np.pi, rel=0.01)
 
 
 def test_a_contact_that_does_not_touch_changes_no_mode():

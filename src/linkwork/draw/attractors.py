@@ -51,6 +51,11 @@ def draw_section(figure: Figure, section: Section, phase: Sequence[str] | None) 
     tints = colormaps["turbo"](np.random.default_rng(0).uniform(0.02, 0.98, orbits)) * (0.85, 0.85, 0.85, 1)
     _dots(axes, section[across], section[up], (tints if orbits > 8 else style.colours(orbits))[section.orbit])
     axes.set(xlabel=style.caption(system, across), ylabel=style.caption(system, up))
+    if len(section.t):  # A periodic motion is one dot, and not a cloud of rounding errors.
+        size = abs(section.x).max() or 1.0
+        for values, limit in ((section[across], axes.set_xlim), (section[up], axes.set_ylim)):
+            if np.ptp(values) < 1e-5 * size:
+                limit(values[0] - size / 2, values[0] + size / 2)
     axes.set_title(style.plain(section.caption), loc="left", fontsize=10)
     style.tidy(axes)
 

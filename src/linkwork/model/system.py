@@ -65,6 +65,8 @@ class Trigger:
     # Whether only the crossings count at which its guard holds; and whether it only ends a step, for a switch.
     guarded: bool = False
     switch: bool = False
+    # Whether it is an impact of bodies. Rounding in their positions keeps the last bounces from ever getting shorter.
+    rigid: bool = False
     # What a user's condition is: a number, or a comparison. It changes nothing in the solver.
     written_as: Literal["number", "comparison"] | None = None
     reset: ca.Function | None = None  # Gives the states and modes.
@@ -72,7 +74,7 @@ class Trigger:
     @property
     def behaviour(self) -> tuple[int, ...]:
         flags = self.late, self.at_start, self.at_once, self.guarded, self.switch, self.reset is not None
-        return self.direction, self.stop_after, *flags
+        return self.direction, self.stop_after, *flags, *[True] * self.rigid
 
 
 class Lock(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkwork.analysis.measures import DECLARE
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, count, finite, not_negative, require_memory, unknown, warn
 from linkwork.solve import readout
 from linkwork.solve.assembly.chart import Chart
@@ -74,7 +74,7 @@ def _scattered(job: Job, energy: float, at: str, orbits: int, random: np.random.
         trials[:, positions] = (centre + random.uniform(-reach, reach, (len(trials), size))) * (
             np.arange(size) != place
         )
-        potential = _energies(job, trials)[1]
+        potential = np.where(_escape(job, trials, energy), np.inf, _energies(job, trials)[1])
         if potential.min() < lowest:
             lowest, centre = potential.min(), trials[potential.argmin(), positions]
         poses = np.vstack([poses, trials[potential < energy]])[:orbits]
@@ -84,6 +84,16 @@ def _scattered(job: Job, energy: float, at: str, orbits: int, random: np.random.
         raise _too_low(energy, lowest)
     poses[:, rates] = random.normal(size=(orbits, size))
     return poses
+
+
+def _escape(job: Job, poses: Floats, energy: float) -> Bools:
+    """Whether each lies outside every well: farther out, the potential falls away with nothing to turn it back."""
+    structure = job.system.structure
+    straight = np.isin(job.system.states, [name for name in structure.motion_of if name not in structure.angles])
+    if not straight.any():
+        return np.zeros(len(poses), bool)
+    outward = np.array([_energies(job, np.where(straight, far * poses, poses))[1] for far in np.geomspace(1, 1000, 40)])
+    return (outward < energy).all(axis=0) & (outward[-1] < outward[0] - 1e3 * abs(energy))
 
 
 def _walked(job: Job, energy: float, at: str, orbits: int, random: np.random.Generator) -> Floats:

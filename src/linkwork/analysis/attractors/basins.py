@@ -109,8 +109,7 @@ def basins(
 
     found = request.answered(system, work)
     if (lost := (found.labels == UNSETTLED).mean()) > 1e-3:
-        cause = "Run for longer; or, without damping, there is none." if lost < 1 else "Without damping, there is none."
-        warn(f"{lost:.1%} of the starts did not settle on any attractor. {cause}")
+        warn(f"{lost:.1%} of the starts settled on no attractor. Run for longer; or, without damping, there is none.")
     return found
 
 
@@ -172,7 +171,9 @@ class _Sorting:
     def _discover(self, states: Floats) -> bool:
         """Run a few of these on for long. Return whether any gave a new attractor."""
         chosen = states[np.unique(np.linspace(0, len(states) - 1, _CANDIDATES).astype(int))]
-        runs, before = self._run(chosen, np.round(2 * self._ticks) + np.arange(_POINTS))[0], len(self._clouds)
+        # Even ticks might keep pace with a free cycle, and so see only parts of it.
+        ticks = np.arange(_POINTS) + (not self._forced) * np.random.default_rng(0).uniform(-1, 0, _POINTS)
+        runs, before = self._run(chosen, np.round(2 * self._ticks) + ticks)[0], len(self._clouds)
         for run in runs[: _MOST_ATTRACTORS - before]:
             cloud = Cloud.of(self._space.points(run))
             if cloud and not any(map(cloud.is_same, self._clouds.values())) and self._attracts(cloud, run[-1]):
@@ -202,9 +203,12 @@ class _Sorting:
 
 
 def _sizes(system: System, starts: Floats, samples: Floats) -> Floats:
-    """The spread of each state, at the start and on the way. A few runs that escape do not count."""
-    rows = np.nan_to_num(wrapped(system, np.vstack([starts, *samples[:, :2].swapaxes(0, 1)])), posinf=0, neginf=0)
-    reach = np.maximum(np.ptp(wrapped(system, starts), axis=0) / 2, np.subtract(*np.quantile(rows, [0.8, 0.2], axis=0)))
+    """The spread of each state, at the start and on the way. Runs that escape do not count."""
+    staying = (abs(samples) < 1e4 * max(abs(starts).max(), 1)).all(axis=(1, 2))
+    rows = wrapped(system, np.vstack([starts, *samples[staying].swapaxes(0, 1)]))
+    reach = np.maximum(
+        np.ptp(wrapped(system, starts), axis=0) / 2, np.subtract(*np.quantile(rows, [0.99, 0.01], axis=0))
+    )
     own = np.ptp(starts, axis=0)
     sizes = np.where(own > 0, np.minimum(reach, 10 * own), reach)
     return np.where(sizes > 1e-3 * sizes.max(), sizes, sizes.max() or 1.0)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Unpack
 
 import numpy as np
@@ -28,7 +28,8 @@ _WAYS = {"up": [1], "down": [-1], "both": [1, -1]}
 
 def repeats_after(system: System, states: Floats, sizes: Floats) -> int:
     """After how many rows the last of them come back to a thousandth of the sizes; or 0."""
-    active = active_states(system.equations)
+    # A state that a surface pins to zero has only rounding for its size.
+    active, sizes = active_states(system.equations), np.maximum(sizes, 1e-5 * sizes.max())
     for lag in range(1, min(_LONGEST_PERIOD, len(states) // 2) + 1):
         last = states[-2 * max(lag, 4) :]
         if (abs(wrapped(system, last[lag:] - last[:-lag])) <= 1e-3 * sizes)[:, active].all():
@@ -104,7 +105,8 @@ def bifurcation(
         members = job.with_members(ways.size, {name: ways.ravel()}, noise=job.first_member)
         view, members = view_of(request, members, viewing, _PERIODS, 0.5, usual=job)
         if carry:
-            seen, outcomes = _swept(view, members.alone(0), name, ways, progress)
+            seen, outcomes, starts = _swept(view, members.alone(0), name, ways, progress)
+            members = replace(members, starts=starts)
         else:
             with Progress("Simulating", progress) as bar:
                 times, record = view.run(members, thread_count(threads), bar.update)
@@ -120,12 +122,18 @@ def bifurcation(
 
 def _swept(
     view: View, job: Job, name: str, ways: Floats, progress: bool | None
-) -> tuple[tuple[Floats, Indices, Floats], Floats]:
-    parts, outcomes = [], []
+) -> tuple[tuple[Floats, Indices, Floats], Floats, Floats]:
+    """The dots; and each run's outcome and start."""
+    parts, outcomes, starts = [], [], []
     for step, (members, times, record) in enumerate(carried(job, name, ways, view.run, progress)):
         t, way, states = view.seen(members, times, record)
         parts.append((t, way * ways.shape[1] + step, states))
         outcomes.append(record.report["outcome"])
+        starts.append(members.starts)
     t, runs, states = map(np.concatenate, zip(*parts, strict=True))
     order = runs.argsort(kind="stable")
-    return (t[order], runs[order], states[order]), np.transpose(outcomes).ravel()
+    return (
+        (t[order], runs[order], states[order]),
+        np.transpose(outcomes).ravel(),
+        np.hstack(starts).reshape(ways.size, -1),
+    )

@@ -194,4 +194,4 @@ def warn_of_endings(job: Job, view: View, outcomes: Floats, what: str, dots: int
         ended = tally(outcomes[early].astype(np.int8))
         warn(f"of {job.members:,} {what}, some ended early and have fewer dots: {ended}. One of those: {why}")
     elif not dots:
-        warn(f"there are no dots: after the transient, it is never seen {view.in_words(job)}.")
+        warn(f"there are no dots after the transient. They were to be taken here: {view.in_words(job)}.")

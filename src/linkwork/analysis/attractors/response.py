@@ -1,7 +1,7 @@
 """The frequency response of a nonlinear System, swept up and down."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from linkwork.analysis.attractors.bifurcation import repeats_after
 from linkwork.analysis.attractors.carrying import carried
 from linkwork.analysis.attractors.crossings import Viewing, view_of, warn_of_endings
-from linkwork.analysis.forcing import has_cycles
-from linkwork.analysis.long_runs import Request, checked_axis, sampled
+from linkwork.analysis.forcing import active_states, has_cycles
+from linkwork.analysis.long_runs import Request, checked_axis, sampled, wrapped
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError, count, listing, warn
 from linkwork.model.events import Events
@@ -62,6 +62,16 @@ def _top(curves: Floats) -> Floats:
     return np.where(is_peak, middle + (after - before) ** 2 / (8 * np.where(is_peak, bend, 1)), curves.max(axis=1))
 
 
+def _has_settled(system: System, states: Floats) -> bool:
+    """With light damping it changes little in a period while it is still far off. Aitken's rule tells how far."""
+    sizes, strobed = np.ptp(states, axis=0), states[::_SAMPLES]
+    if not (lag := repeats_after(system, strobed, sizes := np.maximum(sizes, 1e-5 * sizes.max() + 1e-300))):
+        return False
+    changes = (wrapped(system, strobed[lag:] - strobed[:-lag]) / sizes)[:, active_states(system.equations)]
+    change, bend = abs(changes).max(), abs(changes[lag:] - changes[:-lag]).max()
+    return bool(change < 1e-7 or change**2 <= 1e-3 * bend)
+
+
 def frequency_response(
     system: System,
     name: str,
@@ -103,11 +113,10 @@ def frequency_response(
             return np.array([each[0] for each in pairs] + [each[1] for each in reversed(pairs)])
 
         t, states = in_order([each[1][:, 1:] for each in steps]), in_order([each[2].samples[:, 1:] for each in steps])
-        warn_of_endings(members, view, in_order([each[2].report["outcome"] for each in steps]), "runs", 1)
+        begun = replace(members, starts=in_order([each[0].starts for each in steps]))
+        warn_of_endings(begun, view, in_order([each[2].report["outcome"] for each in steps]), "runs", 1)
         x = states[..., : len(job.system.states)]
-        settled = (
-            np.array([repeats_after(job.system, each[::_SAMPLES], np.ptp(each, axis=0) + 1e-12) for each in x]) > 0
-        )
+        settled = np.array([_has_settled(job.system, each) for each in x])
         found = Response(name, axis, settled.reshape(2, -1), members, t, states)
         return found, request.lasting(last := members.alone(len(axis) - 1), float(view.spans(last)[0]) / 20)
 

@@ -125,7 +125,7 @@ def _bifurcations(start: Station, end: Station) -> Iterator[Station]:
         # Where the value has all but ceased to change, the sign of its change is noise.
         upright = max(abs(start.tangent[-1]), abs(end.tangent[-1])) < 1e3 * start.curve.flow.noise
         if (kind := _kind(before, after)) and not (upright and before.signature[:3] == after.signature[:3]):
-            yield low._replace(kind=kind, tangent=before.tangent)
+            yield low._replace(kind="fold" if upright and kind == "branch" else kind, tangent=before.tangent)
         before = after
 
 

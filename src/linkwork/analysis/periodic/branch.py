@@ -77,6 +77,8 @@ class Branch:
     def __init__(self, name: str, stations: Sequence[Station], message: str, *, success: bool) -> None:
         self.name, self.message, self.success = name, message, success
         self.solutions = [Solution(name, each) for each in stations]
+        if len(stations) > 1 and stations[0].kind:  # It is on the edge, and counts with the branch that leaves it.
+            self.solutions[0].stable = self.solutions[1].stable
         self.points = [each for each in self.solutions[1:] if each.kind]
         self.values = np.array([each.value for each in self.solutions])
         self.stable = np.array([each.stable for each in self.solutions])

@@ -13,7 +13,7 @@ from linkwork.analysis.long_runs import Request
 from linkwork.analysis.periodic.arclength import Stalled, Station, norm, station, stations
 from linkwork.analysis.periodic.branch import Branch, Solution
 from linkwork.analysis.periodic.curve import Curve, Linearised, newton
-from linkwork.analysis.periodic.doubts import nearest_graze, repetition
+from linkwork.analysis.periodic.doubts import lingers, nearest_graze, repetition
 from linkwork.analysis.periodic.equilibria import Equilibria
 from linkwork.analysis.periodic.flow import Flow, sizes_of
 from linkwork.analysis.periodic.orbit import Orbit
@@ -158,11 +158,17 @@ def _ending(found: list[Station], name: str, goal: float) -> str | None:
             del found[-1]
             return f"it leaves the values that are allowed: {error}"
         if isinstance(curve, Shooting):
+            if (
+                curve.forcing
+                and y[-2] > 4 * first.found.y[-2]
+                and (last.value - first.value) * (goal - first.value) < 0
+            ):
+                return f"it has turned away, and is at {where}."
             symmetry = symmetry_of(job, y[-2])
             if not symmetry.repeats or (symmetry.forced and not curve.forcing):
                 del found[-1]
                 return f"at {where}, its period is not that of the forcing. Find a forced orbit there, and follow that."
-    if isinstance(curve, Shooting) and abs(last.tangent[-1]) < 1e-8 and _has_slowed(last, first):
+    if abs(last.tangent[-1]) < 1e-8 and _has_slowed(last, first):
         return f"it ends at {where}: {_obstacle(last, first)}."
     if last.kind == "branch" and isinstance(curve, Shooting):
         extent, laps = repetition(curve, y, 1e-2)
@@ -192,7 +198,8 @@ def _comes_round(points: list[int], found: list[Station]) -> bool:
 
 
 def _has_slowed(last: Station, first: Station) -> bool:
-    return bool(last.found.y[-2] > 3 * first.found.y[-2])
+    curve, y = last.curve, last.found.y
+    return isinstance(curve, Shooting) and y[-2] > 3 * first.found.y[-2] and lingers(curve, y)
 
 
 def _obstacle(last: Station, first: Station) -> str:

@@ -75,7 +75,7 @@ class Curve(ABC):
         return True
 
     def trusts(self, stability: Stability) -> bool:
-        return stability.error <= 1e3 * self.flow.noise
+        return stability.error <= 1e3 * self.flow.noise and bool(np.isfinite(stability.numbers).all())
 
     @property
     def tolerance(self) -> float:

@@ -47,6 +47,14 @@ def repetition(curve: Shooting, y: Floats, within: float) -> Repetition:
     return Repetition(extent, math.prod(_PRIMES[back].tolist()))
 
 
+def lingers(curve: Shooting, y: Floats) -> bool:
+    """Whether a free orbit all but stops somewhere, as it does beside a saddle."""
+    times = curve.edges(y)[0] + y[-2] * np.arange(_SAMPLES) / _SAMPLES
+    rates = curve.flow.rates(times, curve.path(y, times)[:, curve.flow.active], curve.columns(y, _SAMPLES))
+    speeds = np.linalg.norm(rates / curve.spans, axis=1)
+    return not curve.forcing and bool(speeds.min() < 1e-4 * speeds.max())
+
+
 class Graze(NamedTuple):
     """`depth` is about how far the event's condition goes past zero, or stays short of it, as a share of its range."""
 

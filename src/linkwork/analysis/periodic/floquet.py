@@ -22,7 +22,10 @@ def _product(blocks: Floats) -> Floats:
 
 def of_product(blocks: Floats) -> Complexes:
     """The eigenvalues of the last block times ... times the first, from the largest down."""
-    found = by_size(np.linalg.eigvals(_product(blocks)))
+    with np.errstate(all="ignore"):
+        if not np.isfinite(product := _product(blocks)).all():
+            return np.full(len(product), np.inf, complex)
+    found = by_size(np.linalg.eigvals(product))
     return found if len(found) < 2 or abs(found[-1]) > 1e-5 * abs(found[0]) else _by_groups(blocks)
 
 

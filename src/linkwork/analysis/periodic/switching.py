@@ -24,7 +24,8 @@ def departure(point: Station, size: float) -> Station:
     if point.kind == "hopf":
         return _cycle(point, curve)
     if point.kind == "period_doubling" and isinstance(curve, Shooting):
-        curve, y, along = _doubled(curve, y, along)
+        curve, y = _doubled(curve, y)
+        along = np.append(np.zeros(len(y) - 1), 1.0)  # The doubled orbits set off with no change of the value.
     found, along = curve.at(y), along / curve.sizes
     # Two directions solve the equations here. The new one is at right angles to the old.
     heading = np.linalg.svd(np.vstack([found.jacobian, along / np.linalg.norm(along)]))[2][-1]
@@ -35,14 +36,14 @@ def _heading(point: Station, curve: Curve, found: Linearised, heading: Floats, s
     return Station(curve, found, heading / norm(curve, heading), stability, point.kind)
 
 
-def _doubled(curve: Shooting, y: Floats, along: Floats) -> tuple[Shooting, Floats, Floats]:
+def _doubled(curve: Shooting, y: Floats) -> tuple[Shooting, Floats]:
     """Twice round, as one orbit."""
     nodes = curve.nodes(y)
     again = nodes + curve.turns(curve.path(y, curve.edges(y)[-1:])[0, curve.flow.active] - nodes[0])
     forcing = curve.forcing and Period(2 * curve.forcing.multiple, curve.forcing.cycle)
     longer = replace(curve, forcing=forcing, sizes=curve.sizes * np.append(np.ones(nodes.size), [2, 1]))
     twice = longer.with_shares(np.append(curve.shares, curve.shares + 1) / 2)
-    return twice, np.append([nodes, again], y[-2:] * [2, 1]), np.append([along[:-2]] * 2, along[-2:] * [2, 1])
+    return twice, np.append([nodes, again], y[-2:] * [2, 1])
 
 
 def _cycle(point: Station, rest: Curve) -> Station:

@@ -60,6 +60,10 @@ class Table(Columns):
         """The time of each row, or the times in the column `key`. Dates and times of day count from the first."""
         return Record(self, key).t
 
+    def whole(self, key: Key) -> Floats:
+        """A column that must have no blank."""
+        return self.without_blanks(key, self[key])
+
     def converted(self, key: Key, unit: str = "") -> Floats:
         """A column in this unit, or by default in SI."""
         size, zero = conversion_of(self, key, unit_of(self, key, unit), unit, 1.0, self.name(key))

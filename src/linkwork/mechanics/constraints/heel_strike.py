@@ -68,7 +68,7 @@ class HeelStrike(Constraint):
             if assembly.restraints or draft.structure.friction_modes:
                 raise InputError("a heel strike cannot be combined with constraints or dry friction.", key=name)
             jump = {**self._changed(assembly, legs), self._walked: walked + step}
-            draft.events.append((Trigger(name, direction=-1, guarded=True), clearance, jump))
+            draft.events.append((Trigger(name, direction=-1, guarded=True, rigid=True), clearance, jump))
             draft.guards[name] = ca.sign(draft.derivative_of(ca.dot(hip, along))) * step > least
             draft.stop_when(f"{name}.falls", -ca.dot(hip, turned(along)))
 

@@ -70,7 +70,7 @@ class Impact(Constraint):
             response = column(draft.after_jump(unstuck, elements(assembly.accelerate(slopes))))
             changes = response * (-(1 + restitution) * closing / ca.dot(slopes, response))
             jump = {rate: draft.states[rate] + change for rate, change in zip(rates, elements(changes), strict=True)}
-            draft.events.append((Trigger(name, direction=-1), gap, jump))
+            draft.events.append((Trigger(name, direction=-1, rigid=True), gap, jump))
             draft.require(f"{owner} starts with a gap below zero. Start it clear.", gap + _OVERLAP * assembly.reach)
 
         assembly.afterwards.append(strike)

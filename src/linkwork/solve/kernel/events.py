@@ -28,6 +28,8 @@ _NODES = (0.5 - math.sqrt(0.125), 0.5, 0.5 + math.sqrt(0.125), 1.0)
 MOST_EVENTS, _MOST_STRETCHES = 64, 10_000
 # Two occurrences of an event within this many of the clock's last digits are taken to be a pile-up.
 _PILE_UP = 256
+# Or, for a rigid impact, so many in a row that each follow the last within this share of its longest flight.
+_RATTLES, _RATTLE = 100.0, 1e-6
 _INLINE_LIMIT = 100
 
 
@@ -67,10 +69,11 @@ class EventLocator:
         self._resets = [trigger.reset and Evaluator(lanes, split(trigger.reset)) for trigger in self._triggers]
         code, self._events = self.code, range(len(self._triggers))
         self._value, self._side, self._left, self._count, self._last = (Rows(code, len(self._events)) for _ in range(5))
+        self._rattling = {n: Rows(code, 2) for n, each in enumerate(self._triggers) if each.rigid}
         self._fired, self._slack, self._short, self._beyond = (Rows(code, len(self._events)) for _ in range(4))
         self._width = Slot(code)
         # The outcome that an event has brought about, and the number of that event.
-        self.verdict, self.cause = Slot(code), Slot(code)
+        self.verdict, self.cause = Slot(code), Slot(code, "cause")
         self._x = scratch(code, lanes.size)
         self._needed = [element for argument, element in self.conditions.routine.reads if argument == 1]
         # The conditions' second result, if there are switches, is of no use here.
@@ -84,6 +87,8 @@ class EventLocator:
         self.cause.set(-1.0)
         for event in self._events:
             self._count[event], self._fired[event], self._last[event] = 0.0, 0.0, -math.inf
+            if event in self._rattling:
+                self._rattling[event][0] = self._rattling[event][1] = 0.0
 
     def arm(self, fresh: Value, was_reset: Value) -> None:
         """Take up the conditions at the start or after a jump. A breakpoint leaves the sides, to find jumps across."""
@@ -313,10 +318,18 @@ class EventLocator:
         if trigger.reset:
             self._share.set(s)
             soon = clock - self._last[event] <= abs(clock) * (_PILE_UP * EPSILON)
+            if trigger.rigid:
+                soon = soon | self._rattles(event, clock - maximum(self._last[event], lanes.setting("start")))
             self._conclude(soon | (self._left[event] == 0.0), Outcome.ACCUMULATED, event, s)
             self._last[event] = clock
         if trigger.stop_after:
             self._conclude(self._count[event] >= trigger.stop_after, Outcome.STOPPED, event, s)
+
+    def _rattles(self, event: int, flight: Value) -> Value:
+        kept = self._rattling[event]
+        kept[0] = longest = maximum(kept[0], flight)
+        kept[1] = in_a_row = select(flight < longest * _RATTLE, kept[1] + 1.0, 0.0)
+        return in_a_row >= _RATTLES
 
     def _conclude(self, where: Value, outcome: Outcome, event: int, s: Value) -> None:
         for variable, value in ((self.verdict, outcome), (self.cause, event), (self._share, s)):

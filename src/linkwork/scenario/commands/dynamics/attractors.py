@@ -29,10 +29,12 @@ _JUMP = 0.05
 def _viewing(scenario: Scenario, wanted: Section) -> dict[str, Any]:
     """One that is not counted in periods lasts as long as the scenario's run, unless it says otherwise."""
     given = wanted.only(*Viewing.__annotations__)
-    counted = not wanted.only("when", "at", "energy") and (
-        "period" in given or has_cycles(with_signals(scenario.system))
-    )
-    return given if counted else {"until": scenario.document.run.until} | given
+    return given if has_own_length(scenario, wanted) else {"until": scenario.document.run.until} | given
+
+
+def has_own_length(scenario: Scenario, wanted: Section) -> bool:
+    periodic = wanted.only("period") or has_cycles(with_signals(scenario.system))
+    return bool(wanted.only("until") or (periodic and not wanted.only("when", "at", "energy")))
 
 
 def section(scenario: Scenario, wanted: PoincareSection, progress: bool | None) -> Findings:
@@ -54,7 +56,8 @@ def bifurcation(scenario: Scenario, wanted: BifurcationSection, progress: bool |
     found = diagrams.bifurcation(scenario.system, name, values, progress=progress, **options)
     columns = {"value": found.values[found.run], "rising": found.rising[found.run], "t": found.t}
     columns |= dict(zip(found.system.states, found.x.T, strict=True))
-    runs = zip(found.rising.tolist(), found.cycles.tolist(), found.values.tolist(), strict=True)
+    every = zip(found.rising.tolist(), found.cycles.tolist(), found.values.tolist(), strict=True)
+    runs = itertools.compress(every, np.bincount(found.run, minlength=len(found.values)))
     windows = [
         {"cycle": cycle, "rising": rising, "from": (each := list(group))[0][2], "to": each[-1][2], "runs": len(each)}
         for (rising, cycle), group in itertools.groupby(runs, key=lambda run: run[:2])

@@ -29,7 +29,9 @@ def analyse_scenario(command: str, scenario: Scenario, out: Path, *, progress: b
     """Return the summary."""
     (work, endings), wanted = _COMMANDS[command], getattr(scenario.document, command) or SECTIONS[command]()
     folder = result_folder(command, scenario, out, [f"{command}.{each}" for each in ("png", *endings)])
-    warn_of_ignored(scenario, command, draws=bool(wanted.only("energy")))
+    unread = {"run.until": f"{command} has a length of its own. Give --until or --periods"}
+    own = "until" in type(wanted).model_fields and attractors.has_own_length(scenario, wanted)
+    warn_of_ignored(scenario, command, unread=unread if own else None, draws=bool(wanted.only("energy")))
     with within(scenario.name):
         try:
             found = work(scenario, wanted, progress)
