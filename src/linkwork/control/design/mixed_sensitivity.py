@@ -30,9 +30,7 @@ def mixed_sensitivity(
     control, slycot = (extra(name, "H-infinity design", "control") for name in ("control", "slycot"))
     if any(getattr(each, "period", None) for each in (model, sensitivity, effort, complementary)):
         raise InputError("H-infinity design needs a model and weights in continuous time.")
-    for mode in (*model.uncontrollable(), *model.unobservable()):
-        if model.growth(mode.pole) >= 0:
-            raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
+    require_stabilisable(model)
     if (model.growth(model.poles) == 0).any():
         raise InputError(
             "H-infinity design needs a plant with no pole on the imaginary axis. Give it a little damping or a spring."
@@ -41,7 +39,7 @@ def mixed_sensitivity(
     corners = abs(np.concatenate([spectrum(each.A).values for each in parts if each]))
     rate = float(power_of_two(np.exp(np.log(corners[corners > 0]).mean()))) if corners.any() else 1.0
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # About its own use of its own function.
-        whole = control.augw(*(each and control.ss(*_balanced(each, rate)) for each in parts))
+        whole = control.augw(*(each and control.ss(*balanced(each, rate)) for each in parts))
     readings, commands = model.D.shape
     sizes = whole.nstates, whole.ninputs, whole.noutputs, commands, readings
     matrices = whole.A, whole.B, whole.C, whole.D
@@ -56,7 +54,13 @@ def mixed_sensitivity(
     return Synthesis(controller, float(control.linfnorm(control.ss(*found[5:9]))[0]))
 
 
-def _balanced(model: Linear, rate: float) -> tuple[Floats, Floats, Floats, Floats]:
+def require_stabilisable(model: Linear) -> None:
+    for mode in (*model.uncontrollable(), *model.unobservable()):
+        if model.growth(mode.pole) >= 0:
+            raise InputError(f"the plant cannot be stabilised: {mode} is not both moved by the command and measured.")
+
+
+def balanced(model: Linear, rate: float) -> tuple[Floats, Floats, Floats, Floats]:
     """A, B, C and D in balanced states, and with time in units of 1 / rate. The solver's tolerances are absolute."""
     a, b = model.A / rate, model.B / rate
     scales = balance_system(a, b, model.C, 1.0)
