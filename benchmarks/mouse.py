@@ -1,7 +1,8 @@
-"""A whole contest with C firmware, against real time."""
+"""A whole contest with C firmware, and a search on the emulated chip, against real time."""
 
 from benchmarks.harness import Row, best, seconds
-from linkwork.studies.mouse import STARTER, maze
+from linkwork.scenario.build.wiring import wiring_of
+from linkwork.studies.mouse import SOURCES, STARTER, maze
 from linkwork.studies.mouse.contest import open_mouse
 from linkwork.studies.mouse.programs import firmware
 
@@ -20,4 +21,20 @@ def contest():
     )
 
 
-BENCHMARKS = [contest]
+def emulated():
+    scenario, real = open_mouse("mouse", {}), 10.0
+    wiring = wiring_of(scenario.document, scenario.system)
+    with firmware.built(scenario.system, [SOURCES / "mouse.ino"], wiring=wiring) as program:
+
+        def drive():
+            return program.drive(maze.generate(1), {}, real, 0)
+
+        [time], done = best(drive), drive()
+    assert str(done.ending) == "time limit"
+    assert done.log["speed"].mean() > 0.2
+    yield Row(
+        "the sketch's search on an ATmega328P", seconds(time), f"real time {seconds(real)}", real / time, at_least=1
+    )
+
+
+BENCHMARKS = [contest, emulated]

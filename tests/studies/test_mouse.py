@@ -122,7 +122,7 @@ def test_the_starter_can_be_copied_changed_and_tuned(tmp_path):
     done = command("mouse", *own, "--set", "top_speed=0.3", "--set", "tpo=1", cwd=tmp_path)
     summary = json.loads(done.stdout)
     assert "never asked for tpo" in done.stderr
-    assert set(summary["files"]) == {"log.csv", "output.txt", "path.png", "animation.gif"}
+    assert set(summary["files"]) == {"log.csv", "output.txt", "output-timed.txt", "path.png", "animation.gif"}
     tuned = json.loads(command("tune", "mouse", *own, "--generations", 3, "--out", "t", cwd=tmp_path).stdout)
     again = json.loads(command("mouse", *own, "--scenario", "t/tuned.toml", "--no-pictures", cwd=tmp_path).stdout)
     assert again["runs"][0]["speed_time"] == tuned["cost"] < tuned["initial_cost"] < summary["runs"][0]["speed_time"]
@@ -177,7 +177,7 @@ def test_a_built_library_is_firmware_too(tmp_path):
     ],
 )
 def test_bad_firmware_ends_with_its_cause_and_time_and_keeps_its_log(misdeed, ending, tmp_path, monkeypatch):
-    monkeypatch.setattr(firmware, "PATIENCE", 1.0)
+    monkeypatch.setattr("linkwork.firmware.program.PATIENCE", 1.0)
     source = f'static void tick(void) {{ if (++ticks == 250) {{ puts("now"); {misdeed} }} }}\n'
     done = drive(tmp_path, source + "int main(void) { mouse_start_timer(1000, tick); }")
     assert str(done.ending).startswith(ending)

@@ -14,13 +14,14 @@ import pytest
 from support import SAMPLES, command
 
 import linkwork as lw
+from linkwork.firmware import compiling
+from linkwork.firmware.processes import cause_of
 from linkwork.studies.mouse.maze import generate
-from linkwork.studies.mouse.programs import building, client
-from linkwork.studies.mouse.programs.processes import cause_of
+from linkwork.studies.mouse.programs import client
 
 SMALL = "--maze", SAMPLES / "small.maze", "--budget", 30, "--json"
 SLEEPER = "subprocess.Popen([sys.executable, '-S', '-c', 'import time; time.sleep(300)']).pid"
-needs_firmware = pytest.mark.skipif(not building.can_be_built(), reason="needs Linux and a C compiler")
+needs_firmware = pytest.mark.skipif(not compiling.can_be_built(), reason="needs Linux and a C compiler")
 
 
 def python(*words):

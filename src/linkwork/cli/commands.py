@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from linkwork.cli import dynamics, equations, inverse, learning, options
+from linkwork.cli import design, dynamics, equations, inverse, learning, options
 from linkwork.cli.shared import announcing, assistant_for, folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown
 from linkwork.registry import Starter, studies
@@ -16,6 +16,11 @@ from linkwork.version import __version__
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 _FOR_PLOTS = "linkwork.draw.plots", "matplotlib.backends.backend_agg", "llvmlite.binding"
+_FIRMWARE = Path(__file__).parents[1] / "firmware" / "starters"
+_STARTERS = {
+    "balance.c": Starter(_FIRMWARE / "balance.c", "C firmware around the balancing robot's exported controller"),
+    "balance.ino": Starter(_FIRMWARE / "balance.ino", "The same as an Arduino sketch"),
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -32,7 +37,7 @@ def linkwork(
 
 
 def _starters() -> dict[str, Starter]:
-    return {name: starter for study in studies() for name, starter in study.starters.items()}
+    return _STARTERS | {name: starter for study in studies() for name, starter in study.starters.items()}
 
 
 @app.command()
@@ -66,6 +71,12 @@ def new(example: str, file: Path) -> None:
 @app.command()
 def run(
     scenario: options.ScenarioName,
+    firmware: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Run this in place of the controller: C, C++, .ino, .elf or .hex. Repeatable."
+        ),
+    ] = None,
     out: options.Out = None,
     changes: options.Set = None,
     seed: options.Seed = None,
@@ -74,15 +85,21 @@ def run(
 ) -> None:
     """Simulate, and write trajectory.csv, summary.json, plot.png and animation.gif."""
     with assistant_for(_FOR_PLOTS) as assistant:
-        from linkwork.cli.report import describe_run
+        from linkwork.cli.report import describe_firmware_run, describe_run
         from linkwork.scenario.commands.run import run_scenario
         from linkwork.solve.outcome import Outcome
 
         chosen, out = opened(scenario, changes, seed), out or folder_for(scenario)
-        announce, progress = announcing(describe_run, as_json, quiet), False if quiet else None
-        summary = run_scenario(chosen, out, progress=progress, announce=announce, assistant=assistant)
+        announce = announcing(describe_firmware_run if firmware else describe_run, as_json, quiet)
+        progress = False if quiet else None
+        if firmware:
+            from linkwork.scenario.commands.firmware import run_firmware
+
+            summary = run_firmware(chosen, firmware, out, progress=progress, announce=announce, assistant=assistant)
+        else:
+            summary = run_scenario(chosen, out, progress=progress, announce=announce, assistant=assistant)
     present(summary, [], out, as_json, quiet)
-    if Outcome[summary["outcome"].upper()].failed:
+    if summary.get("failed") or Outcome[summary["outcome"].upper()].failed:
         raise LinkworkError(f"{scenario}: {summary['message']} What the run had is in {out}.")
 
 
@@ -184,7 +201,7 @@ def lab(
 
 for analysis in dynamics.COMMANDS:
     app.command()(analysis)
-for command in (learning.tune, learning.fit, inverse.inverse, learning.export, equations.equations):
+for command in (design.design, learning.tune, learning.fit, inverse.inverse, learning.export, equations.equations):
     app.command()(command)
 for study in studies():
     if study.command:

@@ -5,6 +5,20 @@ from typing import Any
 from linkwork.errors import listing, plural, show_time
 
 
+def _final_state(summary: dict[str, Any]) -> str:
+    return "  final state: " + listing((f"{name} = {value:.6g}" for name, value in summary["final"].items()), most=6)
+
+
+def describe_firmware_run(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        summary["scenario"].get("title"),
+        f"  firmware: {listing(summary['firmware'])}, which printed {plural(summary['lines'], 'line')}",
+        f"  {summary['message']}",
+        _final_state(summary),
+    ]
+    return list(filter(None, lines))
+
+
 def describe_run(summary: dict[str, Any]) -> list[str]:
     from linkwork.scenario.commands.summaries import solves_in_words
 
@@ -12,7 +26,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
         summary["scenario"].get("title"),
         f"  controller: {summary['controller']}" if "controller" in summary else None,
         f"  {plural(summary['steps'], 'step')} of {summary['method']}: {summary['message']}",
-        "  final state: " + listing((f"{name} = {value:.6g}" for name, value in summary["final"].items()), most=6),
+        _final_state(summary),
     ]
     if energy := summary.get("energy"):
         lines.append(

@@ -14,7 +14,7 @@ from linkwork.draw.playback import MOST_RUNS
 from linkwork.errors import InputError, OutcomeWarning, require_known, unwarned, warn
 from linkwork.files.writing import write_columns, write_csv
 from linkwork.scenario.commands.gaps import largest_gaps
-from linkwork.scenario.commands.ignored import warn_of_ignored
+from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.pictures import animating, check_pictures, plotting
 from linkwork.scenario.commands.summaries import Announce, result_folder, summary_of
 from linkwork.scenario.loading import Scenario
@@ -42,7 +42,7 @@ def run_scenario(
     folder = result_folder("run", scenario, out, filter(None, names))
     with within(scenario.name):
         check_pictures(scenario)
-        warn_of_ignored(scenario, "run")
+        warn_of_ignored(scenario, "run", unread=because("there is no --firmware", ["wiring"]))
         if document.plot.exposure and document.plot.show:
             warn("plot.show has no effect, since an exposure has no panels. Leave out one of the two.")
         with within("trust", keyed=True):

@@ -45,12 +45,16 @@ from linkwork.scenario.schema.fields import ByName, Number, Section, flattened
 from linkwork.scenario.schema.loops import (
     ActuatorSection,
     ControllerOfAKind,
+    DesignSection,
+    EstimatorOfAKind,
     LoopSection,
     SensorSection,
     TrimSection,
     controller_keys,
+    estimator_keys,
 )
 from linkwork.scenario.schema.parts import PARTS, PartSection, entries_of, part_class
+from linkwork.scenario.schema.wiring import WiringSection
 
 _Numbers = Annotated[dict[str, Number], BeforeValidator(flattened)]
 
@@ -91,6 +95,9 @@ class Document(_Head):
     sensor: list[SensorSection] | None = None
     actuator: list[ActuatorSection] | None = None
     controller: list[ControllerOfAKind] | None = None
+    estimator: list[EstimatorOfAKind] | None = None
+    wiring: WiringSection | None = None
+    design: DesignSection | None = None
     compare: CompareSection | None = None
     fit: FitSection | None = None
     column: list[ColumnSection] | None = None
@@ -144,15 +151,16 @@ def keys_of(title: str) -> Collection[str]:
     """Those that a section can have."""
     if title in PARTS:
         return settings_of(part_class(title))
-    return controller_keys() if title == "controller" else SECTIONS[title].model_fields
+    of_any_kind = {"controller": controller_keys, "estimator": estimator_keys}
+    return of_any_kind[title]() if title in of_any_kind else SECTIONS[title].model_fields
 
 
-def _section_in(annotation: object) -> type[Section] | None:
+def section_in(annotation: object) -> type[Section] | None:
     """The Section that a field holds, alone or in a list."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return annotation
-    return next(filter(None, map(_section_in, typing.get_args(annotation))), None)
+    return next(filter(None, map(section_in, typing.get_args(annotation))), None)
 
 
-SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := _section_in(field.annotation))}
-LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "controller", "column", "force_plate")
+SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
+LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "estimator", "controller", "column", "force_plate")

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from linkwork.errors import InputError, suggestion
-from linkwork.scenario.schema.document import SECTIONS, Document, keys_of
+from linkwork.scenario.schema.document import SECTIONS, Document, keys_of, section_in
 
 _EXPECTED = {
     "string_type": "text in quotes",
@@ -33,6 +33,12 @@ def _worded(problem: Any) -> InputError:
     numbered = len(path) > 1 and isinstance(path[1], int)
     head = f"{path[0]}{path[1] + 1}" if numbered else path[0]
     key = ".".join([head, *map(str, path[1 + numbered :][:1])])
+    field = section.model_fields.get(path[1]) if section else None
+    inner = field and section_in(field.annotation)  # As [[wiring.pwm]] is.
+    if inner and len(path) > 3 and isinstance(path[2], int):
+        key = f"{key}{path[2] + 1}.{path[3]}"
+        if kind == "extra_forbidden":
+            return InputError(f"{key}: unknown key. {suggestion(path[3], inner.model_fields)}")
     if kind == "extra_forbidden":
         name, fields = path[-1], keys_of(path[0]) if section else Document.model_fields
         homes = [title for title in SECTIONS if name in keys_of(title)]
@@ -50,6 +56,6 @@ def _worded(problem: Any) -> InputError:
     if kind == "literal_error":
         choices = [choice.strip("' ") for choice in problem["ctx"]["expected"].replace(" or ", ",").split(",")]
         return InputError(f"{key} cannot be {found!r:.80}. {suggestion(found, choices)}")
-    if kind == "list_type" and key in SECTIONS:
+    if kind == "list_type" and (key in SECTIONS or (inner and len(path) == 2)):
         return InputError(f"{key}: write [[{key}]], with double brackets, above each one.")
     return InputError(f"{key} must be {_EXPECTED.get(kind, 'something else')}, but is {found!r:.80}.")

@@ -27,7 +27,8 @@ class Linkable:
     """All that a program needs to step one member by itself, with no Python.
 
     It calls `kernel(workspace, addresses of the buffers)`. To go to a time, it first sets the row "(periods)" to zero
-    and the buffer "period" to that time. The row "(phase)" then holds the Outcome.
+    and the buffer "period" to that time. The row "(phase)" then holds the Outcome. If the System has events,
+    "(cause)" holds the number of the one that stopped it.
     """
 
     source: Source
@@ -150,4 +151,5 @@ class LaneStorage:
         """Of a single member."""
         buffers = self._buffers | {"memory": self.memory}
         in_order = {name: buffers[name].ravel() for name in self._layout.buffers}
-        return Linkable(source_for(self.job.system.equations, self._variant), self.blocks[0, :, 0], self.rows, in_order)
+        rows = self.rows | ({"(cause)": self._layout.rows["cause"]} if self.job.system.events else {})
+        return Linkable(source_for(self.job.system.equations, self._variant), self.blocks[0, :, 0], rows, in_order)

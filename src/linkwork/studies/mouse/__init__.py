@@ -17,6 +17,7 @@ STUDY = Study(
     example_command="mouse --scenario",
     starters={
         "mouse.c": Starter(STARTER, "C firmware for a micromouse, to start your own from", "mouse --firmware"),
+        "mouse.ino": Starter(SOURCES / "mouse.ino", "An Arduino sketch for a micromouse", "mouse --firmware"),
         "mouse.h": Starter(SOURCES / "mouse.h", "The hardware interface that such firmware includes"),
     },
     tuner=f"{__name__}.command:tuner",

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 Firmware = Annotated[
     list[Path] | None,
-    Option("--firmware", metavar="FILE", help="A mouse's C or C++ file, or a built library. Repeatable."),
+    Option(
+        "--firmware", metavar="FILE", help="A mouse's C or C++, a built library, or an .ino, .elf or .hex. Repeatable."
+    ),
 ]
 Mazes = Annotated[list[Path] | None, Option("--maze", metavar="FILE", help="Repeatable; by default a generated one.")]
 
@@ -43,7 +45,7 @@ def mouse(
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """A micromouse in a maze: ours, your own C firmware, or an mms client."""
+    """A micromouse in a maze: ours, your own firmware, or an mms client."""
     if (firmware and mms is not None) or (physical and mms is None):
         raise InputError("give --firmware or --mms, not both; --physical goes with --mms.")
     if budget is not None and mms is None:

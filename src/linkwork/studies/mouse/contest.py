@@ -15,23 +15,28 @@ from linkwork.assistant import Assistant
 from linkwork.errors import InputError, count, listing, positive, warn
 from linkwork.files.folder import ResultFolder
 from linkwork.files.writing import write_columns
+from linkwork.firmware.avr.emulator import is_for_chip
+from linkwork.firmware.endings import Cause
+from linkwork.firmware.processes import in_parallel
 from linkwork.model.names import is_hidden
 from linkwork.scenario import source
+from linkwork.scenario.build.wiring import wiring_of
 from linkwork.scenario.commands.ignored import because, warn_of_ignored
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario, open_scenario
+from linkwork.scenario.places import within
 from linkwork.scenario.schema.parts import PARTS
 from linkwork.studies.mouse import SOURCES, STARTER, STUDY, judge
+from linkwork.studies.mouse.crashes import crash_picture
 from linkwork.studies.mouse.formats import read_maze
 from linkwork.studies.mouse.maze import Maze, generate
 from linkwork.studies.mouse.paths import PathPicture, plot_paths
 from linkwork.studies.mouse.programs import client, firmware
-from linkwork.studies.mouse.programs.endings import Cause
 from linkwork.studies.mouse.programs.firmware import Drive
-from linkwork.studies.mouse.programs.processes import in_parallel
 from linkwork.studies.mouse.section import MouseSection
 
 TIME_LIMIT, BUDGET, MOST_MAZES, _MOST_PICTURED = 600.0, 5000, 1000, 40
+_FILES = ("log.csv", "output.txt", "output-timed.txt", "path.png", "crash.png")
 
 
 @dataclass(frozen=True)
@@ -95,10 +100,17 @@ class Contest:
         return program.drive(maze, document.numbers("firmware"), self.until, document.seed)
 
     def with_firmware(self, files: Sequence[Path]) -> list[_Entry]:
-        warn_of_ignored(self.scenario, "mouse")
-        with firmware.built(self.scenario.system, files or [STARTER]) as program:
+        scenario, on_chip = self.scenario, is_for_chip(files)
+        warn_of_ignored(
+            scenario, "mouse", unread=because("firmware in C or C++ has no pins", ["wiring"] * (not on_chip))
+        )
+        with within(scenario.name):
+            wiring = wiring_of(scenario.document, scenario.system) if on_chip else None
+        with firmware.built(scenario.system, files or [STARTER], wiring=wiring) as program:
             drives = in_parallel(lambda maze: self._drive(program, maze), self.mazes, program.cancelled, self.progress)
         self._check_settings(drives)
+        for message in dict.fromkeys(message for drive in drives for message in drive.warnings):
+            warn(message)
         return [_Entry(drive.maze, drive) for drive in drives]
 
     def _check_settings(self, drives: Sequence[Drive]) -> None:
@@ -118,7 +130,11 @@ class Contest:
 
     def with_client(self, command: str, budget: int, physical: bool) -> list[_Entry]:
         bodily = [] if physical else ["params", "start", "firmware", "mouse.reach", "mouse.sensors"]
-        warn_of_ignored(self.scenario, "mouse", unread=because("a client has no body without --physical", bodily))
+        bodily += [] if physical else ["mouse.bumpers", "mouse.crash_speed"]
+        unread = because("a client has no body without --physical", bodily) | because(
+            "a client has no pins", ["wiring"]
+        )
+        warn_of_ignored(self.scenario, "mouse", unread=unread)
         cancelled = threading.Event()
 
         def attempt(maze: Maze) -> _Entry:
@@ -142,7 +158,7 @@ class Contest:
         return [f"{number}-{name}-" for number, name in enumerate(names, start=1)] if len(self.mazes) > 1 else [""]
 
     def folder(self, out: Path) -> ResultFolder:
-        names = [stem + name for stem in self._stems() for name in ("log.csv", "output.txt", "path.png")]
+        names = [stem + name for stem in self._stems() for name in _FILES]
         return result_folder("mouse", self.scenario, out, ["animation.gif", *names])
 
     def summary(self, entries: list[_Entry]) -> dict[str, Any]:
@@ -161,9 +177,17 @@ class Contest:
         pictured = named[:_MOST_PICTURED] if pictures else []
         with folder.writing(summary) as aside:
             paths = [self._path(entry, aside / f"{stem}path.png") for stem, entry in pictured]
-            with assistant.doing(functools.partial(plot_paths, paths)):
+            crashes = [
+                crash_picture(aside / f"{stem}crash.png", entry.maze, entry.drive.log)
+                for stem, entry in pictured
+                if entry.drive and entry.drive.ending.cause is Cause.CRASH
+            ]
+            with assistant.doing(functools.partial(plot_paths, paths, crashes)):
                 for stem, entry in named:
                     (aside / f"{stem}output.txt").write_text(entry.program.output, encoding="utf-8")
+                    if isinstance(entry.program, Drive):
+                        timed = entry.program.printout.timed_text
+                        (aside / f"{stem}output-timed.txt").write_text(timed, encoding="utf-8")
                     write_columns(aside / f"{stem}log.csv", entry.log)
                 if pictures and (drive := entries[0].drive) and (end := drive.log["t"][-1]):
                     from linkwork.draw.scene.animation import animate

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from linkwork.studies.mouse.programs.endings import Cause
+from linkwork.firmware.endings import Cause
 from linkwork.studies.mouse.programs.firmware import Drive
 
 

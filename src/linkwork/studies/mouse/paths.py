@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linkwork.arrays import Floats
+from linkwork.studies.mouse.crashes import CrashPicture
 from linkwork.studies.mouse.maze import Maze
 
 
@@ -21,10 +22,12 @@ class PathPicture(NamedTuple):
     crashed: bool
 
 
-def plot_paths(pictures: Sequence[PathPicture]) -> None:
+def plot_paths(pictures: Sequence[PathPicture], crashes: Sequence[CrashPicture]) -> None:
     if not pictures:  # Then Matplotlib need not be loaded.
         return
-    from linkwork.studies.mouse.pictures import plot_path
+    from linkwork.studies.mouse.pictures import plot_crash, plot_path
 
     for picture in pictures:
         plot_path(picture)
+    for crash in crashes:
+        plot_crash(crash)

@@ -12,6 +12,9 @@ import numpy as np
 from linkwork.analysis.tangents import NotSmooth
 from linkwork.arrays import Floats
 from linkwork.errors import InputError
+from linkwork.firmware.avr.emulator import is_for_chip
+from linkwork.firmware.endings import Cause
+from linkwork.firmware.processes import in_parallel
 from linkwork.learn.tune.search import Tuned, minimise
 from linkwork.learn.tune.space import Space, ordered
 from linkwork.model.expressions import parser
@@ -22,8 +25,6 @@ from linkwork.studies.mouse import judge
 from linkwork.studies.mouse.contest import TIME_LIMIT, mazes_of
 from linkwork.studies.mouse.maze import Maze
 from linkwork.studies.mouse.programs import firmware
-from linkwork.studies.mouse.programs.endings import Cause
-from linkwork.studies.mouse.programs.processes import in_parallel
 
 _FIGURES = ("reached_goal", "crashed", "time", "search_time", "speed_time", "clearance")
 
@@ -83,6 +84,8 @@ class FirmwareTuner:
     def __call__(self, scenario: Scenario, *, checkpoint: Path, progress: bool | None) -> Tuned:
         document, wanted = scenario.document, scenario.document.tune
         assert wanted
+        if is_for_chip(self.files):
+            raise InputError("firmware on a chip cannot ask for settings, so it cannot be tuned. Give C or C++.")
         with within(scenario.name), within("tune", keyed=True):
             if wanted.running or wanted.vary or not wanted.cost:
                 raise InputError(

@@ -39,6 +39,9 @@ float mouse_battery(void);
  * "goal.west", "goal.south", "goal.east" and "goal.north", all in cells. */
 float mouse_parameter(const char *name, float otherwise);
 
+/* The log's column "firmware.NAME" has this value until the next call. There may be 32 names. */
+void mouse_log_variable(const char *name, float value);
+
 /* End the run, and say why. */
 void mouse_stop(const char *reason);
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from linkwork.errors import InputError
+from linkwork.firmware.endings import Cause, Ending
+from linkwork.firmware.processes import cause_of, child, never_block, split
 from linkwork.studies.mouse.maze import Maze
-from linkwork.studies.mouse.programs.endings import Cause, Ending
 from linkwork.studies.mouse.programs.mms import Simulator
-from linkwork.studies.mouse.programs.processes import cause_of, child, never_block, split
 
 # Moves and turns in all. Bytes: on each of its streams, and in one line.
 MOST_MOVES, MOST_COMMANDS, MOST_LOG, _LONGEST_LINE = 200_000, 200_000_000, 10_000_000, 100_000

@@ -21,7 +21,7 @@ _WINDOWS_ERRORS = 0xC0000000
 
 
 if sys.platform == "win32":
-    from linkwork.studies.mouse.programs import windows
+    from linkwork.firmware import windows
 
     split, never_block = windows.split, windows.never_block
 

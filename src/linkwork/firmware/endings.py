@@ -1,4 +1,4 @@
-"""Why a drive or a client's session ended."""
+"""Why a run of firmware, or a client's session, ended."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +8,7 @@ class Cause(StrEnum):
     FINISHED = "finished"
     STOPPED = "stopped"  # By the firmware, for a reason of its own.
     RETURNED = "main returned"
+    EVENT = "event"  # One of the plant's, which stops a run.
     CRASH = "crash"
     TIME_LIMIT = "time limit"
     MOVE_LIMIT = "move limit"
@@ -16,11 +17,12 @@ class Cause(StrEnum):
     CANCELLED = "cancelled"
     FAULT = "fault"
     HANG = "hang"
+    RESET = "chip reset"
     FLOOD = "flood"
     BROKE_DOWN = "broke down"
 
 
-_FAILURES = (Cause.FAULT, Cause.HANG, Cause.FLOOD, Cause.BROKE_DOWN)
+_FAILURES = (Cause.FAULT, Cause.HANG, Cause.RESET, Cause.FLOOD, Cause.BROKE_DOWN)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Firmware for the ATmega328P, on the emulator simavr."""
