@@ -55,6 +55,9 @@ if TYPE_CHECKING:
     from linkwork.mechanics.forces.motor import Motor as Motor
     from linkwork.mechanics.forces.muscle import Muscle as Muscle
     from linkwork.mechanics.forces.spring import Spring as Spring
+    from linkwork.mechanics.instruments import Accelerometer as Accelerometer
+    from linkwork.mechanics.instruments import Encoder as Encoder
+    from linkwork.mechanics.instruments import Gyro as Gyro
     from linkwork.mechanics.link import Link as Link
     from linkwork.mechanics.path import Pulley as Pulley
     from linkwork.mechanics.points import Point as Point
@@ -115,6 +118,7 @@ _HOMES = {
     "mechanics.forces.spring": ["Spring"],
     "mechanics.link": ["Link"],
     "mechanics.path": ["Pulley"],
+    "mechanics.instruments": ["Accelerometer", "Encoder", "Gyro"],
     "mechanics.points": ["Point"],
     "model.connecting.connect": ["connect"],
     "model.events": ["Event"],

@@ -261,7 +261,11 @@ def test_performance_is_the_closed_form():
         (LQR(about=UP, state_cost=[1, -2, 3, 4]), "lqr.state_cost must be zero or more .* theta2"),
         (LQR(about=UP, input_cost=0), "lqr.input_cost must be above zero"),
         (LQR(about=UP, state_cost={"theta": 1}), 'unknown name "theta". Did you mean "theta2"'),
-        (LQR(about=UP, state_cost={"theta2": 1}), r"no weight on the mode at 1 \(in x1\)"),
+        (LQR(about=UP, state_cost={"theta2": 1}), r"no weight on the mode at 1 \(in v1\)"),
+        (
+            LQR(about=UP, state_cost={"theta2": 1, "v1": 1}, track="x1"),
+            "no weight on x1, so its target would do nothing",
+        ),
         (LQR(about={"theta2": 1}), "no equilibrium"),
         (LQR(about=UP, integral_cost=1), "integral_cost needs track"),
         (LQR(about=UP, track="theta2"), "cannot hold elsewhere"),

@@ -45,7 +45,7 @@ SUMMER = lw.ode({"x": "u"}, inputs=["u"])
 def test_mpc_plans_the_known_optimum(start, expected):
     loop = close(SUMMER, MPC(horizon=3, terminal_cost=1, limits=1), period=1)
     [program] = (each.callback for each in loop.traced_functions if isinstance(each.callback, Program))
-    assert program.plan(np.array([start, 0, 0, -1, -1, 1, 1]))[0][:, 0] == pytest.approx(expected, abs=1e-10)
+    assert program.plan(np.array([start, 0, 0, -1, -1, 1, 1, 0]))[0][:, 0] == pytest.approx(expected, abs=1e-10)
     assert lw.simulate(loop, [start], until=1)["u"][0] == pytest.approx(expected[0], abs=1e-10)
 
 
@@ -89,7 +89,7 @@ def test_mpc_keeps_the_hand_within_reach_in_a_gust_where_the_lqr_does_not():
 def test_every_family_holds_the_rigid_pole(tmp_path):
     done = command("compare", "kanto-all", "--trials", 2, "--set", "animation.format=none", "--json", "--out", tmp_path)
     rows = json.loads(done.stdout)["controllers"]
-    assert (done.stderr, [row["held"] for row in rows]) == ("", [1] * 11)
+    assert (done.stderr, [row["held"] for row in rows]) == ("", [1] * 12)
     assert [row["solves"]["failed"] for row in rows if row["solves"]] == [0, 0]
 
 

@@ -241,7 +241,7 @@ def test_a_parameter_can_follow_a_signal():
         (PID(measure="xx"), {"period": 0.1}, 'unknown signal "xx". Did you mean "x"'),
         (PID(measure="x"), {"period": 0}, "period must be above zero"),
         (PID(measure="x"), {"period": 0.1, "delay": -1}, "delay must be zero or more"),
-        (PID(measure="x", ki=1), {}, 'period is missing: "pid" keeps'),
+        (Custom("sum", memory={"sum": "sum + x"}), {}, 'period is missing: "custom" keeps'),
         (PID(measure="x"), {"delay": 1}, "a delay needs a sampled loop"),
         (PID(measure="x", kp=math.nan), {}, "pid.kp must be finite"),
         (PID(measure="x", limits=(1, -1)), {}, "pid.limits must be"),

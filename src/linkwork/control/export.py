@@ -1,19 +1,25 @@
 """Controllers as C99: the same updates that run in a loop, spelt out."""
 
+import os
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import casadi as ca
 
 from linkwork.control.loop.channel import Channel
+from linkwork.control.loop.closed_loop import wired
+from linkwork.control.loop.filters import Filters
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.wiring import Controllers, Wiring
-from linkwork.errors import InputError
+from linkwork.errors import InputError, require_known
 from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.system import System
 from linkwork.native import graph
 from linkwork.native.c_source import Identifiers, Speller, comment
+from linkwork.solve.requests import checked_system
 
 _WRAPPER = textwrap.TextWrapper(120, " " * 8, " " * 12, break_long_words=False, break_on_hyphens=False)
 
@@ -27,6 +33,10 @@ class Source:
     # The field of each reading, target, command and setting, by its name.
     fields: dict[str, dict[str, str]]
 
+    @property
+    def files(self) -> dict[str, str]:
+        return {f"{self.name}.h": self.header, f"{self.name}.c": self.code}
+
 
 def as_c(
     plant: System,
@@ -36,35 +46,84 @@ def as_c(
     period: float | None,
     delay: float = 0.0,
     actuators: Mapping[str, Actuator] | None = None,
+    estimators: Filters = None,
     params: Mapping[str, float] | None = None,
     precision: str = "double",
     title: str = "",
 ) -> Source:
     """The delay, the sensors and an actuator's lag are the hardware's, and are left to it."""
-    draft, readings = Draft(), dict[str, Expression]()
-
-    def sense(channel: Channel, signal: str) -> Expression:
-        return readings.setdefault(signal, ca.SX.sym("y"))
-
+    draft, senses = Draft(), _Fields()
     limits = {key: Actuator(limits=each.limits, rate=each.rate) for key, each in (actuators or {}).items()}
-    wiring = Wiring(draft, plant, period, delay, sense, limits)
-    wiring.add(controller)
-    if any(traced.callback for traced in draft.traced_functions) or not all(each.period for each in wiring.channels):
+    wiring = Wiring(draft, plant, period, delay, senses, limits)
+    wiring.add(controller, estimators)
+    if any(traced.callback for traced in draft.traced_functions) or not all(
+        each.period for each in (*wiring.listeners, *wiring.channels)
+    ):
         raise InputError("only a controller that has a period, and that compiles, can be exported.", key="period")
     draft.values |= {key: value for key, value in (params or {}).items() if key in draft.params}
-    return _Writer(wiring, readings, Identifiers().add(name).lower(), precision).source(title)
+    return _Writer(wiring, senses.readings, Identifiers().add(name).lower(), precision).source(title)
+
+
+def export_c(
+    plant: System,
+    controller: Controllers,
+    folder: str | os.PathLike[str],
+    *,
+    period: float | None = None,
+    delay: float = 0.0,
+    actuators: Mapping[str, Actuator] | None = None,
+    estimators: Filters = None,
+    params: Mapping[str, float] | None = None,
+    name: str = "controller",
+    precision: str = "double",
+) -> dict[str, dict[str, str]]:
+    """Write the controllers and estimators of the loop that `close` would make as NAME.c and NAME.h, in `folder`.
+
+    Args:
+        params: values in place of the loop's own, such as tuned gains.
+        precision: "double" or "float".
+
+    It returns the C field of each name, under "inputs", "commands" and "settings".
+    """
+    require_known("precision", [precision], ["double", "float"], key="precision")
+    loop = wired(plant := checked_system(plant), controller, period, delay, None, actuators, 0, estimators)[0]
+    require_known("parameter", params or (), loop.params, key="params")
+    values = {key: loop.checked(key, x) for key, x in (params or {}).items()}
+    options: Any = {
+        "period": period,
+        "delay": delay,
+        "actuators": actuators,
+        "estimators": estimators,
+        "params": values,
+    }
+    source = as_c(plant, controller, name=name, precision=precision, **options)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for file, text in source.files.items():
+        Path(folder, file).write_text(text, encoding="ascii")
+    return source.fields
+
+
+class _Fields:
+    """The hardware takes all its readings before a call, so each signal is one field."""
+
+    def __init__(self) -> None:
+        self.readings: dict[str, Expression] = {}
+
+    def value(self, channel: Channel, name: str) -> Expression:
+        return self.readings.setdefault(name, ca.SX.sym("y"))
+
+    slope = value  # Only a continuous loop asks for one, and that is refused.
 
 
 class _Writer:
     def __init__(self, wiring: Wiring, readings: dict[str, Expression], name: str, precision: str) -> None:
         self.draft, self.name, self.real, self.plant = wiring.draft, name, precision, wiring.plant
-        draft, self.channels = wiring.draft, wiring.in_order()
-        self.held = {
-            key: mode
-            for channel in self.channels
-            for key, mode in channel.held_names().items()
-            if key in self.plant.inputs
-        }
+        draft, self.channels = wiring.draft, [*wiring.listeners, *wiring.in_order()]
+        held = (each for channel in wiring.in_order() for each in channel.held_names().items())
+        self.held = {key: mode for key, mode in held if key in self.plant.inputs}
+        if not self.held:  # With no controller, the estimates are what it gives.
+            modes = {symbol.element_hash(): key for key, symbol in draft.modes.items()}
+            self.held = {key: modes[x.element_hash()] for key, x in wiring.senses.estimates.items()}
         wiring.connect()
         self.periods = [draft.values[each.period.name] for each in self.channels if each.period]
         self.period = min(self.periods)

@@ -16,11 +16,14 @@ from linkwork.analysis.periodic.branch import Branch
 from linkwork.analysis.periodic.orbit import Orbit
 from linkwork.analysis.periodic.stability import StabilityChart
 from linkwork.analysis.trust import Trust
+from linkwork.control.design.linear import Linear
+from linkwork.control.metrics.diagrams import Diagrams, diagrams
 from linkwork.draw import attractors, chaos, periodic
 from linkwork.draw.curves import Panels, draw_runs
 from linkwork.draw.figures import finish, new_figure
 from linkwork.draw.fits import draw_fit
 from linkwork.draw.inverse import draw_inverse
+from linkwork.draw.loops import draw_diagrams
 from linkwork.draw.run_groups import Drawable, RunGroups
 from linkwork.errors import as_list, listing, warn
 from linkwork.learn.fit.fit import Fit
@@ -30,7 +33,7 @@ _Dynamics = Section | Diagram | Response | Basins | Orbit | Branch | StabilityCh
 
 
 def plot(
-    result: Drawable | Map | Spectrum | Fit | InverseDynamics | _Dynamics | Sequence[Branch],
+    result: Drawable | Map | Spectrum | Fit | InverseDynamics | _Dynamics | Sequence[Branch] | Linear | Diagrams,
     path: str | os.PathLike[str] | None = None,
     *,
     show: Panels | None = None,
@@ -46,10 +49,11 @@ def plot(
 
     Args:
         result: from `simulate` or `ensemble`, or a list of those. Or the result of any analysis, such as a map,
-            an orbit or a fit; or a list of branches.
+            an orbit or a fit; or a list of branches. A `Linear` is drawn as a loop gain.
         path: the file to save, such as "arm.png", ".svg" or ".pdf". Without one, the figure is left with pyplot
             for `plt.show()` or a notebook.
         show: the panels, each a name or a list of names. By default the states, grouped by unit, and the energies.
+            For a loop gain, any of "bode", "nyquist", "root_locus", "poles" and "step".
         phase: two names to draw against each other, in place of the mechanism or of a section's own.
         labels: a legend entry for each run.
         trust: from `trust(run)`. Adds a panel of the estimated error, and shades what lies beyond the horizon.
@@ -73,6 +77,8 @@ def plot(
         figure = draw_inverse(path, result)
     elif isinstance(result, _Dynamics) or _are_branches(result):
         figure = _draw_dynamics(path, result, [name for each in as_list(show or ()) for name in as_list(each)], phase)
+    elif isinstance(result, Linear | Diagrams):
+        figure = draw_diagrams(path, result if isinstance(result, Diagrams) else diagrams(result), as_list(show or ()))
     elif isinstance(result, Spectrum):
         chaos.draw_spectrum(figure := new_figure(path, 8, 4.5), result)
     elif exposure:

@@ -32,6 +32,8 @@ class Restraint(NamedTuple):
 
 
 class Assembly:
+    gravity: Expression
+
     def __init__(self, draft: Draft) -> None:
         self.draft, self.ground = draft, Body("base")
         self.base = self.ground  # What links hang from: the ground itself, unless the base is free.

@@ -13,6 +13,7 @@ from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.contact import add_stops
 from linkwork.mechanics.equations import add_dynamics
+from linkwork.mechanics.instruments import Instrument
 from linkwork.mechanics.lagrange_form import add_printed_form, applied_forces
 from linkwork.mechanics.link import JOINTS, Link
 from linkwork.mechanics.looks import add_scene
@@ -42,6 +43,7 @@ def chain(
     forces: Iterable[ForceElement] = (),
     constraints: Iterable[Constraint] = (),
     points: Iterable[Point] = (),
+    sensors: Iterable[Instrument] = (),
 ) -> System:
     """Derive the equations of a planar mechanism: a chain, a tree if links name their parents, or a linkage.
 
@@ -53,6 +55,7 @@ def chain(
         forces: forces at points, whose components are inputs; air drag; and contacts with the ground.
         constraints: pins that close loops, slots, gears, belts, wheels, ropes, and prescribed motions.
         points: those whose position, velocity and acceleration are to be outputs.
+        sensors: gyros, accelerometers and encoders, whose readings are to be outputs.
 
     The states are the coordinates and then their rates: "theta1" and "omega1" if link 1 turns, measured from
     hanging and counter-clockwise, or "x1" and "v1" if it slides. A base that is not fixed comes before the links.
@@ -65,6 +68,7 @@ def chain(
         *_parts(forces, ForceElement, 'forces must hold Force values, such as Force("push", "link1")'),
         *_parts(constraints, Constraint, 'constraints must hold such values as Pin("knee", "link2", "link3")'),
         *_parts(points, Point, 'points must hold Point values, such as Point("pen", "link1")'),
+        *_parts(sensors, Instrument, 'sensors must hold such values as Gyro("gyro", "link1")'),
     ]
     system = Tree(links, base, gravity, parts).finish()
     # A mass matrix that is singular in a pose with nothing special about it is singular in all.
@@ -96,7 +100,7 @@ class Tree(Assembly):
         super().__init__(Draft())
         self._links, self.base_kind, self._parts = links, base, parts
         self._is_linkage = any(isinstance(part, Constraint) for part in parts)
-        self._gravity = self.draft.param("gravity", gravity, "m/s^2")
+        self.gravity = self.draft.param("gravity", gravity, "m/s^2")
         self._axes = {axis: JointStates("base", f"base.{axis}", f"base.v{axis}") for axis in _BASES[base]}
         states = [_states_of(link, number) for number, link in enumerate(links, start=1)]
         self.draft.declare(Structure(blueprint=Blueprint(tuple(links), base, gravity, tuple(parts))))
@@ -213,10 +217,10 @@ class Tree(Assembly):
         for loading in self.beforehand:
             loading()
         applied = applied_forces(self)  # Before the constraints add their own.
-        add_dynamics(self, self._gravity)
-        outputs.add_outputs(self, self._gravity)
+        add_dynamics(self, self.gravity)
+        outputs.add_outputs(self, self.gravity)
         if applied is not None:
-            add_printed_form(self, self._gravity, applied)
+            add_printed_form(self, self.gravity, applied)
         outputs.add_momenta(self, self._axes)
         for finishing in (*self.afterwards, *self.last):
             finishing()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,11 @@ def column(expressions: Iterable[Expression]) -> Expression:
 
 def clipped(value: Expression, lower: Expression, upper: Expression) -> Expression:
     return ca.fmin(ca.fmax(value, lower), upper)
+
+
+def wrapped(angle: Expression) -> Expression:
+    """Into [-pi, pi)."""
+    return angle - 2 * math.pi * ca.floor(angle * (0.5 / math.pi) + 0.5)
 
 
 def elements(vector: Expression) -> list[Expression]:

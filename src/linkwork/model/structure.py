@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, NamedTuple, TypeAlias, TypeVar, get_type_hints
+from typing import Annotated, NamedTuple, Protocol, TypeAlias, TypeVar, get_type_hints
 
 Rename: TypeAlias = Callable[[str], str]
 _Value = TypeVar("_Value")
@@ -23,6 +23,22 @@ class Pendulum(NamedTuple):
 
     length: str
     gravity: str
+
+
+class Design(Protocol):
+    """How some parameters, the `gains`, were worked out from `settings` that are not in the equations."""
+
+    @property
+    def gains(self) -> tuple[str, ...]: ...
+
+    @property
+    def settings(self) -> Mapping[str, float]: ...
+
+    def designed(self, values: Mapping[str, float]) -> dict[str, float]:
+        """The gains for other values of any of its settings. They are NaN if there is no such design."""
+
+    def arguments(self, values: Mapping[str, float]) -> dict[str, object]:
+        """The same values, as whole arguments of the controller: by its name and theirs."""
 
 
 def keys_renamed(table: Mapping[str, _Value], rename: Rename) -> dict[str, _Value]:
@@ -65,6 +81,8 @@ class Structure:
     # Of the outputs.
     energy: AllNames[str | None] = None
     energy_parts: AllNames[tuple[str, ...]] = ()  # Kinetic and potential.
+    counted: AllNames[tuple[str, ...]] = ()  # A loop reads these as whole numbers.
+    latched: AllNames[tuple[str, ...]] = ()  # A sampled loop reads these just before its commands change.
 
     # Of the inputs. Those that are not disturbances are controls.
     disturbances: AllNames[tuple[str, ...]] = ()
@@ -95,6 +113,7 @@ class Structure:
     weights: AllNames[tuple[str, ...]] = ()  # The parameters of neural networks.
     # For a driven input or a controller whose command is limited alike either way, the parameter that holds the size.
     command_limits: AllNames[Mapping[str, str]] = field(default_factory=dict)
+    designs: Dropped[tuple[Design, ...]] = field(default=None, compare=False, repr=False)
 
     # Whether it can gain energy only from its inputs, as links on a fixed base do.
     passive: NoNames[bool] = False

@@ -64,7 +64,7 @@ class Adaptive(LQR, kind="adaptive"):
 class _Estimates:
     """The weights, with a row for each input. Their columns are for the command, the constant and the states."""
 
-    def __init__(self, estimator: Estimator, gain: Expression, adapted: Sequence[str]) -> None:
+    def __init__(self, estimator: Estimator[Law], gain: Expression, adapted: Sequence[str]) -> None:
         self._estimator, self._gain = estimator, gain
         law = self._law = estimator.law
         self._chosen = [estimator.model.states.index(name) for name in adapted]

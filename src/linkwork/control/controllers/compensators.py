@@ -1,4 +1,4 @@
-"""Linear filters of the error. Those in continuous time are sampled by Tustin's rule, and start from rest."""
+"""Linear filters of the error. They start from rest. A sampled loop takes continuous ones by Tustin's rule."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
@@ -9,6 +9,7 @@ import numpy as np
 from linkwork.control.design.balancing import rescaled, triangular_form
 from linkwork.control.design.linear import Linear
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.loop.update import Cell
 from linkwork.errors import positive
 from linkwork.model.draft import Expression
 from linkwork.model.settings import GAIN, MEASURED, TARGET, Role, Setting
@@ -29,6 +30,10 @@ class LeadLag(Controller, kind="lead_lag"):
 
     def _command(self, law: Law) -> list[Expression]:
         error = -law.single(self.measure) + law.target(self.target)
+        if not law.channel.period:
+            smooth = law.state("smoothed", unit=law.measured_unit)
+            smooth.set(rate := law.setting("pole") * (error - smooth.value))
+            return [law.setting("gain") * (smooth.value + rate / law.setting("zero"))]
         gain, carried = law.setting("gain"), law.keep()
         a, b = (2 / (law.setting(key) * law.period) for key in ("zero", "pole"))
         command = gain * (1 + a) / (1 + b) * error + carried.value
@@ -54,10 +59,11 @@ class Compensator(Controller, kind="compensator"):
 
 
 def filtered(law: Law, model: Linear, inputs: Expression) -> list[Expression]:
-    """The outputs of a linear model that runs at the loop's samples."""
-    x = law.keep_column(len(model.states))
+    """The outputs of a linear model that runs at the loop's samples, or else continuously."""
+    size, continuous = len(model.states), not (law.channel.period or model.period)
+    x = Cell.stack([law.state(f"state{n + 1}") for n in range(size)]) if continuous else law.keep_column(size)
     matrices = [model.A, model.B, model.C, model.D]
-    if model.states:
+    if size and not continuous:
         period = law.nominal_period
         if not model.period:
             if np.isclose(model.poles * period, 2, rtol=1e-12, atol=0).any():

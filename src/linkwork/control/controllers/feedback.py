@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.control.controllers.pid import integrated
+from linkwork.control.controllers.pid import integrated, integrating
 from linkwork.control.design.balancing import equilibrated
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.local_model import LocalModel
@@ -48,7 +48,7 @@ class Setpoint:
 
 
 def regulated(
-    estimator: Estimator,
+    estimator: Estimator[Law],
     setpoint: Setpoint,
     gain: Expression,
     x: Expression,
@@ -64,6 +64,12 @@ def regulated(
             errors = column(map(law.read, setpoint.tracked)) - setpoint.targets
         else:
             errors = estimator.outputs(setpoint.tracked) - setpoint.departures
+        if not law.channel.period:
+            for number, rate in enumerate(ca.vertsplit(ca.densify(-gain[:, size:] @ errors / effect))):
+                integral = law.state(f"integral{number + 1}", unit=law.channel.units[number])
+                commands[number] += integral.value
+                integral.set(integrating(law, integral.value, rate, commands[number], number))
+            return commands
         for number, change in enumerate(ca.vertsplit(-gain[:, size:] @ errors * law.period / effect)):
             # The present error acts from the next sample on, as the design assumes.
             integral = law.keep(label="integral")

@@ -1,5 +1,6 @@
 """Linear model predictive control."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -16,10 +17,13 @@ from linkwork.control.design.regulator import Cost, Regulator, warn_if_unstable
 from linkwork.control.design.riccati import Weights, finite_horizon
 from linkwork.control.loop.law import Law
 from linkwork.errors import InputError, count
-from linkwork.model.draft import Expression, column
+from linkwork.model.draft import Expression, column, elements
 from linkwork.model.settings import BY_SIGNAL, MATRIX, Limits, Setting, checked, ends_of
 
-_DAQP = {"error_on_fail": False, "daqp": {"primal_tol": 1e-10}}
+_TOLERANCE = 1e-10
+_DAQP = {"error_on_fail": False, "daqp": {"primal_tol": _TOLERANCE}}
+# So many fit exactly into a double.
+_DIGITS = 3.0 ** np.arange(32)
 _NOT_FOR_MPC = Setting(written=object, refusal="is not for MPC, which is designed for its period and has no integral.")
 
 
@@ -96,7 +100,11 @@ class MPC(Predictive, kind="mpc"):
                 raise InputError.of("bounds", "has a signal that moves with the command. Limit the command.")
         program = Program(law.name, sampled, weights, ends - (model.levels(names) if names else 0), model.command)
         x = estimator.present(estimator.state)
-        return program.ask(law, [*ca.vertsplit(column([x, self._setpoint(estimator).shift])), *rooms(law)])
+        binding = law.keep_column(program.size - 1 - len(law.drives), "binding")
+        known = ca.vertsplit(column([x, self._setpoint(estimator).shift]))
+        answer = program.ask(law, [*known, *rooms(law), *elements(binding.value)])
+        binding.set(column(answer[len(law.drives) :]))
+        return answer[: len(law.drives)]
 
 
 class Program(Optimiser):
@@ -104,13 +112,17 @@ class Program(Optimiser):
 
     In those corrections the cost is block diagonal and has no linear term. So an unstable plant does not spoil the
     conditioning, and the dual active-set solver starts from the answer that needs no limit, which is mostly right.
+
+    If it is not, the limits that bound the last plan are tried first, a step on. They are kept as digits in base 3.
     """
 
     def __init__(self, name: str, model: Linear, weights: Sequence[Floats], ends: Floats, resting: Floats) -> None:
         a, b = model.A, model.B
         _, steps, watched = ends.shape
         n, m = model.B.shape
-        super().__init__(name, m)
+        super().__init__(name, m + math.ceil(steps * (m + watched) / len(_DIGITS)))
+        later = np.minimum(np.arange(steps) + 1, steps - 1)[:, None]
+        self._onward = np.append(later * m + np.arange(m), steps * m + later * watched + np.arange(watched))
         self._ends = ends
         self._resting = resting
         self._c = model.C[:watched]
@@ -128,33 +140,64 @@ class Program(Optimiser):
         # For the fallback, a bounded output may be moved by a slack at each step, at a great cost.
         slack = np.eye(len(self._effect))[:, steps * m :] * 1e-3 * sizes
         self._rows = [ca.DM(each / self._scales[:, None]) for each in (self._effect, np.hstack([self._effect, slack]))]
+        self._unit_rows = self._effect / self._scales[:, None]
+        self._overlaps = self._unit_rows @ self._unit_rows.T
         patterns = ({"h": ca.Sparsity.diag(rows.size2()), "a": rows.sparsity()} for rows in self._rows)
         self._solvers = [ca.conic("qp", "daqp", pattern, _DAQP) for pattern in patterns]
 
-    def plan(self, arguments: Floats) -> tuple[Floats, bool]:
-        """All the commands, as (steps, inputs)."""
+    def plan(self, arguments: Floats) -> tuple[Floats, Floats, bool]:
+        """All the commands, as (steps, inputs); and for each limit, -1 or 1 if its lower or its upper end binds."""
         n = self._free.shape[1]
         m = len(self._resting)
         steps = self._ends.shape[1]
-        x, goal, held, lower, upper = np.split(arguments, np.cumsum([n, n, m, 2 * m]))
+        x, goal, held, lower, upper, digits = np.split(arguments, np.cumsum([n, n, m, 2 * m, 2 * m]))
         limits = [over_horizon(each, steps) for each in (lower, upper)]
         free = self._free @ (x - goal)
         low, high = (
             (np.append(commands - self._resting - held, outputs - self._c @ goal) - free) / self._scales
             for commands, outputs in zip(limits, self._ends, strict=True)
         )
-        correction, failures = np.zeros(steps * m), 0
-        for solver, rows in zip(self._solvers, self._rows, strict=True) if (low > 0).any() or (high < 0).any() else ():
-            # The solver's tolerances are absolute, so it works in units of the unconstrained commands.
+        correction, sides, solved = np.zeros(steps * m), np.zeros(len(low)), True
+        if (low > 0).any() or (high < 0).any():
+            # The tolerances are absolute, so it works in units of the unconstrained commands.
             unit = float(abs(free[: steps * m] / self._scales[: steps * m]).max()) or 1.0
-            found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low / unit, uba=high / unit)["x"]
-            if solver.stats()["success"]:
-                correction = unit * found.full()[: steps * m, 0]
-                break
-            failures += 1
+            guess = ((digits[:, None] // _DIGITS + 1) % 3 - 1).ravel()[: len(low)]
+            ends = low / unit, high / unit
+            correction, sides, solved = self._warm(guess[self._onward], *ends) or self._cold(*ends)
+            correction = unit * correction
         commands = (free + self._effect @ correction)[: steps * m].reshape(steps, m) + self._resting + held
-        return np.clip(commands, *limits), not failures
+        return np.clip(commands, *limits), sides, solved
+
+    def _warm(self, sides: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats, bool] | None:
+        """It is the optimum if it keeps the other limits, and each of these pushes inward. A near miss is mended."""
+        for _ in range(3 if sides.any() else 0):
+            binding = np.flatnonzero(sides)
+            wanted = np.where(sides > 0, high, low)[binding]
+            try:
+                pushes = np.linalg.solve(self._overlaps[binding][:, binding], wanted)
+            except np.linalg.LinAlgError:
+                break
+            reached = self._unit_rows @ (correction := pushes @ self._unit_rows[binding])
+            if not abs(reached[binding] - wanted).max(initial=0) <= _TOLERANCE:
+                break
+            broken, loose = np.maximum(low - reached, reached - high), binding[pushes * sides[binding] > 0]
+            if broken[worst := broken.argmax()] <= _TOLERANCE and not len(loose):
+                return correction, sides, True
+            sides[loose] = 0
+            if broken[worst] > _TOLERANCE:
+                sides[worst] = 1 if reached[worst] > high[worst] else -1
+        return None
+
+    def _cold(self, low: Floats, high: Floats) -> tuple[Floats, Floats, bool]:
+        size = self._effect.shape[1]
+        for solver, rows in zip(self._solvers, self._rows, strict=True):
+            found = solver(h=ca.DM.eye(rows.size2()), a=rows, lba=low, uba=high)
+            if solver.stats()["success"]:
+                return found["x"].full()[:size, 0], np.sign(found["lam_a"].full()[:, 0]), solver is self._solvers[0]
+        return np.zeros(size), np.zeros(len(low)), False
 
     def solve(self, arguments: Floats) -> tuple[Floats, bool]:
-        commands, solved = self.plan(arguments)
-        return commands[0], solved
+        commands, sides, solved = self.plan(arguments)
+        digits = np.zeros((self.size - 1 - len(commands[0]), len(_DIGITS)))
+        digits.flat[: len(sides)] = sides % 3
+        return np.append(commands[0], digits @ _DIGITS), solved

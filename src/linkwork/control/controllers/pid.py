@@ -1,21 +1,15 @@
 """Proportional, integral and derivative control."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
 import casadi as ca
 
 from linkwork.control.loop.law import Controller, Law, Target
-from linkwork.errors import not_negative, warn
-from linkwork.model.draft import Expression, clipped
+from linkwork.errors import not_negative, positive, warn
+from linkwork.model.draft import Expression, clipped, used, wrapped
 from linkwork.model.settings import GAIN, MEASURED, TARGET, Role, Setting
 from linkwork.model.structure import Structure
-
-
-def wrapped(angle: Expression) -> Expression:
-    """Into [-pi, pi)."""
-    return angle - 2 * math.pi * ca.floor(angle * (0.5 / math.pi) + 0.5)
 
 
 def integrated(law: Law, before: Expression, change: Expression, command: Expression, drive: int = 0) -> Expression:
@@ -26,11 +20,21 @@ def integrated(law: Law, before: Expression, change: Expression, command: Expres
     return before + clipped(change + (room.clip(command) - command), ca.fmin(change, 0), ca.fmax(change, 0))
 
 
+def integrating(law: Law, integral: Expression, rate: Expression, command: Expression, drive: int = 0) -> Expression:
+    """In a continuous loop its rate fades over the first hundredth past a limit, since a sudden stop would chatter."""
+    if (room := law.ranges[drive]).endless:
+        return rate
+    excess = command - (allowed := room.clip(command))
+    share = 1 - ca.fabs(excess) / (0.01 * (ca.fabs(allowed) + ca.fabs(integral)) + 1e-300)
+    return ca.if_else(rate * excess > 0, rate * ca.fmax(share, 0), rate)
+
+
 @dataclass(frozen=True, kw_only=True)
 class PID(Controller, kind="pid"):
     """offset + kp e + ki (the sum of e times the period) - kd (the measurement's slope), for e = target - measurement.
 
     Leave gains out for P, PI or PD. The sum includes the present error, and the slope is zero at the first sample.
+    Without a period they are the integral and the derivative.
 
     Args:
         measure: the state or output that it controls.
@@ -67,6 +71,8 @@ class PID(Controller, kind="pid"):
         law.draft.declare(Structure(command_terms=tuple(f"{law.name}.{term}" for term in terms)))
         if terms == ["p"]:
             return [command]
+        if not law.channel.period:
+            return [self._continuous(law, error, command)]
         command += self._derivative(law, error if self.textbook else -reading)
         # The term is kept and not the bare sum, so that a change of ki in mid-run causes no jump.
         integral = law.keep(shown="i", unit=unit)
@@ -74,6 +80,35 @@ class PID(Controller, kind="pid"):
         whole = integral.value + change
         integral.set(term := integrated(law, integral.value, change, command + whole) if self.anti_windup else whole)
         return [command + term]
+
+    def _continuous(self, law: Law, error: Expression, command: Expression) -> Expression:
+        command += self._continuous_derivative(law, error)
+        if not self.ki:
+            law.show("i", 0, law.command_unit)
+            return command
+        integral, rate = law.state("i", unit=law.command_unit), law.setting("ki") * error
+        command += integral.value
+        integral.set(integrating(law, integral.value, rate, command) if self.anti_windup else rate)
+        return command
+
+    def _continuous_derivative(self, law: Law, error: Expression) -> Expression:
+        if not self.kd:
+            term = ca.SX(0)
+        elif not self.filter:
+            if self.textbook:
+                raise law.refuse(
+                    "filter", "is missing: without a period, the slope of a jump in the error is infinite."
+                )
+            term = -law.setting("kd") * law.channel.slope(self.measure)
+            law.channel.needs |= dict.fromkeys(used(term, law.draft.inputs), f"the slope of {self.measure}")
+        else:
+            kd, smoothing = law.setting("kd"), law.param("filter", self.filter, positive, "s")
+            smooth = law.state("smoothed")
+            followed = error if self.textbook else -law.channel.slope(self.measure)
+            smooth.set(rate := (followed - smooth.value) / smoothing)
+            term = kd * (rate if self.textbook else smooth.value)
+        law.show("d", term, law.command_unit)
+        return term
 
     def _short(self, difference: Expression) -> Expression:
         return wrapped(difference) if self.circular else difference

@@ -14,6 +14,7 @@ from linkwork.control.design.linear import Linear
 from linkwork.control.design.local_model import LocalModel, dependent_rows
 from linkwork.control.design.operating_point import About
 from linkwork.control.design.regulator import Cost, Regulator
+from linkwork.control.design.reweighting import Reweighting
 from linkwork.control.design.riccati import Weights
 from linkwork.control.estimators.state_estimate import Estimator, Kalman
 from linkwork.control.loop.law import Controller, Law, Target
@@ -21,6 +22,7 @@ from linkwork.errors import InputError, listing, numbers, require_known, warn
 from linkwork.model.draft import Expression
 from linkwork.model.names import as_names
 from linkwork.model.settings import MATRIX, MEASURED, OPERATING_POINT, TARGET, Role, Setting
+from linkwork.model.structure import Structure
 from linkwork.model.system import System
 
 
@@ -51,10 +53,10 @@ class OnState(Controller):
     def _tracked(self) -> list[str]:
         return [] if self.track is None else as_names(self.track)
 
-    def _estimator(self, law: Law) -> Estimator:
+    def _estimator(self, law: Law) -> Estimator[Law]:
         return Estimator(law, law.local_model(self.about, self.model), self.observer, self.predict)
 
-    def _setpoint(self, estimator: Estimator) -> Setpoint:
+    def _setpoint(self, estimator: Estimator[Law]) -> Setpoint:
         return Setpoint(estimator.law, estimator.model, self._tracked, self.target)
 
 
@@ -112,9 +114,18 @@ class LQR(_WithGain, kind="lqr"):
     integral_cost: Annotated[Weights | None, MATRIX] = None
     discrete: bool = True
 
-    def _design(self, law: Law, model: LocalModel) -> Floats:
+    def _regulator(self, model: LocalModel) -> Regulator:
         costs = self.state_cost, self.input_cost
-        return Regulator(model, *costs, self.discrete, self.integral_cost, self._tracked).gain(law.name)
+        return Regulator(model, *costs, self.discrete, self.integral_cost, self._tracked)
+
+    def _design(self, law: Law, model: LocalModel) -> Floats:
+        return self._regulator(model).gain(law.name)
+
+    def _gain(self, law: Law, model: LocalModel) -> Expression:
+        earlier, gain = set(law.draft.params), super()._gain(law, model)
+        gains = tuple(name for name in law.draft.params if name not in earlier)
+        law.draft.declare(Structure(designs=(Reweighting(law.name, self._regulator(model), gains),)))
+        return gain
 
 
 class _Derived(Kalman):

@@ -7,8 +7,10 @@ from typing import Annotated
 import casadi as ca
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.control.controllers.feedback import gain_params
-from linkwork.control.controllers.pid import wrapped
+from linkwork.control.controllers.trial_swings import best_numbers
+from linkwork.control.design.local_model import LocalModel
 from linkwork.control.design.multiple_shooting import stepped
 from linkwork.control.design.nominal_model import Nominal
 from linkwork.control.design.operating_point import About
@@ -16,11 +18,12 @@ from linkwork.control.design.regulator import Cost, Regulator
 from linkwork.control.estimators.state_estimate import Estimator
 from linkwork.control.loop.law import Controller, Law
 from linkwork.errors import positive
-from linkwork.model.draft import Expression, column
+from linkwork.model.draft import Expression, column, wrapped
 from linkwork.model.settings import OPERATING_POINT, Setting
 
 # It lets go again when the cost to go is this many times that at which it catches.
 _RELEASE = 20
+_NUMBERS = ("stiffness", "damping", "inertia", "catch")
 _WHOLE_STATE = Setting(
     written=object, refusal="is not for a swing-up, which reads the whole state and uses the plant's energy."
 )
@@ -36,6 +39,9 @@ class SwingUp(Controller, kind="swing_up"):
     Args:
         about, predict, state_cost, input_cost, discrete: as for `LQR`.
         catch: the LQR's cost to go, in a continuous-time design, below which it takes over. The output "caught" tells.
+
+    Any of the four numbers that are left out are chosen by trial swings of the model, from round the plant's start.
+    A lone pendulum needs none of the first three: without them, its command is `pumping` times E q'.
     """
 
     about: Annotated[About, OPERATING_POINT] = None
@@ -43,10 +49,10 @@ class SwingUp(Controller, kind="swing_up"):
     state_cost: Cost = 1.0
     input_cost: Cost = 1.0
     discrete: bool = True
-    stiffness: Annotated[float, Setting(rule=positive)]
-    damping: Annotated[float, Setting(rule=positive)]
-    inertia: Annotated[float, Setting(rule=positive)]
-    catch: Annotated[float, Setting(rule=positive)]
+    stiffness: Annotated[float | None, Setting(rule=positive)] = None
+    damping: Annotated[float | None, Setting(rule=positive)] = None
+    inertia: Annotated[float | None, Setting(rule=positive)] = None
+    catch: Annotated[float | None, Setting(rule=positive)] = None
 
     track: Annotated[None, _WHOLE_STATE] = None
     target: Annotated[None, _WHOLE_STATE] = None
@@ -65,16 +71,42 @@ class SwingUp(Controller, kind="swing_up"):
         state = _present(Estimator(law, local, None, self.predict))
         departures = zip(local.states, ca.vertsplit(state[local.chart.kept] - law.vector(local.state)), strict=True)
         x = column(wrapped(each) if local.chart.comes_round(name) else each for name, each in departures)
-        p = {key: law.setting(key) for key in ("stiffness", "damping", "inertia", "catch")}
         step = (law.nominal_period if self.discrete else 0) or 1  # A sampled design's cost is a sum.
         cost = ca.bilin(law.draft.matrix(design.optimum.solution * step), x, x)
-        caught = law.keep(shown="caught")
+        caught, numbers = law.keep(shown="caught"), {key: getattr(self, key) for key in _NUMBERS}
+        alone = len(local.states) == 2 and self.stiffness is self.damping is self.inertia is None
+        if None in numbers.values():
+            typical = _scales(law, local, design.optimum.solution * step)
+            pumped = {"pumping": typical["pumping"], "catch": self.catch or typical["catch"]}
+            numbers = pumped if alone else best_numbers(law, local, numbers, typical)
+        p = {key: law.param(key, value, positive) for key, value in numbers.items()}
         caught.set(near := cost < p["catch"] * ca.if_else(caught.value, _RELEASE, 1))
         swing = ca.substitute(_swing(law, model, model[plant.structure.energy], p), model.x, state)
         return [ca.if_else(near, law.vector(local.command) - gain @ x, swing)]
 
 
-def _present(estimator: Estimator) -> Expression:
+def _scales(law: Law, local: LocalModel, cost_to_go: Floats) -> dict[str, float]:
+    """Typical sizes of the four numbers, from the energy to gain, the motor's inertia and the time to fall."""
+    plant, model = law.plant, local.nonlinear()
+    energy, speed = model[str(plant.structure.energy)], _driven_joint(law, model)[1]
+    power = abs(model.probed(ca.jacobian(model.rate(speed), model.u))[0].item())
+    lacking = model.probed(energy)[0].item() - model.function(energy)(plant.start, model.command).full().item()
+    rate = local.plain.poles.real.max()
+    if not (lacking > 0 and rate > 0):
+        raise law.refuse("about", "must be an unstable pose, with more energy than the plant's start has.")
+    reach = np.diag(np.linalg.pinv(cost_to_go))[[local.chart.comes_round(name) for name in local.states]].max(initial=0)
+    inertia = 0.5 * lacking / power
+    catch = 0.1 / (reach or 1.0)
+    return {
+        "pumping": 2 * rate / (power * lacking),
+        "stiffness": inertia * (0.3 * rate) ** 2,
+        "damping": inertia * 0.2 * rate,
+        "inertia": inertia,
+        "catch": catch,
+    }
+
+
+def _present(estimator: Estimator[Law]) -> Expression:
     """The state, predicted by the plant's own equations: the linear model only holds near the top."""
     law = estimator.law
     state = column(map(law.read, law.plant.states))
@@ -85,7 +117,9 @@ def _present(estimator: Estimator) -> Expression:
     return state
 
 
-def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression]) -> Expression:
+def _driven_joint(law: Law, model: Nominal) -> tuple[Expression, Expression]:
+    """Its departure and its speed."""
+    energy = model[str(law.plant.structure.energy)]
     motion_of, place = law.plant.structure.motion_of, law.plant.states.index
     positions, rates = list(map(place, motion_of)), list(map(place, motion_of.values()))
     # The motor's power is its effort times its joint's speed, which tells which joint that is.
@@ -101,8 +135,14 @@ def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression
     shares = np.round(slopes[0, rates], 9)
     if not shares.any():
         raise law.refuse("drives", "must be the motor of a joint.")
-    joint, speed = (ca.dot(ca.DM(shares), part) for part in ((model.x - model.state)[positions], speeds))
+    return ca.dot(ca.DM(shares), (model.x - model.state)[positions]), ca.dot(ca.DM(shares), speeds)
+
+
+def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression]) -> Expression:
+    joint, speed = _driven_joint(law, model)
     lacking = energy - law.draft.constant(model.probed(energy)[0].item())
+    if "pumping" in p:
+        return model.unforced(-p["pumping"] * lacking * speed)
     acceleration = model.rate(speed)
     effect = p["inertia"] * ca.jacobian(acceleration, model.u)
     push = -p["damping"] * speed - p["stiffness"] * joint - p["inertia"] * model.unforced(acceleration)

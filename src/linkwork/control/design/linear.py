@@ -6,17 +6,19 @@ import collections
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import casadi as ca
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
 from linkwork.control.design.balancing import EPSILON, exponential, logarithm
 from linkwork.control.design.controllability import Eigenmode, unreached
 from linkwork.control.design.spectrum import Complexes, Resolvent, spectrum
-from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive
+from linkwork.control.design.zeros import zeros_of
+from linkwork.errors import InputError, extra, listing, not_negative, numbers, positive, require_known
 from linkwork.model.draft import Draft, column
 from linkwork.model.system import System
 
@@ -28,7 +30,8 @@ MOST_DELAY = 1000
 class Linear:
     """x' = A x + B u and y = C x + D u; or with a `period`, the same for x at the next sample.
 
-    By default y is x. `states`, `inputs` and `outputs` are the names.
+    By default y is x. `states`, `inputs` and `outputs` are the names. Models and numbers can be added, subtracted,
+    multiplied and divided as transfer functions are, and `model[output, input]` picks one of each.
     """
 
     A: Floats
@@ -39,6 +42,8 @@ class Linear:
     states: tuple[str, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+
+    __array_ufunc__ = None  # So that a NumPy number leaves the arithmetic to the model.
 
     def __init__(
         self,
@@ -135,6 +140,12 @@ class Linear:
     def poles(self) -> Complexes:
         return np.sort_complex(spectrum(self.A).values)
 
+    @property
+    def zeros(self) -> Complexes:
+        """The finite ones. A mode that no input moves or no output shows may be among them, and cancels its pole."""
+        rest = float(bool(self.period))
+        return np.sort_complex(zeros_of(self.A - rest * np.eye(len(self.A)), self.B, self.C, self.D) + rest)
+
     def growth(self, pole: complex | Complexes) -> Floats:
         """How far past the border of stability a pole is, with zero for one that is on it but for rounding."""
         excess = np.abs(np.asarray(pole)) - 1 if self.period else np.asarray(pole).real
@@ -204,6 +215,85 @@ class Linear:
         states = (*self.states, *second.states)
         whole = Linear(a, b, c, second.D @ self.D, period=self.period, inputs=self.inputs, outputs=second.outputs)
         return replace(whole, states=states) if len(set(states)) == len(states) else whole
+
+    def feedback(self, other: Operand = 1.0, sign: float = -1) -> Linear:
+        """The model with its outputs fed back through `other`: G / (1 + G H), or with `sign=1` G / (1 - G H)."""
+        back, (p, m) = self._like(other, len(self.outputs)) * -sign, self.D.shape
+        if back.D.shape != (m, p):
+            raise InputError(f"{back} does not lead from the outputs of {self} back to its inputs.")
+        # The loop is closed once, with this model's own outputs carried beside those that are fed back.
+        loop = self.then(back)
+        closed, c = loop.closed(), np.pad(self.C, ((0, 0), (0, len(back.A))))
+        return replace(closed, C=c - self.D @ closed.C, D=self.D - self.D @ closed.D, outputs=self.outputs)
+
+    def _like(self, other: Operand, size: int) -> Linear:
+        """A number stands for that gain on each of so many signals."""
+        if isinstance(other, Linear):
+            return other
+        gain = numbers("gain", other)
+        gain = np.atleast_2d(gain) if gain.ndim else gain * np.eye(size)
+        return Linear(
+            np.empty((0, 0)), np.empty((0, gain.shape[1])), np.empty((len(gain), 0)), gain, period=self.period
+        )
+
+    def __getitem__(self, pair: tuple[str | int, str | int]) -> Linear:
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise InputError(f"pick with an output and an input, as in model[0, 0], not with {pair!r:.200}.")
+        row, place = _place("output", pair[0], self.outputs), _place("input", pair[1], self.inputs)
+        matrices = {"B": self.B[:, [place]], "C": self.C[[row]], "D": self.D[row, place]}
+        return replace(self, **matrices, inputs=(self.inputs[place],), outputs=(self.outputs[row],))
+
+    def __mul__(self, other: Operand) -> Linear:
+        if isinstance(other, Linear) or np.ndim(other):
+            return self._like(other, 0).then(self)
+        return replace(self, C=self.C * numbers("gain", other), D=self.D * numbers("gain", other))
+
+    def __rmul__(self, other: ArrayLike) -> Linear:
+        return self.then(self._like(other, 0)) if np.ndim(other) else self * other
+
+    def __add__(self, other: Operand) -> Linear:
+        other = self._like(other, len(self.outputs))
+        if other.D.shape != self.D.shape or other.period != self.period:
+            raise InputError(f"{self} and {other} cannot be added: their sizes or periods differ.")
+        a, b, c = scipy.linalg.block_diag(self.A, other.A), np.vstack([self.B, other.B]), np.hstack([self.C, other.C])
+        a = a.reshape(len(b), len(b))
+        return Linear(a, b, c, self.D + other.D, period=self.period, inputs=self.inputs, outputs=self.outputs)
+
+    __radd__ = __add__
+
+    def __neg__(self) -> Linear:
+        return self * -1.0
+
+    def __sub__(self, other: Operand) -> Linear:
+        return -(-self + other)
+
+    def __rsub__(self, other: ArrayLike) -> Linear:
+        return -self + other
+
+    def __truediv__(self, other: Operand) -> Linear:
+        return self * self._like(other, len(self.inputs))._inverse()
+
+    def __rtruediv__(self, other: ArrayLike) -> Linear:
+        return other * self._inverse()
+
+    def _inverse(self) -> Linear:
+        if len(self.inputs) != len(self.outputs) or not spectrum(self.D).values.all():
+            raise InputError(f"{self} has no inverse in state space, since its gain vanishes at infinite frequency.")
+        d = np.linalg.inv(self.D)
+        matrices = _difference(self.A, self.B @ d @ self.C), self.B @ d, -d @ self.C, d
+        return Linear(*matrices, period=self.period, inputs=self.outputs, outputs=self.inputs)
+
+
+Operand: TypeAlias = Linear | ArrayLike
+
+
+def _place(kind: str, given: str | int, names: Sequence[str]) -> int:
+    if isinstance(given, str):
+        require_known(kind, [given], names)
+        return names.index(given)
+    if not -len(names) <= given < len(names):
+        raise InputError(f"there is no {kind} {given}: the model has {listing(names)}, counted from 0.")
+    return given
 
 
 def split_delay(period: float, delay: float) -> tuple[int, float]:

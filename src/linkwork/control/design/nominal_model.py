@@ -30,7 +30,7 @@ class Nominal:
         if equations.is_opaque or equations.samplers or plant.jumps_in_time(equations.derivative):
             raise InputError("it needs a plant whose equations compile, and have no samples, tables or jumps in time.")
         require_known("input", drives, plant.inputs, key="drives")
-        self.plant = plant
+        self.plant, self.drives = plant, drives
         self.state, self.chart = point[:size], chart_at(plant, point)
         places = [plant.inputs.index(name) for name in drives]
         self.x = ca.SX.sym("x", size)

@@ -60,6 +60,12 @@ class Regulator:
     def gain(self, name: str) -> Floats:
         """`name` is the controller's, for the warning that a continuous design does not bear the loop's period."""
         gain, period = self.optimum.gain, self.model.period
+        if self.tracked and self.integral_cost is None:
+            rows = self.model.linear(self.tracked).C
+            if idle := [
+                key for key, row in zip(self.tracked, rows, strict=True) if row.any() and not gain[:, row != 0].any()
+            ]:
+                raise InputError.of("state_cost", f"puts no weight on {idle[0]}, so its target would do nothing.")
         if period and not self.discrete:
             warn_if_unstable(name, self._linear(period), gain, "Shorten the period, or leave discrete=False out.")
         return gain

@@ -81,6 +81,7 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
     """Design u = -gain @ x to minimise the integral of x'Qx + u'Ru; or for a sampled model, its sum over samples.
 
     Each cost is a matrix, its diagonal, a number, or weights by name. A name may also be an output of the model.
+    A position that nothing depends on may have no weight. It then gets no gain, and is left to drift.
     """
     plain = {
         name: row
@@ -91,7 +92,7 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
         raise InputError("the model has no input to control it by.")
     q = weight_matrix("state_cost", state_cost, model.states, plain)
     r = weight_matrix("input_cost", input_cost, model.inputs, definite=True)
-    kept = ~_idle(model, used(model.B), used(q))
+    kept = ~_idle(model, used(model.B), used(q)) & ~_adrift(model, used(q))
     unmoved, unweighed = _obstacles(_part(model, kept), q[np.ix_(kept, kept)])
     if unmoved:
         raise InputError(f"the plant cannot be stabilised: {unmoved} cannot be controlled by {listing(model.inputs)}.")
@@ -155,6 +156,11 @@ def _idle(model: Linear, pushed: Bools, watched: Bools) -> Bools:
     """The states that nothing reaches and that lead to nothing that matters. They may rest, but must not grow."""
     driven = reached(model.A, pushed)
     return ~reached(model.A.T, driven | watched | (_growths(model) > 0))
+
+
+def _adrift(model: Linear, weighed: Bools) -> Bools:
+    """The pure integrators that have no weight and that nothing depends on, such as a wheel's angle."""
+    return ~weighed & weighed.any() & ~used((model.A - np.eye(len(weighed)) * bool(model.period)).T)
 
 
 def _obstacles(model: Linear, q: Floats) -> tuple[Eigenmode | None, Eigenmode | None]:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Generic, TypeVar
 
 import numpy as np
 import scipy
@@ -14,11 +14,13 @@ from linkwork.control.design.linear import Linear, split_delay
 from linkwork.control.design.local_model import LocalModel, dependent_rows
 from linkwork.control.design.operating_point import linearise
 from linkwork.control.design.riccati import Weights, kalman, weight_matrix
-from linkwork.control.loop.law import Cell, Law
+from linkwork.control.loop.update import Cell, Update
 from linkwork.errors import warn
 from linkwork.model.draft import Expression, column
 from linkwork.model.names import as_names
 from linkwork.model.settings import MATRIX, MEASURED
+
+_Update = TypeVar("_Update", bound=Update)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +30,9 @@ class Kalman:
     Args:
         process_noise: the spectral density of white noise on the states' rates or on the plant's inputs, by name;
             or for the states, a matrix, its diagonal or a number.
-        measurement_noise: the variance of each reading, likewise.
+        measurement_noise: the variance of each reading, likewise. In a continuous loop, its spectral density.
 
-    The estimate starts at the operating point, and is the outputs "estimate.STATE".
+    The estimate starts at the operating point, and is the outputs or states "estimate.STATE".
     """
 
     measure: Annotated[str | Sequence[str], MEASURED]
@@ -38,10 +40,10 @@ class Kalman:
     measurement_noise: Annotated[Weights, MATRIX]
 
 
-class Estimator:
+class Estimator(Generic[_Update]):
     """One controller's knowledge of the state. States and commands here are departures from the `model`'s point."""
 
-    def __init__(self, law: Law, model: LocalModel, observer: Kalman | None, predict: bool) -> None:
+    def __init__(self, law: _Update, model: LocalModel, observer: Kalman | None, predict: bool) -> None:
         if not isinstance(observer, Kalman | None):
             raise law.refuse("observer", f"must be a Kalman, but is {observer!r:.200}.")
         if predict and not law.channel.delay:
@@ -53,7 +55,6 @@ class Estimator:
     @functools.cached_property
     def _past(self) -> list[Expression]:
         """The commands that were really given, limits and all, from the last one back."""
-        self.law.require_samples()
         past = [column(self.law.channel.last) - self.law.vector(self.model.command)]
         for _ in range(self._whole + bool(self._part)):
             older = self.law.keep_column(len(self.law.drives), "past")
@@ -112,15 +113,20 @@ class Estimator:
             return column(map(law.read, self.model.states)) - law.vector(self.model.state)
         names, units = as_names(observer.measure), self.model.plant.units
         y = column(map(law.read, names)) - law.vector(self.model.levels(names))
+        starts = zip(self.model.states, self.model.state, strict=True)
+        wanted = ((f"estimate.{name}", x, units.get(name, "")) for name, x in starts)
         cells = [
-            law.keep(law.draft.constant(x), f"estimate.{name}", units.get(name, ""))
-            for name, x in zip(self.model.states, self.model.state, strict=True)
+            law.keep(law.draft.constant(x), key, unit) if self.period else law.state(key, x, unit)
+            for key, x, unit in wanted
         ]
         kept, model, origin = Cell.stack(cells), self.model.linear(names), law.vector(self.model.state)
-        expected = self.stepped(kept.value - origin)
+        expected = self.stepped(kept.value - origin) if self.period else kept.value - origin
         surprise = y - self._matrix(model.C) @ expected - self._matrix(model.D) @ self.acting
-        estimate = expected + self._matrix(self._correction(model, observer)) @ surprise
-        kept.set(estimate + origin)
+        correction = self._matrix(self._correction(model, observer)) @ surprise
+        if not self.period:
+            kept.set(self._matrix(model.A) @ expected + self._matrix(model.B) @ self.acting + correction)
+            return expected
+        kept.set((estimate := expected + correction) + origin)
         return estimate
 
     def _correction(self, model: Linear, observer: Kalman) -> Floats:
@@ -132,6 +138,8 @@ class Estimator:
         rows = dependent_rows(self.model.chart, "process_noise", noise)
         pushes |= {name: row / (row @ row or 1) for name, row in rows.items()}
         density = weight_matrix("process_noise", noise, model.states, pushes)
+        if not self.period:
+            return kalman(model, process_noise=density, measurement_noise=observer.measurement_noise).gain
         # Van Loan's formula for the covariance that builds up over a period, on pieces short enough not to overflow.
         halvings = max(0, int(np.ceil(np.log2(abs(model.poles).max() * self.period + 1e-300))))
         whole = exponential(np.block([[-model.A, density], [0 * density, model.A.T]]) * self.period / 2**halvings)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import casadi as ca
 
 from linkwork.control.loop.hardware import Actuator, Range, any_of
 from linkwork.errors import InputError, positive
-from linkwork.model.draft import Draft, Expression, Sampling
+from linkwork.model.draft import Draft, Expression, Sampling, column, elements
 from linkwork.model.hybrid import sampling
 from linkwork.model.settings import as_param
 from linkwork.model.structure import Structure
@@ -26,8 +27,18 @@ class Duration:
     symbol: Expression
 
 
+class Senses(Protocol):
+    """What a channel gets when it reads a signal, and in a continuous loop the signal's derivative."""
+
+    def value(self, channel: Channel, name: str) -> Expression: ...
+
+    def slope(self, channel: Channel, name: str) -> Expression: ...
+
+
 class Channel:
     """Without a period it has no samples, and its commands follow the readings at every moment."""
+
+    sets_commands = True
 
     def __init__(
         self,
@@ -35,10 +46,10 @@ class Channel:
         plant: System,
         drives: Sequence[str],
         timing: tuple[Duration | None, Duration | None],
-        sense: Callable[[Channel, str], Expression],
+        senses: Senses,
     ) -> None:
         self.draft, self.plant, self.drives, (self.period, self.delay) = draft, plant, drives, timing
-        self._sense = sense
+        self._senses = senses
         self.measured: dict[str, Expression] = {}
         self.resting = [plant.defaults.get(name, 0.0) for name in drives]
         self.units = [plant.units.get(name) or draft.units.get(name, "") for name in drives]
@@ -46,6 +57,8 @@ class Channel:
         self.needs: dict[str, str] = {}
         self.controllers: list[str] = []  # The last is the one that is writing its update.
         self.samplings: list[Sampling] = []
+        self.earliest: list[Sampling] = []
+        self.states: list[str] = []
         self.jump: dict[str, Expression] = {}
         self.sample: Expression = 0
         # What each input becomes; and its command, which is the same but for the actuator's lag.
@@ -53,9 +66,12 @@ class Channel:
         self.commands: dict[str, Expression] = {}
         # For each input, whether a limit cuts its command, or that of an outer loop.
         self.saturated: dict[str, Expression] = {}
+        # The commands that are acting. If they are not held, these stand for them until they are known.
+        self.last = [ca.SX.sym("u") for _ in drives]
         if self.period:
             own, self.sample = sampling.every(draft, self.period.symbol)
             self.samplings, self.jump = [own], own.jump
+        if self.period and self.sets_commands:
             self._held = [draft.hidden_mode(name) for name in drives]
             self.last = [
                 self._since_start(mode, rest) for (_, mode), rest in zip(self._held, self.resting, strict=True)
@@ -63,8 +79,26 @@ class Channel:
 
     def read(self, name: str) -> Expression:
         if name not in self.measured:
-            self.measured[name] = self._sense(self, name)
+            self.measured[name] = self._senses.value(self, name)
         return self.measured[name]
+
+    def slope(self, name: str) -> Expression:
+        return self._senses.slope(self, name)
+
+    def before_commands(self, value: Expression) -> Expression:
+        """The value as it is at a sample, before any channel has set its commands."""
+        assert self.period
+        self.earliest = self.earliest or [sampling.every(self.draft, self.period.symbol)[0]]
+        name, mode = self.draft.hidden_mode()
+        self.earliest[0].jump[name] = value
+        return mode
+
+    def _was_given(self, commands: Expression, given: Expression) -> None:
+        """Put what was `given` in place of some symbols of `last`."""
+        for table, names in ((self.jump, list(self.jump)), (self.draft.rates, self.states)):
+            table.update(
+                zip(names, elements(ca.substitute(column(map(table.get, names)), commands, given)), strict=True)
+            )
 
     def _since_start(self, mode: Expression, resting: float) -> Expression:
         return ca.if_else(self.sample == 0, self.draft.constant(resting), mode) if resting else mode
@@ -130,6 +164,7 @@ class Channel:
         draft, name = self.draft, self.drives[number]
         self.wires[name] = self.commands[name] = command
         if not self.period:
+            self._was_given(self.last[number], ca.SX(command))
             return
         self.jump[self._held[number][0]] = command
         self.wires[name] = self.commands[name] = goal = self.last[number]
@@ -141,3 +176,12 @@ class Channel:
             self.wires[name] = goal + ca.if_else(constant > 0, gap * decay, 0)
             self.jump[gap_name] = self.wires[name] - command
             draft.output(f"{name}.command", goal, self.units[number])
+
+
+class Listener(Channel):
+    """An estimator's. Its samples come before the controllers', and it is only told the commands of `drives`."""
+
+    sets_commands = False
+
+    def hear(self, last: Mapping[str, Expression]) -> None:
+        self._was_given(column(self.last), column(last[name] for name in self.drives))

@@ -3,15 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-import casadi as ca
-
-from linkwork.control.loop.channel import Channel
-from linkwork.control.loop.hardware import Actuator, Sensor, reading
+from linkwork.control.loop.filters import Filters
+from linkwork.control.loop.hardware import Actuator, Sensor
+from linkwork.control.loop.senses import Sensors, measurable
 from linkwork.control.loop.unused import unused_hardware, unused_timing, unused_values
 from linkwork.control.loop.wiring import Controllers, Wiring
 from linkwork.errors import InputError, require_known, warn
 from linkwork.interrupts import interruptible
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.model.tracing.remaking import remakeable
@@ -30,6 +29,7 @@ def close(
     delay: float = 0.0,
     sensors: Mapping[str, Sensor] | None = None,
     actuators: Mapping[str, Actuator] | None = None,
+    estimators: Filters = None,
     seed: int = 0,
 ) -> System:
     """Close a loop. The result has the plant's states, and each input that a controller sets has become an output.
@@ -37,17 +37,19 @@ def close(
     Args:
         controller: one or a list. The commands of those that drive the same input add up.
         period: from the start of a run on, a controller reads and sets its command once in each, and the command is
-            held. Without one, the feedback is continuous, which is for controllers that keep nothing.
+            held. Without one, the feedback is continuous, and what a controller keeps is added to the states.
         delay: the age of each measurement. Before the start, the plant is taken to have been as it starts.
         sensors: the flaws of each measurement, by its name.
         actuators: the limits and lag of each input, by its name.
+        estimators: one or a list. The controllers read their estimates in place of those signals. With any, the list
+            of controllers may be empty.
         seed: of the sensors' noise.
 
     Every number of these and of the controllers becomes a parameter, such as "loop.delay" or "pid.kp", and each
     target an input, such as "pid.target". A setting that the loop has no use for, such as a sensor that nothing
     reads, gives a warning.
     """
-    loop, wiring = wired(plant, controller, period, delay, sensors, actuators, seed)
+    loop, wiring = wired(plant, controller, period, delay, sensors, actuators, seed, estimators)
     for message in (
         *unused_hardware(wiring, sensors or (), actuators or ()),
         *unused_timing(wiring, {"period": period, "delay": delay}),
@@ -66,22 +68,19 @@ def wired(
     sensors: Mapping[str, Sensor] | None,
     actuators: Mapping[str, Actuator] | None,
     seed: int,
+    estimators: Filters = None,
 ) -> tuple[System, Wiring]:
     """The loop, and its Wiring, which tells what is read and what is driven."""
     draft = Draft.of(plant := checked_system(plant))
     actuators = checked_parts("actuators", actuators, Actuator, plant.inputs)
-    senses = _Senses(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
+    senses = Sensors(draft, checked_parts("sensors", sensors, Sensor, measurable(plant)), actuators)
     wiring = Wiring(draft, plant, period, delay, senses, actuators)
     senses.seed = draft.param(f"{wiring.stem}.seed", seed)
     draft.declare(Structure(seeds=(f"{wiring.stem}.seed",)))
-    wiring.add(controller)
+    wiring.add(controller, estimators)
     wiring.connect()
     warn_of_calls(draft.traced_functions[len(plant.traced_functions) :])
     return draft.finish(), wiring
-
-
-def measurable(plant: System) -> list[str]:
-    return [*plant.states, *plant.outputs, *plant.inputs]
 
 
 def checked_parts(
@@ -92,24 +91,3 @@ def checked_parts(
     for name in given or ():
         require_known("signal" if kind is Sensor else "input", [name], known, key=f"{key}.{name}")
     return given or {}
-
-
-class _Senses:
-    """The plant's values as a controller gets them: late, and through their sensors."""
-
-    def __init__(self, draft: Draft, sensors: Mapping[str, Sensor], actuators: Mapping[str, Actuator]) -> None:
-        self._draft, self._values, self.seed = draft, draft.names(), None
-        self._flaws = {name: sensor._declare(draft, name) for name, sensor in sensors.items()}
-        lagging = {name for name, actuator in actuators.items() if actuator.lag}
-        self._direct = {name: symbol for name, symbol in draft.inputs.items() if name not in lagging}
-
-    def __call__(self, channel: Channel, name: str) -> Expression:
-        require_known("signal", [name], measurable(channel.plant), key=f"{channel.controllers[-1]}.measure")
-        value, flaws = ca.SX(self._values[name]), self._flaws.get(name, {})
-        if "noise" in flaws and not channel.period:
-            raise InputError.of("period", f'is missing: the noise on "{name}" is drawn at samples.')
-        if channel.delay:
-            value = channel.delay_line.delayed(value, channel.sample)
-        else:
-            channel.needs |= {each: name for each, symbol in self._direct.items() if ca.depends_on(value, symbol)}
-        return reading(self._draft, name, value, flaws, self.seed, channel.sample)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.control.loop.law import Controller, Law, Target
+from linkwork.control.loop.update import Update
 from linkwork.errors import InputError, finite
 from linkwork.model.draft import Expression
 from linkwork.model.expressions import parser
@@ -42,13 +43,21 @@ class Custom(Controller, kind="custom"):
     params: Annotated[Mapping[str, float] | None, Setting(role=Role.BY_NAME)] = None
 
     def _command(self, law: Law) -> list[Expression]:
-        known = {name: law.param(name, value) for name, value in (self.params or {}).items()}
         unit = law.plant.units.get(self.measure, "") if isinstance(self.measure, str) else ""
-        period = law.channel.period.symbol if law.channel.period else 0.0
-        known |= {"t": law.draft.t, "period": period, "target": law.target(self.target, unit=unit)}
-        return self._traced(law, self.update, known) if callable(self.update) else self._parsed(law, known)
+        return self._results(law, len(law.drives), law.target(self.target, unit=unit))
 
-    def _parsed(self, law: Law, known: dict[str, Expression]) -> list[Expression]:
+    def _results(self, law: Update, count: int, target: Expression) -> list[Expression]:
+        known = {name: law.param(name, value) for name, value in (self.params or {}).items()}
+        known |= {
+            "t": law.draft.t,
+            "period": law.channel.period.symbol if law.channel.period else 0.0,
+            "target": target,
+        }
+        return (
+            self._traced(law, self.update, known, count) if callable(self.update) else self._parsed(law, known, count)
+        )
+
+    def _parsed(self, law: Update, known: dict[str, Expression], count: int) -> list[Expression]:
         if not isinstance(self.memory, Mapping | None):
             raise law.refuse("memory", 'must map names to text, as in {"sum": "sum + period * (target - x)"}.')
         plant, commands = law.plant, as_names(self.update)  # type: ignore[arg-type]
@@ -68,11 +77,13 @@ class Custom(Controller, kind="custom"):
         for name, given in (self.memory or {}).items():
             known[name] = parsed(f"memory.{name}", given)
             cells[name].set(known[name])
-        if len(commands) != len(law.drives):
-            raise law.refuse("update", f"has {len(commands)} commands, but drives {len(law.drives)} inputs.")
+        if len(commands) != count:
+            raise law.refuse("update", f"has {len(commands)} commands, but drives {count} inputs.")
         return [parsed("update", each) for each in commands]
 
-    def _traced(self, law: Law, function: Callable[..., object], known: dict[str, Expression]) -> list[Expression]:
+    def _traced(
+        self, law: Update, function: Callable[..., object], known: dict[str, Expression], count: int
+    ) -> list[Expression]:
         if isinstance(self.memory, Mapping):
             raise law.refuse("memory", "must be a number or a list of them, for a function.")
         starts = [finite(f"{law.name}.memory", x) for x in np.ravel([] if self.memory is None else self.memory)]
@@ -82,7 +93,7 @@ class Custom(Controller, kind="custom"):
         values |= {f"memory {n + 1}": cell.value for n, cell in enumerate(cells)} | known
         shapes = np.asarray(self.memory).shape, () if isinstance(self.measure, str) else (len(measured),)
         call = _Call(len(measured), len(cells), shapes, tuple(known)[:-3], _is_full(law, function))
-        size = len(cells) + len(law.drives)
+        size = len(cells) + count
         own = (*(f"memory{n + 1}" for n in range(len(cells))), *call.params, "period", "target")
         sources = ("t", *measured, *(f"{law.name}.{name}" for name in own))
         wrapped = UserFunction(
@@ -96,7 +107,7 @@ class Custom(Controller, kind="custom"):
         return results[len(cells) :]
 
 
-def _is_full(law: Law, function: Callable[..., object]) -> bool:
+def _is_full(law: Update, function: Callable[..., object]) -> bool:
     signature = inspect.signature(function)
     for count in (2, 4):
         try:

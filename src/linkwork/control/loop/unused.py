@@ -12,8 +12,7 @@ from linkwork.model.settings import Role, settings_of
 
 
 def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[str]) -> Iterator[str]:
-    team = listing(law.name for law in wiring.laws)
-    read = dict.fromkeys(name for channel in wiring.channels for name in channel.measured)
+    team, read = listing(wiring.names), wiring.senses.sensed
     driven = [name for channel in wiring.channels for name in channel.drives if name in wiring.plant.inputs]
     for name in sensors:
         if name not in read:
@@ -32,7 +31,11 @@ def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[
 def unused_timing(wiring: Wiring, given: Mapping[str, float | None]) -> Iterator[str]:
     """`given` has the loop's period, or its delay, or both."""
     for key, value in given.items():
-        if value and all(getattr(law.controller, key) not in (None, value) for law in wiring.laws):
+        if (
+            value
+            and not wiring.listeners
+            and all(getattr(law.controller, key) not in (None, value) for law in wiring.laws)
+        ):
             name = wiring.laws[0].name
             yield f"the loop's {key} has no effect, since each controller has its own. Set {name}.{key} instead."
 

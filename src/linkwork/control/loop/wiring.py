@@ -7,13 +7,16 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from linkwork.control.design.operating_point import free_inputs
-from linkwork.control.loop.channel import Channel, Duration
+from linkwork.control.loop.channel import Channel, Duration, Listener, Senses
 from linkwork.control.loop.custom import Custom
+from linkwork.control.loop.filters import FILTER_KINDS, Filter, Filters
 from linkwork.control.loop.hardware import Actuator
 from linkwork.control.loop.law import Controller, Law
+from linkwork.control.loop.senses import Estimated, measurable
 from linkwork.control.loop.summation import add_up
+from linkwork.control.loop.update import Update
 from linkwork.errors import InputError, as_list, listing, require_known, warn
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft
 from linkwork.model.names import as_names
 from linkwork.model.settings import settings_of
 from linkwork.model.structure import Structure
@@ -26,7 +29,7 @@ MOST_CONTROLLERS = 100
 
 
 class Wiring:
-    """`sense` gives what a channel reads for a name. Without `limited`, limits and actuators are left out."""
+    """Without `limited`, limits and actuators are left out."""
 
     def __init__(
         self,
@@ -34,22 +37,24 @@ class Wiring:
         plant: System,
         period: float | None,
         delay: float,
-        sense: Callable[[Channel, str], Expression],
+        senses: Senses,
         actuators: Mapping[str, Actuator],
         *,
         limited: bool = True,
     ) -> None:
-        self.draft, self.plant, self._sense, self._actuators, self._limited = draft, plant, sense, actuators, limited
+        self.draft, self.plant, self._actuators, self._limited = draft, plant, actuators, limited
         self.channels: list[Channel] = []
+        self.listeners: list[Listener] = []
         self.laws: list[Law] = []
-        self._names: list[str] = []
+        self.names: list[str] = []
         self.stem = self._unused("loop")
         self._period, self._delay = self._timing(self.stem, period, delay)
+        self.senses = Estimated(senses, self._delay)
 
     def _unused(self, stem: str) -> str:
         taken = {name.partition(".")[0] for name in (*self.draft.units, *self.plant.names) if "." in name}
         names = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
-        return next(name for name in names if name not in taken and name not in self._names)
+        return next(name for name in names if name not in taken and name not in self.names)
 
     def _timing(self, stem: str, period: float | None, delay: float | None) -> tuple[Duration | None, Duration | None]:
         def declared(key: str, value: float) -> Duration:
@@ -63,16 +68,37 @@ class Wiring:
             None if delay is None or delay == 0 else declared("delay", delay),
         )
 
-    def add(self, given: Controllers) -> None:
-        listed = as_list(given)
-        if not listed:
+    def add(self, given: Controllers, estimators: Filters = None) -> None:
+        listed, filters = as_list(given), as_list(estimators or ())
+        if not listed and not filters:
             raise InputError("give at least one controller.", key="controller")
         groups: dict[tuple[str, ...], list[Controller]] = {}
         for controller in map(_as_controller, listed):
             groups.setdefault(self._drives(controller), []).append(controller)
+        for each in filters:
+            self._add_filter(each, list(dict.fromkeys(itertools.chain(*groups))))
         for drives, controllers in groups.items():
             self._add_channel(drives, controllers)
-        self.draft.samplings[:0] = [each for channel in self.in_order() for each in channel.samplings]
+        for listener in self.listeners:
+            listener.hear({name: x for each in self.channels for name, x in zip(each.drives, each.last, strict=True)})
+        in_order = [each for channel in (*self.listeners, *self.in_order()) for each in channel.samplings]
+        self.draft.samplings[:0] = [*(each for channel in self.channels for each in channel.earliest), *in_order]
+
+    def _add_filter(self, given: Filter, drives: list[str]) -> None:
+        if not isinstance(given, Filter):
+            raise InputError.of("estimators", f"must be such as ExtendedKalman(...), but one is {given!r:.200}.")
+        draft, plant, known = self.draft, self.plant, self.senses.estimates
+        name = self._name(given, next((key for key, kind in FILTER_KINDS.items() if kind is type(given)), None))
+        self.listeners.append(listener := Listener(draft, plant, drives, (self._period, self._delay), self.senses))
+        listener.controllers.append(name)
+        earlier = set(draft.names())
+        for signal, value in given._estimates(Update(listener, name, given)).items():
+            require_known("signal", [signal], measurable(plant), key=f"{name}.estimates")
+            if signal in known:
+                raise InputError.of(f"{name}.estimates", f'has "{signal}", which an earlier estimator gives already.')
+            known[signal] = listener.hold(value)
+            draft.output(f"{name}.estimate.{signal}", known[signal], plant.units.get(signal, ""))
+        draft.declare(Structure(owners={each: name for each in draft.names() if each not in earlier}))
 
     def _drives(self, controller: Controller) -> tuple[str, ...]:
         plant = self.plant
@@ -108,7 +134,7 @@ class Wiring:
         timing = period or self._period, self._delay if first.delay is None else delay
         if timing[1] and not timing[0]:
             raise InputError.of("period", "is missing: a delay needs a sampled loop.")
-        self.channels.append(channel := Channel(self.draft, self.plant, drives, timing, self._sense))
+        self.channels.append(channel := Channel(self.draft, self.plant, drives, timing, self.senses))
         self.laws += (laws := [Law(channel, *each) for each in named.items()])
         add_up(channel, laws, self._actuators, self._limited)
         for target, outer in (each for law in laws for each in law.outer.items()):
@@ -117,13 +143,13 @@ class Wiring:
             channel.follow(self._add_channel((target,), [replace(outer, drives=target)]))
         return channel
 
-    def _name(self, controller: Controller) -> str:
-        name = self._unused(type(controller).__name__.lower()) if controller.name is None else controller.name
-        if name in self._names:
+    def _name(self, part: Controller | Filter, stem: str | None = None) -> str:
+        name = self._unused(stem or type(part).__name__.lower()) if part.name is None else part.name
+        if name in self.names:
             raise InputError(f'two controllers are named "{name}".', key="name")
-        if len(self._names) == MOST_CONTROLLERS:
+        if len(self.names) == MOST_CONTROLLERS:
             raise InputError(f"a loop takes up to {MOST_CONTROLLERS} controllers.")
-        self._names.append(name)
+        self.names.append(name)
         return name
 
     def in_order(self) -> list[Channel]:

@@ -9,7 +9,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.control.design.balancing import balance_system, fastest_rate, power_of_two, rescaled
+from linkwork.control.design.balancing import fastest_rate
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.spectrum import Complexes, Resolvent, spectrum
 from linkwork.errors import InputError
@@ -111,14 +111,11 @@ def _frequencies(loop: Linear, closed: Linear) -> Floats:
 
 
 def _zeros(loop: Linear) -> Complexes:
-    """Those away from rest and from infinity, as eigenvalues of the balanced system matrix."""
-    rest, size = float(bool(loop.period)), len(loop.A)
-    motion = loop.A - rest * np.eye(size)
-    rate = power_of_two(fastest_rate(abs(motion) + abs(loop.B @ loop.C)))
-    whole = np.block([[motion / rate, loop.B / rate], [loop.C, loop.D]])
-    scales = balance_system(motion / rate, loop.B / rate, loop.C, 1.0)
-    zeros = scipy.linalg.eigvals(rescaled(whole, np.append(scales, 1.0)), np.diag([1.0] * size + [0.0]))
-    return zeros[(abs(zeros) > 1e-12) & (abs(zeros) < 1e12)] * rate + rest
+    """Those away from rest."""
+    zeros, rest = loop.zeros, float(bool(loop.period))
+    return zeros[
+        abs(zeros - rest) > 1e-12 * fastest_rate(abs(loop.A - rest * np.eye(len(loop.A))) + abs(loop.B @ loop.C))
+    ]
 
 
 def _roots(function: Callable[[ArrayLike], Floats], grid: Floats) -> list[float]:

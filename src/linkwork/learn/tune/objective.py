@@ -14,6 +14,7 @@ from linkwork.analysis.tangents import NotSmooth, shifted, tangent, with_tangent
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, numbers
 from linkwork.interrupts import interruptible
+from linkwork.learn.tune.designs import designed, designs_for
 from linkwork.model.draft import Draft
 from linkwork.model.functions import Definition, express
 from linkwork.model.system import System
@@ -79,7 +80,8 @@ class Objective:
         return np.array([known[name] for name in self.names])
 
     def _job(self, candidates: Floats) -> Job:
-        return self.trials.crossed(dict(zip(self.names, candidates.T, strict=True)))
+        columns = dict(zip(self.names, candidates.T, strict=True))
+        return self.trials.crossed(columns | designed(self.trials.system, columns))
 
     def _start_slopes(self, values: Floats) -> Floats:
         """How the assembled starts move with each value in turn, by central differences."""
@@ -143,6 +145,8 @@ class Objective:
         """A function that gives the mean cost and its gradient. It raises NotSmooth if the graph has none."""
         if self.judge:
             raise NotSmooth("the cost is a function of the Runs")
+        if designs_for(self.trials.system, self.names):
+            raise NotSmooth("the gains are designed from the weights outside its equations")
         trials = self.trials.extended(with_tangent(self.trials.system, self.names, [_COST])).solved_with(times=None)
         size = len(self.trials.system.states)
         directions = dict(zip(map(tangent, self.names), np.eye(len(self.names)), strict=True))

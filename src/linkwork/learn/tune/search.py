@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -45,7 +45,8 @@ class Tuned:
     """The best that a search found.
 
     Attributes:
-        values: by name, ready for `params=`, unless they are starts or inputs.
+        values: by name, ready for `params=`, unless they are starts, inputs or an LQR's weights.
+        gains: those that the tuned weights give, ready for `params=`.
         cost, initial_cost: the mean over the trials, with these values and with those that it began from.
         unseen: the same two on as many trials that the search never met; None unless there are random ones.
         history: the best cost so far, at the start and after each generation or gradient.
@@ -60,6 +61,7 @@ class Tuned:
     history: Floats
     searches: tuple[str, ...]
     interrupted: bool
+    gains: dict[str, float] = field(default_factory=dict)
 
 
 def minimise(

@@ -8,6 +8,7 @@ from typing import Literal, Unpack
 import numpy as np
 
 from linkwork.errors import InputError, count, not_negative, require_known, require_memory
+from linkwork.learn.tune.designs import designed, with_design_settings
 from linkwork.learn.tune.objective import Cost, Objective, takes_runs, trial_job, with_cost
 from linkwork.learn.tune.search import Tuned, minimise
 from linkwork.learn.tune.space import Space, ranges
@@ -50,7 +51,8 @@ def tune(
     """Minimise the mean over trials of `cost` at the end of a run plus the integral of `running`.
 
     Args:
-        bounds: (lower, upper) for each parameter, input or start to tune. A name may have * in it.
+        bounds: (lower, upper) for each parameter, input or start to tune, or for an LQR's weight such as
+            "lqr.state_cost.x". A name may have * in it.
         cost, running: text, or a function of (t, x, u, p). `cost` may also be a function of an ensemble's Runs.
         trials: each has its own noise and gusts, and every candidate meets the same. Arrays in `x0`, `params` or
             `inputs` give the trials too, as they give an ensemble's members.
@@ -72,6 +74,7 @@ def tune(
 
     def searched(system: System) -> tuple[Tuned, Job]:
         system, named = prepared(system, params, inputs, events)
+        system = with_design_settings(system, bounds if isinstance(bounds, Mapping) else ())
         space = Space(ranges(system, "bounds", bounds))
         varied = ranges(system, "vary", vary or {})
         if both := [name for name in varied if name in space.names]:
@@ -90,6 +93,8 @@ def tune(
         )
         check = replace(objective, trials=unseen) if seen.members > 1 else None
         best = minimise(objective, space, check, search, generations, population, spread, seed, checkpoint, progress)
-        return best, seen.crossed({name: np.array([value]) for name, value in best.values.items()})
+        columns = {name: np.array([value]) for name, value in best.values.items()}
+        gains = designed(system, columns)
+        return replace(best, gains={name: each.item() for name, each in gains.items()}), seen.crossed(columns | gains)
 
     return spot_checked(searched, system)

@@ -8,6 +8,7 @@ import numpy as np
 
 from linkwork import control
 from linkwork.control.design.operating_point import Trim, levels
+from linkwork.control.loop.filters import Filter
 from linkwork.control.loop.law import Controller
 from linkwork.errors import InputError
 from linkwork.files.tables.record import Record
@@ -20,7 +21,7 @@ from linkwork.scenario.build.signals import signal
 from linkwork.scenario.build.tables import open_table
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
-from linkwork.scenario.schema.loops import COEFFICIENTS, ControllerSection, LogSection
+from linkwork.scenario.schema.loops import COEFFICIENTS, ControllerSection, EstimatorSection, LogSection
 
 
 class ControllerBuilder:
@@ -34,6 +35,13 @@ class ControllerBuilder:
         """A controller and those that are part of it."""
         return [self._built(each) for key, each in self._sections.items() if name in (key, each.part_of)]
 
+    def estimator(self, section: EstimatorSection) -> Filter:
+        given = section.given("kind")
+        if missing := [key for key in required_of(section.made) if key not in given]:
+            raise InputError.of(f"{section.name}.{missing[0]}", "is missing.")
+        points = (key for key, each in settings_of(section.made).items() if each.role is Role.OPERATING_POINT)
+        return section.made(**given, **dict.fromkeys(points, self._trim))
+
     def _built(self, section: ControllerSection, inner: ControllerSection | None = None, depth: int = 0) -> Controller:
         if depth > len(self._sections):
             raise InputError(f"{section.name}.target: there is an algebraic loop, in which it sets its own target.")
@@ -44,11 +52,11 @@ class ControllerBuilder:
         for key, target in section.with_role(Role.TARGET).items():
             if isinstance(target, str) and target in self._sections:
                 given[key] = self._built(self._sections[target], section, depth + 1)
-        return section.controller(**given)
+        return section.made(**given)
 
     def _arguments(self, section: ControllerSection, driven: list[str]) -> dict[str, Any]:
         """Those of the class, from the keys of the file."""
-        given, settings = section.given("kind", "part_of"), settings_of(section.controller)
+        given, settings = section.given("kind", "part_of"), settings_of(section.made)
 
         def taken(keys: Iterable[str]) -> dict[str, Any]:
             if missing := [key for key in keys if key not in given]:
@@ -71,7 +79,7 @@ class ControllerBuilder:
                     given[key] = self._in_trim(key, section.followed if setting.role is Role.TARGET else driven)
                 case Role.TARGET, dict() | list():
                     given[key] = converted_targets(section, key, self._plant, partial(signal, seed=self._seed))
-        return taken(required_of(section.controller)) | given
+        return taken(required_of(section.made)) | given
 
     def _in_trim(self, key: str, names: list[str]) -> float:
         if not self._trim:

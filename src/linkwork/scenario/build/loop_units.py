@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from linkwork.control.loop.closed_loop import measurable
 from linkwork.control.loop.hardware import Actuator, Sensor
+from linkwork.control.loop.senses import measurable
 from linkwork.errors import InputError, require_known
 from linkwork.model.names import as_names
 from linkwork.model.settings import Role, Setting, settings_of
@@ -14,8 +14,8 @@ from linkwork.scenario.build.inputs import announce_guess, possible_inputs, spar
 from linkwork.scenario.build.signals import is_signal, signal_in_si
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
-from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, SensorSection
-from linkwork.units import to_si
+from linkwork.scenario.schema.loops import ActuatorSection, ControllerSection, EstimatorSection, SensorSection
+from linkwork.units import si_unit_of, to_si
 
 Part = TypeVar("Part", SensorSection, ActuatorSection)
 
@@ -28,6 +28,7 @@ def loop_in_si(document: Document, plant: System) -> Document:
     converted = {
         "sensor": _parts("sensor", document.sensor or [], Sensor, plant),
         "actuator": _parts("actuator", document.actuator or [], Actuator, plant),
+        "estimator": [_estimator(each, plant) for each in document.estimator or ()],
         "controller": [_controller(each, document, plant) for each in document.controller or ()],
     }
     return document.replaced(**{title: sections for title, sections in converted.items() if sections})
@@ -48,6 +49,19 @@ def _parts(title: str, sections: list[Part], kind: type, plant: System) -> list[
     return list(parts.values())
 
 
+def _estimator(section: EstimatorSection, plant: System) -> EstimatorSection:
+    values = dict[str, object]()
+    with within(section.name, keyed=True):
+        for key, given in section.only(*section.settings).items():
+            if (setting := section.settings[key]).role is Role.MEASURED:
+                require_known("signal", as_names(given), measurable(plant), key=key)
+            elif setting.role is Role.BY_NAME:
+                values[key] = {name: to_si(f"{key}.{name}", x, si_unit_of(name, x)) for name, x in given.items()}
+            else:
+                values[key] = _in_si(key, given, setting, "", "")
+    return section.replaced(**values)
+
+
 def _controller(section: ControllerSection, document: Document, plant: System) -> ControllerSection:
     sections, values = document.controller or [], dict[str, object]()
     inner = next((each for each in sections if section.name in each.named_targets), None)
@@ -60,7 +74,11 @@ def _controller(section: ControllerSection, document: Document, plant: System) -
             require_known("signal", as_names(getattr(section, key) or []), measurable(plant), key=key)
         for key in section.only(*section.settings):
             given, setting = getattr(section, key), section.settings[key]
-            if setting.role is Role.BY_NAME:
+            if setting.role is Role.LIMITS and isinstance(given, dict):
+                values[key] = {
+                    name: _in_si(f"{key}.{name}", x, setting, y, plant.units.get(name, "")) for name, x in given.items()
+                }
+            elif setting.role is Role.BY_NAME:
                 units = {name: plant.units.get(name, "") for name in given}
                 values[key] = {name: _in_si(f"{key}.{name}", given[name], setting, units[name], u) for name in given}
             elif setting.role is not Role.TARGET:

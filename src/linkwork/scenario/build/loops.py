@@ -3,11 +3,12 @@
 from typing import Any
 
 from linkwork import control
-from linkwork.control.design.operating_point import Trim
+from linkwork.control.design.operating_point import About, Trim
 from linkwork.control.export import Source, as_c
 from linkwork.control.loop.closed_loop import wired
 from linkwork.control.loop.unused import unused_hardware, unused_values
 from linkwork.control.loop.wiring import Wiring
+from linkwork.control.metrics.loop_gain import LinearLoop
 from linkwork.errors import InputError, not_negative, positive, unknown, warn
 from linkwork.model.system import System
 from linkwork.scenario.build.controllers import ControllerBuilder
@@ -50,8 +51,9 @@ class Loops:
         self._sensors = {each.name: control.Sensor(**each.given("name")) for each in document.sensor or ()}
         self._actuators = {each.name: control.Actuator(**each.given("name")) for each in document.actuator or ()}
         builder = ControllerBuilder(document, plant, trim)
-        self._controllers = {name: builder.team(name) for name in self.rivals}
-        self._closed = {NO_CONTROLLER: plant}
+        self._controllers = {name: builder.team(name) for name in (*self.rivals, NO_CONTROLLER)}
+        self.estimators = list(map(builder.estimator, document.estimator or ()))
+        self._closed = {} if self.estimators and not self.rivals else {NO_CONTROLLER: plant}
         self._wired = dict[str, tuple[System, Wiring]]()
 
     def _members(self, rival: str) -> set[str]:
@@ -82,7 +84,9 @@ class Loops:
         if name not in self._wired:
             seed, timing = self.document.seed, (self._loop.period, self._loop.delay)
             try:
-                loop, wiring = wired(self.plant, self._controllers[name], *timing, self._sensors, self._actuators, seed)
+                loop, wiring = wired(
+                    self.plant, self._controllers[name], *timing, self._sensors, self._actuators, seed, self.estimators
+                )
             except InputError as error:
                 raise error.at("loop.period" if error.key == "period" else error.key or name) from None
             self._wired[name] = with_params(loop, self._own_params(name), seed), wiring
@@ -90,7 +94,7 @@ class Loops:
 
     def _own_params(self, rival: str) -> dict[str, object]:
         """Those of the scenario's [params] that belong to the controllers in this loop."""
-        document, members = self.document, self.members[rival]
+        document, members = self.document, self.members.get(rival, ())
         return {key: x for key, x in document.params.items() if addressee(document, self.plant, key) in members}
 
     def check_other_params(self) -> None:
@@ -103,8 +107,19 @@ class Loops:
                 warn(f'{error} That would stop "{name}", which does not run now.')
 
     def as_c(self, chosen: str, **options: Any) -> Source:
-        options |= {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._actuators}
+        options |= self.hardware | {"estimators": self.estimators}
         return as_c(self.plant, self._controllers[chosen], params=self.closed(chosen).params, **options)
+
+    @property
+    def hardware(self) -> dict[str, Any]:
+        """As arguments of `close`."""
+        return {"period": self._loop.period, "delay": self._loop.delay, "actuators": self._actuators}
+
+    def linear(self, chosen: str, about: About) -> LinearLoop:
+        timing, params = (self._loop.period, self._loop.delay), self.closed(chosen).params
+        return LinearLoop(
+            self.plant, self._controllers[chosen], *timing, self._actuators, about, self.estimators, params
+        )
 
     def policies(self, name: str) -> list[control.Policy]:
         return [each for each in self._controllers.get(name, ()) if isinstance(each, control.Policy)]

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from linkwork.errors import InputError, count
 from linkwork.mechanics.chain import MAX_LINKS, chain
+from linkwork.mechanics.instruments import Instrument
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.part import Constraint, ForceElement
 from linkwork.mechanics.points import Point
@@ -140,6 +141,7 @@ def _mechanism(document: Document) -> System:
             links,
             forces=[part for part in parts if isinstance(part, ForceElement)],
             constraints=[part for part in parts if isinstance(part, Constraint)],
+            sensors=[part for part in parts if isinstance(part, Instrument)],
             points=[part for part in parts if isinstance(part, Point)],
             **(document.mechanism or MechanismSection()).given(),
         )

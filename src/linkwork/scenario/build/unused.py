@@ -9,7 +9,8 @@ def warn_of_unused_sections(document: Document) -> None:
     """A section that is for another command is not one of these, since one file serves all commands."""
     if not document.controller:
         timed = document.loop and (document.loop.period or document.loop.delay)
-        for title, given in {"[loop]": timed, "[[sensor]]": document.sensor, "[[actuator]]": document.actuator}.items():
+        sensing = {} if document.estimator else {"[loop]": timed, "[[sensor]]": document.sensor}
+        for title, given in (sensing | {"[[actuator]]": document.actuator}).items():
             if given:
                 warn(f"{title} has no effect without a [[controller]]. Add one, or leave it out.")
     for study in studies():

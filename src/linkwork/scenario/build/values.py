@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from linkwork.control.design.operating_point import Trim, free_inputs, trim
-from linkwork.control.loop.closed_loop import measurable
+from linkwork.control.loop.senses import measurable
 from linkwork.errors import InputError, warn
 from linkwork.model.names import is_hidden, matches, matching
 from linkwork.model.signals import Signal

@@ -10,6 +10,7 @@ import numpy as np
 
 from linkwork.errors import InputError, unwarned, warn
 from linkwork.files.writing import write_columns
+from linkwork.learn.tune.designs import as_arguments, with_design_settings
 from linkwork.learn.tune.search import Tuned
 from linkwork.learn.tune.tune import tune
 from linkwork.model.names import matches
@@ -64,7 +65,7 @@ def tune_scenario(
         folder.make()
         with connected(cluster) as client:
             found = _tuned(scenario, checkpoint=out / "search.npz", client=client, progress=progress)
-    tuned = scenario.changed(found.values)
+    tuned = scenario.changed(as_arguments(scenario.system, found.values))
     if not (found.interrupted or tuner):
         _check_reopened(tuned, found)
     unseen = found.unseen and dict(zip(("cost", "initial_cost"), found.unseen, strict=True))
@@ -93,10 +94,11 @@ def _warn_of_ignored(scenario: Scenario, wanted: TuneSection, tuner: Tuner | Non
 def _with_ranges_in_si(scenario: Scenario) -> Scenario:
     system, wanted = with_signals(scenario.system), scenario.document.tune
     assert wanted
+    system = with_design_settings(system, wanted.bounds)
     with within(scenario.name), within("tune", keyed=True):
         vary, bounds = ranges_in_si(system, "vary", wanted.vary), ranges_in_si(system, "bounds", wanted.bounds)
     # Refuse now what could not be written back.
-    scenario.changed({name: lower for name, (lower, _) in by_name(system, bounds).items()})
+    scenario.changed(as_arguments(system, {name: lower for name, (lower, _) in by_name(system, bounds).items()}))
     return scenario.replaced(tune=wanted.replaced(vary=vary, bounds=bounds))
 
 

@@ -36,6 +36,9 @@ PARTS = {
     "impact": "Impact",
     "heel_strike": "HeelStrike",
     "point": "Point",
+    "gyro": "Gyro",
+    "accelerometer": "Accelerometer",
+    "encoder": "Encoder",
 }
 
 

@@ -1,0 +1,49 @@
+"""The invariant zeros of a linear model, by the reduction of Emami-Naeini and Van Dooren (1982)."""
+
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.control.design.balancing import balance_system, fastest_rate, power_of_two, rescaled
+from linkwork.control.design.spectrum import Complexes
+
+# In the balanced model, what is smaller than this is rounding.
+_NOTHING = 1e-12
+
+
+def zeros_of(a: Floats, b: Floats, c: Floats, d: Floats) -> Complexes:
+    """Those at infinity are taken out exactly, since rounding would bring them in as large finite ones."""
+    if not len(a):
+        return np.empty(0, complex)
+    rate = power_of_two(fastest_rate(abs(a)))
+    scales = balance_system(a / rate, b / rate, c, 1.0)
+    a, b, c = rescaled(a / rate, scales), b / rate / scales[:, None], c * scales
+    inputs = _sizes(b, 0)
+    b, d = b / inputs, d / inputs
+    outputs = _sizes(np.hstack([c, d]), 1)[:, None]
+    a, b, c, d = _reduced(a, b, c / outputs, d / outputs)
+    a, c, b, d = (each.T for each in _reduced(a.T, c.T, b.T, d.T))
+    return np.linalg.eigvals(a - b @ np.linalg.solve(d, c) if d.size else a).astype(complex) * rate
+
+
+def _sizes(matrix: Floats, axis: int) -> Floats:
+    sizes = np.linalg.norm(matrix, axis=axis)
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def _reduced(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """A smaller model with the same zeros, whose D has independent rows."""
+    while True:
+        turn, sizes, _ = np.linalg.svd(d)
+        c, d, rank = turn.T @ c, turn.T @ d, int((sizes > _NOTHING).sum())
+        _, sizes, directions = np.linalg.svd(c[rank:])
+        if not (seen := int((sizes > _NOTHING).sum())):
+            return a, b, c[:rank], d[:rank]
+        # The states that those outputs show must stay at zero, so their rates become the outputs.
+        turn, left = directions[::-1].T, len(a) - seen
+        a, b, c = turn.T @ a @ turn, turn.T @ b, c[:rank] @ turn
+        a, b, c, d = (
+            a[:left, :left],
+            b[:left],
+            np.vstack([a[left:, :left], c[:, :left]]),
+            np.vstack([b[left:], d[:rank]]),
+        )
