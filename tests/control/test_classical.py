@@ -159,6 +159,61 @@ def test_the_commands_step_is_that_of_the_real_loop():
     from linkwork.scenario.loading import open_scenario
 
     scenario = open_scenario("kanto-rigid", {"wind": 0, "tilt": 0, "theta1.noise": 0, "delay": 0.035})
-    t, y, _ = _diagrams(scenario.loops.linear("pid", scenario.loops.trim), "torque", "theta1").step
+    t, y, _ = _diagrams(scenario, scenario.loops.trim, "torque", "theta1").step
     run = lw.simulate(scenario.system, until=t[-1], times=t, inputs={"pid.target": math.pi + 1e-5})
     assert (run["theta1"] - math.pi) / 1e-5 == pytest.approx(y, abs=1e-3)
+
+
+TWO_TANKS = """format = 1
+[equations]
+x = "u - x + 2*y"
+y = "w + y + 0.3*x"
+[inputs]
+u = 0
+w = 0
+[params]
+"second.kp" = 9
+[[controller]]
+name = "first"
+kind = "pid"
+drives = "u"
+measure = "x"
+kp = 3
+[[controller]]
+name = "second"
+kind = "pid"
+part_of = "first"
+drives = "w"
+measure = "y"
+kp = 5
+ki = 2
+"""
+
+
+@pytest.mark.parametrize(("drive", "measure", "own"), [("u", "x", "first"), ("w", "y", "second")])
+def test_a_proposal_keeps_the_loops_on_other_inputs(drive, measure, own, tmp_path):
+    (path := tmp_path / "two.toml").write_text(TWO_TANKS, encoding="utf-8")
+    summary = json.loads(command("design", path, "--drives", drive, "--out", tmp_path / "out", "--json").stdout)
+    assert (summary["measure"], summary["loop"]["title"]) == (measure, own)
+    assert summary["proposed"]["phase"] >= math.radians(45)
+    loop = lw.load(tmp_path / "out" / "proposed.toml")
+    assert not {"u", "w"} & set(loop.inputs)
+    assert drive == "w" or loop.params["proposed_second.kp"] == 9
+    assert lw.simulate(loop, until=60, method="stiff")[measure][-1] == pytest.approx(0.1, rel=0.01)
+
+
+def test_a_plant_without_a_controller_takes_its_loops_timing(tmp_path):
+    text = 'format = 1\n[equations]\ngap = "u - gap"\n[inputs]\nu = 2e-6\n[start]\ngap = 2e-6\n[loop]\nperiod = 0.1'
+    (path := tmp_path / "small.toml").write_text(text, encoding="utf-8")
+    done = command("design", path, "--measure", "gap", "--set", "loop.period=0.02", "--out", tmp_path / "out", "--json")
+    assert (done.stderr, json.loads(done.stdout)["proposed"]["period"]) == ("", 0.02)
+    assert lw.load(tmp_path / "out" / "proposed.toml").defaults["proposed.target"] == pytest.approx(2.2e-6)
+
+
+@pytest.mark.parametrize("turn", [1e-3, 0, -1e-3])
+def test_the_phase_passes_undamped_poles_and_zeros_as_it_would_damped_ones(turn):
+    def phases(damping):
+        found = diagrams(Linear.from_transfer(np.polymul([1, damping, 9], [turn, 1]), [1, damping, 1, 0]))
+        return np.interp([0.5, 2, 5], found.frequencies, found.phase)
+
+    assert np.diff(phases(0)) == pytest.approx(np.diff(phases(1e-3)), abs=0.5)

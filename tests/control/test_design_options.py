@@ -49,6 +49,7 @@ def test_a_scenarios_weight_is_tuned_and_written_back(tmp_path):
     done = command("tune", "s.toml", "--out", ".", "--json", cwd=tmp_path)
     assert (done.stderr, json.loads(done.stdout)["values"]) == ("", pytest.approx({"lqr.input_cost": 4}, rel=1e-2))
     assert lw.load(tmp_path / "tuned.toml").params["lqr.gain.x"] == pytest.approx(0.5, rel=1e-2)
+    assert "which is set by hand" in command("tune", "s.toml", "--set", "lqr.gain.x=3", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_a_scenarios_weight_is_tuned_and_written_back(tmp_path):
 def test_a_swing_up_finds_its_own_numbers(links, limit):
     plant, angle = lw.chain(links), f"theta{len(links)}"
     loop = close(plant, SwingUp(about=trim(plant, {angle: math.pi}), limits=limit), period=0.005)
-    assert (np.cos(lw.ensemble(loop, {angle: np.linspace(-0.3, 0.3, 20)}, until=40, dt=0.005)[angle]) < -0.99).all()
+    assert (np.cos(lw.ensemble(loop, {angle: np.arange(-10, 11) * 0.03}, until=40, dt=0.005)[angle]) < -0.99).all()
 
 
 def test_a_swing_up_that_cannot_be_done_says_so():

@@ -190,3 +190,24 @@ def test_the_example_robot_reads_only_its_imu_and_encoder():
 def test_a_bad_estimator_is_refused_by_name(plant, estimators, message):
     with pytest.raises(lw.InputError, match=message):
         close(plant, [], period=0.01, estimators=estimators)
+
+
+def test_a_state_that_no_estimator_gives_is_not_read_in_silence():
+    arm = lw.chain([lw.Link.rod(1, 1, motor=True), lw.Link.rod(1, 1)], sensors=[lw.Gyro("gyro", "link1")])
+    tilt = Complementary(estimates="theta1", rate="gyro", measure="theta1")
+    with pytest.warns(lw.LinkworkWarning, match="no estimator gives theta2"):
+        close(arm, PID(measure="theta2", kp=1), period=0.01, estimators=tilt)
+
+
+def test_a_complementary_filter_starts_in_the_turn_of_its_operating_point():
+    imu = [lw.Gyro("gyro", "link1"), lw.Accelerometer("imu", "link1", at=0)]
+    tilt = Complementary(name="f", estimates="theta1", rate="gyro", measure=("imu.x", "imu.y"), about={"theta1": np.pi})
+    loop = close(lw.chain([lw.Link.rod(1, 1)], sensors=imu), [], period=0.01, estimators=tilt)
+    assert lw.simulate(loop, [3.3, 0], until=0.005)["f.estimate.theta1"][-1] == pytest.approx(3.3)
+
+
+@pytest.mark.parametrize("name", ["odometry.smoothing", "odometry.params.smoothing"])
+def test_set_reaches_an_estimators_parameters(name):
+    from linkwork.scenario.loading import open_scenario
+
+    assert open_scenario("balancing-robot", {name: 0.05}).system.params["odometry.smoothing"] == 0.05

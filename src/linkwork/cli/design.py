@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from linkwork.cli import options
-from linkwork.cli.shared import folder_for, opened, present
+from linkwork.cli.shared import changes_of, folder_for, present
 
 
 def design(
@@ -21,9 +21,15 @@ def design(
     """Draw a loop's Bode, Nyquist and root locus plots, propose a first PID, and write report.html."""
     from linkwork.cli.report import aligned
     from linkwork.scenario.commands.design import design_scenario
+    from linkwork.scenario.loading import open_scenario
 
     given = {"design.measure": measure, "design.drives": drives, "design.crossover": crossover}
-    chosen, out = opened(scenario, changes, None, given), out or folder_for(scenario, "-design")
+    given = {key: each for key, each in given.items() if each is not None}
+    # These come first, since they tell a file without a controller what its [loop] is for.
+    chosen, out = (
+        open_scenario(scenario, given | changes_of(changes, None, given)),
+        out or folder_for(scenario, "-design"),
+    )
     summary = design_scenario(chosen, out)
     titles, *rows = summary["table"]
     present(summary, [chosen.title, *aligned(titles, rows), summary["message"]], out, as_json, quiet)

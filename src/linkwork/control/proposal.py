@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,8 @@ from linkwork.control.controllers.pid import PID
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.operating_point import About, levels
 from linkwork.control.loop.hardware import Actuator
-from linkwork.control.metrics.diagrams import as_rates
+from linkwork.control.loop.law import Controller
+from linkwork.control.metrics.diagrams import as_rates, cut_at
 from linkwork.control.metrics.loop_gain import LinearLoop
 from linkwork.control.metrics.margins import Margins, margins
 from linkwork.errors import InputError, LinkworkError, positive, warn
@@ -24,6 +25,7 @@ _GAIN_MARGINS = (2.0, 1.3)
 _PHASES, _INTEGRALS = (60, 75, 90, 52, 46), (0.3, 0.1, 0.02)
 # The derivative's filter has its corner this many times above the crossover.
 _FILTER = 12
+_ADVICE = "It takes more than one loop: a cascade, or an LQR."
 
 
 def propose_pid(
@@ -36,18 +38,20 @@ def propose_pid(
     actuators: Mapping[str, Actuator] | None = None,
     about: About = None,
     crossover: float | None = None,
+    beside: Sequence[Controller] = (),
 ) -> PID:
     """A PID, or a PI if that is enough, with at least 45 degrees of phase margin. It holds `measure` as at `about`.
 
     Args:
         period, delay, actuators: as for `close`. It knows of an actuator's lag, but not of limits.
         crossover: the speed to aim for, in rad/s; by default about three times the plant's own.
+        beside: controllers on other inputs, whose loops are closed meanwhile.
 
     If it finds none, a LinkworkError says why.
     """
     unit = PID(measure=measure, drives=drives, kp=1)
-    linear = LinearLoop(plant, unit, period, delay, actuators, about)
-    model, lateness = linear.gain(), delay + (period or 0) / 2
+    linear = LinearLoop(plant, [unit, *beside], period, delay, actuators, about)
+    model, lateness = cut_at(linear.gain(), 0), delay + (period or 0) / 2
     _require_hope(model, measure, linear.drives[0])
     aim = _aim(model, lateness) if crossover is None else positive("crossover", crossover)
     tried: list[tuple[PID, Margins]] = []
@@ -63,7 +67,7 @@ def propose_pid(
         warn(
             f"no PID with those margins crosses over at {crossover:g} rad/s. This one does at {best[1].crossover:.3g}."
         )
-    target, offset = levels(plant, about, [measure, *linear.drives]).tolist()
+    target, offset = levels(plant, about, [measure, linear.drives[0]]).tolist()
     return replace(best[0], drives=linear.drives[0], target=target, offset=offset)
 
 
@@ -78,7 +82,8 @@ def _require_hope(model: Linear, measure: str, drive: str) -> None:
     }
     for problem, modes in hidden.items():
         if mode := next((each for each in modes if model.growth(each.pole) >= 0), None):
-            raise LinkworkError(f"no PID can do it: {mode} never dies away, and {problem}. Try a cascade, or an LQR.")
+            mode = replace(mode, pole=complex(np.round(as_rates(model, np.array([mode.pole])).item(), 9)))
+            raise LinkworkError(f"no PID can do it: {mode} never dies away, and {problem}. {_ADVICE}")
     if not model.response([0.37 / (model.period or 1)]).any():
         raise InputError.of("measure", f'is "{measure}", which {drive} does not move.')
 
@@ -139,4 +144,4 @@ def _why_not(model: Linear, lateness: float, stable: list[Margins]) -> str:
         cause = f"The plant falls at {fall:.3g}/s, but its zero at {wrong_way:.3g}/s makes it start the wrong way."
     else:
         cause = "The plant's phase lags by more than one derivative can give back."
-    return f"no PID has 45 degrees of phase margin: {found}. {cause} Try a cascade, or an LQR."
+    return f"no PID has 45 degrees of phase margin: {found}. {cause} {_ADVICE}"

@@ -63,7 +63,8 @@ def _bode(place: SubFigure, found: Diagrams) -> None:
 
 
 def _nyquist(place: SubFigure, found: Diagrams) -> None:
-    axes, curve, margins = place.add_subplot(), found.response, found.margins
+    axes, margins = place.add_subplot(), found.margins
+    curve = np.insert(found.response, np.flatnonzero(np.diff(found.phase) < -170) + 1, np.nan)  # At undamped poles.
     axes.plot(curve.real, curve.imag, color=_OWN)
     axes.plot(curve.real, -curve.imag, color=_OWN, linestyle="--", linewidth=0.8)
     axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="0.6", linewidth=0.8))
@@ -128,6 +129,8 @@ def _root_locus(place: SubFigure, found: Diagrams) -> None:
     axes, paths = _plane(place, found, "Root locus"), as_rates(found.loop, found.locus)
     if found.loop.period:  # On the negative real axis of z, the imaginary part jumps.
         paths = np.where(abs(paths.imag) * found.loop.period < 3.1, paths, np.nan)
+    through_infinity = np.flatnonzero(np.diff(np.sign(1 + found.factors * found.loop.D.item())))
+    paths = np.insert(paths, through_infinity + 1, np.nan, axis=0)
     axes.plot(paths.real, paths.imag, color=_OWN, linewidth=1, scalex=False, scaley=False)
 
 

@@ -23,6 +23,7 @@ _STUDIES_TABLES = [title for study in studies() for title in study.tables]
 _FREE_FORM = ("equations", "outputs", "friction", "units", "guess", "wires", *_STUDIES_TABLES)
 # A link or a parameter may be called "structure" or "orbit", so these sections claim no other keys than their own.
 _MODEST = ("structure", *DYNAMICS)
+_IN_LOOP = ("controller", "estimator")
 _NESTING = ("trim", "tune", "compare", "fit", "lagrangian", "hamiltonian")
 
 # Names that give way to a parameter, state or input that the file has.
@@ -62,8 +63,7 @@ def flat(tables: Tables) -> dict[str, object]:
 
     found = {title: flattened(tables[title]) for title in ("inputs", "params") if title in tables}
     found |= {title: inside(tables[title]) for title in _NESTING if title in tables}
-    if isinstance(controllers := tables.get("controller"), list):
-        found["controller"] = list(map(inside, controllers))
+    found |= {title: list(map(inside, each)) for title in _IN_LOOP if isinstance(each := tables.get(title), list)}
     return {**tables, **found}
 
 
@@ -107,7 +107,7 @@ def _inner_tables(tables: Tables) -> Iterator[tuple[str, KeyPath]]:
         yield from ((alias, (title, key)) for key in within(tables.get(title)) for alias in (key, f"{title}.{key}"))
     for title in _NESTING:
         yield from ((f"{title}.{key}", (title, key)) for key in within(tables.get(title)))
-    for title in ("controller", *PARTS):
+    for title in (*_IN_LOOP, *PARTS):
         for position, names, entry in entries(tables, title):
             yield from ((f"{name}.{key}", (title, position, key)) for name in names for key in within(entry))
 
@@ -122,7 +122,8 @@ def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
 
 def _is_parameter(tables: Tables, path: KeyPath, value: object) -> bool:
     """Few keys of a mechanism can hold a signal, and an idle section holds nothing but the choice of controller."""
-    idle = path[0] in SERVES and SERVES[path[0]] not in tables and path != ("loop", "controller")
+    served = {SERVES.get(path[0]), *(("estimator", "design") if path[0] == "loop" else ())}
+    idle = path[0] in SERVES and served.isdisjoint(tables) and path != ("loop", "controller")
     if path[0] in PARTS and len(path) == 3 and is_signal(value) and "signal" in value:
         return settings_of(part_class(path[0]))[str(path[-1])].role is not Role.TARGET
     return idle or (path[0] == "link" and is_signal(value))

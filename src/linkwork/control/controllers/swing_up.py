@@ -23,6 +23,7 @@ from linkwork.model.settings import OPERATING_POINT, Setting
 
 # It lets go again when the cost to go is this many times that at which it catches.
 _RELEASE = 20
+_NUDGE = 0.1
 _NUMBERS = ("stiffness", "damping", "inertia", "catch")
 _WHOLE_STATE = Setting(
     written=object, refusal="is not for a swing-up, which reads the whole state and uses the plant's energy."
@@ -34,7 +35,7 @@ class SwingUp(Controller, kind="swing_up"):
     """Brings a mechanism with one motor to the energy of `about`, and hands over to the `LQR` when it comes near.
 
     With E the energy that is lacking and q the driven joint's departure, it makes E^2 + inertia q'^2 + stiffness q^2
-    fall at 2 damping q'^2 (Lozano, Fantoni and Block; Xin and Kaneda). It needs a start that is not quite at rest.
+    fall at 2 damping q'^2 (Lozano, Fantoni and Block; Xin and Kaneda).
 
     Args:
         about, predict, state_cost, input_cost, discrete: as for `LQR`.
@@ -141,9 +142,11 @@ def _driven_joint(law: Law, model: Nominal) -> tuple[Expression, Expression]:
 def _swing(law: Law, model: Nominal, energy: Expression, p: dict[str, Expression]) -> Expression:
     joint, speed = _driven_joint(law, model)
     lacking = energy - law.draft.constant(model.probed(energy)[0].item())
+    acceleration = model.rate(speed)
+    # At rest the law asks for nothing, so it is told of a little speed.
+    speed += ca.if_else(ca.norm_inf(model.unforced(model.rate(model.x))) < 1e-9, _NUDGE, 0)
     if "pumping" in p:
         return model.unforced(-p["pumping"] * lacking * speed)
-    acceleration = model.rate(speed)
     effect = p["inertia"] * ca.jacobian(acceleration, model.u)
     push = -p["damping"] * speed - p["stiffness"] * joint - p["inertia"] * model.unforced(acceleration)
     return model.unforced(push / ca.fmax(effect + lacking, 0.05 * effect))

@@ -1,5 +1,7 @@
 """Eigenvalues with their rounding errors, and the resolvent. Both work on each balanced block by itself."""
 
+import copy
+import functools
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,6 +26,12 @@ class Spectrum(NamedTuple):
 
 
 def spectrum(a: Floats) -> Spectrum:
+    return copy.deepcopy(_spectrum(np.asarray(a, float).tobytes(), len(a)))
+
+
+@functools.lru_cache(maxsize=4)  # A loop's poles, stability and margins all ask for the same few.
+def _spectrum(entries: bytes, rows: int) -> Spectrum:
+    a = np.frombuffer(entries).reshape(rows, rows)
     values, errors, sizes = np.zeros(len(a), complex), np.zeros(len(a)), np.zeros(len(a))
     for block, _, part in balanced_blocks(a):
         size = float(np.linalg.norm(part, np.inf))

@@ -35,12 +35,15 @@ def _reduced(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Floats
     while True:
         turn, sizes, _ = np.linalg.svd(d)
         c, d, rank = turn.T @ c, turn.T @ d, int((sizes > _NOTHING).sum())
-        _, sizes, directions = np.linalg.svd(c[rank:])
+        shown = c[rank:].any(axis=0)  # Only these states are turned, which along a delay's chain is one at a time.
+        _, sizes, directions = np.linalg.svd(c[rank:, shown])
         if not (seen := int((sizes > _NOTHING).sum())):
             return a, b, c[:rank], d[:rank]
         # The states that those outputs show must stay at zero, so their rates become the outputs.
-        turn, left = directions[::-1].T, len(a) - seen
-        a, b, c = turn.T @ a @ turn, turn.T @ b, c[:rank] @ turn
+        order, last, turn = np.argsort(shown, stable=True), np.s_[-len(directions) :], directions[::-1]
+        a, b, c, left = a[order][:, order], b[order], c[:rank, order], len(a) - seen
+        a[last], b[last] = turn @ a[last], turn @ b[last]
+        a[:, last], c[:, last] = a[:, last] @ turn.T, c[:, last] @ turn.T
         a, b, c, d = (
             a[:left, :left],
             b[:left],

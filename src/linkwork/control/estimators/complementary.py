@@ -5,12 +5,13 @@ from typing import Annotated
 
 import casadi as ca
 
-from linkwork.control.design.operating_point import levels
+from linkwork.control.design.operating_point import About, levels
 from linkwork.control.loop.filters import Filter
+from linkwork.control.loop.senses import measurable
 from linkwork.control.loop.update import Update
 from linkwork.errors import positive, require_known
 from linkwork.model.draft import Expression, wrapped
-from linkwork.model.settings import MEASURED, Setting
+from linkwork.model.settings import MEASURED, OPERATING_POINT, Setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,20 +20,23 @@ class Complementary(Filter, kind="complementary"):
 
     Args:
         measure: that reading: an angle, or an accelerometer's two signals, from which it takes the way up.
+        about: where the angle is expected to start; by default the plant's start. A reading does not tell whole turns,
+            so it starts at the first reading within half a turn of that; or in a continuous loop, at that itself.
 
-    If the angle has a rate among the states, it gives that too. It starts at the first reading, or in a continuous
-    loop at the plant's own start.
+    If the angle has a rate among the states, it gives that too.
     """
 
     estimates: str
     rate: str
     measure: Annotated[str | tuple[str, str] | list[str], MEASURED]
     time_constant: Annotated[float, Setting("s", positive)] = 1.0
+    about: Annotated[About, OPERATING_POINT] = None
 
     def _estimates(self, update: Update) -> dict[str, Expression]:
+        for key in ("estimates", "rate"):
+            require_known("signal", [getattr(self, key)], measurable(update.plant), key=f"{update.name}.{key}")
         plant, rate, constant = update.plant, update.read(self.rate), update.setting("time_constant")
-        require_known("signal", [self.estimates], [*plant.states, *plant.outputs], key=f"{update.name}.estimates")
-        start, seen = float(levels(plant, None, [self.estimates])[0]), self._seen(update)
+        start, seen = float(levels(plant, self.about, [self.estimates])[0]), self._seen(update)
         if update.channel.period:
             near = update.draft.constant(start)
             angle, before = update.keep(label="angle"), update.keep(rate, label="rate")

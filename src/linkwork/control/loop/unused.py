@@ -20,6 +20,13 @@ def unused_hardware(wiring: Wiring, sensors: Iterable[str], actuators: Iterable[
                 f'the sensor on "{name}" has no effect on {team}, which reads {listing(read) or "nothing"}. '
                 "Put it on a signal that is read."
             )
+    known = {*sensors, *wiring.senses.estimates, *(name for each in wiring.listeners for name in each.measured)}
+    unseen = [name for name in read if name in wiring.plant.states and name not in known]
+    if wiring.listeners and unseen:
+        yield (
+            f"no estimator gives {listing(unseen)}, so the loop reads the true value. "
+            "Estimate it too, or put a sensor on it to say that it is measured."
+        )
     for name in actuators:
         if name not in driven:
             yield (

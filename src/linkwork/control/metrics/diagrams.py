@@ -1,5 +1,6 @@
 """The numbers behind the classical plots of a loop gain."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -57,12 +58,20 @@ def diagrams(loop: Linear) -> Diagrams:
     frequencies, response = (each[np.isfinite(response) & (response != 0)] for each in (frequencies, response))
     if not len(response):
         raise InputError("the gain is zero at every frequency, so there is no loop to draw.")
-    phase = np.degrees(np.unwrap(np.angle(response)))
+    phase = _phase(response)
     # Whole turns are chosen so that the phase margin is measured from -180 degrees.
     anchor = np.interp(found.crossover, frequencies, phase) if math.isfinite(found.crossover) else phase[0] - 90
     phase -= 360 * np.round((anchor + 180) / 360)
     magnitude = 20 * np.log10(abs(response))
     return Diagrams(loop, found, frequencies, response, magnitude, phase, *_locus(loop), step_of(closed))
+
+
+def _phase(response: Complexes) -> Floats:
+    """In degrees. Its jump is downward at an undamped pole and upward at such a zero, as with a little damping."""
+    steps, sizes = np.angle(response[1:] / response[:-1], deg=True), np.pad(np.log(abs(response)), 1, "edge")
+    at_peak = sizes[1:-2] + sizes[2:-1] > sizes[:-3] + sizes[3:]
+    steps = np.where(abs(steps) > 170, steps % np.where(at_peak, -360, 360), steps)
+    return np.cumsum(np.append(np.angle(response[0], deg=True), steps))
 
 
 def as_rates(model: Linear, points: Complexes) -> Complexes:
@@ -91,12 +100,19 @@ def _frequencies(loop: Linear, closed: Linear, found: Margins) -> Floats:
 def _locus(loop: Linear) -> tuple[Floats, Complexes]:
     """Each column follows one pole. Fewer factors are tried for a large model."""
     size = len(loop.A)
-    half = int(np.clip(3e8 / (size + 1) ** 3, 10, _POINTS // 2))
+    half = int(np.clip(3e8 / (size + 1) ** 3, 6, _POINTS // 2))
     factors = np.append(0, 10 ** (4 * np.linspace(-1, 1, 2 * half + 1) * abs(np.linspace(-1, 1, 2 * half + 1)) ** 0.5))
     factors = factors[abs(1 + factors * loop.D.item()) > 1e-9]
+
+    @functools.cache
+    def poles_at(factor: float) -> Complexes:
+        return np.linalg.eigvals(loop.A - loop.B @ loop.C * (factor / (1 + factor * loop.D.item()))).astype(complex)
+
+    for _ in range(10 if half > 100 else 0):  # Where branches meet, they move as the square root of the factor.
+        meets = np.flatnonzero(np.diff([np.count_nonzero(poles_at(each).imag) for each in factors]))
+        factors = np.union1d(factors, (factors[meets] + factors[meets + 1]) / 2)
     rows: list[Complexes] = []
-    for factor in factors:
-        poles = np.linalg.eigvals(loop.A - loop.B @ loop.C * (factor / (1 + factor * loop.D.item()))).astype(complex)
+    for poles in map(poles_at, factors):
         rows.append(poles[scipy.optimize.linear_sum_assignment(abs(rows[-1][:, None] - poles))[1]] if rows else poles)
     return factors, np.array(rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Bools, Floats
 from linkwork.control.design.balancing import fastest_rate
 from linkwork.control.design.linear import Linear
 from linkwork.control.design.spectrum import Complexes, Resolvent, spectrum
@@ -23,7 +23,8 @@ class Margins:
         stable: whether the closed loop is.
         gain, lower_gain: the loop is stable when its gain is multiplied by a factor between these. For an unstable
             loop they are the ends of the nearest such range, and both are zero if there is none.
-        phase: in radians, at the `crossover` frequency in rad/s, where the gain is one. Negative if it is unstable.
+        phase: in radians, at the `crossover` frequency in rad/s, where the gain is one. Negative if it is unstable,
+            or if it is more lead, and not more lag, that would make it so.
         delay: the seconds of delay that can be added. Zero if it is unstable.
     """
 
@@ -41,7 +42,7 @@ def margins(loop: Linear) -> Margins:
         raise InputError(f"give a Linear model with one input and one output, as from loop_gain, not {loop!r:.200}.")
     closed, gain = loop.closed(), _response(loop)
     stable, grid = closed.stable, _frequencies(loop, closed)
-    borders = _borders(loop, gain, grid)
+    borders = _borders(loop, gain, grid, _near_one(gain(grid)) if stable else np.ones(len(grid), bool))
     above = int(np.searchsorted(borders, 1.0))
     lower, upper = borders[above - 1 : above + 1] if stable else _nearest_stable_range(loop, borders, above)
     crossovers = np.array(_roots(lambda w: np.log(np.maximum(abs(gain(w)), 1e-300)), grid))
@@ -72,11 +73,23 @@ def _response(loop: Linear) -> Callable[[ArrayLike], Complexes]:
     return gain
 
 
-def _borders(loop: Linear, gain: Callable[[ArrayLike], Complexes], grid: Floats) -> Floats:
+def _near_one(values: Complexes) -> Bools:
+    """Where a crossing may limit a stable loop: not where the gain is far below that at another crossing under one.
+
+    A long delay has hundreds of those.
+    """
+    sizes, crosses = np.minimum(abs(values[:-1]), abs(values[1:])), values.imag[:-1] * values.imag[1:] < 0
+    sure = crosses & (np.maximum(values.real[:-1], values.real[1:]) < 0)
+    return abs(values) >= 0.2 * sizes[sure & (np.maximum(abs(values[:-1]), abs(values[1:])) < 0.9)].max(initial=0)
+
+
+def _borders(loop: Linear, gain: Callable[[ArrayLike], Complexes], grid: Floats, wanted: Bools) -> Floats:
     """In order: zero, the factors on the gain that put a closed-loop pole on the border of stability, and infinity."""
     poles, errors, _ = spectrum(loop.A)
     at_rest = [0.0] * bool((abs(poles - bool(loop.period)) > errors).all())
-    crossings = gain([*at_rest, *_roots(lambda w: np.sin(np.angle(gain(w))), grid)])
+    edges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)
+    stretches = (grid[max(start - 1, 0) : stop + 1] for start, stop in edges)
+    crossings = gain([*at_rest, *(w for each in stretches for w in _roots(lambda w: np.sin(np.angle(gain(w))), each))])
     real: Complexes = np.append(crossings, gain(math.pi / loop.period) if loop.period else loop.D + 0j)
     factors = -1 / real.real[(real.real < 0) & (abs(real.imag) < 1e-6 * abs(real))]
     return np.concatenate([[0.0], np.sort(factors[factors > 0]), [math.inf]])

@@ -1,6 +1,6 @@
 """Tuning what a controller was designed from, such as an LQR's weights. Each candidate is designed anew."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from linkwork.model.structure import Design
 from linkwork.model.system import System
 
 
-def with_design_settings(system: System, patterns: Iterable[str]) -> System:
+def with_design_settings(system: System, patterns: Collection[str]) -> System:
     """They become parameters that no equation reads, if a pattern stands for nothing else."""
     if all(matches(each, system.defaults) for each in patterns) or not system.structure.designs:
         return system
@@ -21,6 +21,11 @@ def with_design_settings(system: System, patterns: Iterable[str]) -> System:
         for name, value in design.settings.items():
             if name not in system.defaults and not any(matches(each, [name]) for each in own):
                 draft.param(name, value, rule=not_negative)
+    tuned = [name for each in patterns for name in matches(each, draft.params)]
+    for design in designs_for(system, tuned):
+        if changed := [name for name, x in design.designed({}).items() if not np.isclose(x, system.params[name])]:
+            cure = "Leave that value out, or tune the gains."
+            raise InputError.of("bounds", f'has the weights that decide "{changed[0]}", which is set by hand. {cure}')
     return draft.finish()
 
 

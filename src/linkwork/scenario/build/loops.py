@@ -1,11 +1,13 @@
 """A scenario's controllers, and the loops that they make with its plant."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from linkwork import control
 from linkwork.control.design.operating_point import About, Trim
 from linkwork.control.export import Source, as_c
 from linkwork.control.loop.closed_loop import wired
+from linkwork.control.loop.law import Controller
 from linkwork.control.loop.unused import unused_hardware, unused_values
 from linkwork.control.loop.wiring import Wiring
 from linkwork.control.metrics.loop_gain import LinearLoop
@@ -42,7 +44,10 @@ class Loops:
             positive("period", 1 if self._loop.period is None else self._loop.period)
         outer = [name for each in self._sections.values() for name in each.named_targets]
         self.rivals = [name for name, each in self._sections.items() if not each.part_of and name not in outer]
-        self.members = {name: self._members(name) for name in self.rivals}
+        teams = {
+            rival: [name for name, x in self._sections.items() if rival in (name, x.part_of)] for rival in self.rivals
+        }
+        self.members = {rival: set(self.with_outer(team)) for rival, team in teams.items()}
         if idle := [name for name in self._sections if not any(name in each for each in self.members.values())]:
             raise InputError(
                 f"{idle[0]} is in no loop: its part_of or the targets do not lead to a controller that stands alone."
@@ -56,11 +61,18 @@ class Loops:
         self._closed = {} if self.estimators and not self.rivals else {NO_CONTROLLER: plant}
         self._wired = dict[str, tuple[System, Wiring]]()
 
-    def _members(self, rival: str) -> set[str]:
-        found = [name for name, each in self._sections.items() if rival in (name, each.part_of)]
-        for name in found:  # It grows by the outer loops of each.
+    def by_input(self, rival: str) -> dict[str, list[Controller]]:
+        """For each input that this loop drives, the controllers that set it."""
+        channels, own = self.wired(rival)[1].channels, self._controllers[rival]
+        setters = {name: each.controllers for each in channels for name in each.drives if name in self.plant.inputs}
+        return {name: [each for each in own if each.name in names] for name, names in setters.items()}
+
+    def with_outer(self, names: Iterable[str]) -> list[str]:
+        """These controllers, and those that set their targets."""
+        found = list(names)
+        for name in found:
             found += [each for each in self._sections[name].named_targets if each in self._sections.keys() - found]
-        return set(found)
+        return found
 
     @property
     def chosen(self) -> str:
@@ -94,7 +106,7 @@ class Loops:
 
     def _own_params(self, rival: str) -> dict[str, object]:
         """Those of the scenario's [params] that belong to the controllers in this loop."""
-        document, members = self.document, self.members.get(rival, ())
+        document, members = self.document, {*self.members.get(rival, ()), *(each.name for each in self.estimators)}
         return {key: x for key, x in document.params.items() if addressee(document, self.plant, key) in members}
 
     def check_other_params(self) -> None:

@@ -7,7 +7,7 @@ from linkwork.scenario.schema.document import Document
 
 def warn_of_unused_sections(document: Document) -> None:
     """A section that is for another command is not one of these, since one file serves all commands."""
-    if not document.controller:
+    if not document.controller and not document.design:
         timed = document.loop and (document.loop.period or document.loop.delay)
         sensing = {} if document.estimator else {"[loop]": timed, "[[sensor]]": document.sensor}
         for title, given in (sensing | {"[[actuator]]": document.actuator}).items():

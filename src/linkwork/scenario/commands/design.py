@@ -8,27 +8,26 @@ from typing import Any
 import numpy as np
 
 from linkwork.control.controllers.pid import PID
-from linkwork.control.design.operating_point import About, levels, linearise, trim
+from linkwork.control.design.operating_point import About, linearise, trim
 from linkwork.control.metrics.diagrams import Diagrams, cut_at, diagrams, with_step
 from linkwork.control.metrics.loop_gain import LinearLoop
-from linkwork.control.proposal import propose_pid
-from linkwork.errors import InputError, LinkworkError, listing, require_known, unwarned
+from linkwork.errors import InputError, listing, require_known, unwarned
 from linkwork.files.page import Page
 from linkwork.files.writing import write_columns
 from linkwork.scenario.build.inputs import possible_inputs
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.commands.ignored import warn_of_ignored
+from linkwork.scenario.commands.proposal import PROPOSED, proposal
 from linkwork.scenario.commands.summaries import result_folder, summary_of
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.loops import DesignSection
 from linkwork.scenario.source import write_scenario
 
-_PROPOSED = "proposed"
 _FILES = [
     "report.html",
     "proposed.toml",
-    *(f"{stem}.{each}" for stem in ("loop", _PROPOSED) for each in ("png", "csv")),
+    *(f"{stem}.{each}" for stem in ("loop", PROPOSED) for each in ("png", "csv")),
 ]
 _TITLES = ["loop", "phase margin", "crossover (rad/s)", "gain may be times", "delay may grow by (s)"]
 
@@ -49,7 +48,8 @@ class _Loop:
 
     def row(self) -> list[str]:
         found = self.found.margins
-        phase = "none" if math.isinf(found.phase) else f"{math.degrees(found.phase):.1f} deg"
+        phase = "none" if math.isinf(found.phase) else f"{abs(math.degrees(found.phase)):.1f} deg"
+        phase += ", of lead" * (found.phase < 0)
         gains = f"{found.lower_gain:.3g} to {found.gain:.3g}" if found.gain else "no factor helps"
         crossover = f"{found.crossover:.4g}" if math.isfinite(found.crossover) else "none"
         return [self.title, phase if found.stable else "UNSTABLE", crossover, gains, f"{found.delay:.3g}"]
@@ -63,14 +63,13 @@ def design_scenario(scenario: Scenario, out: Path) -> dict[str, Any]:
         drive, measure = _ends(scenario, wanted)
         if drive in scenario.loops.plant.signals:  # The loop takes the signal's place.
             scenario = scenario.changed({f"inputs.{drive}": scenario.loops.plant.defaults[drive]})
-        about, drawn, notes = _operating_point(scenario), list[_Loop](), list[str]()
-        if (chosen := scenario.loops.chosen) != NO_CONTROLLER:
-            drawn.append(_Loop("loop", chosen, _diagrams(scenario.loops.linear(chosen, about), drive, measure)))
-        pid, proposed = _proposal(scenario, drive, measure, wanted.crossover, about, notes), None
-        if pid:
-            proposed = _with_pid(scenario, pid)
-            found = _diagrams(proposed.loops.linear(proposed.loops.chosen, about), drive, measure)
-            drawn.append(_Loop(_PROPOSED, "proposed PID" if pid.kd else "proposed PI", found))
+        about, drawn = _operating_point(scenario), list[_Loop]()
+        if scenario.loops.chosen != NO_CONTROLLER:
+            drawn.append(_Loop("loop", _setters(scenario, drive)[0], _diagrams(scenario, about, drive, measure)))
+        pid, proposed, notes = proposal(scenario, drive, measure, wanted.crossover, about)
+        if pid and proposed:
+            found = _diagrams(proposed, about, drive, measure)
+            drawn.append(_Loop(PROPOSED, "proposed PID" if pid.kd else "proposed PI", found))
         elif not drawn:
             unit = LinearLoop(
                 scenario.loops.plant,
@@ -81,7 +80,7 @@ def design_scenario(scenario: Scenario, out: Path) -> dict[str, Any]:
             drawn.append(_Loop("loop", "the plant, with a gain of 1", diagrams(unit.gain())))
     gains = pid and {key: getattr(pid, key) for key in ("kp", "ki", "kd", "filter")}
     results = {"drives": drive, "measure": measure, "pid": gains, "message": "\n".join(notes)}
-    results |= {"loop": None, _PROPOSED: None} | {each.stem: each.summary() for each in drawn}
+    results |= {"loop": None, PROPOSED: None} | {each.stem: each.summary() for each in drawn}
     summary = summary_of(scenario, results | {"table": [_TITLES, *(each.row() for each in drawn)]})
     with folder.writing(summary) as aside:
         if proposed:
@@ -93,10 +92,9 @@ def design_scenario(scenario: Scenario, out: Path) -> dict[str, Any]:
 def _ends(scenario: Scenario, wanted: DesignSection) -> tuple[str, str | None]:
     """Where the loop is cut, and what it is to control: by default as the scenario's controller has them."""
     loops, plant = scenario.loops, scenario.loops.plant
-    inputs, followed = list(possible_inputs(plant, scenario.document) or plant.inputs), list[str]()
+    inputs = list(possible_inputs(plant, scenario.document) or plant.inputs)
     if loops.chosen != NO_CONTROLLER:
         inputs = [name for name in scenario.system.structure.driven_inputs if name in plant.inputs]
-        followed = next(each for each in scenario.document.controller or () if each.name == loops.chosen).followed
     elif wanted.measure is None:
         raise InputError.of("measure", f"is missing. Say what to control with --measure, of {listing(plant.states)}.")
     if not inputs:
@@ -106,9 +104,17 @@ def _ends(scenario: Scenario, wanted: DesignSection) -> tuple[str, str | None]:
     require_known(
         "input", [drive := wanted.drives or inputs[0]], plant.inputs if not loops.rivals else inputs, key="drives"
     )
+    first = _setters(scenario, drive)[:1] if loops.chosen != NO_CONTROLLER else []
+    followed = [name for each in scenario.document.controller or () if each.name in first for name in each.followed]
     measure = wanted.measure or (followed[0] if len(followed) == 1 else None)
     require_known("signal", filter(None, [measure]), [*plant.states, *plant.outputs], key="measure")
     return drive, measure
+
+
+def _setters(scenario: Scenario, drive: str) -> list[str]:
+    """The controllers of that input, and then their outer loops."""
+    loops = scenario.loops
+    return loops.with_outer(str(each.name) for each in loops.by_input(loops.chosen)[drive])
 
 
 def _operating_point(scenario: Scenario) -> About:
@@ -124,51 +130,14 @@ def _operating_point(scenario: Scenario) -> About:
     return None
 
 
-def _diagrams(loop: LinearLoop, drive: str, measure: str | None) -> Diagrams:
-    """Its step is in the first target, or without one in a load on the input."""
+def _diagrams(scenario: Scenario, about: About, drive: str, measure: str | None) -> Diagrams:
+    """Its step is in the first target of that input's controllers, or without one in a load on the input."""
+    loop, owners = scenario.loops.linear(scenario.loops.chosen, about), scenario.system.structure.owners
+    targets = [name for name in loop.targets if owners.get(name) in _setters(scenario, drive)]
     found, name = diagrams(cut_at(loop.gain(), loop.drives.index(drive))), measure or loop.readings[0].name
-    cause = next(iter(loop.targets), drive)
-    caption = f"{name}, after a unit step in {cause if loop.targets else f'a load on {drive}'}"
+    cause = next(iter(targets), drive)
+    caption = f"{name}, after a unit step in {cause if targets else f'a load on {drive}'}"
     return with_step(found, loop.closed(name)[name, cause], loop.delay, caption)
-
-
-def _proposal(
-    scenario: Scenario, drive: str, measure: str | None, crossover: float | None, about: About, notes: list[str]
-) -> PID | None:
-    if measure is None:
-        notes.append("For a PID to be proposed, say what it is to control with --measure.")
-        return None
-    try:
-        pid = propose_pid(
-            scenario.loops.plant, measure, drives=drive, about=about, crossover=crossover, **scenario.loops.hardware
-        )
-    except InputError:
-        raise
-    except LinkworkError as error:
-        notes.append(f"From {measure} to {drive}, {error}")
-        return None
-    terms = ", ".join(f"{key} = {value:g}" for key in ("kp", "ki", "kd", "filter") if (value := getattr(pid, key)))
-    notes.append(
-        f"From {measure} to {drive}, it proposes {terms}. It knows of no limits, so run proposed.toml to check."
-    )
-    return pid
-
-
-def _with_pid(scenario: Scenario, pid: PID) -> Scenario:
-    """Beside any controllers that it has. If it would have nothing to do, its target is moved a little."""
-    taken = {each.name for each in scenario.document.controller or ()}
-    name = next(
-        each for each in (_PROPOSED, *(f"{_PROPOSED}{n}" for n in range(2, len(taken) + 3))) if each not in taken
-    )
-    keys = {key: getattr(pid, key) for key in ("drives", "measure", "target", "offset", "kp", "ki", "kd", "filter")}
-    plant = scenario.loops.plant
-    if not plant.signals and math.isclose(levels(plant, None, [pid.measure])[0], keys["target"], abs_tol=1e-12):
-        keys["target"] += 0.1 * (1 if pid.measure in plant.structure.angles else max(abs(keys["target"]), 1))
-    changes = {"loop.controller": name}
-    if pid.filter and not (scenario.loops.hardware["period"] or scenario.document.run.only("method", "dt")):
-        changes["run.method"] = "stiff"  # For the derivative's quick filter.
-    with unwarned():
-        return scenario.changed({f"controller.{name}": {"kind": "pid", **keys}}).changed(changes)
 
 
 def _write(folder: Path, title: str, drawn: list[_Loop], notes: list[str]) -> None:

@@ -139,11 +139,12 @@ class Document(_Head):
 
 
 def of_controller(document: Document, key: str) -> str | None:
-    """The [[controller]] that a key of [params] is addressed to, as "pid.kp" is to "pid".
+    """The [[controller]] or [[estimator]] that a key of [params] is addressed to, as "pid.kp" is to "pid".
 
     This is the file's syntax, which is read before there is a loop. A loop's own names are in `Structure.owners`.
     """
-    addressed = (each.name for each in document.controller or () if key.startswith(f"{each.name}."))
+    sections = [*(document.controller or ()), *(document.estimator or ())]
+    addressed = (each.name for each in sections if key.startswith(f"{each.name}."))
     return max(addressed, key=len, default=None)
 
 
