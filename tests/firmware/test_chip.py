@@ -126,6 +126,20 @@ def test_bad_firmware_ends_with_its_cause_and_time_and_leaves_no_process(misdeed
     assert set(psutil.Process().children(recursive=True)) <= set(before)
 
 
+@pytest.mark.parametrize("wait", ["while (!flag) {}", "delay(10);"])
+def test_a_wait_for_an_interrupt_while_they_are_off_is_a_hang(wait, tmp_path):
+    sketch = f"volatile bool flag; void setup() {{ delay(50); noInterrupts(); {wait} }} void loop() {{}}"
+    with pytest.warns(lw.LinkworkWarning, match="hang: interrupts have been off for 1 s"):
+        done = run(tmp_path, sketch, until=1.5)
+    assert (done.failed, done.t[-1]) == (True, pytest.approx(1.05, abs=0.003))
+
+
+@pytest.mark.parametrize("work", ["digitalRead(2);", "analogRead(A0);", "PORTB ^= 1; delayMicroseconds(5000);"])
+def test_firmware_that_polls_with_interrupts_off_does_not_hang(work, tmp_path):
+    done = run(tmp_path, f"void setup() {{ noInterrupts(); }} void loop() {{ {work} }}", until=1.2)
+    assert done.message == "Reached t = 1.2."
+
+
 @pytest.mark.parametrize(
     ("setup", "words"),
     [("delay(30); for (;;) {}", r"from t = 0\.03.* main is in an endless"), ("TIMSK1 = 1;", "timer 1 interrupts in a")],

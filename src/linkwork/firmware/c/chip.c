@@ -6,6 +6,7 @@
 #include <avr_eeprom.h>
 #include <avr_extint.h>
 
+#include "activity.h"
 #include "wires.h"
 
 enum { STEP = 100000 }; /* In nanoseconds. */
@@ -68,10 +69,18 @@ static void run_instruction(void) {
     end("chip reset", "a jump to address 0, as by an interrupt with no handler");
 }
 
+/* As in delay(), or a wait for a flag, after cli(). Firmware that polls in the place of its interrupts is not idle. */
+static bool is_starved(void) {
+    static avr_cycle_count_t since;
+    if (avr->sreg[S_I] || !avr_has_pending_interrupts(avr) || was_active(avr)) since = avr->cycle;
+    return avr->cycle - since > HERTZ;
+}
+
 static void check_for_hang(void) {
     static bool noted;
     char text[200];
     if (avr->cycle - last_in_main > HERTZ) end_at_address("hang", "an interrupt has not returned for 1 s");
+    if (is_starved()) end_at_address("hang", "interrupts have been off for 1 s, with one waiting and no pin in use");
     if (next_instruction() != JUMP_TO_ITSELF || avr->interrupts.running_ptr) return;
     if (!avr->sreg[S_I]) end_at_address("hang", "an endless empty loop with interrupts off, as after main returns");
     if (noted) return;
@@ -97,6 +106,7 @@ int main(void) {
     open_board();
     power_on();
     connect_wires();
+    watch_activity(avr);
     record();
     for (avr_cycle_count_t due = step_cycles;; due += step_cycles) {
         while (avr->cycle < due) run_instruction();
