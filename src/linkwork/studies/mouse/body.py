@@ -15,7 +15,6 @@ from linkwork.studies.mouse.contact import add_contact
 from linkwork.studies.mouse.maze import Maze, empty
 from linkwork.studies.mouse.outline import MOST_BUMPERS, add_outline
 from linkwork.studies.mouse.sensors import MOST_SENSORS, add_sensors
-from linkwork.studies.mouse.sensors import wall_sensors as wall_sensors
 from linkwork.studies.mouse.walls import Pose, Walls, placed
 from linkwork.units import GRAVITY
 
