@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-# Each coordinate is a number, or the name of a state, parameter or output.
-Point: TypeAlias = tuple[str | float, str | float]
+# (x, y) with y up, or in space (x, y, z) with z up. Each is a number, or the name of a state, parameter or output.
+Point: TypeAlias = tuple[str | float, ...]
 Kind: TypeAlias = (
     Literal["string", "rod", "plate", "bob", "block", "pivot", "track", "trace", "marker", "oval", "arrow", "wall"]
     | Literal["pin", "bearing", "rail", "slot", "collar", "web", "disc", "wheel", "pulley"]
     | Literal["spring", "damper", "rope", "muscle"]
+    | Literal["sphere", "cylinder", "box", "floor"]
 )
 
 
@@ -26,6 +27,10 @@ class Shape:
     A "web" is a triangle with its third corner at `via`. A "disc" or "wheel" has its centre at `start` and a mark on
     its rim at `end`, and a "pulley" has the radius `size`. A "spring", "damper", "rope" or "muscle" spans its two
     points, and a rope sags through `via`. Any of them vanishes while its `size` is zero.
+
+    In space there are solids too. A "sphere" has the radius `size`. So has a "cylinder", which runs from `start` to
+    `end` and may have a mark on its rim at `via`. A "box" has its centre at `start` and the middles of two adjacent
+    faces at `end` and `via`, and `size` is its third edge. A "floor" is the plane through its three points.
     """
 
     kind: Kind
@@ -33,10 +38,15 @@ class Shape:
     end: Point | None = None
     size: str | float = 1.0
     via: Point | None = None
+    colour: str | None = None  # Of a shape in space, as "#rrggbb". By default it has its run's.
 
     @property
     def parts(self) -> tuple[str | float, ...]:
         return *self.start, *(self.end or ()), self.size, *(self.via or ())
+
+
+def is_spatial(scene: Sequence[Shape]) -> bool:
+    return any(len(shape.start) == 3 for shape in scene)
 
 
 def names_in(scene: Sequence[Shape]) -> list[str]:
