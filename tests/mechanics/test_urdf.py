@@ -68,7 +68,7 @@ def test_every_real_file_gives_mujocos_accelerations_or_says_how_to_expand_it():
     assert len(paths) == 8
     for path in paths:
         if "xacro" in path.name:
-            with pytest.raises(lw.InputError, match=r"pip install xacro; xacro .* > robot\.urdf"):
+            with pytest.raises(lw.InputError, match="expanded only if you ask"):
                 lw.load(path)
         else:
             check_against_mujoco(path)
@@ -174,13 +174,16 @@ def test_a_bad_robot_is_refused_with_its_place(text, message, tmp_path):
 
 
 def test_a_quaternion_turns_a_frame_as_its_angles_do(tmp_path):
-    quaternion = words(3 * Rotation.from_euler("y", 0.7).as_quat())
+    quaternion = words(Rotation.from_euler("y", 0.7).as_quat())
     text = ARM.replace('<origin xyz="1 0 0"/>', '<origin xyz="1 0 0" TURN/>')
     names = ["tip_x", "tip_y"]
     expected = [1 + 0.5 * np.cos(0.7), -0.5 * np.sin(0.7)]
     assert at_start(loaded(tmp_path, text.replace("TURN", 'rpy="0 0.7 0"')), names) == pytest.approx(expected)
     text = text.replace("TURN", f'quat_xyzw="{quaternion}"')
     assert at_start(loaded(tmp_path, text.replace('"arm"', '"arm" version="1.1"')), names) == pytest.approx(expected)
+    with pytest.warns(lw.LinkworkWarning, match='joint "two" has a quat_xyzw of length 3'):
+        long = NEWER.replace('xyz="1 0 0"', 'xyz="1 0 0" quat_xyzw="0 0 0 3"')
+        assert at_start(loaded(tmp_path, long), names) == pytest.approx([1.5, 0])
     with pytest.warns(lw.LinkworkWarning, match='needs <robot version="1.1">'):
         assert at_start(loaded(tmp_path, text), names) == pytest.approx(expected)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import cmath
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +13,8 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, positive
-from linkwork.files.urdf import Inertial, Joint, Robot, read_urdf
+from linkwork.files.robots.description import Inertial, Joint, Robot
+from linkwork.files.robots.reading import read_robot
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression, clipped
@@ -24,6 +24,7 @@ from linkwork.units import GRAVITY
 
 # How far an axis may be from the plane's, in radians. Files round pi / 2 to 1.57.
 _SKEW = 2e-3
+_UP_FIRST = np.eye(3)[::-1]
 
 
 @dataclass(eq=False)
@@ -56,57 +57,70 @@ class _Part:
 
 def robot(file: str | os.PathLike[str], encoding: str | None = None) -> System:
     try:
-        parts, still = _parts(read_urdf(Path(file), encoding))
-        right, up, normal = _plane(parts)
-        flat = -up + 1j * right
-        draft = Draft.of(chain(_links(parts, flat, normal), gravity=GRAVITY * round(up[2], 12)))
-        for part in parts:
-            _add_joint(draft, part, parts)
-        _add_frames(draft, parts, still, flat)
+        return in_a_plane(read_robot(Path(file), encoding))
     except InputError as error:
         raise error.inside(Path(file).name, key="file") from None
+
+
+def obstacle(robot: Robot) -> str | None:
+    """Why it cannot be a planar mechanism, if that is so."""
+    if robot.format != "URDF":
+        return f"{robot.format} is always read in space."
+    for joint in robot.joints:
+        if joint.mimic or not (joint.has_one_axis or joint.kind == "fixed"):
+            return f'joint "{joint.name}" is {"a mimic" if joint.mimic else joint.kind}.'
+    if not (parts := _parts(robot)[0]):
+        return "it has no moving joint."
+    normal = _normal(parts)
+    for part in parts:
+        if (np.linalg.norm(np.cross(part.axis, normal)) if part.turns else abs(part.axis @ normal)) > _SKEW:
+            axes_told = f"its axis is {part.axis.round(3) + 0}, and the plane's normal {normal.round(3) + 0}"
+            return f'joint "{part.joint.name}" leaves the plane: {axes_told}.'
+    return None
+
+
+def in_a_plane(robot: Robot) -> System:
+    if problem := obstacle(robot):
+        raise InputError(problem)
+    parts, still = _parts(robot)
+    if len(parts) > MAX_LINKS:
+        raise InputError(f"it has {len(parts):,} moving joints, and the limit is {MAX_LINKS:,}.")
+    right, up, normal = _plane(parts)
+    flat = -up + 1j * right
+    draft = Draft.of(chain(_links(parts, flat, normal), gravity=GRAVITY * round(up[2], 12)))
+    for part in parts:
+        _add_joint(draft, part, parts)
+    _add_frames(draft, parts, still, flat)
     return draft.finish()
 
 
 def _parts(robot: Robot) -> tuple[list[_Part], dict[str, Floats]]:
     """Also the origins of the links that do not move."""
-    below, parents = defaultdict[str, list[Joint]](list), dict[str, Joint]()
-    for joint in robot.joints:
-        if parents.setdefault(joint.child, joint) is not joint:
-            raise InputError(f'joint "{joint.name}" closes a loop: link "{joint.child}" has two parents.')
-        below[joint.parent].append(joint)
-    parts, reached = list[_Part](), 0
-    still: dict[str, Floats] = {name: np.zeros(3) for name in robot.links if name not in parents}
-    waiting: list[tuple[Joint, Floats, _Part | None]]
-    waiting = [(joint, np.eye(4), None) for root in below.keys() - parents.keys() for joint in below[root]]
-    waiting.sort(key=lambda each: -robot.joints.index(each[0]))
-    while waiting:
-        joint, frame, part = waiting.pop()
-        frame, reached = frame @ joint.origin, reached + 1
+    parts = list[_Part]()
+    still: dict[str, Floats] = {name: np.zeros(3) for name in robot.roots if name in robot.links}
+    placed: dict[str, tuple[Floats, _Part | None]] = dict.fromkeys(robot.roots, (np.eye(4), None))
+    for joint in robot.descending():
+        frame, part = placed[joint.parent]
+        frame = frame @ joint.origin
         turn = frame[:3, :3]
         if joint.kind != "fixed":
             parts.append(part := _Part(joint, part, frame[:3, 3], turn @ joint.axis))
         (part.frames if part else still)[joint.child] = frame[:3, 3]
         if part and (own := robot.links.get(joint.child)):
             part.pieces.append(Inertial(own.mass, frame[:3, 3] + turn @ own.centre, turn @ own.inertia @ turn.T))
-        waiting += [(each, frame, part) for each in reversed(below.get(joint.child, []))]
-    if reached < len(robot.joints) or not 1 <= len(parts) <= MAX_LINKS:
-        raise InputError(
-            f"it must be a tree with from 1 to {MAX_LINKS:,} moving joints, but has {len(parts):,} in one."
-        )
+        placed[joint.child] = frame, part
     return parts, still
+
+
+def _normal(parts: list[_Part]) -> Floats:
+    axes, hinges = [part.axis for part in parts], [part.axis for part in parts if part.turns]
+    return hinges[0] if hinges else _first_direction(np.cross(axes[0], other) for other in (*axes, *_UP_FIRST))
 
 
 def _plane(parts: list[_Part]) -> tuple[Floats, Floats, Floats]:
     """Right, up and the normal. Up is against gravity, or in a level plane along y."""
-    axes, world = [part.axis for part in parts], np.eye(3)[::-1]
-    hinges = [part.axis for part in parts if part.turns]
-    normal = hinges[0] if hinges else _first_direction(np.cross(axes[0], other) for other in (*axes, *world))
-    for part in parts:
-        if (np.linalg.norm(np.cross(part.axis, normal)) if part.turns else abs(part.axis @ normal)) > _SKEW:
-            axes_told = f"its axis is {part.axis.round(3) + 0}, and the plane's normal {normal.round(3) + 0}"
-            raise InputError(f'joint "{part.joint.name}" leaves the plane: {axes_told}.')
-    up = _first_direction(each - each @ normal * normal for each in world)
+    normal = _normal(parts)
+    up = _first_direction(each - each @ normal * normal for each in _UP_FIRST)
     right = np.cross(up, normal)
     side = np.sign(right[abs(right).argmax()])
     return side * right, up, side * normal

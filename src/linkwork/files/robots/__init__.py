@@ -1,0 +1,1 @@
+"""Reading robots' files into plain values."""

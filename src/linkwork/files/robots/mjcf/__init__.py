@@ -1,0 +1,1 @@
+"""MJCF, which the mujoco package compiles."""
