@@ -18,7 +18,9 @@ from linkwork.analysis.maps import Map, edges
 from linkwork.arrays import Floats, Pixels
 from linkwork.draw import style
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.choice import scene_of, shows_space
+from linkwork.draw.scene.space.model import Model
+from linkwork.draw.scene.space.viewpoint import Viewpoint
 from linkwork.errors import InputError, require_known
 
 PALETTES = ("continuous", "bands")
@@ -130,15 +132,20 @@ def draw_spectrum(figure: Figure, spectrum: Spectrum) -> None:
     style.legend(axes, lines[:8], [f"{value:.4g}" for value in spectrum.exponents[:8]])
 
 
-def draw_exposure(figure: Figure, runs: RunGroups, phase: Sequence[str] | None) -> None:
+def draw_exposure(figure: Figure, runs: RunGroups, phase: Sequence[str] | None, viewpoint: Viewpoint) -> None:
     """As a camera would see a light on the tip: brighter where it lingers."""
-    axes, points = figure.add_subplot(), []
+    axes, points, spatial = figure.add_subplot(), [], shows_space(runs.systems, phase)
     for group in runs.groups:
         if not (traces := [shape for shape in scene_of(group.system, phase) if shape.kind == "trace"]):
             raise InputError.of("exposure", "needs a trace, and this scene has none. Add a Point, or give phase.")
         names = [str(name) for trace in traces for name in trace.start]
         times = np.linspace(group.start, group.end, _EXPOSURE_POINTS // (runs.size * len(traces)))
-        points.append(group.read(names, times).reshape(-1, 2))
+        if spatial:
+            model = Model(traces)
+            traced = model.traced(np.concatenate(group.read(model.names, times)))
+            points.append(viewpoint.projected(traced.reshape(-1, 3)))
+        else:
+            points.append(group.read(names, times).reshape(-1, 2))
     path = np.concatenate(points)
     path = path[np.isfinite(path).all(axis=1)]
     if not len(path):
@@ -151,5 +158,6 @@ def draw_exposure(figure: Figure, runs: RunGroups, phase: Sequence[str] | None) 
     light, x, y = np.histogram2d(path[:, 0], path[:, 1], bins=_EXPOSURE_BINS, range=frame)
     film = 1 - np.exp(-light.T / np.percentile(light[light > 0], 85))  # Film saturates.
     axes.imshow(film, cmap="inferno", origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", vmin=0, vmax=1)
-    labels = ("x (m)", "y (m)") if to_scale else [style.caption(runs.system, name) for name in names]
+    lengths = ("across (m)", "up (m)") if spatial else ("x (m)", "y (m)")
+    labels = lengths if to_scale else [style.caption(runs.system, name) for name in names]
     axes.set(xlabel=labels[0], ylabel=labels[1], box_aspect=1)

@@ -18,7 +18,8 @@ from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.figures import new_figure
 from linkwork.draw.run_groups import RunGroups
-from linkwork.draw.scene.viewport import Viewport
+from linkwork.draw.scene.space.viewpoint import Viewpoint
+from linkwork.draw.scene.viewports import viewport_of
 from linkwork.errors import InputError, as_list, show_time
 from linkwork.model.names import as_names, is_hidden
 from linkwork.model.system import System
@@ -45,6 +46,7 @@ def draw_runs(
     runs: RunGroups,
     show: Panels | None,
     phase: Sequence[str] | None,
+    viewpoint: Viewpoint,
     trust: Trust | None,
     separation: bool,
 ) -> Figure:
@@ -58,7 +60,7 @@ def draw_runs(
         len(heights), 1 + pictured, width_ratios=[1, 1.25][: 1 + pictured], height_ratios=heights
     )
     if pictured:
-        _draw_picture(figure.add_subplot(grid[:, 0]), runs, phase, trust)
+        _draw_picture(figure.add_subplot(grid[:, 0]), runs, phase, viewpoint, trust)
     column = [figure.add_subplot(grid[0, -1])]
     column += [figure.add_subplot(grid[row, -1], sharex=column[0]) for row in range(1, len(heights))]
     _draw_curves(column[: len(panels)], runs, panels, name_runs=not pictured)
@@ -96,12 +98,15 @@ def _default_panels(runs: RunGroups) -> list[list[str]]:
     return panels
 
 
-def _draw_picture(axes: Axes, runs: RunGroups, phase: Sequence[str] | None, trust: Trust | None = None) -> None:
+def _draw_picture(
+    axes: Axes, runs: RunGroups, phase: Sequence[str] | None, viewpoint: Viewpoint, trust: Trust | None
+) -> None:
     start, end = runs.span
     trail = np.unique(np.concatenate([group.detailed_times(_most_times(runs, 2)) for group in runs.groups[:8]]))
     ends = np.unique([group.end for group in runs.groups])
     poses = np.unique(np.concatenate([np.linspace(start, end, 200), ends]))
-    viewport = Viewport(runs, phase, *((poses, trail) if end >= start else (poses[::-1], trail[::-1])))
+    way = 1 if end >= start else -1
+    viewport = viewport_of(runs, phase, poses[::way], trail[::way], viewpoint)
     viewport.mount(axes)
     trusted = int(((trail - trust.horizon) * (end - start) <= 0).sum()) if trust else len(trail)
     parts = [(slice(max(trusted - 1, 0), None), "#BBBBBB"), (slice(trusted), viewport.trail_colours())]
@@ -111,7 +116,7 @@ def _draw_picture(axes: Axes, runs: RunGroups, phase: Sequence[str] | None, trus
             list(viewport.trails(part)), colors=tints, linewidths=0.8, alpha=0.85 / runs.size**0.3, zorder=2
         )
         axes.add_collection(lines, autolim=False)
-    viewport.add_last_pose(axes)
+    viewport.add_last_pose(axes, slice(trusted))
     if viewport.to_scale and not runs.labels:
         axes.set_title(f"at t = {show_time(end, start, end, 4)} s", loc="left", fontsize=10)
 

@@ -25,15 +25,18 @@ from linkwork.draw.fits import draw_fit
 from linkwork.draw.inverse import draw_inverse
 from linkwork.draw.loops import draw_diagrams
 from linkwork.draw.run_groups import Drawable, RunGroups
+from linkwork.draw.scene.choice import shows_space
+from linkwork.draw.scene.space.viewpoint import viewpoint_of
 from linkwork.errors import as_list, listing, warn
 from linkwork.learn.fit.fit import Fit
 from linkwork.learn.inverse.result import InverseDynamics
 
 _Dynamics = Section | Diagram | Response | Basins | Orbit | Branch | StabilityChart
+_Analysis = Map | Spectrum | Fit | InverseDynamics | _Dynamics | Linear | Diagrams
 
 
 def plot(
-    result: Drawable | Map | Spectrum | Fit | InverseDynamics | _Dynamics | Sequence[Branch] | Linear | Diagrams,
+    result: Drawable | _Analysis | Sequence[Branch],
     path: str | os.PathLike[str] | None = None,
     *,
     show: Panels | None = None,
@@ -44,6 +47,8 @@ def plot(
     separation: bool = False,
     exposure: bool = False,
     palette: str = "continuous",
+    azimuth: float | None = None,
+    elevation: float | None = None,
 ) -> Figure:
     """Draw a run, or several overlaid: the mechanism with its tip's trace, and curves over time.
 
@@ -60,12 +65,21 @@ def plot(
         separation: adds a panel of each run's distance from the first, on a log scale.
         exposure: draws nothing but the trace, as a long exposure.
         palette: for a map, "continuous" or the classic "bands".
+        azimuth, elevation: from where a scene in space is seen, in radians: round from +x towards +y, and up from
+            the horizontal. By default -60 and 20 degrees.
     """
+    analysed = isinstance(result, _Analysis) or _are_branches(result)
+    runs = None if analysed else RunGroups(cast(Drawable, result), labels)
+    viewpoint = viewpoint_of(azimuth, elevation, in_space=runs is not None and shows_space(runs.systems, phase))
     if isinstance(result, Map) and len(result.axes) == 2:
         chaos.draw_map(figure := new_figure(path, 8.4, 7.8), result, palette)
         # At least one pixel of the picture for each of the map's, within reason.
         return finish(figure, path, title, dpi=min(330, max(130, max(result.values.shape) / 6.4)))
-    if isinstance(result, Map):
+    if runs and exposure:
+        chaos.draw_exposure(figure := new_figure(path, 8, 8), runs, phase, viewpoint)
+    elif runs:
+        figure = draw_runs(path, runs, show, phase, viewpoint, trust, separation)
+    elif isinstance(result, Map):
         chaos.draw_sweep(figure := new_figure(path, 8, 4.5), result)
     elif isinstance(result, Fit):
         figure = draw_fit(path, result)
@@ -81,11 +95,6 @@ def plot(
         figure = draw_diagrams(path, result if isinstance(result, Diagrams) else diagrams(result), as_list(show or ()))
     elif isinstance(result, Spectrum):
         chaos.draw_spectrum(figure := new_figure(path, 8, 4.5), result)
-    elif exposure:
-        runs = RunGroups(cast(Drawable, result), labels)
-        chaos.draw_exposure(figure := new_figure(path, 8, 8), runs, phase)
-    else:
-        figure = draw_runs(path, RunGroups(cast(Drawable, result), labels), show, phase, trust, separation)
     return finish(figure, path, title)
 
 

@@ -88,6 +88,10 @@ class RunGroups:
         ]
         self.system = self.groups[0].system
 
+    @property
+    def systems(self) -> list[System]:
+        return [group.system for group in self.groups]
+
     def only(self, number: int) -> RunGroups:
         """One group, in the colours that it has here."""
         alone = RunGroups(self.groups[number].result, None)

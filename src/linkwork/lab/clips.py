@@ -68,5 +68,8 @@ class Clip(Session):
     def _past(self) -> Floats:
         return self._table[: self._rows_at([self._ticks])[0] + 1]
 
+    def _foreseen(self) -> Floats:
+        return self._table
+
     def _present(self) -> Scenario:
         return self._chapter().scenario()

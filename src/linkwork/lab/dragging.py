@@ -1,38 +1,65 @@
 """Take a point of a scene to where the pointer is."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.space.viewpoint import Viewpoint
+from linkwork.errors import InputError
+from linkwork.model.scene import Point, in_space, is_spatial
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes
 from linkwork.solve.stepper import Stepper
 
 _ROUNDS, _MOST_HANDLES = 30, 30
 _MOST_TURN, _BOW = 0.3, 0.1  # In one round, in radians.
+_HELD = ("string", "rod", "plate", "bob", "block", "marker", "disc", "sphere", "cylinder", "box")
 
 
-def handles(plant: System) -> list[tuple[str, str]]:
+class Aim(NamedTuple):
+    """To have `projection` take the values of `names` to a `goal` in the picture. In space, that leaves depth free."""
+
+    names: list[str]
+    projection: Floats
+    goal: Floats
+
+
+def handles(plant: System) -> list[Point]:
     """The names of the points that can be held: the last links' tips, a cart, or the marker of a phase plot."""
     if plant.equations.samplers:
         return []
     movable, shapes = {*plant.states, *plant.outputs}, scene_of(plant, None)
-    kinds = ("string", "rod", "plate", "bob", "block", "marker", "disc")
-    points = dict.fromkeys(shape.end or shape.start for shape in shapes if shape.kind in kinds)
-    return [(str(x), str(y)) for x, y in points if x in movable and y in movable][-_MOST_HANDLES:]
+    held = [shape for shape in shapes if shape.kind in _HELD and movable.issuperset(shape.end or shape.start)]
+    held = in_space(held) if is_spatial(shapes) else held
+    points = dict.fromkeys(shape.start if shape.kind == "box" else shape.end or shape.start for shape in held)
+    return list(points)[-_MOST_HANDLES:]
 
 
-def dragged(plant: System, stepper: Stepper, handle: int, goal: tuple[float, float]) -> Floats:
+def aim_of(plant: System, handle: int, goal: tuple[float, float], viewpoint: Viewpoint) -> Aim:
+    if handle >= len(points := handles(plant)):
+        raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
+    point = points[handle]
+    projection = viewpoint.axes[:2] if len(point) == 3 else np.eye(2)
+    return Aim(_names(point), projection[:, [isinstance(part, str) for part in point]], np.array(goal))
+
+
+def _names(point: Point) -> list[str]:
+    return [part for part in point if isinstance(part, str)]
+
+
+def dragged(plant: System, stepper: Stepper, aim: Aim) -> Floats:
     """The nearest state that reaches the goal, by damped least squares; for a mechanism, at rest."""
-    points = handles(plant)
-    slopes = Slopes(plant, [name for point in points for name in point], _params(plant, stepper))
+    names = [name for point in handles(plant) for name in _names(point)]  # One compilation serves them all.
+    slopes = Slopes(plant, names, _params(plant, stepper))
     size = len(plant.states)
     x = stepper.x[0].copy()
-    rows = slice(size + 2 * handle, size + 2 * handle + 2)
+    rows = [size + names.index(name) for name in aim.names]
     turning = [name in plant.structure.angles and bool(plant.scene) for name in plant.states]
     for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
-        miss, moves = goal - values[rows], jacobian[rows, :size]
+        miss, moves = aim.goal - aim.projection @ values[rows], aim.projection @ jacobian[rows, :size]
         # The damping grows with the miss, so that a chain which cannot reach lies straight and does not thrash.
         scale = np.linalg.norm(moves)
         damping = 1e-9 * scale**2 + 1e-300 + (scale * np.linalg.norm(miss) if any(turning) else 0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkwork.arrays import Floats
+from linkwork.lab.dragging import Aim
 from linkwork.solve.assembly.poses import Poses
 
 _ROUNDS, _PROBE = 25, 1e-4
@@ -28,8 +29,8 @@ def allowed(pose: Poses, rates: Mapping[str, Floats]) -> dict[str, Floats]:
     return {name: found[name] for name in pose.system.structure.rate_of.values()}
 
 
-def dragged(pose: Poses, point: tuple[str, str], goal: tuple[float, float], t0: float) -> tuple[Floats, float]:
-    """The state and time at which a point is nearest to the goal, along the branch that it is on.
+def dragged(pose: Poses, aim: Aim, t0: float) -> tuple[Floats, float]:
+    """The state and time at which a point is nearest to its goal, along the branch that it is on.
 
     The clock goes back to `t0`, unless a motion is prescribed. If that leaves the point no freedom, the drag winds the
     clock forward or back.
@@ -42,15 +43,15 @@ def dragged(pose: Poses, point: tuple[str, str], goal: tuple[float, float], t0: 
     pose = pose.assembled({}) if pose.strained().any() else pose
     # A move is a change of each state, and then of the time.
     ways = np.eye(len(resting) + 1)[np.flatnonzero(np.isin(system.states, list(system.structure.rate_of)))]
-    if abs(_slopes(pose, ways, point)[0]).max() < 1e-4:
+    if abs(_slopes(pose, ways, aim)[0]).max() < 1e-4:
         ways = np.eye(len(resting) + 1)[-1:]
     turning = np.isin([*system.states, "t"], system.structure.angles)
     for _ in range(_ROUNDS):
-        miss, (slopes, moves) = goal - _places(pose, point)[0], _slopes(pose, ways, point)
+        miss, (slopes, moves) = aim.goal - _places(pose, aim)[0], _slopes(pose, ways, aim)
         step = np.linalg.lstsq(slopes.T, miss, rcond=1e-3)[0] @ moves
         step /= max(1, abs(step[turning]).max(initial=0) / _MOST_TURN, abs(step[-1]))
         tried = _shifted(pose, np.outer(_SHARES, step))
-        misses = np.where(tried.strained(), np.inf, np.linalg.norm(goal - _places(tried, point), axis=1))
+        misses = np.where(tried.strained(), np.inf, np.linalg.norm(aim.goal - _places(tried, aim), axis=1))
         best = np.nan_to_num(misses, nan=np.inf).argmin()
         if not misses[best] < (1 - 1e-4) * np.linalg.norm(miss) - 1e-7:
             break
@@ -59,9 +60,9 @@ def dragged(pose: Poses, point: tuple[str, str], goal: tuple[float, float], t0: 
     return found.states[0], float(pose.t)
 
 
-def _places(poses: Poses, point: tuple[str, str]) -> Floats:
-    values = poses.read(point)
-    return np.column_stack([values[name] for name in point])
+def _places(poses: Poses, aim: Aim) -> Floats:
+    values = poses.read(aim.names)
+    return np.column_stack([values[name] for name in aim.names]) @ aim.projection.T
 
 
 def _shifted(pose: Poses, moves: Floats) -> Poses:
@@ -70,9 +71,9 @@ def _shifted(pose: Poses, moves: Floats) -> Poses:
     return replace(poses, states=np.where(poses.strained()[:, None], poses.assembled({}, 0).states, poses.states))
 
 
-def _slopes(pose: Poses, ways: Floats, point: tuple[str, str]) -> tuple[Floats, Floats]:
+def _slopes(pose: Poses, ways: Floats, aim: Aim) -> tuple[Floats, Floats]:
     """For a small move in each of the ways: how the point goes, and what is left of the move once it is assembled."""
     probes = _shifted(pose, _PROBE * np.vstack([ways, -ways]))
-    ahead, behind = np.split(np.column_stack([_places(probes, point), probes.states, probes.t]), 2)
+    ahead, behind = np.split(np.column_stack([_places(probes, aim), probes.states, probes.t]), 2)
     slopes = np.nan_to_num(ahead - behind) / (2 * _PROBE)
     return slopes[:, :2], slopes[:, 2:]

@@ -10,12 +10,14 @@ from linkwork.analysis.trust import trust
 from linkwork.arrays import Floats
 from linkwork.draw.playback import natural_speed
 from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.space.viewpoint import viewpoint_of
 from linkwork.errors import InputError, require_known, unwarned
 from linkwork.lab import dragging, flips, linkages, orders, panels
 from linkwork.lab.session import TICK, Session, listed
 from linkwork.model.scene import names_in
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
+from linkwork.scenario.places import within
 from linkwork.solve.api import simulate
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.assembly.starts import Start, shared_values, starts_of
@@ -27,6 +29,7 @@ from linkwork.solve.stepper import Stepper
 
 # How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
 _TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
+_FORESEEN = 400  # Ticks that are run beforehand, to frame a scene in space.
 _JAMMED = "It has jammed: the links can go no further without coming apart. Change a size, and reset it."
 
 
@@ -42,6 +45,8 @@ class Live(Session):
         self.period = TICK * natural_speed(self._span)
         if run.dt:  # A whole number of the scenario's own steps, so that it gives what `linkwork run` does.
             self.period = run.dt * max(1, round(self.period / run.dt))
+        with within("animation", keyed=True):
+            self.viewpoint = viewpoint_of(scenario.document.animation.azimuth, scenario.document.animation.elevation)
         self._close_loop(scenario.loops.chosen)
         self._restart(None)
 
@@ -61,10 +66,12 @@ class Live(Session):
 
     def _begin(self, x: Floats, t: float) -> None:
         """The controllers start afresh."""
+        self._stepper, self._origin = self._stepper_from(x, t), (x, t)
+
+    def _stepper_from(self, x: Floats, t: float) -> Stepper:
         apart = linkages.freedom(self._pose(x, t)) if self.system.equations.constraints else np.eye(1, len(x))[0]
         starts = x + np.outer(_APART * np.arange(self._twins if apart.any() else 1), apart)
-        self._stepper = Stepper(self.system, self.period, starts, t0=t, watch=self.names, **self._options())
-        self._origin = x, t
+        return Stepper(self.system, self.period, starts, t0=t, watch=self.names, **self._options())
 
     def _pose(self, x: Floats, t: float) -> Poses:
         states, values = np.atleast_2d(x), shared_values(self.system, self._own_changes())
@@ -114,7 +121,7 @@ class Live(Session):
             case orders.Change():
                 self._change(order.name, order.value)
             case orders.Drag():
-                self._drag(order.handle, (order.x, order.y))
+                self._drag(order)
             case orders.Place():
                 angles = dict(zip(self.system.structure.swinging, (order.x, order.y), strict=False))
                 self._restart(self.system.structure.at_rest | angles)
@@ -132,14 +139,13 @@ class Live(Session):
         ended = _JAMMED if outcome == Outcome.JAMMED else ended
         return frame | {"rows": listed(moved or now[:1]), "twins": listed(now[1:]), "ended": ended}
 
-    def _drag(self, handle: int, goal: tuple[float, float]) -> None:
-        plant = self._scenario.loops.plant
-        if handle >= len(points := dragging.handles(plant)):
-            raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
-        if not plant.equations.constraints:
-            self._restart(dragging.dragged(plant, self._stepper, handle, goal))
-            return
-        self._restart(*linkages.dragged(self._pose(*self._now()), points[handle], goal, self._t0))
+    def _drag(self, order: orders.Drag) -> None:
+        plant, viewpoint = self._scenario.loops.plant, viewpoint_of(order.azimuth, order.elevation)
+        aim = dragging.aim_of(plant, order.handle, (order.x, order.y), viewpoint)
+        if plant.equations.constraints:
+            self._restart(*linkages.dragged(self._pose(*self._now()), aim, self._t0))
+        else:
+            self._restart(dragging.dragged(plant, self._stepper, aim))
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
         steered = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}
@@ -203,6 +209,16 @@ class Live(Session):
 
     def _past(self) -> Floats:
         return np.array(self._rows)
+
+    def _foreseen(self) -> Floats:
+        scout = self._stepper_from(*self._origin)
+        rows = [scout[self.names][0]]
+        for tick in range(_FORESEEN):
+            scout.step()
+            if scout.ended[0]:
+                break
+            rows += [] if tick % 5 else [scout[self.names][0]]
+        return np.array(rows)
 
     def _present(self) -> Scenario:
         (x, t), plant = self._now(), self._scenario.loops.plant

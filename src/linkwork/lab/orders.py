@@ -13,6 +13,13 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
 
 
+class _Seen(_Strict):
+    """With the page's viewpoint, if its scene is in space."""
+
+    azimuth: Number | None = None
+    elevation: Number | None = None
+
+
 class Open(_Strict):
     view: Name
 
@@ -35,7 +42,9 @@ class Change(_Strict):
     value: Number
 
 
-class Drag(_Strict):
+class Drag(_Seen):
+    """To a place across and up in the picture, in the scene's own units."""
+
     do: Literal["drag"]
     handle: Annotated[int, Field(ge=0)]
     x: Number
@@ -71,7 +80,7 @@ class Strip(_Strict):
     first: Annotated[int, Field(ge=0)]
 
 
-class Save(_Strict):
+class Save(_Seen):
     do: Literal["save"]
     kind: FileKind
 

@@ -1,7 +1,7 @@
 """How a System looks: plain shapes, placed by its outputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 # (x, y) with y up, or in space (x, y, z) with z up. Each is a number, or the name of a state, parameter or output.
@@ -47,6 +47,18 @@ class Shape:
 
 def is_spatial(scene: Sequence[Shape]) -> bool:
     return any(len(shape.start) == 3 for shape in scene)
+
+
+def in_space(scene: Sequence[Shape]) -> list[Shape]:
+    """With every planar point (x, y) at (x, 0, y)."""
+
+    def lifted(point: Point) -> Point:
+        return (point[0], 0.0, point[1]) if len(point) == 2 else point
+
+    return [
+        replace(each, start=lifted(each.start), end=each.end and lifted(each.end), via=each.via and lifted(each.via))
+        for each in scene
+    ]
 
 
 def names_in(scene: Sequence[Shape]) -> list[str]:

@@ -1,8 +1,9 @@
 """`animate`: runs as a GIF or MP4, in real time."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,9 +16,12 @@ from linkwork.draw.fonts import add_fallback
 from linkwork.draw.playback import check_animation
 from linkwork.draw.run_groups import Drawable, RunGroups
 from linkwork.draw.scene import gif, mp4
+from linkwork.draw.scene.choice import shows_space
 from linkwork.draw.scene.clock import Clock
+from linkwork.draw.scene.framing import Framing
 from linkwork.draw.scene.pen import NO_COLOUR, Layer, Pen
-from linkwork.draw.scene.viewport import Viewport
+from linkwork.draw.scene.space.viewpoint import Viewpoint, viewpoint_of
+from linkwork.draw.scene.viewports import viewport_of
 from linkwork.errors import InputError, show_time
 from linkwork.markup import Playable
 from linkwork.solve.backends.progress import Progress
@@ -43,6 +47,8 @@ def animate(
     labels: Sequence[str] | None = None,
     title: str | None = None,
     side_by_side: bool = False,
+    azimuth: float | None = None,
+    elevation: float | None = None,
     progress: bool | None = None,
 ) -> Path:
     """Save a run, or several overlaid, as a ".gif" or ".mp4" (an extra), and return its path, which a notebook plays.
@@ -61,16 +67,18 @@ def animate(
     speed = check_animation(kind, abs(end - start), fps, speed)
     if side_by_side and not len(shown.groups) == shown.size <= _MOST_APART:
         raise InputError.of("side_by_side", f"takes a list of up to {_MOST_APART} runs.")
+    viewpoint = viewpoint_of(azimuth, elevation, in_space=shows_space(shown.systems, phase))
     duration = abs(end - start) / speed
     ticks = gif.ticks_for(duration, fps) if kind == ".gif" else np.arange(max(1, round(duration * fps)) + 1)
     times = np.interp(ticks[:-1], [0, ticks[-1]], [start, end])
-    animation = _Animation(shown, times, speed, phase, trace, side_by_side)
+    animation = _Animation(shown, times, speed, phase, viewpoint, trace, side_by_side)
     if title:
         animation.canvas.figure.suptitle(style.plain(title), wrap=True)
     add_fallback(animation.canvas.figure)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
-            gif.write_gif(partial, animation.frames(bar), ticks, np.vstack([shown.colours, animation.trail_colours]))
+            colours = np.vstack([shown.colours, animation.trail_colours])
+            gif.write_gif(partial, animation.frames(bar), ticks, colours, animation.solid_colours)
         else:
             mp4.write_mp4(partial, animation.frames(bar), animation.canvas.get_width_height(), fps)
     return Playable(path)
@@ -80,13 +88,20 @@ class _Animation:
     """The axes are drawn once. A frame redraws only what moves, and the old trail sinks into the background."""
 
     def __init__(
-        self, runs: RunGroups, times: Floats, speed: float, phase: Sequence[str] | None, trace: bool, apart: bool
+        self,
+        runs: RunGroups,
+        times: Floats,
+        speed: float,
+        phase: Sequence[str] | None,
+        viewpoint: Viewpoint,
+        trace: bool,
+        apart: bool,
     ) -> None:
         self._times = times
         steps = max(group.steps for group in runs.groups)
         self._detail = int(np.clip(5 * steps // len(times), *_DETAIL)) if runs.size <= 50 else 1
         trail = np.interp(np.arange((len(times) - 1) * self._detail + 1) / self._detail, np.arange(len(times)), times)
-        viewport = Viewport(runs, phase, times, trail)
+        viewport = viewport_of(runs, phase, times, trail, viewpoint)
         viewports = [viewport.only(number) for number in range(len(runs.groups))] if apart else [viewport]
         rows = -(-len(viewports) // _ABREAST)
         grid = np.array([-(-len(viewports) // rows), rows])
@@ -104,6 +119,7 @@ class _Animation:
             for view, label in zip(self._views, runs.labels or [""] * len(viewports), strict=False):
                 view.set_apart(label)
         self.trail_colours = np.vstack([each.trail_colours() for each in viewports])
+        self.solid_colours = viewport.solid_colours()
         self._trace = trace or not viewport.to_scale
         duration = abs(runs.span[1] - runs.span[0]) / speed
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail
@@ -130,10 +146,11 @@ class _Animation:
                 if self._trace:
                     view.leave_trail(slice(max(0, now - self._detail), now + 1))
             np.copyto(frame, behind)
+            glowing = slice(max(0, now - self._glow), now + 1) if self._trace else slice(0)
             for view in self._views:
                 if self._trace:
-                    view.draw_glow(slice(max(0, now - self._glow), now + 1))
-                view.draw_pose(index)
+                    view.draw_glow(glowing)
+                view.draw_pose(index, glowing)
             self._clock.stamp(frame, index)
             bar.update(lambda: index / len(self._times))  # noqa: B023
             yield frame
@@ -142,9 +159,8 @@ class _Animation:
 class _View:
     """A viewport on its axes, with its trails."""
 
-    def __init__(self, axes: Axes, viewport: Viewport) -> None:
+    def __init__(self, axes: Axes, viewport: Framing[Any]) -> None:
         self.axes, self._viewport, self._ending = axes, viewport, ""
-        self._draws: list[Callable[[int], None]] = []
         viewport.mount(axes)
         self._trails, tints = viewport.trails()[:, None], viewport.trail_colours()
         # Opaque but pale, so that the pieces do not darken where they join.
@@ -178,9 +194,8 @@ class _View:
         if len(self._trails):
             self._passing.draw(self._new._replace(outlines=[self._trails[:, :, part]]))
 
-    def draw_pose(self, index: int) -> None:
+    def draw_pose(self, index: int, glowing: slice) -> None:
         """The poses must be drawn in order."""
         if not (at := index % self._at_once):
-            self._draws = list(map(self._passing.prepare, self._viewport.layers(slice(index, index + self._at_once))))
-        for draw in self._draws:
-            draw(at)
+            self._draw = self._viewport.poses(self._passing, slice(index, index + self._at_once))
+        self._draw(at, glowing)

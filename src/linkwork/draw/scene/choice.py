@@ -1,10 +1,10 @@
 """Which shapes stand for a System. This needs no Matplotlib, so the lab can ask too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from linkwork.errors import InputError
 from linkwork.model.names import is_hidden
-from linkwork.model.scene import Shape
+from linkwork.model.scene import Shape, is_spatial
 from linkwork.model.system import System
 
 
@@ -17,3 +17,7 @@ def scene_of(system: System, phase: Sequence[str] | None) -> tuple[Shape, ...]:
     states = [name for name in system.states if not is_hidden(name)] or list(system.states)
     across, up = phase or (["t", *states] if len(states) == 1 else states)[:2]
     return Shape("trace", (across, up)), Shape("marker", (across, up))
+
+
+def shows_space(systems: Iterable[System], phase: Sequence[str] | None) -> bool:
+    return phase is None and any(is_spatial(system.scene) for system in systems)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -12,16 +14,16 @@ from linkwork.draw.fonts import add_fallback
 from linkwork.draw.recording import Recording
 from linkwork.draw.run_groups import RunGroups
 from linkwork.draw.scene.choice import scene_of
+from linkwork.draw.scene.framing import Framing
 from linkwork.draw.scene.pen import Pen
-from linkwork.draw.scene.viewport import Viewport
+from linkwork.draw.scene.viewports import viewport_of
 from linkwork.model.scene import names_in
 from linkwork.solve.stepper import Stepper
 
 _INCHES, _DPI = (6.0, 4.0), 100
 # The axes' left, bottom, width and height, as shares of the picture.
 _PLACE = np.array([0.14, 0.13, 0.83, 0.79])
-# How much larger the view is than what it has had to hold; and the furthest that it follows a member.
-_ROOM, _FURTHEST = 1.6, 1e100
+_FURTHEST = 1e100  # That the view follows a member.
 
 
 class Camera:
@@ -31,8 +33,8 @@ class Camera:
         self._stepper = stepper
         self._names = list(dict.fromkeys(["t", *names_in(scene_of(stepper.system, None))]))
         self._canvas = FigureCanvasAgg(Figure(figsize=_INCHES, dpi=_DPI))
-        self._seen: Floats = np.empty((0, 2))
-        self._view: Floats = np.array([[np.inf] * 2, [-np.inf] * 2])  # Two opposite corners.
+        self._seen: list[Floats] = []
+        self._view: Floats = np.array([np.inf, -np.inf])  # Two opposite corners.
 
     def __reduce__(self) -> tuple[type[Camera], tuple[Stepper]]:
         return Camera, (self._stepper,)
@@ -43,14 +45,15 @@ class Camera:
 
     def _frame(self, values: Floats) -> Pixels:
         columns = dict(zip(self._names, values[:, None], strict=True))
-        viewport = Viewport(RunGroups(Recording(self._stepper.system, columns), None), None, columns["t"], columns["t"])
-        points = viewport.scenes[0].points()
+        runs = RunGroups(Recording(self._stepper.system, columns), None)
+        viewport = viewport_of(runs, None, columns["t"], columns["t"])
+        points = viewport.points()
         points = points[(abs(points) < _FURTHEST).all(axis=1)]
-        if not len(self._seen) or ((points < self._view[0]) | (points > self._view[1])).any():
+        if not self._seen or ((points < self._view[0]) | (points > self._view[1])).any():
             self._widen(viewport, points)
         self._canvas.restore_region(self._background)
-        for layer in viewport.scenes[0].layers(slice(None), self._proportions):
-            self._pen.draw(layer)
+        viewport.framed_as(self._mounted)
+        viewport.poses(self._pen, slice(None))(0, slice(0))
         self._clock.set_text(f"t = {values[0]:.{self._digits}f} s")
         self._canvas.figure.draw_artist(self._clock)
         return np.array(self._canvas.buffer_rgba())[..., :3].copy()
@@ -59,23 +62,16 @@ class Camera:
     def _digits(self) -> int:
         return max(2, int(np.ceil(-np.log10(self._stepper.period))))
 
-    def _widen(self, viewport: Viewport, points: Floats) -> None:
-        self._seen = np.vstack([self._seen, points if len(points) else [[0, 0]]])
-        low, high = self._seen.min(axis=0), self._seen.max(axis=0)
-        sizes = _ROOM * np.where(high > low, high - low, viewport.sizes)
-        if viewport.even:
-            shape = _PLACE[2:] * _INCHES
-            sizes = shape * (sizes / shape).max()
-        self._view = (low + high) / 2 + np.outer([-0.5, 0.5], sizes)
-
+    def _widen(self, viewport: Framing[Any], points: Floats) -> None:
+        self._seen.append(points if len(points) else np.zeros((1, points.shape[1])))
+        self._view, self._mounted = viewport.widen(np.vstack(self._seen), _PLACE[2:] * _INCHES), viewport
         figure = self._canvas.figure
         figure.clear()
         axes = figure.add_axes(tuple(_PLACE))
         viewport.mount(axes)
-        axes.set(xlim=self._view[:, 0], ylim=self._view[:, 1])
         self._clock = axes.text(0, 1.025, "", transform=axes.transAxes, family="monospace", color=style.INK)
         self._clock.set_animated(True)
         add_fallback(figure)
         self._canvas.draw()
-        self._pen, [self._proportions] = Pen(self._canvas.get_renderer(), axes), viewport.proportions
+        self._pen = Pen(self._canvas.get_renderer(), axes)
         self._background = self._canvas.copy_from_bbox(figure.bbox)

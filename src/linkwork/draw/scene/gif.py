@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image, ImageFile
 
 from linkwork.arrays import Floats, Pixels
+from linkwork.draw.scene.space import raster
 
 # A GIF's delays are whole hundredths of a second, and players stretch a delay of one to ten.
 _SHORTEST_DELAY = 2
 _UNCHANGED = 255  # The palette's transparent entry.
 _MOST_WAITING = 32  # Frames, for their turn to be compressed.
+_NONE = np.empty((0, 3))
 
 
 def ticks_for(duration: float, fps: float) -> NDArray[np.int64]:
@@ -26,16 +28,28 @@ def ticks_for(duration: float, fps: float) -> NDArray[np.int64]:
     return np.arange(frames + 1) * total // frames
 
 
-class _Palette:
-    """Each colour fading to white, as smoothed edges and faint trails need it, and the greys."""
+def _some(colours: Floats, most: int) -> Floats:
+    return colours[np.linspace(0, len(colours) - 1, most).astype(int)] if len(colours) > most else colours
 
-    def __init__(self, colours: Floats) -> None:
-        if len(colours) > 20:
-            colours = colours[np.linspace(0, len(colours) - 1, 20).astype(int)]
-        strengths = np.linspace(0, 1, min(24, 220 // len(colours)) + 1)[1:, None, None]
-        shades = (1 - strengths * (1 - colours[:, :3])).reshape(-1, 3)
+
+def _faded(colours: Floats, entries: int) -> Floats:
+    strengths = np.linspace(0, 1, min(24, entries // len(colours)) + 1)[1:, None, None]
+    return (1 - strengths * (1 - colours[:, :3])).reshape(-1, 3)
+
+
+class _Palette:
+    """The greys; each colour fading to white, as smoothed edges and faint trails need it; and each solid's shades."""
+
+    def __init__(self, colours: Floats, solids: Floats) -> None:
+        greys = np.repeat(np.linspace(1, 0, 64 if len(solids) else 32)[:, None], 3, axis=1)
+        if len(solids):
+            solids = _some(solids[np.ptp(solids, axis=1) > 0], 20)
+            lit = raster.shades(solids, min(32, 130 // max(len(solids), 1))).reshape(-1, 3)
+            pale = np.unique(np.vstack([_some(colours, 12)[:, :3], _some(solids, 6)]), axis=0)
+            shades = np.vstack([lit, _faded(pale, 190 - len(lit))])
+        else:
+            shades = _faded(_some(colours, 20), 220)
         shades = shades[shades.min(axis=1) < 0.95]  # Colours are matched coarsely, and white must stay white.
-        greys = np.repeat(np.linspace(1, 0, 32)[:, None], 3, axis=1)
         self.entries = np.round(255 * np.vstack([greys, shades]))
         # For each colour of six bits a channel, its nearest entry once that has been needed.
         self._nearest = np.full(1 << 18, _UNCHANGED, dtype=np.uint8)
@@ -93,9 +107,11 @@ def _write_frame(file: BinaryIO, corner: tuple[int, int], box: Pixels, delay: in
     file.write(b"\0")
 
 
-def write_gif(path: Path, frames: Iterable[Pixels], ticks: NDArray[np.int64], colours: Floats) -> None:
+def write_gif(
+    path: Path, frames: Iterable[Pixels], ticks: NDArray[np.int64], colours: Floats, solids: Floats = _NONE
+) -> None:
     """A frame is compressed on another thread while the next is drawn. Its own memory may then be used again."""
-    palette, screen, waiting = _Palette(colours), None, deque[Future[None]]()
+    palette, screen, waiting = _Palette(colours, solids), None, deque[Future[None]]()
     with path.open("wb", buffering=0) as file, ThreadPoolExecutor(1) as compressor:
         for frame, delay in zip(frames, np.diff(ticks).tolist(), strict=True):
             if screen is None:

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba_array
 from linkwork.arrays import Floats
 from linkwork.draw import style
 from linkwork.draw.run_groups import Group, Replay
+from linkwork.draw.scene.framing import held
 from linkwork.draw.scene.pen import NO_COLOUR, Layer
 from linkwork.draw.scene.symbols import OWN, SYMBOLS, Piece, Placed, direction, laid
 from linkwork.model.scene import Point, Shape, names_in
@@ -45,18 +46,11 @@ def wall_outlines(scene: Sequence[Shape]) -> Floats:
     return _spanning("plate", *np.hsplit(walls.reshape(-1, 5), [2, 4]))
 
 
-def _held(values: Floats) -> Floats:
-    """Let a member that has ended keep its last pose."""
-    known = np.isfinite(values).all(axis=-1)
-    last = np.maximum.accumulate(np.where(known, np.arange(known.shape[1]), 0), axis=1)
-    return np.take_along_axis(values, last[..., None], axis=1)
-
-
 def _read(group: Group | Replay, shapes: Sequence[Shape], times: Floats) -> _Table:
     """The values of each of the shapes' parts, be it a name or a number."""
     names = names_in(shapes)
     used = (part for shape in shapes for part in shape.parts)
-    values = _held(group.read(names, times)) if names else np.empty((len(group.colours), len(times), 0))
+    values = held(group, names, times)
     table: _Table = {name: values[..., column] for column, name in enumerate(names)}
     return table | {part: np.broadcast_to(part, values.shape[:2]) for part in used if not isinstance(part, str)}
 
@@ -91,7 +85,6 @@ class Scene:
 
     @property
     def size(self) -> int:
-        """How many shapes it has in each pose, over all its members."""
         return len(self._shapes) * len(self.colours)
 
     def _of(self, *kinds: str) -> list[Shape]:

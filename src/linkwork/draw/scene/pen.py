@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
-from linkwork.arrays import Floats
+from linkwork.arrays import Floats, Indices, Pixels
 
 NO_COLOUR = np.empty((0, 4))
 _NO_OFFSETS, _NO_TRANSFORMS, _SOLID, _SMOOTH = np.zeros((1, 2)), np.empty((0, 3, 3)), [(0, None)], np.array([True])
@@ -42,9 +42,20 @@ class Pen:
 
     def __init__(self, renderer: RendererBase, axes: Axes) -> None:
         self._renderer, self._to_pixels, self._unmoved = renderer, axes.transData.get_affine().frozen(), Affine2D()
-        self._context = renderer.new_gc()
+        self.axes, self._context = axes, renderer.new_gc()
         self._context.set_clip_rectangle(axes.bbox.frozen())
         self._context.set_capstyle("round")
+
+    def pixels(self) -> tuple[Floats, Floats, Indices]:
+        """For `paste`: the pixels in a unit across and up, the pixel of the origin, and two corners of the axes."""
+        fine = self._renderer.get_image_magnification()
+        matrix = fine * self.axes.transData.get_affine().get_matrix()[:2]
+        return matrix.diagonal(), matrix[:, 2], np.round(fine * self.axes.bbox.get_points()).astype(np.intp)
+
+    def paste(self, corner: Indices, pixels: Pixels) -> None:
+        """RGBA, from the lowest row up."""
+        x, y = corner / self._renderer.get_image_magnification()
+        self._renderer.draw_image(self._context, x, y, pixels)
 
     def draw(self, layer: Layer) -> None:
         """At its first time."""

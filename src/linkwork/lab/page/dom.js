@@ -10,6 +10,7 @@ export function element(tag, properties = {}, ...children) {
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 export const brief = (number) => String(Number(number.toPrecision(3)));
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 export const withUnit = (name, unit) => (unit ? `${name} (${unit.replaceAll("*", "·").replace("^2", "²")})` : name);
 
 // An empty canvas that is as sharp as the screen, to be drawn on in CSS pixels.

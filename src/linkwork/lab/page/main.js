@@ -25,7 +25,7 @@ async function show() {
 async function save(button) {
   button.disabled = true;
   try {
-    const file = await player.session.ask({ do: "save", kind: button.dataset.save });
+    const file = await player.session.ask({ do: "save", kind: button.dataset.save, ...player.viewpoint });
     const link = element("a", { href: URL.createObjectURL(file), download: `lab.${button.dataset.save}` });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

@@ -1,12 +1,13 @@
-// Draws any System's scene from the rows that the server sends.
+// Draws a System's scene in a plane, from the rows that the server sends.
 
-import { brief, cleared, colour, extent, stroke } from "./dom.js";
+import { brief, cleared, colour, distance, extent, stroke } from "./dom.js";
 import { LAYERS, SYMBOLS, reachOf } from "./symbols.js";
 
 const MOST_NEW = 20;
 const WIDTHS = { string: 2, rod: 7 };
 
 export class Stage {
+  reach = 80; // How many pixels from a point it can be taken hold of.
   #bounds = null;
   #hangs = new Map(); // For each bearing, so that it does not turn over on the way.
 
@@ -56,6 +57,11 @@ export class Stage {
     return [this.middle[0] + (x - this.centre[0]) / this.scale[0], this.middle[1] - (y - this.centre[1]) / this.scale[1]];
   }
 
+  // Whether a pixel is on a body that can be held anywhere.
+  covers() {
+    return false;
+  }
+
   draw({ rows, twins, trail, held }) {
     const [row, { pen, width, height }, { scene, scaled }] = [rows.at(-1), cleared(this.canvas), this.description];
     const unseen = scaled ? 1 : this.#bounds ? MOST_NEW : rows.length;
@@ -75,7 +81,7 @@ export class Stage {
     for (const twin of twins) for (const shape of moving) this.#shape(pen, twin, shape, this.tints.c2);
     pen.globalAlpha = 1;
     for (const shape of this.layered) this.#shape(pen, row, shape);
-    if (held !== null) this.#ring(pen, this.toScreen(this.point(row, this.description.handles[held])));
+    this.ring(pen, row, held);
     if (!scaled) this.#label(pen, height, scene[0].start);
   }
 
@@ -83,10 +89,15 @@ export class Stage {
     return this.point(row, start)[1] > this.middle[1] + 0.1 * Math.max(...this.#bounds.map(([low, high]) => high - low));
   }
 
-  #ring(pen, centre) {
+  handle(row, number) {
+    return this.toScreen(this.point(row, this.description.handles[number]));
+  }
+
+  ring(pen, row, held) {
+    if (held === null) return;
     pen.beginPath();
-    pen.arc(...centre, 18, 0, 2 * Math.PI);
-    Object.assign(pen, { strokeStyle: this.tints.c1, lineWidth: 2 });
+    pen.arc(...this.handle(row, held), 18, 0, 2 * Math.PI);
+    Object.assign(pen, { strokeStyle: colour("c1"), lineWidth: 2 });
     pen.stroke();
   }
 
@@ -138,5 +149,3 @@ function painted(pen, points, tint, width, shade) {
 }
 
 const ARROW = [[0, -0.12], [0.6, -0.12], [0.6, -0.5], [1, 0], [0.6, 0.5], [0.6, 0.12], [0, 0.12]];
-
-export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);

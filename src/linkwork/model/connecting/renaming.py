@@ -70,5 +70,5 @@ def _legend(part: str, legend: Legend) -> Legend:
 
 
 def _shape(shape: Shape, rename: Rename) -> Shape:
-    placed = {key: value for key, value in vars(shape).items() if key != "kind"}
+    placed = {key: value for key, value in vars(shape).items() if key not in ("kind", "colour")}
     return replace(shape, **{key: all_renamed(value, rename) for key, value in placed.items()})  # type: ignore[arg-type]

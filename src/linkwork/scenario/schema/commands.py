@@ -54,6 +54,8 @@ class AnimationSection(Section):
     fps: Annotated[float, in_unit("1/s")] = 25
     speed: Number | None = None
     trace: bool = True
+    azimuth: Annotated[float, in_unit("rad")] | None = None
+    elevation: Annotated[float, in_unit("rad")] | None = None
 
     @property
     def file(self) -> str | None:
