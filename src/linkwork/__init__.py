@@ -61,6 +61,8 @@ if TYPE_CHECKING:
     from linkwork.mechanics.link import Link as Link
     from linkwork.mechanics.path import Pulley as Pulley
     from linkwork.mechanics.points import Point as Point
+    from linkwork.mechanics.solid import Body as Body
+    from linkwork.mechanics.space import spatial as spatial
     from linkwork.model.connecting.connect import connect as connect
     from linkwork.model.events import Event as Event
     from linkwork.model.ode import ode as ode
@@ -103,6 +105,8 @@ _HOMES = {
     "mechanics.analytical.hamiltonian": ["hamiltonian"],
     "mechanics.analytical.lagrangian": ["lagrangian"],
     "mechanics.chain": ["chain"],
+    "mechanics.solid": ["Body"],
+    "mechanics.space": ["spatial"],
     "mechanics.constraints.gears": ["Belt", "Gear"],
     "mechanics.constraints.heel_strike": ["HeelStrike"],
     "mechanics.constraints.impacts": ["Impact"],

@@ -11,9 +11,10 @@ from scipy.integrate import cumulative_simpson, solve_ivp
 from support import LEVEL, double_pendulum, rates
 
 import linkwork as lw
+from linkwork.mechanics.frame import Load
 from linkwork.mechanics.part import ForceElement
-from linkwork.mechanics.planar.body import Body, Load, vector
 from linkwork.mechanics.planar.dynamics import Factorisation
+from linkwork.mechanics.planar.frame import PlanarFrame, vector
 from linkwork.mechanics.planar.joints import Hinge, Slide
 from linkwork.model.draft import Draft
 from linkwork.model.structure import JointStates
@@ -191,14 +192,16 @@ def test_a_copy_of_a_shape_works_out_its_inertia_anew():
 
 
 def test_one_factorisation_gives_the_inverse_mass_matrix_column_by_column():
-    draft, ground = Draft(), Body("base")
+    draft, ground = Draft(), PlanarFrame("base")
     x, theta, _, _ = (draft.state(name) for name in ("x", "theta", "v", "omega"))
     cart = Slide(draft, JointStates("cart", "x", "v"), ground, vector(), None)
     pole = Hinge(draft, JointStates("pole", "theta", "omega"), cart.body, vector(), None)
     cart.body.mass, pole.body.mass, pole.body.com, pole.body.inertia = 2, 0.5, vector(0.3), 0.1
     factors, columns = Factorisation(ground, [cart, pole]), []
     for pushed in (cart, pole):
-        found = factors.solve(defaultdict(Load, {pushed.body: Load(effort=1)}), vector(), moving=False)
+        found = factors.solve(
+            defaultdict(lambda: Load(vector(), 0), {pushed.body: Load(vector(), 0, 1)}), vector(), moving=False
+        )
         columns.append(ca.vertcat(found[cart].acceleration, found[pole].acceleration))
     inverse = ca.Function("f", [x, theta], [ca.horzcat(*columns)])(7, 0.4).full()
     coupling = 0.5 * 0.3 * np.cos(0.4)

@@ -74,7 +74,9 @@ def _resting(system: System, about: Start, named: Mapping[str, float]) -> Start:
     """What is not named is zero, unless the constraints forbid that."""
     if not isinstance(about, Mapping | None):
         return about
-    zeros = dict.fromkeys(system.states, 0.0) | dict(about or {})
+    zeros = (
+        dict.fromkeys(system.states, 0.0) | {x.parts[3]: 1.0 for x in system.structure.quaternions} | dict(about or {})
+    )
     if not system.equations.constraints:
         return zeros
     try:
@@ -86,6 +88,9 @@ def _resting(system: System, about: Start, named: Mapping[str, float]) -> Start:
 def _coordinates(system: System, jacobian: Floats) -> list[int]:
     """Their places, if the equations are of second order. With no constraints or momenta, their form tells that."""
     motion_of, size = system.structure.motion_of, len(system.states)
+    if system.structure.quaternions:
+        positions = system.structure.positions
+        return sorted(map(system.states.index, positions)) * (len(positions) + len(system.structure.speeds) == size)
     if system.equations.constraints or system.structure.momentum_of:
         return sorted(map(system.states.index, motion_of)) * (2 * len(motion_of) == size)
     second_order = size % 2 == 0 and np.array_equal(jacobian[: size // 2], np.eye(size)[size // 2 :])

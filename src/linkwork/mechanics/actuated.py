@@ -11,11 +11,10 @@ import numpy as np
 from linkwork.arrays import Bools, Floats
 from linkwork.errors import InputError
 from linkwork.mechanics.blueprint import Blueprint
-from linkwork.mechanics.chain import Tree
 from linkwork.mechanics.constraints.motion import Motion
-from linkwork.mechanics.link import Link
-from linkwork.mechanics.planar.body import turned, vector
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.joint import Joint
+from linkwork.mechanics.planar.frame import turned, vector
+from linkwork.mechanics.tree import Tree
 from linkwork.model.constraints import Multipliers, Row
 from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.structure import Structure
@@ -57,8 +56,8 @@ def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[
     `loaded` names the links that force plates push. A joint whose position is `measured` loses its `Motion`.
     """
     structure = system.structure
-    if len(structure.rate_of) > MAX_FREEDOMS:
-        raise InputError(f"it has {len(structure.rate_of):,} coordinates, and the limit here is {MAX_FREEDOMS}.")
+    if len(structure.speeds) > MAX_FREEDOMS:
+        raise InputError(f"it has {len(structure.speeds):,} coordinates, and the limit here is {MAX_FREEDOMS}.")
     if not isinstance(structure.blueprint, Blueprint):
         if structure.joints:
             cure = "Give the mechanism alone: straight from chain, or by its own scenario."
@@ -66,7 +65,7 @@ def actuated(system: System, loaded: tuple[str, ...] = (), measured: Collection[
         if loaded:
             raise InputError.of("plates", "push on links, but this System has none. Use chain.")
         return _of_energy(system)
-    seen = [each.link for each in structure.joints if {each.position, f"{each.link}.angle"} & {*measured}]
+    seen = [x for each in structure.joints if {each.position, f"{each.link}.angle"} & {*measured} for x in each[:2]]
     freed = tuple(part.link for part in structure.blueprint.parts if isinstance(part, Motion) and part.link in seen)
     found = _of_links(structure.blueprint, loaded, freed)
     if system.coordinates:
@@ -127,38 +126,39 @@ def _are_inputs(system: System) -> Bools:
     return np.arange(len(system.values)) < len(system.inputs)
 
 
-class _ActuatedTree(Tree):
-    def __init__(self, plan: Blueprint, loaded: tuple[str, ...]) -> None:
-        self.efforts, self.slips = list[Effort](), dict[str, Effort]()
+class _Actuation:
+    """What is added to a tree before it is finished."""
+
+    def __init__(self, tree: Tree, loaded: tuple[str, ...]) -> None:
+        self._tree, self.efforts, self.slips = tree, list[Effort](), dict[str, Effort]()
         self.reported, self.works = dict[str, str](), dict[str, str]()
-        super().__init__(list(plan.links), plan.base, plan.gravity, plan.parts)
-        self.carried = tuple(f"base.a{axis}" for axis in self._axes if plan.base != "free")
+        self.carried = tuple(f"base.a{axis}" for axis in tree.base_states if tree.base_kind != "free")
+        flying = {joint: f"base.force_{axis}" for joint, axis in zip(tree.joints, tree.base_states, strict=False)}
+        flying = flying if tree.base_kind == "free" else {}
+        for joint in (each for each in tree.joints if each not in flying):
+            self._add_effort(joint, joint.name, joint.effort_name)
         self.plates = {link: self._add_load(link) for link in loaded}
-        if plan.base == "free":
-            for axis, joint in zip("xy", self.joints, strict=False):
-                self._add_effort(joint, joint.states.position, f"base.force_{axis}", None, residual=True)
-        self.afterwards.append(self._report_base)
+        for joint, name in flying.items():
+            self._add_effort(joint, joint.states.position, name)
+        tree.afterwards.append(self._report_base)
 
-    def _give_effort(self, joint: Joint, link: Link) -> None:
-        super()._give_effort(joint, link)
-        name = f"{joint.body.name}.{joint.words.motor}"
-        residual = self.base_kind == "free" and joint.parent is self.base
-        self._add_effort(joint, joint.body.name, name, name if link.motor else None, residual=residual)
-        if joint.friction:
-            self.slips[self.draft.structure.friction_modes[-1]] = self.efforts[-1]
-
-    def _add_effort(self, joint: Joint, owner: str, name: str, motor: str | None, *, residual: bool) -> None:
-        measures = (joint.states.position, *[f"{owner}.angle"] * joint.turns)
-        effort = Effort(owner, name, f"(effort of {owner})", f"(speed of {owner})", measures, motor, residual)
-        self.loads[joint.body].effort += self.draft.input(effort.input, joint.words.effort_unit)
-        self.draft.output(effort.speed, joint.speed, f"{joint.words.unit}/s")
+    def _add_effort(self, joint: Joint, owner: str, name: str) -> None:
+        tree, measures = self._tree, (joint.states.position, *[f"{owner}.angle"] * joint.turns)
+        names = f"(effort of {owner})", f"(speed of {owner})"
+        effort = Effort(owner, name, *names, measures, tree.motors.get(joint), joint in tree.unheld)
+        tree.loads[joint.body].effort += tree.draft.input(effort.input, joint.words.effort_unit)
+        tree.draft.output(effort.speed, joint.speed, f"{joint.words.unit}/s")
         self.efforts.append(effort)
+        if joint.friction:
+            self.slips[joint.friction.mode] = effort
 
     def _add_load(self, link: str) -> tuple[str, str, str]:
-        body = self.body(link, "a force plate", "plates")
+        tree = self._tree
+        tree.require_plane("a force plate", "plates", "Put a Force on the body, and give its inputs with the motion.")
+        body = tree.body(link, "a force plate", "plates")
         names = f"(plate x on {link})", f"(plate y on {link})", f"(plate moment on {link})"
-        x, y, about_origin = map(self.draft.input, names)
-        force, load = vector(x, y), self.loads[body]
+        x, y, about_origin = map(tree.draft.input, names)
+        force, load = vector(x, y), tree.loads[body]
         moment = about_origin - ca.dot(turned(body.position), force)
         load.force, load.moment = load.force + body.from_world(force), load.moment + moment
         self._report(f"{link}.plate_x", x, "N")
@@ -170,25 +170,25 @@ class _ActuatedTree(Tree):
     def _report_base(self) -> None:
         if not self.carried:
             return
-        force = self.ground_force()
-        self._report("base.force_x", force[0], "N")
-        self._report("base.force_y", force[1], "N")
-        self._report("base.power", ca.dot(force, self.ground.velocity), "W")
+        tree, force = self._tree, self._tree.ground_force()
+        for axis, part in zip(tree.axes, elements(force), strict=True):
+            self._report(f"base.force_{axis}", part, "N")
+        self._report("base.power", ca.dot(force, tree.ground.velocity), "W")
         self.works["base.power"] = "base.work"
 
     def _report(self, name: str, value: Expression, unit: str) -> None:
         self.reported[name] = f"(measured {name})"
-        self.draft.output(self.reported[name], value, unit)
+        self._tree.draft.output(self.reported[name], value, unit)
 
 
 @functools.lru_cache(maxsize=16)
 def _of_links(plan: Blueprint, loaded: tuple[str, ...], freed: tuple[str, ...]) -> Actuated:
     parts = tuple(part for part in plan.parts if not (isinstance(part, Motion) and part.link in freed))
-    tree = _ActuatedTree(replace(plan, parts=parts), loaded)
+    added = _Actuation(tree := plan.tree(replace(plan, parts=parts)), loaded)
     system = tree.finish()
-    reported = {name: name for name in system.tabled if name in system.outputs} | tree.reported
-    efforts = tuple(each._replace(drives=bool(each.motor) or each.joint in freed) for each in tree.efforts)
-    return Actuated(system, efforts, tree.carried, tree.plates, tree.slips, reported, tree.works)
+    reported = {name: name for name in system.tabled if name in system.outputs} | added.reported
+    efforts = tuple(each._replace(drives=bool(each.motor) or each.joint in freed) for each in added.efforts)
+    return Actuated(system, efforts, added.carried, added.plates, added.slips, reported, added.works)
 
 
 @functools.lru_cache(maxsize=16)

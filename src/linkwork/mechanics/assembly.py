@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import functools
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 import casadi as ca
 
-from linkwork.errors import InputError, suggestion
-from linkwork.mechanics.part import Offset, pair
-from linkwork.mechanics.planar.body import Anchor, Body, Load, vector
-from linkwork.mechanics.planar.dynamics import Response
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.errors import InputError, listing, suggestion
+from linkwork.mechanics.frame import Anchor, Frame, Load
+from linkwork.mechanics.joint import Factors, Joint, Response
+from linkwork.mechanics.part import Offset
 from linkwork.model.constraints import Row
-from linkwork.model.draft import Draft, Expression
+from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Point
 from linkwork.model.structure import Structure
@@ -31,22 +31,28 @@ class Restraint(NamedTuple):
     react: Callable[..., None]
 
 
-class Assembly:
+class Assembly(ABC):
+    axes: ClassVar[str]  # "xy" or "xyz". The last is up.
+    noun: ClassVar[str]  # What the user calls a body.
+    ground: Frame
     gravity: Expression
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.ground = draft, Body("base")
+        self.draft = draft
         self.base = self.ground  # What links hang from: the ground itself, unless the base is free.
-        self.base_kind, self.ground_acceleration = "fixed", vector()
+        self.base_kind, self.ground_acceleration = "fixed", self.vector()
         self.joints: list[Joint] = []
-        self.links: dict[str, Joint] = {}
+        self.bodies: dict[str, Frame] = {}
+        self.links: dict[str, Joint] = {}  # The joint that carries each body that has one; of several, the last.
+        self.freedoms: dict[str, Joint] = {}  # Those that parts can act in, by the names that parts give.
         self.coaxial: set[Joint] = set()  # Those that sit at their parent's own joint.
         self.massless: list[Joint] = []  # Those of links that were given no mass and no inertia.
         self.anchors: list[Anchor] = []  # Where parts are attached.
-        self.loads = defaultdict[Body, Load](Load)
+        self.loads = self.no_loads()
         # Beyond that of the links' own masses.
         self.kinetic_energy: Expression = 0
         self.potential_energy: Expression = 0
+        self.rotor_momentum: Expression = 0  # Their angular momentum in space, in world axes.
         self.passive = True  # Until a part can give it energy that comes from no input.
         self.restraints: list[Restraint] = []
         # By a slide on the ground, what takes a share of its sideways force, in world axes, without moving anything.
@@ -65,43 +71,78 @@ class Assembly:
         self.restated: list[tuple[Expression, Expression]] = []
         self.motions: dict[str, Sequence[Expression]] = {}
 
+    @property
+    def in_space(self) -> bool:
+        return len(self.axes) == 3
+
+    def require_plane(self, what: str, key: str, cure: str) -> None:
+        if self.in_space:
+            raise InputError(f"{what} is for planar mechanisms only, and this one is in space. {cure}", key=key)
+
+    def require_space(self, what: str, key: str) -> None:
+        if not self.in_space:
+            raise InputError(f"{what} is for mechanisms in space, and this one is planar. Leave it out.", key=key)
+
+    def vector(self, *first: Expression) -> Expression:
+        """The components that are left out are zero."""
+        return column([*first, *[0] * (len(self.axes) - len(first))])
+
+    def unit(self, axis: str) -> Expression:
+        return column(float(axis == each) for each in self.axes)
+
+    @property
+    def lift(self) -> Expression:
+        """The upward acceleration that gravity is the same as."""
+        return self.gravity * self.unit(self.axes[-1])
+
+    def no_loads(self) -> defaultdict[Frame, Load]:
+        return defaultdict(lambda: Load(self.vector(), self.vector() if self.in_space else 0))
+
+    def report(self, stem: str, value: Expression, unit: str) -> None:
+        """An output for each axis, whose letter ends its name."""
+        for axis, part in zip(self.axes, elements(value), strict=True):
+            self.draft.output(stem + axis, part, unit)
+
+    @abstractmethod
+    def factorised(self, ballast: Mapping[Joint, Expression]) -> Factors:
+        """The mass matrix, with `ballast` added to its diagonal."""
+
+    @functools.cached_property
+    def mass(self) -> Expression:
+        """Once all the links are there."""
+        return sum(body.mass for body in self.bodies.values())
+
     @functools.cached_property
     def weight(self) -> Expression:
-        """On Earth, once all the links are there. Stops and contacts are scaled to it."""
-        return GRAVITY * sum(joint.body.mass for joint in self.joints)
+        """On Earth. Stops and contacts are scaled to it."""
+        return GRAVITY * self.mass
 
     @functools.cached_property
     def reach(self) -> Expression:
         """A length that is typical of the whole, once all the links are there."""
-        total = ca.SX(sum(joint.body.length for joint in self.joints))
+        total = ca.SX(sum(body.length for body in self.bodies.values()))
         return ca.SX(1) if total.is_zero() else total
 
     def joint(self, link: str, user: str, key: str) -> Joint:
-        if link not in self.links:
-            raise InputError(f'{user} acts on "{link}", which is not a link. {suggestion(link, self.links)}', key=key)
-        return self.links[link]
+        if link not in self.freedoms:
+            self.body(link, user, key)
+            own = [f'"{name}"' for name, joint in self.freedoms.items() if joint.states.link == link]
+            cure = f"Name one of {listing(own)} in its place." if own else "Give it a hinge or a slide."
+            raise InputError(f'{user} acts in the joint of "{link}", which has not just one freedom. {cure}', key=key)
+        return self.freedoms[link]
 
-    def body(self, link: str, user: str, key: str) -> Body:
-        return self.joint(link, user, key).body
+    def body(self, link: str, user: str, key: str) -> Frame:
+        if link not in self.bodies:
+            problem = f'{user} acts on "{link}", which is not a {self.noun}.'
+            raise InputError(f"{problem} {suggestion(link, self.bodies)}", key=key)
+        return self.bodies[link]
 
-    def body_or_ground(self, link: str, user: str, key: str) -> Body:
+    def body_or_ground(self, link: str, user: str, key: str) -> Frame:
         return self.ground if link == "base" else self.body(link, user, key)
 
-    def point(self, body: Body, at: Offset | None, param: str | None = None) -> Expression:
-        """A point of a body in its own axes, by default its tip. On the base it is given as (x, y).
-
-        With `param`, its numbers are the parameters of that name and "<param>_across"; on the base, with "_x" and "_y".
-        """
-        if at is None:
-            return body.tip
-        on_base, parts = body in (self.base, self.ground), list[Expression](pair("at", at))
-        if param:
-            names = (f"{param}_x", f"{param}_y") if on_base else (param, f"{param}_across")
-            sized = names if on_base or parts[1] or isinstance(at, tuple | list) else names[:1]
-            parts[: len(sized)] = (self.size(name, x) for name, x in zip(sized, parts, strict=False))
-            letters = (Letter(each, param.rpartition(".")[0]) for each in ("xy" if on_base else "de"))
-            self.lettered += zip(letters, parts[: len(sized)], strict=False)
-        return body.from_world(vector(*parts)) if on_base else vector(*parts)
+    @abstractmethod
+    def point(self, body: Frame, at: Offset | None, param: str | None = None) -> Expression:
+        """A point of a body in its own axes, by default its tip. With `param`, its numbers are parameters so named."""
 
     def size(self, name: str, value: object, unit: str = "m", *rule: Callable[[str, object], float]) -> Expression:
         """A parameter that the equations take to be constant in time."""
@@ -121,17 +162,17 @@ class Assembly:
     def ground_force(self) -> Expression:
         """What the ground exerts on the mechanism, in world axes, once the `responses` are there."""
         hanging = (joint for joint in self.joints if joint.parent is self.ground)
-        carried = sum(joint.body.to_world(self.responses[joint].wrench) for joint in hanging)
+        carried = sum(joint.body.to_world(self.responses[joint].wrench[: len(self.axes)]) for joint in hanging)
         return carried - self.ground.to_world(self.loads[self.ground].force)
 
-    def sharing_axle(self, joint: Joint) -> list[Body]:
+    def sharing_axle(self, joint: Joint) -> list[Frame]:
         """The bodies in which a hinge's axle is fixed: its own, its parent, and on up through coaxial hinges."""
         carrier = next((each for each in self.joints if each.body is joint.parent and each.turns), None)
         return [joint.body, *(self.sharing_axle(carrier) if carrier and joint in self.coaxial else [joint.parent])]
 
     def shown(self, position: Expression) -> Point:
         """A place for a shape."""
-        names = [f"(place {len(self.draft.outputs)} {axis})" for axis in "xy"]
+        names = [f"(place {len(self.draft.outputs)} {axis})" for axis in self.axes]
         for name, value in zip(names, ca.vertsplit(position), strict=True):
             self.draft.output(name, value, "m")
-        return names[0], names[1]
+        return tuple(names)

@@ -1,18 +1,22 @@
 """What a mechanism was made from."""
 
-import pickle
-from dataclasses import dataclass
-from typing import Self
+from __future__ import annotations
 
-from linkwork.mechanics.link import Link
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
 from linkwork.mechanics.part import Part
+from linkwork.mechanics.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
 class Blueprint:
-    """The arguments of `chain`, from which an analysis can derive the mechanism again with more loads on it."""
+    """The arguments of `chain` or `spatial`, from which an analysis can derive the mechanism again with more loads."""
 
-    links: tuple[Link, ...]
+    tree: Callable[[Blueprint], Tree]
+    links: tuple[Any, ...]
     base: str
     gravity: float
     parts: tuple[Part, ...]

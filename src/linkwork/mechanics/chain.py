@@ -1,34 +1,35 @@
 """From a list of links to a System."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
-import numpy as np
+import casadi as ca
 
-from linkwork.errors import InputError, as_list, finite, not_negative, positive, suggestion, unknown
+from linkwork.errors import InputError, as_list, finite, not_negative, positive, unknown
 from linkwork.interrupts import interruptible
-from linkwork.mechanics import outputs
-from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.blueprint import Blueprint
 from linkwork.mechanics.contact import add_stops
-from linkwork.mechanics.equations import add_dynamics
+from linkwork.mechanics.frame import Frame
 from linkwork.mechanics.instruments import Instrument
-from linkwork.mechanics.lagrange_form import add_printed_form, applied_forces
+from linkwork.mechanics.joint import SLIDING, Factors, Joint
 from linkwork.mechanics.link import JOINTS, Link
 from linkwork.mechanics.looks import add_scene
-from linkwork.mechanics.part import Constraint, ForceElement, Part, pair
-from linkwork.mechanics.planar.body import Body, vector
-from linkwork.mechanics.planar.joints import Joint, Slide
+from linkwork.mechanics.part import Constraint, ForceElement, Offset, pair
+from linkwork.mechanics.planar.dynamics import Factorisation
+from linkwork.mechanics.planar.frame import PlanarFrame, vector
+from linkwork.mechanics.planar.joints import PlanarJoint, Slide
 from linkwork.mechanics.points import Point
-from linkwork.model.draft import Draft, Expression
-from linkwork.model.hybrid.friction import DryFriction
+from linkwork.mechanics.solid import Body
+from linkwork.mechanics.tree import MAX_LINKS as MAX_LINKS
+from linkwork.mechanics.tree import Tree, checked_parts, require_regular
+from linkwork.model.draft import Expression, column
+from linkwork.model.printed_form import Letter
 from linkwork.model.structure import JointStates, Pendulum, Structure
 from linkwork.model.system import Rule, System
 from linkwork.model.tracing.remaking import remakeable
 from linkwork.units import GRAVITY
 
-MAX_LINKS = 1000
 # The axes along which each kind of base moves.
 _BASES = {"fixed": "", "sliding": "x", "moving": "xy", "free": "xy"}
 
@@ -64,16 +65,8 @@ def chain(
     links = _checked(links)
     if base not in tuple(_BASES):
         raise unknown("base", base, _BASES, key="base")
-    parts = [
-        *_parts(forces, ForceElement, 'forces must hold Force values, such as Force("push", "link1")'),
-        *_parts(constraints, Constraint, 'constraints must hold such values as Pin("knee", "link2", "link3")'),
-        *_parts(points, Point, 'points must hold Point values, such as Point("pen", "link1")'),
-        *_parts(sensors, Instrument, 'sensors must hold such values as Gyro("gyro", "link1")'),
-    ]
-    system = Tree(links, base, gravity, parts).finish()
-    # A mass matrix that is singular in a pose with nothing special about it is singular in all.
-    system.check_pose(0.0, np.random.default_rng(0).uniform(0.5, 2.5, len(system.states)), system.values)
-    return system
+    parts = checked_parts(forces, constraints, points, sensors)
+    return require_regular(PlanarTree(Blueprint(PlanarTree, tuple(links), base, gravity, tuple(parts))).finish())
 
 
 def _checked(links: Iterable[Link]) -> list[Link]:
@@ -81,45 +74,44 @@ def _checked(links: Iterable[Link]) -> list[Link]:
     if not 1 <= len(links) <= MAX_LINKS:
         raise InputError(f"a mechanism takes from 1 to {MAX_LINKS:,} links, but this has {len(links):,}.", key="link")
     for number, link in enumerate(links, start=1):
+        if isinstance(link, Body):
+            raise InputError(f"link {number} is a Body, but chain is for the plane. Use spatial, or give Links.")
         if not isinstance(link, Link):
             raise InputError(f"link {number} must be a Link, such as Link.rod(length=1, mass=1), but is {link!r}.")
     return links
 
 
-def _parts(given: object, kind: type, rule: str) -> list[Part]:
-    for part in (parts := as_list(given)):
-        if not isinstance(part, kind):
-            raise InputError(f"{rule}, not {part!r:.200}.")
-    return parts
+class PlanarTree(Tree):
+    axes, noun = "xy", "link"
+    ground: PlanarFrame
+    base: PlanarFrame
 
-
-class Tree(Assembly):
-    """The assembly of some links and parts. `finish` derives its System."""
-
-    def __init__(self, links: list[Link], base: str, gravity: float, parts: Sequence[Part]) -> None:
-        super().__init__(Draft())
-        self._links, self.base_kind, self._parts = links, base, parts
-        self._is_linkage = any(isinstance(part, Constraint) for part in parts)
-        self.gravity = self.draft.param("gravity", gravity, "m/s^2")
-        self._axes = {axis: JointStates("base", f"base.{axis}", f"base.v{axis}") for axis in _BASES[base]}
-        states = [_states_of(link, number) for number, link in enumerate(links, start=1)]
-        self.draft.declare(Structure(blueprint=Blueprint(tuple(links), base, gravity, tuple(parts))))
+    def __init__(self, plan: Blueprint) -> None:
+        self.ground, self._links = PlanarFrame("base"), list[Link](plan.links)
+        super().__init__(plan.base, _BASES[plan.base], plan.gravity, plan.parts)
+        self._joints: list[PlanarJoint] = []
+        self._own: dict[str, PlanarJoint] = {}
+        states = [_states_of(link, number) for number, link in enumerate(plan.links, start=1)]
+        self.draft.declare(Structure(blueprint=plan))
         self._declare_states(states)
         self._add_base()
-        for part in parts:
+        for part in plan.parts:
             part._prepare(self)
-        for number, (link, names) in enumerate(zip(links, states, strict=True), start=1):
+        for number, (link, names) in enumerate(zip(plan.links, states, strict=True), start=1):
             self._add_link(number, link, names)
-        for joint, link in zip(self.links.values(), links, strict=True):
+        if plan.base == "free":
+            self.unheld = {*self._joints[:2], *(joint for joint in self._joints if joint.parent is self.base)}
+        self.joints, self.freedoms = list(self._joints), self.links
+        for joint, link in zip(self.links.values(), plan.links, strict=True):
             if link.limits:
                 add_stops(self, joint, link.limits)
-        for part in parts:
+        for part in plan.parts:
             part._add_to(self)
 
     def _declare_states(self, states: list[JointStates]) -> None:
         """All the positions, and then all their rates."""
-        draft, every = self.draft, [*self._axes.values(), *states]
-        kinds: list[type[Joint]] = [*[Slide] * len(self._axes), *(JOINTS[link.joint] for link in self._links)]
+        draft, every = self.draft, [*self.base_states.values(), *states]
+        kinds: list[type[Joint]] = [*[Slide] * len(self.base_states), *(JOINTS[link.joint] for link in self._links)]
         for names, kind in zip(every, kinds, strict=True):
             draft.state(names.position, kind.words.unit)
         for names, kind in zip(every, kinds, strict=True):
@@ -129,24 +121,17 @@ class Tree(Assembly):
         draft.declare(Structure(rate_of=rate_of, angles=angles, joints=tuple(states)))
 
     def _add_base(self) -> None:
-        draft = self.draft
         if self.base_kind == "free":
             # Two massless slides in a row leave the pin free, and the recursion needs no other kind of joint.
-            for names, direction in zip(self._axes.values(), [math.pi / 2, math.pi], strict=True):
-                self.joints.append(Slide(draft, names, self.base, vector(), direction))
-                self.base = self.joints[-1].body
-        elif self._axes:
-            self.ground.position = vector(*(draft.states[names.position] for names in self._axes.values()))
-            self.ground.velocity = vector(*(draft.states[names.rate] for names in self._axes.values()))
-            for axis, names in self._axes.items():
-                draft.rates[names.rate] = draft.input(f"base.a{axis}", "m/s^2")
-            self.ground_acceleration = vector(*draft.inputs.values())
+            for names, direction in zip(self.base_states.values(), [math.pi / 2, math.pi], strict=True):
+                self._joints.append(Slide(self.draft, names, self.base, vector(), direction))
+                self.base = self._joints[-1].body
+        elif self.base_states:
+            self._move_ground()
 
     def _add_link(self, number: int, link: Link, names: JointStates) -> None:
-        if names.link == "base" or names.link in self.links:
-            message = f'link {number} is named "{names.link}", which is taken. Give it another.'
-            raise InputError(message, key=f"link{number}.name")
-        parent = self._parent(number, names.link, link)
+        above = self._parent_name(number, names.link, link)
+        parent = self.base if above == "base" else self._own[above].body
         coaxial = link.at is not None and parent is not self.ground and pair("at", link.at) == (0, 0)
         # Where its joints are decides what a linkage does, so there they can be swept, tuned and fitted.
         at = self.point(parent, link.at, f"{names.link}.at" if self._is_linkage and not coaxial else None)
@@ -154,20 +139,12 @@ class Tree(Assembly):
         self.coaxial |= {joint} if coaxial and joint.turns else set()
         self._give_shape(joint.body, link)
         self._give_effort(joint, link)
-        self.joints.append(joint)
-        self.links[names.link] = joint
+        self._joints.append(joint)
+        self.links[names.link] = self._own[names.link] = joint
+        self.bodies[names.link] = joint.body
         self.massless += [] if link.mass or link.inertia else [joint]
 
-    def _parent(self, number: int, name: str, link: Link) -> Body:
-        if link.parent is None:
-            return self.joints[-1].body if self.links else self.base
-        if link.parent != "base" and link.parent not in self.links:
-            advice = suggestion(link.parent, ["base", *self.links])
-            message = f'link "{name}" has parent "{link.parent}", which is not an earlier link. {advice}'
-            raise InputError(message, key=f"link{number}.parent")
-        return self.base if link.parent == "base" else self.links[link.parent].body
-
-    def _give_shape(self, body: Body, link: Link) -> None:
+    def _give_shape(self, body: PlanarFrame, link: Link) -> None:
         draft, geometry = self.draft, []
 
         def size(key: str, value: object, unit: str, rule: Rule = finite) -> Expression:
@@ -197,38 +174,47 @@ class Tree(Assembly):
         draft.declare(Structure(inertias=inertias, pendulum=pendulum))
 
     def _give_effort(self, joint: Joint, link: Link) -> None:
-        draft, name, load = self.draft, joint.body.name, self.loads[joint.body]
-        effort, travel = joint.words.effort_unit, joint.words.unit
-        load.effort = -draft.param(f"{name}.damping", link.damping, f"{effort}*s/{travel}", not_negative) * joint.speed
+        self.loads[joint.body].effort = -self._damping(joint, link) * joint.speed
         if link.stiffness is not None:
-            stiffness = draft.param(f"{name}.stiffness", link.stiffness, f"{effort}/{travel}", not_negative)
-            stretch = joint.travel - draft.param(f"{name}.rest", link.rest, travel)
-            load.effort -= stiffness * stretch
-            self.potential_energy += stiffness * stretch**2 / 2
-            draft.declare(Structure(springs={f"{name}.stiffness": 0.0}))
+            self._add_spring([joint], link)
         if link.motor:
-            load.effort += draft.input(f"{name}.{joint.words.motor}", effort)
+            self.loads[joint.body].effort += self._motor_input(joint)
         if link.friction is not None:
-            carrier = joint.parent.omega_name if joint.turns else None
-            joint.friction = DryFriction.declare(draft, name, joint.states.rate, carrier, link.friction, effort)
-            load.effort += joint.friction.force
+            self._add_friction(joint, link)
 
-    def finish(self) -> System:
-        for loading in self.beforehand:
-            loading()
-        applied = applied_forces(self)  # Before the constraints add their own.
-        add_dynamics(self, self.gravity)
-        outputs.add_outputs(self, self.gravity)
-        if applied is not None:
-            add_printed_form(self, self.gravity, applied)
-        outputs.add_momenta(self, self._axes)
-        for finishing in (*self.afterwards, *self.last):
-            finishing()
-        traced = not self._is_linkage and not any(isinstance(part, Point) for part in self._parts)
-        add_scene(self, self._links, traced=traced, linkage=self._is_linkage)
-        self.draft.declare(Structure(passive=self.passive and not self._axes))
-        self.draft.derived = True
-        return self.draft.finish()
+    def point(self, body: Frame, at: Offset | None, param: str | None = None) -> Expression:
+        """On the base it is given as (x, y). Its parameters end in "" and "_across"; on the base, in "_x" and "_y"."""
+        if at is None:
+            return body.tip
+        on_base, parts = body in (self.base, self.ground), list[Expression](pair("at", at))
+        if param:
+            names = (f"{param}_x", f"{param}_y") if on_base else (param, f"{param}_across")
+            sized = names if on_base or parts[1] or isinstance(at, tuple | list) else names[:1]
+            parts[: len(sized)] = (self.size(name, x) for name, x in zip(sized, parts, strict=False))
+            letters = (Letter(each, param.rpartition(".")[0]) for each in ("xy" if on_base else "de"))
+            self.lettered += zip(letters, parts[: len(sized)], strict=False)
+        return body.from_world(vector(*parts)) if on_base else vector(*parts)
+
+    def factorised(self, ballast: Mapping[Joint, Expression]) -> Factors:
+        return Factorisation(self.ground, self._joints, ballast)
+
+    def _add_joint_outputs(self, name: str) -> None:
+        self._own[name].add_outputs(self.draft, self.responses[self._own[name]].wrench)
+
+    def _add_momenta(self) -> None:
+        """The canonical momenta, by base axis and link number: the kinetic energy's gradient in the rates."""
+        draft = self.draft
+        named = {f"base.momentum_{axis}": (names.rate, SLIDING) for axis, names in self.base_states.items()}
+        named |= {f"momentum{n}": (joint.states.rate, joint.words) for n, joint in enumerate(self.links.values(), 1)}
+        rates = column(draft.states[rate] for rate, _ in named.values())
+        momenta = ca.gradient(ca.SX(draft.outputs["kinetic_energy"]), rates)
+        for (name, (_, words)), momentum in zip(named.items(), ca.vertsplit(momenta), strict=True):
+            draft.output(name, momentum, words.momentum_unit)
+
+    def _add_scene(self, *, traced: bool) -> None:
+        add_scene(
+            self, dict(zip(self._own.values(), self._links, strict=True)), traced=traced, linkage=self._is_linkage
+        )
 
 
 def _states_of(link: Link, number: int) -> JointStates:

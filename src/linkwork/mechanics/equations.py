@@ -1,6 +1,5 @@
 """The equations of motion of an assembly: its tree's, and then the constraints' forces and the dry friction."""
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import casadi as ca
@@ -8,21 +7,20 @@ import casadi as ca
 from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.constraints.slackening import add_slackening
-from linkwork.mechanics.planar.body import Body, Load, turned, vector
-from linkwork.mechanics.planar.dynamics import Factorisation
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.joint import Factors, Joint
+from linkwork.mechanics.planar.frame import turned
 from linkwork.model.constraints import Multipliers
 from linkwork.model.draft import Expression, column, elements
 from linkwork.model.hybrid.friction import Sticking, add_sticking
 
 
-def add_dynamics(assembly: Assembly, gravity: Expression) -> None:
+def add_dynamics(assembly: Assembly) -> None:
     draft, ballast = assembly.draft, _ballast(assembly)
-    factors = Factorisation(assembly.ground, assembly.joints, ballast)
-    lift = assembly.ground_acceleration + vector(0, gravity)
+    factors = assembly.factorised(ballast)
+    lift = assembly.ground_acceleration + assembly.lift
     assembly.responses = factors.solve(assembly.loads, lift)
     draft.rates |= {joint.states.rate: response.acceleration for joint, response in assembly.responses.items()}
-    free = assembly.accelerate = _inverse_mass(assembly.joints, factors)
+    free = assembly.accelerate = _inverse_mass(assembly, factors)
     multipliers = _constrain(assembly, ballast) if assembly.restraints else None
     if multipliers:
         assembly.accelerate = lambda forces: multipliers.allowed(free(forces))
@@ -45,18 +43,18 @@ def _ballast(assembly: Assembly) -> dict[Joint, Expression]:
     """
     if not (assembly.massless and assembly.restraints) or assembly.draft.structure.loose_modes:
         return {}
-    mass = sum(joint.body.mass for joint in assembly.joints) if len(assembly.massless) < len(assembly.links) else 1
-    return {joint: mass * joint.body.length**2 if joint.turns else mass for joint in assembly.massless}
+    mass = assembly.mass if set(assembly.links.values()) - set(assembly.massless) else 1
+    levers = {x: assembly.reach if ca.SX(x.body.length).is_zero() else x.body.length for x in assembly.massless}
+    return {joint: mass * lever**2 if joint.turns else mass for joint, lever in levers.items()}
 
 
-def _inverse_mass(joints: list[Joint], factors: Factorisation) -> Callable[[Expression], Expression]:
+def _inverse_mass(assembly: Assembly, factors: Factors) -> Callable[[Expression], Expression]:
     def accelerate(forces: Expression) -> Expression:
-        loads = defaultdict[Body, Load](Load)
-        for joint, force in zip(joints, elements(forces), strict=True):
-            # A hinge's coordinate is its body's absolute angle, so the force on that is a pure moment.
-            loads[joint.body] = Load(moment=force) if joint.turns else Load(effort=force)
-        responses = factors.solve(loads, vector(), moving=False)
-        return column(responses[joint].acceleration for joint in joints)
+        loads = assembly.no_loads()
+        for joint, force in zip(assembly.joints, elements(forces), strict=True):
+            joint.force_on_position(loads[joint.body], force)
+        responses = factors.solve(loads, assembly.vector(), moving=False)
+        return column(responses[joint].acceleration for joint in assembly.joints)
 
     return accelerate
 
@@ -65,17 +63,13 @@ def _constrain(assembly: Assembly, ballast: dict[Joint, Expression]) -> Multipli
     joints = assembly.joints
 
     rows = [row for restraint in assembly.restraints for row in restraint.rows]
-    inertia = sum(joint.body.mass * assembly.reach**2 + joint.body.inertia for joint in joints)
+    inertia = sum(body.mass * assembly.reach**2 + ca.trace(ca.SX(body.inertia)) for body in assembly.bodies.values())
     inertia += sum(each if joint.turns else each * assembly.reach**2 for joint, each in ballast.items())
     rate_of = {joint.states.position: joint.states.rate for joint in joints}
     by_rate = {joint.states.rate: each for joint, each in ballast.items()}
     multipliers = Multipliers(assembly.draft, rows, rate_of, assembly.accelerate, 1 / inertia, by_rate)
     for joint, relief in zip(ballast, multipliers.relief, strict=True):
-        load = assembly.loads[joint.body]
-        if joint.turns:
-            load.moment += relief
-        else:
-            load.effort += relief
+        joint.force_on_position(assembly.loads[joint.body], relief)
     add_slackening(assembly.draft, multipliers)
     forces = iter(multipliers.forces)
     for own, react in assembly.restraints:

@@ -7,7 +7,6 @@ from typing import Annotated
 from linkwork.errors import positive
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.part import At, Part
-from linkwork.mechanics.planar.body import vector
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Setting, as_param
 from linkwork.model.structure import Structure
@@ -15,7 +14,7 @@ from linkwork.model.structure import Structure
 
 @dataclass(frozen=True)
 class Instrument(Part):
-    """What `chain` takes as `sensors`."""
+    """What `chain` and `spatial` take as `sensors`."""
 
     name: str
     link: str
@@ -23,15 +22,24 @@ class Instrument(Part):
 
 @dataclass(frozen=True)
 class Gyro(Instrument):
-    """The output "<name>" is the link's angular velocity, which is the same at all its points."""
+    """The output "<name>" is the link's angular velocity, which is the same at all its points.
+
+    In space, "<name>.x", ".y" and ".z" are that about the body's own axes.
+    """
 
     def _add_to(self, assembly: Assembly) -> None:
-        assembly.draft.output(self.name, assembly.body(self.link, f'the gyro "{self.name}"', self.name).omega, "rad/s")
+        omega = assembly.body(self.link, f'the gyro "{self.name}"', self.name).omega
+        if assembly.in_space:
+            assembly.report(f"{self.name}.", omega, "rad/s")
+        else:
+            assembly.draft.output(self.name, omega, "rad/s")
 
 
 @dataclass(frozen=True)
 class Accelerometer(Instrument):
     """The outputs "<name>.x" and "<name>.y" are along the link and across it. At rest they give g, pointing up.
+
+    In space, those and "<name>.z" are along the body's own axes.
 
     Args:
         at: where it is on the link; by default its tip.
@@ -41,13 +49,12 @@ class Accelerometer(Instrument):
     at: At = None
 
     def _add_to(self, assembly: Assembly) -> None:
-        draft, names = assembly.draft, (f"{self.name}.x", f"{self.name}.y")
+        draft, names = assembly.draft, tuple(f"{self.name}.{axis}" for axis in assembly.axes)
         anchor = assembly.anchor(f'the accelerometer "{self.name}"', self.link, self.at, f"{self.name}.at")
 
         def report() -> None:
-            felt = anchor.body.from_world(draft.derivative_of(anchor.velocity) + vector(0, assembly.gravity))
-            for axis, name in enumerate(names):
-                draft.output(name, felt[axis], "m/s^2")
+            felt = anchor.body.from_world(draft.derivative_of(anchor.velocity) + assembly.lift)
+            assembly.report(f"{self.name}.", felt, "m/s^2")
 
         assembly.afterwards.append(report)
         draft.declare(Structure(latched=names))

@@ -24,13 +24,14 @@ _OF_A_LINK = {
 
 
 def applied_forces(assembly: Assembly) -> Expression | None:
-    """The generalised forces of the loads so far, by their virtual power; or None for one too large to print."""
-    if len(assembly.joints) > MAX_COORDINATES:
+    """The generalised forces of the loads so far, by their virtual power; or None for what cannot be printed so."""
+    if len(assembly.joints) > MAX_COORDINATES or assembly.draft.structure.quaternions:
         return None
     speeds, loads = [], []
-    for joint in assembly.joints:
-        body, load = joint.body, assembly.loads[joint.body]
-        speeds += [joint.speed, body.omega]
+    own = {joint.body: joint.speed for joint in assembly.joints}
+    for body in dict.fromkeys([*own, *assembly.bodies.values()]):
+        load = assembly.loads[body]
+        speeds += [own.get(body, 0), body.omega]
         loads += [load.effort, load.moment]
         if not load.force.is_zero():
             speeds.append(body.velocity)
@@ -39,10 +40,10 @@ def applied_forces(assembly: Assembly) -> Expression | None:
     return ca.densify(ca.jtimes(column(speeds), rates, column(loads), True))
 
 
-def add_printed_form(assembly: Assembly, gravity: Expression, forces: Expression) -> None:
+def add_printed_form(assembly: Assembly, forces: Expression) -> None:
     """Springs are among the `forces`, so the only potential is that of gravity."""
-    draft, joints = assembly.draft, assembly.joints
-    height = sum(joint.body.mass * joint.body.position_of(joint.body.com)[1] for joint in joints)
+    draft, joints, gravity = assembly.draft, assembly.joints, assembly.gravity
+    height = sum(body.mass * body.position_of(body.com)[-1] for body in assembly.bodies.values())
     rows = [row for restraint in assembly.restraints for row in restraint.rows]
     lettered = [(Letter("g"), gravity), *_letters(assembly), *assembly.lettered]
     legend = Legend(
@@ -65,13 +66,14 @@ def add_printed_form(assembly: Assembly, gravity: Expression, forces: Expression
 
 
 def _letters(assembly: Assembly) -> list[tuple[Letter, Expression]]:
-    wanted = {f"base.{axis}": Letter(axis, "0") for axis in "xy"}
-    wanted |= {f"base.{letter}{axis}": Letter(letter, axis) for letter in "va" for axis in "xy"}
+    wanted = {f"base.{axis}": Letter(axis, "0") for axis in "xyz"}
+    wanted |= {f"base.{letter}{axis}": Letter(letter, axis) for letter in "va" for axis in "xyz"}
     wanted |= {"air_density": Letter("rho"), "ground.height": Letter("h"), "ground.slope": Letter("alpha")}
     wanted |= {"wind": Letter("v", "wind")}
-    for number, (link, joint) in enumerate(assembly.links.items(), start=1):
+    for number, (name, joint) in enumerate(assembly.freedoms.items(), start=1):
         wanted[joint.states.position] = Letter(joint.words.position, str(number))
-        wanted[f"{link}.rest"] = Letter(joint.words.position, f"{number},0")
+        wanted[f"{name}.rest"] = Letter(joint.words.position, f"{number},0")
+    for number, link in enumerate(assembly.bodies, start=1):
         wanted |= {f"{link}.{key}": Letter(letter, str(number)) for key, letter in _OF_A_LINK.items()}
     draft = assembly.draft
     symbols = draft.states | draft.modes | draft.inputs | draft.params

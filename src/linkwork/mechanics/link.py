@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, TypeAlias, TypedDict, Unpack, get_args
 
 from linkwork.errors import InputError, check_optional, finite, not_negative, positive, unknown, warn
-from linkwork.mechanics.part import Offset, pair
-from linkwork.mechanics.planar.joints import Hinge, Joint, Slide
+from linkwork.mechanics.part import Offset, checked_limits, pair
+from linkwork.mechanics.planar.joints import Hinge, PlanarJoint, Slide
 from linkwork.model.hybrid.friction import levels
 
 Shape: TypeAlias = Literal["general", "point", "rod", "plate", "disc", "slider"]
-JOINTS: dict[str, type[Joint]] = {"revolute": Hinge, "sliding": Slide}
+JOINTS: dict[str, type[PlanarJoint]] = {"revolute": Hinge, "sliding": Slide}
 
 
 class JointOptions(TypedDict, total=False):
@@ -84,11 +84,7 @@ class Link:
         for key in ("mass", "inertia", "damping"):
             not_negative(key, getattr(self, key))
         check_optional(self, {"com": pair, "at": pair, "axis": finite, "width": positive})
-        check_optional(self, {"stiffness": not_negative, "friction": levels})
-        if self.limits is not None:
-            ends = [finite("limits", end) for end in self.limits] if isinstance(self.limits, tuple | list) else []
-            if len(ends) != 2 or ends[0] > ends[1]:
-                raise InputError.of("limits", f"must be (lower, upper), in that order, but is {self.limits}.")
+        check_optional(self, {"stiffness": not_negative, "friction": levels, "limits": checked_limits})
         for key, known in (("joint", tuple(JOINTS)), ("shape", get_args(Shape))):
             if getattr(self, key) not in known:
                 raise unknown(key, getattr(self, key), known, key=key)

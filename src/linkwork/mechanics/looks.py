@@ -1,19 +1,18 @@
 """How a mechanism's links and joints look. Its other parts draw themselves."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.frame import Anchor, Frame
 from linkwork.mechanics.link import Link
 from linkwork.mechanics.part import pair
-from linkwork.mechanics.planar.body import Anchor, Body
-from linkwork.mechanics.planar.joints import Joint, Slide
+from linkwork.mechanics.planar.joints import PlanarJoint, Slide
 from linkwork.model.scene import Point, Shape
 
 
-def add_scene(assembly: Assembly, links: Sequence[Link], *, traced: bool, linkage: bool) -> None:
-    """`traced` tells whether the last tip leaves a trail. Links alone need no more places than their own outputs."""
-    parts, of_joint = assembly.draft.scene, dict(zip(assembly.links.values(), links, strict=True))
+def add_scene(assembly: Assembly, of_joint: dict[PlanarJoint, Link], *, traced: bool, linkage: bool) -> None:
+    """Links alone need no more places than their own outputs."""
+    parts, links = assembly.draft.scene, of_joint.values()
     if linkage or any(shape.kind != "track" for shape in parts) or any(link.shape == "disc" for link in links):
         parts = [replace(shape, kind="rail") if shape.kind == "track" else shape for shape in parts]
         own = _Linkage(assembly, of_joint).shapes()
@@ -24,11 +23,11 @@ def add_scene(assembly: Assembly, links: Sequence[Link], *, traced: bool, linkag
     assembly.draft.scene = [*lines, *own, *(shape for shape in parts if shape not in lines), *trail]
 
 
-def _point(body: Body, which: str) -> Point:
+def _point(body: Frame, which: str) -> Point:
     return f"{body.name}.{which}_x", f"{body.name}.{which}_y"
 
 
-def _solid(body: Body, link: Link) -> list[Shape]:
+def _solid(body: Frame, link: Link) -> list[Shape]:
     joint, tip, mass = _point(body, "joint"), _point(body, "tip"), f"{body.name}.mass"
     if link.shape == "point":
         return [Shape("string", joint, tip), Shape("bob", tip, size=mass)]
@@ -39,7 +38,7 @@ def _solid(body: Body, link: Link) -> list[Shape]:
     return [Shape("disc" if link.shape == "disc" else "rod", joint, tip)]
 
 
-def _plain(assembly: Assembly, joint: Joint, link: Link) -> list[Shape]:
+def _plain(assembly: Assembly, joint: PlanarJoint, link: Link) -> list[Shape]:
     origin, mounting = _point(joint.body, "joint"), []
     if joint.parent is assembly.ground:
         fixed = assembly.base_kind == "fixed"
@@ -52,9 +51,9 @@ def _plain(assembly: Assembly, joint: Joint, link: Link) -> list[Shape]:
 class _Linkage:
     """With bearings, pins and guides, and each link as one piece that reaches all that is attached to it."""
 
-    def __init__(self, assembly: Assembly, links: dict[Joint, Link]) -> None:
+    def __init__(self, assembly: Assembly, links: dict[PlanarJoint, Link]) -> None:
         self._assembly, self._links = assembly, links
-        self._of_body = {joint.body: link for joint, link in links.items()}
+        self._of_body: dict[Frame, Link] = {joint.body: link for joint, link in links.items()}
         # A massless slider that carries a slide only sets that free in the plane. Neither is a real guide.
         carriers = {joint.parent for joint in links if not joint.turns}
         self._unseen = {b for b, link in self._of_body.items() if b in carriers and _is_massless_slider(link)}
@@ -71,7 +70,7 @@ class _Linkage:
             shapes.append(Shape("bearing", assembly.shown(assembly.ground.position)))
         return shapes + [shape for anchor in assembly.anchors for shape in self._arm(anchor)]
 
-    def _hinged(self, joint: Joint, link: Link) -> list[Shape]:
+    def _hinged(self, joint: PlanarJoint, link: Link) -> list[Shape]:
         borne = joint.parent is self._assembly.ground and not self._assembly.stands
         mounting = Shape("bearing" if borne else "pin", _point(joint.body, "joint"))
         return [*self._arm(Anchor(joint.parent, joint.arm)), *_solid(joint.body, link), mounting]

@@ -6,13 +6,18 @@ import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
+import numpy as np
+
+from linkwork.arrays import Floats
 from linkwork.errors import InputError, finite
 from linkwork.model.settings import Setting, checked, settings_of
 
 if TYPE_CHECKING:
     from linkwork.mechanics.assembly import Assembly
 
-Offset: TypeAlias = float | tuple[float, float]
+Triple: TypeAlias = tuple[float, float, float]
+Offset: TypeAlias = float | tuple[float, float] | Triple
+Direction: TypeAlias = str | Triple
 
 
 def pair(key: str, offset: object) -> tuple[float, float]:
@@ -21,17 +26,51 @@ def pair(key: str, offset: object) -> tuple[float, float]:
         offset = offset.tolist()  # type: ignore[attr-defined]
     if isinstance(offset, tuple | list):
         if len(offset) != 2:
-            raise InputError.of(key, f"must be a distance or a pair (along, across), but is {offset!r}.")
+            cure = " Three numbers are for a Body, in space." * (len(offset) == 3)
+            raise InputError.of(key, f"must be a distance or a pair (along, across), but is {offset!r}.{cure}")
         return finite(key, offset[0]), finite(key, offset[1])
     return finite(key, offset), 0.0
 
 
-def _distance(key: str, offset: object) -> float:
-    return math.hypot(*pair(key, offset))
+def triple(key: str, given: object) -> Triple:
+    if not isinstance(given, tuple | list | np.ndarray) or np.shape(np.array(given, object)) != (3,):
+        raise InputError.of(key, f"must be three numbers, (x, y, z), but is {given!r:.200}.")
+    return finite(key, given[0]), finite(key, given[1]), finite(key, given[2])
+
+
+def offset(key: str, given: object) -> float | tuple[float, ...]:
+    """A distance, a point in the plane, or one in space."""
+    if not (shape := np.shape(np.array(given, object))):
+        return finite(key, given)
+    return triple(key, given) if shape[0] > 2 else pair(key, given)
+
+
+def direction(key: str, given: object) -> Floats:
+    """In space, and of length one."""
+    if isinstance(given, str):
+        if (axis := given.strip().lower()).lstrip("+-") not in ("x", "y", "z"):
+            raise InputError.of(key, f'must be (x, y, z), or such as "z" and "-y", but is "{given:.80}".')
+        return np.eye(3)["xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1) + 0.0
+    if not (size := math.hypot(*(parts := triple(key, given)))):
+        raise InputError.of(key, "is zero, which has no direction.")
+    return np.array(parts) / size
+
+
+def checked_limits(key: str, given: object) -> None:
+    ends = [finite(key, end) for end in given] if isinstance(given, tuple | list) else []
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InputError.of(key, f"must be (lower, upper), in that order, but is {given}.")
+
+
+def _distance(key: str, given: object) -> float:
+    return float(np.linalg.norm(offset(key, given)))
 
 
 # A point of a link, or with None the one that the part takes by default.
 At: TypeAlias = Annotated[Offset | None, Setting("m", _distance)]
+
+
+DIRECTION = Setting(written=str | Triple)
 
 
 class Declared:
@@ -60,8 +99,8 @@ class Part(Declared, ABC):
 
 
 class ForceElement(Part):
-    """What `chain` takes as `forces`."""
+    """What `chain` and `spatial` take as `forces`."""
 
 
 class Constraint(Part):
-    """What `chain` takes as `constraints`."""
+    """What `chain` and `spatial` take as `constraints`."""

@@ -12,8 +12,9 @@ import casadi as ca
 
 from linkwork.errors import InputError, not_negative, positive
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.frame import Anchor
 from linkwork.mechanics.part import At, Declared
-from linkwork.mechanics.planar.body import Anchor, turned
+from linkwork.mechanics.planar.frame import turned
 from linkwork.model.draft import Expression, Gap
 from linkwork.model.scene import Kind, Shape
 from linkwork.model.settings import Setting
@@ -43,6 +44,8 @@ def tangent(start: Expression, end: Expression, first: Expression, second: Expre
     between, rise = end - start, second - first
     # Without the tiny term, the slope between two points that meet would be 0 / 0.
     length = ca.sqrt(ca.sumsqr(between) - rise**2 + 1e-200)
+    if between.numel() == 3:
+        return between / length, length
     return (length * between + rise * turned(between)) / (ca.sumsqr(between) + 1e-200), length
 
 
@@ -50,6 +53,9 @@ def _sagging(start: Expression, end: Expression, way: Expression, spare: Express
     """The middle of a parabola that is about `spare` longer than its chord. An upright one bows to the side."""
     spare, chord = ca.fmax(spare, 0), ca.dot(end - start, way)
     depth = ca.sqrt(3 / 8 * chord * spare + spare**2 / 4 + 1e-200)
+    if way.numel() == 3:
+        down = ca.vertcat(1e-3, 0, -1) - way * (1e-3 * way[0] - way[2])
+        return (start + end) / 2 + depth * down / ca.sqrt(ca.sumsqr(down) + 1e-200)
     return (start + end) / 2 - ca.copysign(depth, way[0] + 1e-3 * way[1]) * turned(way)
 
 
@@ -66,6 +72,8 @@ class Path:
         self._sizes: list[str | None] = []
         for number, pulley in enumerate(over, start=1):
             stem = f"{name}.pulley{number}"
+            if pulley.radius:
+                assembly.require_plane("a pulley's radius", f"{name}.over", "With none, it is an eye.")
             self._anchors.append(assembly.anchor(owner, pulley.link, pulley.at, f"{stem}.at"))
             radius = assembly.size(f"{stem}.radius", pulley.radius, "m", positive) if pulley.radius else 0
             self._radii.append(radius if pulley.clockwise else -radius)
@@ -108,7 +116,8 @@ class Path:
         """The spans share the length that is `spare`, and sag by it."""
         assembly, scene = self._assembly, self._assembly.draft.scene
         for number, way in enumerate(self._directions):
-            start, end = (self._anchors[n].position + self._radii[n] * turned(way) for n in (number, number + 1))
+            aside = 0 if assembly.in_space else turned(way)
+            start, end = (self._anchors[n].position + self._radii[n] * aside for n in (number, number + 1))
             via = None if spare is None else assembly.shown(_sagging(start, end, way, spare / len(self._directions)))
             scene.append(Shape(kind, assembly.shown(start), assembly.shown(end), size, via))
         for anchor, radius in zip(self._anchors[1:], self._sizes, strict=False):

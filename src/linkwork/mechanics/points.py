@@ -11,6 +11,8 @@ from linkwork.model.scene import Shape
 class Point(Part):
     """A point of a link. Its outputs are "<name>.x", ".y", ".vx", ".vy", ".ax" and ".ay", in world axes.
 
+    In space it has those for z too.
+
     Args:
         at: where it is on the link; by default its tip.
         trace: whether it leaves a trail in pictures.
@@ -30,9 +32,8 @@ class Point(Part):
         def report() -> None:
             motion = anchor.position, anchor.velocity, draft.derivative_of(anchor.velocity)
             for stem, value, unit in zip(("", "v", "a"), motion, ("m", "m/s", "m/s^2"), strict=True):
-                draft.output(f"{name}.{stem}x", value[0], unit)
-                draft.output(f"{name}.{stem}y", value[1], unit)
+                assembly.report(f"{name}.{stem}", value, unit)
 
         assembly.afterwards.append(report)
-        place = f"{name}.x", f"{name}.y"
+        place = tuple(f"{name}.{axis}" for axis in assembly.axes)
         draft.scene += [Shape("trace", place)] * self.trace + [Shape("marker", place)]

@@ -14,6 +14,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError
+from linkwork.model import quaternions
 from linkwork.model.draft import Draft, Expression, Gap, Jump, column, elements
 from linkwork.model.structure import Structure
 from linkwork.model.system import Tie
@@ -84,7 +85,7 @@ class Multipliers:
     """Constrain a draft whose rates are those of the free mechanism. `forces` has the multiplier of each row.
 
     Args:
-        rate_of: the positions that forces can move, each with its rate.
+        rate_of: the positions that forces can move, each with its rate. A quaternion is there by its first three.
         accelerate: the inverse mass matrix, applied to a column of generalised forces in that order.
         mobility: about the least that a row of size 1 accelerates under a unit force, in a regular pose.
         ballast: by rate, inertia that is in the mass matrix only so that it can be inverted. One more multiplier for
@@ -126,7 +127,7 @@ class Multipliers:
             draft.rates[name] += change
 
         gaps = column(row.binds * row.gap if row.holonomic else 0 for row in rows)
-        draft.projection |= self._moved(list(rate_of), self._matrix.solve(-gaps, 1))
+        self._positions = self._place(self._matrix.solve(-gaps, 1))
         draft.projection |= self._moved(list(rate_of.values()), self._matrix.solve(-self._drifts, 1))
         draft.gaps += [Gap(row.tie, row.binds * row.gap, row.size) for row in rows if row.holonomic]
         scales = sizes + ca.fabs(slopes) @ ca.fabs(speeds)
@@ -147,6 +148,15 @@ class Multipliers:
             problem = f"{rows[number].tie.owner} joins parts whose inertias differ about a million times or more"
             raise InputError(f"{problem}, which cannot be solved accurately. Make the lightest heavier.", key="link")
 
+    def _place(self, pushes: Expression) -> list[str]:
+        """Declare the projection of the positions, and return their names."""
+        draft, moved = self._draft, self._moved(list(self._rate_of), pushes)
+        changes = dict(zip(self._rate_of.values(), elements(ca.densify(self._pushed @ pushes)), strict=True))
+        for each in draft.structure.quaternions:
+            moved |= quaternions.turned_by(draft, each, column(map(changes.get, each.rates)))
+        draft.projection |= moved
+        return list(moved)
+
     def _moved(self, names: Sequence[str], pushes: Expression) -> dict[str, Expression]:
         changes = elements(ca.densify(self._pushed @ pushes))
         return {name: self._draft.states[name] + change for name, change in zip(names, changes, strict=True)}
@@ -157,8 +167,8 @@ class Multipliers:
 
     def placed(self, jump: Jump) -> Jump:
         """A jump, followed by the projection of the positions."""
-        moved = self._draft.after_jump(jump, map(self._draft.projection.get, self._rate_of))
-        return {**jump, **dict(zip(self._rate_of, moved, strict=True))}
+        moved = self._draft.after_jump(jump, map(self._draft.projection.get, self._positions))
+        return {**jump, **dict(zip(self._positions, moved, strict=True))}
 
     def impact(self, jump: Jump) -> tuple[Jump, list[Expression]]:
         """A jump, followed by the plastic impact that makes the rates fit again; and each row's impulse."""

@@ -400,7 +400,7 @@ class Draft:
             ties, values, sizes = zip(*self.gaps, strict=True)
             strain = ca.mmax(ca.fabs(column(values)) / column(sizes))
             moved = column((self.states | self.projection).values())
-            rates = [name for name in self.structure.rate_of.values() if name in self.projection]
+            rates = [name for name in self.structure.speeds if name in self.projection]
             before, after = (column(each[name] for name in rates) for each in (self.states, self.projection))
             swerve = ca.norm_1(after - before) / (1 + ca.norm_1(before))
             return Constraints(ties, function(column([*values, *sizes])), function(moved, column([strain, swerve])))

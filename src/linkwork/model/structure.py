@@ -18,6 +18,14 @@ class JointStates(NamedTuple):
     rate: str
 
 
+class Quaternion(NamedTuple):
+    """The states of a ball joint: its rotation as (x, y, z, w), and its angular velocity in the link's own axes."""
+
+    link: str
+    parts: tuple[str, ...]
+    rates: tuple[str, ...]
+
+
 class Pendulum(NamedTuple):
     """The parameters that give a mechanism its time scale, sqrt(length / gravity)."""
 
@@ -69,6 +77,7 @@ class Structure:
     # For each position, the state that is its derivative.
     rate_of: AllNames[Mapping[str, str]] = field(default_factory=dict)
     momentum_of: AllNames[Mapping[str, str]] = field(default_factory=dict)  # Or, in Hamilton's equations, its momentum.
+    quaternions: AllNames[tuple[Quaternion, ...]] = ()  # Positions whose derivatives are not states.
     angles: AllNames[tuple[str, ...]] = ()
     joints: AllNames[tuple[JointStates, ...]] = ()
     friction_modes: AllNames[tuple[str, ...]] = ()  # Each is -1, 0 or 1: the way in which a contact slips.
@@ -117,7 +126,8 @@ class Structure:
 
     # Whether it can gain energy only from its inputs, as links on a fixed base do.
     passive: NoNames[bool] = False
-    # What `chain` made it from. Only `mechanics` can read this.
+    spatial: NoNames[bool] = False  # Whether it has bodies in space.
+    # What `chain` or `spatial` made it from. Only `mechanics` can read this.
     blueprint: Dropped[object] = field(default=None, compare=False, repr=False)
 
     def __or__(self, added: Structure) -> Structure:
@@ -142,6 +152,16 @@ class Structure:
         return {**self.rate_of, **self.momentum_of}
 
     @property
+    def positions(self) -> list[str]:
+        """Those that have rates, and the parts of quaternions."""
+        return [*self.rate_of, *(name for each in self.quaternions for name in each.parts)]
+
+    @property
+    def speeds(self) -> list[str]:
+        """The rates of the `positions`."""
+        return [*self.rate_of.values(), *(name for each in self.quaternions for name in each.rates)]
+
+    @property
     def swinging(self) -> list[str]:
         """The angles that can go over the top: those that have a rate, in a System that has an energy."""
         return [name for name in self.angles if name in self.motion_of] if self.energy else []
@@ -149,4 +169,4 @@ class Structure:
     @property
     def at_rest(self) -> dict[str, float]:
         """A start with every rate zero."""
-        return dict.fromkeys(self.motion_of.values(), 0.0)
+        return dict.fromkeys([*self.motion_of.values(), *self.speeds], 0.0)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from linkwork.model.settings import Role, settings_of
 from linkwork.registry import studies
 from linkwork.scenario.build.signals import is_signal
-from linkwork.scenario.schema.document import LISTS, SECTIONS, Document, keys_of
+from linkwork.scenario.schema.document import BODIES, LISTS, SECTIONS, Document, keys_of
 from linkwork.scenario.schema.dynamics import DYNAMICS
 from linkwork.scenario.schema.fields import flattened
 from linkwork.scenario.schema.parts import PARTS, part_class
@@ -17,7 +17,7 @@ Tables: TypeAlias = Mapping[str, object]
 
 BY_NAME = ("params", "start", "inputs")
 # Without the list that it serves, a section would do nothing. A ready-made System has its keys as parameters instead.
-SERVES = {"mechanism": "link", "loop": "controller"}
+SERVES = {"mechanism": BODIES, "loop": ("controller", "estimator", "design")}
 # The tables of the file's own names, and the sections whose keys may hold such tables.
 _STUDIES_TABLES = [title for study in studies() for title in study.tables]
 _FREE_FORM = ("equations", "outputs", "friction", "units", "guess", "wires", *_STUDIES_TABLES)
@@ -70,7 +70,7 @@ def flat(tables: Tables) -> dict[str, object]:
 def entries(tables: Tables, title: str) -> Iterator[tuple[int, list[str], Tables]]:
     """Each entry of a list of tables, with its position and what it is called: by number, and last by its own name."""
     for position, entry in enumerate(listed if isinstance(listed := tables.get(title), list) else ()):
-        if isinstance(entry, dict) and title == "link" and "count" in entry:
+        if isinstance(entry, dict) and title in BODIES and "count" in entry:
             # From here on, link2 means the second link and not the second table, so the name is left for the
             # System's parameters. The table itself is still there as "link".
             yield position, [str(entry.get("name", title))], entry
@@ -87,13 +87,13 @@ def _aliases(tables: Tables) -> dict[str, KeyPath]:
     for title in LISTS:
         for position, names, entry in entries(tables, title):
             keys: dict[str, KeyPath] = {key: (key,) for key in keys_of(title)}
-            if "limits" in keys and title != "link":
+            if "limits" in keys and title not in BODIES:
                 paired = isinstance(ends := entry.get("limits"), list) and len(ends) == 2
                 keys |= {key: ("limits", *end) for key, end in _LIMITS.items() if paired or not end}
             for alias, key in ((f"{name}.{key}", key) for name in names for key in keys):
                 if alias not in written or key in entry:  # A wheel may have the name of its link.
                     found[alias] = (title, position, *keys[key])
-            written |= {f"{name}.{key}" for name in names for key in entry if title == "link"}
+            written |= {f"{name}.{key}" for name in names for key in entry if title in BODIES}
     return found
 
 
@@ -122,8 +122,7 @@ def _whole_entry(tables: Tables, title: str, name: str) -> KeyPath | None:
 
 def _is_parameter(tables: Tables, path: KeyPath, value: object) -> bool:
     """Few keys of a mechanism can hold a signal, and an idle section holds nothing but the choice of controller."""
-    served = {SERVES.get(path[0]), *(("estimator", "design") if path[0] == "loop" else ())}
-    idle = path[0] in SERVES and served.isdisjoint(tables) and path != ("loop", "controller")
+    idle = path[0] in SERVES and tables.keys().isdisjoint(SERVES[path[0]]) and path != ("loop", "controller")
     if path[0] in PARTS and len(path) == 3 and is_signal(value) and "signal" in value:
         return settings_of(part_class(path[0]))[str(path[-1])].role is not Role.TARGET
-    return idle or (path[0] == "link" and is_signal(value))
+    return idle or (path[0] in BODIES and is_signal(value))

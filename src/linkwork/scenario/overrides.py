@@ -131,7 +131,7 @@ def _home(document: Document, system: System, name: str) -> Place:
         return Place(title, key)
     if title in SERVES:
         if f"{title}.{key}" not in system.params:
-            raise InputError(f"--set: {key or name} is for [{title}], but the scenario has no [[{SERVES[title]}]].")
+            raise InputError(f"--set: {key or name} is for [{title}], but the scenario has no [[{SERVES[title][0]}]].")
         return Place("params", f"{title}.{key}")
     if name in system.outputs:
         return Place("start", name)

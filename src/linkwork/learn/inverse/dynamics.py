@@ -15,11 +15,12 @@ from linkwork.learn.inverse.plates import ForcePlate, warn_if_far
 from linkwork.learn.inverse.poses import PoseFit, in_radians
 from linkwork.learn.inverse.result import Drive, InverseDynamics, spans
 from linkwork.learn.inverse.smoothing import Smoother, checked_samples, checked_times, complete
+from linkwork.learn.inverse.tracks import track_of, without_flips
 from linkwork.mechanics.actuated import Actuated, Effort, actuated
 from linkwork.model.names import is_hidden
 from linkwork.model.system import TIE, System
 from linkwork.solve.assembly.poses import Poses, in_parts
-from linkwork.solve.assembly.starts import Start, first_pose, plain_starts, shared_values
+from linkwork.solve.assembly.starts import Start, first_pose, plain_starts, shared_values, with_unit_quaternions
 from linkwork.solve.evaluation import settled_rows
 from linkwork.solve.options import Inputs
 from linkwork.solve.requests import checked_system, prepared
@@ -83,11 +84,12 @@ def inverse_dynamics(
     if kept.sum() < 2:
         raise InputError("there is no time at which the motion and the forces are all known.", key="motion")
 
-    samples = _posed(_at_rest(own, t[kept], values), fit, raw.t, coordinates, track[:, kept])
+    states, accelerations = track_of(own.structure, coordinates, track[:, kept])
+    samples = _posed(_at_rest(own, t[kept], values), fit, raw.t, states)
     samples = _with_friction(model, _loaded(samples, {name: x[kept] for name, x in loads.items()}))
-    efforts = chosen(samples, coordinates, model.efforts, model.carried, driven and as_list(driven), places)
+    efforts = chosen(samples, list(accelerations), model.efforts, model.carried, driven and as_list(driven), places)
     unknowns = [*(effort.input for effort in efforts), *model.carried]
-    found, dead = solved(samples, coordinates, unknowns, track[2, kept])
+    found, dead = solved(samples, list(accelerations), unknowns, np.column_stack([*accelerations.values()]))
     samples = samples.with_inputs(unknowns, found)
 
     _require_taut(samples)
@@ -117,13 +119,13 @@ def measurable(model: Actuated) -> list[str]:
 
 
 def _inner(system: System) -> list[str]:
-    rate_of = system.structure.rate_of
-    return [name for name in system.states if name not in (*rate_of, *rate_of.values())]
+    moving = {*system.structure.positions, *system.structure.speeds}
+    return [name for name in system.states if name not in moving]
 
 
 def _placing(system: System) -> list[str]:
     """The states and outputs that depend on nothing but the positions, the time and the parameters."""
-    outputs, positions = system.equations.outputs, system.structure.rate_of
+    outputs, positions = system.equations.outputs, system.structure.positions
     rows, states = outputs.jac_sparsity(0, 1).get_triplet()
     moving = {row for row, state in zip(rows, states, strict=True) if system.states[state] not in positions}
     moving |= set(outputs.jac_sparsity(0, 3).row())
@@ -147,8 +149,9 @@ def _measurements(
         raise InputError(f"the positions do not tell the state {listing(missing)}. {cure}", key="motion")
     given = {name: checked_samples(name, motion[name], t) for name in known if name in motion}
     given |= {name: in_radians(name, x, t, unit) for name, x in given.items() if system.is_angle(name)}
+    given = without_flips(structure, with_unit_quaternions(system, "motion", given))
     if not (places := {name: x for name, x in given.items() if name in placing}):
-        raise InputError.of("motion", f"has no position. Give some, such as {listing(structure.rate_of)}.")
+        raise InputError.of("motion", f"has no position. Give some, such as {listing(structure.positions)}.")
     return places, {name: x for name, x in given.items() if name not in places}
 
 
@@ -191,13 +194,11 @@ def _loads(
     return loads, clear
 
 
-def _posed(samples: Samples, fit: PoseFit, fitted_at: Floats, coordinates: Sequence[str], track: Floats) -> Samples:
-    """With the smoothed `coordinates` and their rates, and the other links assembled to suit them."""
+def _posed(samples: Samples, fit: PoseFit, fitted_at: Floats, given: Mapping[str, Floats]) -> Samples:
+    """With the `given` states, and the other links assembled to suit them."""
     system, rows = samples.system, samples.rows.copy()
-    names = [*coordinates, *(system.structure.rate_of[name] for name in coordinates)]
-    given = dict(zip(names, [*track[0].T, *track[1].T], strict=True))
     guesses = {name: np.interp(samples.t, fitted_at, x) for name, x in zip(fit.coordinates, fit.poses.T, strict=True)}
-    for name, x in (guesses | given).items():
+    for name, x in {**guesses, **given}.items():
         rows[:, system.states.index(name)] = x
     for part in in_parts(len(rows)) if system.equations.constraints else ():
         poses = Poses(system, samples.t[part], rows[part, : len(system.states)], samples.values[part])

@@ -47,34 +47,34 @@ class Samples:
     def outputs(self, names: Sequence[str]) -> Floats:
         return self._evaluate(tuple(map(self.system.outputs.index, names)))
 
-    def accelerations(self, coordinates: Sequence[str]) -> Floats:
+    def accelerations(self, speeds: Sequence[str]) -> Floats:
         system = self.system
-        return self._evaluate(None)[:, [system.states.index(system.structure.rate_of[name]) for name in coordinates]]
+        return self._evaluate(None)[:, [system.states.index(name) for name in speeds]]
 
-    def responses(self, coordinates: Sequence[str], inputs: Sequence[str]) -> Floats:
-        """The acceleration for each unit of each input, as (times, coordinates, inputs)."""
-        free = self.accelerations(coordinates)
-        pushed = [self.with_inputs([name], np.ones(1)).accelerations(coordinates) - free for name in inputs]
+    def responses(self, speeds: Sequence[str], inputs: Sequence[str]) -> Floats:
+        """The acceleration for each unit of each input, as (times, speeds, inputs)."""
+        free = self.accelerations(speeds)
+        pushed = [self.with_inputs([name], np.ones(1)).accelerations(speeds) - free for name in inputs]
         return np.stack(pushed, axis=2)
 
 
 def chosen(
     samples: Samples,
-    coordinates: Sequence[str],
+    speeds: Sequence[str],
     efforts: Sequence[Effort],
     carried: Sequence[str],
     driven: Sequence[str] | None,
     measured: Collection[str],
 ) -> list[Effort]:
     """One effort for each freedom, but for those of a moving base, whose accelerations are the inputs `carried`."""
-    needed, by_joint = len(coordinates) - len(carried), {effort.joint: effort for effort in efforts}
+    needed, by_joint = len(speeds) - len(carried), {effort.joint: effort for effort in efforts}
     require_known("joint", driven or (), by_joint, key="driven")
     if needed < 1:
         raise InputError("its constraints leave it no freedom. Leave out its Motion, or give the angle of that joint.")
     if driven is None and needed == len(efforts):
         return list(efforts)
     inputs = [*carried, *(effort.input for effort in efforts)]
-    responses = samples.part(slice(None, None, -(-len(samples.t) // 25))).responses(coordinates, inputs)
+    responses = samples.part(slice(None, None, -(-len(samples.t) // 25))).responses(speeds, inputs)
     responses /= np.abs(responses).max(axis=(0, 2), keepdims=True) + 1e-300
 
     def freedoms(some: Sequence[Effort]) -> int:
@@ -95,17 +95,17 @@ def chosen(
     return [effort for effort in efforts if effort in found]
 
 
-def solved(samples: Samples, coordinates: Sequence[str], inputs: Sequence[str], wanted: Floats) -> tuple[Floats, Bools]:
-    """The inputs that give the coordinates the accelerations `wanted`; and the samples beside a dead point."""
+def solved(samples: Samples, speeds: Sequence[str], inputs: Sequence[str], wanted: Floats) -> tuple[Floats, Bools]:
+    """The inputs that give the speeds the accelerations `wanted`; and the samples beside a dead point."""
     found, signs = np.zeros(wanted.shape), np.zeros(len(wanted))
     together = max(1, 2_000_000 // (len(inputs) ** 2 + samples.values.shape[1]))
     for part in (slice(first, first + together) for first in range(0, len(wanted), together)):
         some = samples.part(part)
-        responses = np.nan_to_num(some.responses(coordinates, inputs))
+        responses = np.nan_to_num(some.responses(speeds, inputs))
         signs[part] = np.linalg.slogdet(responses)[0]
         responses[signs[part] == 0] = np.nan
         for _ in range(2):  # The second round takes out the rounding of the differences.
-            left = wanted[part] - some.with_inputs(inputs, found[part]).accelerations(coordinates)
+            left = wanted[part] - some.with_inputs(inputs, found[part]).accelerations(speeds)
             found[part] += np.linalg.solve(responses, left[..., None])[..., 0]
     flips = np.diff(signs) != 0
     return found, np.append(flips, False) | np.insert(flips, 0, False) | (signs == 0)

@@ -63,7 +63,7 @@ class PoseFit:
         system, t = samples.system, samples.t
         self._system, self._t, self._rows, self._values = system, t, samples.rows, samples.values
         self._names, self._targets = list(measured), np.column_stack(list(measured.values()))
-        self.coordinates = list(system.structure.rate_of)
+        self.coordinates = system.structure.positions
         self._places = [system.states.index(name) for name in self.coordinates]
         numbers = tuple(map((*system.states, *system.outputs).index, measured))
         self._function = _compiled(system.equations, tuple(self._places), numbers)
@@ -103,7 +103,8 @@ class PoseFit:
         return least_squares(residuals, guesses)
 
     def _followed(self, start: Floats) -> Floats:
-        if set(self._names) == set(self.coordinates) and not self._system.equations.constraints:
+        tied, quaternions = self._system.equations.constraints, self._system.structure.quaternions
+        if set(self._names) == set(self.coordinates) and (not tied or len(tied.ties) == len(quaternions)):
             return self._targets[:, list(map(self._names.index, self.coordinates))] / self._scales
         travel = np.abs(np.diff(self._targets * self._weights, axis=0, prepend=self._targets[:1] * self._weights))
         legs = np.unique(travel.max(axis=1).cumsum() // _STRIDE, return_index=True, return_inverse=True)
@@ -160,9 +161,13 @@ class PoseFit:
             return self.coordinates
         ways, chosen = _kernels(self._ties), list[str]()
         measured = np.isin(self.coordinates, self._names)
+        # Any one part of a quaternion may stand still, so those come last, and are followed all together.
+        plain = np.isin(self.coordinates, list(self._system.structure.rate_of))
         for _ in range(round(float(np.median(np.trace(ways, axis1=1, axis2=2))))):
             shares = np.sqrt(np.abs(np.diagonal(ways, axis1=1, axis2=2)))
             moving = np.median(shares, axis=0) > 1e-4
+            if not (moving := moving & plain).any():
+                return chosen + self._whole_quaternions(np.mean(shares**2, axis=0))
             least, usual = np.percentile(shares, [0.5, 50], axis=0)
             best = int(np.where(moving & measured if (moving & measured).any() else moving, least, -1).argmax())
             chosen.append(self.coordinates[best])
@@ -172,6 +177,19 @@ class PoseFit:
             way = ways[:, :, best] / np.maximum(shares[:, [best]], 1e-9)
             ways = ways - way[:, :, None] * way[:, None, :]
         return chosen
+
+    def _whole_quaternions(self, freedoms: Floats) -> list[str]:
+        """The parts of those that are still free. `freedoms` has each coordinate's share of the motions left."""
+        structure, found = self._system.structure, list[str]()
+        for each in structure.quaternions:
+            if (count := freedoms[list(map(self.coordinates.index, each.parts))].sum()) > 2.999:
+                found += each.parts
+            elif count > 1e-3:
+                problem = f'the constraints leave the ball joint of "{each.link}" only some of its freedoms'
+                raise InputError(
+                    f"{problem}, which cannot be followed. Use a hinge or a universal joint.", key="motion"
+                )
+        return found
 
     def of(self, names: Sequence[str]) -> Floats:
         return self.poses[:, list(map(self.coordinates.index, names))]

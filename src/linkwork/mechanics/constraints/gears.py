@@ -7,10 +7,11 @@ import casadi as ca
 
 from linkwork.errors import InputError, finite, positive
 from linkwork.mechanics.assembly import Assembly, Restraint
+from linkwork.mechanics.frame import Anchor, Frame
+from linkwork.mechanics.joint import Joint
 from linkwork.mechanics.part import Constraint
 from linkwork.mechanics.path import tangent
-from linkwork.mechanics.planar.body import Anchor, Body, turned, vector
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.planar.frame import angle_of, turned, vector
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Expression
 from linkwork.model.scene import Shape
@@ -27,13 +28,13 @@ def _not_zero(key: str, value: object) -> float:
 class _Side(NamedTuple):
     """One of two gears: a joint's own travel or, with a `carrier`, its body's turning relative to that."""
 
-    body: Body
+    body: Frame
     joint: Joint | None
-    carrier: Body | None
+    carrier: Frame | None
 
     @property
     def travel(self) -> Expression:
-        return self.body.angle - self.carrier.angle if self.carrier else self.joint and self.joint.travel
+        return angle_of(self.body) - angle_of(self.carrier) if self.carrier else self.joint and self.joint.travel
 
     @property
     def turns(self) -> bool:
@@ -69,6 +70,8 @@ class Gear(Constraint):
     carrier: str | None = None
 
     def _side(self, assembly: Assembly, owner: str, link: str) -> _Side:
+        if self.carrier is not None:
+            assembly.require_plane(f"the carrier of {owner}", self.name, "Tie the two joints' own angles.")
         carrier = None if self.carrier is None else assembly.body_or_ground(self.carrier, owner, self.name)
         if link == "base" and carrier:
             return _Side(assembly.ground, None, carrier)
@@ -117,7 +120,7 @@ class Belt(Constraint):
     offset: Annotated[float, Setting("rad")] = 0.0
     crossed: bool = False
 
-    def _axles(self, assembly: Assembly, owner: str) -> tuple[list[Anchor], Body]:
+    def _axles(self, assembly: Assembly, owner: str) -> tuple[list[Anchor], Frame]:
         """The pulleys' centres, and a body in which both are fixed."""
         joints = [assembly.joint(link, owner, self.name) for link in (self.link, self.other) if link != "base"]
         if self.link == self.other or not all(joint.turns for joint in joints):
@@ -137,13 +140,14 @@ class Belt(Constraint):
 
     def _add_to(self, assembly: Assembly) -> None:
         draft, name, owner = assembly.draft, self.name, f'the belt "{self.name}"'
+        assembly.require_plane(owner, name, "Use a Gear.")
         (first, second), holder = self._axles(assembly, owner)
         radius, other = (
             assembly.size(f"{name}.{key}", getattr(self, key), "m", positive) for key in ("radius", "other_radius")
         )
         radius = -radius if self.crossed else radius
-        offset = assembly.size(f"{name}.offset", self.offset, "rad")
-        gap = other * (second.body.angle - holder.angle - offset) - radius * (first.body.angle - holder.angle)
+        offset, held = assembly.size(f"{name}.offset", self.offset, "rad"), angle_of(holder)
+        gap = other * (angle_of(second.body) - held - offset) - radius * (angle_of(first.body) - held)
 
         def react(force: Expression) -> None:
             assembly.loads[second.body].moment += force * other

@@ -9,10 +9,11 @@ import numpy as np
 
 from linkwork.errors import InputError, positive
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.contact import ground_line
+from linkwork.mechanics.contact import ground_of
+from linkwork.mechanics.frame import Frame
+from linkwork.mechanics.joint import Joint
 from linkwork.mechanics.part import Constraint
-from linkwork.mechanics.planar.body import Body, turned
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.planar.frame import turned
 from linkwork.model.draft import Expression, Jump, column, elements
 from linkwork.model.settings import Setting, as_param
 from linkwork.model.system import Trigger
@@ -46,17 +47,18 @@ class HeelStrike(Constraint):
         return f"({self.name} walked)"
 
     def _prepare(self, assembly: Assembly) -> None:
+        assembly.require_plane(f'the heel strike "{self.name}"', self.name, "Use a Contact for each foot.")
         if assembly.base_kind != "fixed" or not assembly.ground.position.is_zero():
             raise InputError(
                 "a heel strike needs a fixed base for its stance foot, and there can be one.", key=self.name
             )
-        origin, along = ground_line(assembly.draft)
+        origin, _, along = ground_of(assembly)
         assembly.ground.position = origin + assembly.draft.mode(self._walked) * along
         assembly.stands = True
 
     def _add_to(self, assembly: Assembly) -> None:
         draft, name, legs = assembly.draft, self.name, self._legs(assembly)
-        along, walked = ground_line(draft)[1], draft.modes[self._walked]
+        along, walked = ground_of(assembly).along, draft.modes[self._walked]
         reaches = [joint.body.to_world(joint.body.tip) for joint in legs]
         hip, foot, stance = sum(reaches[: len(legs) // 2]), sum(reaches), legs[: len(legs) // 2]
         least = as_param(draft, name, self, "least_step") * sum(joint.body.length for joint in stance)
@@ -94,7 +96,7 @@ class HeelStrike(Constraint):
         rates, swapped = column(joint.rate for joint in joints), column(becomes[joint].rate for joint in joints)
         foot = ca.jacobian(legs[-1].body.velocity_of(legs[-1].body.tip), swapped)
 
-        def inertia(body: Body, of: Expression, first: Expression = 0, second: Expression = 0) -> Expression:
+        def inertia(body: Frame, of: Expression, first: Expression = 0, second: Expression = 0) -> Expression:
             """Between its motions about two feet, each given by its own slopes along the rates `of`."""
             centre, spin = ca.jacobian(body.velocity_of(body.com), of), ca.jacobian(body.omega, of)
             return body.mass * (centre - first).T @ (centre - second) + body.inertia * spin.T @ spin

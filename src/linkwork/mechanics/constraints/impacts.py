@@ -7,9 +7,10 @@ import casadi as ca
 
 from linkwork.errors import InputError, finite, not_negative
 from linkwork.mechanics.assembly import Assembly
-from linkwork.mechanics.contact import ground_line
+from linkwork.mechanics.contact import ground_of
+from linkwork.mechanics.frame import Anchor
 from linkwork.mechanics.part import At, Constraint
-from linkwork.mechanics.planar.body import Anchor, turned, vector
+from linkwork.mechanics.planar.frame import turned, vector
 from linkwork.model.draft import Expression, column, elements
 from linkwork.model.scene import Shape
 from linkwork.model.settings import Setting, as_param
@@ -77,14 +78,15 @@ class Impact(Constraint):
 
     def _distance(self, assembly: Assembly, own: Anchor, owner: str) -> Expression:
         if self.other == "base" and self.other_at is None and self.axis is None:
-            origin, along = ground_line(assembly.draft)
-            return ca.dot(own.position - origin, turned(along))
+            origin, up, _ = ground_of(assembly)
+            return ca.dot(own.position - origin, up)
         other = assembly.anchor(owner, self.other, self.other_at, f"{self.name}.other_at")
         if self.axis is None:
             if not self.radius:
                 problem = "is missing, and two points would never meet. Give it, or for a wall give axis."
                 raise InputError.of(f"{self.name}.radius", problem)
             return ca.norm_2(own.position - other.position)
+        assembly.require_plane(f"the axis of {owner}", self.name, "Let it meet the ground, or a ball.")
         axis = assembly.size(f"{self.name}.axis", self.axis, "rad")
         along = other.body.to_world(vector(ca.cos(axis), ca.sin(axis)))
         assembly.draft.scene.append(

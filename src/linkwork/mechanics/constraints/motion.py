@@ -10,7 +10,6 @@ import casadi as ca
 from linkwork.errors import InputError
 from linkwork.mechanics.assembly import Assembly, Restraint
 from linkwork.mechanics.part import Constraint
-from linkwork.mechanics.planar.body import vector
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Draft, Expression, Gap, Switch, column, used
 from linkwork.model.foreign import calls_python
@@ -40,13 +39,13 @@ class Motion(Constraint):
     link: str
     position: Annotated[Signal | Callable[[float], float] | float | str, Setting("{y}", role=Role.TARGET)]
     _: KW_ONLY
-    axis: Literal["x", "y"] | None = None
+    axis: Literal["x", "y", "z"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.link == "base" and self.axis not in ("x", "y"):
+        if self.link == "base" and self.axis not in ("x", "y", "z"):
             found = "missing" if self.axis is None else repr(self.axis)
-            raise InputError.of("axis", f'is {found}, but a motion of the base needs "x" or "y".')
+            raise InputError.of("axis", f'is {found}, but a motion of the base needs "x" or "y", or in space "z".')
         if self.link != "base" and self.axis is not None:
             raise InputError.of("axis", "is for a motion of the base. A link moves in its own joint.")
 
@@ -81,11 +80,13 @@ class Motion(Constraint):
             raise InputError(
                 f'the motion "{self.name}" moves the base, so leave out base="{assembly.base_kind}".', key=self.name
             )
-        draft, ground, way = assembly.draft, assembly.ground, vector(1) if self.axis == "x" else vector(0, 1)
+        if self.axis == "z":
+            assembly.require_space('the axis "z"', self.name)
+        draft, ground, way = assembly.draft, assembly.ground, assembly.unit(str(self.axis))
         position, speed, acceleration = assembly.motions[self.name] = self._expressed(draft, "m")
         ground.position, ground.velocity = ground.position + position * way, ground.velocity + speed * way
         assembly.ground_acceleration = assembly.ground_acceleration + acceleration * way
-        draft.scene.append(Shape("rail", (0, 0), (1, 0) if self.axis == "x" else (0, 1)))
+        draft.scene.append(Shape("rail", (0,) * len(assembly.axes), tuple(int(x == self.axis) for x in assembly.axes)))
 
         def report() -> None:
             force = ca.dot(assembly.ground_force(), way)

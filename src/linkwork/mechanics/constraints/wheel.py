@@ -7,9 +7,10 @@ import casadi as ca
 
 from linkwork.errors import InputError, positive
 from linkwork.mechanics.assembly import Assembly, Restraint
-from linkwork.mechanics.contact import ground_line
+from linkwork.mechanics.contact import ground_of
+from linkwork.mechanics.frame import Anchor
 from linkwork.mechanics.part import Constraint
-from linkwork.mechanics.planar.body import Anchor, turned, vector
+from linkwork.mechanics.planar.frame import angle_of, vector
 from linkwork.model.constraints import Row
 from linkwork.model.draft import Expression
 from linkwork.model.scene import Shape
@@ -36,13 +37,14 @@ class Wheel(Constraint):
 
     def _add_to(self, assembly: Assembly) -> None:
         draft, name, tie = assembly.draft, self.name, Tie(f'the wheel "{self.name}"', "m")
-        joint, (origin, along) = assembly.joint(self.link, tie.owner, name), ground_line(draft)
+        assembly.require_plane(tie.owner, name, "Use a Contact with a radius.")
+        joint, (origin, up, along) = assembly.joint(self.link, tie.owner, name), ground_of(assembly)
         if not joint.turns:
             raise InputError(f'{tie.owner} must be a link that turns, but "{self.link}" slides.', key=name)
-        body, up = joint.body, turned(along)
+        body = joint.body
         radius = body.length if self.radius is None else assembly.size(f"{name}.radius", self.radius, "m", positive)
         hub, touching = body.position - origin, Anchor(body, body.from_world(-radius * up))
-        gaps = ca.dot(hub, up) - radius, ca.dot(hub, along) + radius * body.angle
+        gaps = ca.dot(hub, up) - radius, ca.dot(hub, along) + radius * angle_of(body)
 
         borne = [vector()]
 

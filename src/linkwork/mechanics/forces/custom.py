@@ -11,8 +11,8 @@ from linkwork.errors import InputError, listing
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.forces.formula import Formula, Scope
 from linkwork.mechanics.forces.span import Span
+from linkwork.mechanics.frame import Anchor, Frame
 from linkwork.mechanics.part import At, ForceElement
-from linkwork.mechanics.planar.body import Anchor, Body, vector
 from linkwork.model.draft import Draft, Expression, column, elements
 from linkwork.model.printed_form import Letter
 from linkwork.model.settings import Setting
@@ -28,29 +28,25 @@ class _Place(NamedTuple):
 def _places(assembly: Assembly) -> dict[str, _Place]:
     """By the names that they have in the finished System."""
 
-    def drive(body: Body, effort: Expression) -> None:
+    def drive(body: Frame, effort: Expression) -> None:
         assembly.loads[body].effort += effort
-
-    def twist(body: Body, moment: Expression) -> None:
-        assembly.loads[body].moment += moment
 
     def push(anchor: Anchor, way: Expression, force: Expression) -> None:
         assembly.push(anchor, force * way)
 
     places, anchors = {}, {f"{name}.": anchor for name, anchor in assembly.points.items()}
-    for joint in assembly.joints:
+    for joint in (x for x in assembly.joints if x.states.position in assembly.draft.structure.rate_of):
         places[joint.states.position] = _Place(
-            joint.position, functools.partial(twist if joint.turns else drive, joint.body)
+            joint.position, functools.partial(joint.force_on_position, assembly.loads[joint.body])
         )
-    for name, joint in assembly.links.items():
-        body = joint.body
-        anchors[f"{name}.joint_"] = Anchor(body, vector())
+    for name, body in assembly.bodies.items():
+        anchors[f"{name}.joint_"] = Anchor(body, assembly.vector())
         anchors[f"{name}.tip_"] = anchors["tip_"] = Anchor(body, body.tip)
-        if joint.turns:
-            places[f"{name}.angle"] = _Place(joint.travel, functools.partial(drive, body))
+        if (hinge := assembly.freedoms.get(name)) and hinge.turns:
+            places[f"{name}.angle"] = _Place(hinge.travel, functools.partial(drive, body))
     for stem, anchor in anchors.items():
-        for axis, value, way in zip("xy", elements(anchor.position), (vector(1), vector(0, 1)), strict=True):
-            places[stem + axis] = _Place(value, functools.partial(push, anchor, way))
+        for axis, value in zip(assembly.axes, elements(anchor.position), strict=True):
+            places[stem + axis] = _Place(value, functools.partial(push, anchor, assembly.unit(axis)))
     return places
 
 
@@ -71,7 +67,7 @@ class ForceLaw(ForceElement):
 
     Args:
         tension: pulls the point `at` of `link` and the point `other_at` of `other` together. It has distance and speed.
-        force_x, force_y: act on the point `at`, in world axes. They have x, y, vx and vy.
+        force_x, force_y, force_z: act on the point `at`, in world axes. They have x, y, vx and vy; in space, z and vz.
         torque: acts in the hinge of `link`, and back on its parent. It has angle and speed.
         force: acts likewise in a sliding joint. It has travel and speed.
         params: its own, by name. To the System, k is "<name>.k".
@@ -84,6 +80,7 @@ class ForceLaw(ForceElement):
     tension: Annotated[Formula | None, Setting("N")] = None
     force_x: Annotated[Formula | None, Setting("N")] = None
     force_y: Annotated[Formula | None, Setting("N")] = None
+    force_z: Annotated[Formula | None, Setting("N")] = None
     torque: Annotated[Formula | None, Setting("N*m")] = None
     force: Annotated[Formula | None, Setting("N")] = None
     at: At = None
@@ -92,8 +89,9 @@ class ForceLaw(ForceElement):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = [key for key in ("tension", "force_x", "force_y", "torque", "force") if getattr(self, key) is not None]
-        if len(given) != 1 and given != ["force_x", "force_y"]:
+        components = ("force_x", "force_y", "force_z")
+        given = [key for key in ("tension", *components, "torque", "force") if getattr(self, key) is not None]
+        if not given or (len(given) > 1 and not set(given) <= set(components)):
             choices = "one of tension; force_x and force_y; torque; or force"
             raise InputError(f'the force law "{self.name}" takes {choices}. It has {listing(given) or "none"}.')
         if self.tension is None and (self.other != "base" or self.other_at is not None):
@@ -122,9 +120,11 @@ class ForceLaw(ForceElement):
     def _at_point(self, assembly: Assembly, owner: str) -> Expression:
         assembly.body(self.link, owner, self.name)  # Nothing could move the base.
         anchor = assembly.anchor(owner, self.link, self.at, f"{self.name}.at")
-        (x, y), (vx, vy) = elements(anchor.position), elements(anchor.velocity)
-        self._report(assembly.draft, x=(x, "m"), y=(y, "m"), vx=(vx, "m/s"), vy=(vy, "m/s"))
-        force = self._values(assembly, "N", "force_x", "force_y")
+        if self.force_z is not None:
+            assembly.require_space("force_z", self.name)
+        assembly.report(f"{self.name}.", anchor.position, "m")
+        assembly.report(f"{self.name}.v", anchor.velocity, "m/s")
+        force = self._values(assembly, "N", *(f"force_{axis}" for axis in assembly.axes))
         assembly.push(anchor, force)
         return ca.dot(force, anchor.velocity)
 
@@ -147,7 +147,7 @@ class ForceLaw(ForceElement):
     def _values(self, assembly: Assembly, unit: str, *keys: str) -> Expression:
         draft, known = assembly.draft, {name: place.value for name, place in _places(assembly).items()}
         for name, anchor in assembly.points.items():
-            known |= zip((f"{name}.vx", f"{name}.vy"), elements(anchor.velocity), strict=True)
+            known |= zip((f"{name}.v{axis}" for axis in assembly.axes), elements(anchor.velocity), strict=True)
         scope = Scope(draft, self.name, known | draft.names())
         values = {key: 0 if getattr(self, key) is None else scope.express(key, getattr(self, key)) for key in keys}
         scope.warn_of_unused(self.params or ())

@@ -7,8 +7,8 @@ import casadi as ca
 
 from linkwork.errors import InputError, count, finite, not_negative, positive
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.joint import Joint, Rotor
 from linkwork.mechanics.part import ForceElement
-from linkwork.mechanics.planar.joints import Joint, Rotor
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.expressions import operations
 from linkwork.model.settings import Setting, as_param
@@ -112,19 +112,23 @@ class Motor(ForceElement):
     def _turn(self, assembly: Assembly, joint: Joint, rotor: Rotor, drive: _Drive, torque: Expression) -> None:
         """Put the windings' torque on the rotors."""
         draft, output, unit = assembly.draft, f"{self.name}.{joint.words.motor}", joint.words.effort_unit
-        assembly.kinetic_energy += rotor.inertia * (joint.parent.omega + drive.speed) ** 2 / 2
+        spin, housing = joint.housing_speed + drive.speed, assembly.loads[joint.parent]
+        assembly.kinetic_energy += rotor.inertia * spin**2 / 2
+        if assembly.in_space:
+            assembly.rotor_momentum += joint.body.to_world(joint.freedom[3:]) * (rotor.inertia * spin)
         if self._gives:
             spare = torque - drive.effort / rotor.ratio
             draft.rates[f"{self.name}.omega"] = spare / rotor.inertia
-            assembly.loads[joint.parent].moment -= spare
+            joint.carry_rotor(housing, spare, rotor.inertia * spin)
             assembly.loads[joint.body].effort += drive.effort
             draft.output(output, drive.effort, unit)
             return
         joint.rotors.append(rotor)
+        joint.carry_rotor(housing, 0, rotor.inertia * spin)  # The recursion has the torque that accelerates it.
         assembly.loads[joint.body].effort += rotor.ratio * torque
 
         def report() -> None:
-            spare = rotor.inertia * draft.derivative_of(joint.parent.omega + drive.speed)
+            spare = rotor.inertia * draft.derivative_of(spin)
             draft.output(output, rotor.ratio * (torque - spare), unit)
 
         assembly.afterwards.append(report)
@@ -133,7 +137,7 @@ class Motor(ForceElement):
         """Gears that are a damped spring, with any free play in the middle."""
         draft, name, units = assembly.draft, self.name, {"y": joint.words.unit, "u": joint.words.effort_unit}
         twist = draft.state(f"{name}.twist", joint.words.unit)
-        speed = draft.state(f"{name}.omega", "rad/s") - joint.parent.omega
+        speed = draft.state(f"{name}.omega", "rad/s") - joint.housing_speed
         rate = draft.rates[f"{name}.twist"] = speed / rotor.ratio - joint.speed
         if self.stiffness is None:
             stiffness = joint.stop_load(assembly.weight, assembly.reach) / _GIVE[joint.words.unit]

@@ -10,10 +10,10 @@ import casadi as ca
 
 from linkwork.errors import InputError, finite, not_negative, positive, require_known
 from linkwork.mechanics.assembly import Assembly
+from linkwork.mechanics.joint import Joint
 from linkwork.mechanics.part import At, ForceElement
 from linkwork.mechanics.path import Path, Pulley
-from linkwork.mechanics.planar.body import vector
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.planar.frame import angle_of, vector
 from linkwork.model.draft import Draft, Expression, clipped
 from linkwork.model.printed_form import Letter
 from linkwork.model.scene import Shape
@@ -98,7 +98,7 @@ class Muscle(ForceElement):
         if path:
             length = path.length - assembly.size(f"{name}.tendon_length", self.tendon_length, "m", not_negative)
         for joint, arm in arms.items():
-            link = joint.body.name
+            link = joint.name
             length -= arm * (joint.travel - assembly.size(f"{name}.pose.{link}", (self.pose or {}).get(link, 0), "rad"))
         strain, speed = length / optimal - 1, draft.derivative_of(length)
         active = strength * self._activation(draft) * ca.exp(-((strain / width) ** 2))
@@ -113,7 +113,7 @@ class Muscle(ForceElement):
             path.draw("muscle")
         for joint, arm in arms.items():
             assembly.loads[joint.body].effort += arm * force
-        if not path:
+        if not path and not assembly.in_space:
             _draw_past(assembly, arms)
         draft.output(f"{name}.force", force, "N")
         draft.output(f"{name}.length", length, "m")
@@ -155,7 +155,7 @@ def _draw_past(assembly: Assembly, arms: Mapping[Joint, Expression]) -> None:
     first, last = joints[0].parent, joints[-1].body
     places = [first.position_of(joints[0].arm / 2)] * (first is not assembly.ground)
     for joint in joints:
-        between = joint.body.angle - (0 if joint.parent is assembly.ground else joint.travel / 2)
+        between = angle_of(joint.body) - (0 if joint.parent is assembly.ground else joint.travel / 2)
         places.append(joint.body.position + arms[joint] * vector(ca.cos(between), ca.sin(between)))
     spans = list(itertools.pairwise(map(assembly.shown, [*places, last.position_of(last.tip / 3)])))
     belly = spans[-2:][0]

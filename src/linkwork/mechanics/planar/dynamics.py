@@ -1,6 +1,6 @@
 """Forward dynamics by the articulated-body recursion, in the plane.
 
-The method is Featherstone's (Rigid Body Dynamics Algorithms, chapter 7). A motion is the ordinary acceleration of a
+The method is Featherstone's (Rigid Frame Dynamics Algorithms, chapter 7). A motion is the ordinary acceleration of a
 body's origin and its angular acceleration; a wrench is a force and its moment about that origin. Gravity enters as
 an upward acceleration of the base.
 
@@ -10,24 +10,14 @@ products are of two things that vary, where here most have a constant factor. Th
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import casadi as ca
 
-from linkwork.mechanics.planar.body import Body, Load, turned
-from linkwork.mechanics.planar.joints import Joint
+from linkwork.mechanics.frame import Frame, Load
+from linkwork.mechanics.joint import ROUNDING, Joint, Response
+from linkwork.mechanics.planar.frame import turned
+from linkwork.mechanics.planar.joints import PlanarJoint
 from linkwork.model.draft import Expression
-
-_ROUNDING = 1e-14
-
-
-class Response(NamedTuple):
-    """What a joint does under some loads."""
-
-    acceleration: Expression  # Of its position.
-    own_acceleration: Expression  # Of its travel, if it has dry friction.
-    wrench: Expression  # That the parent exerts on the body, in the body's axes.
-    spinning: Expression = 0  # The part of its effort that accelerates its rotors.
 
 
 @dataclass
@@ -39,7 +29,7 @@ class _Articulated:
     mass: Expression
 
     @classmethod
-    def alone(cls, body: Body) -> "_Articulated":
+    def alone(cls, body: Frame) -> "_Articulated":
         about_joint = body.inertia + body.mass * ca.sumsqr(body.com)
         coupling = turned(body.mass * body.com)
         inertia = ca.blockcat([[ca.densify(body.mass * ca.SX.eye(2)), coupling], [coupling.T, about_joint]])
@@ -52,7 +42,7 @@ class _Elimination:
     A body's motion is transfer @ (its parent's motion) + drift, turned to its own axes, plus its joint's part.
     """
 
-    def __init__(self, joint: Joint, carried: _Articulated, parent: _Articulated, ballast: Expression) -> None:
+    def __init__(self, joint: PlanarJoint, carried: _Articulated, parent: _Articulated, ballast: Expression) -> None:
         if joint.turns:
             carried.inertia[2, 2] += ballast
         self.joint, self.inertia = joint, carried.inertia
@@ -71,7 +61,7 @@ class _Elimination:
         self.reflected = sum(inertia * ratio**2 for inertia, ratio, _ in shares) + (0 if joint.turns else ballast)
         self.coupling = sum(inertia * ratio * share for inertia, ratio, share in shares)
         self.pivot = ca.dot(joint.freedom, self.column) + self.reflected
-        self.sound_pivot = self.pivot - _ROUNDING * (carried.reach if joint.turns else carried.mass)
+        self.sound_pivot = self.pivot - ROUNDING * (carried.reach if joint.turns else carried.mass)
         self.give = ca.if_else(joint.friction.slip == 0, 0, 1 / self.pivot) if joint.friction else 1 / self.pivot
         # The gain is in the parent's axes, so that the rotations are done while the division is, not after it.
         self.turned_column = self.turn(self.column, 1)
@@ -100,25 +90,22 @@ class _Elimination:
 
 
 class Factorisation:
-    """The mass matrix in one pose, factorised once for any number of loads. Each joint comes after its parent's.
+    """Each joint comes after its parent's. `ballast` is added to the mass matrix's diagonal."""
 
-    `ballast` is added to the matrix's diagonal.
-    """
-
-    def __init__(self, base: Body, joints: Sequence[Joint], ballast: Mapping[Joint, Expression] | None = None) -> None:
+    def __init__(
+        self, base: Frame, joints: Sequence[PlanarJoint], ballast: Mapping[Joint, Expression] | None = None
+    ) -> None:
         self._base, self._bodies = base, [base, *(joint.body for joint in joints)]
         inertias = {body: _Articulated.alone(body) for body in self._bodies}
         self._inward = [
             _Elimination(joint, inertias[joint.body], inertias[joint.parent], (ballast or {}).get(joint, 0))
             for joint in reversed(joints)
         ]
-        # The inertia that each joint feels, less what rounding alone could give it. From the tips inward.
-        self.pivots = {step.joint: step.sound_pivot for step in self._inward}
+        self.pivots: dict[Joint, Expression] = {step.joint: step.sound_pivot for step in self._inward}
 
     def solve(
-        self, loads: Mapping[Body, Load], base_acceleration: Expression, *, moving: bool = True
+        self, loads: Mapping[Frame, Load], base_acceleration: Expression, *, moving: bool = True
     ) -> dict[Joint, Response]:
-        """Unless it is `moving`, the speeds' own terms are left out, so that this applies the inverse mass matrix."""
         biases = {body: _bias(body, loads[body], moving=moving) for body in self._bodies}
         spares = {}
         for step in self._inward:
@@ -133,7 +120,10 @@ class Factorisation:
                 own = spare * step.give - (ca.dot(step.gain, step.drift) if moving else 0)
                 biases[joint.parent][2] += step.coupling * own
 
-        motions, responses = {self._base: ca.vertcat(self._base.from_world(base_acceleration), 0)}, {}
+        motions, responses = (
+            {self._base: ca.vertcat(self._base.from_world(base_acceleration), 0)},
+            dict[Joint, Response](),
+        )
         for step in reversed(self._inward):
             joint = step.joint
             carried_along = step.transfer @ motions[joint.parent] + (step.drift if moving else 0)
@@ -149,7 +139,7 @@ class Factorisation:
         return responses
 
 
-def _bias(body: Body, load: Load, *, moving: bool) -> Expression:
+def _bias(body: Frame, load: Load, *, moving: bool) -> Expression:
     """The wrench that the body needs at its joint when its motion is zero."""
     centripetal = body.omega**2 * -(body.mass * body.com) if moving else 0
     return ca.vertcat(centripetal - load.force, -load.moment)

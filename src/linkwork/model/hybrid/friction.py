@@ -49,6 +49,10 @@ class DryFriction:
         return cls(name, velocity, reference, limit, level, slip_mode(draft, name))
 
     @property
+    def mode(self) -> str:
+        return f"{self.name}.slip"
+
+    @property
     def force(self) -> Expression:
         return -self.sliding * self.slip
 
@@ -106,7 +110,7 @@ def _tied(draft: Draft) -> float:
 
 def _halt(draft: Draft, halted: DryFriction, contacts: Sequence[DryFriction]) -> Jump:
     """Stick one contact, and keep those that are stuck to it moving with it."""
-    jump = {f"{halted.name}.slip": 0, halted.velocity: _carrier(draft, halted)}
+    jump = {halted.mode: 0, halted.velocity: _carrier(draft, halted)}
     for contact in contacts:
         if contact.reference in jump:
             own = draft.states[contact.velocity]
@@ -131,6 +135,6 @@ def _choose_modes(draft: Draft, sticking: Sequence[Sticking]) -> Jump:
         right = ca.if_else(
             contact.slip == 0, release, ca.if_else(acceleration * contact.slip < -_tied(draft), 0, contact.slip)
         )
-        jump[f"{contact.name}.slip"] = ca.if_else(way != 0, way, ca.if_else(waiting, contact.slip, right))
+        jump[contact.mode] = ca.if_else(way != 0, way, ca.if_else(waiting, contact.slip, right))
         waiting = ca.logic_or(waiting, ca.logic_and(way == 0, right != contact.slip))
     return jump

@@ -25,7 +25,7 @@ def followed(draft: Draft, key: str, jump: Jump) -> Jump:
     gaps = [gap for gap in draft.gaps if gap.tie.in_rates]
     drifts, sizes = column(gap.value for gap in gaps), column(gap.size for gap in gaps)
     tied = used(drifts, draft.states)
-    free = [name for name in tied if name in draft.structure.rate_of.values() and name not in jump]
+    free = [name for name in tied if name in draft.structure.speeds and name not in jump]
     if not free or jump.keys().isdisjoint(tied):
         return jump
     speeds = column(draft.states[name] for name in free)

@@ -1,13 +1,12 @@
 """From the sections of a scenario's parts, such as [[pin]], to the parts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from linkwork.errors import unknown
-from linkwork.mechanics.link import JOINTS, Link
+from linkwork.mechanics.joint import SLIDING, TURNING, Terminology
 from linkwork.mechanics.part import Declared
-from linkwork.mechanics.planar.joints import Hinge, Slide, Terminology
 from linkwork.model.settings import Role, Setting
 from linkwork.scenario.build.signals import is_signal, signal, signal_in_si
 from linkwork.scenario.places import within
@@ -16,13 +15,13 @@ from linkwork.scenario.schema.parts import PARTS, PartSection, depends_on_joint
 from linkwork.units import each_to_si
 
 
-def with_parts_in_si(document: Document, links: Sequence[Link]) -> Document:
+def with_parts_in_si(document: Document, joints: Mapping[str, Terminology]) -> Document:
     """With the values converted whose units depend on whether a joint turns or slides."""
     converted: dict[str, list[PartSection]] = {}
     for title in filter(document.parts, PARTS):
         for number, section in enumerate(document.parts(title), start=1):
             changes = {}
-            for key, unit in _joint_units(section, links, f"{title}{number}").items():
+            for key, unit in _joint_units(section, joints, f"{title}{number}").items():
                 given = getattr(section, key)
                 with within(f"{title}{number}.{key}" if is_signal(given) else f"{title}{number}", keyed=True):
                     changes[key] = _in_si(key, given, section.settings[key], unit)
@@ -30,13 +29,13 @@ def with_parts_in_si(document: Document, links: Sequence[Link]) -> Document:
     return document.replaced(**converted)
 
 
-def parts_of(document: Document, links: Sequence[Link]) -> list[Declared]:
+def parts_of(document: Document, joints: Mapping[str, Terminology]) -> list[Declared]:
     """Those of a Document in SI."""
     parts = []
     for title in PARTS:
         for number, section in enumerate(document.parts(title), start=1):
             signals = {}
-            for key, unit in _joint_units(section, links, f"{title}{number}").items():
+            for key, unit in _joint_units(section, joints, f"{title}{number}").items():
                 if is_signal(given := getattr(section, key)):
                     with within(f"{title}{number}.{key}", keyed=True):
                         signals[key] = signal(given, unit, document.seed)
@@ -55,15 +54,14 @@ def _part(section: PartSection, signals: Mapping[str, object]) -> Declared:
     return section.part(**{**arguments, **signals})
 
 
-def _joint_units(section: PartSection, links: Sequence[Link], place: str) -> dict[str, str]:
+def _joint_units(section: PartSection, joints: Mapping[str, Terminology], place: str) -> dict[str, str]:
     """The unit of each setting that is given, and that depends on a joint."""
     keys = [
         key for key, each in section.settings.items() if depends_on_joint(each) and getattr(section, key) is not None
     ]
     if not keys:
         return {}
-    joints: dict[str, Terminology] = {"base": (Slide if section.part._base_slides else Hinge).words}
-    joints |= {link.name or f"link{number}": JOINTS[link.joint].words for number, link in enumerate(links, start=1)}
+    joints = {"base": SLIDING if section.part._base_slides else TURNING, **joints}
 
     def joint(key: str) -> Terminology:
         if (name := getattr(section, key, None) or "base") not in joints:

@@ -1,15 +1,9 @@
 """The System that a scenario's links or equations describe."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pkgutil import resolve_name
 
-from linkwork.errors import InputError, count
-from linkwork.mechanics.chain import MAX_LINKS, chain
-from linkwork.mechanics.instruments import Instrument
-from linkwork.mechanics.link import Link
-from linkwork.mechanics.part import Constraint, ForceElement
-from linkwork.mechanics.points import Point
+from linkwork.errors import InputError
 from linkwork.mechanics.urdf import robot
 from linkwork.model.connecting.connect import connect
 from linkwork.model.draft import Draft
@@ -20,25 +14,17 @@ from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.registry import studies
 from linkwork.scenario.build.energies import from_energy
-from linkwork.scenario.build.parts import parts_of, with_parts_in_si
+from linkwork.scenario.build.mechanisms import described, joint_words, mechanism
+from linkwork.scenario.build.parts import with_parts_in_si
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.places import among, within
-from linkwork.scenario.schema.bodies import LinkSection, MechanismSection
-from linkwork.scenario.schema.document import Document, of_controller
+from linkwork.scenario.schema.document import BODIES, Document, of_controller
 from linkwork.scenario.schema.parts import PARTS
 from linkwork.units import si_unit_of
 
+_MECHANISMS = [f"[{title}]" for title in BODIES]
 # The keys by which a signal shows its unit.
 _SIZE_KEYS = ("size", "amplitude", "std", "mean", "peak")
-# The keys of a link that each shape takes. A shape works out the others itself.
-_SHAPE_KEYS = {
-    "point": {"length"},
-    "rod": {"length"},
-    "plate": {"length", "width"},
-    "disc": {"radius"},
-    "slider": set(),
-    "general": {"length", "com", "inertia"},
-}
 
 
 def build(document: Document, joined: Mapping[str, System]) -> System:
@@ -53,7 +39,7 @@ def build(document: Document, joined: Mapping[str, System]) -> System:
         return from_energy(document, source, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _connected(document, joined) if joined else _ready_made(document) or _mechanism(document)
+    system = _connected(document, joined) if joined else _ready_made(document) or mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -70,8 +56,7 @@ def _source(document: Document) -> str:
     """The one section that describes the System."""
     titles = ("equations", "lagrangian", "hamiltonian", *(study.title for study in studies()), "urdf")
     given = [title for title in titles if getattr(document, title) is not None]
-    if document.link:
-        given.append("[link]")
+    given += [f"[{title}]" for title in BODIES if getattr(document, title)]
     if document.system:
         given.append("[system]")
     elif document.wires is not None:
@@ -80,9 +65,11 @@ def _source(document: Document) -> str:
         raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
     source = given[0] if given else "[link]"
     for_links = ["mechanism"] * bool(document.mechanism) + [f"[{title}]" for title in PARTS if document.parts(title)]
-    if for_links and source != "[link]":
+    if for_links and source not in _MECHANISMS:
         cure = "Put it in the scenario of one of those." if document.system else "Leave it out."
-        raise InputError(f"[{for_links[0]}] goes with [[link]], but this scenario is described by [{source}]. {cure}")
+        raise InputError(
+            f"[{for_links[0]}] goes with [[link]] or [[body]], but this scenario is described by [{source}]. {cure}"
+        )
     return source
 
 
@@ -103,8 +90,8 @@ def with_units(document: Document) -> Document:
 
     In a mechanism, the joints give theirs to the parts that act on them.
     """
-    if _source(document) == "[link]":
-        return with_parts_in_si(document, _links(document))
+    if _source(document) in _MECHANISMS:
+        return with_parts_in_si(document, joint_words(described(document)))
     if (states := document.own_states) is None:
         return document
     units = dict(document.units or {})
@@ -131,52 +118,3 @@ def _equations(document: Document, events: list[Event]) -> System:
             units=document.units,
             **declared,
         )
-
-
-def _mechanism(document: Document) -> System:
-    links = _links(document)
-    parts = parts_of(document, links)
-    with within("", keyed=True):
-        return chain(
-            links,
-            forces=[part for part in parts if isinstance(part, ForceElement)],
-            constraints=[part for part in parts if isinstance(part, Constraint)],
-            sensors=[part for part in parts if isinstance(part, Instrument)],
-            points=[part for part in parts if isinstance(part, Point)],
-            **(document.mechanism or MechanismSection()).given(),
-        )
-
-
-def _links(document: Document) -> list[Link]:
-    if not document.link:
-        raise InputError("there is no [[link]] and no [equations]. To start from an example, see: linkwork new --help")
-    links = list[Link]()
-    for number, link in enumerate(document.link, start=1):
-        with within(f"link{number}", keyed=True):
-            links += _repeated(_link(link), link.count, MAX_LINKS - len(links))
-    return links
-
-
-def _link(section: LinkSection) -> Link:
-    given = section.given("shape", "count")
-    if section.shape is None and not given.keys() & {"com", "inertia"}:
-        shapes = '"point", "rod", "plate", "disc" or "slider"'
-        raise InputError.of("shape", f"is missing. Give {shapes}, or else com and inertia.")
-    shape = section.shape or "general"
-    if key := min(given.keys() & (set.union(*_SHAPE_KEYS.values()) - _SHAPE_KEYS[shape]), default=None):
-        other = next(name for name, keys in reversed(_SHAPE_KEYS.items()) if key in keys)
-        raise InputError.of(key, f'is not for the shape "{shape}". Leave it out, or use shape = "{other}".')
-    if key := min(_SHAPE_KEYS[shape] & {"length", "radius"} - given.keys(), default=None):
-        raise InputError.of(key, "is missing.")
-    return Link(**given) if shape == "general" else getattr(Link, shape)(**given)
-
-
-def _repeated(link: Link, times: int | None, room: int) -> list[Link]:
-    """Copies in a row, each hanging from the one before. A name gets a number."""
-    if count("count", 1 if times is None else times) > room:
-        total = MAX_LINKS - room + (times or 1)
-        raise InputError(f"this makes {total:,} links, and the limit is {MAX_LINKS:,}.", key="count" if times else None)
-    if times is None:
-        return [link]
-    names = [link.name and f"{link.name}{number}" for number in range(1, times + 1)]
-    return [replace(link, name=names[0]), *(replace(link, name=name, parent=None, at=None) for name in names[1:])]

@@ -33,6 +33,37 @@ class LinkSection(Section):
     limits: Annotated[list[float], in_unit("rad", "m")] | None = None
 
 
+_Direction = str | list[float]
+_Lengths = Annotated[list[float], in_unit("m")]
+
+
+class BodySection(Section):
+    name: str | None = None
+    count: int | None = None
+    shape: Literal["point", "rod", "cylinder", "box", "sphere", "general"] | None = None
+    joint: Literal["revolute", "sliding", "universal", "ball", "free", "planar", "fixed"] | None = None
+    parent: str | None = None
+    at: Offset | None = None
+    rpy: Annotated[list[float], in_unit("rad")] | None = None
+    along: _Direction | None = None
+    length: Metres | None = None
+    radius: Metres | None = None
+    size: _Lengths | None = None
+    mass: Annotated[float, in_unit("kg")]
+    com: Offset | None = None
+    inertia: Annotated[float | list[float], in_unit("kg*m^2")] | None = None
+    axis: _Direction | None = None
+    second_axis: _Direction | None = None
+    damping: Annotated[float, in_unit("N*m*s/rad", "N*s/m")] | None = None
+    stiffness: Annotated[float, in_unit("N*m/rad", "N/m")] | None = None
+    rest: Annotated[float, in_unit("rad", "m")] | None = None
+    motor: bool | None = None
+    max_effort: Annotated[float, in_unit("N*m", "N")] | None = None
+    armature: Annotated[float, in_unit("kg*m^2", "kg")] | None = None
+    friction: Annotated[float | list[float], in_unit("N*m", "N")] | None = None
+    limits: Annotated[list[float], in_unit("rad", "m")] | None = None
+
+
 class StructureSection(Section):
     angles: str | list[str] | None = None
     energy: str | None = None

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, create_model
 from linkwork.model.settings import settings_of
 from linkwork.registry import Study, studies
 from linkwork.scenario.schema.bodies import (
+    BodySection,
     EventSection,
     LinkSection,
     MechanismSection,
@@ -75,6 +76,7 @@ if not TYPE_CHECKING:  # Those of studies and parts come next. `Document.study`,
 class Document(_Head):
     mechanism: MechanismSection | None = None
     link: list[LinkSection] | None = None
+    body: list[BodySection] | None = None
     urdf: UrdfSection | None = None
     system: list[SystemSection] | None = None
     wires: ByName | None = None
@@ -164,4 +166,5 @@ def section_in(annotation: object) -> type[Section] | None:
 
 
 SECTIONS = {name: held for name, field in Document.model_fields.items() if (held := section_in(field.annotation))}
-LISTS = ("link", *PARTS, "system", "event", "sensor", "actuator", "estimator", "controller", "column", "force_plate")
+BODIES = ("link", "body")
+LISTS = (*BODIES, *PARTS, "system", "event", "sensor", "actuator", "estimator", "controller", "column", "force_plate")

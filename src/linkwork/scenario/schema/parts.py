@@ -71,6 +71,8 @@ def _in_a_file(annotation: object, unit: str) -> object:
     origin, inner = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (types.UnionType, typing.Union):
         choices = [each for each in inner if each is not type(None) and typing.get_origin(each) is not Callable]
+        if str in choices and any(typing.get_origin(each) is tuple for each in choices):  # A direction, or an angle.
+            return Annotated[str | float | list[float], BeforeValidator(functools.partial(_direction, unit))]
         if str in choices:  # Text is a formula then, in which "2*N" is no quantity.
             return str | float if float in choices else str
         if float in choices and all(each is float or typing.get_origin(each) is tuple for each in choices):
@@ -84,6 +86,11 @@ def _in_a_file(annotation: object, unit: str) -> object:
         part: type = annotation
         return Annotated[_section_of(part), BeforeValidator(functools.partial(_with_known_keys, part))]
     return Annotated[float, in_unit(unit)] if annotation is float else annotation
+
+
+def _direction(unit: str, given: object, info: ValidationInfo) -> object:
+    is_axis = isinstance(given, list) or (isinstance(given, str) and given.strip(" +-").lower() in ("x", "y", "z"))
+    return given if is_axis or not unit else to_si(info.field_name or "", given, unit)
 
 
 def _each_in(unit: str, table: object) -> object:

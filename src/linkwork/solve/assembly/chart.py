@@ -71,7 +71,13 @@ class Chart:
             self.modes = settled_rows(system, [t], np.append(state, self.modes)[None], values[None])[0, size:]
             self._angles = np.isin(system.states, system.structure.angles)
             self._rows, self._columns = self._scales()
-            self.kept = _earliest(self._free_motions(key), list(map(system.states.index, (*first, *system.states))))
+            # A quaternion's largest part follows from its others for the farthest.
+            last = [
+                max(x.parts, key=lambda name: abs(state[system.states.index(name)]))
+                for x in system.structure.quaternions
+            ]
+            order = sorted((*first, *system.states), key=last.__contains__)
+            self.kept = _earliest(self._free_motions(key), list(map(system.states.index, order)))
             self.state = self._closed(state)
             self.basis = self.basis_at(self.state)
         self.names = tuple(system.states[place] for place in self.kept)
@@ -91,7 +97,7 @@ class Chart:
     @functools.cached_property
     def _spans(self) -> Floats:
         """A change of each state that would be large."""
-        rates = np.isin(self.system.states, list(self.system.structure.rate_of.values()))
+        rates = np.isin(self.system.states, self.system.structure.speeds)
         reach = abs(self.state[~rates & ~self._angles]).max(initial=0)
         return np.where(rates, 0.0, np.where(self._angles | (reach < 1e-9), 1.0, reach))
 

@@ -99,9 +99,9 @@ class Closure:
     def stages(self) -> tuple[Stage, Stage]:
         """First the positions, and then the rates."""
         system, reads = self._system, self._compiled.reads
-        later = reads @ np.array([name in system.structure.rate_of.values() for name in system.states])
+        later = reads @ np.array([name in system.structure.speeds for name in system.states])
         placed = ~later @ reads
-        positions = placed | [name in system.structure.rate_of for name in system.states]
+        positions = placed | [name in system.structure.positions for name in system.states]
         return Stage(~later, placed), Stage(later, (later @ reads) & ~positions)
 
     def _scales(self, sizes: Floats) -> Floats:

@@ -147,7 +147,7 @@ class Poses:
 
     def placing(self, names: Collection[str]) -> list[str]:
         """Those of some states and outputs that tell of the positions alone."""
-        closure, positions = self._closure(dict.fromkeys(names, np.zeros(()))), self.system.structure.rate_of
+        closure, positions = self._closure(dict.fromkeys(names, np.zeros(()))), self.system.structure.positions
         still = dict(zip(closure.outputs, closure.stages[0].rows[len(closure.ties) :], strict=True))
         return [name for name in names if still.get(name, name in positions)]
 

@@ -16,6 +16,8 @@ from linkwork.solve.kernel.projection import START_STRAIN
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 # Values by name, as a user gave them.
 Named: TypeAlias = Mapping[str, object]
+# How far the length of a quaternion that was typed may be from one.
+_ROUNDED = 0.02
 
 
 def shared_values(system: System, named: Named, direction: float = 1.0) -> Floats:
@@ -91,7 +93,28 @@ def plain_starts(system: System, key: str, given: Start) -> Floats:
         each = "each row of starts" if states.ndim > 1 else key
         message = f"{each} has {states.shape[-1]} values but the model has {size} states: {listing(system.states)}."
         raise InputError(message, key=key)
-    return states
+    if not system.structure.quaternions:
+        return states
+    return np.stack(
+        [
+            *with_unit_quaternions(
+                system, key, dict(zip(system.states, np.moveaxis(states, -1, 0), strict=True))
+            ).values()
+        ],
+        axis=-1,
+    )
+
+
+def with_unit_quaternions(system: System, key: str, given: Given) -> Given:
+    """One that is typed with a few digits is scaled to length one."""
+    found = dict(given)
+    for link, parts, _ in (each for each in system.structure.quaternions if given.keys() >= set(each.parts)):
+        length = np.sqrt(sum(given[name] ** 2 for name in parts))
+        if (far := np.extract(abs(length - 1) > _ROUNDED, length)).size:
+            problem = f'has a quaternion of length {far[0]:.4g} for "{link}", which should be 1.'
+            raise InputError.of(key, f"{problem} No rotation is {listing(parts)} = 0, 0, 0, 1.")
+        found |= {name: given[name] / np.where(abs(length - 1) > 1e-12, length, 1) for name in parts}
+    return found
 
 
 def given_values(system: System, key: str, given: object, named: Given | None = None) -> tuple[Given, int | None]:
@@ -103,7 +126,8 @@ def given_values(system: System, key: str, given: object, named: Given | None = 
     columns = {name: x for name, x in {**(named or {}), **asked}.items() if x.ndim}
     for name in asked.keys() - columns.keys():
         system.checked(name, asked[name])
-    return asked, member_count(columns) if columns else None
+    size = member_count(columns) if columns else None
+    return with_unit_quaternions(system, key, asked), size
 
 
 def guessed(system: System, t: float, guess: Start, given: Given, named: Named) -> Floats:

@@ -1,0 +1,48 @@
+"""From smoothed positions to the speeds and accelerations that the equations have."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linkwork.arrays import Floats
+from linkwork.model.structure import Structure
+
+
+class Track(NamedTuple):
+    """The `states` that decide the others; and by the name of each speed among them, its acceleration."""
+
+    states: dict[str, Floats]
+    accelerations: dict[str, Floats]
+
+
+def without_flips(structure: Structure, measured: Mapping[str, Floats]) -> dict[str, Floats]:
+    """A quaternion and its negative are one rotation, and instruments change between them."""
+    found = dict(measured)
+    for parts in (each.parts for each in structure.quaternions if measured.keys() >= set(each.parts)):
+        q = np.array([measured[name] for name in parts])
+        seen = np.flatnonzero(np.isfinite(q).all(axis=0))
+        q[:, seen[1:]] *= np.cumprod(np.where((q[:, seen[1:]] * q[:, seen[:-1]]).sum(axis=0) < 0, -1, 1))
+        found |= zip(parts, q, strict=True)
+    return found
+
+
+def track_of(structure: Structure, names: Sequence[str], smoothed: Floats) -> Track:
+    """`smoothed` has the positions and their first two derivatives, as (3, times, names)."""
+    own: Mapping[str, Floats] = dict(zip(names, np.moveaxis(smoothed, -1, 0), strict=True))
+    plain = {name: x for name, x in own.items() if name in structure.rate_of}
+    states = {name: x[0] for name, x in plain.items()} | {structure.rate_of[name]: x[1] for name, x in plain.items()}
+    accelerations = {structure.rate_of[name]: x[2] for name, x in plain.items()}
+    for each in (each for each in structure.quaternions if each.parts[0] in own):
+        q, rate, second = np.stack([own[name] for name in each.parts], axis=1)
+        size = (q**2).sum(axis=0)  # Smoothing leaves it near one.
+        omega = _turning(q, rate) / size
+        alpha = (_turning(q, second) - 2 * omega * (q * rate).sum(axis=0)) / size
+        states |= zip((*each.parts, *each.rates), (*(q / np.sqrt(size)), *omega), strict=True)
+        accelerations |= zip(each.rates, alpha, strict=True)
+    return Track(states, accelerations)
+
+
+def _turning(q: Floats, change: Floats) -> Floats:
+    """Twice the vector part of q's conjugate times its change."""
+    return 2 * (q[3] * change[:3] - change[3] * q[:3] - np.cross(q[:3], change[:3], axis=0))
