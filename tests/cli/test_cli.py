@@ -45,8 +45,7 @@ def test_each_example_can_be_copied_and_run(example, tmp_path):
 def test_examples_are_listed():
     assert [line.split()[0] for line in command("examples").stdout.splitlines()] == [
         *source.examples(),
-        "mouse.c",
-        "mouse.h",
+        *["balance.c", "balance.ino", "mouse.c", "mouse.ino", "mouse.h"],
     ]
 
 

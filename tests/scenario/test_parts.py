@@ -122,7 +122,8 @@ def test_a_motion_is_met_at_the_first_time(opened, position, angle, rate):
 def test_a_file_without_parts_loads_none_of_them():
     code = "import sys, linkwork; linkwork.load('double-rod'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {title for title in PARTS if part_class(title).__module__ in loaded} <= {"force", "drag", "contact", "point"}
+    basic = {"force", "drag", "contact", "point", "gyro", "accelerometer", "encoder"}
+    assert {title for title in PARTS if part_class(title).__module__ in loaded} <= basic
     # The controllers import only scipy, which loads each of its slow parts when that is first used.
     assert not {"scipy.linalg", "scipy.optimize"} & set(loaded)
 

@@ -97,7 +97,7 @@ class Analog:
     """A voltage, by straight lines through the `curve`'s points (value, volts). Beyond its ends it stays level.
 
     If it has an `emitter`, the voltage is `dark`, by default 0, while that pin is low. While it is `covered`
-    (from, to), as by the hand that starts a mouse, the value is taken to be at the curve's end.
+    (from, to), as by a hand that gives the start, the value is taken to be at the curve's end.
     """
 
     pin: str | int

@@ -15,7 +15,7 @@ def wiring_of(document: Document, plant: System) -> Wiring:
     if (section := document.wiring) is None:
         raise InputError(
             "firmware for the ATmega328P needs a [wiring], which joins its pins to the System. "
-            "For an example: linkwork new mouse FILE"
+            "For an example: linkwork new balancing-robot FILE"
         )
     wires = list[Wire]()
     for title, kind in KINDS.items():
