@@ -8,7 +8,7 @@ from linkwork.arrays import Floats
 from linkwork.draw.scene.choice import scene_of
 from linkwork.draw.scene.space.viewpoint import Viewpoint
 from linkwork.errors import InputError
-from linkwork.model.scene import Point, in_space, is_spatial
+from linkwork.model.scene import Point, Shape, in_space, is_spatial
 from linkwork.model.system import System
 from linkwork.solve.jacobian import Slopes
 from linkwork.solve.stepper import Stepper
@@ -32,9 +32,15 @@ def handles(plant: System) -> list[Point]:
         return []
     movable, shapes = {*plant.states, *plant.outputs}, scene_of(plant, None)
     held = [shape for shape in shapes if shape.kind in _HELD and movable.issuperset(shape.end or shape.start)]
-    held = in_space(held) if is_spatial(shapes) else held
-    points = dict.fromkeys(shape.start if shape.kind == "box" else shape.end or shape.start for shape in held)
-    return list(points)[-_MOST_HANDLES:]
+    if is_spatial(shapes):
+        return list(dict.fromkeys(point for shape in in_space(held) for point in _grips(shape)))
+    return list(dict.fromkeys(shape.end or shape.start for shape in held))[-_MOST_HANDLES:]
+
+
+def _grips(shape: Shape) -> list[Point]:
+    """A solid that turns about its own axis can be held off that too."""
+    points = (shape.start if shape.kind == "box" else None), shape.end or shape.start, shape.via
+    return [point for point in points if point]
 
 
 def aim_of(plant: System, handle: int, goal: tuple[float, float], viewpoint: Viewpoint) -> Aim:
@@ -42,30 +48,38 @@ def aim_of(plant: System, handle: int, goal: tuple[float, float], viewpoint: Vie
         raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
     point = points[handle]
     projection = viewpoint.axes[:2] if len(point) == 3 else np.eye(2)
-    return Aim(_names(point), projection[:, [isinstance(part, str) for part in point]], np.array(goal))
+    named = [axis for axis, part in enumerate(point) if isinstance(part, str)]
+    return Aim([str(point[axis]) for axis in named], projection[:, named], np.array(goal))
 
 
-def _names(point: Point) -> list[str]:
-    return [part for part in point if isinstance(part, str)]
+def is_unconstrained(plant: System) -> bool:
+    """But for the lengths of its quaternions, which `dragged` keeps."""
+    tied = plant.equations.constraints
+    return not tied or len(tied.ties) == len(plant.structure.quaternions)
+
+
+def turning_states(system: System) -> list[str]:
+    return [*system.structure.angles, *(name for each in system.structure.quaternions for name in each.parts)]
 
 
 def dragged(plant: System, stepper: Stepper, aim: Aim) -> Floats:
     """The nearest state that reaches the goal, by damped least squares; for a mechanism, at rest."""
-    names = [name for point in handles(plant) for name in _names(point)]  # One compilation serves them all.
-    slopes = Slopes(plant, names, _params(plant, stepper))
+    slopes = Slopes(plant, aim.names, _params(plant, stepper))
     size = len(plant.states)
     x = stepper.x[0].copy()
-    rows = [size + names.index(name) for name in aim.names]
-    turning = [name in plant.structure.angles and bool(plant.scene) for name in plant.states]
+    quaternions = [list(map(plant.states.index, each.parts)) for each in plant.structure.quaternions]
+    turning = [name in turning_states(plant) and bool(plant.scene) for name in plant.states]
     for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
-        miss, moves = aim.goal - aim.projection @ values[rows], aim.projection @ jacobian[rows, :size]
+        miss, moves = aim.goal - aim.projection @ values[size:], aim.projection @ jacobian[size:, :size]
         # The damping grows with the miss, so that a chain which cannot reach lies straight and does not thrash.
         scale = np.linalg.norm(moves)
         damping = 1e-9 * scale**2 + 1e-300 + (scale * np.linalg.norm(miss) if any(turning) else 0)
         step = moves.T @ np.linalg.solve(moves @ moves.T + damping * np.eye(2), miss)
         step += 0 if attempt else _bow(moves, turning)
         x[:size] += step / max(1, abs(step[turning]).max(initial=0) / _MOST_TURN)
+        for parts in quaternions:
+            x[parts] /= np.linalg.norm(x[parts])
     x[[plant.states.index(name) for name in plant.structure.at_rest if plant.scene]] = 0
     return x
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.lab.dragging import Aim
+from linkwork.lab.dragging import Aim, turning_states
 from linkwork.solve.assembly.poses import Poses
 
 _ROUNDS, _PROBE = 25, 1e-4
@@ -24,9 +24,9 @@ def freedom(pose: Poses) -> Floats:
 def allowed(pose: Poses, rates: Mapping[str, Floats]) -> dict[str, Floats]:
     """For any number of members, the nearest rates to these that the constraints allow. A slack rope stays so."""
     wanted = pose.read(()) | dict(rates)
-    places = {name: wanted[name] for name in pose.system.structure.rate_of}
+    places = {name: wanted[name] for name in pose.system.structure.positions}
     found = replace(pose, states=np.column_stack(list(wanted.values()))).assembled(places, 0).read(())
-    return {name: found[name] for name in pose.system.structure.rate_of.values()}
+    return {name: found[name] for name in pose.system.structure.speeds}
 
 
 def dragged(pose: Poses, aim: Aim, t0: float) -> tuple[Floats, float]:
@@ -42,10 +42,10 @@ def dragged(pose: Poses, aim: Aim, t0: float) -> tuple[Floats, float]:
     pose = replace(pose, t=pose.t if prescribed else t0, states=np.where(resting, 0, pose.states))
     pose = pose.assembled({}) if pose.strained().any() else pose
     # A move is a change of each state, and then of the time.
-    ways = np.eye(len(resting) + 1)[np.flatnonzero(np.isin(system.states, list(system.structure.rate_of)))]
+    ways = np.eye(len(resting) + 1)[np.flatnonzero(np.isin(system.states, system.structure.positions))]
     if abs(_slopes(pose, ways, aim)[0]).max() < 1e-4:
         ways = np.eye(len(resting) + 1)[-1:]
-    turning = np.isin([*system.states, "t"], system.structure.angles)
+    turning = np.isin([*system.states, "t"], turning_states(system))
     for _ in range(_ROUNDS):
         miss, (slopes, moves) = aim.goal - _places(pose, aim)[0], _slopes(pose, ways, aim)
         step = np.linalg.lstsq(slopes.T, miss, rcond=1e-3)[0] @ moves

@@ -142,10 +142,10 @@ class Live(Session):
     def _drag(self, order: orders.Drag) -> None:
         plant, viewpoint = self._scenario.loops.plant, viewpoint_of(order.azimuth, order.elevation)
         aim = dragging.aim_of(plant, order.handle, (order.x, order.y), viewpoint)
-        if plant.equations.constraints:
-            self._restart(*linkages.dragged(self._pose(*self._now()), aim, self._t0))
-        else:
+        if dragging.is_unconstrained(plant):
             self._restart(dragging.dragged(plant, self._stepper, aim))
+        else:
+            self._restart(*linkages.dragged(self._pose(*self._now()), aim, self._t0))
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
         steered = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}

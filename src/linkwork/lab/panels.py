@@ -90,18 +90,24 @@ def _terms(system: System, controller: str) -> list[str]:
     return system.structure.owned_by(controller, system.structure.command_terms)
 
 
+def _traced(system: System) -> list[str]:
+    """The coordinates of a point that leaves a trail in space, which say more than the states do."""
+    points = [shape.start for shape in system.scene if shape.kind == "trace" and len(shape.start) == 3]
+    return [part for point in points[-1:] for part in point if isinstance(part, str) and not is_hidden(part)]
+
+
 def charts(scenario: Scenario, system: System, controller: str) -> list[Chart]:
-    states = system.states
+    states, traced = system.states, _traced(system)
     shown = [as_names(each) for each in scenario.document.plot.show or ()]
     if scenario.loops.rivals:
         driven = controlled_inputs(system)
         curves = [_terms(system, controller), driven, *[each for each in shown if each != driven][:2]]
     else:
         energies = [*filter(None, [system.structure.energy]), *system.structure.energy_parts]
-        curves = [energies, *(shown[:1] or [list(states[:2])])]
+        curves = [energies, *(shown[:1] or [traced or list(states[:2])])]
     found = [Chart(across="t", up=up) for each in curves if (up := [name for name in each if name in system.names])]
     partner = system.structure.motion_of.get(states[0]) if system.scene else None
-    pair = scenario.document.plot.phase or (states[0], partner or states[-1])
+    pair = scenario.document.plot.phase or traced[:2] or (states[0], partner or states[-1])
     if len(states) > 1 and not scenario.loops.rivals and len(pair) == 2 and set(pair) <= set(system.names):
         found.append({"across": pair[0], "up": [pair[1]]})
     return found
