@@ -151,8 +151,8 @@ def test_the_command_takes_a_robot_saved_by_windows_and_its_limits_hold(tmp_path
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ARM.replace("0 -1 0", "0 0 1"), 'joint "two" leaves the plane'),
-        (ARM.replace('"continuous"', '"floating"'), 'joint "two" is floating'),
+        (ARM.replace("0 -1 0", "0 0 0"), 'joint "two" has an axis of zero'),
+        (ARM.replace('"continuous"', '"revolut"'), 'joint "two": unknown type "revolut"'),
         (ARM.replace('<child link="c"/>', '<child link="b"/>'), "closes a loop"),
         (ARM.replace('<child link="c"/>', '<child link="d"/>'), 'unknown link "d"'),
         (ARM.replace("1 0 0", "1,0,0"), 'joint "two" has xyz="1,0,0"'),

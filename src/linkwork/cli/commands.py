@@ -77,6 +77,7 @@ def run(
             metavar="FILE", help="Run this in place of the controller: C, C++, .ino, .elf or .hex. Repeatable."
         ),
     ] = None,
+    xacro: options.Xacro = False,
     out: options.Out = None,
     changes: options.Set = None,
     seed: options.Seed = None,
@@ -89,7 +90,7 @@ def run(
         from linkwork.scenario.commands.run import run_scenario
         from linkwork.solve.outcome import Outcome
 
-        chosen, out = opened(scenario, changes, seed), out or folder_for(scenario)
+        chosen, out = opened(scenario, changes, seed, {"scenario.xacro": xacro or None}), out or folder_for(scenario)
         announce = announcing(describe_firmware_run if firmware else describe_run, as_json, quiet)
         progress = False if quiet else None
         if firmware:
@@ -190,13 +191,15 @@ def lab(
     scenario: Annotated[str | None, typer.Argument(help="A scenario to show beside the lab's own views.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="With 0, any that is free.")] = 8642,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    xacro: options.Xacro = False,
 ) -> None:
     """Drag, tune and zoom in a browser."""
     for module in ("starlette", "uvicorn"):
         extra(module, "the lab", "lab")
     from linkwork.lab.server import serve
 
-    serve(None if scenario is None else opened(scenario, None, None), port, browser=not no_browser)
+    chosen = None if scenario is None else opened(scenario, None, None, {"scenario.xacro": xacro})
+    serve(chosen, port, browser=not no_browser)
 
 
 for analysis in dynamics.COMMANDS:

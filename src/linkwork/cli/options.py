@@ -29,6 +29,7 @@ Units = Annotated[
 ]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="Of the times, by its title or from 1.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="Rows in a second, if there are no times.")]
+Xacro = Annotated[bool, Option("--xacro", help="Expand a robot's xacro, which runs the code in it.")]
 NoPictures = Annotated[bool, Option("--no-pictures", help="Draw nothing.")]
 
 

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from linkwork.errors import InputError, as_list
 from linkwork.files.tables.record import Record, noting
+from linkwork.mechanics.part import Part
 from linkwork.model.system import System
 from linkwork.scenario import joining, overrides, source
 from linkwork.scenario.build import inputs, signals, starts, systems, values
 from linkwork.scenario.build.loops import Loops
+from linkwork.scenario.build.robots import Asked, robot_of
 from linkwork.scenario.build.unused import warn_of_unused_sections
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.scenario.schema.validation import validated
 
-# The one change that is made before the file is read.
-ENCODING = "scenario.encoding"
+# The changes that are made before the file is read. So no file can ask for xacro, which runs code.
+ENCODING, XACRO = "scenario.encoding", "scenario.xacro"
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,10 @@ class Scenario:
     changes: Mapping[str, overrides.Place]
     part_files: tuple[Path, ...] = ()  # Those that its [[system]] sections named.
     records: tuple[Record, ...] = ()  # The tables that it read.
+    asked: Asked = field(default_factory=Asked)
 
     def changed(self, changes: Mapping[str, object]) -> Scenario:
-        return _opened(self.name, self.document.given(), changes, joining.Origin(), self.part_files)
+        return _opened(self.name, self.document.given(), changes, joining.Origin(), self.asked, self.part_files)
 
     def restarted(self, state: Mapping[str, float], changes: Mapping[str, object]) -> Scenario:
         """From a whole state. What constraints decide is left to the guess, so that a length can still be changed."""
@@ -57,29 +62,53 @@ class Scenario:
         return self.document.title or self.name
 
 
-def load(scenario: str | os.PathLike[str], *, controller: str | None = None, encoding: str | None = None) -> System:
-    """The System of a scenario file or of an example, with the scenario's parameters, inputs and start as its own.
+def load(
+    scenario: str | os.PathLike[str],
+    *,
+    controller: str | None = None,
+    encoding: str | None = None,
+    floating: bool | None = None,
+    spatial: bool | None = None,
+    parts: Iterable[Part] = (),
+    xacro: bool | Mapping[str, object] = False,
+) -> System:
+    """The System of a scenario file, an example, or a robot's URDF or MJCF file, with its parameters, inputs and start.
 
-    If it has controllers, this is the closed loop of its first, or of the one named. "none" gives the bare plant.
-    `encoding` is for a file whose own is guessed wrongly.
+    Args:
+        controller: by default the loop of the scenario's first is closed, if it has any. "none" gives the bare plant.
+        encoding: for a file whose own is guessed wrongly.
+        floating: whether a robot's base is set free.
+        spatial: whether a robot is in space. By default it is, unless its joints keep it in one plane.
+        parts: contacts, forces, constraints, points and sensors, for the links of a robot in space.
+        xacro: allows xacro to be expanded, which runs the code in it. A mapping also gives its arguments.
     """
-    changes = {"loop.controller": controller, ENCODING: encoding}
-    return open_scenario(scenario, {key: each for key, each in changes.items() if each is not None}).system
+    for part in (given := tuple(as_list(parts))):
+        if not isinstance(part, Part):
+            raise InputError.of("parts", f'must hold such values as Contact("toe", "foot"), not {part!r:.200}.')
+    changes: dict[str, object] = {"loop.controller": controller, ENCODING: encoding, XACRO: xacro}
+    changes |= {"urdf.floating": floating, "urdf.spatial": spatial}
+    if isinstance(xacro, Mapping):
+        changes |= {XACRO: True, "urdf.args": dict(xacro)}
+    return open_scenario(scenario, {key: each for key, each in changes.items() if each is not None}, given).system
 
 
-def open_scenario(scenario: str | os.PathLike[str], changes: Mapping[str, object] | None = None) -> Scenario:
+def open_scenario(
+    scenario: str | os.PathLike[str], changes: Mapping[str, object] | None = None, parts: tuple[Part, ...] = ()
+) -> Scenario:
     path, changes = source.locate(scenario), dict(changes or {})
+    if not isinstance(xacro := changes.pop(XACRO, False), bool):
+        raise InputError.of("xacro", f"must be true or false, but is {xacro!r:.80}.")
     with within(os.fspath(scenario)):
         tables = source.read(path, str(changes.pop(ENCODING)) if ENCODING in changes else None)
     signals.anchor_files(tables, path.parent)
 
-    return _opened(os.fspath(scenario), tables, changes, joining.Origin(path.parent, (path,)))
+    return _opened(os.fspath(scenario), tables, changes, joining.Origin(path.parent, (path,)), Asked(xacro, parts))
 
 
 def _part(
-    name: str, tables: Mapping[str, object], changes: Mapping[str, object], origin: joining.Origin
+    asked: Asked, name: str, tables: Mapping[str, object], changes: Mapping[str, object], origin: joining.Origin
 ) -> joining.Opened:
-    part = _opened(name, tables, changes, origin)
+    part = _opened(name, tables, changes, origin, Asked(asked.xacro))
     return joining.Opened(part.document, part.system, part.changes)
 
 
@@ -88,14 +117,16 @@ def _opened(
     tables: Mapping[str, object],
     changes: Mapping[str, object],
     origin: joining.Origin,
+    asked: Asked,
     known: tuple[Path, ...] = (),
 ) -> Scenario:
     with within(name), noting() as records:
         tables, keyed, named = overrides.with_keys(tables, changes)
-        document = systems.with_units(validated(dict(tables)))
-        document, parts, passed = joining.with_systems(document, named, origin, _part)
+        robot = robot_of(document := validated(dict(tables)), asked)
+        document = systems.with_units(document, robot)
+        document, parts, passed = joining.with_systems(document, named, origin, functools.partial(_part, asked))
         named = {key: value for key, value in named.items() if key not in passed}
-        plant = inputs.with_disturbances(systems.build(document, parts), document)
+        plant = inputs.with_disturbances(systems.build(document, parts, robot), document)
         own_start = document.start
         document, places = overrides.with_names(document, plant, named)
         warn_of_unused_sections(document)
@@ -109,4 +140,4 @@ def _opened(
         loops.check_other_params()
         document = values.with_loop_params_in_si(loops.document, system)
         files = (*known, *filter(None, origin.opened))
-        return Scenario(name, document, system, loops, places | keyed | passed, files, tuple(records))
+        return Scenario(name, document, system, loops, places | keyed | passed, files, tuple(records), asked)

@@ -47,7 +47,7 @@ def locate(scenario: str | os.PathLike[str], folder: Path = Path()) -> Path:
 
 def read(path: Path, encoding: str | None = None) -> dict[str, Any]:
     """The tables of a TOML file, or of the scenario that a run's summary.json holds, or of a bare robot."""
-    if path.suffix.lower() in (".urdf", ".xacro", ".xml"):
+    if path.suffix.lower() in (".urdf", ".xacro", ".xml", ".mjcf"):
         urdf = {"file": path.name} | ({"encoding": encoding} if encoding else {})
         return {"title": path.stem, "urdf": urdf, "run": {"until": 10.0, "every": 0.01}}
     text = decoded(read_bytes(path, MOST_BYTES), encoding)

@@ -41,6 +41,9 @@ class Mimic(NamedTuple):
     multiplier: float
     offset: float
 
+    def at(self, leading: float) -> float:
+        return self.multiplier * leading + self.offset
+
 
 @dataclass(frozen=True)
 class Joint:
@@ -60,6 +63,7 @@ class Joint:
     rest: float = 0.0
     armature: float = 0.0
     start: float = 0.0
+    pose: Floats | None = None  # The start of a floating joint.
 
     @property
     def has_one_axis(self) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 
 from linkwork.errors import InputError
-from linkwork.mechanics.urdf import robot
 from linkwork.model.connecting.connect import connect
 from linkwork.model.draft import Draft
 from linkwork.model.events import Event, add_events
@@ -16,6 +15,7 @@ from linkwork.registry import studies
 from linkwork.scenario.build.energies import from_energy
 from linkwork.scenario.build.mechanisms import described, joint_words, mechanism
 from linkwork.scenario.build.parts import with_parts_in_si
+from linkwork.scenario.build.robots import RobotFile
 from linkwork.scenario.build.signals import is_signal
 from linkwork.scenario.places import among, within
 from linkwork.scenario.schema.document import BODIES, Document, of_controller
@@ -27,7 +27,7 @@ _MECHANISMS = [f"[{title}]" for title in BODIES]
 _SIZE_KEYS = ("size", "amplitude", "std", "mean", "peak")
 
 
-def build(document: Document, joined: Mapping[str, System]) -> System:
+def build(document: Document, joined: Mapping[str, System], robot: RobotFile | None = None) -> System:
     """The values of the scenario's parameters, inputs and start are put in afterwards. `joined` has each [[system]]."""
     events = []
     for number, event in enumerate(document.event or (), start=1):
@@ -39,7 +39,7 @@ def build(document: Document, joined: Mapping[str, System]) -> System:
         return from_energy(document, source, events)
     if document.friction is not None:
         raise InputError("[friction] is for equations. A link has its own key friction.")
-    system = _connected(document, joined) if joined else _ready_made(document) or mechanism(document)
+    system = _connected(document, joined) if joined else _ready_made(document, robot) or mechanism(document)
     if not (events or document.outputs):
         return system
     draft = Draft.of(system)
@@ -64,7 +64,8 @@ def _source(document: Document) -> str:
     if len(given) > 1:
         raise InputError(f"a scenario has either [{given[0]}] or [{given[1]}] to describe it, but this has both.")
     source = given[0] if given else "[link]"
-    for_links = ["mechanism"] * bool(document.mechanism) + [f"[{title}]" for title in PARTS if document.parts(title)]
+    parts = [f"[{title}]" for title in PARTS if document.parts(title) and source != "urdf"]
+    for_links = ["mechanism"] * bool(document.mechanism) + parts
     if for_links and source not in _MECHANISMS:
         cure = "Put it in the scenario of one of those." if document.system else "Leave it out."
         raise InputError(
@@ -78,20 +79,22 @@ def _connected(document: Document, joined: Mapping[str, System]) -> System:
         return connect(joined, document.wires)
 
 
-def _ready_made(document: Document) -> System | None:
+def _ready_made(document: Document, robot: RobotFile | None) -> System | None:
     if study := document.study:
         with within(study.title, keyed=True):
             return resolve_name(study.system)(**getattr(document, study.title).given())
-    return robot(document.urdf.file, document.urdf.encoding) if document.urdf else None
+    return robot.system(document) if robot else None
 
 
-def with_units(document: Document) -> Document:
+def with_units(document: Document, robot: RobotFile | None = None) -> Document:
     """In equations, a parameter, start or input that is given with a unit has the matching SI unit.
 
     In a mechanism, the joints give theirs to the parts that act on them.
     """
     if _source(document) in _MECHANISMS:
         return with_parts_in_si(document, joint_words(described(document)))
+    if robot:
+        return with_parts_in_si(document, robot.joints(document))
     if (states := document.own_states) is None:
         return document
     units = dict(document.units or {})

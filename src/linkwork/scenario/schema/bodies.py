@@ -87,3 +87,6 @@ class SystemSection(Section):
 class UrdfSection(Section):
     file: str
     encoding: str | None = None
+    floating: bool | None = None
+    spatial: bool | None = None  # By default, only if it is not planar.
+    args: dict[str, str | bool | int | float] | None = None  # For xacro.

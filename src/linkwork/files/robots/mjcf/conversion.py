@@ -94,7 +94,9 @@ class _Tree:
             stiffness=spring(model, number),
             armature=float(model.dof_armature[dof]),
         )
-        if not joint.has_one_axis:
+        if joint.kind == "floating":
+            return replace(joint, origin=transform(), pose=origin)
+        if joint.kind == "ball":
             return joint
         # The file draws the body where its joint reads "ref", and a link's origin is where its joint reads zero.
         ref, rest = (float(each[model.jnt_qposadr[number]]) for each in (model.qpos0, model.qpos_spring))

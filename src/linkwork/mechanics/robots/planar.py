@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import cmath
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import casadi as ca
 import numpy as np
@@ -14,7 +12,6 @@ import numpy as np
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, positive
 from linkwork.files.robots.description import Inertial, Joint, Robot
-from linkwork.files.robots.reading import read_robot
 from linkwork.mechanics.chain import MAX_LINKS, chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression, clipped
@@ -53,13 +50,6 @@ class _Part:
         while found[-1].parent:
             found.append(found[-1].parent)
         return found
-
-
-def robot(file: str | os.PathLike[str], encoding: str | None = None) -> System:
-    try:
-        return in_a_plane(read_robot(Path(file), encoding))
-    except InputError as error:
-        raise error.inside(Path(file).name, key="file") from None
 
 
 def obstacle(robot: Robot) -> str | None:

@@ -1,0 +1,1 @@
+"""A robot's description as a mechanism, in a plane or in space."""
