@@ -7,7 +7,7 @@ from linkwork.scenario.schema.fields import Metres, Number, Section
 
 class KantoSection(Section):
     size: str = "owaka"
-    model: Literal["flexible", "rigid"] = "flexible"
+    model: Literal["flexible", "rigid", "spatial"] = "flexible"
     extensions: int = 0
     links: int | None = None
     bow: Number | None = None
