@@ -25,6 +25,7 @@ from linkwork.scenario.schema.validation import validated
 
 # The changes that are made before the file is read. So no file can ask for xacro, which runs code.
 ENCODING, XACRO = "scenario.encoding", "scenario.xacro"
+_FOR_ROBOTS = ("urdf.floating", "urdf.spatial")
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ def open_scenario(
         raise InputError.of("xacro", f"must be true or false, but is {xacro!r:.80}.")
     with within(os.fspath(scenario)):
         tables = source.read(path, str(changes.pop(ENCODING)) if ENCODING in changes else None)
+        if "urdf" not in tables and (keys := [key for key in _FOR_ROBOTS if key in changes]):
+            raise InputError.of(keys[0], "is for a robot's file, but this has no [urdf].")
     signals.anchor_files(tables, path.parent)
 
     return _opened(os.fspath(scenario), tables, changes, joining.Origin(path.parent, (path,)), Asked(xacro, parts))

@@ -16,18 +16,26 @@ from linkwork.mechanics.points import Point
 from linkwork.mechanics.robots.bodies import bodies_of, body_names
 from linkwork.mechanics.robots.starts import mimics, started
 from linkwork.mechanics.space import spatial
+from linkwork.model.draft import Draft
 from linkwork.model.system import System
 
 
 @dataclass(frozen=True)
 class _Frames(ForceElement):
-    """Each link's origin as outputs, by the name that the file gives it."""
+    """Each link's origin and rotation as outputs, by the name that the file gives it."""
 
     bodies: Mapping[str, str]
 
     def _add_to(self, assembly: Assembly) -> None:
         for link, body in self.bodies.items():
             assembly.report(f"{link}.frame_", assembly.bodies[body].position, "m")
+        assembly.last.append(lambda: self._add_turns(assembly.draft))
+
+    def _add_turns(self, draft: Draft) -> None:
+        """Every body has these already, by its own name."""
+        for link, body in self.bodies.items():
+            for part in "xyzw" * (link != body):
+                draft.output(f"{link}.frame_q{part}", draft.outputs[f"{body}.frame_q{part}"])
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ def compiled(root: Element, path: Path) -> tuple[Model, bool]:
         problem = f"reading MJCF needs mujoco 4.2 or later, but this is {mujoco.__version__}"
         raise InputError(f'{problem}. In the linkwork folder, run: pip install ".[mjcf]"')
     try:
-        # Only from the file itself does MuJoCo find those that it includes.
-        whole = not root.xpath("//include | asset/model")
-        spec = mujoco.MjSpec.from_string(text_of(root)) if whole else mujoco.MjSpec.from_file(str(path))
+        # MuJoCo reads only UTF-8, by a name that ends in .xml. That name also tells it where included files are.
+        alias = f"{path.absolute()}.xml"
+        spec = mujoco.MjSpec.from_file(alias, include={alias: text_of(root).encode()})
         spec.compiler.fusestatic = False
         collide = _drop_assets(spec)
         return spec.compile(), collide
