@@ -16,6 +16,7 @@ SUITES = [
     "commands",
     "engine",
     "linkages",
+    "space",
     "calls",
     "odes",
     "chaos",

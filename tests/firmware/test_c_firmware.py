@@ -82,6 +82,8 @@ def test_the_command_names_the_event_and_writes_the_variables(tmp_path):
     written(tmp_path, "lag.toml", SCENARIO)
     written(tmp_path, "f.c", HEAD + PROPORTIONAL)
     done = command("run", "lag.toml", "--firmware", "f.c", "--json", "--set", "wiring.clock=8e6", cwd=tmp_path)
+    again = command("run", "out/lag/summary.json", "--out", "again", cwd=tmp_path)
+    assert "To repeat it, add --firmware" in again.stderr
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["ending"], summary["final"]) == (0, "event: high", {"x": pytest.approx(0.5)})
     assert "setting wiring.clock has no effect" in done.stderr

@@ -78,10 +78,12 @@ def _turn(angle: str) -> str:
 def flip_measure(system: System, values: dict[str, float], t0: float) -> Measure:
     """The time at which any link first passes over the top, in units of sqrt(l / g) for the first length l.
 
-    Equations declare no length, so theirs is in seconds.
+    Equations declare no length, so theirs is in seconds. In space a flip is half a turn of a hinge from its zero.
     """
     structure, given = system.structure, {**system.params, **values}
     length, gravity = (given.get(name, 0.0) for name in structure.pendulum) if structure.pendulum else (1.0, 1.0)
+    if structure.quaternions:
+        raise InputError("a body on a ball joint has no angle that flips. Name another measure, such as an event.")
     if not (structure.swinging and length > 0 and gravity > 0):
         problem = "a flip map needs a mechanism with a turning link, under gravity."
         raise InputError(f"{problem} {DECLARE} Or name another measure.")
@@ -119,8 +121,8 @@ def _barrier(draft: Draft, angles: list[str]) -> Expression | None:
     In absolute angles, gravity's potential is a sum of one term a sin + b (1 - cos) for each link. Springs only add
     to it, so leaving them out keeps the bound safe.
     """
-    if not set(angles) <= {joint.position for joint in draft.structure.joints}:  # Its potential may have any form.
-        return None
+    if draft.structure.spatial or not set(angles) <= {joint.position for joint in draft.structure.joints}:
+        return None  # Its potential may have any form.
     if not draft.structure.energy_parts:  # Some part of a joined System has no potential.
         return None
     springs, (_, potential) = draft.structure.springs, draft.structure.energy_parts

@@ -9,7 +9,7 @@ import typer
 
 from linkwork.cli import design, dynamics, equations, inverse, learning, options
 from linkwork.cli.shared import announcing, assistant_for, folder_for, opened, present
-from linkwork.errors import InputError, LinkworkError, extra, unknown
+from linkwork.errors import InputError, LinkworkError, extra, unknown, warn
 from linkwork.registry import Starter, studies
 from linkwork.version import __version__
 
@@ -88,6 +88,7 @@ def run(
     with assistant_for(_FOR_PLOTS) as assistant:
         from linkwork.cli.report import describe_firmware_run, describe_run
         from linkwork.scenario.commands.run import run_scenario
+        from linkwork.scenario.source import had_firmware
         from linkwork.solve.outcome import Outcome
 
         chosen, out = opened(scenario, changes, seed, {"scenario.xacro": xacro or None}), out or folder_for(scenario)
@@ -98,6 +99,8 @@ def run(
 
             summary = run_firmware(chosen, firmware, out, progress=progress, announce=announce, assistant=assistant)
         else:
+            if had_firmware(scenario):
+                warn(f"{scenario} is of a run under firmware, and this run has none. To repeat it, add --firmware.")
             summary = run_scenario(chosen, out, progress=progress, announce=announce, assistant=assistant)
     present(summary, [], out, as_json, quiet)
     if summary.get("failed") or Outcome[summary["outcome"].upper()].failed:

@@ -113,6 +113,8 @@ class SpatialTree(Tree):
         self._thin = [self._frames[name] for name, x in self._given.items() if thin.spins_idly(x, self._children(name))]
         for frame in self._thin:
             frame.ballast = self.mass * frame.length**2 * frame.along @ frame.along.T
+            axial = (x for x in self._own[frame.name][-3:] if (ca.dot(x.axis, frame.along) ** 2).is_one())
+            self.draft.declare(Structure(idle_spins=tuple(joint.states.rate for joint in axial)))
         for name in self.links:
             self._give_effort(self._own[name], self._given[name])
         for part in plan.parts:

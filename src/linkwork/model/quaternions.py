@@ -1,7 +1,9 @@
 """Quaternions as expressions, in the order (x, y, z, w). One of any length stands for the same rotation."""
 
 import casadi as ca
+import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.model.draft import Draft, Expression, Gap, column, elements
 from linkwork.model.structure import Quaternion, Structure
 from linkwork.model.system import Tie
@@ -31,6 +33,11 @@ def rotation_vector(quaternion: Expression) -> Expression:
 def rate_of(quaternion: Expression, omega: Expression) -> Expression:
     """The angular velocity is in the body's own axes."""
     return product(quaternion, ca.vertcat(omega / 2, 0))
+
+
+def turning(q: Floats, change: Floats) -> Floats:
+    """The angular velocity, of arrays along their first axis: twice q's conjugate times its change."""
+    return 2 * (q[3] * change[:3] - change[3] * q[:3] - np.cross(q[:3], change[:3], axis=0))
 
 
 def turned_by(draft: Draft, names: Quaternion, turn: Expression) -> dict[str, Expression]:

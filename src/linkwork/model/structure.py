@@ -78,6 +78,7 @@ class Structure:
     rate_of: AllNames[Mapping[str, str]] = field(default_factory=dict)
     momentum_of: AllNames[Mapping[str, str]] = field(default_factory=dict)  # Or, in Hamilton's equations, its momentum.
     quaternions: AllNames[tuple[Quaternion, ...]] = ()  # Positions whose derivatives are not states.
+    idle_spins: AllNames[tuple[str, ...]] = ()  # The rates of thin bodies about their own axes.
     angles: AllNames[tuple[str, ...]] = ()
     joints: AllNames[tuple[JointStates, ...]] = ()
     friction_modes: AllNames[tuple[str, ...]] = ()  # Each is -1, 0 or 1: the way in which a contact slips.

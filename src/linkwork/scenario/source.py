@@ -66,6 +66,14 @@ def read(path: Path, encoding: str | None = None) -> dict[str, Any]:
     return document
 
 
+def had_firmware(scenario: str) -> bool:
+    """Whether it is the summary of a run under firmware, whose scenario does not name that."""
+    try:
+        return scenario.endswith(".json") and "firmware" in json.loads(read_bytes(locate(scenario), MOST_BYTES))
+    except ValueError:
+        return False
+
+
 def _toml(text: str) -> dict[str, Any]:
     """Text that was pasted from a page or typed with an IME has other spaces in it. Those in quotes stay."""
     return tomllib.loads(_QUOTED_OR_SPACE.sub(lambda found: found["kept"] or " ", text))

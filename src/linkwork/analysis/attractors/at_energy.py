@@ -26,6 +26,8 @@ def starts_at(job: Job, energy: float, at: str | None, orbits: int, seed: int) -
     tied = system.equations.constraints
     if structure.loose_modes or (tied and tied.move):
         raise InputError("a section needs one energy, which a rope, a release or a motion in time would change.")
+    if structure.quaternions:
+        raise InputError("starts at a given energy are found for hinges and slides only. Give starts, and when.")
     if not (coordinates and (structure.energy or structure.energy_parts)) or system.modes:
         raise InputError(f"a section at a given energy needs a mechanism, without friction or signals. {DECLARE}")
     if (at := at or coordinates[0]) not in coordinates:

@@ -62,7 +62,7 @@ class Planned(Controller, kind="planned"):
         (n, m), width = (len(model.plant.states), len(law.drives)), table.shape[1]
         first = law.draft.array(table.ravel()) + width * ca.fmin(law.channel.sample, len(table) - 1)
         x, u, gain = ca.vertsplit(column(foreign.read(first + each) for each in range(width)), [0, n, n + m, width])
-        return ca.vertsplit(u - ca.reshape(gain, m, n) @ (column(map(law.read, model.plant.states)) - x))
+        return ca.vertsplit(u - ca.reshape(gain, m, n) @ (law.read_states(model.plant.states, x) - x))
 
     def _table(self, law: Law, model: LocalModel) -> Floats:
         """A row for each period, with the state, the command and the gain. The last holds for ever."""

@@ -41,7 +41,11 @@ class Regulator:
 
     @functools.cached_property
     def q(self) -> Floats:
-        return self.on_states("state_cost", self.state_cost)
+        """A thin body's spin, and the angle that it sums to, mean nothing, so they have no weight."""
+        q, plain = self.on_states("state_cost", self.state_cost), self.model.plain
+        spins = np.isin(plain.states, self.model.plant.structure.idle_spins)
+        counted = ~(spins | (plain.A[:, spins].any(axis=1) & ~plain.A[:, ~spins].any(axis=1)))
+        return q * np.outer(counted, counted)
 
     @property
     def r(self) -> Floats:

@@ -110,7 +110,7 @@ class Estimator(Generic[_Update]):
         """At the moment that the readings are of."""
         law, observer = self.law, self._observer
         if observer is None:
-            return column(map(law.read, self.model.states)) - law.vector(self.model.state)
+            return law.read_states(self.model.states, self.model.chart.state) - law.vector(self.model.state)
         names, units = as_names(observer.measure), self.model.plant.units
         y = column(map(law.read, names)) - law.vector(self.model.levels(names))
         starts = zip(self.model.states, self.model.state, strict=True)

@@ -49,6 +49,14 @@ class Update:
         self.read = channel.read
         self.measured_unit = self.command_unit = ""
 
+    def read_states(self, names: Sequence[str], near: Expression) -> Expression:
+        """Each quaternion has the sign that is `near` a whole state, or a turn would be unwound the long way round."""
+        signs = dict[str, Expression]()
+        for parts in (each.parts for each in self.plant.structure.quaternions if set(each.parts) & set(names)):
+            overlap = sum(self.read(name) * near[self.plant.states.index(name)] for name in parts)
+            signs |= dict.fromkeys(parts, ca.if_else(overlap < 0, -1, 1))
+        return column(self.read(name) * signs.get(name, 1) for name in names)
+
     def refuse(self, key: str, problem: str) -> InputError:
         return InputError.of(f"{self.name}.{key}", problem)
 

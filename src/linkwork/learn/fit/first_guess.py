@@ -6,6 +6,7 @@ import numpy as np
 
 from linkwork.arrays import Floats
 from linkwork.learn.fit.columns import Measured
+from linkwork.model.quaternions import turning
 from linkwork.model.system import System
 from linkwork.solve.assembly.poses import Poses, part_of
 from linkwork.solve.job import Job
@@ -52,10 +53,14 @@ def guessed_states(base: Job, record: Measured, before: Measured | None = None) 
         )
         placed = {name: states.get(name, columns[name]) for name in first.placing(columns)}
         found = first.moved(part_of(placed, np.arange(1)), first.values).along(placed, record.t).read(())
-        states |= {name: found[name] for name in system.structure.rate_of}
+        states |= {name: found[name] for name in system.structure.positions}
     for name, rate in system.structure.rate_of.items():
         if np.ptp(states[rate]) == 0:
             states[rate] = np.gradient(gaussian_filter1d(states[name], 1.5, mode="nearest"), record.t)
+    for _, parts, rates in system.structure.quaternions:
+        q = gaussian_filter1d(np.array([states[name] for name in parts]), 1.5, mode="nearest")
+        omega = turning(q, np.gradient(q, record.t, axis=1))
+        states |= {name: x for name, x in zip(rates, omega, strict=True) if np.ptp(states[name]) == 0}
     return np.column_stack(list(states.values()))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkwork.arrays import Floats
+from linkwork.model.quaternions import turning
 from linkwork.model.structure import Structure
 
 
@@ -36,13 +37,8 @@ def track_of(structure: Structure, names: Sequence[str], smoothed: Floats) -> Tr
     for each in (each for each in structure.quaternions if each.parts[0] in own):
         q, rate, second = np.stack([own[name] for name in each.parts], axis=1)
         size = (q**2).sum(axis=0)  # Smoothing leaves it near one.
-        omega = _turning(q, rate) / size
-        alpha = (_turning(q, second) - 2 * omega * (q * rate).sum(axis=0)) / size
+        omega = turning(q, rate) / size
+        alpha = (turning(q, second) - 2 * omega * (q * rate).sum(axis=0)) / size
         states |= zip((*each.parts, *each.rates), (*(q / np.sqrt(size)), *omega), strict=True)
         accelerations |= zip(each.rates, alpha, strict=True)
     return Track(states, accelerations)
-
-
-def _turning(q: Floats, change: Floats) -> Floats:
-    """Twice the vector part of q's conjugate times its change."""
-    return 2 * (q[3] * change[:3] - change[3] * q[:3] - np.cross(q[:3], change[:3], axis=0))
