@@ -195,7 +195,10 @@ def test_dry_friction_in_every_joint_takes_its_work_and_then_holds():
         (lambda: four_bar(lw.Pin("p", "crank", "roker")), 'pin "p" acts on "roker".*Did you mean "rocker"'),
         (lambda: four_bar(lw.Pin("p", "crank", "crank")), 'joins "crank" to itself'),
         (lambda: four_bar(lw.Force("p", "crank")), "constraints must hold"),
-        (lambda: lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Pin("p", "link1", at=(1, 2, 3))]), "a distance or a pair"),
+        (
+            lambda: lw.chain([lw.Link.rod(1, 1)], constraints=[lw.Pin("p", "link1", at=(1, 2, 3))]),
+            "a distance or a pair",
+        ),
         (lambda: lw.Pin("p", 1, 2), "link of a Pin must be text"),
         (lambda: four_bar(lw.Pin("p", "crank", release="thta1 > 2")), "p.release.*theta1"),
         (lambda: four_bar(*(lw.Pin(f"p{n}", "crank") for n in range(30))), "62 equations, and the limit is 60"),
