@@ -73,3 +73,12 @@ def test_inverse_dynamics_is_that_of_both(seed):
     data.qacc[order] = wanted
     mujoco.mj_inverse(data.model, data)
     assert close(ours, data.qfrc_inverse[order])
+
+
+def test_a_thin_bodys_spin_takes_no_torque():
+    """A conical pendulum, with a spin that speeds up."""
+    t, lean = np.linspace(0, 2, 201), 0.6
+    turn = Rotation.from_euler("ZYZ", np.column_stack([np.sqrt(9.81 / np.cos(lean)) * t, 0 * t + lean, t**2]))
+    system = lw.spatial([lw.Body.point(1, 1, joint="ball")])
+    found = lw.inverse_dynamics(system, t, dict(zip(system.states, turn.as_quat().T, strict=False)))
+    assert max(abs(found[f"body1.torque_{axis}"][10:-10]).max() for axis in "xyz") < 1e-5

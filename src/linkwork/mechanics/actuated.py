@@ -141,6 +141,7 @@ class _Actuation:
         for joint, name in flying.items():
             self._add_effort(joint, joint.states.position, name)
         tree.afterwards.append(self._report_base)
+        tree.lighten()
 
     def _add_effort(self, joint: Joint, owner: str, name: str) -> None:
         tree, measures = self._tree, (joint.states.position, *[f"{owner}.angle"] * joint.turns)

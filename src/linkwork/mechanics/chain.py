@@ -130,7 +130,7 @@ class PlanarTree(Tree):
             self._move_ground()
 
     def _add_link(self, number: int, link: Link, names: JointStates) -> None:
-        above = self._parent_name(number, names.link, link)
+        above = self._parent_name(number, names.link, link, list(self.links))
         parent = self.base if above == "base" else self._own[above].body
         coaxial = link.at is not None and parent is not self.ground and pair("at", link.at) == (0, 0)
         # Where its joints are decides what a linkage does, so there they can be swept, tuned and fitted.

@@ -118,6 +118,9 @@ class Body:
     trusted: bool = field(default=False, repr=False)  # Whether its moments of inertia may be those of no real body.
 
     def __post_init__(self) -> None:
+        for key in ("com", "at", "rpy", "along", "axis", "second_axis", "limits", "friction"):
+            if isinstance(given := getattr(self, key), list | np.ndarray) and np.ndim(np.array(given, object)):
+                object.__setattr__(self, key, tuple(given))
         for key in ("length", "mass", "damping", "armature"):
             not_negative(key, getattr(self, key))
         if self.shape in ("point", "rod", "cylinder"):
@@ -136,7 +139,7 @@ class Body:
 
     def _check_joint(self) -> None:
         for key in _UNUSED.get(self.joint, ["second_axis"]):
-            if np.any(getattr(self, key)):
+            if getattr(self, key):
                 raise InputError.of(key, f"is not for a {self.joint} joint. Leave it out, or choose another joint.")
         if finite("rest", self.rest) and self.stiffness is None:
             raise InputError.of("rest", "is where a spring is slack: give a stiffness too, or leave it out.")

@@ -1,11 +1,11 @@
 """From a list of bodies to a System in space."""
 
 import functools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import casadi as ca
+import numpy as np
 
 from linkwork.errors import InputError, as_list, not_negative, positive, unknown
 from linkwork.interrupts import interruptible
@@ -22,9 +22,10 @@ from linkwork.mechanics.solids import thin
 from linkwork.mechanics.solids.couplings import Coupling
 from linkwork.mechanics.solids.looks import add_scene
 from linkwork.mechanics.solids.masses import give_mass
+from linkwork.mechanics.solids.member import Member
 from linkwork.mechanics.spatial.dynamics import Factorisation
 from linkwork.mechanics.spatial.frame import SpatialFrame, welded
-from linkwork.mechanics.spatial.joints import BallAxis, SpatialJoint
+from linkwork.mechanics.spatial.joints import BallAxis
 from linkwork.mechanics.spatial.rotations import from_rpy
 from linkwork.mechanics.tree import Tree, checked_parts, require_regular
 from linkwork.model import quaternions
@@ -92,39 +93,31 @@ class SpatialTree(Tree):
         self.ground = SpatialFrame("base")
         super().__init__(plan.base, _BASES[plan.base], plan.gravity, plan.parts)
         self.draft.declare(Structure(blueprint=plan))
-        couplings = [Coupling(body.name or f"body{n}", body) for n, body in enumerate(plan.links, start=1)]
-        self._frames, self._parents = {"base": self.ground}, dict[str, str]()
-        self._given: dict[str, Body] = {}
-        self._couplings = {each.name: each for each in couplings}
-        self._own: dict[str, list[SpatialJoint]] = {}
-        for number, (coupling, body) in enumerate(zip(couplings, plan.links, strict=True), start=1):
-            self._parents[coupling.name], self._given[coupling.name] = (
-                self._parent_name(number, coupling.name, body),
-                body,
-            )
-            self.bodies[coupling.name] = self.ground  # Until it is placed.
-        self._declare_states(couplings)
+        self._members: dict[str, Member] = {}
+        for number, body in enumerate(plan.links, start=1):
+            self._enlist(number, body)
+        members = list(self._members.values())
+        self._declare_states([each.coupling for each in members])
         if self.base_states:
             self._move_ground()
         for part in plan.parts:
             part._prepare(self)
-        for name, body in self._given.items():
-            self._add_body(name, body)
-        self._thin = [self._frames[name] for name, x in self._given.items() if thin.spins_idly(x, self._children(name))]
-        for frame in self._thin:
-            frame.ballast = self.mass * frame.length**2 * frame.along @ frame.along.T
-            axial = (x for x in self._own[frame.name][-3:] if (ca.dot(x.axis, frame.along) ** 2).is_one())
-            self.draft.declare(Structure(idle_spins=tuple(joint.states.rate for joint in axial)))
-        for name in self.links:
-            self._give_effort(self._own[name], self._given[name])
+        for member in members:
+            self._place(member)
+        self.thin = [each.frame for each in members if thin.give_ballast(self, each)]
+        for member in (each for each in members if each.joints):
+            self._give_effort(member)
         for part in plan.parts:
             part._add_to(self)
-        self._given_inputs = list(self.draft.inputs)
-        if self._thin:
-            self.last.append(lambda: thin.require_untwisted(self.draft, self._thin, self._given_inputs))
+        if self.thin:
+            self.last.append(functools.partial(thin.require_untwisted, self.draft, self.thin, list(self.draft.inputs)))
 
-    def _children(self, name: str) -> list[Body]:
-        return [self._given[child] for child, parent in self._parents.items() if parent == name]
+    def _enlist(self, number: int, body: Body) -> None:
+        name = body.name or f"body{number}"
+        parent = self._members.get(self._parent_name(number, name, body, list(self._members)))
+        self._members[name] = Member(name, body, parent, Coupling(name, body))
+        if parent:
+            parent.children.append(body)
 
     def _declare_states(self, couplings: Sequence[Coupling]) -> None:
         """All the positions, and then all their rates."""
@@ -148,59 +141,72 @@ class SpatialTree(Tree):
             Structure(rate_of={x.position: x.rate for x in plain}, angles=angles, joints=joints, spatial=True)
         )
 
-    def _add_body(self, name: str, body: Body) -> None:
-        parent = self._frames[self._parents[name]]
+    def _place(self, member: Member) -> None:
+        name, body, parent = member.name, member.given, member.parent.frame if member.parent else self.ground
         # Where its joints are decides what a linkage does, so there they can be swept, tuned and fitted.
-        at = self.point(parent, body.at, f"{name}.at" if self._is_linkage else None)
-        mount = parent.mount(at, from_rpy(body.rpy))
-        joints = self._own[name] = self._couplings[name].placed(self.draft, mount)
-        frame = self.bodies[name] = self._frames[name] = joints[-1].body if joints else welded(name, mount)
-        give_mass(self, frame, body)
+        mount = parent.mount(
+            self.point(parent, body.at, f"{name}.at" if self._is_linkage else None), from_rpy(body.rpy)
+        )
+        joints = member.joints = member.coupling.placed(self.draft, mount)
+        self.bodies[name] = member.frame = joints[-1].body if joints else welded(name, mount)
+        give_mass(self, member.frame, body)
         self.joints += joints
-        self.unheld |= set(joints) if body.joint == "free" else set()
         self.links |= {name: joints[-1]} if joints else {}
-        self.freedoms |= {x.name: x for x in joints if not isinstance(x, BallAxis)}
+        self.freedoms |= {joint.name: joint for joint in joints if not isinstance(joint, BallAxis)}
+        self.unheld |= set(joints) if body.joint == "free" else set()
         self.massless += [] if body.mass or body.tensor.any() else joints
 
-    def _give_effort(self, joints: list[SpatialJoint], body: Body) -> None:
-        draft, name, is_ball = self.draft, joints[0].states.link, isinstance(joints[-1], BallAxis)
-        # Where there is none, a thin body's parent must not be given one by a sweep.
+    def _give_effort(self, member: Member) -> None:
+        body, joints, is_ball = member.given, member.joints, bool(member.coupling.quaternion)
+        # A ball joint has no damping that a sweep could raise from zero, since that might twist a thin parent.
         if body.damping or not is_ball:
-            damping, speeds = self._damping(joints[-1], body), column(joint.speed for joint in joints)
-            if (frame := self._frames[name]) in self._thin:  # Its spin would follow its parent's at once.
-                speeds[-3:] -= frame.along * ca.dot(frame.along, speeds[-3:])
-            for joint, speed in zip(joints, elements(speeds), strict=True):
-                self.loads[joint.body].effort -= damping * speed
+            self._add_damper(member)
         if body.armature:
-            armature = self.size(
-                f"{name}.armature", body.armature, "kg*m^2" if joints[-1].turns else "kg", not_negative
-            )
-            for joint in joints:
-                joint.armature = armature
-                self.kinetic_energy += armature * joint.speed**2 / 2
+            self._add_armature(member)
         if body.stiffness is not None:
             self._add_spring(joints, body, has_rest=not is_ball)
-        most = f"{self._couplings[name].stem}.{'most' if body.joint_name else 'max'}_effort"
-        if body.max_effort:
-            draft.param(most, body.max_effort, joints[-1].words.effort_unit, positive)
-        for joint in joints if body.motor else ():
-            effort, limit = self._motor_input(joint), draft.params.get(most)
-            self.loads[joint.body].effort += effort if limit is None else clipped(effort, -limit, limit)
-            draft.declare(Structure(limits={} if limit is None else {joint.effort_name: most}))
-        for joint in joints if body.friction is not None else ():
-            self._add_friction(joint, body)
+        if body.motor:
+            self._add_motor(member)
         if body.limits and is_ball:
             add_cone(self, joints, body.limits[1])
-        for joint in joints if body.limits and not is_ball else ():
-            add_stops(self, joint, body.limits or (0, 0))
+        for joint in () if is_ball else joints:
+            if body.friction is not None:
+                self._add_friction(joint, body)
+            if body.limits:
+                add_stops(self, joint, body.limits)
+
+    def _add_damper(self, member: Member) -> None:
+        damping, speeds = self._damping(member.joints[-1], member.given), column(joint.speed for joint in member.joints)
+        if member.frame in self.thin:  # Its spin would follow its parent's at once.
+            speeds[-3:] -= member.frame.along * ca.dot(member.frame.along, speeds[-3:])
+        for joint, speed in zip(member.joints, elements(speeds), strict=True):
+            self.loads[joint.body].effort -= damping * speed
+
+    def _add_armature(self, member: Member) -> None:
+        unit = "kg*m^2" if member.joints[-1].turns else "kg"
+        armature = self.size(f"{member.name}.armature", member.given.armature, unit, not_negative)
+        for joint in member.joints:
+            joint.armature = armature
+            self.kinetic_energy += armature * joint.speed**2 / 2
+
+    def _add_motor(self, member: Member) -> None:
+        draft, body, efforts = self.draft, member.given, column(map(self._motor_input, member.joints))
+        if body.max_effort:
+            # A robot's file has the name that it has in the plane.
+            key = f"{body.joint_name}.most_effort" if body.joint_name else f"{member.name}.max_effort"
+            most = draft.param(key, body.max_effort, member.joints[-1].words.effort_unit, positive)
+            draft.declare(Structure(limits={joint.effort_name: key for joint in member.joints}))
+            efforts = clipped(efforts, -most, most)
+        for joint, effort in zip(member.joints, elements(efforts), strict=True):
+            self.loads[joint.body].effort += effort
 
     @functools.cached_property
     def reach(self) -> Expression:
-        """Bodies that have no length count by how far their children's joints are."""
-        bare = [name for name, parent in self._parents.items() if parent != "base" and not self._given[parent].length]
-        spans = [offset("at", self._given[name].at or 0.0) for name in bare]
-        spans += [body.size or 2 * (body.radius or 0.0) for body in self._given.values() if not body.length]
-        total = ca.SX(sum(abs(x) if isinstance(x, float) else math.hypot(*x) for x in spans))
+        """A body that has no length counts by its size, and by how far its children's joints are."""
+        bare = [each for each in self._members.values() if not each.given.length]
+        spans: list[Offset] = [each.given.size or 2 * (each.given.radius or 0) for each in bare]
+        spans += [child.at or 0 for each in bare for child in each.children]
+        total = ca.SX(sum(float(np.linalg.norm(each)) for each in spans))
         total += sum(body.length for body in self.bodies.values())
         return ca.SX(1) if total.is_zero() else total
 
@@ -212,19 +218,28 @@ class SpatialTree(Tree):
         if isinstance(place, float):
             if place and body is self.ground:
                 raise InputError.of(key, f"is {place:g}, but a point of the base is (x, y, z).")
-            return self._frames[body.name].along * (self.size(param, place) if param and place else place)
+            along = self._members[body.name].frame.along if place else self.vector()
+            return along * (self.size(param, place) if param and place else place)
         if len(place) != 3:
             raise InputError.of(key, f"is {place}, which is for the plane. In space give (x, y, z), or a distance.")
         return column(
             self.size(f"{param}_{axis}", x) if param and x else x for axis, x in zip("xyz", place, strict=True)
         )
 
+    def lighten(self) -> None:
+        for frame in self.thin:
+            frame.ballast *= thin.LEAST_SHARE
+
     def factorised(self, ballast: Mapping[Joint, Expression]) -> Factors:
-        joints = [joint for each in self._own.values() for joint in each]
-        return Factorisation(self.ground, joints, [x for x in self._frames.values() if x.weld], ballast)
+        members = self._members.values()
+        joints, welds = (
+            [x for each in members for x in each.joints],
+            [each.frame for each in members if not each.joints],
+        )
+        return Factorisation(self.ground, joints, welds, ballast)
 
     def _add_joint_outputs(self, name: str) -> None:
-        frame, coupling = self._frames[name], self._couplings[name]
+        frame, coupling = self._members[name].frame, self._members[name].coupling
         if joint := self.links.get(name):
             self.report(f"{name}.reaction_torque_", frame.to_world(self.responses[joint].wrench[3:]), "N*m")
         if isinstance(joint, BallAxis):
@@ -242,4 +257,4 @@ class SpatialTree(Tree):
         self.report("angular_momentum_", angular, "kg*m^2/s")
 
     def _add_scene(self, *, traced: bool) -> None:
-        add_scene(self, self._given, self._parents, self._frames, self._own, traced=traced)
+        add_scene(self, list(self._members.values()), traced=traced)

@@ -82,16 +82,16 @@ class Tree(Assembly):
             draft.rates[names.rate] = draft.input(f"base.a{axis}", "m/s^2")
         self.ground_acceleration = self.vector(*(draft.rates[names.rate] for names in states.values()))
 
-    def _parent_name(self, number: int, name: str, link: Jointed) -> str:
+    def _parent_name(self, number: int, name: str, link: Jointed, earlier: Sequence[str]) -> str:
         """It also makes sure of the link's own."""
         noun, key = self.noun, f"{self.noun}{number}"
-        if name == "base" or name in self.bodies:
+        if name == "base" or name in earlier:
             raise InputError(f'{noun} {number} is named "{name}", which is taken. Give it another.', key=f"{key}.name")
-        if link.parent not in (None, "base", *self.bodies):
-            advice = suggestion(link.parent, ["base", *self.bodies])
+        if link.parent not in (None, "base", *earlier):
+            advice = suggestion(link.parent, ["base", *earlier])
             message = f'{noun} "{name}" has parent "{link.parent}", which is not an earlier {noun}. {advice}'
             raise InputError(message, key=f"{key}.parent")
-        return link.parent or next(reversed(self.bodies), "base")
+        return link.parent or ["base", *earlier][-1]
 
     def _damping(self, joint: Joint, link: Jointed) -> Expression:
         unit = f"{joint.words.effort_unit}*s/{joint.words.unit}"
@@ -118,6 +118,9 @@ class Tree(Assembly):
         names = joint.name, joint.states.rate, joint.reference
         joint.friction = DryFriction.declare(self.draft, *names, link.friction, joint.words.effort_unit)
         self.loads[joint.body].effort += joint.friction.force
+
+    def lighten(self) -> None:
+        """Take away what inertia is there only to keep the mass matrix regular, before efforts act on every freedom."""
 
     @abstractmethod
     def _add_joint_outputs(self, name: str) -> None: ...

@@ -1,6 +1,6 @@
 """How the bodies and joints of a mechanism in space look. Its other parts draw themselves."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import casadi as ca
 
@@ -8,6 +8,7 @@ from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.frame import Frame
 from linkwork.mechanics.part import direction
 from linkwork.mechanics.solid import Body, Look
+from linkwork.mechanics.solids.member import Member
 from linkwork.mechanics.spatial.frame import SpatialFrame
 from linkwork.mechanics.spatial.joints import SpatialJoint
 from linkwork.mechanics.spatial.rotations import from_rpy, normals
@@ -15,20 +16,13 @@ from linkwork.model.draft import Expression
 from linkwork.model.scene import Kind, Point, Shape
 
 
-def add_scene(
-    assembly: Assembly,
-    given: Mapping[str, Body],
-    parents: Mapping[str, str],
-    frames: Mapping[str, SpatialFrame],
-    joints: Mapping[str, Sequence[SpatialJoint]],
-    *,
-    traced: bool,
-) -> None:
-    shapes, looks = list[Shape](), {name: _Looks(assembly, frames[name], body) for name, body in given.items()}
-    for name, own in looks.items():
-        if parents[name] in looks and given[name].at is not None and given[name].joint != "free":
-            shapes += looks[parents[name]].reaching(_home(assembly, joints[name][0]) if joints[name] else own.joint)
-        shapes += [*own.solids(), *own.mounting(joints[name])]
+def add_scene(assembly: Assembly, members: Sequence[Member], *, traced: bool) -> None:
+    shapes, looks = list[Shape](), {each.name: _Looks(assembly, each.frame, each.given) for each in members}
+    for member, own in zip(members, looks.values(), strict=True):
+        if member.parent and member.given.at is not None and member.given.joint != "free":
+            place = _home(assembly, member.joints[0]) if member.joints else own.joint
+            shapes += looks[member.parent.name].reaching(place)
+        shapes += [*own.solids(), *own.mounting(member.joints)]
     for anchor in assembly.anchors:
         if anchor.body.name in looks and not (anchor.point.is_zero() or (anchor.point - anchor.body.tip).is_zero()):
             shapes += looks[anchor.body.name].reaching(assembly.shown(anchor.position))

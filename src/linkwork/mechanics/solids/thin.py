@@ -10,14 +10,31 @@ import casadi as ca
 import numpy as np
 
 from linkwork.errors import InputError
+from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.part import direction, offset
 from linkwork.mechanics.solid import Body
+from linkwork.mechanics.solids.member import Member
 from linkwork.mechanics.spatial.frame import SpatialFrame
 from linkwork.model.draft import Draft, column
 from linkwork.model.foreign import is_opaque
+from linkwork.model.structure import Structure
+
+# Of the ballast, what is left for inverse dynamics: too little to show in a torque, but far above rounding.
+LEAST_SHARE = 1e-7
 
 
-def spins_idly(body: Body, children: Sequence[Body]) -> bool:
+def give_ballast(assembly: Assembly, member: Member) -> bool:
+    """If it needs any."""
+    if not _spins_idly(member.given, member.children):
+        return False
+    frame = member.frame
+    frame.ballast = assembly.mass * frame.length**2 * frame.along @ frame.along.T
+    axial = (joint for joint in member.joints[-3:] if (ca.dot(joint.axis, frame.along) ** 2).is_one())
+    assembly.draft.declare(Structure(idle_spins=tuple(joint.states.rate for joint in axial)))
+    return True
+
+
+def _spins_idly(body: Body, children: Sequence[Body]) -> bool:
     along = direction("along", body.along)
 
     def on_axis(at: object) -> bool:
