@@ -96,7 +96,7 @@ def test_every_kind_of_joint_gives_mujocos_start_accelerations_and_frames(tmp_pa
     assert np.ptp(run["energy"]) < 1e-4 < 10 < np.ptp(run["kinetic_energy"])
 
 
-PAIR = """<mujoco><compiler angle="radian"/><default><geom size=".1" pos=".3 0 0" contype="0" conaffinity="0"/></default>
+PAIR = """<mujoco><compiler angle="radian"/><default><geom size=".1" pos=".3 0 0" conaffinity="0"/></default>
 <worldbody><body name="a"><joint name="one" axis="0 1 0" ref=".2"/><geom/>
 <body name="b" pos=".5 0 0"><joint name="two" ref=".1"/><geom/></body></body></worldbody></mujoco>"""
 
@@ -117,7 +117,7 @@ def test_a_linear_equality_of_joints_is_a_mimic(tmp_path):
     [
         (with_('<option viscosity="1"/>'), "fluid"),
         (
-            with_('<worldbody><geom type="plane" size="1 1 1" contype="1"/></worldbody>').replace('ty="0', 'ty="1'),
+            with_('<worldbody><geom type="plane" size="1 1 1" conaffinity="1"/></worldbody>'),
             "coll",
         ),
         (with_('<actuator><position name="p" joint="one"/></actuator>'), "servos .* actuators p "),
@@ -147,7 +147,7 @@ def test_what_the_file_disables_stays_off(tmp_path):
 MESHED = with_(
     """<asset><mesh file="gone.stl"/><texture name="skin" type="2d" file="gone.png"/>
     <material name="skin" texture="skin"/></asset>"""
-).replace("<geom/></body>", '<geom material="skin"/><geom type="mesh" mesh="gone" MASS/></body>')
+).replace("<geom/></body>", '<geom material="skin"/><geom type="mesh" mesh="gone" contype="0" MASS/></body>')
 
 
 def test_missing_meshes_do_not_matter_unless_they_give_the_mass(tmp_path):

@@ -229,8 +229,8 @@ def test_solo_stands_on_the_ground():
 @pytest.mark.parametrize(
     ("name", "outcome"),
     [
-        ("icub_description/robots/icub_reduced.urdf", pytest.warns(lw.LinkworkWarning, match="inertia of .*r_hip_2")),
-        ("romeo_description/urdf/romeo_laas_small.urdf", pytest.raises(lw.InputError, match='singular.*"r_gripper"')),
+        ("icub_description/robots/icub_reduced.urdf", pytest.warns(lw.LinkworkWarning, match=r"inertia of .*r_hip_2")),
+        ("romeo_description/urdf/romeo_laas_small.urdf", pytest.raises(lw.InputError, match=r'singular.*"r_gripper"')),
         ("alex_description/urdf/alex_psyonic_hands.urdf", pytest.raises(lw.InputError, match='joint "index_q1"')),
     ],
     ids=["icub", "romeo", "alex"],

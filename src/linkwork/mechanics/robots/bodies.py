@@ -36,11 +36,9 @@ def bodies_of(robot: Robot) -> list[Body]:
 
     def body(link: str, **mounting: Any) -> Body:
         own, looks = robot.links.get(link, Inertial()), tuple(map(_look, robot.visuals.get(link, ())))
-        inertia = (own.inertia + own.inertia.T) / 2
+        centre, inertia = _triple(own.centre), (own.inertia + own.inertia.T) / 2
         try:
-            return Body(
-                0.0, own.mass, _triple(own.centre), inertia, name=names[link], looks=looks, trusted=True, **mounting
-            )
+            return Body(0.0, own.mass, centre, inertia, name=names[link], looks=looks, trusted=True, **mounting)
         except InputError as error:
             raise error.inside(f'link "{link}"') from None
 
@@ -52,20 +50,17 @@ def _mounting(joint: Joint) -> dict[str, Any]:
     place = {"joint": _KINDS[joint.kind], "at": _triple(joint.origin[:3, 3]), "rpy": _rpy(joint.origin)}
     if joint.kind == "fixed":
         return place
-    properties = {key: getattr(joint, key) or None for key in _CARRIED.get(joint.kind, ())}
-    return (
-        place
-        | properties
-        | {
-            "joint_name": joint.name,
-            "axis": None if joint.kind in ("floating", "ball") else _triple(joint.axis),
-            "damping": joint.damping,
-            "armature": joint.armature,
-            "rest": joint.rest if joint.stiffness else 0.0,
-            "motor": joint.driven,
-            "max_effort": joint.effort if joint.driven and joint.effort > 0 else None,
-        }
-    )
+    return {
+        **place,
+        **{key: getattr(joint, key) or None for key in _CARRIED.get(joint.kind, ())},
+        "joint_name": joint.name,
+        "axis": None if joint.kind in ("floating", "ball") else _triple(joint.axis),
+        "damping": joint.damping,
+        "armature": joint.armature,
+        "rest": joint.rest if joint.stiffness else 0.0,
+        "motor": joint.driven,
+        "max_effort": joint.effort if joint.driven and joint.effort > 0 else None,
+    }
 
 
 def left_out(robot: Robot) -> Iterator[str]:
