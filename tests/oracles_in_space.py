@@ -40,7 +40,7 @@ def random_bodies(seed, size, joints=JOINTS):
 
 def random_state(system, seed):
     state = dict(zip(system.states, np.random.default_rng(seed).uniform(-1.5, 1.5, len(system.states)), strict=True))
-    for _, parts, _ in system.structure.quaternions:
+    for _, parts, _, _ in system.structure.quaternions:
         state |= zip(parts, Rotation.from_quat([state[name] for name in parts]).as_quat(), strict=True)
     return np.array(list(state.values()))
 

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import linkwork as lw
 from linkwork import Body, Link
-from linkwork.control import LQR, MPC, ExtendedKalman, FeedbackLinearisation, close, linearise, trim
+from linkwork.control import LQR, MPC, PID, ExtendedKalman, FeedbackLinearisation, close, linearise, trim
 
 G, TURNS = 9.81, ["b.rx", "b.ry", "b.rz"]
 MOMENTS = np.array([0.13, 0.10, 0.05]) / 12 + [0.09, 0.09, 0]
@@ -113,3 +114,64 @@ def test_connect_keeps_a_quaternion_at_length_one():
     run = lw.simulate(rig, until=1)
     assert run["top.b.wz"][-1] == pytest.approx(math.exp(-1) / MOMENTS[2])
     assert np.linalg.norm(run.final[1:5]) == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize("form", ["shortest", "unwrapped", "degrees"])
+def test_rotation_vectors_give_the_torque_of_a_steady_turn(form):
+    t, omega = np.linspace(0, 2, 401), 5 * np.array([0.6, 0, 0.8])
+    turns = (
+        np.outer(t, omega)
+        if form == "unwrapped"
+        else Rotation.from_rotvec(np.outer(t, omega)).as_rotvec(degrees=form == "degrees")
+    )
+    found = lw.inverse_dynamics(
+        block(0), t, dict(zip(TURNS, turns.T, strict=True)), unit="deg" if form == "degrees" else None
+    )
+    assert found["b.torque_y"][5:-5] == pytest.approx(np.cross(omega, omega * [0.13, 0.1, 0.05] / 12)[1], rel=1e-6)
+
+
+def test_a_fit_takes_quaternions_whose_sign_is_kept_positive():
+    plant, t = block(0, damping=0.001), np.linspace(0, 4, 200)
+    run = lw.simulate(plant, {"b.wx": 5, "b.wy": 1}, until=4, times=t, params={"b.damping": 0.002})
+    record = {"t": t} | {name: run[name] * np.sign(run["b.qw"]) for name in plant.states[:4]}
+    assert lw.fit(plant, record, "b.damping").values["b.damping"] == pytest.approx(0.002, rel=1e-3)
+
+
+def test_a_pendulum_has_one_rest_whichever_sign_its_quaternion_ends_with():
+    axes = {"b.rx": np.linspace(-3, 3, 6), "b.wx": np.linspace(-20, 20, 6)}
+    assert len(lw.basins(block(-0.3, damping=0.1), axes, until=40).attractors) == 1
+
+
+def test_a_sweep_turns_the_start():
+    turns = np.linspace(0.1, 3, 5)
+    found = lw.sweep(block(-0.3), {"b.rx": turns}, "energy", until=0.1, x0={"b.ry": 0.4})
+    assert found.values == pytest.approx(-0.3 * G * np.cos(np.hypot(turns, 0.4)))
+
+
+def test_trials_and_episodes_draw_a_turn():
+    from linkwork.learn.gym import Env, Task
+
+    plant = block(0, motor=True)
+    loop = close(plant, PID(measure="b.rx", drives="b.torque_x", kp=1, kd=0.2))
+    found = lw.tune(
+        loop, {"pid.kd": (0.1, 0.3)}, running="b.rx^2", vary={"b.rx": (1, 1.001)}, until=3, generations=1, trials=2
+    )
+    assert found.initial_cost == pytest.approx(0.2 / 2 + 0.13 / 12 / 0.4, rel=3e-3)
+    task = Task(
+        system=plant, period=0.1, actions={"b.torque_x": (-1, 1)}, reward="0", until=1, vary={"b.rx": (1, 1.001)}
+    )
+    assert Env(task).reset(seed=0)[0][0] == pytest.approx(math.sin(0.5), abs=1e-3)
+
+
+def test_a_circular_pid_follows_a_ball_joint_round_and_round():
+    pid = PID(measure="b.rz", drives="b.torque_z", kp=1, kd=0.1, circular=True, target=lw.signals.ramp(4))
+    run = lw.simulate(close(block(0, motor=True), pid, period=0.005), {"b.wx": 0.01}, until=8, every=0.01)
+    assert run["b.wz"][200:] == pytest.approx(4, rel=0.01)
+
+
+def test_reaction_wheels_turn_a_satellite_and_take_up_its_momentum():
+    wheels = [Body.cylinder(0.02, 0.5, radius=0.08, parent="b", along=x, axis=x, motor=True) for x in "xyz"]
+    satellite = lw.spatial([Body.box((0.3, 0.4, 0.5), 10, name="b", joint="ball"), *wheels], gravity=0)
+    loop = close(satellite, LQR(drives=satellite.inputs, state_cost=dict.fromkeys(TURNS, 1)), period=0.05)
+    run = lw.simulate(loop, {"b.rx": 1, "b.ry": 0.5, "b.wz": 0.1}, until=30)
+    assert max(abs(run[TURNS][-1]).max(), np.ptp(run["angular_momentum_z"])) < 1e-5

@@ -155,6 +155,13 @@ def test_a_ball_joints_spring_and_stop_keep_the_energy():
     assert np.ptp(run["energy"]) < 1e-7
 
 
+@pytest.mark.parametrize("speed", [0.3, 3, 30])
+def test_the_widest_stop_is_not_stepped_over(speed):
+    system = lw.spatial([Body.sphere(0.1, 1, joint="ball", limits=(0, 2.62))])
+    run = lw.simulate(system, {"body1.wz": speed}, until=20 / speed, every=0.01 / speed)
+    assert 2.6 < abs(run["body1.rz"]).max() < 2.7
+
+
 def test_a_loop_through_ball_joints_follows_its_geometry():
     """An RSSR: a crank about z, a thin coupler, and a rocker about y."""
     crank = Body.rod(0.2, 1, name="crank", along="x", axis="z", motor=True)
@@ -215,6 +222,9 @@ ROD = Body.rod(1, 1)
         (lambda: Body.rod(1, 1, axis=(0, 0, 0)), "axis is zero"),
         (lambda: Body.rod(1, 1, axis=0.5), "axis must be three numbers"),
         (lambda: Body.rod(1, 1, joint="universal", axis="x"), "second_axis is parallel"),
+        (lambda: Body.sphere(1, 1, joint="ball", limits=(0, 30)), "an angle up to 2.62 rad"),
+        (lambda: lw.spatial([Body(0, 1, joint="free")]), "use Body.sphere"),
+        (lambda: lw.simulate(lw.spatial([Body(1, 1, inertia=2)]), until=1, params={"body1.inertia_xx": 5}), "no body"),
         (lambda: Body.rod(1, 1, joint="ball", friction=1), "friction is not for a ball joint"),
         (lambda: lw.spatial([Body.rod(1, 1, axis="z")]), "nothing resists a change of body1.speed"),
         (lambda: lw.spatial([Body.rod(1, 1, joint="ball", motor=True)]), '"body1" is thin.*twists it'),

@@ -58,7 +58,7 @@ def test_inverse_dynamics_is_that_of_both(seed):
     rates, motion = {name: random.uniform(-1, 1) for name in system.structure.speeds}, {}
     for position, rate in system.structure.rate_of.items():
         motion[position] = named[position] + named[rate] * t + rates[rate] * t**2 / 2
-    for _, parts, speeds in system.structure.quaternions:
+    for _, parts, speeds, _ in system.structure.quaternions:
         turn = np.outer(t, [named[x] for x in speeds]) + np.outer(t**2 / 2, [rates[x] for x in speeds])
         turned = Rotation.from_quat([named[x] for x in parts]) * Rotation.from_rotvec(turn)
         motion |= zip(parts, turned.as_quat().T * np.where(t > 0.1, -1, 1), strict=True)

@@ -77,7 +77,9 @@ def ending_of(job: Job, member: int, t0: float, until: float) -> str:
 
 
 def checked_axis(system: System, name: str, given: ArrayLike, key: str = "axes") -> Floats:
-    require_known("axis" if key == "axes" else "parameter", [name], system.defaults, key=key)
+    require_known(
+        "axis" if key == "axes" else "parameter", [name], system.variable if key == "axes" else system.defaults, key=key
+    )
     values = np.array(numbers(name, given))
     if values.ndim != 1 or not values.size or not (np.diff(values) > 0).all():
         raise InputError.of(name, "must be a list of rising values, to be an axis.")
@@ -103,6 +105,9 @@ def over_grid(job: Job, axes: Mapping[str, Floats], numbers_kept: int) -> Job:
 
 
 def wrapped(system: System, states: Floats) -> Floats:
-    """With their angles brought within [-pi, pi]."""
+    """With their angles brought within [-pi, pi], and each quaternion's largest part above zero."""
+    for places in (list(map(system.states.index, each.parts)) for each in system.structure.quaternions):
+        states, parts = states.copy(), states[..., places]
+        states[..., places] *= np.sign(np.take_along_axis(parts, abs(parts).argmax(axis=-1)[..., None], axis=-1))
     angles = np.isin(system.states, system.structure.angles)
     return np.where(angles, (states + np.pi) % (2 * np.pi) - np.pi, states) if angles.any() else states

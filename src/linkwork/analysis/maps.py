@@ -191,4 +191,4 @@ def flip_map(
 
 
 def check_axis_name(system: System, name: str) -> None:
-    require_known("axis", [name], system.defaults, key="axes")
+    require_known("axis", [name], system.variable, key="axes")

@@ -33,7 +33,7 @@ def _print_version(asked: bool) -> None:
 def linkwork(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Simulate and draw planar mechanisms and differential equations. Try: linkwork run double-pendulum"""
+    """Simulate and draw mechanisms and differential equations. Try: linkwork run double-pendulum"""
 
 
 def _starters() -> dict[str, Starter]:

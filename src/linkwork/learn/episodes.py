@@ -91,7 +91,7 @@ class Episodes:
         starts = starts or self._starts
         drawn = uniforms(members, max(1, len(starts.ends)))
         system, values = starts.system, self._undone | starts.values(drawn)
-        given = {name: values.pop(name) for name in system.states if name in values}
+        given = {name: values.pop(name) for name in (*system.states, *system.structure.turns) if name in values}
         states = list(map(given.get, system.states, system.start))
         if system.equations.constraints:
             states = list(starts_of(system, "vary", given, values, self._storage.job.settings.t0).T)

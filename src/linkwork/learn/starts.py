@@ -31,8 +31,8 @@ class Starts:
         """By the options of a reset: a number or (lower, upper) for any state or parameter."""
         ends = dict(self.ends)
         for name, given in options.items():
-            if name not in self.system.defaults:
-                known = suggestion(name, self.system.defaults)
+            if name not in self.system.variable:
+                known = suggestion(name, self.system.variable)
                 warn(f'the option "{name}" is no state or parameter, so the reset ignores it. {known}')
             elif isinstance(given, tuple | list) or np.shape(np.asarray(given)):
                 ends |= ranges(self.system, "options", {name: given})

@@ -34,6 +34,7 @@ class Restraint(NamedTuple):
 class Assembly(ABC):
     axes: ClassVar[str]  # "xy" or "xyz". The last is up.
     noun: ClassVar[str]  # What the user calls a body.
+    cure: ClassVar[str] = "Give it mass or inertia."  # For a singular mass matrix.
     ground: Frame
     gravity: Expression
 

@@ -33,7 +33,7 @@ def add_dynamics(assembly: Assembly) -> None:
     for joint, pivot in pivots.items():  # A singular joint spoils those that carry it, so it comes first.
         names = joint.states
         problem = f'the mass matrix is singular: nothing resists a change of {names.rate} in "{names.link}".'
-        draft.pivots[problem], draft.cures[problem] = pivot, "Give it mass or inertia."
+        draft.pivots[problem], draft.cures[problem] = pivot, assembly.cure
 
 
 def _ballast(assembly: Assembly) -> dict[Joint, Expression]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from linkwork.arrays import Floats
-from linkwork.errors import InputError, check_optional, finite, not_negative, numbers, positive, unknown
+from linkwork.errors import InputError, check_optional, finite, not_negative, numbers, positive, unknown, warn
 from linkwork.mechanics.part import Direction, Offset, Triple, checked_limits, direction, offset, triple
 from linkwork.model.hybrid.friction import levels
 
@@ -27,7 +27,9 @@ _UNUSED = {
     "universal": (),
 }
 # The share by which the largest moment of inertia may exceed the sum of the others, since people round a flat plate's.
-_ROUNDED = 0.01
+ROUNDED = 0.01
+# Past half a turn a ball joint comes back from the other side, so one step could cross a stop that is near to that.
+_WIDEST_CONE = 2.62
 
 
 class Look(NamedTuple):
@@ -136,6 +138,8 @@ class Body:
             raise InputError.of("inertia", f'follows from the shape "{self.shape}". For your own, give no shape.')
         _require_possible(self.tensor, trusted=self.trusted)
         self._check_joint()
+        if self.rpy and max(map(abs, self.rpy)) > 7:
+            warn(f"rpy = {self.rpy} is taken as radians. If it is in degrees, convert it.")
 
     def _check_joint(self) -> None:
         for key in _UNUSED.get(self.joint, ["second_axis"]):
@@ -147,8 +151,9 @@ class Body:
             raise InputError.of("max_effort", "is for a joint that is driven: give it a motor, or leave this out.")
         if self.joint == "universal" and np.linalg.norm(np.cross(*self.axes)) < 1e-3:
             raise InputError.of("second_axis", 'is parallel to the first. By default they are "-y" and "x".')
-        if self.joint == "ball" and self.limits and (self.limits[0] > 0 or self.limits[1] <= 0):
-            raise InputError.of("limits", "of a ball joint must be (0, the greatest angle).")
+        if self.joint == "ball" and self.limits and not self.limits[0] <= 0 < self.limits[1] <= _WIDEST_CONE:
+            problem = f"of a ball joint must be (0, an angle up to {_WIDEST_CONE} rad), but are {self.limits}."
+            raise InputError.of("limits", problem)
 
     @property
     def axes(self) -> tuple[Floats, Floats]:
@@ -206,7 +211,7 @@ def impossibility(tensor: Floats) -> str | None:
     told = "its principal moments are " + ", ".join(f"{each:.4g}" for each in moments)
     if least < -1e-9 * abs(moments).max():
         return f"{told}, and none can be below zero"
-    return f"{told}, and none can exceed the sum of the others" if most > (1 + _ROUNDED) * (least + middle) else None
+    return f"{told}, and none can exceed the sum of the others" if most > (1 + ROUNDED) * (least + middle) else None
 
 
 def _require_possible(tensor: Floats, *, trusted: bool) -> None:

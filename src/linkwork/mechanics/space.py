@@ -87,6 +87,7 @@ def _checked(given: Iterable[Body]) -> tuple[Body, ...]:
 
 class SpatialTree(Tree):
     axes, noun = "xyz", "body"
+    cure = "Give it mass, and inertia about every axis that it turns about: for a small mass, use Body.sphere."
     ground: SpatialFrame
 
     def __init__(self, plan: Blueprint) -> None:
@@ -239,11 +240,9 @@ class SpatialTree(Tree):
         return Factorisation(self.ground, joints, welds, ballast)
 
     def _add_joint_outputs(self, name: str) -> None:
-        frame, coupling = self._members[name].frame, self._members[name].coupling
+        frame = self._members[name].frame
         if joint := self.links.get(name):
             self.report(f"{name}.reaction_torque_", frame.to_world(self.responses[joint].wrench[3:]), "N*m")
-        if isinstance(joint, BallAxis):
-            self.report(f"{coupling.stem}.r", quaternions.rotation_vector(joint.quaternion), "rad")
         for axis, part in zip("xyzw", elements(frame.quaternion), strict=True):
             self.draft.output(f"{name}.frame_q{axis}", part)
 

@@ -1,5 +1,7 @@
 """Quaternions as expressions, in the order (x, y, z, w). One of any length stands for the same rotation."""
 
+import math
+
 import casadi as ca
 import numpy as np
 
@@ -7,6 +9,9 @@ from linkwork.arrays import Floats
 from linkwork.model.draft import Draft, Expression, Gap, column, elements
 from linkwork.model.structure import Quaternion, Structure
 from linkwork.model.system import Tie
+
+# So that upside down, where a pendulum is balanced, is not where its rotation vector jumps.
+_OVERSHOOT = math.radians(30)
 
 
 def product(first: Expression, second: Expression) -> Expression:
@@ -23,8 +28,9 @@ def matrix_of(quaternion: Expression) -> Expression:
     )
 
 
-def rotation_vector(quaternion: Expression) -> Expression:
-    """The axis times the angle, which is up to a whole turn."""
+def rotation_vector(quaternion: Expression, overshoot: float = 0.0) -> Expression:
+    """The axis times the angle. That is up to half a turn and the `overshoot`, and then goes the other way round."""
+    quaternion = quaternion * ca.if_else(quaternion[3] < -math.sin(overshoot / 2), -1, 1)
     # The tiny term keeps the slopes finite where there is no rotation, and is below rounding everywhere.
     sine = ca.sqrt(ca.sumsqr(quaternion[:3]) + 1e-18)
     return quaternion[:3] * (2 * ca.atan2(sine, quaternion[3]) / sine)
@@ -48,10 +54,12 @@ def turned_by(draft: Draft, names: Quaternion, turn: Expression) -> dict[str, Ex
 
 
 def declare(draft: Draft, names: Quaternion) -> None:
-    """Give states that are there their rates, and keep their length at one."""
+    """Give states that are there their rates and their rotation vector, and keep their length at one."""
     parts, omega = (column(map(draft.states.get, each)) for each in (names.parts, names.rates))
     draft.values[names.parts[3]] = 1.0
     draft.rates |= zip(names.parts, elements(rate_of(parts, omega)), strict=True)
     draft.projection |= turned_by(draft, names, ca.SX.zeros(3))
     draft.gaps.append(Gap(Tie(f'the quaternion of "{names.link}"'), ca.norm_2(parts) - 1, ca.SX(1)))
+    for name, turn in zip(names.turns, elements(rotation_vector(parts, _OVERSHOOT)), strict=True):
+        draft.output(name, turn, "rad")
     draft.declare(Structure(quaternions=(names,)))

@@ -24,6 +24,7 @@ class Quaternion(NamedTuple):
     link: str
     parts: tuple[str, ...]
     rates: tuple[str, ...]
+    turns: tuple[str, ...]  # The outputs that are its rotation vector.
 
 
 class Pendulum(NamedTuple):
@@ -161,6 +162,11 @@ class Structure:
     def speeds(self) -> list[str]:
         """The rates of the `positions`."""
         return [*self.rate_of.values(), *(name for each in self.quaternions for name in each.rates)]
+
+    @property
+    def turns(self) -> list[str]:
+        """The parts of the rotation vectors."""
+        return [name for each in self.quaternions for name in each.turns]
 
     @property
     def swinging(self) -> list[str]:

@@ -305,6 +305,11 @@ class System:
         values = (*self.start, *self.resting_inputs, *self.params.values())
         return Frozen(dict(zip((*self.states, *self.positions), values, strict=True)))
 
+    @property
+    def variable(self) -> list[str]:
+        """What can differ between members: the states, inputs and parameters, and the parts of rotation vectors."""
+        return [*self.defaults, *self.structure.turns]
+
     def is_angle(self, name: str) -> bool:
         """A state is one if the structure says so. An output has only its unit to declare it by."""
         return name in self.structure.angles if name in self.states else self.units.get(name) == "rad"

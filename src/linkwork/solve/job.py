@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkwork.arrays import Floats
+from linkwork.model.rotations import turned
 from linkwork.model.system import MEMBER, System, interpret
 from linkwork.solve.assembly.poses import Poses, in_parts
 from linkwork.solve.settings import Settings
@@ -120,7 +121,7 @@ class Job:
         """With `size` members, which repeat the present ones in turn but for what is given.
 
         Args:
-            columns: for any state, input or parameter, a value for each member.
+            columns: for anything `variable`, a value for each member.
             starts: whole states, which are repeated in turn too. Without them, constraints are assembled anew.
             noise: the number whose noise each member draws, or one for all. By default they count on from the first.
         """
@@ -132,6 +133,9 @@ class Job:
             varied.pop(self.context + MEMBER, None)
         elif noise is not None:
             varied[self.context + MEMBER] = noise
+        for each in (each for each in system.structure.quaternions if columns.keys() & set(each.turns)):
+            parts = turned(each, starts[:, list(map(system.states.index, each.parts))], columns)
+            columns = {name: x for name, x in columns.items() if name not in each.turns} | parts
         varied |= {system.positions[name]: column for name, column in columns.items() if name in system.positions}
         if moved := [name for name in columns if name not in system.positions]:
             starts = starts.copy()

@@ -88,7 +88,7 @@ def basins(
 
     def work(job: Job) -> tuple[Basins, Job]:
         grid = checked_axes(job.system, axes)
-        if others := [name for name in grid if name not in job.system.states]:
+        if others := [name for name in grid if name in job.system.positions]:
             raise InputError.of("axes", f"must be states, but {others[0]} is not one. For parameters, use sweep.")
         if forced := period is not None or has_cycles(job.system):
             view = view_of(request, job, Viewing(period=period, periods=periods, until=until), _PERIODS, 0)[0]

@@ -22,12 +22,19 @@ class Space:
     sizes: Floats
 
     def points(self, states: Floats) -> Floats:
-        active = active_states(self.system.equations)
+        """A quaternion and its negative are one rotation, so it counts by the products of its parts."""
+        active, products = active_states(self.system.equations).copy(), []
+        for places in (list(map(self.system.states.index, each.parts)) for each in self.system.structure.quaternions):
+            q, (first, second) = states[..., places] * active[places].any(), np.triu_indices(4)
+            products.append(q[..., first] * q[..., second])
+            active[places] = False
         angles, x = np.isin(self.system.states, self.system.structure.angles)[active], states[..., active]
         with np.errstate(invalid="ignore"):
             circle = np.concatenate([np.cos(x[..., angles]), np.sin(x[..., angles])], axis=-1)
         sizes = self.sizes[active]
-        return np.concatenate([x[..., ~angles] / sizes[~angles], circle / np.tile(sizes[angles], 2)], axis=-1)
+        return np.concatenate(
+            [x[..., ~angles] / sizes[~angles], circle / np.tile(sizes[angles], 2), *products], axis=-1
+        )
 
 
 class Cloud:

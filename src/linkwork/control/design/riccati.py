@@ -94,6 +94,9 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
     r = weight_matrix("input_cost", input_cost, model.inputs, definite=True)
     kept = ~_idle(model, used(model.B), used(q)) & ~_adrift(model, used(q))
     unmoved, unweighed = _obstacles(_part(model, kept), q[np.ix_(kept, kept)])
+    if unmoved:  # It may be a momentum that is kept, which an unweighted speed takes up, as a reaction wheel's does.
+        kept[kept] = ~_adrift(_part(model, kept), used(q)[kept])
+        unmoved, unweighed = _obstacles(_part(model, kept), q[np.ix_(kept, kept)])
     if unmoved:
         raise InputError(f"the plant cannot be stabilised: {unmoved} cannot be controlled by {listing(model.inputs)}.")
     if unweighed:

@@ -13,6 +13,7 @@ from linkwork.errors import InputError, as_list, finite, listing, require_known
 from linkwork.files.tables.converting import unit_of
 from linkwork.files.tables.options import Key
 from linkwork.files.tables.record import Record
+from linkwork.model.rotations import as_followed
 from linkwork.model.system import System
 
 
@@ -133,7 +134,7 @@ class Measured:
             if np.isfinite(values).sum() < 2:
                 raise InputError(f"{name} has a column without numbers.", key=f"columns.{name}")
         inputs = {name: values for name, values in read.items() if name not in signals}
-        return cls(record.t, signals, inputs)
+        return cls(record.t, as_followed(system.structure, "columns", signals), inputs)
 
     def part(self, rows: Indices) -> Measured:
         return Measured(self.t[rows], {name: values[rows] for name, values in self.signals.items()}, {})

@@ -57,7 +57,7 @@ def guessed_states(base: Job, record: Measured, before: Measured | None = None) 
     for name, rate in system.structure.rate_of.items():
         if np.ptp(states[rate]) == 0:
             states[rate] = np.gradient(gaussian_filter1d(states[name], 1.5, mode="nearest"), record.t)
-    for _, parts, rates in system.structure.quaternions:
+    for _, parts, rates, _ in system.structure.quaternions:
         q = gaussian_filter1d(np.array([states[name] for name in parts]), 1.5, mode="nearest")
         omega = turning(q, np.gradient(q, record.t, axis=1))
         states |= {name: x for name, x in zip(rates, omega, strict=True) if np.ptp(states[name]) == 0}

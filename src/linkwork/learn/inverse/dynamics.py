@@ -15,12 +15,13 @@ from linkwork.learn.inverse.plates import ForcePlate, warn_if_far
 from linkwork.learn.inverse.poses import PoseFit, in_radians
 from linkwork.learn.inverse.result import Drive, InverseDynamics, spans
 from linkwork.learn.inverse.smoothing import Smoother, checked_samples, checked_times, complete
-from linkwork.learn.inverse.tracks import track_of, without_flips
+from linkwork.learn.inverse.tracks import track_of
 from linkwork.mechanics.actuated import Actuated, Effort, actuated
 from linkwork.model.names import is_hidden
+from linkwork.model.rotations import as_followed
 from linkwork.model.system import TIE, System
 from linkwork.solve.assembly.poses import Poses, in_parts
-from linkwork.solve.assembly.starts import Start, first_pose, plain_starts, shared_values, with_unit_quaternions
+from linkwork.solve.assembly.starts import Start, first_pose, plain_starts, shared_values
 from linkwork.solve.evaluation import settled_rows
 from linkwork.solve.options import Inputs
 from linkwork.solve.requests import checked_system, prepared
@@ -148,8 +149,12 @@ def _measurements(
         cure = "Give it too, or leave out the part that has it. For the ground's force, use a ForcePlate."
         raise InputError(f"the positions do not tell the state {listing(missing)}. {cure}", key="motion")
     given = {name: checked_samples(name, motion[name], t) for name in known if name in motion}
-    given |= {name: in_radians(name, x, t, unit) for name, x in given.items() if system.is_angle(name)}
-    given = without_flips(structure, with_unit_quaternions(system, "motion", given))
+    turns = [name for name in structure.turns if name in given]  # These are not unwrapped one by one.
+    given |= {
+        name: in_radians(name, x, t, unit) for name, x in given.items() if system.is_angle(name) and name not in turns
+    }
+    given |= {name: np.radians(given[name]) for name in turns if unit == "deg"}
+    given = as_followed(structure, "motion", given)
     if not (places := {name: x for name, x in given.items() if name in placing}):
         raise InputError.of("motion", f"has no position. Give some, such as {listing(structure.positions)}.")
     return places, {name: x for name, x in given.items() if name not in places}

@@ -17,17 +17,6 @@ class Track(NamedTuple):
     accelerations: dict[str, Floats]
 
 
-def without_flips(structure: Structure, measured: Mapping[str, Floats]) -> dict[str, Floats]:
-    """A quaternion and its negative are one rotation, and instruments change between them."""
-    found = dict(measured)
-    for parts in (each.parts for each in structure.quaternions if measured.keys() >= set(each.parts)):
-        q = np.array([measured[name] for name in parts])
-        seen = np.flatnonzero(np.isfinite(q).all(axis=0))
-        q[:, seen[1:]] *= np.cumprod(np.where((q[:, seen[1:]] * q[:, seen[:-1]]).sum(axis=0) < 0, -1, 1))
-        found |= zip(parts, q, strict=True)
-    return found
-
-
 def track_of(structure: Structure, names: Sequence[str], smoothed: Floats) -> Track:
     """`smoothed` has the positions and their first two derivatives, as (3, times, names)."""
     own: Mapping[str, Floats] = dict(zip(names, np.moveaxis(smoothed, -1, 0), strict=True))

@@ -25,7 +25,7 @@ def ranges(system: System, key: str, given: Mapping[str, object]) -> dict[str, t
         raise InputError.of(key, f"must map names to (lower, upper), but is {given!r:.200}.")
     found = {}
     for pattern, pair in given.items():
-        names = matching("parameter", pattern, system.defaults, key)
+        names = matching("parameter", pattern, system.defaults if key == "bounds" else system.variable, key)
         place = f"{key}.{pattern}"
         ends = ordered(place, pair)
         for name in names:

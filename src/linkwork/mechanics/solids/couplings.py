@@ -54,7 +54,7 @@ class Coupling:
             self.states, self._efforts = [JointStates(name, stem, f"{stem}.velocity")], [f"{stem}.effort"]
         ball = [names for names, each in zip(self.states, self.freedoms, strict=True) if each.kind is BallAxis]
         parts, rates = (*(each.position for each in ball), f"{stem}.qw"), tuple(each.rate for each in ball)
-        self.stem, self.quaternion = stem, Quaternion(name, parts, rates) if ball else None
+        self.quaternion = Quaternion(name, parts, rates, tuple(f"{stem}.r{x}" for x in "xyz")) if ball else None
 
     def _name_of(self, states: JointStates) -> str:
         return self.name if len(self.states) == 1 else states.position

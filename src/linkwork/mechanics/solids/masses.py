@@ -8,7 +8,7 @@ import numpy as np
 from linkwork.errors import not_negative, positive
 from linkwork.mechanics.assembly import Assembly
 from linkwork.mechanics.part import direction
-from linkwork.mechanics.solid import Body
+from linkwork.mechanics.solid import ROUNDED, Body
 from linkwork.mechanics.spatial.frame import SpatialFrame
 from linkwork.mechanics.spatial.rotations import tidy
 from linkwork.model.draft import Expression, column
@@ -40,6 +40,14 @@ def _given(assembly: Assembly, name: str, body: Body) -> Expression:
         if abs(tensor[i, j]) > 1e-15 * tensor.trace():
             key, rule = f"{name}.inertia_{'xyz'[i]}{'xyz'[j]}", [not_negative] * (i == j and not body.trusted)
             inertia[i, j] = inertia[j, i] = assembly.size(key, tensor[i, j], "kg*m^2", *rule)
+    if tensor.any() and not body.trusted:
+        # The second moments of any mass are positive definite.
+        spread = ca.SX(np.eye(3)) * (1 + ROUNDED) / 2 - inertia / ca.trace(inertia)
+        minors = column([spread[0], ca.det(spread[:2, :2]), ca.det(spread)])
+        problem = (
+            f'"{name}" has an inertia that no body could have: no principal moment can exceed the sum of the others.'
+        )
+        assembly.draft.require(problem, ca.mmin(minors))
     return inertia
 
 

@@ -96,4 +96,4 @@ class BallAxis(SpatialJoint):
     @property
     def travel(self) -> Expression:
         """Its part of the shortest rotation vector."""
-        return ca.dot(self.axis, quaternions.rotation_vector(self.quaternion * ca.copysign(1, self.quaternion[3])))
+        return ca.dot(self.axis, quaternions.rotation_vector(self.quaternion))

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from linkwork.errors import InputError
+from linkwork.model.rotations import with_unit_quaternions
 from linkwork.model.structure import Structure
 from linkwork.model.system import System
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.document import Document
 from linkwork.solve.assembly.poses import Given, Poses
-from linkwork.solve.assembly.starts import plain_starts, with_unit_quaternions
+from linkwork.solve.assembly.starts import plain_starts
 from linkwork.solve.requests import with_signals
 
 
@@ -59,7 +60,7 @@ def shortest_start(system: System, document: Document) -> dict[str, dict[str, fl
 
 
 def _assembled(system: System, document: Document, start: Mapping[str, object]) -> Poses:
-    driven, given = with_signals(system), with_unit_quaternions(system, "start", _arrays(start))
+    driven, given = with_signals(system), with_unit_quaternions(system.structure, "start", _arrays(start))
     with within("start"):
         poses = Poses(driven, document.run.t0 or 0.0, np.array([system.start]), driven.values[None]).assembled(given)
         poses.require_assembled(given, "start")

@@ -180,7 +180,7 @@ def ranges_in_si(system: System, title: str, table: Mapping[str, object]) -> dic
     """A table of pairs [lower, upper], which keeps its patterns."""
     found = {}
     for pattern, pair in table.items():
-        first, *_ = matching("parameter", pattern, system.defaults, title)
+        first, *_ = matching("parameter", pattern, system.variable, title)
         if not isinstance(pair, list) or len(pair) != 2:
             raise InputError.of(f"{title}.{pattern}", f"must be [lower, upper], but is {pair!r:.80}.")
         found[pattern] = [to_si(f"{title}.{pattern}", end, system.units.get(first, "")) for end in pair]

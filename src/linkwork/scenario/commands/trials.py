@@ -164,7 +164,7 @@ def independent_trials(trials: Collection[Trials]) -> int:
 
 
 def warn_of_ignored_changes(scenario: Scenario) -> None:
-    vary, known = section_of(scenario).vary, with_signals(scenario.system).defaults
+    vary, known = section_of(scenario).vary, with_signals(scenario.system).variable
     replaced = because("compare.vary draws it", (name for pattern in vary for name in matches(pattern, known)))
     warn_of_ignored(scenario, "compare", replaced=replaced, draws=bool(vary))
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing, numbers, require_known, unknown
+from linkwork.model.rotations import with_unit_quaternions
 from linkwork.model.system import DIRECTION, System
 from linkwork.solve.assembly.poses import Given, Poses, in_parts, part_of
 from linkwork.solve.kernel.projection import START_STRAIN
@@ -16,8 +17,6 @@ from linkwork.solve.kernel.projection import START_STRAIN
 Start: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 # Values by name, as a user gave them.
 Named: TypeAlias = Mapping[str, object]
-# How far the length of a quaternion that was typed may be from one.
-_ROUNDED = 0.02
 
 
 def shared_values(system: System, named: Named, direction: float = 1.0) -> Floats:
@@ -95,26 +94,8 @@ def plain_starts(system: System, key: str, given: Start) -> Floats:
         raise InputError(message, key=key)
     if not system.structure.quaternions:
         return states
-    return np.stack(
-        [
-            *with_unit_quaternions(
-                system, key, dict(zip(system.states, np.moveaxis(states, -1, 0), strict=True))
-            ).values()
-        ],
-        axis=-1,
-    )
-
-
-def with_unit_quaternions(system: System, key: str, given: Given) -> Given:
-    """One that is typed with a few digits is scaled to length one."""
-    found = dict(given)
-    for link, parts, _ in (each for each in system.structure.quaternions if given.keys() >= set(each.parts)):
-        length = np.sqrt(sum(given[name] ** 2 for name in parts))
-        if (far := np.extract(abs(length - 1) > _ROUNDED, length)).size:
-            problem = f'has a quaternion of length {far[0]:.4g} for "{link}", which should be 1.'
-            raise InputError.of(key, f"{problem} No rotation is {listing(parts)} = 0, 0, 0, 1.")
-        found |= {name: given[name] / np.where(abs(length - 1) > 1e-12, length, 1) for name in parts}
-    return found
+    named = dict(zip(system.states, np.moveaxis(states, -1, 0), strict=True))
+    return np.stack(list(with_unit_quaternions(system.structure, key, named).values()), axis=-1)
 
 
 def given_values(system: System, key: str, given: object, named: Given | None = None) -> tuple[Given, int | None]:
@@ -127,7 +108,7 @@ def given_values(system: System, key: str, given: object, named: Given | None = 
     for name in asked.keys() - columns.keys():
         system.checked(name, asked[name])
     size = member_count(columns) if columns else None
-    return with_unit_quaternions(system, key, asked), size
+    return with_unit_quaternions(system.structure, key, asked), size
 
 
 def guessed(system: System, t: float, guess: Start, given: Given, named: Named) -> Floats:
