@@ -139,7 +139,7 @@ def test_a_fit_takes_quaternions_whose_sign_is_kept_positive():
 
 def test_a_pendulum_has_one_rest_whichever_sign_its_quaternion_ends_with():
     axes = {"b.rx": np.linspace(-3, 3, 6), "b.wx": np.linspace(-20, 20, 6)}
-    assert len(lw.basins(block(-0.3, damping=0.1), axes, until=40).attractors) == 1
+    assert len(lw.basins(block(-0.3, damping=0.1, stiffness=0.3), axes, until=40).attractors) == 1
 
 
 def test_a_sweep_turns_the_start():

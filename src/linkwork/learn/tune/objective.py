@@ -197,6 +197,6 @@ def trial_job(
     size = max(trials, job.members)
     random = np.random.default_rng([seed, fresh])
     drawn = {name: random.uniform(*ends, size) for name, ends in varied.items()}
-    starts = {name: drawn.pop(name) for name in system.states if name in drawn}
+    starts = {name: drawn.pop(name) for name in (*system.states, *system.structure.turns) if name in drawn}
     job = ensemble_job(system, settings, x0, {**named, **drawn}).with_members(size, starts)
     return replace(job, first_member=fresh * size)
