@@ -12,9 +12,7 @@ import linkwork as lw
 
 SOURCE = Path(lw.__file__).parent
 # "Jump" alone is also the field's word for a discontinuity.
-STUDY_NAMES = re.compile(
-    r"""kanto|jumper|mouse|maze|kimura|(studies\.|linkwork |new )jump|["']jump["']""", re.I
-)
+STUDY_NAMES = re.compile(r"""kanto|jumper|mouse|maze|kimura|(studies\.|linkwork |new )jump|["']jump["']""", re.I)
 MAIN = "from linkwork.cli import main; main()"
 
 

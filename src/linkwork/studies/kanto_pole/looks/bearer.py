@@ -15,10 +15,10 @@ _STRIDE = 0.8  # How far he goes in two steps.
 
 def add_bearer(sketch: Sketch, palm: Expression) -> None:
     """He faces +x, and walks wherever the palm goes."""
-    at = Axes(palm + column([-0.3, 0.36, -PALM_HEIGHT]), ca.SX(np.eye(3)))
+    at = Axes(palm + column([-0.1, 0.6, -PALM_HEIGHT]), ca.SX(np.eye(3)))
     _add_coat(sketch, at)
     _add_head(sketch, at)
-    _add_arm(sketch, at(0, -0.19, 1.33), at(0.14, -0.42, 1.22), palm - column([0, 0, 0.04]))
+    _add_arm(sketch, at(0, -0.19, 1.33), at(0.05, -0.48, 1.24), palm - column([0, 0, 0.04]))
     _add_arm(sketch, at(0, 0.19, 1.33), at(0, 0.45, 1.18), at(0.12, 0.68, 1.24))
     for side in (-1, 1):
         _add_leg(sketch, at, side, 2 * math.pi / _STRIDE * palm)

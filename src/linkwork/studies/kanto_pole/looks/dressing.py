@@ -6,10 +6,10 @@ from linkwork.model.draft import Draft, Expression, column
 from linkwork.studies.kanto_pole.looks.sketch import Axes, Sketch
 from linkwork.studies.kanto_pole.pole import Pieces
 
-_BAMBOO, _GLOW, _RED, _LACQUER, _PAPER = "#A08C46", "#FFD470", "#D8321E", "#2A201C", "#FFFFFF"
+_BAMBOO, _GLOW, _RED, _LACQUER, _PAPER = "#B09A50", "#FFE290", "#D8321E", "#2A201C", "#FFFFFF"
 # The bamboo is drawn this much thicker than it is, or it would be less than a pixel wide.
 _THICKER = 1.6
-_FOLDS = 4
+_FOLDS = 5
 
 
 def add_pole(sketch: Sketch, draft: Draft, pieces: Pieces, wind: Expression) -> None:
@@ -36,14 +36,13 @@ def _add_lantern(sketch: Sketch, top: Expression, drop: Expression, width: float
 
 
 def _add_gohei(sketch: Sketch, top: Axes, wind: Expression, size: float, radius: float) -> None:
-    """A zigzag of paper on either side of a wand, which streams with the wind."""
-    head = top(0, 0, 1.7 * size)
+    """A zigzag of red and white paper on either side of a wand, which streams with the wind."""
+    head = top(0, 0, 2 * size)
     sketch.add("cylinder", _BAMBOO, 0.6 * radius, top.origin, head)
-    sketch.add("sphere", _RED, 1.6 * radius, head)
-    fall = column([0, 0, -4]) + wind
-    fall *= 0.16 * size / ca.norm_2(fall)
+    fall = column([0, 0, -6]) + wind
+    fall *= 0.2 * size / ca.norm_2(fall)
     for side in (-1, 1):
-        out = side * 0.1 * size * top.rotation[:, 1]
+        out = side * 0.12 * size * top.rotation[:, 1]
         for fold in range(_FOLDS):
-            middle = head + (1.4 + 1.1 * fold) * out + (1 + 1.7 * fold) * fall
-            sketch.add("box", _PAPER, 0.02 * size, middle, middle + fall, middle + out)
+            middle = head + (1.2 + 1.2 * fold) * out + (0.8 + 1.5 * fold) * fall
+            sketch.add("box", _PAPER if fold % 2 else _RED, 0.02 * size, middle, middle + fall, middle + out)
