@@ -58,6 +58,21 @@ def test_a_dragged_tip_comes_under_the_pointer_from_any_side(tmp_path, joint):
     assert np.array(frame["space"]["outline"])[:, 2].max() >= 0.399
 
 
+@pytest.mark.parametrize(("azimuth", "right"), [(0.0, (0, 1, 0)), (math.pi / 2, (-1, 0, 0))])
+def test_a_push_goes_across_the_picture(tmp_path, azimuth, right):
+    live = Live(open_scenario(written(tmp_path, TWO_RODS.replace("JOINT", "universal"))))
+    tell(live, "push", way=1, azimuth=azimuth, elevation=0.3)
+    frame = tell(live, "advance", ticks=2)
+    moved = np.array([frame[name] for name in TIP]) - (0, 0, -2)
+    assert moved / np.linalg.norm(moved) == pytest.approx(right, abs=0.01)
+
+
+def test_twins_are_shown_once_they_have_parted():
+    live = Live(open_scenario("spherical-double-pendulum"))
+    assert not tell(live, "reset")["space"]["twins"]
+    assert any(tell(live, "advance", ticks=20)["space"]["twins"] for _ in range(200))
+
+
 def test_a_dragged_loop_in_space_stays_shut(tmp_path):
     pin = '[[pin]]\nname = "foot"\nlink = "body2"\nother = "base"\nother_at = [1.2, 0, 0]\n'
     text = TWO_RODS.replace("JOINT", "ball") + 'guess = {"body1.qy" = -0.3, "body2.qy" = -0.7}\n' + pin

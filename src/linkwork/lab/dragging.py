@@ -96,6 +96,15 @@ def impulses(plant: System, stepper: Stepper, turns: dict[str, Floats]) -> dict[
     return dict(zip(turns, np.linalg.pinv(mobility) @ np.array(list(turns.values())), strict=True))
 
 
+def leverage(plant: System, stepper: Stepper, viewpoint: Viewpoint) -> dict[str, Floats]:
+    """How far each swinging angle takes the last handle to the right in the picture, as a share of the most."""
+    aim, size = aim_of(plant, len(handles(plant)) - 1, (0, 0), viewpoint), len(plant.states)
+    slopes = Slopes(plant, aim.names, _params(plant, stepper))
+    _, jacobian = slopes(np.append(stepper.x[0, :size], plant.resting_inputs))
+    moves = aim.projection[0] @ jacobian[size:, list(map(plant.states.index, plant.structure.swinging))]
+    return dict(zip(plant.structure.swinging, moves / max(abs(moves).max(initial=0), 1e-9), strict=True))
+
+
 def _bow(moves: Floats, turning: list[bool]) -> Floats:
     """A straight chain has no reason to buckle either way, and would stay straight. This bends it a little."""
     carriers = np.flatnonzero((moves * turning).any(axis=0))

@@ -14,7 +14,7 @@ from linkwork.draw.scene.space.viewpoint import viewpoint_of
 from linkwork.errors import InputError, require_known, unwarned
 from linkwork.lab import dragging, flips, linkages, orders, panels
 from linkwork.lab.session import TICK, Session, listed
-from linkwork.model.scene import names_in
+from linkwork.model.scene import is_spatial, names_in
 from linkwork.scenario.build.loops import NO_CONTROLLER
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
@@ -126,7 +126,7 @@ class Live(Session):
                 angles = dict(zip(self.system.structure.swinging, (order.x, order.y), strict=False))
                 self._restart(self.system.structure.at_rest | angles)
             case orders.Push():
-                self._push(order.way)
+                self._push(order)
             case orders.Switch():
                 self._switch(order.controller)
                 frame["description"] = self.description()
@@ -174,12 +174,16 @@ class Live(Session):
             raise
         self._origin = self._now()
 
-    def _push(self, way: int) -> None:
-        """Turn each link so that its tip goes that way."""
-        now, structure = self._stepper, self.system.structure
-        turns = {angle: way * _PUSH * np.cos(now[angle]) for angle in structure.swinging}
+    def _push(self, order: orders.Push) -> None:
+        """Turn each link so that its tip goes that way in the picture."""
+        now, structure, plant = self._stepper, self.system.structure, self._scenario.loops.plant
+        if is_spatial(plant.scene) and dragging.handles(plant):
+            shares = dragging.leverage(plant, now, viewpoint_of(order.azimuth, order.elevation))
+        else:
+            shares = {angle: np.cos(now[angle]) for angle in structure.swinging}
+        turns = {angle: order.way * _PUSH * share for angle, share in shares.items()}
         if structure.momentum_of:
-            turns = dragging.impulses(self._scenario.loops.plant, now, turns)
+            turns = dragging.impulses(plant, now, turns)
         pushed = {structure.motion_of[angle]: now[structure.motion_of[angle]] + turn for angle, turn in turns.items()}
         if self.system.equations.constraints:
             pushed = linkages.allowed(self._pose(now.x, float(now.t[0])), pushed)

@@ -59,7 +59,7 @@ class Place(_Strict):
     y: Number
 
 
-class Push(_Strict):
+class Push(_Seen):
     do: Literal["push"]
     way: Literal[-1, 1]
 

@@ -14,6 +14,7 @@ from linkwork.model.scene import Shape
 
 # The most solids that are sent for the twins, who are thinned out to fit; and the digits kept of the room's size.
 _MOST_FOR_TWINS, _DIGITS = 500, 5
+_APART = 0.002  # As a share of the room: a twin that is nearer than this is hidden by the mechanism.
 _OWN, _TWIN = to_rgba_array([style.PALETTE[0], style.PALETTE[2]])[:, None]
 
 
@@ -39,6 +40,7 @@ class Space:
             return brief(as_rows(finite(solids)))
 
         solids = model.solids(own, _OWN, sizes)
+        twins = twins[abs(twins - own).max(axis=1, initial=0) > _APART * room.extent]
         twins = twins[: _MOST_FOR_TWINS // max(solids.size, 1)]
         floors = [
             {"rim": brief(each.rim), "grid": brief(each.grid), "normal": brief(each.axes[2]), "spacing": each.spacing}

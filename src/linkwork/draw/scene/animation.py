@@ -105,9 +105,7 @@ class _Animation:
         viewports = [viewport.only(number) for number in range(len(runs.groups))] if apart else [viewport]
         rows = -(-len(viewports) // _ABREAST)
         grid = np.array([-(-len(viewports) // rows), rows])
-        inner = (
-            np.array([1.0, viewport.shape]) * 5.0 / max(1.0, viewport.shape) * (1.3 if viewport.shape < 0.7 else 1.0)
-        )
+        inner = viewport.inches
         size = (inner * min(1, 10 / (inner[0] * grid[0])) + (0.2, 0.3 * apart)) * grid + (0.7, 1.2)
         # Sizes in whole even pixels, as video encoders need them.
         self._figure = Figure(figsize=tuple(np.round(size * 10) / 10 + 1e-6), dpi=_DPI, layout="constrained")

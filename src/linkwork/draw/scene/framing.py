@@ -107,6 +107,11 @@ class Framing(ABC, Generic[_AnyScene]):
         """The height that the axes want, for a width of one."""
         return float(self.sizes[1] / self.sizes[0]) if self.even else 0.8
 
+    @property
+    def inches(self) -> Floats:
+        """The width and height that it wants in an animation."""
+        return np.array([1.0, self.shape]) * 5.0 / max(1.0, self.shape) * (1.3 if self.shape < 0.7 else 1.0)
+
     def mount(self, axes: Axes) -> None:
         """Frame the axes, and draw what never moves."""
         low, high = self._centre - self.sizes / 2, self._centre + self.sizes / 2

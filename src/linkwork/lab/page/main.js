@@ -49,7 +49,7 @@ $("step").onclick = () => {
 $("reset").onclick = () => player?.session.tell({ do: "reset" });
 $("controller").onchange = ({ target }) => player?.session.tell({ do: "switch", controller: target.value });
 for (const button of document.querySelectorAll("[data-push]")) {
-  button.onclick = () => player?.session.tell({ do: "push", way: Number(button.dataset.push) });
+  button.onclick = () => player?.session.tell({ do: "push", way: Number(button.dataset.push), ...player.viewpoint });
 }
 for (const button of document.querySelectorAll("[data-save]")) button.onclick = () => player && save(button);
 $("trace").onchange = $("twins").onchange = window.onresize = () => player?.draw();

@@ -186,7 +186,7 @@ export class Player {
     else if (key === "Escape") this.held = null;
     else if (way && this.held !== null) this.#drag(this.#handle(this.held).map((at, axis) => at + 12 * way[axis]));
     else if (way?.[0] && steered) this.#steerTo(this.steer + 0.05 * way[0]);
-    else if (way?.[0] && pushed) this.session.tell({ do: "push", way: way[0] });
+    else if (way?.[0] && pushed) this.session.tell({ do: "push", way: way[0], ...this.viewpoint });
     else return false;
     this.draw();
     return true;

@@ -61,6 +61,11 @@ class SpatialViewport(Framing[_Scene]):
     def points(self) -> Floats:
         return np.vstack([scene.hull() for scene in self.scenes])
 
+    @property
+    def inches(self) -> Floats:
+        """A tall scene would be too narrow to show its solids."""
+        return super().inches * min(max(self.shape, 1.0), 1.4)
+
     def _frame(self, points: Floats) -> None:
         first = self.scenes[0]
         self._room = Room(points, first.model.floors(first.rows[0]))
