@@ -82,6 +82,7 @@ def one_robot(title, path):
 
 
 def robots():
+    mujoco.set_mju_user_warning(lambda _: None)  # Of the limits that `bare` takes off. It would write a log here.
     with tempfile.TemporaryDirectory() as folder:
         for title, name in ROBOTS.items():
             yield from one_robot(title, bare(name, folder))

@@ -56,7 +56,7 @@ def test_gymnasiums_models_follow_mujoco(name, start, control, until, record_pro
         mujoco.mj_step(model, data, 500)
         assert data.nefc == 0
         theirs.append([*data.qpos, *data.qvel])
-    record_property("error", error := abs(run[positions + speeds] - theirs).max())
+    record_property("error", error := float(abs(run[positions + speeds] - theirs).max()))
     assert error < 1e-8 < 0.5 < np.ptp(theirs, axis=0).max()
 
 

@@ -194,14 +194,14 @@ class TestRobot:
         case, (_, efforts, ours) = case_of(robot, floating), first_instant(robot, floating)
         peer, free = peer(case), case.spread
         theirs = free @ np.linalg.solve(free.T @ peer.mass() @ free, free.T @ (efforts - peer.efforts(0 * ours)))
-        record_property("error", error(ours, theirs))
+        record_property("error", float(error(ours, theirs)))
         assert error(ours, theirs) < 1e-9
 
     @pytest.mark.parametrize("peer", [Pinocchio, MuJoCo])
     def test_inverse_dynamics(self, robot, floating, peer, record_property):
         case, (wanted, ours) = case_of(robot, floating), inverted(robot, floating)
         found = error(ours @ case.spread, peer(case).efforts(wanted) @ case.spread)
-        record_property("error", found)
+        record_property("error", float(found))
         assert found < 1e-9
 
     def test_frames(self, robot, floating, record_property):
@@ -210,7 +210,7 @@ class TestRobot:
             place, turn = np.split(run[[f"{link}.frame_{x}" for x in ("x", "y", "z", "qx", "qy", "qz", "qw")]][0], [3])
             errors += [error(place, frames[link].translation)]
             errors += [error(Rotation.from_quat(turn).as_matrix(), frames[link].rotation)]
-        record_property("error", max(errors))
+        record_property("error", float(max(errors)))
         assert max(errors) < 1e-9
 
 

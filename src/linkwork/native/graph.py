@@ -53,6 +53,7 @@ class Graph:
 _COST = {"const": 0, "input": 0, "neg": 0, "sin": 14, "cos": 14, "pow": 70, "constpow": 70} | dict.fromkeys(
     ["exp", "expm1", "log", "log1p", "tan", "atan", "atan2", "asin", "acos", "sinh", "cosh", "tanh"], 40
 )
+_MOST_TERMS = 8
 _FORGIVING = frozenset(
     ["add", "sub", "mul", "div", "neg", "inv", "sq", "twice", "sin", "cos", "select", "if_else_zero"]
 )
@@ -146,6 +147,43 @@ def with_reciprocals(graph: Graph, steady: Collection[int]) -> Graph:
             op, new = "mul", (new[0], reciprocals[args[1]])
         moved[index] = len(written)
         written.append(Node(op, new, detail))
+    return Graph(written, [[moved[index] for index in result] for result in graph.results])
+
+
+def with_sums_regrouped(graph: Graph, steady: Collection[int]) -> Graph:
+    """Add the products in each sum last and one at a time, so that all of them can be fused.
+
+    That takes fewer instructions, which wait longer for each other. So it pays only in a large graph.
+    """
+    nodes, live, fixed = graph.nodes, graph.needed(graph.roots), _steady_nodes(graph, steady)
+    uses = Counter([*graph.roots, *(arg for index in live for arg in nodes[index].args)])
+    written: list[Node] = []
+    moved: dict[int, int] = {}
+    sums: dict[int, list[tuple[int, int]]] = {}  # The terms of each, with their signs.
+
+    def is_lone(index: int, *ops: str) -> bool:
+        return nodes[index].op in ops and uses[index] == 1 and index not in fixed
+
+    def write(node: Node) -> int:
+        written.append(node)
+        return len(written) - 1
+
+    for index in live:
+        op, args, detail = nodes[index]
+        if op not in ("add", "sub") or index in fixed:
+            moved[index] = write(Node(op, tuple(moved[arg] for arg in args), detail))
+            continue
+        sides = zip((1, 1 if op == "add" else -1), args, strict=True)
+        parts = [(way, sums[arg] if is_lone(arg, "add", "sub") else [(1, arg)]) for way, arg in sides]
+        terms = sums[index] = [(way * sign, term) for way, some in parts for sign, term in some]
+        if len(terms) > _MOST_TERMS:
+            terms = sums[index] = [(1, args[0]), (parts[1][0], args[1])]
+        (way, first), *rest = sorted(terms, key=lambda each: is_lone(each[1], "mul", "sq"))
+        total = moved[first]
+        for sign, term in rest:
+            pair = (moved[term], total) if sign > way else (total, moved[term])
+            total, way = write(Node("add" if sign == way else "sub", pair)), max(way, sign)
+        moved[index] = total
     return Graph(written, [[moved[index] for index in result] for result in graph.results])
 
 

@@ -20,6 +20,7 @@ from linkwork.solve.switching import with_locks
 VACANT, RUNNING, CLOSED = 0, -1, -2
 
 _STEADY_ARGUMENTS = (3, 4, 5)
+_LARGE = 3000  # Instructions, past which fetching them holds a derivative back more than their latency does.
 
 
 class Numbers(NamedTuple):
@@ -55,6 +56,7 @@ def derivative_routines(equations: Equations) -> tuple[Routine, Routine]:
     whole = graph.read(equations.derivative)
     if equations.derived:
         whole = graph.with_reciprocals(whole, _STEADY_ARGUMENTS)
+        whole = graph.with_sums_regrouped(whole, _STEADY_ARGUMENTS) if whole.size > _LARGE else whole
     return split_graph(whole, len(equations.sizes))
 
 
