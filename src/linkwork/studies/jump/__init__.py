@@ -12,5 +12,6 @@ STUDY = Study(
     command=f"{__name__}.command:jump",
     summary_keys={"model": "jump"},
     views={"jump": f"{__name__}.view:view"},
+    guide=f"{__name__}.guide:GUIDE",
     environments={"Jump": f"{__name__}.environment:task"},
 )

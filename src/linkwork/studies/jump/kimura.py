@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from linkwork.errors import InputError
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.link import Link
 from linkwork.model.draft import Draft, Expression
+from linkwork.model.scene import Shape
 from linkwork.model.system import Coordinate, System
 
 JOINTS = ("ankle", "knee", "hip")
@@ -52,8 +53,8 @@ def body() -> System:
         draft.values[draft.structure.joints[number - 1].position] = math.radians(degrees + 90)
     add_measures(draft)
     draft.output("ground_force", draft.outputs["shank.reaction_y"], "N")
-    draft.scene = [shape for shape in draft.scene if shape.kind != "trace"]
-    draft.scene.append(replace(draft.scene[0], kind="trace", start=("com_x", "com_y")))
+    limbs = [shape for shape in draft.scene if shape.kind != "trace"]
+    draft.scene = [Shape("track", (0, 0), (1, 0)), *limbs, Shape("trace", ("com_x", "com_y"))]
     return draft.finish()
 
 

@@ -17,6 +17,7 @@ from linkwork.solve.outcome import Outcome
 from linkwork.solve.requests import still_job
 from linkwork.solve.results import endings
 from linkwork.studies.jump import anatomy, kimura
+from linkwork.studies.jump.flight import MOMENTA
 from linkwork.studies.jump.original import exact, paper
 from linkwork.studies.jump.original.learner import Gains
 from linkwork.studies.jump.plate import Plate
@@ -63,7 +64,7 @@ def converged(gains: Gains) -> Jump:
         run = simulate(
             exact.system(exact.LIFT_OFF), until=kimura.TIME_LIMIT, times=times, params=values, progress=False
         )
-    recording = Recording.of(run, paper.COLUMNS)
+    recording = Recording.of(run, [*paper.COLUMNS, *MOMENTA])
     torques = np.column_stack([recording[name] for name in _TORQUES])[run.t <= max(trials.t[0], run.t[0])]
     lift_off = {"t": run.t_end, "vy": recording["vy"][-1]} if endings(run) == [exact.LIFT_OFF] else None
     return Jump(_figures(gains, trials, torques) | {"lift_off": lift_off}, recording)

@@ -121,10 +121,16 @@ def wall_shapes(maze: Maze, cell: float, wall: float) -> list[Shape]:
     return shapes
 
 
+def _goal_shapes(maze: Maze, cell: float) -> list[Shape]:
+    """Paint on the floor. It is of the kind "wall" only in that it never moves."""
+    ends = ([((x + side) * cell, (y + 0.5) * cell) for side in (0, 1)] for x, y in maze.goal)
+    return [Shape("wall", west, east, cell, colour="#7CC48F") for west, east in ends]
+
+
 def placed(system: System, maze: Maze) -> System:
     """The same mouse in another maze."""
     solid = np.zeros((_STRIDE, _STRIDE))
     solid[: maze.solid.shape[0], : maze.solid.shape[1]] = maze.solid
-    scene = [shape for shape in system.scene if shape.kind != "wall"]
-    scene += wall_shapes(maze, system.params["cell"], system.params["wall"])
-    return replace(system, arrays=(solid.ravel(), *system.arrays[1:]), scene=tuple(scene))
+    cell, mouse = system.params["cell"], (shape for shape in system.scene if shape.kind != "wall")
+    scene = (*_goal_shapes(maze, cell), *mouse, *wall_shapes(maze, cell, system.params["wall"]))
+    return replace(system, arrays=(solid.ravel(), *system.arrays[1:]), scene=scene)
