@@ -50,7 +50,7 @@ def lyapunov(
     events: Events = None,
     **options: Unpack[SolverOptions],
 ) -> Spectrum:
-    """The mean rates at which nearby solutions part from the one that starts at `x0`.
+    """Lyapunov exponents: the mean rates at which nearby solutions part from the one that starts at `x0`.
 
     Args:
         exponents: how many of the largest to find; by default all. Constraints leave one for each independent state.

@@ -36,7 +36,9 @@ _SHORTEST, _LONGEST = 1e-6, 1e6  # Of a run and of its log's period, in seconds.
 
 @dataclass(frozen=True)
 class FirmwareRun(Recording):
-    """`run["theta1"]` gives a state, output or input at the times `t`, and `run["firmware.NAME"]` a logged variable.
+    """The result of running firmware against a System.
+
+    `run["theta1"]` gives a state, output or input at the times `t`, and `run["firmware.NAME"]` a logged variable.
 
     Attributes:
         message: how and when it ended.

@@ -66,7 +66,10 @@ class _Rendered:
 
 
 class Env(_Rendered, gymnasium.Env[Observation, ArrayLike]):
-    """The `options` of a reset give a number or (lower, upper) for any state or parameter, for that episode."""
+    """A System and a `Task` as a Gymnasium environment.
+
+    The `options` of a reset give a number or (lower, upper) for any state or parameter, for that episode.
+    """
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
@@ -97,7 +100,9 @@ class Env(_Rendered, gymnasium.Env[Observation, ArrayLike]):
 
 
 class VectorEnv(_Rendered, gymnasium.vector.VectorEnv[Observation, ArrayLike, Floats | Bools]):
-    """Gives what Gymnasium's `SyncVectorEnv` of `Env`s gives, for the same seeds and actions.
+    """Many copies of an `Env` that step at once, as a Gymnasium vector environment.
+
+    Gives what Gymnasium's `SyncVectorEnv` of `Env`s gives, for the same seeds and actions.
 
     So an episode that has ended starts again in the next step, whose action it ignores and whose reward is zero.
     """

@@ -22,7 +22,9 @@ class Instrument(Part):
 
 @dataclass(frozen=True)
 class Gyro(Instrument):
-    """The output "<name>" is the link's angular velocity, which is the same at all its points.
+    """A rate gyroscope on a link.
+
+    The output "<name>" is the link's angular velocity, which is the same at all its points.
 
     In space, "<name>.x", ".y" and ".z" are that about the body's own axes.
     """
@@ -37,7 +39,9 @@ class Gyro(Instrument):
 
 @dataclass(frozen=True)
 class Accelerometer(Instrument):
-    """The outputs "<name>.x" and "<name>.y" are along the link and across it. At rest they give g, pointing up.
+    """An accelerometer on a link.
+
+    The outputs "<name>.x" and "<name>.y" are along the link and across it. At rest they give g, pointing up.
 
     In space, those and "<name>.z" are along the body's own axes.
 
@@ -63,7 +67,9 @@ class Accelerometer(Instrument):
 
 @dataclass(frozen=True)
 class Encoder(Instrument):
-    """The output "<name>" is the travel of the link's joint, in counts. A loop reads the nearest whole number.
+    """An incremental encoder in a link's joint.
+
+    The output "<name>" is the travel of the link's joint, in counts. A loop reads the nearest whole number.
 
     Args:
         counts: in one turn of the link against its parent, or for a slider in one metre.

@@ -21,7 +21,9 @@ from linkwork.model.system import Trigger
 
 @dataclass(frozen=True)
 class Event:
-    """Happens where `when` passes through zero, or becomes true. The solver finds the moment, even two in one step.
+    """A moment that the solver locates, and at which it can stop the run or reset the state.
+
+    Happens where `when` passes through zero, or becomes true. The solver finds the moment, even two in one step.
 
     Args:
         when: text in the System's names, outputs included, such as "z - 20" or "z < 0 and v < 0"; or a

@@ -108,7 +108,7 @@ def ensemble(
     client: Client | None = None,
     progress: bool | None = None,
 ) -> Runs:
-    """Solve many members at once, each with its own steps and outcome, and with the bits that it would have alone.
+    """Solve many runs of one System at once. Each member has its own steps and outcome, as it would alone.
 
     Args:
         starts: (members, states); or one state for all; or a mapping from states to a value or an array.

@@ -22,7 +22,9 @@ def assemble(
     params: Mapping[str, ArrayLike] | None = None,
     inputs: Inputs | None = None,
 ) -> Floats:
-    """The states, in order, that meet every constraint and give these `values` to any states and outputs.
+    """Assemble a linkage, or solve inverse kinematics.
+
+    The states, in order, that meet every constraint and give these `values` to any states and outputs.
 
     Args:
         values: such as {"theta1": 2, "omega1": 3}, or for inverse kinematics {"tip_x": 0.5, "tip_y": 0.2}. With arrays,

@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 
 class Outcome(enum.IntEnum):
-    """An ensemble holds these as an array of integers, which compares with them: `runs.outcome == Outcome.DIVERGED`."""
+    """How a run ended. `failed` says whether it broke down.
+
+    An ensemble holds these as an array of integers, which compares with them: `runs.outcome == Outcome.DIVERGED`.
+    """
 
     REACHED_END = 1
     STOPPED = 2

@@ -77,7 +77,7 @@ def basins(
     progress: bool | None = None,
     **solver: Unpack[SolverOptions],
 ) -> Basins:
-    """Run from each start of a grid, and tell apart and count the attractors that they end on.
+    """Basins of attraction: run from each start of a grid, and find which attractor each ends on.
 
     Args:
         axes: two states, across and then up, each with its rising values. `x0` gives the others.

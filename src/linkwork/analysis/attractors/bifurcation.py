@@ -88,7 +88,7 @@ def bifurcation(
     progress: bool | None = None,
     **solver: Unpack[SolverOptions],
 ) -> Diagram:
-    """A section for each of the rising `values` of the parameter, input or state `name`.
+    """A bifurcation diagram: a Poincaré section at each of the rising `values` of a parameter, input or state.
 
     Args:
         until, when, direction, period, periods, transient: as for `section`. By default it runs for 400 periods, of

@@ -87,7 +87,9 @@ def frequency_response(
     progress: bool | None = None,
     **solver: Unpack[SolverOptions],
 ) -> Response:
-    """Sweep the parameter `name` up through its rising `values`, and down, with the state carried over.
+    """A nonlinear frequency response: the steady amplitude against the frequency of the forcing.
+
+    Sweep the parameter `name` up through its rising `values`, and down, with the state carried over.
 
     It is usually the forcing's frequency, and the `period` then follows it. Each run lasts so many `periods`, and the
     last eight are measured. The two sweeps differ where it has two steady motions.

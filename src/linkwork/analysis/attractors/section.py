@@ -71,7 +71,7 @@ def section(
     params: Mapping[str, float] | None = None,
     **options: Any,
 ) -> Section:
-    """Note the state of some runs once in each period of the forcing, or where they cross a surface.
+    """A Poincaré section: the state once in each period of the forcing, or wherever it crosses a surface.
 
     Args:
         starts: one or many, as for `ensemble`; by default the System's own.

@@ -17,7 +17,9 @@ from linkwork.model.settings import GAIN, MEASURED, TARGET, Role, Setting
 
 @dataclass(frozen=True, kw_only=True)
 class LeadLag(Controller, kind="lead_lag"):
-    """gain (1 + s / zero) / (1 + s / pole) on target - measurement, with the corners in rad/s.
+    """A lead or lag compensator. Its command is:
+
+    gain (1 + s / zero) / (1 + s / pole) on target - measurement, with the corners in rad/s.
 
     It is a lead if the zero is below the pole, and a lag if it is above.
     """

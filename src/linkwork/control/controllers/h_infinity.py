@@ -55,7 +55,9 @@ class Weighted(Controller):
 
 @dataclass(frozen=True, kw_only=True)
 class HInfinity(Weighted, kind="h_infinity"):
-    """Mixed sensitivity on one measurement, designed with the loop's delay. The parameter "norm" is what it achieves.
+    """A robust H-infinity controller.
+
+    Mixed sensitivity on one measurement, designed with the loop's delay. The parameter "norm" is what it achieves.
 
     Below a norm of one, the sensitivity stays under `floor` at rest, crosses one near `bandwidth`, and peaks under
     `peak`; and an `error` of that size calls for no more than that `effort`.

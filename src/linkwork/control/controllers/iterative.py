@@ -16,7 +16,9 @@ _MOST_SAMPLES, _MOST_SMOOTHING = 10_000_000, 100
 
 @dataclass(frozen=True, kw_only=True)
 class Iterative(Controller, kind="iterative"):
-    """Learns the command for a motion that repeats every `duration`. Put it beside a feedback controller.
+    """Iterative learning control.
+
+    Learns the command for a motion that repeats every `duration`. Put it beside a feedback controller.
 
     Its command is that of one repeat before, plus kp e + kd e' of the error then, smoothed.
 

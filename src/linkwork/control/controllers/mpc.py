@@ -87,7 +87,10 @@ def over_horizon(first_and_later: Floats, steps: int) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class MPC(Predictive, kind="mpc"):
-    """MPC on the linear model. If it cannot keep the bounds, it breaks them least, and counts a failure."""
+    """Model predictive control on the linear model.
+
+    If it cannot keep the bounds, it breaks them least, and counts a failure.
+    """
 
     def _command(self, law: Law) -> list[Expression]:
         estimator = self._estimator(law)

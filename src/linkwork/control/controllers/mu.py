@@ -21,7 +21,9 @@ from linkwork.model.settings import BY_SIGNAL
 
 @dataclass(frozen=True, kw_only=True)
 class MuSynthesis(Weighted, kind="mu"):
-    """What `HInfinity` asks of one plant, for every plant in the `ranges`. The parameter "mu" is what it achieves.
+    """A robust controller from mu-synthesis.
+
+    What `HInfinity` asks of one plant, for every plant in the `ranges`. The parameter "mu" is what it achieves.
 
     Below a mu of one, each of those plants is stable with the loop's delay; its sensitivity stays under `floor` at
     rest, crosses one near `bandwidth`, and peaks under `peak`; and an `error` of that size calls for no more than

@@ -23,7 +23,9 @@ MOST_WEIGHTS = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class Policy(Controller, kind="policy"):
-    """size tanh(W2 tanh(W1 y + b1) + b2), where y is each reading's departure from `about`, over its scale.
+    """A small neural network as a controller. Its command is:
+
+    size tanh(W2 tanh(W1 y + b1) + b2), where y is each reading's departure from `about`, over its scale.
 
     Its weights are the parameters "w1", "w2", ..., for `tune` to train; untrained, it gives zero. Beside another
     controller of the same input, it is a residual that is bounded by `size`.

@@ -118,7 +118,9 @@ def _polynomial(rate: Expression, derivatives: Sequence[Expression], order: int)
 
 @dataclass(frozen=True, kw_only=True)
 class FeedbackLinearisation(_Inverting, kind="feedback_linearisation"):
-    """Cancels the plant's dynamics, so that each error obeys (d/dt + bandwidth)^r e = 0, for its relative degree r.
+    """Feedback linearisation.
+
+    Cancels the plant's dynamics, so that each error obeys (d/dt + bandwidth)^r e = 0, for its relative degree r.
 
     On a mechanism with a motor at each joint this is computed torque, and with fewer it is partial.
     """
@@ -130,7 +132,9 @@ class FeedbackLinearisation(_Inverting, kind="feedback_linearisation"):
 
 @dataclass(frozen=True, kw_only=True)
 class SlidingMode(_Inverting, kind="sliding_mode"):
-    """Drives s = (d/dt + bandwidth)^(r - 1) e to zero, which is the output "surface".
+    """Sliding mode control.
+
+    Drives s = (d/dt + bandwidth)^(r - 1) e to zero, which is the output "surface".
 
     Args:
         reaching: how fast s is driven. It must pass the worst error of the model in the r-th derivative.
@@ -152,7 +156,9 @@ class SlidingMode(_Inverting, kind="sliding_mode"):
 
 @dataclass(frozen=True, kw_only=True)
 class Backstepping(_Derived, kind="backstepping"):
-    """For a plant in strict-feedback form: from the tracked state on, each is steered by the next, in proportion.
+    """Backstepping control.
+
+    For a plant in strict-feedback form: from the tracked state on, each is steered by the next, in proportion.
 
     The output "lyapunov" is half the sum of the squared errors of those states, and falls at twice the bandwidth.
     """

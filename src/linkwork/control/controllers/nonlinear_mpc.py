@@ -18,7 +18,9 @@ from linkwork.solve.assembly.chart import Chart
 
 @dataclass(frozen=True, kw_only=True)
 class NonlinearMPC(Predictive, kind="nonlinear_mpc"):
-    """MPC on the plant's own equations. Each solve starts from the last plan, moved on by a period.
+    """Model predictive control on the plant's own equations.
+
+    Each solve starts from the last plan, moved on by a period.
 
     If a solve fails, it follows that plan, whose end is the LQR within the limits, and counts a failure.
     """

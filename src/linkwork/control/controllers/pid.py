@@ -31,7 +31,9 @@ def integrating(law: Law, integral: Expression, rate: Expression, command: Expre
 
 @dataclass(frozen=True, kw_only=True)
 class PID(Controller, kind="pid"):
-    """offset + kp e + ki (the sum of e times the period) - kd (the measurement's slope), for e = target - measurement.
+    """A proportional-integral-derivative controller. Its command is:
+
+    offset + kp e + ki (the sum of e times the period) - kd (the measurement's slope), for e = target - measurement.
 
     Leave gains out for P, PI or PD. The sum includes the present error, and the slope is zero at the first sample.
     Without a period they are the integral and the derivative.

@@ -29,7 +29,9 @@ _WHOLE_STATE = Setting(written=object, refusal="is not for a plan, which reads t
 
 @dataclass(frozen=True, kw_only=True)
 class Planned(Controller, kind="planned"):
-    """Plans from the plant's start to `about` when the loop is closed, and follows that by time-varying LQR.
+    """Trajectory optimisation, with feedback along the trajectory.
+
+    Plans from the plant's start to `about` when the loop is closed, and follows that by time-varying LQR.
 
     Args:
         about, model, state_cost, input_cost, discrete: as for `LQR`.

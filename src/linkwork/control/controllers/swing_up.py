@@ -32,7 +32,9 @@ _WHOLE_STATE = Setting(
 
 @dataclass(frozen=True, kw_only=True)
 class SwingUp(Controller, kind="swing_up"):
-    """Brings a mechanism with one motor to the energy of `about`, and hands over to the `LQR` when it comes near.
+    """Energy-based swing-up control.
+
+    Brings a mechanism with one motor to the energy of `about`, and hands over to the `LQR` when it comes near.
 
     With E the energy that is lacking and q the driven joint's departure, it makes E^2 + inertia q'^2 + stiffness q^2
     fall at 2 damping q'^2 (Lozano, Fantoni and Block; Xin and Kaneda).

@@ -14,7 +14,9 @@ from linkwork.errors import InputError, count, numbers, positive
 def identify(
     inputs: Mapping[str, ArrayLike], outputs: Mapping[str, ArrayLike], period: float, *, order: int | None = None
 ) -> Linear:
-    """A sampled model from columns of departures from rest. Each input is taken to be held until the next sample.
+    """System identification: estimate a linear model from recorded inputs and outputs.
+
+    A sampled model from columns of departures from rest. Each input is taken to be held until the next sample.
 
     Without an `order`, the outputs are the whole state. With one, that many states are found from the past of both
     (predictor-based subspace identification), which holds for data from a closed loop too.

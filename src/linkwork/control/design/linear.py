@@ -28,7 +28,9 @@ MOST_DELAY = 1000
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Linear:
-    """x' = A x + B u and y = C x + D u; or with a `period`, the same for x at the next sample.
+    """A linear state-space model.
+
+    x' = A x + B u and y = C x + D u; or with a `period`, the same for x at the next sample.
 
     By default y is x. `states`, `inputs` and `outputs` are the names. Models and numbers can be added, subtracted,
     multiplied and divided as transfer functions are, and `model[output, input]` picks one of each.

@@ -26,7 +26,7 @@ class Synthesis:
 def mixed_sensitivity(
     model: Linear, *, sensitivity: Linear, effort: Linear, complementary: Linear | None = None
 ) -> Synthesis:
-    """Design K to make the peak of [W1 S, W2 K S, W3 T] over frequency small, for these three weights."""
+    """H-infinity design: find K to make the peak of [W1 S, W2 K S, W3 T] over frequency small, for these weights."""
     control, slycot = (extra(name, "H-infinity design", "control") for name in ("control", "slycot"))
     if any(getattr(each, "period", None) for each in (model, sensitivity, effort, complementary)):
         raise InputError("H-infinity design needs a model and weights in continuous time.")

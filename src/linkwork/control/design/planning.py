@@ -44,7 +44,10 @@ def plan(
     state_cost: Weights = 0.0,
     input_cost: Weights = 1.0,
 ) -> Trajectory:
-    """A cheap way from `x0` to exactly the `goal`, within `limits` on the commands and `bounds` on signals."""
+    """Trajectory optimisation.
+
+    A cheap way from `x0` to exactly the `goal`, within `limits` on the commands and `bounds` on signals.
+    """
     plant = checked_system(plant)
     drives = free_inputs(plant) if drives is None else as_names(drives)
     model = Nominal(plant, drives, point_of(plant, goal))

@@ -78,7 +78,9 @@ def weight_matrix(
 
 
 def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) -> Optimum:
-    """Design u = -gain @ x to minimise the integral of x'Qx + u'Ru; or for a sampled model, its sum over samples.
+    """Design a linear quadratic regulator for a linear model.
+
+    Design u = -gain @ x to minimise the integral of x'Qx + u'Ru; or for a sampled model, its sum over samples.
 
     Each cost is a matrix, its diagonal, a number, or weights by name. A name may also be an output of the model.
     A position that nothing depends on may have no weight. It then gets no gain, and is left to drift.
@@ -105,7 +107,9 @@ def lqr(model: Linear, *, state_cost: Weights = 1.0, input_cost: Weights = 1.0) 
 
 
 def kalman(model: Linear, *, process_noise: Weights, measurement_noise: Weights) -> Optimum:
-    """Design the estimate x' = A x + B u + gain @ (y - C x - D u). The `solution` is the covariance of its error.
+    """Design a steady-state Kalman filter for a linear model.
+
+    Design the estimate x' = A x + B u + gain @ (y - C x - D u). The `solution` is the covariance of its error.
 
     The noises are white, on the states' rates and on the outputs. Each is a covariance for a sampled model, and else
     a spectral density, given as the costs of `lqr` are. Process noise may also be named after an input.

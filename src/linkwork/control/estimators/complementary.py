@@ -16,7 +16,9 @@ from linkwork.model.settings import MEASURED, OPERATING_POINT, Setting
 
 @dataclass(frozen=True, kw_only=True)
 class Complementary(Filter, kind="complementary"):
-    """It sums the `rate` for the angle `estimates`, and is drawn toward a slower reading with the `time_constant`.
+    """A complementary filter, which estimates an angle.
+
+    It sums the `rate` for the angle `estimates`, and is drawn toward a slower reading with the `time_constant`.
 
     Args:
         measure: that reading: an angle, or an accelerometer's two signals, from which it takes the way up.

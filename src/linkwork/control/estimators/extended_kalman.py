@@ -26,7 +26,7 @@ MOST_STATES = 30
 
 @dataclass(frozen=True, kw_only=True)
 class ExtendedKalman(Filter, kind="extended_kalman"):
-    """Estimates the state from the signals in `measure`, also far from any equilibrium.
+    """An extended Kalman filter. It estimates the state from the signals in `measure`, also far from an equilibrium.
 
     Args:
         process_noise, measurement_noise: as for `Kalman`.

@@ -84,7 +84,10 @@ class _Hardware:
 
 @dataclass(frozen=True, kw_only=True)
 class Sensor(_Hardware):
-    """A reading is the true value, plus `bias` and white `noise` of that deviation, rounded to the `resolution`."""
+    """The noise, bias and quantisation of a measurement, for `close`.
+
+    A reading is the true value, plus `bias` and white `noise` of that deviation, rounded to the `resolution`.
+    """
 
     noise: Annotated[float | None, Setting("{y}", not_negative)] = None
     bias: Annotated[float | None, Setting("{y}")] = None
@@ -110,7 +113,9 @@ def reading(
 
 @dataclass(frozen=True, kw_only=True)
 class Actuator(_Hardware):
-    """The command is kept within `limits`, and changes by at most `rate` times the period at each sample.
+    """The saturation, rate limit and lag of an actuator, for `close`.
+
+    The command is kept within `limits`, and changes by at most `rate` times the period at each sample.
 
     The plant's input then follows it with the time constant `lag`.
     """

@@ -37,7 +37,7 @@ class Margins:
 
 
 def margins(loop: Linear) -> Margins:
-    """The margins of a loop gain with one input, in negative feedback. Each crossing is found by root finding."""
+    """The gain and phase margins of a loop gain with one input, in negative feedback, by root finding."""
     if not isinstance(loop, Linear) or loop.D.shape != (1, 1):
         raise InputError(f"give a Linear model with one input and one output, as from loop_gain, not {loop!r:.200}.")
     closed, gain = loop.closed(), _response(loop)

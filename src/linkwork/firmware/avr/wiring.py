@@ -51,7 +51,9 @@ def _check_spells(key: str, spells: Pairs) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class PWM:
-    """The input that it `drives` is `scale` times the pin's duty, and is negated while `direction` is high.
+    """A pulse-width modulated output of the chip.
+
+    The input that it `drives` is `scale` times the pin's duty, and is negated while `direction` is high.
 
     For a bridge with two PWM inputs, the duty of `reverse` is taken off.
     """
@@ -73,7 +75,9 @@ class PWM:
 
 @dataclass(frozen=True, kw_only=True)
 class Encoder:
-    """Quadrature on the pins `a` and `b`, with `scale` edges for each unit of what it `reads`. A leads as that rises.
+    """A quadrature encoder on two pins.
+
+    Quadrature on the pins `a` and `b`, with `scale` edges for each unit of what it `reads`. A leads as that rises.
 
     With `xor`, the pin `a` has A xor B, so that it changes at every count.
     """
@@ -94,7 +98,9 @@ class Encoder:
 
 @dataclass(frozen=True, kw_only=True)
 class Analog:
-    """A voltage, by straight lines through the `curve`'s points (value, volts). Beyond its ends it stays level.
+    """A sensor on one of the chip's analogue inputs.
+
+    A voltage, by straight lines through the `curve`'s points (value, volts). Beyond its ends it stays level.
 
     If it has an `emitter`, the voltage is `dark`, by default 0, while that pin is low. While it is `covered`
     (from, to), as by a hand that gives the start, the value is taken to be at the curve's end.
@@ -124,7 +130,10 @@ class Analog:
 
 @dataclass(frozen=True, kw_only=True)
 class Button:
-    """The pin has the voltage `pressed` during the `presses` (from, to); and otherwise `released`, or the supply's."""
+    """A push button on a pin.
+
+    The pin has the voltage `pressed` during the `presses` (from, to); and otherwise `released`, or the supply's.
+    """
 
     pin: str | int
     presses: Pairs = ()

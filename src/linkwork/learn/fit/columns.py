@@ -19,7 +19,9 @@ from linkwork.model.system import System
 
 @dataclass(frozen=True)
 class Column:
-    """A signal that is `scale` times a column, in its `unit`, plus `offset` in SI.
+    """How `fit` reads a signal from a column of a table.
+
+    A signal that is `scale` times a column, in its `unit`, plus `offset` in SI.
 
     Args:
         column: a name, or a position from 0. With a list of them, their sum, as for relative angles.
@@ -52,7 +54,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Marker:
-    """An angle from hanging: that of the line to a marker whose columns are `x` and `y`.
+    """An angle that is measured by motion capture, for `fit`.
+
+    An angle from hanging: that of the line to a marker whose columns are `x` and `y`.
 
     Args:
         origin: the columns of the marker at the joint. Without them, the pivot is the centre of the marker's circle.

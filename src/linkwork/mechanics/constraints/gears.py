@@ -50,7 +50,9 @@ class _Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Gear(Constraint):
-    """The joint of `other` travels `ratio` times as far as that of `link`, plus `offset`.
+    """A pair of gears, or a rack and pinion.
+
+    The joint of `other` travels `ratio` times as far as that of `link`, plus `offset`.
 
     Two gears that mesh have a ratio below zero. A rack that slides has its pinion's radius, in metres per radian.
     The output "<name>.torque", or ".force" for a rack, is what it exerts on `other`. It acts by torques alone, so the

@@ -24,7 +24,9 @@ _UNLIKE = 1e-6
 
 @dataclass(frozen=True)
 class HeelStrike(Constraint):
-    """The base is a walker's stance foot, and the tip of `link` its swing foot. When that lands, they change places.
+    """The heel strike of a walker, at which its legs swap roles.
+
+    The base is a walker's stance foot, and the tip of `link` its swing foot. When that lands, they change places.
 
     The impact is plastic: the new foot sticks, and the old one leaves freely. The links from the base to `link` then
     swap roles, so the first is always the stance leg. The two legs must be alike, but for any mass at the swing foot.

@@ -23,7 +23,9 @@ from linkwork.model.system import Tie, Trigger
 
 @dataclass(frozen=True)
 class Motion(Constraint):
-    """The joint of `link` follows `position` in time, whatever torque that takes.
+    """A prescribed motion.
+
+    The joint of `link` follows `position` in time, whatever torque that takes.
 
     Its outputs are "<name>.torque", or ".force" for a slide or the base, and ".power".
 

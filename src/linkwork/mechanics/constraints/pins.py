@@ -47,7 +47,7 @@ def _direction(assembly: Assembly, body: Frame, key: str, given: object) -> tupl
 
 @dataclass(frozen=True)
 class Pin(_BetweenPoints):
-    """It closes a loop: a point of `link` stays at a point of `other`. Either may be "base".
+    """A pin joint that closes a loop: a point of `link` stays at a point of `other`. Either may be "base".
 
     That is a hinge in the plane, and in space a ball joint unless it has an `axis`. Its outputs are "<name>.force_x"
     and so on, which it exerts on `link`, and ".gap"; and with an axis, ".torque_x" and so on.
