@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 OTHERS := .platforms
 
-.PHONY: demo test lint bench platforms windows arm lowest
+.PHONY: demo test lint docs bench platforms windows arm lowest
 
 demo: $(VENV)/has-mp4
 	$(BIN)/linkwork run double-pendulum
@@ -17,6 +17,10 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site, in build/site. See docs/manual.md.
+docs: $(VENV)/has-docs
+	$(BIN)/python -m scripts.manual
 
 # make bench ONLY="engine" runs the benchmarks whose names contain that word.
 bench: $(VENV)/has-bench

@@ -5,6 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
+import manual_commands
 import pytest
 
 import linkwork as lw
@@ -32,6 +33,69 @@ def test_scenario_examples(text, tmp_path):
     stiff = tomllib.loads(text).get("run", {}).get("method") == "stiff"
     run = lw.simulate(lw.load(tmp_path / "example.toml"), until=0.1, method="stiff" if stiff else None)
     assert not run.outcome.failed
+
+
+SESSIONS = manual_commands.sessions(manual_commands.lines_of("".join(blocks(page, "sh"))) for page in PAGES)
+
+
+@pytest.mark.parametrize(
+    "session", [pytest.param(each, id=" ".join(each[0]), marks=manual_commands.needs(each)) for each in SESSIONS]
+)
+def test_commands(session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in session:
+        print("linkwork", *words)
+        manual_commands.run(words)
+
+
+def test_a_command_runs_once_unless_another_needs_its_files():
+    first = manual_commands.lines_of("pip install .\nlinkwork run top  # spins\nlinkwork new top a.toml\n")
+    second = manual_commands.lines_of("linkwork run top\n")
+    third = manual_commands.lines_of("linkwork run top\nlinkwork run \\\n  out/top/summary.json\n")
+    assert manual_commands.sessions([first, second, third]) == [
+        (("new", "top", "a.toml"),),
+        (("run", "top"),),
+        (("run", "top"), ("run", "out/top/summary.json")),
+    ]
+
+
+def test_only_a_missing_file_of_the_readers_own_excuses_a_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manual_commands.run(("run", "mine.toml"))
+    with pytest.raises(Exception, match="No such option"):
+        manual_commands.run(("run", "mine.toml", "--faster"))
+    with pytest.raises(lw.InputError):
+        manual_commands.run(("run", "yours.toml"))
+    (tmp_path / "mine.toml").write_text("nonsense")
+    with pytest.raises(lw.InputError):
+        manual_commands.run(("run", "mine.toml"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_table_cell_is_a_paragraph(page):
+    assert paragraphs_in_cells(page.read_text(encoding="utf-8")) == []
+
+
+def paragraphs_in_cells(text):
+    """Cells of over 25 words, or over two sentences. A span of code is one word, and a link is its text."""
+    rows = re.findall(r"^ *\|.*", re.sub(r"```.*?```", "", text, flags=re.DOTALL), re.MULTILINE)
+    cells = [cell.strip() for row in rows for cell in re.split(r"(?<!\\)\|", row)]
+    prose = {cell: re.sub(r"`[^`]*`", "Code", re.sub(r"\]\([^)]*\)|<[^>]*>", "", cell)) for cell in cells}
+    return [cell for cell in cells if len(prose[cell].split()) > 25 or len(re.findall(r"\. [A-Z]", prose[cell])) > 1]
+
+
+def test_a_paragraph_is_many_words_or_many_sentences():
+    long, choppy = "word " * 25 + "more", "It is. It was. `It` will be"
+    table = f"| a | b |\n|---|---|\n| {long} | `{long}` |\n| {choppy} | One. [Two](a.md) |\n```\n| {long} |\n```"
+    assert paragraphs_in_cells(table) == [long, choppy]
+
+
+def test_the_readme_lists_every_page_and_every_extra():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", readme, re.MULTILINE)) == sorted(p.name for p in PAGES[1:])
+    listed = re.findall(r"^\| (`.*?) \|", readme.partition("| extra |")[2].partition("\n\n")[0], re.MULTILINE)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert names_in_code(" ".join(listed)) == set(project["optional-dependencies"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
