@@ -1,4 +1,4 @@
-"""Planar link mechanisms and differential equations, compiled to vector machine code."""
+"""Link mechanisms, small robots and differential equations, compiled to vector machine code."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from linkwork.errors import InputError as InputError
     from linkwork.errors import LinkworkError as LinkworkError
     from linkwork.errors import LinkworkWarning as LinkworkWarning
+    from linkwork.lab.publishing.api import publish as publish
     from linkwork.learn.fit.columns import Column as Column
     from linkwork.learn.fit.columns import Marker as Marker
     from linkwork.learn.fit.fit import fit as fit
@@ -97,6 +98,7 @@ _HOMES = {
     "draw.plots": ["plot"],
     "draw.scene.animation": ["animate"],
     "errors": ["InputError", "LinkworkError", "LinkworkWarning"],
+    "lab.publishing.api": ["publish"],
     "learn.fit.columns": ["Column", "Marker"],
     "learn.fit.fit": ["fit"],
     "learn.inverse.dynamics": ["inverse_dynamics"],

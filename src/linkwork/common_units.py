@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 # All that Python's own parser is shown.
 _PLAIN = re.compile(r"(?:[A-Za-z%*/()]|[1-4](?![\w%])|\^){0,40}")
+_BASE = ("m", "kg", "s", "A", "rad")
 _DERIVED = {"N": "kg*m/s^2", "J": "N*m", "W": "J/s", "V": "W/A", "ohm": "V/A", "H": "V*s/A"}
 _PREFIXES = {"M": 6, "k": 3, "c": -2, "m": -3, "u": -6}
 _PREFIXED = ["km", "cm", "mm", "ms", "us", "mA", "mN", "kN", "MN", "mV", "mH", "uH"]
@@ -18,6 +19,11 @@ _UNITS = {
     **{name: (Fraction(10) ** _PREFIXES[name[0]], name[1:]) for name in _PREFIXED},
     "g": (Fraction(1, 1000), "kg"),
     "min": (Fraction(60), "s"),
+    "h": (Fraction(3600), "s"),
+    "inch": (Fraction(254, 10_000), "m"),
+    "ft": (Fraction(3048, 10_000), "m"),
+    "lb": (Fraction(45_359_237, 10**8), "kg"),
+    "turn": (2 * Fraction(pi), "rad"),
     "deg": (Fraction(pi) / 180, "rad"),
     "rpm": (Fraction(pi) / 30, "rad/s"),
     "percent": (Fraction(1, 100), "1"),
@@ -46,6 +52,12 @@ def size(unit: str) -> float | None:
         return None
 
 
+def table() -> dict[str, tuple[float, dict[str, int]]]:
+    """Each name's size in SI and its powers of the base units, for a page to read typed values by."""
+    known = {name: _parsed(name) for name in (*_BASE, *_UNITS)}
+    return {name: (float(unit.size), dict(unit.powers)) for name, unit in known.items()}
+
+
 def _parsed(text: str) -> _Unit:
     if not _PLAIN.fullmatch(text):
         raise LookupError
@@ -57,7 +69,7 @@ def _unit(node: ast.expr, power: int) -> _Unit:
     match node:
         case ast.Constant(value) if repr(value) == "1":
             return _Unit(Fraction(1), Counter())
-        case ast.Name("m" | "kg" | "s" | "A" | "rad" as name):
+        case ast.Name(name) if name in _BASE:
             return _Unit(Fraction(1), Counter({name: power}))
         case ast.Name(name):
             size, meaning = _UNITS[name]

@@ -46,6 +46,8 @@ class Study:
 
     # The lab.
     views: Mapping[str, str] = field(default_factory=dict)  # Functions from the user's Scenario, or None, to a View.
+    guide: str | None = None  # A Guide, for any of its scenarios that runs live.
+    needs_python: str | None = None  # Why its scenarios cannot be published, and what can be done instead.
     steering: str | None = None  # A function from a loop to the text of a law that follows the pointer, or None.
 
     environments: Mapping[str, str] = field(default_factory=dict)  # For "Name" in linkwork/Name-v0, what makes a Task.

@@ -40,7 +40,7 @@ class Measure:
         """Its own parameters, for each of these starts."""
         columns = (starts[:, self.system.states.index(name)] for name in self.turning)
         turns = (2 * np.pi * np.round(each / (2 * np.pi)) for each in columns)
-        return dict(zip(map(_turn, self.turning), turns, strict=True))
+        return dict(zip(map(turn_of, self.turning), turns, strict=True))
 
     def values(self, job: Job, record: Record) -> Floats:
         """inf where the event never came, and NaN where the run broke down."""
@@ -71,7 +71,7 @@ def named_measure(system: System, name: str, t0: float, until: float) -> Measure
     return Measure(growing, name, "1/s", output="(exponent 1)", needs_whole_run=True)
 
 
-def _turn(angle: str) -> str:
+def turn_of(angle: str) -> str:
     return f"({angle} turn)"
 
 
@@ -101,7 +101,7 @@ def _with_flips(system: System, *, bounded: bool) -> System:
     angles, draft = system.structure.swinging, Draft.of(system)
     for name in angles:
         # cos(angle / 2) would serve for any start, but a parabola about the turn that it starts in costs less.
-        room = math.pi**2 - (draft.states[name] - draft.param(_turn(name), 0.0)) ** 2
+        room = math.pi**2 - (draft.states[name] - draft.param(turn_of(name), 0.0)) ** 2
         draft.events.append((Trigger(f"({name} flips)", stop_after=1), room, None))
     if bounded and (barrier := _barrier(draft, angles)) is not None:
         draft.output(MARGIN, draft.outputs[str(system.structure.energy)] - barrier, "J")

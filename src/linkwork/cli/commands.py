@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from linkwork.cli import design, dynamics, equations, inverse, learning, options
+from linkwork.cli import design, dynamics, equations, inverse, learning, options, publish
 from linkwork.cli.shared import announcing, assistant_for, folder_for, opened, present
 from linkwork.errors import InputError, LinkworkError, extra, unknown, warn
 from linkwork.registry import Starter, studies
@@ -45,10 +45,9 @@ def examples() -> None:
     """List the examples."""
     from linkwork.scenario import source
 
-    for name, path in source.examples().items():
-        print(f"{name:20}{source.read(path)['title']}")
-    for name, starter in _starters().items():
-        print(f"{name:20}{starter.title}")
+    titles = {name: source.read(path)["title"] for name, path in source.examples().items()}
+    for name, title in (titles | {name: starter.title for name, starter in _starters().items()}).items():
+        print(f"{name:{2 + max(map(len, titles))}}{title}")
 
 
 @app.command()
@@ -167,7 +166,7 @@ def map_(
 @app.command()
 def compare(
     scenario: options.ScenarioName,
-    trials: Annotated[int | None, typer.Option(metavar="N", help="How many winds each meets; by default 100.")] = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="How many runs each gets; by default 100.")] = None,
     no_sweep: Annotated[bool, typer.Option("--no-sweep", help="Leave out the scenario's sweep.")] = False,
     out: options.Out = None,
     changes: options.Set = None,
@@ -207,7 +206,15 @@ def lab(
 
 for analysis in dynamics.COMMANDS:
     app.command()(analysis)
-for command in (design.design, learning.tune, learning.fit, inverse.inverse, learning.export, equations.equations):
+for command in (
+    publish.publish,
+    design.design,
+    learning.tune,
+    learning.fit,
+    inverse.inverse,
+    learning.export,
+    equations.equations,
+):
     app.command()(command)
 for study in studies():
     if study.command:

@@ -1,11 +1,11 @@
 """Take a point of a scene to where the pointer is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from linkwork.arrays import Floats
-from linkwork.draw.scene.choice import scene_of
 from linkwork.draw.scene.space.viewpoint import Viewpoint
 from linkwork.errors import InputError
 from linkwork.model.scene import Point, Shape, in_space, is_spatial
@@ -26,11 +26,11 @@ class Aim(NamedTuple):
     goal: Floats
 
 
-def handles(plant: System) -> list[Point]:
+def handles(plant: System, shapes: Sequence[Shape]) -> list[Point]:
     """The names of the points that can be held: the last links' tips, a cart, or the marker of a phase plot."""
     if plant.equations.samplers:
         return []
-    movable, shapes = {*plant.states, *plant.outputs}, scene_of(plant, None)
+    movable = {*plant.states, *plant.outputs}
     held = [shape for shape in shapes if shape.kind in _HELD and movable.issuperset(shape.end or shape.start)]
     if is_spatial(shapes):
         return list(dict.fromkeys(point for shape in in_space(held) for point in _grips(shape)))
@@ -43,8 +43,8 @@ def _grips(shape: Shape) -> list[Point]:
     return [point for point in points if point]
 
 
-def aim_of(plant: System, handle: int, goal: tuple[float, float], viewpoint: Viewpoint) -> Aim:
-    if handle >= len(points := handles(plant)):
+def aim_of(points: list[Point], handle: int, goal: tuple[float, float], viewpoint: Viewpoint) -> Aim:
+    if handle >= len(points):
         raise InputError(f"there is no handle {handle}: this scene has {len(points)}.")
     point = points[handle]
     projection = viewpoint.axes[:2] if len(point) == 3 else np.eye(2)
@@ -72,6 +72,9 @@ def dragged(plant: System, stepper: Stepper, aim: Aim) -> Floats:
     for attempt in range(_ROUNDS):
         values, jacobian = slopes(np.append(x[:size], plant.resting_inputs))
         miss, moves = aim.goal - aim.projection @ values[size:], aim.projection @ jacobian[size:, :size]
+        if not plant.scene:  # The two axes of a phase plot have their own units.
+            sizes = np.linalg.norm(moves, axis=1) + 1e-300
+            miss, moves = miss / sizes, moves / sizes[:, None]
         # The damping grows with the miss, so that a chain which cannot reach lies straight and does not thrash.
         scale = np.linalg.norm(moves)
         damping = 1e-9 * scale**2 + 1e-300 + (scale * np.linalg.norm(miss) if any(turning) else 0)
@@ -96,9 +99,9 @@ def impulses(plant: System, stepper: Stepper, turns: dict[str, Floats]) -> dict[
     return dict(zip(turns, np.linalg.pinv(mobility) @ np.array(list(turns.values())), strict=True))
 
 
-def leverage(plant: System, stepper: Stepper, viewpoint: Viewpoint) -> dict[str, Floats]:
+def leverage(plant: System, stepper: Stepper, points: list[Point], viewpoint: Viewpoint) -> dict[str, Floats]:
     """How far each swinging angle takes the last handle to the right in the picture, as a share of the most."""
-    aim, size = aim_of(plant, len(handles(plant)) - 1, (0, 0), viewpoint), len(plant.states)
+    aim, size = aim_of(points, len(points) - 1, (0, 0), viewpoint), len(plant.states)
     slopes = Slopes(plant, aim.names, _params(plant, stepper))
     _, jacobian = slopes(np.append(stepper.x[0, :size], plant.resting_inputs))
     moves = aim.projection[0] @ jacobian[size:, list(map(plant.states.index, plant.structure.swinging))]

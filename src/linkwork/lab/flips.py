@@ -2,14 +2,20 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from linkwork.analysis.maps import grid, sweep
+from linkwork.arrays import Floats
 from linkwork.draw.chaos import flip_pixels
-from linkwork.errors import InputError
+from linkwork.errors import InputError, unwarned
 from linkwork.lab.orders import Strip
 from linkwork.model.system import System
 
 # A strip takes some tens of milliseconds, which is how long work goes on for a page that has moved on.
 _PIXELS, HORIZON = 4096, 100
+# For a pixel. An ordinary one takes some hundreds.
+MOST_STEPS = 10_000
+_HIGH = np.array([2.0, 2.5])  # Angles that are tried first.
 
 
 def strip(system: System, params: Mapping[str, float], inputs: Mapping[str, float], order: Strip) -> bytes:
@@ -18,7 +24,14 @@ def strip(system: System, params: Mapping[str, float], inputs: Mapping[str, floa
     if len(angles) < 2 or order.first >= order.size:
         raise InputError("a strip needs a mechanism with two turning links, and a first row within its size.")
     axes = grid(angles, (order.x - half, order.x + half, order.y - half, order.y + half), order.size)
-    axes[angles[1]] = axes[angles[1]][order.first :][: _PIXELS // order.size]
-    rest = system.structure.at_rest
-    found = sweep(system, axes, "flip", HORIZON, x0=rest, params=params, inputs=inputs, threads=1, progress=False)
-    return flip_pixels(found.values, HORIZON).tobytes()
+
+    def mapped(across: Floats, up: Floats) -> Floats:
+        given = {"x0": system.structure.at_rest, "params": params, "inputs": inputs, "max_steps": MOST_STEPS}
+        with unwarned():
+            chosen = dict(zip(angles, (across, up), strict=True))
+            return sweep(system, chosen, "flip", HORIZON, threads=1, progress=False, **given).values  # type: ignore[arg-type]
+
+    if np.isnan(mapped(_HIGH, _HIGH)).all():
+        raise InputError("with these values the motion is too fast or too stiff to map here. Use linkwork map.")
+    across, up = axes.values()
+    return flip_pixels(mapped(across, up[order.first :][: _PIXELS // order.size]), HORIZON).tobytes()

@@ -1,77 +1,52 @@
 """A scenario that runs while it is dragged, pushed and changed."""
 
 import collections
-import contextlib
 from typing import Any
 
 import numpy as np
 
 from linkwork.analysis.trust import trust
 from linkwork.arrays import Floats
-from linkwork.draw.playback import natural_speed
-from linkwork.draw.scene.choice import scene_of
 from linkwork.draw.scene.space.viewpoint import viewpoint_of
 from linkwork.errors import InputError, require_known, unwarned
-from linkwork.lab import dragging, flips, linkages, orders, panels
-from linkwork.lab.session import TICK, Session, listed
-from linkwork.model.scene import is_spatial, names_in
-from linkwork.scenario.build.loops import NO_CONTROLLER
+from linkwork.lab import dragging, flips, linkages, orders
+from linkwork.lab.exhibit import APART, FORESEEN, STEER, USER, Exhibit
+from linkwork.lab.runner import Runner
+from linkwork.lab.session import Session, listed
+from linkwork.model.scene import is_spatial
 from linkwork.scenario.loading import Scenario
-from linkwork.scenario.places import within
 from linkwork.solve.api import simulate
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.assembly.starts import Start, shared_values, starts_of
 from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.outcome import Outcome
-from linkwork.solve.requests import with_signals
-from linkwork.solve.settings import STEPPING
-from linkwork.solve.stepper import Stepper
 
-# How many members there are and how far apart they start; the speed of a push in rad/s; the numbers of the past kept.
-_TWINS, _APART, _PUSH, _MOST_KEPT = 16, 1e-5, 0.02, 2_000_000
-_FORESEEN = 400  # Ticks that are run beforehand, to frame a scene in space.
+# The numbers of the past that are kept, and the most steps of a run whose trust horizon is found.
+_MOST_KEPT, _MOST_JUDGED = 2_000_000, 200_000
 _JAMMED = "It has jammed: the links can go no further without coming apart. Change a size, and reset it."
 
 
 class Live(Session):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__()
-        run = scenario.document.run
-        self._scenario = panels.with_user(scenario)
-        self._changes = dict[str, float]()
-        self._t0 = run.t0 or 0.0
-        self._span = run.span or 10.0
-        self._solver = run.only(*STEPPING)
-        self.period = TICK * natural_speed(self._span)
-        if run.dt:  # A whole number of the scenario's own steps, so that it gives what `linkwork run` does.
-            self.period = run.dt * max(1, round(self.period / run.dt))
-        with within("animation", keyed=True):
-            self.viewpoint = viewpoint_of(scenario.document.animation.azimuth, scenario.document.animation.elevation)
+        exhibit = self._exhibit = Exhibit(scenario)
+        self.period, self._plant = exhibit.period * exhibit.rows_in_tick, exhibit.plant
+        self.phase = None if scenario.system.scene else scenario.document.plot.phase
+        self._changes, self._draw = dict[str, float](), 0
         self._close_loop(scenario.loops.chosen)
         self._restart(None)
 
     def _close_loop(self, controller: str) -> None:
-        # A person goes by the picture, so it is no mistake that the scenario's sensors are not read.
-        with unwarned() if controller == panels.USER else contextlib.nullcontext():
-            system = self.system = with_signals(self._scenario.loops.closed(controller))
-        self._controller = controller
-        self._stages = panels.stages(self._scenario, controller)
-        self._charts = panels.charts(self._scenario, system, controller)
-        charted = [name for chart in self._charts for name in (chart["across"], *chart["up"])]
-        staged = [name for names in self._stages.values() for name in names]
-        self.names = list(dict.fromkeys(["t", *system.states, *charted, *staged, *names_in(scene_of(system, None))]))
+        self._loop = self._exhibit.loop(controller)
+        self.system, self.names = self._loop.system, self._loop.names
         self._rows = collections.deque[Floats](maxlen=_MOST_KEPT // len(self.names))
-        # Each member would meet its own gusts and noise, and so would be no twin.
-        self._twins = 1 if self._scenario.loops.rivals or system.structure.driven else _TWINS
 
-    def _begin(self, x: Floats, t: float) -> None:
+    def _begin(self, x: Floats, t: float, *, moved: bool = False) -> None:
         """The controllers start afresh."""
-        self._stepper, self._origin = self._stepper_from(x, t), (x, t)
-
-    def _stepper_from(self, x: Floats, t: float) -> Stepper:
         apart = linkages.freedom(self._pose(x, t)) if self.system.equations.constraints else np.eye(1, len(x))[0]
-        starts = x + np.outer(_APART * np.arange(self._twins if apart.any() else 1), apart)
-        return Stepper(self.system, self.period, starts, t0=t, watch=self.names, **self._options())
+        starts = x + np.outer(APART * np.arange(self._loop.twins if apart.any() else 1), apart)
+        self._runner, self._origin = Runner(self._exhibit, self._loop, starts, t, self._options()), (x, t)
+        self._runner.checked = moved or bool(self._changes)
 
     def _pose(self, x: Floats, t: float) -> Poses:
         states, values = np.atleast_2d(x), shared_values(self.system, self._own_changes())
@@ -79,35 +54,26 @@ class Live(Session):
 
     def _own_changes(self) -> dict[str, float]:
         """Without those to the controllers that are not in the loop now."""
-        return {name: value for name, value in self._changes.items() if name in self.system.positions}
+        system = self.system
+        seeds = {name: system.params[name] + self._draw for name in system.structure.seeds if self._draw}
+        return {name: value for name, value in self._changes.items() if name in system.positions} | seeds
 
     def _options(self) -> dict[str, Any]:
         params = self._own_changes()
         inputs = {name: params.pop(name) for name in self.system.inputs if name in params}
-        return self._solver | {"params": params, "inputs": inputs}
+        return self._exhibit.solver | {"params": params, "inputs": inputs}
+
+    def _start(self, x0: Start = None, t: float | None = None) -> Floats:
+        return starts_of(self.system, "x0", x0, self._own_changes(), self._exhibit.t0 if t is None else t)
 
     def _restart(self, x0: Start, t: float | None = None) -> None:
-        t = self._t0 if t is None else t
-        self._begin(starts_of(self.system, "x0", x0, self._own_changes(), t), t)
+        self._begin(self._start(x0, t), self._exhibit.t0 if t is None else t, moved=x0 is not None)
         self._rows.clear()
-        self._rows.append(self._stepper[self.names][0])
 
-    def _details(self) -> dict[str, object]:
-        rivals = self._scenario.loops.rivals
-        return {
-            "title": self._scenario.title,
-            "charts": self._charts,
-            "sliders": panels.sliders(self._scenario, self._stepper, self._controller),
-            "handles": dragging.handles(self._scenario.loops.plant),
-            "controllers": [*rivals, NO_CONTROLLER] if rivals else [],
-            "controller": self._controller,
-            "steered": panels.STEER in self.system.inputs,
-            "stages": self._stages,
-            "pushed": bool(rivals and self.system.structure.swinging),
-            "swings": self._twins > 1,
-            "trusted": not rivals,
-            "axes": self.system.structure.swinging[:2],
-        }
+    def description(self) -> dict[str, object]:
+        own, changes = self._loop.description, self._own_changes()
+        sliders = [each | {"value": changes.get(each["name"], each["own"])} for each in own["sliders"]]
+        return own | {"sliders": sliders, "draw": self._draw, "trusted": not self._exhibit.scenario.loops.rivals}
 
     def answer(self, order: orders.Order) -> dict[str, object] | bytes:
         if isinstance(order, orders.Strip):
@@ -115,8 +81,24 @@ class Live(Session):
         return self._trust() if order.do == "trust" else super().answer(order)
 
     def _obey(self, order: orders.Order) -> dict[str, object]:
-        frame: dict[str, object] = {"fresh": order.do in ("reset", "drag", "place", "switch")}
-        moved = self._advance(order) if isinstance(order, orders.Advance) else []
+        if not self._rows:
+            self._rows.append(self._runner.rows[0])
+        moved = self._advance(order) if isinstance(order, orders.Advance) else self._act(order)
+        runner, now = self._runner, self._runner.rows
+        self._rows.extend([] if self._rows else now[:1])
+        ended = runner.ending and f"The run has ended ({runner.outcome}). Reset it to go on."
+        return {
+            "fresh": order.do not in ("advance", "set", "push"),
+            "rows": listed(moved or now[:1]),
+            "twins": listed(now[1:]),
+            "ended": _JAMMED if runner.outcome == Outcome.JAMMED else ended,
+            "ending": runner.ending,
+            "step": runner.shortened_step,
+            **({"description": self.description()} if order.do in ("switch", "defaults", "draw") else {}),
+            **({"foreseen": self._foreseen()} if order.do in ("switch", "defaults", "draw", "reset") else {}),
+        }
+
+    def _act(self, order: orders.Order) -> list[Floats]:
         match order:
             case orders.Change():
                 self._change(order.name, order.value)
@@ -129,59 +111,68 @@ class Live(Session):
                 self._push(order)
             case orders.Switch():
                 self._switch(order.controller)
-                frame["description"] = self.description()
+            case orders.Draw():
+                self._draw = order.number
+                self._restart(None)
+            case orders.Plain(do="defaults"):
+                self._changes, self._draw = {}, 0
+                self._close_loop(self._exhibit.scenario.loops.chosen)
+                self._restart(None)
             case orders.Plain():
                 self._restart(None)
-        now = self._stepper[self.names]
-        outcome = Outcome(self._stepper.outcome[0])
-        self._rows.extend([] if self._rows else now[:1])
-        ended = None if outcome == Outcome.REACHED_END else f"The run has ended ({outcome}). Reset it to go on."
-        ended = _JAMMED if outcome == Outcome.JAMMED else ended
-        return frame | {"rows": listed(moved or now[:1]), "twins": listed(now[1:]), "ended": ended}
-
-    def _drag(self, order: orders.Drag) -> None:
-        plant, viewpoint = self._scenario.loops.plant, viewpoint_of(order.azimuth, order.elevation)
-        aim = dragging.aim_of(plant, order.handle, (order.x, order.y), viewpoint)
-        if dragging.is_unconstrained(plant):
-            self._restart(dragging.dragged(plant, self._stepper, aim))
-        else:
-            self._restart(*linkages.dragged(self._pose(*self._now()), aim, self._t0))
+            case _:
+                raise InputError(f'this view is live, and cannot "{order.do}".')
+        return []
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
-        steered = {name: order.steer for name in [panels.STEER] if name in self.system.inputs}
+        steered = {name: order.steer for name in [STEER] if name in self.system.inputs}
         rows = list[Floats]()
-        while len(rows) < order.ticks and not self._stepper.ended[0]:
-            self._stepper.step(steered)
-            rows.append(self._stepper[self.names][0])
+        while len(rows) < order.ticks * self._exhibit.rows_in_tick and not self._runner.ending:
+            self._runner.step(steered)
+            rows.append(self._runner.rows[0])
         self._rows.extend(rows)
         return rows
 
-    def _now(self) -> tuple[Floats, float]:
-        return self._stepper.x[0], float(self._stepper.t[0])
+    def _drag(self, order: orders.Drag) -> None:
+        viewpoint = viewpoint_of(order.azimuth, order.elevation)
+        aim = dragging.aim_of(self._exhibit.handles, order.handle, (order.x, order.y), viewpoint)
+        if self._runner.outcome.failed and self._runner.outcome != Outcome.JAMMED:
+            self._restart(None)
+        if dragging.is_unconstrained(self._plant):
+            self._restart(dragging.dragged(self._plant, self._runner.stepper, aim))
+        else:
+            self._restart(*linkages.dragged(self._pose(*self._runner.now), aim, self._exhibit.t0))
 
     def _change(self, name: str, value: float) -> None:
-        require_known("parameter", [name], panels.adjustable(self.system))
-        before, self._changes = self._changes, self._changes | {name: value}
+        sliders = {each["name"]: each for each in self._loop.description["sliders"]}
+        require_known("parameter", [name], sliders)
+        if self.system.checked(name, value) < sliders[name]["least"]:
+            raise InputError.of(name, f"must be above zero, but is {value:g}.")
+        if self._runner.outcome.failed and self._runner.outcome != Outcome.JAMMED:
+            self._restart(None)
+        changes, runner, before = self._changes, self._runner, self._runner.stepper.snapshot()
+        self._changes = changes | {name: value}
         try:
             if name in self.system.structure.timings:
-                self._begin(*self._now())
+                self._begin(*runner.now)
             else:
-                self._stepper.set({name: value})
+                runner.stepper.set({name: value})
+            self._runner.checked = True
+            self._runner.require_sound()
         except InputError as error:
-            self._changes = before
-            if self.system.equations.constraints:
-                raise InputError(f"{name} stays at {self._stepper[name][0]:.6g}. With {value:.6g}, {error}") from None
-            raise
-        self._origin = self._now()
+            self._changes, self._runner = changes, runner
+            runner.stepper.restore(before)
+            raise InputError(f"{name} stays at {runner.stepper[name][0]:.6g}. With {value:.6g}, {error}") from None
+        self._origin = self._runner.now
 
     def _push(self, order: orders.Push) -> None:
         """Turn each link so that its tip goes that way in the picture."""
-        now, structure, plant = self._stepper, self.system.structure, self._scenario.loops.plant
-        if is_spatial(plant.scene) and dragging.handles(plant):
-            shares = dragging.leverage(plant, now, viewpoint_of(order.azimuth, order.elevation))
+        now, structure, plant, handles = self._runner.stepper, self.system.structure, self._plant, self._exhibit.handles
+        if is_spatial(plant.scene) and handles:
+            shares = dragging.leverage(plant, now, handles, viewpoint_of(order.azimuth, order.elevation))
         else:
             shares = {angle: np.cos(now[angle]) for angle in structure.swinging}
-        turns = {angle: order.way * _PUSH * share for angle, share in shares.items()}
+        turns = {angle: order.way * self._exhibit.push * share for angle, share in shares.items()}
         if structure.momentum_of:
             turns = dragging.impulses(plant, now, turns)
         pushed = {structure.motion_of[angle]: now[structure.motion_of[angle]] + turn for angle, turn in turns.items()}
@@ -190,44 +181,54 @@ class Live(Session):
         now.set(pushed)
 
     def _switch(self, controller: str) -> None:
-        require_known("controller", [controller], [*self._scenario.loops.rivals, NO_CONTROLLER])
-        (x, t), fallen = self._now(), self._stepper.ended[0]
-        size = len(self._scenario.loops.plant.states)
+        """It goes on from where it is, but a person gets a fresh start."""
+        require_known("controller", [controller], self._exhibit.controllers)
+        (x, t), fresh = self._runner.now, bool(self._runner.ending) or controller == USER
         self._close_loop(controller)
-        start = starts_of(self.system, "x0", None, self._own_changes(), self._t0)
+        start, size = self._start(), len(self._plant.states)
+        x = np.append(x[:size], start[size:])
         if self.system.equations.constraints:  # What has been released cannot go on from where it is.
-            fallen |= self._pose(np.append(x[:size], start[size:]), t).strained(limit=START_STRAIN)[0]
-        self._begin(*((start, self._t0) if fallen else (np.append(x[:size], start[size:]), t)))
+            fresh |= self._pose(x, t).strained(limit=START_STRAIN)[0]
+        self._begin(*((start, self._exhibit.t0) if fresh else (x, t)))
+
+    def _solver(self) -> dict[str, Any]:
+        return {"dt": step} if (step := self._runner.shortened_step) else {}
 
     def _trust(self) -> dict[str, object]:
         """Of a run from the last release or change."""
         with self._lock:
-            (x, t), system, options = self._origin, self.system, self._options()
+            (x, t), system, options = self._origin, self.system, self._options() | self._solver()
+        until = t + 3 * self._exhibit.span
+        if dt := options.get("dt"):
+            until = min(until, t + dt * _MOST_JUDGED / 2)
         with unwarned():
-            run = simulate(system, x, t0=t, until=t + 3 * self._span, progress=False, **options)
+            run = simulate(system, x, t0=t, until=until, max_steps=_MOST_JUDGED, progress=False, **options)
         if run.outcome.failed:
-            return {"horizon": t, "message": run.message}
-        verdict = trust(run, self._scenario.document.trust.accuracy, progress=False)
+            return {"horizon": t, "message": f"How far this run can be trusted is not known: {run.message}"}
+        verdict = trust(run, self._exhibit.scenario.document.trust.accuracy, progress=False)
         reach = f" (Checked up to t = {verdict.horizon:.4g}.)" * verdict.whole
-        return {"horizon": verdict.horizon, "message": f"This run is {verdict.message}{reach}"}
+        found = {"horizon": verdict.horizon, "whole": verdict.whole, "accuracy": verdict.accuracy.max()}
+        return found | {"message": f"This run is {verdict.message}{reach}", "doubt": verdict.doubt}
 
     def _past(self) -> Floats:
-        return np.array(self._rows)
+        return np.array(self._rows or self._runner.rows[:1])
 
-    def _foreseen(self) -> Floats:
-        scout = self._stepper_from(*self._origin)
-        rows = [scout[self.names][0]]
-        for tick in range(_FORESEEN):
-            scout.step()
-            if scout.ended[0]:
-                break
-            rows += [] if tick % 5 else [scout[self.names][0]]
-        return np.array(rows)
+    def _foreseen(self) -> object:
+        """Rows that show where the scene is likely to go. An optimiser would take too long over them."""
+        runner, rows = self._runner, [self._runner.rows[0]]
+        ticks = 0 if self.system.equations.calls_python or runner.checked or STEER in self.system.inputs else FORESEEN
+        with runner.undone():
+            for number in range(ticks * self._exhibit.rows_in_tick):
+                runner.step()
+                if runner.ending:
+                    break
+                rows += [] if number % 5 else [runner.rows[0]]
+        return listed(rows)
 
     def _present(self) -> Scenario:
-        (x, t), plant = self._now(), self._scenario.loops.plant
-        changes = dict[str, object](self._own_changes())
-        changes |= {"run.t0": t, "run.until": t + self._span}
-        changes |= {"run.every": self.period} if self._scenario.document.run.times else {}
-        changes |= {"loop.controller": self._controller} if self._scenario.loops.rivals else {}
-        return self._scenario.restarted(dict(zip(plant.states, x.tolist(), strict=False)), changes)
+        (x, t), scenario = self._runner.now, self._exhibit.scenario
+        changes = dict[str, object](self._own_changes()) | {f"run.{key}": x for key, x in self._solver().items()}
+        changes |= {"run.t0": t, "run.until": t + self._exhibit.span}
+        changes |= {"run.every": self.period} if scenario.document.run.times else {}
+        changes |= {"loop.controller": self._loop.controller} if scenario.loops.rivals else {}
+        return scenario.restarted(dict(zip(self._plant.states, x.tolist(), strict=False)), changes)

@@ -25,7 +25,7 @@ class Open(_Strict):
 
 
 class Plain(_Strict):
-    do: Literal["reset", "trust", "close"]
+    do: Literal["reset", "defaults", "trust", "close"]
 
 
 class Advance(_Strict):
@@ -69,6 +69,18 @@ class Switch(_Strict):
     controller: Name
 
 
+class Draw(_Strict):
+    """Start again with other gusts and noise. The scenario's own are number zero."""
+
+    do: Literal["draw"]
+    number: Annotated[int, Field(ge=0, le=10**6)]
+
+
+class Seek(_Strict):
+    do: Literal["seek"]
+    chapter: Annotated[int, Field(ge=0)]
+
+
 class Strip(_Strict):
     """Some rows, from `first` up, of a flip map of `size` by `size` over a square about (x, y)."""
 
@@ -85,5 +97,5 @@ class Save(_Seen):
     kind: FileKind
 
 
-Order: TypeAlias = Plain | Advance | Change | Drag | Place | Push | Switch | Strip | Save
+Order: TypeAlias = Plain | Advance | Change | Drag | Place | Push | Switch | Draw | Seek | Strip | Save
 ORDER: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="do")])

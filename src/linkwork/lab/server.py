@@ -23,11 +23,12 @@ from linkwork.errors import InputError, LinkworkError, unknown
 from linkwork.lab import orders
 from linkwork.lab.guard import Guard, refusal
 from linkwork.lab.session import Session
-from linkwork.lab.views import View, views
+from linkwork.lab.views import View, example_views, views
 from linkwork.scenario.loading import Scenario
 
 # The sessions that may be open, the seconds after which a silent one may lose its place, and its requests at once.
 MOST_SESSIONS, _IDLE, MOST_AT_ONCE = 16, 60, 4
+_PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "content-security-policy": "default-src 'self'; frame-ancestors 'none'",
@@ -58,18 +59,20 @@ class _Queue:
 
 class Lab:
     def __init__(self, offered: dict[str, View]) -> None:
-        self._views = offered
+        self._listed, self._examples = offered, example_views()
+        self._views = offered | self._examples
         self._opening = _Queue()
         self._sessions = dict[str, tuple[Session, _Queue]]()
         self._files = {
-            path.name: (path.read_bytes(), _TYPES[path.suffix])
-            for path in Path(__file__).with_name("page").iterdir()
+            path.relative_to(_PAGE).as_posix(): (path.read_bytes(), _TYPES[path.suffix])
+            for path in _PAGE.rglob("*")
             if path.suffix in _TYPES
         }
 
     def app(self) -> Starlette:
         routes = [
-            Route("/views", self._list),
+            Route("/views", lambda _: _labels(self._listed)),
+            Route("/examples", lambda _: _labels(self._examples)),
             Route("/sessions", self._open, methods=["POST"]),
             Route("/sessions/{key}", self._order, methods=["POST"]),
             Route("/{name:path}", self._file),
@@ -81,9 +84,6 @@ class Lab:
         if found := self._files.get(request.path_params["name"] or "index.html"):
             return Response(found[0], media_type=found[1], headers=_HEADERS)
         return refusal(404, "the lab has no such file.")
-
-    async def _list(self, request: Request) -> Response:
-        return JSONResponse({name: view.label for name, view in self._views.items()})
 
     async def _open(self, request: Request) -> Response:
         if (name := orders.Open.model_validate_json(await request.body()).view) not in self._views:
@@ -111,6 +111,10 @@ class Lab:
             return JSONResponse({})
         session, queue = self._sessions[key]
         return await queue.do(lambda: session.answer(order))
+
+
+def _labels(offered: dict[str, View]) -> Response:
+    return JSONResponse({name: view.label for name, view in offered.items()})
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from linkwork.lab.clips import Clip, Film
+from linkwork.lab.exhibit import is_mapped
 from linkwork.lab.live import Live
 from linkwork.lab.session import Session
 from linkwork.registry import studies
 from linkwork.scenario.loading import Scenario, open_scenario
+from linkwork.scenario.source import examples, read
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,17 @@ def views(own: Scenario | None) -> dict[str, View]:
     found |= {name: resolve_name(maker)(own) for study in studies() for name, maker in study.views.items()}
     if own is None:
         return found
-    free = not (own.loops.rivals or own.system.signals or own.system.equations.constraints)
-    if len(own.system.structure.swinging) == 2 and free:
+    if is_mapped(own):
         found["map"] = View("Flip map", lambda: Live(own))
     first = {name: view for name, view in found.items() if view.shows_own}
     return (first or {"own": View("Yours", lambda: Live(own))}) | found
+
+
+def example_views() -> dict[str, View]:
+    """Each is labelled with its title."""
+
+    def opened(name: str) -> Session:
+        return next(iter(views(open_scenario(name)).values())).open()
+
+    titles = {name: read(path).get("title", name) for name, path in examples().items()}
+    return {f"example/{name}": View(title, functools.partial(opened, name)) for name, title in titles.items()}

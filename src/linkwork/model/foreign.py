@@ -58,6 +58,10 @@ def calls_python(function: ca.Function) -> bool:
     return any(each.name() == "python" for each in function.find_functions())
 
 
+def draws(function: ca.Function) -> bool:
+    return any(each.name() == "random" for each in function.find_functions())
+
+
 def looks_up(function: ca.Function) -> bool:
     return any(each.name() == "look_up" for each in function.find_functions())
 

@@ -44,14 +44,16 @@ def _write(function: ca.Function, width: int | None, hasty: bool, target: Target
     return code.module.listing(code, hasty=hasty or routine.size > _HASTY)
 
 
+def source_of(function: ca.Function, width: int | None, *, hasty: bool = False) -> Source:
+    return Source(("rows", function.serialize(), width, hasty), functools.partial(_write, function, width, hasty))
+
+
 class RowWise:
     """A compiled function with one result."""
 
     def __init__(self, function: ca.Function, *, hasty: bool = False) -> None:
         """`hasty` is for a few rows: it compiles soonest, one row at a time, with the same results."""
-        width = 1 if hasty else forced_width()
-        subject = "rows", function.serialize(), width, hasty
-        self._kernel = Source(subject, functools.partial(_write, function, width, hasty)).loaded()
+        self._kernel = source_of(function, 1 if hasty else forced_width(), hasty=hasty).loaded()
         self._columns = function.numel_out(0)
 
     def __call__(self, rows: int, arguments: Sequence[Floats], outside: Outside | None = None) -> Floats:

@@ -22,7 +22,7 @@ SERVES = {"mechanism": BODIES, "loop": ("controller", "estimator", "design")}
 _STUDIES_TABLES = [title for study in studies() for title in study.tables]
 _FREE_FORM = ("equations", "outputs", "friction", "units", "guess", "wires", *_STUDIES_TABLES)
 # A link or a parameter may be called "structure" or "orbit", so these sections claim no other keys than their own.
-_MODEST = ("structure", *DYNAMICS)
+_MODEST = ("structure", "publish", *DYNAMICS)
 _IN_LOOP = ("controller", "estimator")
 _NESTING = ("trim", "tune", "compare", "fit", "lagrangian", "hamiltonian")
 

@@ -6,7 +6,7 @@ import copy
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,7 @@ from linkwork.solve import readout
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.assembly.starts import Start, given_values, starts_of
 from linkwork.solve.backends.in_place import LaneStorage
+from linkwork.solve.job import Job
 from linkwork.solve.kernel.projection import START_STRAIN
 from linkwork.solve.options import Inputs
 from linkwork.solve.outcome import Outcome
@@ -38,8 +39,26 @@ class Snapshot:
     _memory: Floats
 
 
+def stepping_job(
+    system: System,
+    period: float,
+    x0: Start = None,
+    t0: float = 0.0,
+    params: Mapping[str, ArrayLike] | None = None,
+    inputs: Inputs | None = None,
+    events: Events = None,
+    **options: Any,
+) -> Job:
+    with for_stepping(require_system(system)) as stepped:
+        system, named = prepared(stepped, params, inputs, events)
+    until = positive("period", period) + finite("t0", t0)
+    return ensemble_job(system, checked_settings(system, until, t0, **options, goes_on=True), x0, named)
+
+
 class Stepper:
-    """For what cannot be in a System: an optimiser, embedded code, a learner, a person.
+    """Advance a simulation by one period at a time, from a loop of your own.
+
+    For what cannot be in a System: an optimiser, embedded code, a learner, a person.
 
     Arrays have a first axis for the members, and `which` chooses members by number or by mask. The arguments are those
     of `ensemble`, but that `members` may give their number, and that the outputs in `watch` are worked out in each
@@ -67,16 +86,14 @@ class Stepper:
         events: Events = None,
         watch: Sequence[str] = (),
     ) -> None:
-        with for_stepping(require_system(system)) as stepped:
-            system, named = prepared(stepped, params, inputs, events)
-        self.system, self.period = system, positive("period", period)
-        settings = checked_settings(system, finite("t0", t0) + self.period, t0, method, dt, rtol, atol, goes_on=True)
-        job = ensemble_job(system, settings, x0, named)
+        options = {"method": method, "dt": dt, "rtol": rtol, "atol": atol}
+        job = stepping_job(system, period, x0, t0, params, inputs, events, **options)
+        self.system, self.period = job.system, float(period)
         size = job.members if members is None else count("members", members)
         if job.members not in (1, size):
             raise InputError.of("members", f"is {size:,}, but the arrays give {job.members:,}.")
-        require_known("name", watch, system.names, key="watch")
-        watched = [name for name in dict.fromkeys(watch) if name in system.outputs]
+        require_known("name", watch, job.system.names, key="watch")
+        watched = [name for name in dict.fromkeys(watch) if name in job.system.outputs]
         self._storage = LaneStorage(job, size, self.period, watched)
         self._numbers = 0  # How many members have been started, each with a number of its own for its noise.
         self._identity = uuid.uuid4()  # Its copies have the same, so they can exchange snapshots.

@@ -25,7 +25,9 @@ def _share(key: str, value: object) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Adaptive(LQR, kind="adaptive"):
-    """Makes the plant respond as its model does under the `LQR` with the same arguments, even when it changes.
+    """Model reference adaptive control.
+
+    Makes the plant respond as its model does under the `LQR` with the same arguments, even when it changes.
 
     It takes each command u to act as u + w'f, where f is u itself, the feedback terms gain_i x_i, and the constant
     `disturbance`. It estimates the weights w from how the plant departs from the reference model, and cancels them.
@@ -58,7 +60,8 @@ class Adaptive(LQR, kind="adaptive"):
         estimates = _Estimates(estimator, gain[:, : len(states)], adapted)
         estimates.learn(x)
         now = estimator.present(x, estimates.effect, estimates.push(x))
-        return regulated(estimator, self._setpoint(estimator), gain, now, -estimates.push(now), estimates.effect)
+        setpoint, push = self._setpoint(estimator), estimates.push(now)
+        return regulated(estimator, setpoint, gain, now, -push, estimates.effect, itemised=self.terms)
 
 
 class _Estimates:

@@ -16,6 +16,7 @@ from linkwork.control.loop.law import Law, Target
 from linkwork.errors import listing
 from linkwork.model.draft import Expression, column
 from linkwork.model.settings import GAIN
+from linkwork.model.structure import Structure
 
 
 def gain_params(law: Law, model: LocalModel, gain: Floats, tracked: Sequence[str] = ()) -> Expression:
@@ -54,9 +55,13 @@ def regulated(
     x: Expression,
     extra: Expression = 0,
     effect: Expression = 1,
+    *,
+    itemised: bool = False,
 ) -> list[Expression]:
     """The commands for the state `x`, if each is to act as effect u - extra."""
     law, size, shift = estimator.law, x.numel(), setpoint.shift
+    if itemised:
+        _show_terms(law, estimator.model, gain[:, :size] @ ca.diag(shift[:size] - x) / effect)
     command = extra - gain[:, :size] @ x + gain[:, :size] @ shift[:size] + shift[size:]
     commands = ca.vertsplit(law.vector(estimator.model.command) + command / effect)
     if gain.size2() > size:
@@ -76,6 +81,14 @@ def regulated(
             commands[number] += integral.value
             integral.set(integrated(law, integral.value, change, commands[number], number))
     return commands
+
+
+def _show_terms(law: Law, model: LocalModel, terms: Expression) -> None:
+    for row, (drive, unit) in enumerate(zip(law.drives, law.channel.units, strict=True)):
+        stem = "term" if len(law.drives) == 1 else f"term.{drive}"
+        for place, name in enumerate(model.states):
+            law.show(f"{stem}.{name}", terms[row, place], unit)
+            law.draft.declare(Structure(command_terms=(f"{law.name}.{stem}.{name}",)))
 
 
 def _steady_shift(law: Law, model: Linear) -> Floats:

@@ -60,7 +60,12 @@ class OnState(Controller):
         return Setpoint(estimator.law, estimator.model, self._tracked, self.target)
 
 
+@dataclass(frozen=True, kw_only=True)
 class _WithGain(OnState):
+    """With `terms`, each state's share of the command is the output "term.STATE"."""
+
+    terms: bool = False
+
     @abstractmethod
     def _design(self, law: Law, model: LocalModel) -> Floats:
         """The gain, with a column for each state, and after those for any integrals of the tracked errors."""
@@ -73,7 +78,7 @@ class _WithGain(OnState):
     def _command(self, law: Law) -> list[Expression]:
         estimator = self._estimator(law)
         gain, x = self._gain(law, estimator.model), estimator.present(estimator.state)
-        return regulated(estimator, self._setpoint(estimator), gain, x)
+        return regulated(estimator, self._setpoint(estimator), gain, x, itemised=self.terms)
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class _Derived(Kalman):
 
 @dataclass(frozen=True, kw_only=True)
 class LQG(LQR, kind="lqg"):
-    """An `LQR` whose observer is a `Kalman` filter with these arguments."""
+    """Linear quadratic Gaussian control: an `LQR` whose observer is a `Kalman` filter with these arguments."""
 
     measure: Annotated[str | Sequence[str], MEASURED]
     process_noise: Annotated[Weights, MATRIX]

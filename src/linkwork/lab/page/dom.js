@@ -8,8 +8,37 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export const pressed = (id) => $(id).getAttribute("aria-pressed") === "true";
+export const press = (id, down) => $(id).setAttribute("aria-pressed", down);
+
+// A screen reader would read the same text again.
+export function setText(id, text) {
+  if ($(id).textContent !== text) $(id).textContent = text;
+}
+
+// In pixels, so with y down.
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+export const clamp = (x, low, high) => Math.min(high, Math.max(low, x));
+export const between = (a, b) => a.map((at, axis) => (at + b[axis]) / 2);
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-export const brief = (number) => String(Number(number.toPrecision(3)));
+export function brief(number, digits = 3) {
+  const rounded = Number(number.toPrecision(digits));
+  return rounded && (Math.abs(rounded) < 1e-4 || Math.abs(rounded) >= 1e6) ? rounded.toExponential().replace("+", "") : String(rounded);
+}
+
+// The largest of 1, 2 and 5 times a power of ten that is no larger.
+export function roundBelow(size) {
+  const power = 10 ** Math.floor(Math.log10(size));
+  return power * (size >= 5 * power ? 5 : size >= 2 * power ? 2 : 1);
+}
+
+// An axis for these values, wide enough that rounding, or what is left of a motion as large as `seen`, looks still.
+export function axisFor([low, high], seen = 0) {
+  const size = Math.max(Math.abs(low), Math.abs(high), seen);
+  const lacking = Math.max(0, (size < 1e-11 ? 2 : 1e-3 * size) - (high - low));
+  return size < 1e-11 ? [-1, 1] : [low - lacking / 2, high + lacking / 2];
+}
+
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 export const withUnit = (name, unit) => (unit ? `${name} (${unit.replaceAll("*", "·").replace("^2", "²")})` : name);
 

@@ -1,194 +1,188 @@
-// Keeps one session moving in real time, and passes on what the user does to it.
+// Keeps one session moving in real time, and shows each of its frames.
 
-import { $, distance, element } from "./dom.js";
+import { $, brief, element, press, pressed, setText } from "./dom.js";
+import { Hands } from "./hands.js";
 import { FlipMap } from "./map.js";
-import * as panels from "./panels.js";
-import { SpatialStage } from "./space.js";
-import { Stage } from "./stage.js";
+import { Charts } from "./panels/charts.js";
+import { endingOf, showGuide } from "./panels/guide.js";
+import { Results } from "./panels/results.js";
+import { Sliders } from "./panels/sliders.js";
+import { stages } from "./panels/stages.js";
+import { Judge } from "./panels/trust.js";
+import { SpatialStage } from "./scene/space.js";
+import { Stage } from "./scene/stage.js";
+import { chosen, say } from "./words.js";
 
+const BUILT_IN = new Map([["you", say("you")], ["none", say("none")]]);
 const TICK = 10;
-const KEPT = 3000;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const TURNING = " To turn the view, drag the background or use Shift and the arrows. Scroll, pinch or + − zooms; Home resets.";
+const KEPT = 3000; // Ticks.
 
-export const pressed = (id) => $(id).ariaPressed === "true";
-export const complain = (error) => ($("problem").textContent = error?.message ?? "");
+export const complain = (error) => setText("problem", error?.message ?? "");
 
 export class Player {
   rows = [];
-  twins = [];
-  trail = 0;
-  held = null;
-  steer = 0;
+  map = null;
+  #frame = {};
+  #trail = 0;
   #owed = 0;
   #charted = 0;
-  #judging = false;
-  #trustDue = 0;
+  #restored = false;
 
-  constructor(session, mapped) {
-    this.session = session;
+  // `remember` is given all that has been changed, for the link.
+  constructor(session, mapped, remember) {
+    Object.assign(this, { session, remember, hands: new Hands(this), judge: new Judge(session) });
     session.onframe = (frame, order) => this.#take(frame, order);
-    session.onerror = (error, order) => {
-      complain(error);
-      if (order?.do === "advance") $("pause").ariaPressed = "true";
-    };
+    this.mappedAtFirst = mapped || Boolean(session.description.mapped);
     this.#describe(session.description);
-    this.map = mapped && new FlipMap($("map"), session, (point) => session.tell({ do: "place", ...point }));
-    this.#listen($("stage"));
-    session.tell({ do: "reset" });
   }
 
   #describe(description) {
-    const { title, controllers = [], controller, handles = [], pushed, steered } = (this.description = description);
-    this.stage = description.viewpoint ? new SpatialStage($("stage"), description, this.stage?.camera) : new Stage($("stage"), description);
-    this.drawCharts = panels.charts(description);
-    this.drawStages = panels.stages(description);
-    panels.sliders(description, (order, settled) => this.session.tell(order, `set ${order.name}`, settled));
-    $("title").textContent = title;
-    $("loop").hidden = !controllers.length;
+    const { title, controllers = [], controller, pushed, drawn, viewpoint, film } = (this.description = description);
+    this.stage = viewpoint ? new SpatialStage($("stage"), description, this.stage?.camera) : new Stage($("stage"), description);
+    [this.charts, this.drawStages] = [new Charts(description), stages(description)];
+    this.sliders = new Sliders(description, (name, value) => this.#change(name, value));
+    this.results = new Results(film, (chapter) => this.order({ do: "seek", chapter }));
+    $("title").textContent = $("title").title = title;
+    $("draw").textContent = drawn === "gusts" ? say("New gusts") : say("New noise");
+    const shown = { loop: controllers.length, draw: drawn, mapped: description.mappable, defaults: !film, "stage-zoom": viewpoint };
+    for (const [id, wanted] of Object.entries(shown)) $(id).hidden = !wanted;
     for (const button of document.querySelectorAll("[data-push]")) button.hidden = !pushed;
-    $("controller").replaceChildren(...controllers.map((name) => element("option", { value: name, selected: name === controller }, name)));
-    $("hint").textContent = steered
-      ? "Balance it yourself: move the pointer across the picture, or use ← and →. Slow motion helps."
-      : pushed
-        ? "With the picture in focus, ← and → push."
-        : handles.length
-          ? "Drag a point and let go. Or with the picture in focus: Enter takes the next point, the arrows move it, Escape lets go."
-          : "";
-    if (description.viewpoint) $("hint").append(TURNING);
-    this.steer = 0;
+    $("controller").replaceChildren(...controllers.map((value) => element("option", { value, selected: value === controller }, BUILT_IN.get(value) ?? value)));
+    showGuide(description, Boolean(this.map));
+  }
+
+  // From a link. Its values are checked as typed ones are, and one that is refused spoils no other.
+  async restore(kept) {
+    const { "@controller": controller, "@draw": draw, "@map": window, ...values } = Object.fromEntries(kept);
+    const refusals = [];
+    const refuse = (name, found) => refusals.push(say('{name} cannot be "{found}".', { name, found: found.slice(0, 40) }));
+    if (this.description.controllers?.includes(controller)) refusals.push((await this.session.tell({ do: "switch", controller }))?.message);
+    else if (controller !== undefined) refuse("@controller", controller);
+    if (/^\d{1,6}$/.test(draw) && this.description.drawn) await this.session.tell({ do: "draw", number: Number(draw) });
+    else if (draw !== undefined) refuse("@draw", draw);
+    refusals.push(...(await this.sliders.typeAll(values)));
+    this.showMap(Boolean(this.description.mappable) && (window === undefined ? this.mappedAtFirst : window !== "off"));
+    if (window !== undefined && window !== "off" && !this.map?.goTo(window)) refuse("@map", window);
+    await this.order({ do: "reset" });
+    this.#restored = true;
+    const problems = refusals.filter(Boolean).slice(0, 3).join(" ");
+    if (problems) complain({ message: say("Part of the link was left out. {problems}", { problems }) });
+    else this.#keep();
+  }
+
+  #keep() {
+    if (!this.#restored) return;
+    const { controller, usual, draw } = this.description;
+    const changed = new Map([...(controller === usual ? [] : [["@controller", controller]]), ...(draw ? [["@draw", draw]] : []), ...this.sliders.changed]);
+    $("defaults").classList.toggle("due", changed.size > 0);
+    if (this.map ? !this.map.isWhole || !this.mappedAtFirst : this.mappedAtFirst) changed.set("@map", this.map?.place ?? "off");
+    this.remember(changed);
+  }
+
+  showMap(shown) {
+    this.map?.close();
+    press("mapped", shown);
+    $("map-figure").hidden = !shown;
+    this.map = shown ? new FlipMap($("map"), this.session, (point) => this.order({ do: "place", ...point }), () => this.#keep()) : null;
+    showGuide(this.description, shown);
+    this.#keep();
+  }
+
+  close() {
+    this.showMap((this.#restored = false));
+    this.session.close();
+  }
+
+  async order(order) {
+    const error = await this.session.tell(order);
+    if (!error || this.session.closed) return;
+    complain(error);
+    if (order.do === "advance") press("pause", true);
+  }
+
+  async #change(name, value) {
+    const error = await this.session.tell({ do: "set", name, value }, `set ${name}`);
+    if (error === null) this.sliders.accept(name, value);
+    this.#keep();
+    return error;
+  }
+
+  push(way) {
+    this.order({ do: "push", way, ...this.viewpoint });
+  }
+
+  step() {
+    press("pause", true);
+    this.#advance(1);
+  }
+
+  #advance(ticks) {
+    this.order({ do: "advance", ticks, steer: this.hands.steer });
   }
 
   #take(frame, order) {
     if (frame.description) this.#describe(frame.description);
-    if (frame.fresh) [this.rows, this.trail] = [[], 0];
-    if (order.do === "reset" || order.do === "set") this.stage.forget();
-    if (order.do === "set" && this.map) this.map.refresh();
-    if (order.do !== "advance") {
-      [this.#trustDue, this.horizon] = [performance.now() + 300, Infinity];
-      complain(null);
+    if (order.do !== "advance") this.#interrupt(frame, order);
+    if (frame.chapter !== this.#frame.chapter) this.#trail = 0;
+    this.#frame = frame;
+    this.#trail += frame.rows.length;
+    this.rows = this.rows.concat(frame.rows).slice(-KEPT * (this.description.rowsInTick ?? 1));
+    this.results.reach(frame.chapter, Boolean(frame.ending));
+    $("twins-label").hidden = !frame.twins?.length;
+    const shortened = frame.step && say("These values need a shorter step: dt = {dt} s.", { dt: brief(frame.step) });
+    setText("note", chosen(this.description.film?.chapters[frame.chapter].note) ?? shortened ?? "");
+    this.draw(order.do === "advance" && !frame.ending && !pressed("pause"));
+    $("stage").dispatchEvent(new CustomEvent("drawn", { detail: { ...order, took: frame.took } }));
+  }
+
+  #interrupt(frame, order) {
+    if (frame.fresh || frame.rows[0][0] < this.rows.at(-1)?.[0]) {
+      [this.rows, this.#trail] = [[], 0];
+      this.charts.forget();
+      if (order.do !== "drag") this.hands.centre();
     }
-    if (frame.note !== this.note) this.trail = 0;
-    this.rows = [...this.rows, ...frame.rows].slice(-KEPT);
-    Object.assign(this, { space: frame.space, twins: frame.twins ?? [], ended: frame.ended, note: frame.note, trail: this.trail + frame.rows.length });
-    const said = [frame.note, frame.ended].filter(Boolean).join(" ");
-    if ($("note").textContent !== said) $("note").textContent = said;
-    $("twins-label").hidden = !this.twins.length;
-    this.draw(order.do === "advance" && !this.ended && !pressed("pause"));
-    $("stage").dispatchEvent(new CustomEvent("drawn", { detail: order }));
+    if (frame.foreseen || order.do === "set") this.stage.frame(frame.foreseen ?? []);
+    if (order.do === "set" || order.do === "defaults") this.map?.begin();
+    if (frame.description) this.#keep();
+    this.judge.outdate();
+    complain(null);
   }
 
   // In motion the charts are drawn ten times a second, since they cost more than the scene.
   draw(moving = false) {
     if (!this.rows.length) return;
-    const [{ rows, held, space }, row] = [this, this.rows.at(-1)];
-    this.stage.draw({ rows, held, space, twins: $("twins").checked ? this.twins : [], trail: $("trace").checked ? this.trail : 0 });
+    const [{ rows, description, hands }, { twins = [], ending }, row] = [this, this.#frame, this.rows.at(-1)];
+    const [shown, trail] = [$("twins").checked ? twins : [], $("trace").checked ? this.#trail : 0];
+    this.stage.draw({ rows, twins: shown, trail, held: hands.held, steer: description.steered ? hands.steer : null });
     if (!moving || performance.now() > this.#charted + 100) {
-      this.drawCharts(rows);
-      this.drawStages(row);
+      this.charts.draw(rows);
+      this.drawStages(rows);
       this.#charted = performance.now();
     }
-    $("clock").value = `t = ${row[0].toFixed(Math.max(0, Math.ceil(-Math.log10(this.description.period))))} s`;
-    $("trust").classList.toggle("passed", row[0] > this.horizon);
+    const time = row[0].toFixed(Math.max(0, Math.ceil(-Math.log10(description.period) - 1e-9)));
+    const waiting = hands.waiting ? say("Ready when you are: bring the pointer to the ▲, touch the picture, or press ← or →.") : "";
+    setText("clock", `t = ${time} s`);
+    setText("ending", ending ? endingOf(description, ending, time, rows) : waiting);
+    this.judge.mark(row[0]);
   }
 
   // Called for each of the screen's frames, with the milliseconds since the last. A hidden tab has none.
   pass(elapsed) {
-    if (this.description.trusted && this.#trustDue && this.#trustDue < performance.now() && this.held === null) this.#judge();
-    if (pressed("pause") || this.ended || this.held !== null) {
+    const busy = !this.#restored || this.hands.held !== null;
+    if (this.description.trusted && !busy) this.judge.ifDue();
+    if (busy || pressed("pause") || this.#frame.ending || this.hands.waiting) {
       this.#owed = 0;
       return;
     }
     this.#owed = Math.min(20, this.#owed + elapsed / TICK / (pressed("slow") ? 5 : 1));
     if (this.#owed < 1 || !this.session.idle) return;
-    this.advance(Math.floor(this.#owed));
+    this.#advance(Math.floor(this.#owed));
     this.#owed %= 1;
-  }
-
-  advance(ticks) {
-    this.session.tell({ do: "advance", ticks, steer: this.steer });
-  }
-
-  async #judge() {
-    if (this.#judging) return;
-    [this.#judging, this.#trustDue] = [true, 0];
-    const verdict = await this.session.ask({ do: "trust" }).catch(({ message }) => ({ message }));
-    this.#judging = false;
-    if (!this.session.closed && !this.#trustDue) [this.horizon, $("trust").textContent] = [verdict.horizon, verdict.message];
   }
 
   // For the orders that depend on it. A scene in a plane has none.
   get viewpoint() {
     const { azimuth, elevation } = this.stage.camera ?? {};
     return { azimuth, elevation };
-  }
-
-  #handle(number) {
-    return this.stage.handle(this.rows.at(-1), number);
-  }
-
-  // The point that a press at this pixel would take, or null.
-  #handleAt(pixel) {
-    if (!this.rows.length || this.description.steered) return null;
-    const away = (this.description.handles ?? []).map((_, n) => distance(this.#handle(n), pixel));
-    const nearest = Math.min(...away);
-    return away.length && (nearest <= this.stage.reach || this.stage.covers(pixel)) ? away.indexOf(nearest) : null;
-  }
-
-  #drag(pixel) {
-    const [x, y] = this.stage.toWorld(pixel);
-    this.session.tell({ do: "drag", handle: this.held, x, y, ...this.viewpoint });
-  }
-
-  // In space a body keeps its place under the pointer, and a press that takes no body is for the camera.
-  #listen(canvas) {
-    const pixelOf = (event) => [event.offsetX, event.offsetY];
-    let grip = null;
-    const pull = (event) => this.#drag(pixelOf(event).map((at, axis) => at + grip[axis]));
-    canvas.onpointerdown = (event) => {
-      const [{ camera }, pixel] = [this.stage, pixelOf(event)];
-      this.held = event.isPrimary ? this.#handleAt(pixel) : null;
-      grip = this.held === null ? null : this.#handle(this.held).map((at, axis) => (camera ? at - pixel[axis] : 0));
-      canvas.setPointerCapture(event.pointerId);
-      if (grip) pull(event);
-      else camera?.touch(event.pointerId, pixel);
-    };
-    canvas.onpointermove = (event) => {
-      const { camera } = this.stage;
-      canvas.style.cursor = !camera ? "" : grip || this.#handleAt(pixelOf(event)) !== null ? "pointer" : "grab";
-      if (camera?.move(event.pointerId, pixelOf(event))) return this.draw(true);
-      if (grip && this.held !== null && event.buttons) pull(event);
-      this.#steerTo((2.5 * event.offsetX) / canvas.clientWidth - 1.25);
-    };
-    canvas.onpointerup = canvas.onpointercancel = canvas.onblur = (event) => {
-      this.held = grip = null;
-      this.stage.camera?.release(event.pointerId);
-      this.draw();
-    };
-    canvas.onwheel = (event) => {
-      if (!this.stage.camera) return;
-      event.preventDefault();
-      this.stage.camera.magnify(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), pixelOf(event));
-      this.draw(true);
-    };
-    canvas.onkeydown = (event) => this.rows.length && this.#press(event) && event.preventDefault();
-  }
-
-  #steerTo(place) {
-    this.steer = Math.max(-1, Math.min(1, place));
-  }
-
-  // Returns whether the key meant anything.
-  #press({ key, shiftKey, ctrlKey, metaKey }) {
-    const [{ handles = [], steered, pushed }, way] = [this.description, ARROWS[key]];
-    if (!ctrlKey && !metaKey && this.stage.camera?.press(key, shiftKey && way)) this.held = null;
-    else if (key === "Enter" && handles.length) this.held = ((this.held ?? -1) + 1) % handles.length;
-    else if (key === "Escape") this.held = null;
-    else if (way && this.held !== null) this.#drag(this.#handle(this.held).map((at, axis) => at + 12 * way[axis]));
-    else if (way?.[0] && steered) this.#steerTo(this.steer + 0.05 * way[0]);
-    else if (way?.[0] && pushed) this.session.tell({ do: "push", way: way[0], ...this.viewpoint });
-    else return false;
-    this.draw();
-    return true;
   }
 }

@@ -21,7 +21,7 @@ from linkwork.arrays import Floats
 from linkwork.interrupts import awaited, begun
 from linkwork.native.ir.layout import Layout, Listing
 from linkwork.native.targets import cache
-from linkwork.native.targets.loading import WITNESS, load
+from linkwork.native.targets.loading import load
 from linkwork.native.targets.target import Target, host
 from linkwork.version import __version__
 
@@ -47,8 +47,11 @@ def _llvm() -> ModuleType:
 
 
 def _machine(target: Target, effort: int = 2, linked: bool = False) -> TargetMachine:
+    if target.triple != host().triple:
+        _llvm().initialize_all_targets()
+        _llvm().initialize_all_asmprinters()
     family = _llvm().Target.from_triple(target.triple)
-    placing = {"reloc": "pic", "codemodel": "small"} if linked else {"jit": True}
+    placing = {"reloc": "pic", "codemodel": "small"} if linked else target.placing
     return family.create_target_machine(cpu=target.cpu, features=target.features, opt=effort, **placing)
 
 
@@ -93,7 +96,7 @@ class Source:
             described, _, code = entry.partition(b"\n")
             return lambda: (Layout(**json.loads(described)), code)
         text, layout, hasty = self.write(target)
-        text = text.replace("@kernel(", f"@{linked_as}(") if linked_as else text + WITNESS
+        text = text.replace("@kernel(", f"@{linked_as}(") if linked_as else target.adapted(text)
         compiling = begun(lambda: object_code(text, target, 0 if hasty else 2, linked=bool(linked_as)))
 
         def finished() -> tuple[Layout, bytes]:

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 
 from linkwork.errors import InputError
+from linkwork.native.targets.loading import WITNESS
 
 WIDTHS = (1, 2, 4, 8, 16, 32)
 
@@ -34,6 +35,15 @@ class Target:
         # A frame of any size is probed, so that a large one cannot step over the guard page. For Windows LLVM does that
         # unasked, and would take "inline-asm" for the name of a function to call.
         return common if "windows" in self.triple.split("-") else f'{common} "probe-stack"="inline-asm"'
+
+    @property
+    def placing(self) -> dict[str, object]:
+        """LLVM's options for code that is loaded with no linker."""
+        return {"jit": True}
+
+    def adapted(self, text: str) -> str:
+        """A kernel's text, with what this target needs in order to load it."""
+        return text + WITNESS
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from linkwork.scenario.loading import Scenario
 from linkwork.scenario.overrides import Place
 from linkwork.scenario.schema.dynamics import DYNAMICS
 
-_SIMULATING = ("run", "compare", "map", "tune", "fit", *DYNAMICS)
+_SIMULATING = ("run", "compare", "map", "tune", "fit", "publish", *DYNAMICS)
 # The commands that read a section or a key, where not all do.
 _READERS = {
     "run": _SIMULATING,
@@ -22,15 +22,17 @@ _READERS = {
     "run.times": ("run", "compare", "tune", "fit"),
     "sensor": _SIMULATING,
     "inputs": (*_SIMULATING, "export", "equations", "inverse", "design"),
-    "run.until": ("run", "compare", "map", "tune", "fit", "section", "bifurcation", "basins"),
-    "loop.controller": ("run", "map", "tune", "fit", "export", "inverse", "design", *DYNAMICS),
+    "run.until": ("run", "compare", "map", "tune", "fit", "section", "bifurcation", "basins", "publish"),
+    "loop.controller": ("run", "map", "tune", "fit", "export", "inverse", "design", "publish", *DYNAMICS),
     **{title: (title,) for title in DYNAMICS},
     "orbit": ("orbit", "continuation"),
     "trust": ("run",),
     "twins": ("run",),
-    "plot": ("run", "compare"),
+    "plot": ("run", "compare", "publish"),
     "plot.exposure": ("run",),
     "animation": ("run", "compare"),
+    **{f"animation.{key}": ("run", "compare", "publish") for key in ("speed", "azimuth", "elevation")},
+    "publish": ("publish",),
     "map": ("map",),
     "compare": ("compare",),
     "design": ("design",),
@@ -94,9 +96,9 @@ def _unread(scenario: Scenario, command: str, draws: bool) -> dict[str, str]:
 
 
 def _not_running(scenario: Scenario, command: str, place: Place) -> str | None:
-    """A comparison runs all the controllers, and any other command one."""
+    """A comparison and a page run all the controllers, and any other command one."""
     loops = scenario.loops
-    if command == "compare" or not loops.rivals:
+    if command in ("compare", "publish") or not loops.rivals:
         return None
     if place.title in ("sensor", "actuator") or (place.title == "loop" and place.key != "controller"):
         return "no controller runs" if loops.chosen == NO_CONTROLLER else None

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
+from pydantic import BeforeValidator
+
 from linkwork.scenario.schema.fields import (
     ByName,
     Names,
@@ -10,6 +12,7 @@ from linkwork.scenario.schema.fields import (
     Seconds,
     Section,
     TableSection,
+    flattened,
     in_unit,
 )
 
@@ -60,6 +63,14 @@ class AnimationSection(Section):
     @property
     def file(self) -> str | None:
         return None if self.format == "none" else f"animation.{self.format}"
+
+
+class PublishSection(Section):
+    text: Names | None = None
+    # Names; or for each, the two ends of its slider.
+    sliders: Annotated[list[str] | dict[str, list[Quantity]], BeforeValidator(flattened)] | None = None
+    controllers: list[str] | None = None
+    map: bool | None = None
 
 
 class MapSection(Section):

@@ -27,6 +27,7 @@ from linkwork.scenario.schema.commands import (
     InverseSection,
     MapSection,
     PlotSection,
+    PublishSection,
     RunSection,
     TrustSection,
     TuneSection,
@@ -117,6 +118,7 @@ class Document(_Head):
     stability: StabilitySection | None = None
     orbit: OrbitSection | None = None
     continuation: ContinuationSection | None = None
+    publish: PublishSection | None = None
     plot: PlotSection = PlotSection()
     animation: AnimationSection = AnimationSection()
 

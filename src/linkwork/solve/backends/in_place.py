@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from linkwork.arrays import Floats, Indices
 from linkwork.errors import InputError, require_memory
-from linkwork.model.system import MEMBER
+from linkwork.model.system import MEMBER, System
 from linkwork.native.foreign import blank_memory
+from linkwork.native.ir.layout import Layout
 from linkwork.native.targets.jit import Source
 from linkwork.native.targets.target import host
 from linkwork.solve.backends.kernels import Workspace, kernel_for, source_for, width_for
@@ -42,6 +43,26 @@ class Linkable:
         return lambda: compiled()[1]
 
 
+def stepping_variant(job: Job, width: int, watch: Sequence[str]) -> Variant:
+    settings, watched = job.settings, tuple(map(job.system.outputs.index, watch))
+    return Variant(settings.method, settings.dt is None, width, order=settings.order, watched=watched)
+
+
+def stepping_numbers(job: Job, period: float) -> Numbers:
+    settings, most_steps = job.settings, _MOST_STEPS + period / (job.settings.dt or np.inf)
+    return Numbers(settings.t0, 0.0, settings.dt or 0.0, settings.rtol, np.inf, most_steps, predicts=settings.predicts)
+
+
+def rows_of(system: System, layout: Layout, watch: Sequence[str]) -> dict[str, int]:
+    """Where each name is in a lane. "(tick)" counts fixed steps, and "(cause)" is the event that stopped it."""
+    first = layout.rows
+    found = {"t": first["clock"]}
+    found |= {f"({name})": first[name] for name in ("phase", "periods", "dt", "tick", "cause") if name in first}
+    for array, names in (("state", (*system.states, *system.modes)), ("values", system.positions), ("watched", watch)):
+        found |= {name: row for row, name in enumerate(names, start=first[array])}
+    return found
+
+
 class LaneStorage:
     """The storage behind a `Stepper`. It checks nothing, so that a caller which has can be quick.
 
@@ -50,20 +71,16 @@ class LaneStorage:
     """
 
     def __init__(self, job: Job, size: int, period: float, watch: Sequence[str], width: int | None = None) -> None:
-        system, settings, width = job.system, job.settings, width or width_for(job, 1, size)
+        system, width = job.system, width or width_for(job, 1, size)
         self.size, self.room, self._arguments = size, job.memory(), (job, size, period, watch, width)
-        watched = tuple(map(system.outputs.index, watch))
-        self._variant = Variant(settings.method, settings.dt is None, width, order=settings.order, watched=watched)
+        self._variant = stepping_variant(job, width, watch)
         kernel, count = kernel_for(system.equations, self._variant), -(-size // width)
         require_memory(8.0 * count * width * (kernel.layout.slots + self.room), f"{size:,} members", "Ask for fewer.")
         job = self.job = job.with_members(size, {})
-        most_steps = _MOST_STEPS + period / (settings.dt or np.inf)
-        numbers = Numbers(settings.t0, 0.0, settings.dt or 0.0, settings.rtol, np.inf, most_steps)
-        numbers = numbers._replace(predicts=settings.predicts)
-        space = Workspace(kernel, job, numbers, count)
+        space = Workspace(kernel, job, stepping_numbers(job, period), count)
         self.blocks, self.memory = space.array, blank_memory(self.room, width, count)
         self._layout, self._outside, self._period = kernel.layout, space.outside, np.zeros(1)
-        self.rows = self._rows(watch)
+        self.rows = rows_of(system, self._layout, watch)
         # As (blocks, rows), with the lanes as one element. NumPy copies those in one loop, and not in one for each.
         self._vectors = self.blocks.view(f"V{self.blocks[0, 0].nbytes}")[..., 0]
         # Where each member's lane begins in the flattened blocks.
@@ -88,14 +105,6 @@ class LaneStorage:
     @property
     def _format(self) -> object:
         return __version__, self.rows, self.blocks.shape, self.memory.shape
-
-    def _rows(self, watch: Sequence[str]) -> dict[str, int]:
-        system, first = self.job.system, self._layout.rows
-        found = {"t": first["clock"], "(phase)": first["phase"], "(periods)": first["periods"]}
-        held = (*system.states, *system.modes)
-        for array, names in (("state", held), ("values", system.positions), ("watched", watch)):
-            found |= {name: row for row, name in enumerate(names, start=first[array])}
-        return found
 
     def places(self, members: Indices) -> tuple[Indices, Indices]:
         """The block and the lane of each."""
@@ -141,6 +150,15 @@ class LaneStorage:
         self._run()
         self._outside.check()
 
+    def set_step(self, dt: float) -> None:
+        """Go on with another fixed step, on whose grid the members are."""
+        self.write("(dt)", dt)
+        self.write("(tick)", np.round((self.read("t") - self.job.settings.t0) / dt) + 1)
+
+    def limit_steps(self, most: int) -> None:
+        """To this many attempts in one period."""
+        self.blocks[:, self._layout.rows["max_steps"]] = most
+
     def present(self) -> Job:
         """The members as they are now."""
         job, values = self.job, self.table(self._layout.span("values", len(self.job.values))).T
@@ -151,5 +169,4 @@ class LaneStorage:
         """Of a single member."""
         buffers = self._buffers | {"memory": self.memory}
         in_order = {name: buffers[name].ravel() for name in self._layout.buffers}
-        rows = self.rows | ({"(cause)": self._layout.rows["cause"]} if self.job.system.events else {})
-        return Linkable(source_for(self.job.system.equations, self._variant), self.blocks[0, :, 0], rows, in_order)
+        return Linkable(source_for(self.job.system.equations, self._variant), self.blocks[0, :, 0], self.rows, in_order)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from linkwork.arrays import Floats
 from linkwork.interrupts import interruptible
 from linkwork.model.system import Equations
+from linkwork.native.ir.layout import Layout
 from linkwork.native.targets.cache import Generator
 from linkwork.native.targets.jit import Kernel, Source
 from linkwork.native.targets.target import forced_width, host
@@ -57,16 +59,19 @@ def width_for(job: Job, threads: int, members: int | None = None) -> int:
     return 2 * lanes if derivative_routines(job.system.equations)[1].size < 1000 else lanes
 
 
+def fill_lanes(by_lane: Floats, layout: Layout, job: Job, numbers: Numbers) -> None:
+    by_lane[..., layout.span(Numbers._fields[0], len(numbers))] = numbers
+    by_lane[..., layout.span("atol", len(job.system.states))] = job.settings.atol
+    by_lane[..., layout.span("values", len(job.values))] = job.values
+
+
 class Workspace:
     """`array` is (*blocks, rows, lanes). `buffers` has the journals' pages, and what the call nodes reach."""
 
     def __init__(self, kernel: Kernel, job: Job, numbers: Numbers, *blocks: int) -> None:
         layout = self.layout = kernel.layout
         self.array, self.outside = kernel.workspace(*blocks), outside_of(job.system)
-        by_lane = self.array.swapaxes(-1, -2)
-        by_lane[..., layout.span(Numbers._fields[0], len(numbers))] = numbers
-        by_lane[..., layout.span("atol", len(job.system.states))] = job.settings.atol
-        by_lane[..., layout.span("values", len(job.values))] = job.values
+        fill_lanes(self.array.swapaxes(-1, -2), layout, job, numbers)
         self.pages = {
             name: np.empty((layout.capacities[name], record.itemsize // 8)) for name, record in layout.dtypes.items()
         }

@@ -58,7 +58,7 @@ class Fixed(Control):
     def __init__(self, scheme: Scheme) -> None:
         super().__init__(scheme)
         # Count the steps instead of summing them: a running sum drifts off the grid.
-        self._tick = Slot(self.code)
+        self._tick = Slot(self.code, "tick")
 
     def begin(self) -> None:
         self._tick.set(1.0)

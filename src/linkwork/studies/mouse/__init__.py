@@ -22,5 +22,6 @@ STUDY = Study(
     },
     tuner=f"{__name__}.command:tuner",
     summary_keys={"runs": "mouse"},
+    needs_python='its firmware drives it. "linkwork mouse" draws a run, and "linkwork lab" plays one.',
     views={"mouse": f"{__name__}.view:view"},
 )

@@ -1,13 +1,16 @@
 // From where a scene in space is seen, and the gestures that turn it and zoom.
 
-import { distance } from "./dom.js";
+import { between, clamp, distance } from "../dom.js";
 
 const TURN = 0.008; // Radians for each pixel.
 const [LEAST_ZOOM, MOST_ZOOM] = [0.4, 12];
 const ZOOMS = { "+": 1.25, "=": 1.25, "-": 0.8 };
 
-const clamp = (x, low, high) => Math.min(high, Math.max(low, x));
-const between = (a, b) => a.map((at, axis) => (at + b[axis]) / 2);
+// To the right in the picture, up in it, and out of it: as `Viewpoint.axes` has them.
+export function axesOf({ azimuth, elevation }) {
+  const [[cos, sin], [level, rise]] = [azimuth, elevation].map((angle) => [Math.cos(angle), Math.sin(angle)]);
+  return [[-sin, cos, 0], [-cos * rise, -sin * rise, level], [cos * level, sin * level, rise]];
+}
 
 export class Camera {
   #canvas;
@@ -23,10 +26,8 @@ export class Camera {
     Object.assign(this, this.#home, { zoom: 1, shift: [0, 0] });
   }
 
-  // To the right in the picture, up in it, and out of it: as `Viewpoint.axes` has them.
   get axes() {
-    const [[cos, sin], [level, rise]] = [this.azimuth, this.elevation].map((angle) => [Math.cos(angle), Math.sin(angle)]);
-    return [[-sin, cos, 0], [-cos * rise, -sin * rise, level], [cos * level, sin * level, rise]];
+    return axesOf(this);
   }
 
   // The near side of the scene follows the pointer.

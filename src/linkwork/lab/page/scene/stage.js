@@ -1,6 +1,6 @@
-// Draws a System's scene in a plane, from the rows that the server sends.
+// Draws a System's scene in a plane, from the rows of a session.
 
-import { brief, cleared, colour, distance, extent, stroke } from "./dom.js";
+import { axisFor, brief, cleared, colour, distance, extent, roundBelow, stroke, withUnit } from "../dom.js";
 import { LAYERS, SYMBOLS, reachOf } from "./symbols.js";
 
 const MOST_NEW = 20;
@@ -13,6 +13,7 @@ export class Stage {
 
   constructor(canvas, description) {
     Object.assign(this, { canvas, description });
+    canvas.locate = (point) => this.toScreen(point); // For tests, which act where things are drawn.
     this.columns = new Map(description.names.map((name, column) => [name, column]));
     this.layered = description.scene.toSorted((a, b) => (LAYERS[a.kind] ?? 0) - (LAYERS[b.kind] ?? 0));
     this.linkage = description.scene.some(({ kind }) => kind in SYMBOLS);
@@ -26,9 +27,27 @@ export class Stage {
     return parts.map((part) => this.value(row, part));
   }
 
-  // The frame only grows, until it is told to forget. A free pendulum gets room to swing all round.
-  forget() {
+  // From these rows on, the frame only grows. A free pendulum gets room to swing all round.
+  frame(foreseen) {
     this.#bounds = null;
+    for (const row of foreseen) this.#fit(row);
+  }
+
+  // From -1 to 1: across the picture, or else across the reach of a hand that goes where the pointer is.
+  steerAt(pixel, row) {
+    const { reach } = this.description;
+    return reach ? this.toWorld(pixel)[0] / this.value(row, reach) : (2.5 * pixel[0]) / this.canvas.clientWidth - 1.25;
+  }
+
+  aim(pen, row, steer) {
+    if (steer === null) return;
+    const [{ clientWidth: width, clientHeight: height }, { reach }] = [this.canvas, this.description];
+    const x = reach ? this.toScreen([steer * this.value(row, reach), 0])[0] : ((steer + 1.25) * width) / 2.5;
+    pen.setLineDash([3, 6]);
+    stroke(pen, [[x, 0], [x, height]], (pen.fillStyle = colour("c1")), 1);
+    pen.setLineDash([]);
+    stroke(pen, [[x, height - 20], [x + 10, height - 3], [x - 10, height - 3], [x, height - 20]], pen.fillStyle, 1);
+    pen.fill();
   }
 
   #fit(row) {
@@ -62,16 +81,20 @@ export class Stage {
     return false;
   }
 
-  draw({ rows, twins, trail, held }) {
+  draw({ rows, twins, trail, held, steer }) {
     const [row, { pen, width, height }, { scene, scaled }] = [rows.at(-1), cleared(this.canvas), this.description];
     const unseen = scaled ? 1 : this.#bounds ? MOST_NEW : rows.length;
     if (held === null || !this.#bounds) for (const each of rows.slice(-unseen)) this.#fit(each);
-    const spans = this.#bounds.map(([low, high]) => high - low);
-    const margin = this.linkage ? 0.3 * Math.min(width, height) : 56; // Room to drag it, and for bearings.
+    const bounds = scaled ? this.#bounds : this.#bounds.map((each) => axisFor(each));
+    const spans = bounds.map(([low, high]) => high - low);
+    const margin = Math.min(width, height) * (this.linkage || !scaled ? 0.25 : 0.12); // Room to drag it, and for bearings or axes.
     const scale = [width, height].map((room, axis) => (room - margin) / (spans[axis] || Math.max(...spans) || 1));
     this.scale = scaled ? scale.fill(Math.min(...scale)) : scale;
-    [this.centre, this.middle] = [[width / 2, height / 2], this.#bounds.map(([low, high]) => (low + high) / 2)];
+    [this.centre, this.middle] = [[width / 2, height / 2], bounds.map(([low, high]) => (low + high) / 2)];
     this.tints = Object.fromEntries(["paper", "ink", "soft", "faint", "c0", "c1", "c2", "c3"].map((name) => [name, colour(name)]));
+    Object.assign(pen, { fillStyle: this.tints.soft, font: "12px system-ui", textAlign: "left" });
+    if (scaled) this.#scaleBar(pen, width, height);
+    else this.#axes(pen, width, height, bounds);
     for (const shape of scene.filter(({ kind }) => kind === "trace" && trail)) {
       const points = rows.slice(-trail).map((each) => this.toScreen(this.point(each, shape.start)));
       stroke(pen, points, this.tints.c1, 1);
@@ -82,7 +105,7 @@ export class Stage {
     pen.globalAlpha = 1;
     for (const shape of this.layered) this.#shape(pen, row, shape);
     this.ring(pen, row, held);
-    if (!scaled) this.#label(pen, height, scene[0].start);
+    this.aim(pen, row, steer);
   }
 
   #isHigh(row, { start }) {
@@ -101,11 +124,27 @@ export class Stage {
     pen.stroke();
   }
 
-  #label(pen, height, names) {
-    const [across, up] = names.map((name, axis) => `${name}: ${this.#bounds[axis].map(brief).join(" to ")}`);
-    Object.assign(pen, { fillStyle: this.tints.soft, font: "13px system-ui" });
-    pen.fillText(`↑ ${up}`, 8, 18);
-    pen.fillText(`→ ${across}`, 8, height - 8);
+  #scaleBar(pen, width, height) {
+    const length = roundBelow(Math.min(110, width / 3) / this.scale[0]);
+    const [right, y] = [10 + length * this.scale[0], height - 10];
+    stroke(pen, [[10, y - 4], [10, y], [right, y], [right, y - 4]], this.tints.soft, 1);
+    pen.fillText((this.canvas.dataset.scale = `${brief(length)} m`), 14, y - 5);
+  }
+
+  #axes(pen, width, height, bounds) {
+    const { scene, units } = this.description;
+    const [across, up] = scene[0].start.map((name) => withUnit(name, units[name]));
+    bounds.forEach(([low, high], axis) => {
+      const step = roundBelow((high - low) / 2.5);
+      for (let n = Math.ceil(low / step), last = Math.min(n + 9, high / step); n <= last; n++) {
+        const at = this.toScreen([n * step, n * step])[axis];
+        stroke(pen, axis ? [[0, at], [width, at]] : [[at, 0], [at, height]], this.tints.faint, 1);
+        pen.fillText(brief(n * step, 6), ...(axis ? [4, at - 3] : [at + 3, height - 20]));
+      }
+    });
+    pen.fillText(`↑ ${up}`, 4, 14);
+    pen.textAlign = "right";
+    pen.fillText(`${across} →`, width - 8, height - 5);
   }
 
   #shape(pen, row, shape, tint = null) {
@@ -113,7 +152,7 @@ export class Stage {
     const [{ kind }, length, amount] = [shape, distance(from, to), Math.abs(this.value(row, shape.size))];
     const [wide, radius] = [Math.max(1.5, amount * this.scale[0]), Math.min(18, 5 + 6 * Math.cbrt(amount))];
     const fixed = { wall: "soft", pivot: "soft", track: "faint", arrow: "soft", oval: "c1", marker: this.linkage ? "c1" : "c0" }[kind];
-    pen.fillStyle = tint ?? this.tints[fixed ?? "c0"];
+    pen.fillStyle = tint ?? shape.colour ?? this.tints[fixed ?? "c0"];
     if (kind in WIDTHS) return stroke(pen, [from, to], pen.fillStyle, WIDTHS[kind]);
     const towards = via && kind !== "web" && kind !== "rope" ? via : to;
     const angle = Math.atan2(towards[1] - from[1], towards[0] - from[0]);

@@ -2,14 +2,14 @@
 // A solid is 16 numbers: its form, centre, three axes and colour. A view is three rows [x, y, z, offset], which give a
 // point's pixel across and down, and how near it is.
 
+import { cross, dot } from "./vectors.js";
+
 const GROUPS = [[[0, 1, 2]], [[0, 1], [2]], [[0], [1], [2]]]; // Of a ball, a drum and a cube.
 const THINNEST = 0.75;
 const LAMP = [-0.398, -0.597, 0.697];
 const GLINT = [-0.216, -0.324, 0.921];
 
-export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 export const seen = (view, point) => view.map((row) => dot(row, point) + row[3]);
-const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
 
 // The terms in x and y alone are those of its outline, once z is at its best.
 function quadric(group, inverse) {

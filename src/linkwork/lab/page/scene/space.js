@@ -1,11 +1,14 @@
-// Draws a scene in space, from the solids and floors that the server sends.
+// Draws a scene in space: its floors, shadows, trails and solids.
 
+import { cleared, colour, extent, stroke } from "../dom.js";
+import { say } from "../words.js";
 import { Camera } from "./camera.js";
-import { cleared, colour, extent, stroke } from "./dom.js";
-import { Sheet, dot, seen } from "./raster.js";
+import { Sheet, seen } from "./raster.js";
+import { Room } from "./room.js";
 import { Stage } from "./stage.js";
+import { dot } from "./vectors.js";
 
-const MARGIN = 70;
+const MARGIN = 0.12;
 const [BLACK, GREEN] = [[0, 0, 0], [0, 0.62, 0.45]];
 
 export class SpatialStage extends Stage {
@@ -18,6 +21,11 @@ export class SpatialStage extends Stage {
   constructor(canvas, description, camera = new Camera(canvas, description.viewpoint)) {
     super(canvas, description);
     this.camera = camera;
+    this.frame([]);
+  }
+
+  frame(foreseen) {
+    this.room = new Room(this, foreseen);
   }
 
   toScreen(point) {
@@ -35,7 +43,7 @@ export class SpatialStage extends Stage {
     const out = this.#outline.map(([x, y]) => Math.hypot(x - middle[0], y - middle[1]));
     const ups = this.#outline.flatMap(([, , z], n) => [-1, 1].map((side) => (z - middle[2]) * Math.cos(elevation) + side * out[n] * Math.sin(elevation)));
     const [low, high] = extent(ups);
-    const scale = zoom * Math.min((width - MARGIN) / (2 * Math.max(...out)), (height - MARGIN) / (high - low));
+    const scale = zoom * (1 - MARGIN) * Math.min(width / (2 * Math.max(...out)), height / (high - low));
     this.scale = [scale, scale];
     this.centre = [width / 2 + shift[0], height / 2 + shift[1]];
     this.middle = [dot(axes[0], middle), dot(axes[1], middle) + (low + high) / 2];
@@ -43,8 +51,8 @@ export class SpatialStage extends Stage {
     this.#view = [scale, -scale, scale].map((factor, n) => [...axes[n].map((each) => factor * each), offsets[n]]);
   }
 
-  draw({ rows, twins, trail, held, space }) {
-    const { pen, width, height } = cleared(this.canvas);
+  draw({ rows, twins, trail, held, steer }) {
+    const [{ pen, width, height }, space] = [cleared(this.canvas), this.room.shown(rows.at(-1), twins)];
     if (held === null || !this.#outline) this.#outline = space.outline;
     this.#aim(width, height);
     for (const floor of space.floors) {
@@ -54,10 +62,11 @@ export class SpatialStage extends Stage {
     const traces = this.description.scene.filter(({ kind }) => kind === "trace" && trail);
     const trails = traces.map(({ start }) => rows.slice(-trail).map((row) => seen(this.#view, this.point(row, start))));
     for (const points of trails) stroke(pen, points, colour("c1"), 1);
-    if (twins.length) this.#ghosts.fill(space.twins, this.#view, [width, height], GREEN).paste(pen, { globalAlpha: 0.25 });
+    if (space.twins.length) this.#ghosts.fill(space.twins, this.#view, [width, height], GREEN).paste(pen, { globalAlpha: 0.25 });
     this.#solids.fill(space.solids, this.#view, [width, height]).paste(pen);
     for (const points of trails) this.#inFront(pen, points);
     this.ring(pen, rows.at(-1), held);
+    this.aim(pen, rows.at(-1), steer);
     this.#key(pen, height, space.floors[0].spacing);
   }
 
@@ -103,6 +112,6 @@ export class SpatialStage extends Stage {
       pen.fillText(name, ...at(22 + 8 / size));
     });
     Object.assign(pen, { textAlign: "left", textBaseline: "alphabetic" });
-    pen.fillText(`grid ${Number(spacing.toPrecision(1))} m`, 76, height - 10);
+    pen.fillText(say("grid {size} m", { size: Number(spacing.toPrecision(1)) }), 76, height - 10);
   }
 }
