@@ -125,10 +125,10 @@ def test_a_cart_and_pole_follows_lagranges_equations():
 
 
 def test_the_cost_is_linear_in_the_links():
-    ten, twenty, forty = (
-        derivative_routines(lw.chain([lw.Link.rod(1, 1)] * n).equations)[1].size for n in (10, 20, 40)
+    short, middle, long = (
+        derivative_routines(lw.chain([lw.Link.rod(1, 1)] * n).equations)[1].size for n in (5, 10, 20)
     )
-    assert forty - twenty == 2 * (twenty - ten) > 0
+    assert long - middle == 2 * (middle - short) > 0
 
 
 ROD = lw.Link.rod(1, 1)

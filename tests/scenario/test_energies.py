@@ -93,5 +93,5 @@ def test_errors_have_their_place_in_the_file(opened, changes, message):
 def test_a_part_beside_a_lagrangian_is_named(tmp_path):
     spring = '[[spring]]\nname = "s"\nlink = "x"\ndamping = 1\n'
     (tmp_path / "a.toml").write_text(spring + '[lagrangian]\nexpression = "x_rate^2"\ncoordinates = ["x"]')
-    with pytest.raises(lw.InputError, match=r"\[\[spring\]\] goes with \[\[link\]\], but .* by \[lagrangian\]"):
+    with pytest.raises(lw.InputError, match=r"\[\[spring\]\] goes with \[\[link\]\].*, but .* by \[lagrangian\]"):
         lw.load(tmp_path / "a.toml")

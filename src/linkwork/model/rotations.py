@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import scipy
 
 from linkwork.arrays import Floats
 from linkwork.errors import InputError, listing
@@ -33,7 +32,9 @@ def _quaternions(turns: Floats) -> Floats:
 
 def turned(names: Quaternion, now: Floats, given: Mapping[str, Floats]) -> dict[str, Floats]:
     """The quaternions of the rotation vectors that are `given`. Parts that are left out stay as in the rows `now`."""
-    kept = scipy.spatial.transform.Rotation.from_quat(now).as_rotvec().T
+    from scipy.spatial.transform import Rotation
+
+    kept = Rotation.from_quat(now).as_rotvec().T
     turns = np.array([given.get(name, own) for name, own in zip(names.turns, kept, strict=True)])
     return dict(zip(names.parts, _quaternions(turns), strict=True))
 

@@ -9,7 +9,7 @@ from linkwork.errors import InputError
 from linkwork.files.robots.reading import read_robot
 from linkwork.mechanics.joint import Terminology
 from linkwork.mechanics.part import Part
-from linkwork.mechanics.robots import doubts, planar, spatial
+from linkwork.mechanics.robots import doubts, planar
 from linkwork.mechanics.robots.bodies import bodies_of
 from linkwork.mechanics.robots.floating import floated
 from linkwork.model.system import System
@@ -53,11 +53,15 @@ class RobotFile:
         if not self._spatial:
             cure = "Ask for that with spatial = true, and give each point as (x, y, z) in its link's axes."
             raise InputError(f"{self._name} is planar, but parts go on a robot in space. {cure}")
+        from linkwork.mechanics.robots import spatial
+
         with self._placing():
             words = joint_words(bodies_of(self._robot))
         return words | {name: words[body] for name, body in spatial.aliases(self._robot).items()}
 
     def system(self, document: Document) -> System:
+        from linkwork.mechanics.robots import spatial  # With its gears and motions, which few scenarios need.
+
         robot, parts = self._robot, [*parts_of(document, self.joints(document)), *self._parts]
         doubts.warn_of_inertias(robot, self._name, planar=not self._spatial)
         doubts.warn_of_what_is_left_out(robot, self._name)
