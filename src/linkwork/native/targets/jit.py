@@ -97,7 +97,8 @@ class Source:
             return lambda: (Layout(**json.loads(described)), code)
         text, layout, hasty = self.write(target)
         text = text.replace("@kernel(", f"@{linked_as}(") if linked_as else target.adapted(text)
-        compiling = begun(lambda: object_code(text, target, 0 if hasty else 2, linked=bool(linked_as)))
+        compile_with = functools.partial(object_code, text, target, linked=bool(linked_as))
+        compiling = begun(lambda: target.compiled(text, compile_with, hasty=hasty))
 
         def finished() -> tuple[Layout, bytes]:
             code = awaited(compiling)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from linkwork.errors import InputError
@@ -40,6 +41,10 @@ class Target:
     def placing(self) -> dict[str, object]:
         """LLVM's options for code that is loaded with no linker."""
         return {"jit": True}
+
+    def compiled(self, text: str, compile_with: Callable[[int], bytes], *, hasty: bool) -> bytes:
+        """Object code, at the level of optimisation that suits."""
+        return compile_with(0 if hasty else 2)
 
     def adapted(self, text: str) -> str:
         """A kernel's text, with what this target needs in order to load it."""
