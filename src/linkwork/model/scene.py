@@ -38,7 +38,7 @@ class Shape:
     end: Point | None = None
     size: str | float = 1.0
     via: Point | None = None
-    colour: str | None = None  # Of a shape in space, as "#rrggbb". By default it has its run's.
+    colour: str | None = None  # As "#rrggbb". By default it has its run's. A trace keeps the colour of trails.
 
     @property
     def parts(self) -> tuple[str | float, ...]:

@@ -77,7 +77,7 @@ def animate(
     add_fallback(animation.canvas.figure)
     with atomic(path) as partial, Progress("Drawing", progress) as bar:
         if kind == ".gif":
-            colours = np.vstack([shown.colours, animation.trail_colours])
+            colours = np.vstack([shown.colours, animation.trail_colours, animation.flat_colours])
             gif.write_gif(partial, animation.frames(bar), ticks, colours, animation.solid_colours)
         else:
             mp4.write_mp4(partial, animation.frames(bar), animation.canvas.get_width_height(), fps)
@@ -117,7 +117,7 @@ class _Animation:
             for view, label in zip(self._views, runs.labels or [""] * len(viewports), strict=False):
                 view.set_apart(label)
         self.trail_colours = np.vstack([each.trail_colours() for each in viewports])
-        self.solid_colours = viewport.solid_colours()
+        self.solid_colours, self.flat_colours = viewport.solid_colours(), viewport.flat_colours()
         self._trace = trace or not viewport.to_scale
         duration = abs(runs.span[1] - runs.span[0]) / speed
         self._glow = max(1, round(_GLOW * len(times) / max(duration, 0.01))) * self._detail

@@ -95,6 +95,10 @@ class Framing(ABC, Generic[_AnyScene]):
         """Those that are drawn in light and shade."""
         return np.empty((0, 3))
 
+    def flat_colours(self) -> Floats:
+        """Those that shapes in a plane have of their own."""
+        return np.empty((0, 4))
+
     def only(self, number: int) -> Self:
         """One group alone, in the frame of them all."""
         alone = copy.copy(self)

@@ -78,6 +78,7 @@ class Scene:
         self.colours = group.colours
         self._shapes = [shape for shape in scene if shape.kind not in ("trace", "wall")]
         self.walls = wall_outlines(scene)
+        self.wall_colours = [shape.colour or "#555555" for shape in scene if shape.kind == "wall"]
         self._table = _read(group, self._shapes, poses)
         traces = [shape for shape in scene if shape.kind == "trace"]
         table = _read(group, traces, trail)
@@ -93,9 +94,16 @@ class Scene:
     def _ends(self, shape: Shape, when: slice) -> list[Floats]:
         return [_place(self._table, point, when) for point in (shape.start, shape.end or shape.start)]
 
-    def tracks(self) -> list[Floats]:
-        """Two points of each."""
-        return [np.array(self._ends(shape, slice(1)))[:, 0, 0] for shape in self._of("track") if shape.end]
+    def _tints(self, shape: Shape, usual: Floats) -> Floats:
+        """For each member. A shape's own colour is as faint as the member is."""
+        if shape.colour:
+            return to_rgba_array([shape.colour] * len(self.colours), self.colours[:, 3])
+        return np.broadcast_to(usual, self.colours.shape)
+
+    def tracks(self) -> list[tuple[Floats, str]]:
+        """Two points of each, and its colour."""
+        lines = (shape for shape in self._of("track") if shape.end)
+        return [(np.array(self._ends(shape, slice(1)))[:, 0, 0], shape.colour or "#999999") for shape in lines]
 
     def points(self) -> Floats:
         """Everywhere that it reaches."""
@@ -130,6 +138,7 @@ class Scene:
         pieces = [piece for shape in symbols for piece in self._pieces(shape, when, sizes)]
         # A lone mechanism's points have the colour of their trails.
         marked = to_rgba_array(style.PALETTE[1]) if sizes.lone and len(self._shapes) > 1 else self.colours
+        marked = np.concatenate([NO_COLOUR, *(self._tints(shape, marked) for shape in self._of("marker"))])
         layers = [
             self._symbols([piece for piece in pieces if not piece.on_top], sizes.slim),
             self._filled(self._of(*_SPANNING, "block", "pivot"), when, sizes, 0.8),
@@ -145,7 +154,8 @@ class Scene:
     def _strokes(self, when: slice, slim: float) -> Layer:
         shapes = self._of(*_STROKES)
         widths = np.repeat([_STROKES[shape.kind] * slim for shape in shapes], len(self.colours))
-        return Layer([np.stack(self._ends(shape, when), axis=2) for shape in shapes], NO_COLOUR, self.colours, widths)
+        edges = np.concatenate([NO_COLOUR, *(self._tints(shape, self.colours) for shape in shapes)])
+        return Layer([np.stack(self._ends(shape, when), axis=2) for shape in shapes], NO_COLOUR, edges, widths)
 
     def _dots(self, shapes: list[Shape], when: slice, diameter: float, faces: Floats, rim: float) -> Layer:
         centres = [_place(self._table, shape.start, when)[:, :, None] for shape in shapes]
@@ -172,8 +182,8 @@ class Scene:
 
     def _fills(self, shape: Shape) -> Floats:
         if shape.kind in ("pivot", "arrow"):
-            return np.broadcast_to(_INK if shape.kind == "pivot" else _GREY, self.colours.shape)
-        return self.colours * (1, 1, 1, 1 if shape.kind == "bob" else 0.6)
+            return self._tints(shape, _INK if shape.kind == "pivot" else _GREY)
+        return self._tints(shape, self.colours * (1, 1, 1, 1 if shape.kind == "bob" else 0.6))
 
     def _pieces(self, shape: Shape, when: slice, sizes: Proportions) -> list[Piece]:
         start, end = self._ends(shape, when)
@@ -182,6 +192,7 @@ class Scene:
         if shape.kind == "bearing":  # It hangs what stays well below it, and does not turn over on the way.
             via = start + np.array([0, sizes.middle - self._table[shape.start[1]].min() + 0.1 * sizes.extent])
         pieces = SYMBOLS[shape.kind](Placed(start, end, via, size, 0.013 * sizes.extent))
+        pieces = [piece._replace(colour=shape.colour or piece.colour) for piece in pieces]
         return [piece._replace(points=np.where(size[..., None] == 0, np.nan, piece.points)) for piece in pieces]
 
     def _symbols(self, pieces: list[Piece], slim: float) -> Layer:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
 
 from linkwork.arrays import Floats
 from linkwork.draw import style
@@ -41,6 +42,9 @@ class Viewport(Framing[Scene]):
     def points(self) -> Floats:
         return np.concatenate([scene.points() for scene in self.scenes])
 
+    def flat_colours(self) -> Floats:
+        return to_rgba_array(list(dict.fromkeys(shape.colour for shape in self._shapes if shape.colour)))
+
     def widen(self, seen: Floats, shape: Floats) -> Floats:
         low, high = seen.min(axis=0), seen.max(axis=0)
         sizes = _ROOM * np.where(high > low, high - low, self.sizes)
@@ -60,9 +64,10 @@ class Viewport(Framing[Scene]):
         axes.grid(not any(shape.kind == "wall" for shape in self._shapes))
         axes.locator_params(axis="x", nbins=6)
         for scene in self.scenes:
-            for first, second in scene.tracks():
-                axes.axline(tuple(first), tuple(second), color="#999999", linewidth=1.5, zorder=1)
-            axes.add_collection(PolyCollection(list(scene.walls), color="#555555", linewidths=0.3), autolim=False)
+            for (first, second), colour in scene.tracks():
+                axes.axline(tuple(first), tuple(second), color=colour, linewidth=1.5, zorder=1)
+            walls = PolyCollection(list(scene.walls), color=scene.wall_colours, linewidths=0.3)
+            axes.add_collection(walls, autolim=False)
 
     @functools.cached_property
     def proportions(self) -> list[Proportions]:
