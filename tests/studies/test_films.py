@@ -1,4 +1,4 @@
-"""What the lab shows of the jumper and the mouse."""
+"""What the lab shows and says of the studies."""
 
 import shutil
 from pkgutil import resolve_name
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from linkwork.scenario.loading import open_scenario
+from linkwork.solve.requests import with_signals
 from linkwork.studies.jump import kimura, trial
 from linkwork.studies.jump import view as jump_view
 from linkwork.studies.jump.flight import flight
@@ -49,10 +50,10 @@ def test_each_adopted_jump_is_listed_against_the_goals_and_stays_long_enough_to_
     assert "20 trials the jump meets 3 of the 3 goals" in film.ending["en"]
 
 
-@pytest.mark.parametrize("example", ["jump", "jump-human"])
+@pytest.mark.parametrize("example", ["jump", "jump-human", "kanto", "kanto-rigid", "kanto-residual"])
 def test_the_guide_has_words_for_every_event_that_stops_a_run(example):
     scenario = open_scenario(example)
-    guide, system = resolve_name(scenario.document.study.guide), scenario.system
+    guide, system = resolve_name(scenario.document.study.guide), with_signals(scenario.system)
     stopping = {each.name for each in system.equations.triggers if each.stop_after}
     assert stopping
     assert stopping <= guide.endings.keys()

@@ -11,6 +11,7 @@ STUDY = Study(
     short_keys=("size", "extensions"),
     examples=Path(__file__).with_name("examples"),
     views={"kanto": f"{__name__}.view:view"},
+    guide=f"{__name__}.guide:GUIDE",
     steering=f"{__name__}.view:arm",
     environments={"Kanto": f"{__name__}.environment:task"},
 )

@@ -2,13 +2,16 @@
 
 import math
 
+import casadi as ca
+
 from linkwork.mechanics.chain import chain
 from linkwork.mechanics.forces.applied import Drag
 from linkwork.mechanics.link import Link
-from linkwork.model.draft import Draft
+from linkwork.model.draft import Draft, Expression, column
 from linkwork.model.scene import Shape
 from linkwork.model.system import Coordinate, System
 from linkwork.studies.kanto_pole import measures
+from linkwork.studies.kanto_pole.looks import flat
 from linkwork.studies.kanto_pole.pole import Pieces, Pole
 
 
@@ -20,15 +23,10 @@ def rigid(pole: Pole) -> System:
     draft = Draft.of(stick)
     draft.rename_input("pole.torque", "torque")
     _add_tilt(draft, 1)
-    draft.scene = [Shape("pivot", (0, 0)), Shape("string", (0, 0), ("tip_x", "tip_y"))]
-    for row, height in enumerate(pole.heights, start=1):
-        ends = []
-        for end, along in (("top", height), ("bottom", height - pole.lantern[0])):
-            ends.append((f"(lantern{row}.{end}_x)", f"(lantern{row}.{end}_y)"))
-            for name, axis in zip(ends[-1], "xy", strict=True):
-                draft.output(name, draft.outputs[f"tip_{axis}"] * draft.constant(along / pole.length), "m")
-        draft.scene.append(Shape("oval", ends[0], ends[1], pole.lantern[1]))
-    return _finished(draft, pole)
+    up = _point(draft, "tip") * draft.constant(1 / pole.length)
+    rows = [flat.Row(height * up, up, -pole.lantern[0] * up) for height in pole.heights]
+    draft.scene = [*flat.scene(draft, pole, rows, ca.SX(0), None), Shape("string", (0, 0), ("tip_x", "tip_y"))]
+    return draft.finish()
 
 
 def flexible(pieces: Pieces) -> System:
@@ -41,11 +39,24 @@ def flexible(pieces: Pieces) -> System:
     measures.report_top(draft, links, "xy")
     for joint, tilt in zip(draft.structure.joints[:links], pieces.first_tilts, strict=True):
         draft.values[joint.position] += tilt
-    draft.scene = [Shape("track", (0, 0), (1, 0)), Shape("bob", ("hand", 0))]
-    for link in every:
-        start, end = ((f"{link.name}.{point}_x", f"{link.name}.{point}_y") for point in ("joint", "tip"))
-        draft.scene.append(Shape("string" if link.parent is None else "oval", start, end, pieces.pole.lantern[1]))
-    return _finished(draft, pieces.pole)
+    draft.scene = flat.scene(draft, pieces.pole, _rows(draft, pieces), draft.outputs["hand"], draft.names()["reach"])
+    for rod in pieces.rods:
+        start, end = ((f"{rod.name}.{point}_x", f"{rod.name}.{point}_y") for point in ("joint", "tip"))
+        draft.scene.append(Shape("string", start, end))
+    return draft.finish()
+
+
+def _point(draft: Draft, name: str) -> Expression:
+    return column(draft.outputs[f"{name}_{axis}"] for axis in "xy")
+
+
+def _rows(draft: Draft, pieces: Pieces) -> list[flat.Row]:
+    def span(link: Link) -> Expression:
+        return _point(draft, f"{link.name}.tip") - _point(draft, f"{link.name}.joint")
+
+    ups = [span(rod) * (1 / rod.length) for rod in pieces.rods]
+    rows = zip(pieces.lanterns, pieces.carriers, strict=True)
+    return [flat.Row(_point(draft, f"{row.name}.joint"), ups[carrier], span(row)) for row, carrier in rows]
 
 
 def _add_tilt(draft: Draft, links: int) -> None:
@@ -62,11 +73,3 @@ def _add_hand(draft: Draft) -> None:
         draft.coordinate(name, Coordinate({state: 1.0}, 0.0, {state: 1.0}), draft.units[state])
     draft.output("hand.force", draft.outputs["pole1.reaction_x"], "N")
     measures.stop_when_out_of_reach(draft, draft.outputs["hand"])
-
-
-def _finished(draft: Draft, pole: Pole) -> System:
-    """With an arrow for the wind, whose length in metres is its speed on a pole of 12 m."""
-    tail = (-0.3 * pole.length, 0.25 * pole.length)
-    draft.output("(wind arrow)", tail[0] + draft.inputs["wind"] * draft.constant(pole.length / 12), "m")
-    draft.scene.append(Shape("arrow", tail, ("(wind arrow)", tail[1]), pole.length / 20))
-    return draft.finish()

@@ -10,7 +10,7 @@ from linkwork.studies.kanto_pole.looks.sketch import Axes, Sketch
 
 PALM_HEIGHT = 1.55
 _INDIGO, _WHITE, _RED, _SKIN, _HAIR = "#27408B", "#FAFAF5", "#D8321E", "#E8B48C", "#1E1A18"
-_STRIDE = 0.8  # How far he goes in two steps.
+STRIDE = 0.8  # How far he goes in two steps.
 
 
 def add_bearer(sketch: Sketch, palm: Expression) -> None:
@@ -21,7 +21,7 @@ def add_bearer(sketch: Sketch, palm: Expression) -> None:
     _add_arm(sketch, at(0, -0.19, 1.33), at(0.05, -0.48, 1.24), palm - column([0, 0, 0.04]))
     _add_arm(sketch, at(0, 0.19, 1.33), at(0, 0.45, 1.18), at(0.12, 0.68, 1.24))
     for side in (-1, 1):
-        _add_leg(sketch, at, side, 2 * math.pi / _STRIDE * palm)
+        _add_leg(sketch, at, side, 2 * math.pi / STRIDE * palm)
 
 
 def _add_coat(sketch: Sketch, at: Axes) -> None:
@@ -47,7 +47,7 @@ def _add_arm(sketch: Sketch, shoulder: Expression, elbow: Expression, hand: Expr
 
 def _add_leg(sketch: Sketch, at: Axes, side: int, phase: Expression) -> None:
     """A foot stays about where it is while he passes over it, and is then brought after him."""
-    x, y = (-side * _STRIDE / (2 * math.pi) * ca.sin(phase[axis]) for axis in (0, 1))
+    x, y = (-side * STRIDE / (2 * math.pi) * ca.sin(phase[axis]) for axis in (0, 1))
     knee, ankle = at(0.1 + x / 2, 0.2 * side + y / 2, 0.45), at(x, 0.24 * side + y, 0.06)
     sketch.add("cylinder", _WHITE, 0.085, at(0, 0.09 * side, 0.8), knee)
     sketch.add("sphere", _SKIN, 0.07, knee)
