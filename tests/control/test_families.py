@@ -183,7 +183,7 @@ def test_a_plan_is_the_known_least_effort_one_and_an_impossible_one_is_refused()
 
 def test_a_trained_residual_beats_its_tuned_base_and_is_kept_as_plain_arrays(tmp_path):
     done = command(
-        "tune", "kanto-residual", "--generations", 12, "--set", "tune.trials=16", "--json", "--out", tmp_path
+        "tune", "kanto-residual", "--generations", 20, "--set", "tune.trials=16", "--json", "--out", tmp_path
     )
     unseen = json.loads(done.stdout)["unseen"]
     assert (done.stderr, unseen["cost"] < 0.8 * unseen["initial_cost"]) == ("", True)

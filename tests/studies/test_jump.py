@@ -129,7 +129,7 @@ def test_tuning_meets_the_papers_three_goals_within_its_torques(tmp_path):
 
 def test_tuned_kanto_gains_beat_the_examples_on_unseen_winds(tmp_path):
     unseen = json.loads(
-        command("tune", "kanto", "--generations", 6, "--set", "tune.trials=32", "--json", "--out", tmp_path).stdout
+        command("tune", "kanto", "--generations", 9, "--set", "tune.trials=32", "--json", "--out", tmp_path).stdout
     )["unseen"]
     assert unseen["cost"] < 0.9 * unseen["initial_cost"]
 

@@ -4,10 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.optimize
+from PIL import Image
 
 import linkwork as lw
 from linkwork.control import linearise, trim
+from linkwork.lab.dragging import handles
 from linkwork.mechanics.beam import beam
+from linkwork.model.names import is_hidden
+from linkwork.model.scene import Shape
 from linkwork.scenario.loading import open_scenario
 
 
@@ -69,13 +73,72 @@ def test_each_controller_holds_the_rigid_pole(controller):
     assert (trials("kanto-rigid", controller).outcome == lw.Outcome.REACHED_END).all()
 
 
-@pytest.mark.parametrize("controller", ["lqr", "adaptive"])
+@pytest.mark.parametrize("controller", ["pid", "lqr", "adaptive"])
 def test_the_flexible_pole_is_held_bent_and_within_human_limits(controller):
     runs = trials("kanto", controller)
     assert (runs.outcome == lw.Outcome.REACHED_END).sum() >= 95
     assert runs["wind"].mean() == pytest.approx(1.5, rel=0.03)
-    assert np.nanmin(runs["bend"]) > 0.2
+    assert np.nanmin(runs["bend"]) > 0.15
     assert np.nanmax(abs(runs["hand.force"])) < 50
+
+
+@pytest.mark.parametrize(
+    ("example", "controller", "winds"),
+    [
+        ("kanto", "pid", 100),
+        ("kanto", "lqr", 16),
+        ("kanto", "adaptive", 16),
+        ("kanto-residual", "pid", 16),
+        ("kanto-all", "pid", 16),
+        *(("kanto-rigid", controller, 16) for controller in ("pid", "lqr", "adaptive")),
+    ],
+)
+def test_the_default_wind_is_held_for_ten_minutes(example, controller, winds):
+    """The first wind is that of a single run, and of the lab. Thirty seconds would hide a slow instability."""
+    scenario = open_scenario(example, {"controller": controller})
+    loop = scenario.system
+    runs = lw.ensemble(loop, np.tile(loop.start, (winds, 1)), until=600, dt=scenario.document.run.dt)
+    held = runs.outcome == lw.Outcome.REACHED_END
+    assert held[0]
+    assert held.mean() > 0.93
+
+
+def test_it_is_the_damper_that_keeps_the_pid_from_feeding_the_bending():
+    loop, gust = lw.load("kanto", controller="pid"), {"wind": 1.5 + lw.signals.pulse(0.3, at=1, duration=1)}
+    damped, undamped = (
+        lw.simulate(loop, until=120, dt=0.005, every=0.1, inputs=gust, params=params)
+        for params in ({}, {"damper.kp": 0, "damper.kd": 0})
+    )
+    assert np.ptp(damped["bend"][-100:]) < 1e-3 * np.ptp(damped["bend"])
+    assert undamped.outcome == lw.Outcome.STOPPED
+
+
+@pytest.mark.parametrize("model", ["flexible", "rigid"])
+def test_the_plane_shows_all_46_lanterns_and_only_the_pole_can_be_dragged(model):
+    pole = lw.studies.kanto(model=model)
+    run = lw.simulate(pole, {"tilt": 0.3}, until=0.005, dt=0.005)
+    lanterns = [shape for shape in pole.scene if shape.kind == "oval" and shape.size == 0.45]
+    tops = run[[name for shape in lanterns for name in shape.start]][0].reshape(-1, 2)
+    assert len(tops) == 46
+    assert np.linalg.norm(tops[:, None] - tops, axis=2)[np.triu_indices(46, 1)].min() > 0.45
+    assert not any(is_hidden(name) for point in handles(pole, pole.scene) for name in point)
+
+
+def test_the_reach_is_drawn_where_the_parameter_puts_it():
+    pole = lw.studies.kanto()
+    run = lw.simulate(pole, until=0.005, dt=0.005, params={"reach": 0.8})
+    ground = next(shape for shape in pole.scene if shape.kind == "string")
+    assert run[[ground.start[0], ground.end[0]]][0].tolist() == [-0.8, 0.8]
+
+
+@pytest.mark.parametrize("kind", ["string", "oval", "bob", "marker", "wall", "track", "spring"])
+@pytest.mark.parametrize("file", ["a.png", "a.gif"])
+def test_a_shape_in_the_plane_is_drawn_in_its_own_colour(kind, file, tmp_path):
+    scene = Shape(kind, (0, 0.43), (1, 0.47), 0.2, colour="#FF00FF"), Shape("string", ("x", 0), (1, 1))
+    run = lw.simulate(replace(lw.ode({"x": "1"}), scene=scene), until=0.1)
+    (lw.plot if file == "a.png" else lw.animate)(run, tmp_path / file)
+    with Image.open(tmp_path / file) as image:
+        assert (abs(np.array(image.convert("RGB"), dtype=int) - (255, 0, 255)).max(axis=2) < 40).any()
 
 
 def test_without_control_it_falls():

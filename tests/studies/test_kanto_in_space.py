@@ -57,9 +57,16 @@ def test_the_hands_reach_is_a_circle():
     assert run[["hand_x", "hand_y", "hand.distance"]][-1] == pytest.approx([0.9, -1.2, 1.5])
 
 
-@pytest.mark.parametrize(("controller", "least"), [("pid", 85), ("lqr", 95), ("adaptive", 95)])
-def test_it_is_held_in_winds_that_veer(controller, least):
-    assert (trials(controller).outcome == lw.Outcome.REACHED_END).sum() >= least
+@pytest.mark.parametrize("controller", ["pid", "lqr", "adaptive"])
+def test_it_is_held_in_winds_that_veer(controller):
+    assert (trials(controller).outcome == lw.Outcome.REACHED_END).sum() >= 95
+
+
+@pytest.mark.parametrize("controller", ["pid", "lqr", "adaptive"])
+def test_the_default_wind_is_held_for_ten_minutes(controller):
+    loop = example().loops.closed(controller)
+    runs = lw.ensemble(loop, np.tile(loop.start, (4, 1)), until=600, dt=0.005, params={"loop.seed": 0})
+    assert (runs.outcome == lw.Outcome.REACHED_END).all()
 
 
 def test_without_control_it_falls_any_way():
