@@ -27,6 +27,7 @@ SUITES = [
     "learning",
     "fitting",
     "lab",
+    "pages",
 ]
 
 

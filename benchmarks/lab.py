@@ -10,8 +10,8 @@ from benchmarks.harness import Row, best, seconds
 from tests.browsing import chromium, lab
 
 # From the slider's event to the screen's frame after the one that the answer was drawn in.
-_SLIDE = """async (value) => {
-  const [slider, stage] = [document.querySelector('[aria-label="link2.length"]'), document.getElementById("stage")];
+SLIDE = """async ([name, value]) => {
+  const [slider, stage] = [document.querySelector(`[aria-label="${name}"]`), document.getElementById("stage")];
   const drawn = new Promise((done) => stage.addEventListener("drawn", ({ detail }) => detail.do === "set" && done()));
   const start = performance.now();
   slider.value = value;
@@ -39,7 +39,7 @@ def page():
         for value in np.linspace(0.3, 1.2, 5):
             mapped.goto("about:blank")
             firsts.append(_first_picture(mapped, address))
-            waits += [other.evaluate(_SLIDE, value + step / 100) for step in range(10)]
+            waits += [other.evaluate(SLIDE, ["link2.length", value + step / 100]) for step in range(10)]
     slowest, first = max(waits), max(firsts)
     yield Row(
         "a slider's change on screen, slowest of 50", seconds(slowest), "", 1e3 * slowest, at_most=100, unit=" ms"

@@ -57,6 +57,13 @@ def test_a_plot_shows_the_solution_between_steps_and_the_tip_to_scale(run, tmp_p
     np.testing.assert_allclose(picture.collections[-1].get_segments()[0][-1], run[["tip_x", "tip_y"]][-1], atol=1e-9)
 
 
+def test_a_jump_in_an_input_is_drawn_upright(tmp_path):
+    lag = lw.ode({"x": "u - x"}, inputs=["u"])
+    run = lw.simulate(lag, until=300, inputs={"u": lw.signals.step(2, at=100)})
+    t, u = lw.plot(run, tmp_path / "a.png", show=["u"]).axes[-1].lines[0].get_data()
+    assert np.interp([99.98, 100], t, u) == pytest.approx([0, 2])
+
+
 def test_runs_of_different_systems_and_lengths_overlay(run, tmp_path):
     other = lw.simulate(lw.load("double-plate"), until=0.5)
     cloud = lw.ensemble(double_pendulum(), np.add.outer([0.1, 0.2], LEVEL), until=1.5)

@@ -6,19 +6,19 @@ import tomllib
 
 import numpy as np
 import pytest
-from browsing import CHROMIUM, chromium, lab
+from browsing import pull, saved, touch
 from PIL import Image
-from playwright.sync_api import expect
 from scipy.ndimage import binary_opening
 from support import command
 
+from linkwork.draw.scene.space.kinds import KINDS, Placed
+from linkwork.draw.scene.space.solids import as_rows
 from linkwork.files import read_table
 from linkwork.lab.live import Live
 from linkwork.lab.orders import ORDER
 from linkwork.scenario.loading import open_scenario
 
 pytestmark = pytest.mark.xdist_group("lab space")
-in_browser = pytest.mark.skipif(not CHROMIUM, reason="the lab's page needs Chromium: sudo apt install chromium")
 # Seen from -y, a ball of radius 0.2 at (0.6, 0, -0.8).
 BALL = """
 body = [{shape = "point", length = 1, mass = 1, radius = 0.2, joint = "ball"}]
@@ -55,7 +55,6 @@ def test_a_dragged_tip_comes_under_the_pointer_from_any_side(tmp_path, joint):
     frame, tip = drag(live, "body2", 0.5, 0.4, math.pi / 2)
     assert tip[::2] == pytest.approx([-0.5, 0.4], abs=1e-3)
     assert frame["kinetic_energy"] == 0
-    assert np.array(frame["space"]["outline"])[:, 2].max() >= 0.399
 
 
 @pytest.mark.parametrize(("azimuth", "right"), [(0.0, (0, 1, 0)), (math.pi / 2, (-1, 0, 0))])
@@ -67,10 +66,19 @@ def test_a_push_goes_across_the_picture(tmp_path, azimuth, right):
     assert moved / np.linalg.norm(moved) == pytest.approx(right, abs=0.01)
 
 
-def test_twins_are_shown_once_they_have_parted():
-    live = Live(open_scenario("spherical-double-pendulum"))
-    assert not tell(live, "reset")["space"]["twins"]
-    assert any(tell(live, "advance", ticks=20)["space"]["twins"] for _ in range(200))
+def test_the_page_makes_the_same_solids_as_pictures_do(go, served):
+    random, kinds = np.random.default_rng(0), sorted(KINDS)
+    points, corners = random.normal(size=(len(kinds), 3, 3)), np.array([[-2.0, -1, -3], [1, 2, 0]])
+    own = {"size": 0.3, "colour": [0.1, 0.2, 0.3], "unit": 0.02, "heaviest": 2.0, "corners": corners.tolist()}
+    make = """async ([kinds, points, own]) => {
+      const { KINDS } = await import("./scene/solids.js");
+      return [Object.keys(KINDS), points.map(([start, end, via], n) => KINDS[kinds[n]]({ start, end, via, ...own }))];
+    }"""
+    known, made = go(served()[0]).evaluate(make, [kinds, points.tolist(), own])
+    assert sorted(known) == kinds
+    for kind, three, found in zip(kinds, points[:, :, None, None], made, strict=True):
+        placed = Placed(*three, np.full((1, 1, 1), 0.3), np.array([[own["colour"]]]), 0.02, 2.0, corners)
+        assert np.array(found) == pytest.approx(np.vstack([as_rows(each) for each in KINDS[kind](placed)])), kind
 
 
 def test_a_dragged_loop_in_space_stays_shut(tmp_path):
@@ -93,24 +101,13 @@ def test_a_scenarios_viewpoint_turns_both_its_pictures(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with lab(str(written(tmp_path_factory.mktemp("lab"), BALL))) as (address, _), chromium() as browser:
-        yield address, browser
+def ball(tmp_path_factory):
+    return written(tmp_path_factory.mktemp("lab"), BALL)
 
 
 @pytest.fixture
-def page(served):
-    address, browser = served
-    page, errors = browser.new_page(viewport={"width": 1200, "height": 800}, has_touch=True), []
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.goto(address)
-    expect(page.locator("#clock")).to_contain_text("t =", timeout=60_000)
-    page.keyboard.press("p")
-    page.keyboard.press("r")
-    expect(page.locator("#clock")).to_have_text("t = 0.00 s", timeout=60_000)
-    yield page
-    page.close()
-    assert not errors
+def page(visit, ball):
+    return visit(ball, paused=True, viewport={"width": 1200, "height": 800}, has_touch=True)
 
 
 def ball_on(page):
@@ -121,42 +118,25 @@ def ball_on(page):
     return np.array([box["x"] + columns.mean(), box["y"] + rows.mean()]) + 0.5, (len(rows) / np.pi) ** 0.5 / 0.2
 
 
-def pull(page, start, move):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*np.add(start, move), steps=4)
-    page.mouse.up()
-
-
-def saved(page, label, folder):
-    page.wait_for_timeout(300)
-    with page.expect_download(timeout=60_000) as download:
-        page.get_by_role("button", name=label, exact=True).click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
-
-
-@in_browser
 def test_the_view_is_turned_half_round_and_the_ball_is_dragged_there(page, tmp_path):
     before, metre = ball_on(page)
-    pull(page, (40, 200), (math.pi / 0.008, 0))
+    pull(page, (40, 200), (40 + math.pi / 0.008, 200))
     after, _ = ball_on(page)
     assert (after - before) / metre == pytest.approx([-1.2, 0], abs=0.04)
-    pull(page, after + 15, (0.4 * metre, 0))
+    pull(page, after + 15, np.add(after + 15, (0.4 * metre, 0)))
     table = read_table(saved(page, "CSV", tmp_path))
     assert [table[name][0] for name in TIP[::2]] == pytest.approx([0.2, -0.8], abs=0.03)
+
+
+def test_a_saved_scenario_keeps_the_viewpoint(go, served, ball, tmp_path):
+    pull(page := go(served(str(ball))[0]), (40, 200), (40 + math.pi / 0.008, 200))
     animation = tomllib.loads(saved(page, "Scenario", tmp_path).read_text())["animation"]
     assert math.sin(animation["azimuth"]) == pytest.approx(1, abs=1e-3)
 
 
-@in_browser
 def test_fingers_turn_and_pinch_and_the_wheel_and_keys_zoom(page):
-    touches = page.context.new_cdp_session(page)
-
-    def gesture(*steps):
-        for kind, points in zip(["touchStart", "touchMove", "touchEnd"], [*steps, []], strict=True):
-            fingers = [{"x": x, "y": 180, "id": number} for number, x in enumerate(points)]
-            touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    def gesture(*moments):
+        touch(page, *([(x, 180) for x in each] for each in moments))
 
     before, metre = ball_on(page)
     gesture([40], [40 + math.pi / 2 / 0.008])

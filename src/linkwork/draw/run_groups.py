@@ -46,7 +46,7 @@ class Group:
         steps = self.steps
         if isinstance(self.result, Runs):
             return np.linspace(self.start, self.end, int(np.clip(steps * 6, 400, most)))
-        return self.result._detailed_times(max(8, 600 // (steps + 1)), most)
+        return self.result._detailed_times(max(8, 600 // (steps + 1)), most, sharp=True)
 
 
 class Replay:

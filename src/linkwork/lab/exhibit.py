@@ -1,13 +1,13 @@
 """A scenario as a page shows it, whether the lab's server or the page itself then runs it."""
 
 import contextlib
+import math
 import re
 from dataclasses import asdict, dataclass
 from pkgutil import resolve_name
 from typing import Any
 
 from linkwork.control.metrics.performance import controlled_inputs
-from linkwork.draw.playback import natural_speed
 from linkwork.draw.scene.choice import scene_of
 from linkwork.draw.scene.space.viewpoint import viewpoint_of
 from linkwork.errors import InputError, positive, unwarned
@@ -19,6 +19,7 @@ from linkwork.model.names import as_names
 from linkwork.model.scene import Point, Shape, names_in
 from linkwork.model.system import System
 from linkwork.scenario.build.loops import NO_CONTROLLER
+from linkwork.scenario.commands.ignored import never_used
 from linkwork.scenario.loading import Scenario
 from linkwork.scenario.places import within
 from linkwork.scenario.schema.commands import PublishSection
@@ -33,7 +34,9 @@ TWINS, APART = 16, 1e-5
 MOST_STEPS, FORESEEN = 2000, 400
 # Once the user has changed something, a fixed step is halved until that changes a row by less than these.
 RTOL, ATOL = 1e-4, 1e-6
-_BRIEF, _LEAST_PLAYED, _ROWS_IF_FAST = 1.0, 4.0, 10
+# In seconds: a run that is brief or long, and how long each then plays.
+_BRIEF, _LONG, _LEAST_PLAYED, _MOST_PLAYED = 1.0, 600.0, 4.0, 60.0
+_ROWS_IF_FAST = 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Exhibit:
         with within("animation", keyed=True):
             self.viewpoint = viewpoint_of(document.animation.azimuth, document.animation.elevation)
             speed = self._speed()
-        self.rows_in_tick = _ROWS_IF_FAST if speed < 1 or document.run.method == "stiff" else 1
+        self.rows_in_tick = _ROWS_IF_FAST if speed != 1 or document.run.method == "stiff" else 1
         self.period = TICK * speed / self.rows_in_tick
         if dt := document.run.dt:  # A whole number of the scenario's own steps, so that it gives what a run does.
             self.period = dt * max(1, round(self.period / dt))
@@ -74,10 +77,10 @@ class Exhibit:
 
     def _speed(self) -> float:
         """Real time, unless the run is too brief or too long for that, or its animation is slowed."""
-        natural, asked = natural_speed(self.span), self.scenario.document.animation.speed
-        if asked is not None:
-            return positive("speed", asked) if natural != 1 else min(1, positive("speed", asked))
-        return self.span / _LEAST_PLAYED if natural == 1 and self.span < _BRIEF else natural
+        brief, long = self.span < _BRIEF, self.span > _LONG
+        if (asked := self.scenario.document.animation.speed) is not None:
+            return min(positive("speed", asked), math.inf if long else 1)
+        return self.span / _LEAST_PLAYED if brief else self.span / _MOST_PLAYED if long else 1.0
 
     def _scene(self, system: System) -> tuple[Shape, ...]:
         phase = self.scenario.document.plot.phase
@@ -126,9 +129,10 @@ class Exhibit:
         found = sliders.sliders(
             system, self.plant, controller, self.chosen_sliders, self.guide.sliders if self.guide else ()
         )
+        unused = [STEER, *never_used(system)] if controller == USER else []  # Such as the delay of the others.
         gusty = any(structure.signal_settings.get(name) in structure.disturbances for name in structure.seeds)
         return {
-            "sliders": [each for each in found if each["name"] != STEER],
+            "sliders": [each for each in found if each["name"] not in unused],
             "handles": self.handles,
             "controllers": self.controllers if rivals else [],
             "controller": controller,

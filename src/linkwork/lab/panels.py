@@ -47,7 +47,8 @@ def stages(scenario: Scenario, loop: System, controller: str, steer: list[str]) 
     structure, sections = loop.structure, scenario.document.controller or ()
     if not (driven := controlled_inputs(loop)):
         return {}
-    own = next((each.given() for each in sections if each.name == controller), {})  # A plant may have one built in.
+    own = next((each.given() for each in sections if each.name == controller), {})
+    controller = controller if own else next(iter(structure.owners.values()), "")  # A plant may have one built in.
     measured = own.get("measure") or (isinstance(own.get("state_cost"), dict) and list(own["state_cost"]))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
     errors, terms = structure.owned_by(controller, structure.errors), _terms(loop, controller)

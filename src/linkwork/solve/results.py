@@ -112,13 +112,19 @@ class Run(_Solved):
         state = np.column_stack([np.interp(wanted * way, self.t * way, each) for each in self._state.T])
         return replace(self, t=wanted, x=state[:, : len(self.final)], _state=state)
 
-    def _detailed_times(self, per_step: int, most: int) -> Floats:
-        """Times that crowd where the solution changes fast: `per_step` in each step, as far as `most` allows."""
+    def _detailed_times(self, per_step: int, most: int, *, sharp: bool = False) -> Floats:
+        """Times that crowd where the solution changes fast: `per_step` in each step, as far as `most` allows.
+
+        If `sharp`, one more comes just before each step's end, so that a jump there is drawn upright.
+        """
         if self.steps > most:
             return np.linspace(self.settings.t0, self.t_end, most)
         ends = self.t if self.settings.times is None else solve_one(self.job_with(times=None)).t
         share = max(1, min(per_step, most // len(ends)))
-        return np.interp(np.arange((len(ends) - 1) * share + 1) / share, np.arange(len(ends)), ends)
+        places = np.arange((len(ends) - 1) * share + 1) / share
+        if sharp and share > 1:
+            places = np.union1d(places, np.arange(1, len(ends)) - 1e-4)
+        return np.interp(places, np.arange(len(ends)), ends)
 
     def to_frame(self, names: Sequence[str] | None = None) -> DataFrame:
         """A pandas frame with a row for each time; by default of the states, outputs and inputs."""

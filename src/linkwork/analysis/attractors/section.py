@@ -79,7 +79,8 @@ def section(
         period, periods: for a stroboscopic section, by default the forcing's; and in place of `until`, how many.
         transient: what is left out at first, in seconds or with `periods` in those; by default a tenth.
         energy: in place of `starts`, a mechanism gets `orbits` random ones with this energy, from the `seed`. It is
-            then seen where the coordinate `at`, by default the first, rises through zero.
+            then seen where the coordinate `at`, by default the first, rises through zero. A Hamiltonian's
+            coordinates whose momenta are their velocities count first.
         options: t0, inputs, events, threads, progress and the solver's, as for `ensemble`.
     """
     viewing = Viewing(when=when, direction=direction, period=period, periods=periods, transient=transient)

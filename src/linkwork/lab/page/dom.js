@@ -40,7 +40,7 @@ export function axisFor([low, high], seen = 0) {
 }
 
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-export const withUnit = (name, unit) => (unit ? `${name} (${unit.replaceAll("*", "·").replace("^2", "²")})` : name);
+export const withUnit = (name, unit) => (unit ? `${name} (${unit.replaceAll("*", "·").replaceAll("^2", "²")})` : name);
 
 // An empty canvas that is as sharp as the screen, to be drawn on in CSS pixels.
 export function cleared(canvas) {

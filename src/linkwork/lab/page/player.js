@@ -141,7 +141,7 @@ export class Player {
       this.charts.forget();
       if (order.do !== "drag") this.hands.centre();
     }
-    if (frame.foreseen || order.do === "set") this.stage.frame(frame.foreseen ?? []);
+    if (frame.foreseen || order.do === "set") this.stage.frame(frame.foreseen || []);
     if (order.do === "set" || order.do === "defaults") this.map?.begin();
     if (frame.description) this.#keep();
     this.judge.outdate();

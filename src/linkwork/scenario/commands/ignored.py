@@ -116,11 +116,11 @@ def _unused_values(scenario: Scenario, command: str) -> dict[str, str]:
     reasons = because("[trim] gives that input its value", zeros)
     # A controller's text, a cost or an error may use what the equations do not.
     if document.own_states and not document.controller and command in ("run", "map") and scenario.changes:
-        reasons |= because("no equation, output or event uses it", _never_used(plant))
+        reasons |= because("no equation, output or event uses it", never_used(plant))
     return reasons
 
 
-def _never_used(system: System) -> list[str]:
+def never_used(system: System) -> list[str]:
     used = {
         names[column]
         for function in system.equations._functions

@@ -46,12 +46,12 @@ export class Charts {
       const top = legend(pen, width, up.map((name, n) => (units[name] === units[up[n + 1]] ? name : withUnit(name, units[name])))) + 8;
       const place = (y, n) => [46 + ((xs[n] - left) / (right - left || 1)) * (width - 54), height - 18 - ((y - low) / (high - low)) * (height - 18 - top)];
       curves.forEach((curve, n) => stroke(pen, curve.map(place), colour(`c${n % 4}`), 1));
-      const [lowest, highest] = labelled(low, high);
+      const [lowest, highest] = reach[0] === reach[1] ? [] : labelled(low, high);
       pen.fillStyle = colour("soft");
-      pen.fillText(highest, 4, top + 6, 40);
-      pen.fillText(lowest, 4, height - 16, 40);
+      if (highest) [[highest, top + 6], [lowest, height - 16]].forEach(([text, y]) => pen.fillText(text, 4, y, 40));
+      else pen.fillText(brief(reach[0]), 4, place(reach[0], 0)[1] + 4, 40);
       pen.textAlign = "right";
-      pen.fillText(`${withUnit(across, units[across])}: ${labelled(left, right).join(" … ")}`, width - 8, height - 4);
+      pen.fillText(`${withUnit(across, units[across])}: ${(xs.some((x) => x !== xs[0]) ? labelled(left, right) : [brief(xs[0])]).join(" … ")}`, width - 8, height - 4);
       this.canvases[number].dataset.range = [low, high];
     });
   }

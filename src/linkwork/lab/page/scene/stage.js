@@ -93,7 +93,7 @@ export class Stage {
     [this.centre, this.middle] = [[width / 2, height / 2], bounds.map(([low, high]) => (low + high) / 2)];
     this.tints = Object.fromEntries(["paper", "ink", "soft", "faint", "c0", "c1", "c2", "c3"].map((name) => [name, colour(name)]));
     Object.assign(pen, { fillStyle: this.tints.soft, font: "12px system-ui", textAlign: "left" });
-    if (scaled) this.#scaleBar(pen, width, height);
+    if (scaled) this.#scaleBar(pen, width);
     else this.#axes(pen, width, height, bounds);
     for (const shape of scene.filter(({ kind }) => kind === "trace" && trail)) {
       const points = rows.slice(-trail).map((each) => this.toScreen(this.point(each, shape.start)));
@@ -124,9 +124,9 @@ export class Stage {
     pen.stroke();
   }
 
-  #scaleBar(pen, width, height) {
+  #scaleBar(pen, width) {
     const length = roundBelow(Math.min(110, width / 3) / this.scale[0]);
-    const [right, y] = [10 + length * this.scale[0], height - 10];
+    const [right, y] = [10 + length * this.scale[0], 22];
     stroke(pen, [[10, y - 4], [10, y], [right, y], [right, y - 4]], this.tints.soft, 1);
     pen.fillText((this.canvas.dataset.scale = `${brief(length)} m`), 14, y - 5);
   }
