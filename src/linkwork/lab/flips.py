@@ -15,7 +15,7 @@ from linkwork.model.system import System
 _PIXELS, HORIZON = 4096, 100
 # For a pixel. An ordinary one takes some hundreds.
 MOST_STEPS = 10_000
-_HIGH = np.array([2.0, 2.5])  # Angles that are tried first.
+_HIGH = np.linspace(2, 2.5, 8)  # Angles that are tried first: enough to use the same kernel as a strip.
 
 
 def strip(system: System, params: Mapping[str, float], inputs: Mapping[str, float], order: Strip) -> bytes:
@@ -31,7 +31,7 @@ def strip(system: System, params: Mapping[str, float], inputs: Mapping[str, floa
             chosen = dict(zip(angles, (across, up), strict=True))
             return sweep(system, chosen, "flip", HORIZON, threads=1, progress=False, **given).values  # type: ignore[arg-type]
 
-    if np.isnan(mapped(_HIGH, _HIGH)).all():
+    if not order.first and np.isnan(mapped(_HIGH, _HIGH)).all():
         raise InputError("with these values the motion is too fast or too stiff to map here. Use linkwork map.")
     across, up = axes.values()
     return flip_pixels(mapped(across, up[order.first :][: _PIXELS // order.size]), HORIZON).tobytes()

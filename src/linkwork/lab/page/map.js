@@ -40,7 +40,6 @@ export class FlipMap {
 
   close() {
     this.#closed = true;
-    setText("window", "");
   }
 
   get isWhole() {

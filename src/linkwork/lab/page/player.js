@@ -48,7 +48,6 @@ export class Player {
     for (const [id, wanted] of Object.entries(shown)) $(id).hidden = !wanted;
     for (const button of document.querySelectorAll("[data-push]")) button.hidden = !pushed;
     $("controller").replaceChildren(...controllers.map((value) => element("option", { value, selected: value === controller }, BUILT_IN.get(value) ?? value)));
-    showGuide(description, Boolean(this.map));
   }
 
   // From a link. Its values are checked as typed ones are, and one that is refused spoils no other.
@@ -81,15 +80,21 @@ export class Player {
 
   showMap(shown) {
     this.map?.close();
+    setText("window", "");
     press("mapped", shown);
     $("map-figure").hidden = !shown;
     this.map = shown ? new FlipMap($("map"), this.session, (point) => this.order({ do: "place", ...point }), () => this.#keep()) : null;
-    showGuide(this.description, shown);
+    this.#guide();
     this.#keep();
   }
 
+  #guide() {
+    showGuide(this.description, { mapped: Boolean(this.map), twinned: this.#frame.twins?.length > 0 });
+  }
+
   close() {
-    this.showMap((this.#restored = false));
+    this.#restored = false;
+    this.map?.close();
     this.session.close();
   }
 
@@ -125,6 +130,7 @@ export class Player {
     if (order.do !== "advance") this.#interrupt(frame, order);
     if (frame.chapter !== this.#frame.chapter) this.#trail = 0;
     this.#frame = frame;
+    if (frame.foreseen) this.#guide();
     this.#trail += frame.rows.length;
     this.rows = this.rows.concat(frame.rows).slice(-KEPT * (this.description.rowsInTick ?? 1));
     this.results.reach(frame.chapter, Boolean(frame.ending));

@@ -17,13 +17,13 @@ function toTry({ guide, steered, handles, sliders, controllers, pushed, viewpoin
   return sentences(...(guide ? [chosen(guide.to_try)] : own), viewpoint && say("Drag the background to turn the view, and scroll or pinch to zoom."));
 }
 
-function toLookFor({ guide, steered, controllers, swings }, mapped) {
+function toLookFor({ guide, steered, controllers }, mapped, twinned) {
   if (mapped) return say("Each pixel is a pair of starting angles. Dark ones flip over the top soon, yellow ones late, and white ones never.");
   if (steered) return say("The ▲ is your command. To catch a fall, you must first move towards it.");
   if (guide) return chosen(guide.to_look_for);
   if (controllers?.length) return say("How far it strays, how soon it settles, and whether the command reaches its limit.");
   const twins = say("Fifteen near twins start 0.00001 apart. If they soon part and spread out in green, the motion is chaotic.");
-  return swings ? twins : say("How the charts change with each value.");
+  return twinned ? twins : say("How the charts change with each value.");
 }
 
 function keys({ steered, pushed, handles, viewpoint, film }, mapped) {
@@ -44,10 +44,10 @@ function keys({ steered, pushed, handles, viewpoint, film }, mapped) {
   return all.filter(([shown]) => shown).map(([, key, use]) => element("span", {}, element("kbd", {}, key), ` ${use}`));
 }
 
-export function showGuide(description, mapped) {
+export function showGuide(description, { mapped, twinned }) {
   $("text").replaceChildren(...(description.text ?? []).map((paragraph) => element("p", {}, paragraph)));
   $("to-try").textContent = toTry(description, mapped);
-  $("to-look-for").textContent = toLookFor(description, mapped);
+  $("to-look-for").textContent = toLookFor(description, mapped, twinned);
   $("keys").replaceChildren(...keys(description, mapped));
 }
 
