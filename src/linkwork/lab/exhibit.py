@@ -30,7 +30,7 @@ USER = "you"
 STEER = f"{USER}.target"
 # How many members there are, and how far apart they start.
 TWINS, APART = 16, 1e-5
-# The most steps between two rows, past which a run could not keep up; and the ticks run beforehand, to frame a scene.
+# The most steps that a changed value may need from one row to the next; and the ticks run beforehand, to frame a scene.
 MOST_STEPS, FORESEEN = 2000, 400
 # Once the user has changed something, a fixed step is halved until that changes a row by less than these.
 RTOL, ATOL = 1e-4, 1e-6
@@ -110,6 +110,7 @@ class Exhibit:
             "text": self._paragraphs(),
             "guide": self.guide and asdict(self.guide),
             "rowsInTick": self.rows_in_tick,
+            "fixedStep": self.solver.get("dt"),
             "charts": charts,
             "stages": stages,
             "terms": system.structure.command_terms,

@@ -13,8 +13,10 @@ class Chart(TypedDict):
     up: list[str]
 
 
-def _terms(system: System, controller: str) -> list[str]:
-    return system.structure.owned_by(controller, system.structure.command_terms)
+def _terms(scenario: Scenario, system: System, controller: str) -> list[str]:
+    """Of all the controllers whose commands add up to this one's."""
+    team = [controller, *(each.name for each in scenario.document.controller or () if each.part_of == controller)]
+    return [term for name in team for term in system.structure.owned_by(name, system.structure.command_terms)]
 
 
 def _traced(system: System) -> list[str]:
@@ -29,7 +31,7 @@ def charts(scenario: Scenario, system: System, controller: str) -> list[Chart]:
     if scenario.loops.rivals:
         driven = controlled_inputs(system)
         others = [each for each in shown if each != driven][:2] or [[name] for name in states[:1]]
-        curves = [*others, driven, _terms(system, controller)]
+        curves = [*others, driven, _terms(scenario, system, controller)]
     else:
         energies = [*filter(None, [system.structure.energy]), *system.structure.energy_parts]
         curves = [*(shown[: 3 - bool(energies)] or [traced or list(states[:2])]), energies * (energies not in shown)]
@@ -51,7 +53,7 @@ def stages(scenario: Scenario, loop: System, controller: str, steer: list[str]) 
     controller = controller if own else next(iter(structure.owners.values()), "")  # A plant may have one built in.
     measured = own.get("measure") or (isinstance(own.get("state_cost"), dict) and list(own["state_cost"]))
     shown = [name for each in scenario.document.plot.show or () for name in as_names(each)]
-    errors, terms = structure.owned_by(controller, structure.errors), _terms(loop, controller)
+    errors, terms = structure.owned_by(controller, structure.errors), _terms(scenario, loop, controller)
     workings = [name for name in structure.owned_by(controller, loop.outputs) if name not in (*errors, *terms)]
     found = {
         "measure": [*as_names(measured or loop.states)[:4], *errors],

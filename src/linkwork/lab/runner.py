@@ -23,7 +23,6 @@ class Runner:
         self.stepper = Stepper(loop.system, exhibit.period, starts, t0=t, watch=loop.names, **options)
         self.checked, self._names, self._storage = False, loop.names, self.stepper._storage
         self._own_step: float | None = exhibit.solver.get("dt")
-        self._storage.limit_steps(MOST_STEPS + round(exhibit.period / (self._own_step or np.inf)))
 
     @property
     def rows(self) -> Floats:
@@ -85,6 +84,7 @@ class Runner:
     def require_sound(self) -> None:
         """Refuse values with which it could not go on."""
         with self.undone():
+            self._storage.limit_steps(MOST_STEPS + round(self.stepper.period / (self._own_step or np.inf)))
             self.step()
             outcome = self.outcome
         if outcome.failed and outcome != Outcome.JAMMED:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -105,11 +106,16 @@ class Scene:
         lines = (shape for shape in self._of("track") if shape.end)
         return [(np.array(self._ends(shape, slice(1)))[:, 0, 0], shape.colour or "#999999") for shape in lines]
 
+    @functools.cached_property
     def points(self) -> Floats:
         """Everywhere that it reaches."""
         found = [self.trails, self.walls]
         for shape in self._shapes:
-            if shape.kind in _SPANNING:
+            if shape.kind == "oval":  # There may be many, so a few points stand for each.
+                start, end = self._ends(shape, _ALWAYS)
+                half = self._table[shape.size][..., None] / 2
+                found += [start, end, (start + end) / 2 - half, (start + end) / 2 + half]
+            elif shape.kind in _SPANNING:
                 found.append(self._spanned(shape, _ALWAYS))
             elif shape.kind in ("disc", "wheel", "pulley"):
                 centre, rim = self._ends(shape, _ALWAYS)
@@ -125,7 +131,7 @@ class Scene:
         return _spanning(shape.kind, start, end, self._table[shape.size][:, when, None])
 
     def proportions(self, extent: float, crowd: int) -> Proportions:
-        slim, heights = min(1.0, 2.0 / crowd**0.35), self.points()[:, 1]
+        slim, heights = min(1.0, 2.0 / crowd**0.35), self.points[:, 1]
         radius = 0.026 * extent * slim * min(1.0, 2.0 / max(len(self._of(*_STROKES, "plate")), 1) ** 0.45)
         heaviest = max((self._table[shape.size].max() for shape in self._of("bob", "block")), default=0.0) or 1.0
         lowest = heights.min(initial=np.inf)
@@ -166,7 +172,9 @@ class Scene:
         tints = (self._fills(shape)[: len(each)] for shape, each in zip(shapes, outlines, strict=True))
         fills = np.concatenate([NO_COLOUR, *tints])
         closed = [np.concatenate([each, each[:, :, :1]], axis=2) for each in outlines]
-        return Layer(closed, fills, fills, np.array([rim]), closed=True)
+        # A rim keeps a thin plate in sight. On many small ovals it would take most of the time.
+        rims = np.repeat([rim * (shape.kind != "oval") for shape in shapes], list(map(len, outlines)))
+        return Layer(closed, fills, fills, rims, closed=True)
 
     def _outlines(self, shape: Shape, when: slice, sizes: Proportions) -> Floats:
         if shape.kind in _SPANNING:

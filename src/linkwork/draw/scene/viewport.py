@@ -40,7 +40,7 @@ class Viewport(Framing[Scene]):
         self._extent = self.sizes.max()
 
     def points(self) -> Floats:
-        return np.concatenate([scene.points() for scene in self.scenes])
+        return np.concatenate([scene.points for scene in self.scenes])
 
     def flat_colours(self) -> Floats:
         return to_rgba_array(list(dict.fromkeys(shape.colour for shape in self._shapes if shape.colour)))

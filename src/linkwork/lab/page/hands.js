@@ -24,6 +24,11 @@ export class Hands {
 
   centre() {
     [this.steer, this.waiting] = [0, Boolean(this.#player.description.steered)];
+    this.#letGo();
+  }
+
+  #letGo() {
+    this.held = this.#grip = null;
   }
 
   #handle(number) {
@@ -66,7 +71,7 @@ export class Hands {
   }
 
   #up(event) {
-    this.held = this.#grip = null;
+    this.#letGo();
     this.#player.stage.camera?.release(event.pointerId);
     this.#player.draw();
   }
@@ -89,9 +94,9 @@ export class Hands {
     const { handles = [], steered, pushed } = description;
     const unclaimed = target === $("stage") || target === document.body;
     if (!rows.length || (!unclaimed && (key === "Enter" || key === "Home"))) return false;
-    if (stage.camera?.press(key, shiftKey && way)) this.held = null;
+    if (stage.camera?.press(key, shiftKey && way)) this.#letGo();
     else if (key === "Enter" && handles.length && !steered) this.held = ((this.held ?? -1) + 1) % handles.length;
-    else if (key === "Escape") this.held = null;
+    else if (key === "Escape") this.#letGo();
     else if (way && this.held !== null) this.#drag(this.#handle(this.held).map((at, axis) => at + 12 * way[axis]));
     else if (way?.[0] && steered) this.#steerTo(this.steer + 0.05 * way[0]);
     else if (way?.[0] && pushed) this.#player.push(way[0]);

@@ -108,6 +108,7 @@ export const JAPANESE = {
   "The motion changes too abruptly for any step, as it does at a singularity.": "特異点のように変化が急すぎて、どんな刻み幅でも進めません。",
   "It has jammed: the links can go no further without coming apart.": "リンクがつかえて、これ以上動けません。",
   "The motion has become too fast or too stiff to follow.": "運動が速すぎるか、方程式が硬すぎて追えなくなりました。",
+  "Its fixed step of {dt} s may be too long.": "固定刻み幅 {dt} s が長すぎるのかもしれません。",
   "Reset starts again, and Defaults also restores all values.": "「リセット」でやり直せます。「初期値」は値もすべて元に戻します。",
 
   // Refusals.

@@ -9,8 +9,7 @@ export class Member {
   constructor(loop, values, x, t) {
     const { stepping, memory } = loop.kernels;
     Object.assign(this, { loop, rows: stepping.rows, lane: stepping.lane.slice() });
-    this.write(values);
-    this.write([["(start)", t], ["t", t], ["(max_steps)", loop.mostSteps + Math.round(loop.period / (this.get("(dt)") || Infinity))]]);
+    this.write([...values, ["(start)", t], ["t", t]]);
     this.x = x;
     const size = memory ? Math.max(1, Math.floor(memory.evaluate(this.arguments())[0])) : 0;
     if (!(size <= MOST_MEMORY)) throw new Error(say("The delay would be too long for the period."));

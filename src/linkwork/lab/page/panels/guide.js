@@ -51,7 +51,7 @@ export function showGuide(description, { mapped, twinned }) {
   $("keys").replaceChildren(...keys(description, mapped));
 }
 
-function breakdown({ names, states }, outcome, row) {
+function breakdown({ names, states, fixedStep }, outcome, row) {
   const [size, name] = states.map((each) => [Math.abs(row[names.indexOf(each)]), each]).sort(([a], [b]) => b - a)[0];
   const causes = {
     DIVERGED: say("{name} grew without bound, and had reached {size}.", { name, size: brief(size) }),
@@ -59,7 +59,8 @@ function breakdown({ names, states }, outcome, row) {
     STALLED: say("The motion changes too abruptly for any step, as it does at a singularity."),
     JAMMED: say("It has jammed: the links can go no further without coming apart."),
   };
-  return causes[outcome] ?? say("The motion has become too fast or too stiff to follow.");
+  const step = fixedStep && outcome !== "JAMMED" && say("Its fixed step of {dt} s may be too long.", { dt: brief(fixedStep) });
+  return sentences(causes[outcome] ?? say("The motion has become too fast or too stiff to follow."), step);
 }
 
 export function endingOf(description, { outcome, event }, time, rows) {
