@@ -78,6 +78,26 @@ def test_sliders_follow_what_the_system_declares():
     assert [sliders[name]["low"] > 0 for name in ("gravity", "pole.mass", "pole.length")] == [False, True, True]
 
 
+def test_a_misspelt_choice_of_slider_is_named():
+    with pytest.warns(lw.LinkworkWarning, match='Did you mean "gravity"'):
+        Live(open_scenario("double-rod", {"publish.sliders": ["gravty"]}))
+
+
+def test_the_terms_of_state_feedback_add_up_to_its_command():
+    live = Live(open_scenario("kanto-rigid", {"controller": "lqr"}))
+    rows = dict(zip(live.names, np.array(tell(live, "advance", ticks=20)["rows"]).T, strict=True))
+    rest = rows["torque"] - sum(rows[name] for name in live.description()["terms"])
+    assert np.ptp(rest) < 1e-9 < 0.1 < np.ptp(rows["torque"])
+
+
+def test_new_gusts_are_saved_with_the_scenario(tmp_path):
+    live, usual = (Live(open_scenario("kanto-rigid", {"loop.delay": 0})) for _ in range(2))
+    tell(live, "draw", number=3)
+    (tmp_path / "saved.toml").write_bytes(tell(live, "save", kind="toml"))
+    run = lw.simulate(lw.load(tmp_path / "saved.toml"), until=1, dt=0.01)
+    assert after(usual, 100, "theta1") != after(live, 100, "theta1") == pytest.approx(run.final[0], abs=1e-9)
+
+
 def test_a_refused_value_changes_nothing():
     live = Live(open_scenario("double-pendulum"))
     with pytest.raises(lw.InputError, match="mass"):

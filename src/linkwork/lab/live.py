@@ -8,13 +8,14 @@ import numpy as np
 from linkwork.analysis.trust import trust
 from linkwork.arrays import Floats
 from linkwork.draw.scene.space.viewpoint import viewpoint_of
-from linkwork.errors import InputError, require_known, unwarned
+from linkwork.errors import InputError, require_known, unknown, unwarned, warn
 from linkwork.lab import dragging, flips, linkages, orders
 from linkwork.lab.exhibit import APART, FORESEEN, STEER, USER, Exhibit
 from linkwork.lab.runner import Runner
 from linkwork.lab.session import Session, listed
 from linkwork.model.scene import is_spatial
 from linkwork.scenario.loading import Scenario
+from linkwork.scenario.schema.document import of_controller
 from linkwork.solve.api import simulate
 from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.assembly.starts import Start, shared_values, starts_of
@@ -35,6 +36,9 @@ class Live(Session):
         self._changes, self._draw = dict[str, float](), 0
         self._close_loop(scenario.loops.chosen)
         self._restart(None)
+        for name in exhibit.chosen_sliders or ():
+            if name not in self.system.positions and not of_controller(scenario.document, name):
+                warn(f"publish.sliders: {unknown('parameter', name, self.system.positions)}")
 
     def _close_loop(self, controller: str) -> None:
         self._loop = self._exhibit.loop(controller)
@@ -227,7 +231,11 @@ class Live(Session):
 
     def _present(self) -> Scenario:
         (x, t), scenario = self._runner.now, self._exhibit.scenario
-        changes = dict[str, object](self._own_changes()) | {f"run.{key}": x for key, x in self._solver().items()}
+        structure = self.system.structure
+        follow = set(structure.seeds) - set(structure.signal_settings)  # These take the scenario's own seed.
+        changes: dict[str, object] = {name: x for name, x in self._own_changes().items() if name not in follow}
+        changes |= {"seed": scenario.document.seed + self._draw} if self._draw else {}
+        changes |= {f"run.{key}": x for key, x in self._solver().items()}
         changes |= {"run.t0": t, "run.until": t + self._exhibit.span}
         changes |= {"run.every": self.period} if scenario.document.run.times else {}
         changes |= {"loop.controller": self._loop.controller} if scenario.loops.rivals else {}

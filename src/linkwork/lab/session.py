@@ -15,7 +15,6 @@ from linkwork.errors import InputError
 from linkwork.files.writing import write_csv
 from linkwork.lab import orders
 from linkwork.lab.description import TICK
-from linkwork.lab.panels import Chart as Chart
 from linkwork.model.names import is_hidden
 from linkwork.model.system import System
 from linkwork.scenario.loading import Scenario

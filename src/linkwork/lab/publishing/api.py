@@ -57,12 +57,10 @@ def publish(
         raise InputError(f"the first argument must be a System or a scenario's name, but is {model!r:.200}.")
     if not isinstance(x0, Mapping | None):
         raise InputError.of("x0", 'must give a scenario\'s states by name, as in {"theta1": 1.0}.')
-    changes = {
-        f"{name}.{key}": x for name, keys in (sections | {"start": dict(x0 or {})}).items() for key, x in keys.items()
-    }
-    return page_of(
-        open_scenario(model, {**changes, **(params or {}), **(inputs or {})} | ({"title": title} if title else {}))
-    )
+    sections["start"] = dict(x0 or {})
+    changes = {f"{name}.{key}": x for name, keys in sections.items() for key, x in keys.items()}
+    changes |= {**(params or {}), **(inputs or {})} | ({"title": title} if title else {})
+    return page_of(open_scenario(model, changes))
 
 
 def _plain(given: object) -> object:

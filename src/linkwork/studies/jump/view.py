@@ -11,7 +11,7 @@ from linkwork.arrays import Floats
 from linkwork.draw.recording import Recording
 from linkwork.lab.clips import Chapter, Film
 from linkwork.lab.guide import Guide, Words
-from linkwork.lab.session import Chart
+from linkwork.lab.panels import Chart
 from linkwork.lab.views import View, played
 from linkwork.model.scene import Shape
 from linkwork.scenario.loading import Scenario, open_scenario

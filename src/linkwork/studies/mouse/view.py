@@ -11,7 +11,7 @@ from linkwork.files.tables.reading import read_table
 from linkwork.firmware.endings import Cause, Ending
 from linkwork.lab.clips import Chapter, Film
 from linkwork.lab.guide import Words
-from linkwork.lab.session import Chart
+from linkwork.lab.panels import Chart
 from linkwork.lab.views import View, played
 from linkwork.model.scene import names_in
 from linkwork.scenario.loading import Scenario, open_scenario
