@@ -98,6 +98,18 @@ def test_new_gusts_are_saved_with_the_scenario(tmp_path):
     assert after(usual, 100, "theta1") != after(live, 100, "theta1") == pytest.approx(run.final[0], abs=1e-9)
 
 
+def test_a_thrown_stone_cannot_be_saved_as_a_start():
+    after(live := Live(open_scenario("trebuchet")), 140, "t")
+    with pytest.raises(lw.InputError, match="has let go"):
+        tell(live, "save", kind="toml")
+
+
+def test_only_a_free_double_pendulum_is_mapped_and_a_motors_own_limit_lets_a_person_steer():
+    found = {name: Live(open_scenario(name)).description() for name in ("rott", "compass-walker", "balancing-robot")}
+    assert [each["mappable"] for each in found.values()] == [True, False, False]
+    assert "you" in found["balancing-robot"]["controllers"]
+
+
 def test_a_refused_value_changes_nothing():
     live = Live(open_scenario("double-pendulum"))
     with pytest.raises(lw.InputError, match="mass"):

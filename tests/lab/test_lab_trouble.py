@@ -248,6 +248,15 @@ def test_rounding_does_not_fill_a_chart(visit, tmp_path):
     expect(page.locator("#charts canvas")).to_have_attribute("data-range", "-1,1")
 
 
+def test_an_output_that_has_no_value_for_a_while_keeps_its_chart(visit, tmp_path):
+    text = 'equations = {x = "v", v = "-9*x"}\nstart.x = 4\noutputs.r = "sqrt(x)"\nplot.show = ["r"]'
+    (path := tmp_path / "mine.toml").write_text(text)
+    page = visit(path)
+    expect(page.locator("#clock")).to_have_text(re.compile(r"t = (0\.[7-9]|[1-9])"))
+    low, high = map(float, page.locator("#charts canvas").get_attribute("data-range").split(","))
+    assert 0 < low < 1 < high == 2
+
+
 def is_in_view(locator):
     return locator.evaluate(
         """(it) => { const { left, right, top, bottom } = it.getBoundingClientRect();

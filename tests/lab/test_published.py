@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import time
 import warnings
 from urllib.parse import quote
 
@@ -52,6 +53,35 @@ def test_an_example_follows_the_native_kernel_under_each_controller(name, go, pu
         found, native = np.array(page.evaluate(ADVANCE, 4))[:, states], native[:, states]
         assert native[-1, 0] > native[0, 0]
         assert (abs(found - native) / np.maximum(1, abs(native).max(axis=0))).max() < 1e-9, controller
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("four-bar", "rocker.length", 0.28),
+        ("jansen-leg", "m.length", 0.14),
+        ("balancing-robot", "wheels.radius", 0.04),
+        ("trebuchet", "arm.length", 2.1),
+        ("trebuchet", "sling.length", 1.5),
+    ],
+)
+def test_a_resized_linkage_starts_as_it_does_in_python(name, key, value, go, published):
+    page, system = go(f"{published(name)}#{key}={value}", paused=True), lw.load(name)
+    start = page.evaluate("async () => (await session.ask({ do: 'reset' })).rows[0]")[1 : 1 + len(system.states)]
+    assert start == pytest.approx(lw.simulate(system, until=0.01, params={key: value}).x[0], abs=1e-9)
+
+
+def test_a_long_fixed_step_plays_in_real_time(go, tmp_path):
+    began = time.monotonic()
+    page = go(page_of(lw.load("double-rod"), tmp_path, method="rk4", dt=0.05))
+    expect(page.locator("#clock")).to_have_text(re.compile(r"t = [2-9]"))
+    assert float(page.inner_text("#clock").split()[2]) <= time.monotonic() - began
+
+
+def test_a_planet_has_a_slider_for_its_sun(go, tmp_path):
+    orbit = lw.ode({"r": "v", "v": "h^2/r^3 - GM/r^2"}, params={"GM": 1.327e20, "h": 4.45e15})
+    page = go(page_of(orbit, tmp_path, [1.5e11, 0], until=3e7) + "#GM=2e20")
+    expect(page.get_by_label("GM, exactly")).to_have_value("2e20")
 
 
 def test_every_function_of_an_expression_has_the_native_value(go, tmp_path):

@@ -50,7 +50,7 @@ class Clip(Session):
         super().__init__()
         self._film = film
         self.system = film.recording.system
-        self.period = TICK * film.speed
+        self.period, self.speed = TICK * film.speed, film.speed
         self._ticks = 0
         self.names = list(dict.fromkeys(["t", *film.recording.columns, *names_in(self.system.scene)]))
         self._table = np.column_stack([film.recording[name] for name in self.names])
@@ -59,7 +59,7 @@ class Clip(Session):
     def description(self) -> dict[str, object]:
         film, scene = self._film, self.system.scene
         chapters = [{"note": each.note, "result": each.result, "met": each.met} for each in film.chapters]
-        return described(self.system, self.names, scene, USUAL, self.period) | {
+        return described(self.system, self.names, scene, USUAL, self.period, self.speed) | {
             "title": film.title,
             "guide": asdict(film.guide),
             "charts": film.charts,

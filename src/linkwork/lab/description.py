@@ -10,13 +10,13 @@ from linkwork.draw.scene.space.viewpoint import Viewpoint
 from linkwork.model.scene import Shape, in_space, is_spatial
 from linkwork.model.system import System
 
-TICK = 0.01  # Seconds of playback.
+TICK = 0.01  # Seconds of playback, or as near as whole fixed steps come.
 
 
 def described(
-    system: System, names: list[str], scene: Sequence[Shape], viewpoint: Viewpoint, period: float
+    system: System, names: list[str], scene: Sequence[Shape], viewpoint: Viewpoint, period: float, speed: float
 ) -> dict[str, Any]:
-    """`period` is the time in a tick."""
+    """`period` is the time in a tick, and `speed` the time in a second of playback."""
     toned = (replace(shape, colour=shape.colour or TONES.get(shape.kind)) for shape in in_space(scene))
     return {
         "names": names,
@@ -27,4 +27,5 @@ def described(
         "viewpoint": viewpoint._asdict() if is_spatial(scene) else None,
         "scaled": bool(system.scene),
         "period": period,
+        "speed": speed,
     }

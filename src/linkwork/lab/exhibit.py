@@ -64,7 +64,7 @@ class Exhibit:
         self.push = self.guide.push if self.guide else Guide.push
         with within("animation", keyed=True):
             self.viewpoint = viewpoint_of(document.animation.azimuth, document.animation.elevation)
-            speed = self._speed()
+            speed = self.speed = self._speed()
         self.rows_in_tick = _ROWS_IF_FAST if speed != 1 or document.run.method == "stiff" else 1
         self.period = TICK * speed / self.rows_in_tick
         if dt := document.run.dt:  # A whole number of the scenario's own steps, so that it gives what a run does.
@@ -100,11 +100,12 @@ class Exhibit:
         stages, charts = panels.stages(scenario, system, controller, steer), panels.charts(scenario, system, controller)
         charted = [name for chart in charts for name in (chart["across"], *chart["up"])]
         staged = [name for names in stages.values() for name in names]
+        driven = [name for name in self.plant.inputs if name in system.outputs]
         reach = [name for name in system.params if steer and self.guide and name == self.guide.reach]
-        names = list(dict.fromkeys(["t", *system.states, *charted, *staged, *names_in(scene), *reach]))
+        names = list(dict.fromkeys(["t", *system.states, *charted, *staged, *driven, *names_in(scene), *reach]))
         # Each member would meet its own gusts and noise, and so would be no twin.
         twins = 1 if scenario.loops.rivals or system.structure.driven else TWINS
-        description = described(system, names, scene, self.viewpoint, self.period * self.rows_in_tick)
+        description = described(system, names, scene, self.viewpoint, self.period * self.rows_in_tick, self.speed)
         description |= self._controls(system, controller) | {
             "title": scenario.title,
             "text": self._paragraphs(),
@@ -150,7 +151,8 @@ def is_mapped(scenario: Scenario) -> bool:
     """Whether it is a free double pendulum, which has a flip map."""
     system = scenario.system
     free = not (scenario.loops.rivals or system.signals or system.equations.constraints or system.structure.driven)
-    return free and len(system.structure.swinging) == 2
+    jumps = any(each.rigid or (each.reset and not each.late) for each in system.equations.triggers)
+    return free and len(system.structure.swinging) == 2 and not (jumps or system.structure.spatial)
 
 
 def _for_page(scenario: Scenario) -> Scenario:
@@ -168,9 +170,10 @@ def _user(scenario: Scenario) -> dict[str, object]:
         return {}
     loop = loops.closed(loops.rivals[0])
     driven = controlled_inputs(loop)
-    if len(driven) != 1 or driven[0] not in loop.structure.command_limits:
+    limits = {**loops.plant.structure.limits, **loop.structure.command_limits}
+    if len(driven) != 1 or driven[0] not in limits:
         return {}
-    limit = loop.params[loop.structure.command_limits[driven[0]]]
+    limit = loop.params[given] if isinstance(given := limits[driven[0]], str) else given
     # A torque that is positive turns the top of a pole to the left.
     way = -1 if loop.units.get(driven[0]) == "N*m" else 1
     steering = scenario.document.study and scenario.document.study.steering

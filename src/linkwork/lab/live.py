@@ -32,6 +32,7 @@ class Live(Session):
         super().__init__()
         exhibit = self._exhibit = Exhibit(scenario)
         self.period, self._plant = exhibit.period * exhibit.rows_in_tick, exhibit.plant
+        self.speed = exhibit.speed
         self.phase = None if scenario.system.scene else scenario.document.plot.phase
         self._changes, self._draw = dict[str, float](), 0
         self._close_loop(scenario.loops.chosen)
@@ -230,8 +231,9 @@ class Live(Session):
         return listed(rows)
 
     def _present(self) -> Scenario:
-        (x, t), scenario = self._runner.now, self._exhibit.scenario
-        structure = self.system.structure
+        (x, t), scenario, structure = self._runner.now, self._exhibit.scenario, self.system.structure
+        if self.system.equations.constraints and self._pose(x, t).strained(limit=START_STRAIN)[0]:
+            raise InputError("a scenario cannot start after a constraint has let go. Reset, and save before that.")
         follow = set(structure.seeds) - set(structure.signal_settings)  # These take the scenario's own seed.
         changes: dict[str, object] = {name: x for name, x in self._own_changes().items() if name not in follow}
         changes |= {"seed": scenario.document.seed + self._draw} if self._draw else {}

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-Number: TypeAlias = Annotated[float, Field(ge=-1e15, le=1e15)]
+Number: TypeAlias = Annotated[float, Field(ge=-1e100, le=1e100)]
 Name: TypeAlias = Annotated[str, Field(max_length=200)]
 FileKind: TypeAlias = Literal["toml", "csv", "gif"]
 

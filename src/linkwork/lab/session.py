@@ -14,7 +14,6 @@ from linkwork.draw.scene.animation import animate
 from linkwork.errors import InputError
 from linkwork.files.writing import write_csv
 from linkwork.lab import orders
-from linkwork.lab.description import TICK
 from linkwork.model.names import is_hidden
 from linkwork.model.system import System
 from linkwork.scenario.loading import Scenario
@@ -29,6 +28,7 @@ class Session(ABC):
     system: System
     names: list[str]
     period: float
+    speed: float  # The time in a second of playback.
     phase: list[str] | None = None  # The two names that are drawn, if it has no scene.
 
     def __init__(self) -> None:
@@ -70,14 +70,15 @@ class Session(ABC):
             elif kind == "csv":
                 shown = [not is_hidden(name) for name in names]
                 write_csv(path, np.compress(shown, names).tolist(), rows[:, shown])
-            elif len(rows := rows[rows[:, 0] >= rows[-1, 0] - _FILMED * self.period / TICK]) > 1:
+            elif len(rows := rows[rows[:, 0] >= rows[-1, 0] - _FILMED * self.speed]) > 1:
                 film = Recording(system, dict(zip(names, rows.T, strict=True)))
-                animate(film, path, fps=20, speed=self.period / TICK, phase=self.phase, progress=False, **angles)
+                animate(film, path, fps=20, speed=self.speed, phase=self.phase, progress=False, **angles)
             else:
                 raise InputError("nothing has moved yet. Let it run, and then save the GIF.")
             return path.read_bytes()
 
 
 def listed(values: ArrayLike) -> object:
-    """JSON has no NaN, and a run that broke down says so in words."""
-    return np.nan_to_num(np.asarray(values), posinf=0, neginf=0).tolist()
+    """With None for what is not finite, since JSON has no NaN."""
+    table = np.asarray(values)
+    return (table if (known := np.isfinite(table)).all() else np.where(known, table, np.array(None))).tolist()

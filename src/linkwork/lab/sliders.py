@@ -10,7 +10,7 @@ from linkwork.model.system import Rule, System
 from linkwork.units import to_si
 
 _MASSES = ("kg", "kg*m^2")
-_LARGEST, _TINY = 1e15, 1e-300
+_LARGEST, _TINY = 1e100, 1e-300
 _FEW, _MOST_GAINS = 8, 6
 
 
@@ -48,7 +48,7 @@ def _edge(rule: Rule, inside: float, outside: float) -> float:
     for zero in (0.0, _TINY) if outside < 0 else ():
         if _allows(rule, zero) and not _allows(rule, zero - _TINY):
             return zero
-    for _ in range(110):
+    for _ in range(450):
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if _allows(rule, middle) else (inside, middle)
     return inside
@@ -87,7 +87,9 @@ def _telling(system: System, controller: str, names: list[str], suggested: Colle
         return names
     structure, telling = system.structure, [name for name in names if system.defaults[name]]
     machinery = {*structure.timings, *structure.command_limits.values()}
-    gains = [name for name in structure.owned_by(controller, telling) if name not in machinery]
+    machinery |= set(structure.signal_settings)
+    owner = controller if controller in structure.owners.values() else next(iter(structure.owners.values()), "")
+    gains = [name for name in structure.owned_by(owner, telling) if name not in machinery]
     loads = [name for name in names if structure.signal_settings.get(name, name) in structure.disturbances]
     own = [name for name in telling if name not in {*structure.owners, *machinery}]
     others = [name for name in suggested if name in names] or loads[:3] or own[: _FEW // (2 if gains else 1)]

@@ -34,6 +34,7 @@ async function show() {
   if (!session) return void ($("title").textContent = "");
   player = new Player(session, view === "map", (changed) => keep(view, changed));
   await player.restore(kept);
+  if (asked && asked !== view) complain({ message: say('There is no view "{asked}".', { asked: asked.slice(0, 60) }) });
 }
 
 async function save(button) {
@@ -44,6 +45,8 @@ async function save(button) {
     const link = element("a", { href: URL.createObjectURL(file), download: `lab.${kind}` });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+    const forgets = kind === "toml" && player.description.controllers?.length && player.rows.length > 1;
+    if (forgets) complain({ message: say("Saved. Controllers and estimators start afresh in it, so its run may differ from this one.") });
   });
   Object.assign(button, { disabled: false, textContent: label });
 }

@@ -57,11 +57,18 @@ export function cleared(canvas) {
 // A long line is drawn far faster if it is one pixel wide.
 export function stroke(pen, points, style, width) {
   pen.beginPath();
-  for (const point of points) pen.lineTo(...point);
+  let joined = false;
+  for (const [x, y] of points) {
+    pen[joined ? "lineTo" : "moveTo"](x, y);
+    joined = Number.isFinite(x + y);
+  }
   Object.assign(pen, { strokeStyle: style, lineWidth: width });
   pen.stroke();
 }
 
+// Of those that are finite, or else zero.
 export function extent(numbers) {
-  return numbers.reduce(([low, high], x) => [Math.min(low, x), Math.max(high, x)], [Infinity, -Infinity]);
+  let [low, high] = [Infinity, -Infinity];
+  for (const x of numbers) if (Number.isFinite(x)) [low, high] = [Math.min(low, x), Math.max(high, x)];
+  return low <= high ? [low, high] : [0, 0];
 }

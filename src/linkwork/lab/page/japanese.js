@@ -129,6 +129,9 @@ export const JAPANESE = {
   "Part of the link was left out. {problems}": "リンクの一部は使われませんでした。{problems}",
   "There is no such value here.": "その名前の値はありません。",
   '{name} cannot be "{found}".': "{name} に「{found}」は使えません。",
+  'There is no view "{asked}".': "「{asked}」という表示はありません。",
+  "Saved. Controllers and estimators start afresh in it, so its run may differ from this one.":
+    "保存しました。制御器と推定器は初期状態から始まるため、この実行と同じになるとは限りません。",
   "Copy this link: {link}": "このリンクをコピーしてください：{link}",
   "The lab does not answer. Start it again with: linkwork lab": "ラボが応答しません。linkwork lab でもう一度起動してください。",
   "The lab failed ({status}).": "ラボでエラーが起きました（{status}）。",

@@ -14,7 +14,6 @@ import { Stage } from "./scene/stage.js";
 import { chosen, say } from "./words.js";
 
 const BUILT_IN = new Map([["you", say("you")], ["none", say("none")]]);
-const TICK = 10;
 const KEPT = 3000; // Ticks.
 
 export const complain = (error) => setText("problem", error?.message ?? "");
@@ -61,7 +60,10 @@ export class Player {
     else if (draw !== undefined) refuse("@draw", draw);
     refusals.push(...(await this.sliders.typeAll(values)));
     this.showMap(Boolean(this.description.mappable) && (window === undefined ? this.mappedAtFirst : window !== "off"));
-    if (window !== undefined && window !== "off" && !this.map?.goTo(window)) refuse("@map", window);
+    if (window !== undefined && window !== "off" && !this.map?.goTo(window)) {
+      refuse("@map", window);
+      this.showMap(this.mappedAtFirst);
+    }
     await this.order({ do: "reset" });
     this.#restored = true;
     const problems = refusals.filter(Boolean).slice(0, 3).join(" ");
@@ -174,13 +176,14 @@ export class Player {
 
   // Called for each of the screen's frames, with the milliseconds since the last. A hidden tab has none.
   pass(elapsed) {
+    const { speed, period } = this.description;
     const busy = !this.#restored || this.hands.held !== null;
     if (this.description.trusted && !busy) this.judge.ifDue();
     if (busy || pressed("pause") || this.#frame.ending || this.hands.waiting) {
       this.#owed = 0;
       return;
     }
-    this.#owed = Math.min(20, this.#owed + elapsed / TICK / (pressed("slow") ? 5 : 1));
+    this.#owed = Math.min(20, this.#owed + ((elapsed / 1000) * speed) / period / (pressed("slow") ? 5 : 1));
     if (this.#owed < 1 || !this.session.idle) return;
     this.#advance(Math.floor(this.#owed));
     this.#owed %= 1;

@@ -6,13 +6,19 @@ import { say } from "./words.js";
 
 const JSON_TYPE = { "content-type": "application/json" };
 
+// JSON has null in its place.
+function withNaN(frame) {
+  for (const key of ["rows", "twins", "foreseen"]) frame[key] &&= frame[key].map((row) => row.map((each) => each ?? NaN));
+  return frame;
+}
+
 async function post(path, body, keepalive = false) {
   const reply = await fetch(path, { method: "POST", headers: JSON_TYPE, body: JSON.stringify(body), keepalive }).catch(() =>
     Promise.reject(new Error(say("The lab does not answer. Start it again with: linkwork lab"))),
   );
   const isJson = reply.headers.get("content-type")?.startsWith("application/json");
   if (!reply.ok) throw new Error(isJson ? (await reply.json()).error : say("The lab failed ({status}).", { status: reply.status }));
-  return isJson ? reply.json() : reply.blob();
+  return isJson ? withNaN(await reply.json()) : reply.blob();
 }
 
 class RemoteSession extends Session {

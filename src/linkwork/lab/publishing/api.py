@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from linkwork.errors import InputError, listing, require_known
+import numpy as np
+
+from linkwork.errors import InputError, listing, positive, require_known
 from linkwork.lab.exhibit import USER, Exhibit, Loop
 from linkwork.lab.publishing import engine
 from linkwork.lab.publishing.page import Page, assembled
@@ -48,6 +50,7 @@ def publish(
         solver: method, dt, rtol and atol, as for `simulate`.
     """
     require_known("option", solver, STEPPING)
+    until = None if until is None else positive("until", until)
     chosen = {"text": text, "sliders": sliders, "controllers": controllers}
     sections = {"publish": {key: _plain(each) for key, each in chosen.items()}, "run": {"until": until, **solver}}
     sections = {name: {key: x for key, x in keys.items() if x is not None} for name, keys in sections.items()}
@@ -66,7 +69,7 @@ def publish(
 def _plain(given: object) -> object:
     if isinstance(given, Mapping):
         return {key: _plain(each) for key, each in given.items()}
-    return list(given) if isinstance(given, tuple) else given
+    return given.tolist() if isinstance(given, np.ndarray) else list(given) if isinstance(given, tuple) else given
 
 
 def _scenario_of(

@@ -37,13 +37,12 @@ CONSTANTS = {
 def begun(shown: Exhibit, loop: Loop) -> Callable[[], dict[str, Any]]:
     """As a function that waits for its kernels, so that all the loops compile at once."""
     job = stepping_job(loop.system, shown.period, t0=shown.t0, **shown.solver)
-    system, tied = job.system, job.system.equations.constraints
-    kernels = {"stepping": portable.stepping(job, shown.period, loop.names)}
-    if tied:
-        kernels["projection"] = portable.evaluating(system, lambda *given: ca.vertcat(*tied.projection(*given)))
+    system, kernels = job.system, {"stepping": portable.stepping(job, shown.period, loop.names)}
+    plan = _plan(shown, loop, system) | {"start": job.starts[0].tolist()}
+    if system.equations.constraints:
+        kernels["closure"], plan["closure"] = portable.closing(job)
     if system.equations.memory is not None:
         kernels["memory"] = portable.evaluating(system, system.equations.memory)
-    plan = _plan(shown, loop, system) | {"start": job.starts[0].tolist()}
     if loop.description["mappable"]:
         kernels["flips"], plan["map"] = _flips(system)
     return lambda: plan | {"kernels": {name: finished() for name, finished in kernels.items()}}
@@ -70,7 +69,6 @@ def _plan(shown: Exhibit, loop: Loop, system: System) -> dict[str, Any]:
         "turning": dragging.turning_states(plant) if plant.scene else [],
         "swinging": {angle: structure.motion_of[angle] for angle in structure.swinging},
         "prescribed": bool(tied and (tied.move or any(tie.prescribed for tie in tied.ties))),
-        "startedBy": [name for name in structure.started_by if name in system.states],
         "looseModes": structure.loose_modes,
         "judgedModes": structure.judged_modes,
         "seeds": structure.seeds,

@@ -70,6 +70,10 @@ class Closure:
             settled = settled_rows(system, self._t, np.hstack([states, self._modes]), values)
             self._modes = settled[:, len(system.states) :] * ~np.isin(system.modes, system.structure.loose_modes)
 
+    @property
+    def function(self) -> ca.Function:
+        return self._compiled.function
+
     def evaluate(self, states: Floats, members: Indices | slice = slice(None)) -> tuple[Floats, Floats, Floats]:
         """The misses, their sizes and their Jacobian."""
         system, targets, ties = self._system, self._targets[members], len(self.ties)

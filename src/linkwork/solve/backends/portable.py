@@ -1,6 +1,7 @@
 """Kernels with all that they start from, as plain data, for a browser to run with no Python."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import casadi as ca
@@ -11,6 +12,8 @@ from linkwork.model.system import System
 from linkwork.native import rowwise
 from linkwork.native.ir.layout import Layout
 from linkwork.native.targets.webassembly import BROWSER
+from linkwork.solve.assembly.closure import Closure
+from linkwork.solve.assembly.poses import Poses
 from linkwork.solve.backends.in_place import rows_of, stepping_numbers, stepping_variant
 from linkwork.solve.backends.kernels import fill_lanes, source_for
 from linkwork.solve.evaluation import outside_of
@@ -51,6 +54,29 @@ def evaluating(system: System, results: Callable[..., Any]) -> Portable:
         return _described(system, layout, code, lane, {}) | {"results": function.numel_out(0)}
 
     return finished
+
+
+def closing(job: Job) -> tuple[Portable, dict[str, Any]]:
+    """The function of a `Closure`, with what its rows and the states are, and what stays when a value changes."""
+    system, t0, values = job.system, job.settings.t0, job.values[None]
+    pose, kept = Poses(system, t0, job.starts, values), system.structure.started_by
+    closure = Closure(system, t0, job.starts, values, None, dict.fromkeys(kept, np.zeros(())))
+    ties = [
+        {
+            "isLength": tie.unit == "m" and not tie.in_rates,
+            "oneSided": tie.one_sided,
+            "position": closure.ties.index(replace(tie, in_rates=False)) if tie.one_sided else None,
+        }
+        for tie in closure.ties
+    ]
+    return evaluating(system, closure.function), {
+        "ties": ties,
+        "outputs": closure.outputs,
+        "stages": [{"rows": rows.tolist(), "states": states.tolist()} for rows, states in closure.stages],
+        "inMetres": [system.units.get(name) in ("m", "m/s") for name in system.states],
+        "startedBy": pose.independent([], kept),
+        "steady": pose.independent([], [*kept, *system.states]),
+    }
 
 
 def _described(system: System, layout: Layout, code: bytes, lane: Floats, rows: Mapping[str, int]) -> dict[str, Any]:

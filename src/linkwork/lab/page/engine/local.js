@@ -2,14 +2,17 @@
 
 import { axesOf } from "../scene/camera.js";
 import { Session } from "../session.js";
+import { say } from "../words.js";
+import { moveTo } from "./closure.js";
 import { Flips } from "./flips.js";
 import { Kernel } from "./kernel.js";
 import { Member } from "./member.js";
-import { dragged, moveTo, placeOf, slopes, started, twinsOf } from "./poses.js";
+import { dragged, placeOf, slopes, started, twinsOf } from "./poses.js";
 import { Runner } from "./runner.js";
 
 const MOST_KEPT = 2e6; // Numbers of the past.
 const PLANE = [[1, 0], [0, 1]];
+const unjoined = () => new Error(say("The links cannot be joined with that value."));
 
 export class LocalSession extends Session {
   #contents;
@@ -55,8 +58,11 @@ export class LocalSession extends Session {
   #start() {
     const { loop } = this;
     const own = new Member(loop, [], loop.start, loop.t0);
-    if (this.#changes.size) moveTo(own, this.#values, loop.startedBy);
-    return loop.kernels.projection && this.#changes.size ? own.x : loop.start;
+    if (!loop.closure || !this.#changes.size) return loop.start;
+    own.x = loop.start;
+    own.write(loop.looseModes.map((name) => [name, 0]));
+    if (!moveTo(own, this.#values, ({ startedBy }) => [startedBy])) throw unjoined();
+    return own.x;
   }
 
   #restart(member = null) {
@@ -70,7 +76,7 @@ export class LocalSession extends Session {
     const began = performance.now();
     const moved = order.do === "advance" ? this.#advance(order) : ((await this.#act(order)) ?? []);
     const [{ runner }, anew] = [this, ["switch", "defaults", "draw"].includes(order.do)];
-    const [now, ...twins] = runner.members.map(({ row }) => row.map((each) => (Number.isFinite(each) ? each : 0)));
+    const [now, ...twins] = runner.members.map(({ row }) => row);
     if (!this.#rows.length) this.#rows.push(now);
     return {
       fresh: !["advance", "set", "push"].includes(order.do),
@@ -121,7 +127,7 @@ export class LocalSession extends Session {
     try {
       this.#changes = new Map(changes).set(name, value);
       if (this.loop.timings.includes(name)) this.#begin(new Member(this.loop, this.#values, lead.x, lead.get("t")));
-      else this.runner = this.#altered((member) => moveTo(member, [[name, value]]));
+      else this.runner = this.#altered((member) => moveTo(member, [[name, value]], ({ steady, startedBy }) => [steady, startedBy]));
       this.runner.checked = true;
       this.runner.requireSound();
     } catch (error) {
@@ -130,12 +136,12 @@ export class LocalSession extends Session {
     }
   }
 
+  // A twin that cannot follow is dropped.
   #altered(alter) {
     const runner = this.runner.copy();
-    for (const member of runner.members) {
-      alter(member);
-      member.advance(0);
-    }
+    if (!alter(runner.lead)) throw unjoined();
+    runner.members = runner.members.filter((member, n) => !n || alter(member));
+    for (const member of runner.members) member.advance(0);
     return runner;
   }
 
@@ -157,7 +163,7 @@ export class LocalSession extends Session {
     const rates = Object.values(swinging);
     this.runner = this.#altered((member) => {
       member.write(rates.map((rate, n) => [rate, member.get(rate) + order.way * push * shares[n]]));
-      moveTo(member, []);
+      return moveTo(member, [], () => [[]]);
     });
   }
 
@@ -177,7 +183,7 @@ export class LocalSession extends Session {
     const [scout, { foreseen, description }] = [this.runner.copy(1), this.loop];
     const [rows, count] = [[scout.lead.row], scout.checked || description.steered ? 0 : foreseen * description.rowsInTick];
     for (let number = 0; number < count && (scout.step(), scout.lead.goesOn); number++) if (number % 5 === 0) rows.push(scout.lead.row);
-    return rows.filter((row) => row.every(Number.isFinite));
+    return rows;
   }
 
   #table() {

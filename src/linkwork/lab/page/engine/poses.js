@@ -1,43 +1,18 @@
-// Finding states: those that keep a mechanism's constraints, and those that bring a point to the pointer.
-// The compiled kernels say where points are and how to get back onto the constraints. This only searches.
+// Finding states: a start that keeps a mechanism's constraints, its twins, and one that brings a point to the pointer.
+// The compiled kernels say where points are. This only searches.
 
-import { say } from "../words.js";
+import { close, inner, norm } from "./closure.js";
 import { Member } from "./member.js";
 
-const [ROUNDS, STRIDES, PROBE] = [25, 24, 1e-5];
+const [ROUNDS, PROBE] = [25, 1e-5];
 const [MOST_TURN, BOW] = [0.3, 0.1]; // In one round, in radians.
-
-const norm = (vector) => Math.hypot(...vector);
-const inner = (a, b) => a.reduce((sum, each, n) => sum + each * b[n], 0);
-
-// Newton's method, in place. The states that are `kept` are put back after each of the first steps. Returns success.
-function project(member, kept = []) {
-  const [size, before] = [member.loop.start.length, kept.map((name) => [name, member.get(name)])];
-  for (let round = kept.length ? -200 : 0; round < 30; round++) {
-    const found = member.loop.kernels.projection.evaluate(member.arguments());
-    if (!(found[size] > 1e-12)) return found[size] >= 0;
-    member.x = found.subarray(0, size);
-    if (round < 0) member.write(before);
-  }
-  return member.loop.kernels.projection.evaluate(member.arguments())[size] < 1e-8;
-}
-
-// Give a member other values. Under constraints it gets there in short strides, which keep it on its branch.
-export function moveTo(member, values, kept = []) {
-  const from = values.map(([name]) => member.get(name));
-  for (let stride = 1; member.loop.kernels.projection && stride <= STRIDES; stride++) {
-    member.write(values.map(([name, value], n) => [name, from[n] + ((value - from[n]) * stride) / STRIDES]));
-    if (!project(member, kept)) throw new Error(say("The links cannot be joined with that value."));
-  }
-  member.write([...values, ...member.loop.judgedModes.map((name) => [name, 0])]);
-}
 
 // A member that starts at the nearest state that the constraints allow, or null. A rope may be slack.
 export function started(loop, values, x, t) {
   const member = new Member(loop, values, x, t);
   if (member.outcome !== "JAMMED") return member;
-  member.write(loop.looseModes.map((name) => [name, 0]));
-  const again = project(member) && new Member(loop, values, member.x, t);
+  member.write([...loop.looseModes, ...loop.judgedModes].map((name) => [name, 0]));
+  const again = close(member) && new Member(loop, values, member.x, t);
   return again && again.outcome !== "JAMMED" ? again : null;
 }
 

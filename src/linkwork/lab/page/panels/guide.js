@@ -52,7 +52,7 @@ export function showGuide(description, { mapped, twinned }) {
 }
 
 function breakdown({ names, states, fixedStep }, outcome, row) {
-  const [size, name] = states.map((each) => [Math.abs(row[names.indexOf(each)]), each]).sort(([a], [b]) => b - a)[0];
+  const [size, name] = states.map((each) => [Math.abs(row[names.indexOf(each)]) || 0, each]).sort(([a], [b]) => b - a)[0];
   const causes = {
     DIVERGED: say("{name} grew without bound, and had reached {size}.", { name, size: brief(size) }),
     UNDEFINED: say("The equations have no value here, as when they divide by zero or take the root of a negative number."),

@@ -12,8 +12,10 @@ export function stages(description) {
   const boxes = Object.keys(wanted).map(() => element("li"));
   $("stages").replaceChildren(...boxes);
   function line(name, row) {
-    const value = row[names.indexOf(name)];
-    const texts = saturations.includes(name) ? [say("at its limit"), value ? say("yes") : say("no")] : [withUnit(name, units[name]), value.toFixed(3)];
+    const valueOf = (each) => row[names.indexOf(each)];
+    if (saturations.indexOf(name) > 0) return ""; // One line speaks for them all.
+    const limited = saturations.some(valueOf) ? say("yes") : say("no");
+    const texts = name === saturations[0] ? [say("at its limit"), limited] : [withUnit(name, units[name]), valueOf(name).toFixed(3)];
     const reading = element("output", {}, texts[1]);
     reading.setAttribute("aria-live", "off");
     return element("div", {}, element("span", {}, texts[0]), reading);

@@ -150,6 +150,7 @@ export class Stage {
   #shape(pen, row, shape, tint = null) {
     const [from, to, via] = this.#corners(row, shape).map((each) => each && this.toScreen(each));
     const [{ kind }, length, amount] = [shape, distance(from, to), Math.abs(this.value(row, shape.size))];
+    if (!Number.isFinite(length)) return;
     const [wide, radius] = [Math.max(1.5, amount * this.scale[0]), Math.min(18, 5 + 6 * Math.cbrt(amount))];
     const fixed = { wall: "soft", pivot: "soft", track: "faint", arrow: "soft", oval: "c1", marker: this.linkage ? "c1" : "c0" }[kind];
     pen.fillStyle = tint ?? shape.colour ?? this.tints[fixed ?? "c0"];
