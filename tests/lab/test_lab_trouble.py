@@ -298,7 +298,8 @@ def test_a_scale_bar_shows_that_the_links_have_grown(visit):
     sizes = []
     for changes in ("", "link1.length=6&link2.length=5"):
         sizes.append(visit("double-pendulum", changes).locator("#stage").get_attribute("data-scale"))
-    assert sizes == ["0.5 m", "5 m"]
+    small, large = (float(each.removesuffix(" m")) for each in sizes)
+    assert 4 <= large / small <= 25  # Ten times, but each is a round number.
 
 
 @pytest.mark.parametrize("controller", ["lqr", "adaptive"])

@@ -38,7 +38,7 @@ def test_they_convert_as_pint_does(monkeypatch):
         ("Hz", "rad/s"),
         ("deg", ""),
         ("m", "s"),
-        ("ft", "m"),
+        ("yd", "m"),
         ("m s", "m*s"),
         ("m^9", "m^9"),
         ("True*kg", "kg"),
