@@ -4,12 +4,12 @@ import contextlib
 import logging
 import secrets
 import socket
+import sys
 import threading
 import time
 import webbrowser
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import uvicorn
 from pydantic import ValidationError
@@ -20,7 +20,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from linkwork.errors import InputError, LinkworkError, unknown
-from linkwork.lab import orders
+from linkwork.lab import front_end, orders
 from linkwork.lab.guard import Guard, refusal
 from linkwork.lab.session import Session
 from linkwork.lab.views import View, example_views, views
@@ -28,7 +28,6 @@ from linkwork.scenario.loading import Scenario
 
 # The sessions that may be open, the seconds after which a silent one may lose its place, and its requests at once.
 MOST_SESSIONS, _IDLE, MOST_AT_ONCE = 16, 60, 4
-_PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "content-security-policy": "default-src 'self'; frame-ancestors 'none'",
@@ -64,9 +63,13 @@ class Lab:
         self._opening = _Queue()
         self._sessions = dict[str, tuple[Session, _Queue]]()
         self._files = {
-            path.relative_to(_PAGE).as_posix(): (path.read_bytes(), _TYPES[path.suffix])
-            for path in _PAGE.rglob("*")
+            path.relative_to(front_end.FOLDER).as_posix(): (path.read_bytes(), _TYPES[path.suffix])
+            for path in front_end.FOLDER.rglob("*")
             if path.suffix in _TYPES
+        }
+        # So that the browser need not find each import in turn.
+        self._preload = {
+            "link": ", ".join(f"</{name}>; rel=modulepreload" for name in front_end.modules_of("served.js"))
         }
 
     def app(self) -> Starlette:
@@ -81,8 +84,8 @@ class Lab:
         return Starlette(routes=routes, exception_handlers=dict.fromkeys(refused, _refuse))
 
     async def _file(self, request: Request) -> Response:
-        if found := self._files.get(request.path_params["name"] or "index.html"):
-            return Response(found[0], media_type=found[1], headers=_HEADERS)
+        if found := self._files.get((name := request.path_params["name"]) or "index.html"):
+            return Response(found[0], media_type=found[1], headers=_HEADERS if name else _HEADERS | self._preload)
         return refusal(404, "the lab has no such file.")
 
     async def _open(self, request: Request) -> Response:
@@ -143,6 +146,7 @@ def serve(scenario: Scenario | None, port: int, *, browser: bool) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or else each small answer waits for 40 ms.
     port = listener.getsockname()[1]
     address = f"http://127.0.0.1:{port}/"
+    sys.setswitchinterval(0.0005)  # Each small answer waits for several turns while another thread is at work.
     threading.Thread(target=_warm_up, args=[offered["map"]], daemon=True).start()
     print(f"The lab is at {address} Ctrl-C stops it.", flush=True)
     if browser:

@@ -4,17 +4,15 @@ import base64
 import gzip
 import json
 import os
-import posixpath
-import re
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
 from linkwork.errors import InputError
+from linkwork.lab.front_end import modules_of, text_of
 
 NAME = "index.html"
-_FOLDER = Path(__file__).parents[1] / "page"
-_ENTRY, _IMPORT = "published.js", re.compile(r'(?<=from ")\.[^"]*')
+_ENTRY = "published.js"
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data:; worker-src blob:; "
     "style-src 'unsafe-inline'; img-src data:"
@@ -47,23 +45,8 @@ class Page:
         return f'<iframe title="{escape(self.title)}" {frame} srcdoc="{escape(self.html)}"></iframe>'
 
 
-def _text(name: str) -> str:
-    return (_FOLDER / name).read_text(encoding="utf-8")
-
-
 def _encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def _add_module(name: str, found: dict[str, str]) -> str:
-    """With all that it imports. Each is then known by its path alone, since a data: address has no folder."""
-    if name not in found:
-        found[name], folder = "", posixpath.dirname(name)
-        source = _IMPORT.sub(
-            lambda path: _add_module(posixpath.normpath(f"{folder or '.'}/{path[0]}"), found), _text(name)
-        )
-        found[name] = source
-    return name
 
 
 def _packed(contents: object) -> str:
@@ -79,9 +62,8 @@ def _packed(contents: object) -> str:
 
 
 def assembled(title: str, contents: dict[str, object]) -> Page:
-    modules = dict[str, str]()
-    _add_module(_ENTRY, modules)
-    _, _, body = _text(NAME).partition("</head>")
+    modules = modules_of(_ENTRY)
+    _, _, body = text_of(NAME).partition("</head>")
     head = f"""<!doctype html>
 <html lang="en">
 <head>
@@ -89,9 +71,9 @@ def assembled(title: str, contents: dict[str, object]) -> Page:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{escape(title)}</title>
-<link rel="icon" href="data:image/svg+xml;base64,{_encoded(_text("icon.svg").encode())}">
-<style>{_text("lab.css")}</style>
+<link rel="icon" href="data:image/svg+xml;base64,{_encoded(text_of("icon.svg").encode())}">
+<style>{text_of("lab.css")}</style>
 <script type="text/plain" id="contents">{_packed(contents | {"modules": modules, "entry": _ENTRY})}</script>
-<script defer src="data:text/javascript;base64,{_encoded(_text("unpack.js").encode())}"></script>
+<script defer src="data:text/javascript;base64,{_encoded(text_of("unpack.js").encode())}"></script>
 </head>"""
     return Page(title, head + body)

@@ -35,7 +35,8 @@ export class LocalSession extends Session {
       const { loops, ...constants } = this.#contents;
       const { flips, ...needed } = loops[controller].kernels;
       const loaded = await Promise.all(Object.entries(needed).map(async ([name, each]) => [name, await Kernel.load(each)]));
-      this.#loops.set(controller, { ...constants, ...loops[controller], kernels: Object.fromEntries(loaded), sources: { flips } });
+      const columns = loops[controller].description.names.map((name) => needed.stepping.rows[name]);
+      this.#loops.set(controller, { ...constants, ...loops[controller], columns, kernels: Object.fromEntries(loaded), sources: { flips } });
     }
     this.loop = this.#loops.get(controller);
   }

@@ -38,7 +38,7 @@ export class Member {
   }
 
   get row() {
-    return this.loop.description.names.map((name) => this.get(name));
+    return this.loop.columns.map((row) => this.lane[row]);
   }
 
   get outcome() {
