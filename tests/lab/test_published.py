@@ -186,6 +186,10 @@ def test_an_optimiser_is_named_and_the_rest_is_published_as_advised(go, tmp_path
     assert {"pid", "you", "none"} <= set(offered)
 
 
+def test_a_limit_on_steps_says_that_it_has_no_effect(tmp_path):
+    assert "max_step has no effect" in command("publish", "lorenz", "--set", "max_step=0.1", "--out", tmp_path).stderr
+
+
 def test_a_function_that_is_called_is_named():
     def rate(t, x):
         return [-float(str(x[0]))]

@@ -23,13 +23,14 @@ def publish(
     """Write one index.html in which the scenario runs live, with no Python, server or network."""
     from linkwork.lab.publishing.api import page_of
     from linkwork.lab.publishing.page import NAME
-    from linkwork.scenario.commands.ignored import warn_of_ignored
+    from linkwork.scenario.commands.ignored import because, warn_of_ignored
     from linkwork.scenario.commands.summaries import result_folder, summary_of
 
     chosen = opened(scenario, changes, seed, {"publish.controllers": controller or None, "scenario.xacro": xacro})
     out = out or folder_for(scenario, "-page")
     folder = result_folder("publish", chosen, out, [NAME])
-    warn_of_ignored(chosen, "publish")
+    unread = because("a page ends a step at every row, and has no end", ["run.max_step", "run.max_steps"])
+    warn_of_ignored(chosen, "publish", unread=unread)
     page = page_of(chosen)
     summary = summary_of(chosen, {"bytes": (size := len(page.html.encode()))})
     with folder.writing(summary) as aside:
