@@ -27,11 +27,16 @@ def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
         csv.writer(file, lineterminator="\n").writerows(cells)
 
 
+def heading_of(names: Sequence[str]) -> str:
+    """The first line of a CSV file."""
+    csv.writer(heading := io.StringIO(), lineterminator="\n").writerow(map(as_text, names))
+    return heading.getvalue()
+
+
 def write_csv(path: Path, names: Sequence[str], rows: Floats) -> None:
     """Each number is written in the fewest digits that read back as the same double."""
-    csv.writer(heading := io.StringIO(), lineterminator="\n").writerow(map(as_text, names))
     with path.open("wb") as file:
-        file.write(heading.getvalue().encode())
+        file.write(heading_of(names).encode())
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             file.write(_lines(np.ascontiguousarray(rows[first : first + _ROWS_AT_ONCE])))
 

@@ -82,9 +82,13 @@ class Exhibit:
             return min(positive("speed", asked), math.inf if long else 1)
         return self.span / _LEAST_PLAYED if brief else self.span / _MOST_PLAYED if long else 1.0
 
-    def _scene(self, system: System) -> tuple[Shape, ...]:
+    def phase_of(self, system: System) -> list[str] | None:
+        """The two names that the scenario draws against each other, in place of a scene."""
         phase = self.scenario.document.plot.phase
-        return scene_of(system, phase if phase and not system.scene and set(phase) <= set(system.names) else None)
+        return phase if phase and not system.scene and set(phase) <= set(system.names) else None
+
+    def _scene(self, system: System) -> tuple[Shape, ...]:
+        return scene_of(system, self.phase_of(system))
 
     @property
     def chosen_sliders(self) -> dict[str, list[object]] | None:

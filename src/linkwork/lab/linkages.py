@@ -38,8 +38,7 @@ def dragged(pose: Poses, aim: Aim, t0: float) -> tuple[Floats, float]:
     system, tied = pose.system, pose.system.equations.constraints
     assert tied
     resting = np.isin(system.states, list(system.structure.at_rest))
-    prescribed = tied.move or any(tie.prescribed for tie in tied.ties)
-    pose = replace(pose, t=pose.t if prescribed else t0, states=np.where(resting, 0, pose.states))
+    pose = replace(pose, t=pose.t if tied.prescribe else t0, states=np.where(resting, 0, pose.states))
     pose = pose.assembled({}) if pose.strained().any() else pose
     # A move is a change of each state, and then of the time.
     ways = np.eye(len(resting) + 1)[np.flatnonzero(np.isin(system.states, system.structure.positions))]

@@ -33,7 +33,6 @@ class Live(Session):
         exhibit = self._exhibit = Exhibit(scenario)
         self.period, self._plant = exhibit.period * exhibit.rows_in_tick, exhibit.plant
         self.speed = exhibit.speed
-        self.phase = None if scenario.system.scene else scenario.document.plot.phase
         self._changes, self._draw = dict[str, float](), 0
         self._close_loop(scenario.loops.chosen)
         self._restart(None)
@@ -44,6 +43,7 @@ class Live(Session):
     def _close_loop(self, controller: str) -> None:
         self._loop = self._exhibit.loop(controller)
         self.system, self.names = self._loop.system, self._loop.names
+        self.phase = self._exhibit.phase_of(self.system)
         self._rows = collections.deque[Floats](maxlen=_MOST_KEPT // len(self.names))
 
     def _begin(self, x: Floats, t: float, *, moved: bool = False) -> None:
@@ -52,6 +52,8 @@ class Live(Session):
         starts = x + np.outer(APART * np.arange(self._loop.twins if apart.any() else 1), apart)
         self._runner, self._origin = Runner(self._exhibit, self._loop, starts, t, self._options()), (x, t)
         self._runner.checked = moved or bool(self._changes)
+        if not self._rows:
+            self._rows.append(self._runner.rows[0])
 
     def _pose(self, x: Floats, t: float) -> Poses:
         states, values = np.atleast_2d(x), shared_values(self.system, self._own_changes())
@@ -72,8 +74,9 @@ class Live(Session):
         return starts_of(self.system, "x0", x0, self._own_changes(), self._exhibit.t0 if t is None else t)
 
     def _restart(self, x0: Start, t: float | None = None) -> None:
-        self._begin(self._start(x0, t), self._exhibit.t0 if t is None else t, moved=x0 is not None)
+        start = self._start(x0, t)
         self._rows.clear()
+        self._begin(start, self._exhibit.t0 if t is None else t, moved=x0 is not None)
 
     def description(self) -> dict[str, object]:
         own, changes = self._loop.description, self._own_changes()
@@ -86,11 +89,12 @@ class Live(Session):
         return self._trust() if order.do == "trust" else super().answer(order)
 
     def _obey(self, order: orders.Order) -> dict[str, object]:
-        if not self._rows:
-            self._rows.append(self._runner.rows[0])
-        moved = self._advance(order) if isinstance(order, orders.Advance) else self._act(order)
+        moved = list[Floats]()
+        if isinstance(order, orders.Advance):
+            moved = self._advance(order)
+        else:
+            self._act(order)
         runner, now = self._runner, self._runner.rows
-        self._rows.extend([] if self._rows else now[:1])
         ended = runner.ending and f"The run has ended ({runner.outcome}). Reset it to go on."
         return {
             "fresh": order.do not in ("advance", "set", "push"),
@@ -103,7 +107,7 @@ class Live(Session):
             **({"foreseen": self._foreseen()} if order.do in ("switch", "defaults", "draw", "reset") else {}),
         }
 
-    def _act(self, order: orders.Order) -> list[Floats]:
+    def _act(self, order: orders.Order) -> None:
         match order:
             case orders.Change():
                 self._change(order.name, order.value)
@@ -127,7 +131,6 @@ class Live(Session):
                 self._restart(None)
             case _:
                 raise InputError(f'this view is live, and cannot "{order.do}".')
-        return []
 
     def _advance(self, order: orders.Advance) -> list[Floats]:
         steered = {name: order.steer for name in [STEER] if name in self.system.inputs}
@@ -141,7 +144,7 @@ class Live(Session):
     def _drag(self, order: orders.Drag) -> None:
         viewpoint = viewpoint_of(order.azimuth, order.elevation)
         aim = dragging.aim_of(self._exhibit.handles, order.handle, (order.x, order.y), viewpoint)
-        if self._runner.outcome.failed and self._runner.outcome != Outcome.JAMMED:
+        if self._runner.broken:
             self._restart(None)
         if dragging.is_unconstrained(self._plant):
             self._restart(dragging.dragged(self._plant, self._runner.stepper, aim))
@@ -153,7 +156,7 @@ class Live(Session):
         require_known("parameter", [name], sliders)
         if self.system.checked(name, value) < sliders[name]["least"]:
             raise InputError.of(name, f"must be above zero, but is {value:g}.")
-        if self._runner.outcome.failed and self._runner.outcome != Outcome.JAMMED:
+        if self._runner.broken:
             self._restart(None)
         changes, runner, before = self._changes, self._runner, self._runner.stepper.snapshot()
         self._changes = changes | {name: value}
@@ -216,7 +219,7 @@ class Live(Session):
         return found | {"message": f"This run is {verdict.message}{reach}", "doubt": verdict.doubt}
 
     def _past(self) -> Floats:
-        return np.array(self._rows or self._runner.rows[:1])
+        return np.array(self._rows)
 
     def _foreseen(self) -> object:
         """Rows that show where the scene is likely to go. An optimiser would take too long over them."""

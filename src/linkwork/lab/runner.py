@@ -33,6 +33,11 @@ class Runner:
         return Outcome(self.stepper.outcome[0])
 
     @property
+    def broken(self) -> bool:
+        """Whether its state is no longer worth anything. That of a jammed linkage still is."""
+        return self.outcome.failed and self.outcome != Outcome.JAMMED
+
+    @property
     def now(self) -> tuple[Floats, float]:
         return self.stepper.x[0], float(self.stepper.t[0])
 
@@ -86,6 +91,5 @@ class Runner:
         with self.undone():
             self._storage.limit_steps(MOST_STEPS + round(self.stepper.period / (self._own_step or np.inf)))
             self.step()
-            outcome = self.outcome
-        if outcome.failed and outcome != Outcome.JAMMED:
-            raise InputError(_OBJECTIONS.get(outcome, _TOO_FAST))
+            if self.broken:
+                raise InputError(_OBJECTIONS.get(self.outcome, _TOO_FAST))

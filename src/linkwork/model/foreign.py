@@ -54,16 +54,20 @@ def python(callback: int, arguments: Sequence[Expression], results: int) -> list
     return _call("python", [callback, *arguments], results)
 
 
+def _calls(function: ca.Function, name: str) -> bool:
+    return any(each.name() == name for each in function.find_functions())
+
+
 def calls_python(function: ca.Function) -> bool:
-    return any(each.name() == "python" for each in function.find_functions())
+    return _calls(function, "python")
 
 
 def draws(function: ca.Function) -> bool:
-    return any(each.name() == "random" for each in function.find_functions())
+    return _calls(function, "random")
 
 
 def looks_up(function: ca.Function) -> bool:
-    return any(each.name() == "look_up" for each in function.find_functions())
+    return _calls(function, "look_up")
 
 
 def is_opaque(function: ca.Function) -> bool:

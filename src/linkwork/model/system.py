@@ -148,6 +148,11 @@ class Constraints:
         """Whether any of them depends on the time."""
         return bool(self.gaps.jac_sparsity(0, 0).nnz())
 
+    @property
+    def prescribe(self) -> bool:
+        """Whether they set a motion, if only to hold a link still."""
+        return self.move or any(tie.prescribed for tie in self.ties)
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:

@@ -1,7 +1,5 @@
 """All that a published page needs to run one loop by itself. `page/engine/` reads it."""
 
-import csv
-import io
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from linkwork.analysis.measures import MARGIN, flip_measure, turn_of
-from linkwork.files.writing import as_text
+from linkwork.files.writing import heading_of
 from linkwork.lab import dragging, exhibit
 from linkwork.lab.exhibit import Exhibit, Loop
 from linkwork.model.draft import Draft
@@ -51,7 +49,6 @@ def begun(shown: Exhibit, loop: Loop) -> Callable[[], dict[str, Any]]:
 def _plan(shown: Exhibit, loop: Loop, system: System) -> dict[str, Any]:
     structure, tied, plant = system.structure, system.equations.constraints, shown.plant
     tabled = [name for name in loop.names if not is_hidden(name)]
-    csv.writer(heading := io.StringIO(), lineterminator="\n").writerow(map(as_text, tabled))
     resting = list(plant.structure.at_rest) if plant.scene else []
     free = [name for name in plant.states if name not in resting]
     return {
@@ -63,12 +60,12 @@ def _plan(shown: Exhibit, loop: Loop, system: System) -> dict[str, Any]:
         "modes": system.modes,
         "valueCount": len(system.values),
         "events": system.events,
-        "csv": {"heading": heading.getvalue(), "names": tabled},
+        "csv": {"heading": heading_of(tabled), "names": tabled},
         "resting": resting,
         "movable": plant.structure.positions if tied and plant.scene else free,
         "turning": dragging.turning_states(plant) if plant.scene else [],
         "swinging": {angle: structure.motion_of[angle] for angle in structure.swinging},
-        "prescribed": bool(tied and (tied.move or any(tie.prescribed for tie in tied.ties))),
+        "prescribed": bool(tied and tied.prescribe),
         "looseModes": structure.loose_modes,
         "judgedModes": structure.judged_modes,
         "seeds": structure.seeds,

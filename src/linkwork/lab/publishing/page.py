@@ -10,6 +10,7 @@ from pathlib import Path
 
 from linkwork.errors import InputError
 from linkwork.lab.front_end import modules_of, text_of
+from linkwork.store import write_bytes
 
 NAME = "index.html"
 _ENTRY = "published.js"
@@ -35,9 +36,9 @@ class Page:
         file = Path(path) if Path(path).suffix.lower() in (".html", ".htm") else Path(path, NAME)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(self.html, encoding="utf-8", newline="\n")
         except OSError as error:
             raise InputError(f"cannot write to {file}: {error.strerror}.") from None
+        write_bytes(file, self.html.encode())
         return file
 
     def _repr_html_(self) -> str:

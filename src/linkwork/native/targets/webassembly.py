@@ -32,7 +32,7 @@ class WebAssembly(Target):
         return compile_with(2)
 
     def adapted(self, text: str) -> str:
-        """It has no fused multiply-add, and a call to an exact one would take thirty times as long as the two steps."""
+        """It has no fused multiply-add, and a call to an exact one would be far slower than the two steps."""
         head, kernel, body = text.replace("@llvm.fma.", "@llvm.fmuladd.").partition("define void @kernel(")
         return head + kernel + body.replace(" #0 {", ' #0 "wasm-export-name"="kernel" {', 1)
 

@@ -58,8 +58,8 @@ export class LocalSession extends Session {
 
   #start() {
     const { loop } = this;
-    const own = new Member(loop, [], loop.start, loop.t0);
     if (!loop.closure || !this.#changes.size) return loop.start;
+    const own = new Member(loop, [], loop.start, loop.t0);
     own.x = loop.start;
     own.write(loop.looseModes.map((name) => [name, 0]));
     if (!moveTo(own, this.#values, ({ startedBy }) => [startedBy])) throw unjoined();
@@ -75,7 +75,8 @@ export class LocalSession extends Session {
     if (order.do === "save") return this.#table();
     if (order.do === "strip") return (this.#flips ??= new Flips(this.loop)).strip([...this.#values, ...this.loop.resting.map((name) => [name, 0])], order);
     const began = performance.now();
-    const moved = order.do === "advance" ? this.#advance(order) : ((await this.#act(order)) ?? []);
+    if (order.do !== "advance") await this.#act(order);
+    const moved = order.do === "advance" ? this.#advance(order) : [];
     const [{ runner }, anew] = [this, ["switch", "defaults", "draw"].includes(order.do)];
     const [now, ...twins] = runner.members.map(({ row }) => row);
     if (!this.#rows.length) this.#rows.push(now);
@@ -93,7 +94,7 @@ export class LocalSession extends Session {
 
   async #act(order) {
     const { loop, runner } = this;
-    if (["set", "drag"].includes(order.do) && runner.lead.failed && runner.lead.outcome !== "JAMMED") this.#restart();
+    if (["set", "drag"].includes(order.do) && runner.lead.broken) this.#restart();
     if (order.do === "set") return this.#change(order);
     if (order.do === "push") return this.#push(order);
     if (order.do === "switch") return this.#switch(order);

@@ -53,6 +53,11 @@ export class Member {
     return !["REACHED_END", "STOPPED", "ACCUMULATED"].includes(this.outcome);
   }
 
+  // Whether its state is no longer worth anything. That of a jammed linkage still is.
+  get broken() {
+    return this.failed && this.outcome !== "JAMMED";
+  }
+
   // Of a System's functions: the time, the states and modes, and the values.
   arguments() {
     const [{ start, modes, valueCount }, state, values] = [this.loop, this.rows["(state)"], this.rows["(values)"]];

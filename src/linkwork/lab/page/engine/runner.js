@@ -57,6 +57,6 @@ export class Runner {
     trial.lead.write([["(max_steps)", this.loop.mostSteps + Math.round(this.loop.period / (this.ownStep || Infinity))]]);
     trial.step();
     if (trial.lead.outcome === "UNDEFINED") throw new Error(say("With that value the equations would have no solution."));
-    if (trial.lead.failed && trial.lead.outcome !== "JAMMED") throw new Error(say("With that value the motion would be too fast or too stiff to follow here."));
+    if (trial.lead.broken) throw new Error(say("With that value the motion would be too fast or too stiff to follow here."));
   }
 }
